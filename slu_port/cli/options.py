@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Source = Annotated[str, typer.Option("--from", metavar="LANG", help="The language you have.")]
+Target = Annotated[str, typer.Option("--to", metavar="LANG", help="The language you need.")]
+Language = Annotated[str, typer.Option("--lang", metavar="LANG", help="The data's language.")]
+OutFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]
+Dev = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Data to select and tune on; never trained on.")
+]
+Test = Annotated[Path | None, typer.Option(metavar="FILE", help="Data to score on, last.")]
+Translators = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--translator",
+        metavar="SPEC",
+        help="A translator; repeat for more. Default: up to five installed offline ones.",
+    ),
+]
+Partition = Annotated[
+    str | None, typer.Option(metavar="NAME", help="train, dev or test, if the file holds several.")
+]
+NullLabel = Annotated[
+    str | None, typer.Option(metavar="LABEL", help="A label that means unlabelled.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON lines instead of a table.")]

@@ -1,0 +1,50 @@
+"""A sequence of utterances, with what their file held besides."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+from slu_port.core.utterance import Utterance
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Value lists that travel with a corpus, as Rasa and Snips keep them."""
+
+    synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Ways of saying each canonical value."""
+    lookups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Known values of each label."""
+    regexes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    closed_labels: frozenset[str] = frozenset()
+    """Labels whose values come from a fixed set, and so keep their source-language value."""
+    passthrough: Mapping[str, Any] = field(default_factory=dict)
+    """What only the original format's writer understands, by format name."""
+
+
+@dataclass(frozen=True)
+class Corpus(Sequence[Utterance]):
+    """Utterances in order. `places` holds each one's `file:line`, if it came from a file."""
+
+    utterances: tuple[Utterance, ...]
+    language: str | None = None
+    resources: Resources = field(default_factory=Resources)
+    format: str | None = field(default=None, compare=False)
+    places: Sequence[str] = field(default=(), compare=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def __iter__(self) -> Iterator[Utterance]:
+        return iter(self.utterances)
+
+    @overload
+    def __getitem__(self, index: int) -> Utterance: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Utterance, ...]: ...
+    def __getitem__(self, index: int | slice) -> Utterance | tuple[Utterance, ...]:
+        return self.utterances[index]
+
+    def place(self, index: int) -> str:
+        """Where an utterance came from, for messages."""
+        return self.places[index] if self.places else f"utterance {index + 1}"

@@ -1,0 +1,29 @@
+"""Problems that the user can fix. Each message says where, what, and what to do."""
+
+
+class SluPortError(Exception):
+    """The base of every error that is shown as one message, without a traceback."""
+
+
+class CorpusError(SluPortError):
+    """An input file or utterance is malformed."""
+
+
+class SettingsError(SluPortError):
+    """An option or a recipe asks for something impossible."""
+
+
+class TranslatorError(SluPortError):
+    """A translator is missing, refused or failed."""
+
+
+class ModelError(SluPortError):
+    """A saved folder is damaged, of another kind, or from a newer release."""
+
+
+class OutputError(SluPortError):
+    """Output cannot be written, or writing it would destroy something."""
+
+
+class MissingDependencyError(SluPortError):
+    """An optional library or program is not installed."""

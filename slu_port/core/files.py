@@ -1,0 +1,88 @@
+"""Reading text as people save it, and writing so that a failure leaves the old file whole."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from slu_port.core.errors import CorpusError, OutputError
+
+StrPath = str | os.PathLike[str]
+
+# Unrestricted, charset-normalizer reads Spanish Windows-1252 as cp1250.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_bytes(path: StrPath) -> bytes:
+    """A user's file, or an error that names it."""
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise CorpusError(f"{path}: {error.strerror}; check the path") from None
+
+
+def decode_text(data: bytes, place: str) -> str:
+    """UTF-8, UTF-16 or Windows-1252 as text, with every line ending in a plain line feed."""
+    import charset_normalizer
+
+    # Without the high threshold, text full of symbols or of several scripts could be refused.
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise CorpusError(f"{place}: not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: StrPath) -> str:
+    """A user's text file; see `decode_text`."""
+    return decode_text(read_bytes(path), str(path))
+
+
+def read_lines(path: StrPath) -> list[str]:
+    """A text file's lines. Unlike `str.splitlines`, only a line ending ends a line."""
+    text = read_text(path)
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def scratch_beside(path: Path) -> Path:
+    """An unused hidden name on the same disk as `path`, so that a rename is atomic."""
+    return path.with_name(f".{secrets.token_hex(6)}.tmp{path.suffix}")
+
+
+@contextmanager
+def writing(path: StrPath) -> Iterator[None]:
+    """Turn a failure to write `path` into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"{path}: cannot write: {error.strerror or error}; free space or choose another path"
+        ) from None
+
+
+@contextmanager
+def atomic_path(path: StrPath) -> Iterator[Path]:
+    """Yield a scratch path to write, which becomes `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    with writing(path):
+        if target.exists() and not target.is_file():
+            raise OutputError(f"{path}: this is not a plain file; name a file to write")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = scratch_beside(target)
+        try:
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                scratch.chmod(target.stat().st_mode)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+def write_file(path: StrPath, content: str | bytes) -> None:
+    """Write a whole file atomically; text is written as UTF-8."""
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

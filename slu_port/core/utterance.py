@@ -1,0 +1,130 @@
+"""One annotated utterance. Character spans are the only stored annotation."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from slu_port.core.errors import CorpusError
+
+MAX_UTTERANCE_CHARS = 10_000
+
+
+class Span(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A concept at `text[start:end]`, counted in code points.
+
+    `value` is its canonical value, where it has one. `role` and `group` are Rasa's.
+    """
+
+    start: int
+    end: int
+    label: str
+    value: str | None = None
+    role: str | None = None
+    group: str | None = None
+    confidence: float | None = None
+
+
+class Segment(NamedTuple):
+    """A stretch of an utterance: one concept, or the unlabelled words between two."""
+
+    text: str
+    span: Span | None
+
+
+class Utterance(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
+    """A reference or a prediction. Its spans are in order and do not overlap."""
+
+    id: str | int | None = None
+    text: str
+    intent: str | None = None
+    intent_confidence: float | None = None
+    spans: tuple[Span, ...] = ()
+
+    def surface(self, span: Span) -> str:
+        """The words that a span covers, as written."""
+        return self.text[span.start : span.end]
+
+    def segments(self) -> list[Segment]:
+        """The text cut at span edges. Joined again, the segments give the text back."""
+        segments, position = [], 0
+        for span in self.spans:
+            if span.start > position:
+                segments.append(Segment(self.text[position : span.start], None))
+            segments.append(Segment(self.surface(span), span))
+            position = span.end
+        if position < len(self.text):
+            segments.append(Segment(self.text[position:], None))
+        return segments
+
+    def with_spans(self, spans: Iterable[Span]) -> "Utterance":
+        """A copy with other spans, put in order."""
+        return msgspec.structs.replace(self, spans=tuple(sorted(spans, key=lambda s: s.start)))
+
+    def with_segments(self, segments: Iterable[Segment], separator: str = "") -> "Utterance":
+        """A copy whose text is these segments joined, each span moved to its segment."""
+        texts, spans, position = [], [], 0
+        for text, span in segments:
+            if span is not None:
+                spans.append(
+                    msgspec.structs.replace(span, start=position, end=position + len(text))
+                )
+            texts.append(text)
+            position += len(text) + len(separator)
+        return msgspec.structs.replace(self, text=separator.join(texts), spans=tuple(spans))
+
+    def to_json(self) -> str:
+        """One JSON line, without the line break. `spans` is written even when empty."""
+        fields = msgspec.to_builtins(self)
+        fields.setdefault("spans", ())
+        return msgspec.json.encode(fields).decode()
+
+
+def check_length(text: str, place: str) -> None:
+    """Refuse a text that is far longer than anything said in one turn."""
+    if len(text) > MAX_UTTERANCE_CHARS:
+        raise CorpusError(
+            f"{place}: {len(text):,} characters, and an utterance may have "
+            f"{MAX_UTTERANCE_CHARS:,}; split it into sentences"
+        )
+
+
+def checked(utterance: Utterance, place: str) -> Utterance:
+    """The utterance with its spans in order, or an error that starts with `place`."""
+    check_length(utterance.text, place)
+    position = 0
+    for span in utterance.spans:
+        if span.start < position:
+            return _checked_in_order(utterance, place)
+        _check_span(utterance, span, place)
+        position = span.end
+    return utterance
+
+
+def _checked_in_order(utterance: Utterance, place: str) -> Utterance:
+    ordered = utterance.with_spans(utterance.spans)
+    previous = None
+    for span in ordered.spans:
+        _check_span(ordered, span, place)
+        if previous is not None and span.start < previous.end:
+            raise CorpusError(
+                f"{place}: the spans {previous.label} {previous.start}-{previous.end} and "
+                f"{span.label} {span.start}-{span.end} overlap; give each character one label"
+            )
+        previous = span
+    return ordered
+
+
+def _check_span(utterance: Utterance, span: Span, place: str) -> None:
+    if not 0 <= span.start < span.end <= len(utterance.text):
+        raise CorpusError(
+            f"{place}: the span {span.label} {span.start}-{span.end} is empty or outside the "
+            f"text's {len(utterance.text)} characters; count code points from 0, end excluded"
+        )
+    if not span.label:
+        raise CorpusError(f"{place}: the span {span.start}-{span.end} has no label; name it")
+    if utterance.surface(span).isspace():
+        raise CorpusError(
+            f"{place}: the span {span.label} {span.start}-{span.end} covers only white space; "
+            "move it onto its words"
+        )

@@ -1,0 +1,1 @@
+"""Corpus files, read and written."""

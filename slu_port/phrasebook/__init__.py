@@ -1,0 +1,1 @@
+"""Example-based translation with fine keyword clustering."""

@@ -1,0 +1,1 @@
+"""A whole port: its recipe, its stages and its results."""

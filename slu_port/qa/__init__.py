@@ -1,0 +1,1 @@
+"""Question-answering characters that rank recorded responses."""

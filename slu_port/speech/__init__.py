@@ -1,0 +1,1 @@
+"""Understanding from audio and from a recognizer's n-best lists."""

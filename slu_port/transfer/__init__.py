@@ -1,0 +1,1 @@
+"""Carrying labels across languages."""

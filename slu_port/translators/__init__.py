@@ -1,0 +1,1 @@
+"""Machine translators behind one protocol and one cache."""

@@ -1,0 +1,41 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_cache(tmp_path_factory):
+    """Fixtures of wider scope must not touch the user's own cache either."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLU_PORT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SLU_PORT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the real command, and gives back the finished process."""
+
+    def run(*arguments, stdin="", cwd=None):
+        command = [sys.executable, "-m", "slu_port", *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, cwd=cwd, capture_output=True, encoding="utf-8")
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
