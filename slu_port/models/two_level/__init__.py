@@ -1,0 +1,1 @@
+"""The two-level model: an automaton over concepts, with an automaton over words in each."""
