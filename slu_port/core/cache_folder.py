@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -18,3 +19,10 @@ def cache_folder() -> Path:
 def fingerprint(*values: object) -> str:
     """A key that changes whenever any of the values does."""
     return hashlib.sha256(msgspec.msgpack.encode(values, order="deterministic")).hexdigest()
+
+
+@cache
+def code_fingerprint() -> str:
+    """Changes with any of our source, so that an upgrade never meets the old code's results."""
+    package = Path(__file__).parent.parent
+    return fingerprint([path.read_bytes() for path in sorted(package.rglob("*.py"))])

@@ -27,3 +27,7 @@ class OutputError(SluPortError):
 
 class MissingDependencyError(SluPortError):
     """An optional library or program is not installed."""
+
+
+class WorkerError(SluPortError):
+    """A worker process or a cluster was lost."""

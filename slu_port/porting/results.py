@@ -1,0 +1,110 @@
+"""What a port found: the content of `results.json`, and all that the report shows."""
+
+import msgspec
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import StrPath, read_bytes
+from slu_port.metrics.mistakes import Mistakes
+from slu_port.metrics.scoring import Scores
+from slu_port.search.subsets import SearchResult
+from slu_port.transfer.ported import Counts
+
+RESULTS_VERSION = 1
+
+
+class DroppedRow(msgspec.Struct, frozen=True):
+    """A source utterance that a translator did not carry over."""
+
+    id: str | int | None
+    text: str
+    reason: str
+
+
+class TranslatorResult(msgspec.Struct, frozen=True):
+    """BLEU and chrF are on dev, and need the same rows in the source language."""
+
+    name: str
+    counts: Counts
+    dropped: tuple[DroppedRow, ...]
+    bleu: float | None = None
+    chrf: float | None = None
+
+
+class BestOfSize(msgspec.Struct, frozen=True):
+    """The concept accuracy of the subset that dev chose among those of its size."""
+
+    translators: tuple[str, ...]
+    dev: float
+    test: float | None = None
+
+
+class ModelSearch(msgspec.Struct, frozen=True):
+    """One kind of model's subset search, by concept accuracy on dev."""
+
+    model: str
+    search: SearchResult
+    best_by_size: tuple[BestOfSize, ...]
+    measure: str = "concept_accuracy"
+    """It is `intent_accuracy` where dev has no concepts."""
+
+
+class LanguageModelResult(msgspec.Struct, frozen=True):
+    """The model in `lm.arpa`. `search` holds the dev perplexity of each subset."""
+
+    translators: tuple[str, ...]
+    order: int
+    search: SearchResult | None = None
+    dev_perplexity: float | None = None
+    test_perplexity: float | None = None
+
+
+class ModelResult(msgspec.Struct, frozen=True):
+    """One finished model. Dev took part in choosing it, so only test is a fair measure."""
+
+    model: str
+    translators: tuple[str, ...] = ()
+    dev: Scores | None = None
+    test: Scores | None = None
+
+
+class Sizes(msgspec.Struct, frozen=True):
+    """Utterances in each set."""
+
+    train: int
+    ported: int
+    dev: int = 0
+    test: int = 0
+
+
+class Results(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything measured in one port."""
+
+    format_version: int = RESULTS_VERSION
+    name: str
+    source: str
+    target: str
+    preset: str
+    sizes: Sizes
+    chosen: ModelResult
+    """The model in `model/`."""
+    models: tuple[ModelResult, ...]
+    """Every candidate, the chosen one among them."""
+    source_model: ModelResult | None = None
+    """A source-language model, on the source-language dev and test sets."""
+    translators: tuple[TranslatorResult, ...]
+    searches: tuple[ModelSearch, ...] = ()
+    language_model: LanguageModelResult
+    mistakes: Mistakes | None = None
+    """The chosen model's: on dev if there is one, so that reading them leaves test unseen."""
+    notes: tuple[str, ...] = ()
+
+
+def read_results(path: StrPath) -> Results:
+    """Open a `results.json`."""
+    try:
+        results = msgspec.json.decode(read_bytes(path), type=Results)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise CorpusError(f"{path}: not the results.json of a port ({error})") from None
+    if results.format_version > RESULTS_VERSION:
+        raise CorpusError(f"{path}: written by a newer release; upgrade slu_port")
+    return results

@@ -1,0 +1,16 @@
+"""How a subset search runs. The result is the same for any `jobs` and `scheduler`."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+
+class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[search]` table of a recipe."""
+
+    strategy: Literal["auto", "exhaustive", "greedy"] = "auto"
+    """`auto` is exhaustive up to six translators, and greedy beyond."""
+    jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    """Worker processes; one for each core by default."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the work."""

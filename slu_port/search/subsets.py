@@ -1,0 +1,107 @@
+"""One search serves concept models, language models and rankers: it takes a scoring function."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cache
+
+import msgspec
+
+from slu_port.core.cache_folder import code_fingerprint, fingerprint
+from slu_port.core.errors import SettingsError
+from slu_port.core.progress import track
+from slu_port.search import strategies
+from slu_port.search.settings import SearchSettings
+from slu_port.search.store import ScoreStore
+from slu_port.search.strategies import Subset
+from slu_port.search.workers import ScoreAll, Scorer, open_workers
+
+MAX_EXHAUSTIVE_BY_DEFAULT = 6
+MAX_EXHAUSTIVE = 12
+
+
+class SubsetScore(msgspec.Struct, frozen=True):
+    """One subset's score on dev."""
+
+    names: Subset
+    score: float
+
+
+class SearchResult(msgspec.Struct, frozen=True):
+    """Every subset that was scored, the best first. Ties go to the smaller subset."""
+
+    method: str
+    scores: tuple[SubsetScore, ...]
+
+    @property
+    def best(self) -> SubsetScore:
+        return self.scores[0]
+
+    @property
+    def best_by_size(self) -> list[SubsetScore]:
+        """The best subset of each size, from the smallest."""
+        best = {len(entry.names): entry for entry in reversed(self.scores)}
+        return [best[size] for size in sorted(best)]
+
+
+def search_subsets(
+    names: Sequence[str],
+    scorer: Scorer,
+    *,
+    higher_is_better: bool = True,
+    description: str = "",
+    keys: Mapping[str, str] | None = None,
+    settings: SearchSettings = SearchSettings(),
+) -> SearchResult:
+    """Score subsets of `names`, each given to the picklable `scorer` in the order of `names`.
+
+    `keys` holds, for each name, a fingerprint of all that its part in a score depends on.
+    With them, finished subsets are kept between runs.
+    """
+    method = _method(len(names), settings)
+    scores: dict[Subset, float] = {}
+    sign = -1 if higher_is_better else 1
+
+    def ranked(subsets: Sequence[Subset]) -> list[Subset]:
+        return sorted(subsets, key=lambda subset: (sign * scores[subset], len(subset), subset))
+
+    with ExitStack() as stack:
+        workers = cache(lambda: stack.enter_context(open_workers(scorer, settings)))
+
+        def rank(subsets: Sequence[Subset]) -> list[Subset]:
+            if new := [subset for subset in subsets if subset not in scores]:
+                scores.update(track(_scored(new, workers, keys), description, len(new)))
+            return ranked(subsets)
+
+        getattr(strategies, method)(tuple(names), rank)
+    return SearchResult(method, tuple(SubsetScore(s, scores[s]) for s in ranked(list(scores))))
+
+
+def _method(n_names: int, settings: SearchSettings) -> str:
+    if n_names == 0:
+        raise SettingsError("there is nothing to search; name at least one translator")
+    if settings.strategy == "auto":
+        return "exhaustive" if n_names <= MAX_EXHAUSTIVE_BY_DEFAULT else "greedy"
+    if settings.strategy == "exhaustive" and n_names > MAX_EXHAUSTIVE:
+        raise SettingsError(
+            f"an exhaustive search takes at most {MAX_EXHAUSTIVE} translators, and there are "
+            f"{n_names}; use the greedy strategy"
+        )
+    return settings.strategy
+
+
+def _scored(
+    subsets: Sequence[Subset], workers: Callable[[], ScoreAll], keys: Mapping[str, str] | None
+) -> Iterator[tuple[Subset, float]]:
+    """Stored scores first. Workers start only if some are missing, and take the largest first."""
+    store = ScoreStore()
+    missing: dict[Subset, str | None] = {}
+    for subset in sorted(subsets, key=len, reverse=True):
+        key = fingerprint(code_fingerprint(), [keys[name] for name in subset]) if keys else None
+        if key and (stored := store.get(key)) is not None:
+            yield subset, stored
+        else:
+            missing[subset] = key
+    for subset, score in workers()(list(missing)) if missing else ():
+        if key := missing[subset]:
+            store.put(key, float(score))
+        yield subset, float(score)
