@@ -1,0 +1,87 @@
+"""What a system gets wrong, for people to read."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from rapidfuzz.distance import Levenshtein
+
+from slu_port.core.utterance import Utterance
+from slu_port.metrics.outcomes import concepts_and_values, labels, outcome
+from slu_port.metrics.pairing import pairs
+
+_Mixup = tuple[str | None, str | None]
+
+
+class Confusion(msgspec.Struct, frozen=True):
+    """`expected` is None for an invented concept, and `found` for a missed one.
+
+    They are equal where the concept was found with other words or another value.
+    """
+
+    expected: str | None
+    found: str | None
+    count: int
+
+
+class Mistake(msgspec.Struct, frozen=True):
+    """An utterance that is not an exact match."""
+
+    reference: Utterance
+    hypothesis: Utterance
+
+
+class Mistakes(msgspec.Struct, frozen=True, kw_only=True):
+    """The commonest confusions, and the first `rows` of the `total` mistaken utterances."""
+
+    concepts: tuple[Confusion, ...]
+    intents: tuple[Confusion, ...]
+    rows: tuple[Mistake, ...]
+    total: int
+
+
+def find_mistakes(
+    references: Iterable[Utterance],
+    hypotheses: Iterable[Utterance],
+    *,
+    max_confusions: int = 15,
+    max_rows: int = 2_000,
+) -> Mistakes:
+    """Pair the rows as `score` does, and collect what differs."""
+    paired = list(pairs(references, hypotheses))
+    has_intents = any(hypothesis.intent is not None for _, hypothesis in paired)
+    concepts: Counter[_Mixup] = Counter()
+    intents: Counter[_Mixup] = Counter()
+    rows = []
+    for reference, hypothesis in paired:
+        result = outcome(reference, hypothesis)
+        wrong_intent = has_intents and result.wrong_intent
+        if wrong_intent:
+            intents[reference.intent, hypothesis.intent] += 1
+        if wrong_intent or not result.same_spans:
+            concepts.update(_mixups(reference, hypothesis))
+            rows.append(Mistake(reference, hypothesis))
+    return Mistakes(
+        concepts=_commonest(concepts, max_confusions),
+        intents=_commonest(intents, max_confusions),
+        rows=tuple(rows[:max_rows]),
+        total=len(rows),
+    )
+
+
+def _mixups(reference: Utterance, hypothesis: Utterance) -> Iterator[_Mixup]:
+    expected, found = concepts_and_values(reference, hypothesis)
+    for kind, start, end, other_start, other_end in Levenshtein.opcodes(
+        labels(reference), labels(hypothesis)
+    ):
+        ours, theirs = expected[start:end], found[other_start:other_end]
+        if kind == "delete":
+            yield from ((label, None) for label, _ in ours)
+        elif kind == "insert":
+            yield from ((None, label) for label, _ in theirs)
+        else:
+            yield from ((a[0], b[0]) for a, b in zip(ours, theirs, strict=True) if a != b)
+
+
+def _commonest(mixups: Counter[_Mixup], limit: int) -> tuple[Confusion, ...]:
+    return tuple(Confusion(*mixup, count) for mixup, count in mixups.most_common(limit))
