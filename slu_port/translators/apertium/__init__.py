@@ -1,0 +1,1 @@
+"""Apertium's rule-based translators, run from the system's own packages."""

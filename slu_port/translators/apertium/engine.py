@@ -1,0 +1,39 @@
+"""One Apertium mode as an engine."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from slu_port.core.cache_folder import fingerprint
+from slu_port.core.errors import TranslatorError
+from slu_port.translators.apertium import stream
+from slu_port.translators.apertium.modes import PACKAGES, install_command, installed_modes
+from slu_port.translators.apertium.pipeline import read_stages, run_stages
+from slu_port.translators.engine import Answers, Engine
+from slu_port.translators.protocol import Marked
+
+
+class Apertium(Engine):
+    """A mode such as `fr-es`."""
+
+    keeps_marks = True
+    batch_size = 20_000
+    name_words = 7  # it copies only the words that it does not know, as those of a foreign title
+
+    def __init__(self, mode: str, source: str, target: str) -> None:
+        self.name = f"apertium:{mode}"
+        modes = installed_modes()
+        if mode not in modes:
+            remedy = (
+                f"run: {install_command([mode])}"
+                if mode in PACKAGES
+                else f"see: slu-port translators --from {source} --to {target}"
+            )
+            raise TranslatorError(f"{self.name}: this Apertium pair is not installed; {remedy}")
+        self._stages = read_stages(modes[mode])
+        files = [Path(shutil.which(word) or word) for stage in self._stages for word in stage]
+        stats = [file.stat() for file in files if file.is_absolute() and file.is_file()]
+        self.version = fingerprint(self._stages, [(s.st_size, s.st_mtime_ns) for s in stats])
+
+    def translate(self, batch: Sequence[Marked]) -> Answers:
+        return stream.decode(run_stages(self._stages, stream.encode(batch)), len(batch))
