@@ -89,14 +89,20 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
     """The model in `model/`."""
     models: tuple[ModelResult, ...]
     """Every candidate, the chosen one among them."""
-    source_model: ModelResult | None = None
-    """A source-language model, on the source-language dev and test sets."""
+    source_models: tuple[ModelResult, ...] = ()
+    """Source-language models, on the source-language dev and test sets."""
     translators: tuple[TranslatorResult, ...]
     searches: tuple[ModelSearch, ...] = ()
     language_model: LanguageModelResult
     mistakes: Mistakes | None = None
     """The chosen model's: on dev if there is one, so that reading them leaves test unseen."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def source_model(self) -> ModelResult | None:
+        """The source-language model to compare with: of the chosen kind, or else the first."""
+        same_kind = [entry for entry in self.source_models if entry.model == self.chosen.model]
+        return next(iter(same_kind or self.source_models), None)
 
 
 def read_results(path: StrPath) -> Results:

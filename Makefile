@@ -1,0 +1,51 @@
+# `make` ports the bundled corpus, `make test` runs every check, and `make fr-es` runs a recipe.
+# Each installs what it needs. See docs/recipes.md.
+
+PYTHON ?= python3
+VENV ?= .venv
+SLU_PORT := $(VENV)/bin/slu-port
+APT_INSTALL := sh recipes/apt-install.sh
+
+.DEFAULT_GOAL := demo
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+.PHONY: demo test bench bench-large lock
+
+include corpora/rules.mk recipes/common.mk lm/rules.mk $(wildcard recipes/*/rules.mk)
+
+demo:
+	@$(MAKE) --no-print-directory --assume-new recipes/hotel/recipe.toml hotel
+	@echo 'quiero una habitación doble en Málaga para dos noches' | $(SLU_PORT) parse $(OUT)/hotel/model
+
+test: $(VENV)/installed-dev
+	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) sctk espeak-ng wordnet-base $(BROWSER)
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+	$(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile
+
+BROWSER := $(if $(shell command -v chromium),,chromium)
+
+BENCH_ROWS ?= 1000 11514
+bench-large: BENCH_ROWS = 115140
+bench bench-large: $(VENV)/installed-dev $(MASSIVE_DIR)/fr-FR.jsonl
+	@$(APT_INSTALL) $(FR_ES_PACKAGES) sctk
+	$(VENV)/bin/python -m tests.benchmarks.speed $(MASSIVE_DIR) --rows $(BENCH_ROWS) $(BENCH_FLAGS)
+
+# kenlm is built from source, hence the compiler.
+$(VENV)/installed: pyproject.toml requirements.lock
+	@$(APT_INSTALL) python3-venv python3-dev g++ cmake
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --constraint requirements.lock --editable .
+	@touch $@
+
+.PRECIOUS: $(VENV)/installed-%
+$(VENV)/installed-%: $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --constraint requirements.lock --editable '.[$*]'
+	@touch $@
+
+lock:
+	$(PYTHON) -m venv --clear build/lock
+	build/lock/bin/pip install --quiet "$$(grep '^torch==' requirements.lock)" --editable '.[dev]'
+	build/lock/bin/pip list --format freeze --exclude-editable --exclude pip | sed 's/+.*//' > requirements.lock

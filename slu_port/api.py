@@ -1,0 +1,1 @@
+"""The verbs of the Python API that join several layers."""

@@ -1,0 +1,113 @@
+"""Everything that a port is asked to do, from a TOML file, the command line or Python."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+
+from slu_port.core.errors import SettingsError
+from slu_port.core.files import StrPath, read_text
+from slu_port.core.languages import language_tag
+
+Data = TypeVar("Data")
+Spec = TypeVar("Spec")
+
+_DATA_FIELDS = ("train", "dev", "test", "source_dev", "source_test", "extra", "unlabelled")
+_PATH_FIELDS = (*_DATA_FIELDS, "general_text", "out")
+_FILE_KEYS = {"source": "from", "target": "to"}
+
+
+class Recipe(msgspec.Struct, Generic[Data, Spec], frozen=True, kw_only=True, rename=_FILE_KEYS):
+    """In a file, data are paths and translators are SPECs; Python may also pass the objects."""
+
+    train: Data
+    source: str
+    target: str
+    dev: Data | None = None
+    test: Data | None = None
+    source_dev: Data | None = None
+    source_test: Data | None = None
+    extra: Data | None = None
+    unlabelled: Data | None = None
+    general_text: Data | None = None
+    null_label: str | None = None
+    translators: Sequence[Spec] = ()
+    back_translator: Spec | None = None
+    models: Sequence[str] = ("crf", "two-level")
+    preset: Literal["default", "paper"] = "default"
+    fit_on_dev: bool = False
+    seed: int = 0
+    out: Data | None = None
+    # Each table changes some of the preset's settings.
+    transfer: Mapping[str, Any] = {}
+    crf: Mapping[str, Any] = {}
+    two_level: Mapping[str, Any] = {}
+    neural: Mapping[str, Any] = {}
+    lm: Mapping[str, Any] = {}
+    search: Mapping[str, Any] = {}
+
+
+AnyRecipe = Recipe[Any, Any]
+
+
+def make_recipe(train_or_recipe: object, options: Mapping[str, Any]) -> AnyRecipe:
+    """A recipe from a corpus or a `.toml` file, with `options` on top. None leaves one unset."""
+    check_names(options, Recipe.__struct_fields__, "options")
+    fields: dict[str, Any] = {"train": train_or_recipe}
+    if isinstance(train_or_recipe, str | Path) and Path(train_or_recipe).suffix.lower() == ".toml":
+        fields = _read_fields(Path(train_or_recipe))
+    for name, value in options.items():
+        if isinstance(value, Mapping):
+            fields[name] = {**fields.get(name, {}), **value}
+        elif value is not None:
+            fields[name] = value
+    for name, flag in _FILE_KEYS.items():
+        if name not in fields:
+            raise SettingsError(
+                f"the {name} language is not given; add --{flag}, as in --{flag} es"
+            )
+        fields[name] = language_tag(fields[name])
+    if fields["source"] == fields["target"]:
+        raise SettingsError("--from and --to are the same language; use `train` instead")
+    return Recipe(**fields)
+
+
+def check_names(given: Mapping[str, Any], valid: Sequence[str], place: str) -> None:
+    """Refuse a misspelt name, which would otherwise be ignored."""
+    for name in given:
+        if name not in valid:
+            close = get_close_matches(name, valid, 1)
+            remedy = f"did you mean {close[0]}?" if close else f"use {', '.join(valid)}"
+            raise SettingsError(f"{place}: there is no setting {name!r}; {remedy}")
+
+
+def _read_fields(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(path))
+        check_names(table, Recipe.__struct_encode_fields__, str(path))
+        fields = msgspec.structs.asdict(msgspec.convert(table, Recipe[str, str]))
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise SettingsError(f"{path}: {error}; see docs/recipes.md") from None
+    for name in _PATH_FIELDS:
+        fields[name] = fields[name] and _located(fields[name], path)
+    fields["translators"] = [_located_spec(spec, path) for spec in fields["translators"]]
+    fields["back_translator"] = _located_spec(fields["back_translator"] or "", path) or None
+    return fields
+
+
+def _located(written: str, recipe: Path) -> StrPath:
+    """Relative to the recipe, unless it starts with a variable, which the user's shell set."""
+    expanded = os.path.expandvars(written)
+    if "${" in expanded:
+        raise SettingsError(f"{recipe}: {written} names a variable that is not set; export it")
+    base = Path() if written.startswith("$") else recipe.parent
+    return base / Path(expanded).expanduser()
+
+
+def _located_spec(spec: str, recipe: Path) -> str:
+    kind, _, written = spec.partition(":")
+    return f"file:{_located(written, recipe)}" if kind == "file" else spec

@@ -1,0 +1,45 @@
+import pytest
+
+from slu_port.core.errors import OutputError
+from slu_port.core.files import write_file
+from slu_port.core.output_folder import check_output, publishing
+
+
+def publish(folder, files):
+    with publishing(folder) as staged:
+        for name, content in files.items():
+            write_file(staged / name, content)
+
+
+def visible(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name[0] != ".")
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in paths}
+
+
+def test_a_rerun_replaces_our_files_and_leaves_the_users(tmp_path):
+    publish(tmp_path, {"model/a": "1", "train.jsonl": "1", "nlu.yml": "1", "edited.yml": "1"})
+    (tmp_path / "notes").write_text("mine")
+    (tmp_path / "edited.yml").write_text("mine")
+    publish(tmp_path, {"model/b": "2", "train.jsonl": "2"})
+    expected = {"model/b": "2", "train.jsonl": "2", "notes": "mine", "edited.yml": "mine"}
+    assert visible(tmp_path) == expected
+
+
+@pytest.mark.parametrize("name", ["train.jsonl", "model/a", "model/notes"])
+def test_an_edited_or_foreign_file_is_never_replaced(tmp_path, name):
+    files = {"model/a": "1", "train.jsonl": "1"}
+    publish(tmp_path, files)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(OutputError, match=name):
+        check_output(tmp_path, ["model", "train.jsonl"])
+    with pytest.raises(OutputError, match=name):
+        publish(tmp_path, files)
+    assert visible(tmp_path) == files | {name: "mine"}
+
+
+def test_an_interrupted_run_leaves_the_earlier_output(tmp_path):
+    publish(tmp_path, {"train.jsonl": "1"})
+    with pytest.raises(KeyboardInterrupt), publishing(tmp_path) as staged:
+        write_file(staged / "train.jsonl", "2")
+        raise KeyboardInterrupt
+    assert visible(tmp_path) == {"train.jsonl": "1"}

@@ -1,0 +1,133 @@
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from slu_port.core.errors import SettingsError, WorkerError
+from slu_port.search.settings import SearchSettings
+from slu_port.search.subsets import search_subsets
+
+HERE = SearchSettings(jobs=1)
+
+
+def make_scorer(seconds=0.0):
+    """A closure, which travels to workers by value."""
+    worth = dict(zip("abcdefgh", [5, -1, 3, 0, 2, -4, 1, -2], strict=True))
+
+    def scorer(subset):
+        time.sleep(seconds)
+        return sum(worth[name] for name in subset)
+
+    return scorer
+
+
+def recording(calls, fail_after=None):
+    def scorer(subset):
+        if len(calls) == fail_after:
+            raise KeyboardInterrupt
+        calls.append(subset)
+        return make_scorer()(subset)
+
+    return scorer
+
+
+def keys(names):
+    return {name: f"rows of {name}" for name in names}
+
+
+def test_five_names_make_31_subsets_and_ties_go_to_the_smaller():
+    result = search_subsets("abcde", make_scorer(), settings=HERE)
+    assert (result.method, len(result.scores)) == ("exhaustive", 31)
+    assert result.best.names == ("a", "c", "e")
+    assert [entry.score for entry in result.best_by_size] == [5, 8, 10, 10, 9]
+
+
+def test_lower_can_be_better():
+    result = search_subsets("abc", make_scorer(), higher_is_better=False, settings=HERE)
+    assert result.best.names == ("b",)
+
+
+def test_eight_names_are_searched_greedily_at_a_fifth_of_the_cost():
+    calls = []
+    result = search_subsets("abcdefgh", recording(calls), settings=HERE)
+    assert (result.method, result.best.names) == ("greedy", ("a", "c", "e", "g"))
+    assert len(calls) == len(set(calls))
+    assert sum(map(len, calls)) <= 8 * 2**7 / 5
+
+
+def test_an_interrupted_search_resumes():
+    first, second = [], []
+    with pytest.raises(KeyboardInterrupt):
+        search_subsets("abc", recording(first, fail_after=4), keys=keys("abc"), settings=HERE)
+    resumed = search_subsets("abc", recording(second), keys=keys("abc"), settings=HERE)
+    assert len(second) == 3
+    assert resumed == search_subsets("abc", make_scorer(), settings=HERE)
+
+
+def test_a_new_or_changed_name_costs_only_its_own_subsets():
+    search_subsets("ab", make_scorer(), keys=keys("ab"), settings=HERE)
+    added, changed = [], []
+    search_subsets("abc", recording(added), keys=keys("abc"), settings=HERE)
+    search_subsets("abc", recording(changed), keys=keys("abc") | {"a": "new"}, settings=HERE)
+    assert len(added) == 4 and all("c" in subset for subset in added)
+    assert len(changed) == 4 and all("a" in subset for subset in changed)
+
+
+def test_the_result_is_the_same_for_any_number_of_workers():
+    parallel = search_subsets("abcdefg", make_scorer(), settings=SearchSettings(jobs=3))
+    assert parallel == search_subsets("abcdefg", make_scorer(), settings=HERE)
+
+
+def test_a_dead_worker_is_one_message():
+    with pytest.raises(WorkerError, match="run the same command again"):
+        search_subsets("ab", lambda _: os._exit(9), settings=SearchSettings(jobs=2))
+
+
+def test_an_impossibly_large_exhaustive_search_is_refused():
+    with pytest.raises(SettingsError, match="greedy"):
+        search_subsets("abcdefghijklm", len, settings=SearchSettings(strategy="exhaustive"))
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler and two workers on loopback, each process in a folder of its own."""
+    from distributed import Client
+
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--no-nanny", "--nthreads", "2"]
+    processes = []
+    try:
+        for number, role in enumerate([["scheduler", "--port", str(port)], worker, worker]):
+            (home := tmp_path / str(number)).mkdir()
+            environment = os.environ | {"SLU_PORT_CACHE": str(home)}
+            command = [sys.executable, "-m", "dask", *role, *quiet]
+            processes.append(subprocess.Popen(command, cwd=home, env=environment))
+        with Client(address, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, processes[1]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_same_result_although_a_worker_dies_midway(cluster):
+    address, doomed = cluster
+    pid, slow, done = doomed.pid, make_scorer(0.03), []
+
+    def scorer(subset):
+        done.append(subset)
+        if os.getpid() == pid and len(done) == 3:
+            os._exit(9)
+        return slow(subset)
+
+    result = search_subsets("abcde", scorer, settings=SearchSettings(scheduler=address))
+    assert doomed.wait(timeout=10) == 9
+    assert result == search_subsets("abcde", make_scorer(), settings=HERE)
