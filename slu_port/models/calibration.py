@@ -1,0 +1,97 @@
+"""Confidences that mean what they say, and the threshold that suits dev best."""
+
+import math
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from slu_port.core.utterance import Span, Utterance
+
+_EDGE = 1e-6
+_PRIOR_STRENGTH = 2.0
+_THRESHOLDS = [step / 20 for step in range(13)]
+
+
+class Curve(msgspec.Struct, frozen=True):
+    """Platt scaling: a straight line in log odds. By default it changes nothing."""
+
+    slope: float = 1.0
+    shift: float = 0.0
+
+    def __call__(self, confidence: float | None) -> float | None:
+        if confidence is None:
+            return None
+        log_odds = self.slope * _log_odds(confidence) + self.shift
+        return round(0.5 + 0.5 * math.tanh(log_odds / 2), 4)
+
+    @classmethod
+    def fit(cls, outcomes: Sequence[tuple[float | None, bool]]) -> "Curve":
+        """Fit to confidences and whether each was right. Few outcomes move the curve little."""
+        from scipy.optimize import minimize
+
+        known = [(_log_odds(said), right) for said, right in outcomes if said is not None]
+        inputs, rights = np.array(known, float).reshape(-1, 2).T
+
+        def loss(line: Sequence[float]) -> float:
+            log_odds = line[0] * inputs + line[1]
+            prior = _PRIOR_STRENGTH * (math.log(line[0]) ** 2 + line[1] ** 2) / 2
+            return (np.logaddexp(0, log_odds) - rights * log_odds).sum() + prior
+
+        best = minimize(loss, [1.0, 0.0], method="L-BFGS-B", bounds=[(0.01, 20), (-20, 20)])
+        return cls(*best.x.round(4).tolist())
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """Curves for both kinds of confidence, and the raw confidence that a span needs."""
+
+    intents: Curve = Curve()
+    spans: Curve = Curve()
+    threshold: float = 0.0
+
+    def keeps(self, span: Span) -> bool:
+        """Whether a span with a raw confidence is worth reporting."""
+        return span.confidence is None or span.confidence >= self.threshold
+
+    @classmethod
+    def fit(
+        cls, dev: Sequence[Utterance], guesses: Sequence[Utterance], *, rejection: bool
+    ) -> "Calibration":
+        """Fit to an uncalibrated model's guesses for dev."""
+        pairs = list(zip(dev, guesses, strict=True))
+        intents = [
+            (guess.intent_confidence, guess.intent == row.intent)
+            for row, guess in pairs
+            if row.intent is not None
+        ]
+        spans = [
+            (span.confidence, _is_right(span, row)) for row, guess in pairs for span in guess.spans
+        ]
+        threshold = best_threshold(dev, guesses) if rejection else 0.0
+        return cls(Curve.fit(intents), Curve.fit(spans), threshold)
+
+
+def best_threshold(dev: Sequence[Utterance], guesses: Sequence[Utterance]) -> float:
+    """The lowest threshold with the best sum of concept accuracy and slot F1."""
+    n_concepts = max(1, sum(len(row.spans) for row in dev))
+
+    def merit(threshold: float) -> float:
+        keeps = Calibration(threshold=threshold).keeps
+        errors = right = said = 0
+        for row, guess in zip(dev, guesses, strict=True):
+            kept = list(filter(keeps, guess.spans))
+            errors += Levenshtein.distance([s.label for s in row.spans], [s.label for s in kept])
+            right += sum(_is_right(span, row) for span in kept)
+            said += len(kept)
+        return 2 * right / (said + n_concepts) - errors / n_concepts
+
+    return max(_THRESHOLDS, key=merit)
+
+
+def _is_right(span: Span, row: Utterance) -> bool:
+    return any((s.start, s.end, s.label) == (span.start, span.end, span.label) for s in row.spans)
+
+
+def _log_odds(confidence: float) -> float:
+    return math.log((confidence + _EDGE) / (1 - confidence + _EDGE))

@@ -1,0 +1,105 @@
+"""Hides from a model what training never showed it: other Unicode forms, capitals, punctuation."""
+
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import msgspec
+import regex
+from msgspec.structs import replace
+
+from slu_port.core.utterance import Span, Utterance
+
+_MARK = regex.compile(r"[\p{P}\p{So}]")
+_GRAPHEME = regex.compile(r"\X")
+_WORD_CHARACTER = regex.compile(r"[\p{L}\p{N}]")
+_USUAL_SHARE = 0.02
+
+
+class Cleaned(NamedTuple):
+    """Cleaned text. If its length changed, the two lists hold the matching offsets."""
+
+    text: str
+    raw_offsets: Sequence[int] = ()
+    offsets: Sequence[int] = ()
+
+    def inward(self, span: Span) -> Span:
+        """A span of the raw text, in the cleaned one."""
+        return _moved(span, self.raw_offsets, self.offsets)
+
+    def outward(self, span: Span) -> Span:
+        """A span of the cleaned text, in the raw one."""
+        return _moved(span, self.offsets, self.raw_offsets)
+
+
+class Cleaner(msgspec.Struct, frozen=True):
+    """What training showed. `marks` are named as `_marks` names them."""
+
+    keeps_case: bool
+    marks: frozenset[str]
+
+    @classmethod
+    def learn(cls, rows: Sequence[Utterance]) -> "Cleaner":
+        """Keep capitals and marks that are usual, and marks that mostly belong to a concept."""
+        seen: Counter[str] = Counter()
+        labelled: Counter[str] = Counter()
+        for row in rows:
+            for offset, mark in _marks(row.text):
+                seen[mark] += 1
+                labelled[mark] += any(span.start <= offset < span.end for span in row.spans)
+        usual = max(2, _USUAL_SHARE * len(rows))
+        marks = {mark for mark, n in seen.items() if n >= usual or 2 * labelled[mark] >= n}
+        return cls(sum(row.text != row.text.lower() for row in rows) >= usual, frozenset(marks))
+
+    def clean(self, raw: str) -> Cleaned:
+        """The text in NFC, with spaces for unknown marks."""
+        cleaned = self._recased(raw)
+        if len(cleaned) == len(raw) and unicodedata.is_normalized("NFC", raw):
+            return Cleaned(self._blanked(cleaned))
+        pieces = _GRAPHEME.findall(raw)
+        changed = [self._recased(piece) for piece in pieces]
+        offsets = (list(accumulate(map(len, side), initial=0)) for side in (pieces, changed))
+        return Cleaned(self._blanked("".join(changed)), *offsets)
+
+    def clean_row(self, row: Utterance) -> Utterance:
+        """An annotated row as a model sees it."""
+        cleaned = self.clean(row.text)
+        spans: list[Span] = []
+        for span in map(cleaned.inward, row.spans):
+            overlaps = spans and span.start < spans[-1].end
+            if not overlaps and cleaned.text[span.start : span.end].strip():
+                spans.append(span)
+        return replace(row, text=cleaned.text, spans=tuple(spans))
+
+    def _recased(self, text: str) -> str:
+        return unicodedata.normalize("NFC", text if self.keeps_case else text.lower())
+
+    def _blanked(self, text: str) -> str:
+        hidden = [offset for offset, mark in _marks(text) if mark not in self.marks]
+        if not hidden:
+            return text
+        characters = list(text)
+        for offset in hidden:
+            characters[offset] = " "
+        return "".join(characters)
+
+
+def _marks(text: str) -> Iterator[tuple[int, str]]:
+    """Each mark's offset and name. A full stop in `a.m` is not the one that ends a sentence."""
+    if not _MARK.search(text):
+        return
+    last_word = _WORD_CHARACTER.search(text[::-1])
+    words_end = len(text) - last_word.start() if last_word else 0
+    for match in _MARK.finditer(text):
+        offset = match.start()
+        yield offset, match[0].replace("’", "'") + ("$" if offset >= words_end else "")
+
+
+def _moved(span: Span, here: Sequence[int], there: Sequence[int]) -> Span:
+    if not here:
+        return span
+    start, end = bisect_right(here, span.start) - 1, bisect_left(here, span.end)
+    return replace(span, start=there[start], end=there[end])

@@ -1,0 +1,115 @@
+"""What taggers need not know about a concept: its role, its group, its value and its exact edges."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from slu_port.core.corpus import Resources
+from slu_port.core.tokens import normalise, tokenize
+from slu_port.core.utterance import Span, Utterance
+from slu_port.models.sentences import unaccented
+
+
+class _Concept(msgspec.Struct, frozen=True, array_like=True):
+    label: str
+    role: str | None
+    group: str | None
+
+
+def folded_label(span: Span) -> str:
+    """One name for a span's label, role and group."""
+    if span.role is None and span.group is None:
+        return span.label
+    return f"{span.label}|{span.role or ''}|{span.group or ''}"
+
+
+def folded(row: Utterance) -> Utterance:
+    """The row as a tagger learns it."""
+    spans = (Span(span.start, span.end, folded_label(span)) for span in row.spans)
+    return Utterance(id=row.id, text=row.text, intent=row.intent, spans=tuple(spans))
+
+
+class Concepts(msgspec.Struct, frozen=True):
+    """Turns a tagger's spans, which cover whole tokens, into the corpus's kind of span."""
+
+    names: dict[str, _Concept]
+    values: dict[str, dict[str, str]]
+    """Canonical values, by label and by the words said."""
+    prefixes: tuple[str, ...]
+    suffixes: tuple[str, ...]
+    """The parts of a word that are mostly left outside a span, longest first."""
+
+    @classmethod
+    def learn(cls, rows: Sequence[Utterance], resources: Resources) -> "Concepts":
+        """Learn from annotated rows, and from the corpus's synonyms."""
+        names = {
+            folded_label(span): _Concept(span.label, span.role, span.group)
+            for row in rows
+            for span in row.spans
+        }
+        return cls(names, _values(rows, resources), *_affixes(rows))
+
+    def restore(self, span: Span, text: str, confidence: float | None) -> Span:
+        """A tagger's span of `text`, in full."""
+        concept = self.names[span.label]
+        start, end = self._trimmed(text, span.start, span.end)
+        known = self.values.get(concept.label)
+        value = known.get(_said(text[start:end])) if known else None
+        return Span(start, end, concept.label, value, concept.role, concept.group, confidence)
+
+    def _trimmed(self, text: str, start: int, end: int) -> tuple[int, int]:
+        if self.prefixes or self.suffixes:
+            words = text[start:end].lower().split() or [""]
+            start += next((len(p) for p in self.prefixes if words[0][:-1].startswith(p)), 0)
+            last = text[start:end].lower().split()[-1][1:]
+            end -= next((len(s) for s in self.suffixes if last.endswith(s)), 0)
+        return start, end
+
+
+def _said(surface: str) -> str:
+    return " ".join(map(unaccented, normalise(surface).split()))
+
+
+def _values(rows: Sequence[Utterance], resources: Resources) -> dict[str, dict[str, str]]:
+    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for span in row.spans:
+            if span.value is not None:
+                votes[span.label, _said(row.surface(span))][span.value] += 1
+            elif resources.synonyms and row.surface(span) in resources.synonyms:
+                votes[span.label, _said(row.surface(span))][row.surface(span)] += 1
+    values: dict[str, dict[str, str]] = defaultdict(dict)
+    for (label, said), counts in votes.items():
+        values[label][said] = counts.most_common(1)[0][0]
+    for known in values.values():
+        for value in sorted(set(known.values())):
+            for synonym in resources.synonyms.get(value, ()):
+                known.setdefault(_said(synonym), value)
+    return dict(values)
+
+
+def _affixes(rows: Sequence[Utterance]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Prefixes and suffixes. A suffix is handled as the prefix of a word read backwards."""
+    first_words: Counter[tuple[str, int]] = Counter()
+    last_words: Counter[tuple[str, int]] = Counter()
+    for row in rows:
+        tokens = tokenize(row.text) if row.spans else []
+        for span in row.spans:
+            for start, end, word in tokens:
+                if start <= span.start < end:
+                    first_words[word, span.start - start] += 1
+                if start < span.end <= end:
+                    last_words[word[::-1], end - span.end] += 1
+    suffixes = (prefix[::-1] for prefix in _mostly_outside(last_words))
+    return tuple(_mostly_outside(first_words)), tuple(suffixes)
+
+
+def _mostly_outside(words: Counter[tuple[str, int]]) -> Iterable[str]:
+    """`words` counts each word with the length of the prefix that a span left outside."""
+    votes = Counter({word[:cut]: 0 for word, cut in words if cut})
+    for (word, cut), count in words.items():
+        for length in range(max(cut, 1), len(word)):
+            if word[:length] in votes:
+                votes[word[:length]] += count if length == cut else -count
+    return sorted(+votes, key=lambda prefix: (-len(prefix), prefix))

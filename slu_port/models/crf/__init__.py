@@ -1,0 +1,1 @@
+"""The conditional random field: trained by CRFsuite, decoded in NumPy."""

@@ -1,0 +1,122 @@
+"""A trained model: any tagger, with what all kinds share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.errors import ModelError
+from slu_port.core.files import StrPath
+from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
+from slu_port.core.parser import unlabelled
+from slu_port.core.utterance import Utterance, check_length
+from slu_port.models.calibration import Calibration
+from slu_port.models.cleaning import Cleaned, Cleaner
+from slu_port.models.concepts import Concepts
+from slu_port.models.intents import IntentClassifier
+from slu_port.models.protocol import Tagger
+from slu_port.models.settings import KINDS, ModelSettings
+from slu_port.models.taggers import tagger_class
+
+_BATCH_CHARS = 30_000
+
+
+class _Header(msgspec.Struct):
+    cleaner: Cleaner
+    concepts: Concepts
+    calibration: Calibration
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A `Parser`. It has no tagger or no classifier if training gave that nothing to learn."""
+
+    language: str
+    settings: ModelSettings
+    cleaner: Cleaner = field(repr=False)
+    concepts: Concepts = field(repr=False)
+    classifier: IntentClassifier | None = field(repr=False)
+    tagger: Tagger | None = field(repr=False)
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def kind(self) -> str:
+        """`crf`, `two-level` or `neural`."""
+        return self.settings.kind
+
+    def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
+        """One prediction for each input, in order, with the input's id and text unchanged."""
+        return [parsed for batch in _batches(unlabelled(inputs)) for parsed in self._parse(batch)]
+
+    def _parse(self, batch: Sequence[Utterance]) -> list[Utterance]:
+        cleaned = [self.cleaner.clean(row.text) for row in batch]
+        texts = [text for text, _, _ in cleaned]
+        intents = self.classifier.predict(texts) if self.classifier else [(None, None)] * len(texts)
+        guesses = [
+            Utterance(text=text, intent=intent, intent_confidence=confidence)
+            for text, (intent, confidence) in zip(texts, intents, strict=True)
+        ]
+        if self.tagger is not None:
+            guesses = self.tagger.tag(guesses)
+        return list(map(self._finished, batch, cleaned, guesses))
+
+    def _finished(self, row: Utterance, cleaned: Cleaned, guess: Utterance) -> Utterance:
+        spans = [
+            self.concepts.restore(span, cleaned.text, self.calibration.spans(span.confidence))
+            for span in filter(self.calibration.keeps, guess.spans)
+        ]
+        return replace(
+            row,
+            intent=guess.intent,
+            intent_confidence=self.calibration.intents(guess.intent_confidence),
+            spans=tuple(map(cleaned.outward, spans)),
+        )
+
+    def saved(self) -> Saved:
+        """The content of the model's folder."""
+        header = _Header(self.cleaner, self.concepts, self.calibration)
+        files = {
+            "model.json": msgspec.json.encode(header, order="deterministic"),
+            **nested("intents", self.classifier.files() if self.classifier else {}),
+            **nested("tagger", self.tagger.files() if self.tagger else {}),
+        }
+        return Saved(self.kind, self.language, msgspec.to_builtins(self.settings), files)
+
+    def save(self, folder: StrPath) -> None:
+        """Write a folder that `load` opens."""
+        save_folder(folder, self.saved())
+
+    @classmethod
+    def restore(cls, saved: Saved, place: StrPath) -> "Model":
+        """The inverse of `saved`; `place` is for messages."""
+        intents, tagger = unnested("intents", saved.files), unnested("tagger", saved.files)
+        try:
+            header = msgspec.json.decode(saved.files["model.json"], type=_Header)
+            return cls(
+                saved.language,
+                msgspec.convert(saved.settings, ModelSettings),
+                header.cleaner,
+                header.concepts,
+                IntentClassifier.load(intents) if intents else None,
+                tagger_class(saved.kind).load(tagger) if tagger else None,
+                header.calibration,
+            )
+        except (KeyError, ValueError, EOFError, msgspec.DecodeError) as error:
+            raise ModelError(f"{place}: not a whole model ({error}); train it again") from None
+
+    @classmethod
+    def load(cls, folder: StrPath) -> "Model":
+        """Open a saved model, after checking that nothing in it has changed."""
+        return cls.restore(open_folder(folder, KINDS), folder)
+
+
+def _batches(rows: Sequence[Utterance]) -> Iterator[Sequence[Utterance]]:
+    """Batches are limited by characters, because memory grows with their tokens."""
+    first = size = 0
+    for index, row in enumerate(rows):
+        check_length(row.text, f"utterance {index + 1 if row.id is None else row.id}")
+        size += len(row.text) + 1
+        if size >= _BATCH_CHARS or index == len(rows) - 1:
+            yield rows[first : index + 1]
+            first, size = index + 1, 0
