@@ -41,7 +41,7 @@ def interval(shares: Mapping[Share, int]) -> Interval:
     distinct, times = zip(*sorted(shares.items()), strict=True)
     total = sum(times)
     draws = np.random.default_rng(SEED).multinomial(total, np.divide(times, total), RESAMPLES)
-    earned, possible = (draws @ np.array(distinct)).T
+    earned, possible = (draws @ np.array(distinct, dtype=int)).T
     scores = 100 * earned[possible > 0] / possible[possible > 0]
     return Interval(*np.percentile(scores, [2.5, 97.5]).tolist())
 
@@ -53,7 +53,7 @@ def p_value(pairs: Mapping[tuple[Share, Share], int]) -> float:
     identical systems get 1.
     """
     distinct, times = zip(*sorted(pairs.items()), strict=True)
-    first, second = np.array(distinct).transpose(1, 0, 2)
+    first, second = np.array(distinct, dtype=int).transpose(1, 0, 2)
     swaps = np.random.default_rng(SEED).binomial(times, 0.5, (RESAMPLES + 1, len(times)))
     swaps[0] = 0  # what was observed is one of the trials
     moved = swaps @ (second - first)
