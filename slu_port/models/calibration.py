@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -68,12 +69,19 @@ class Calibration(msgspec.Struct, frozen=True):
         spans = [
             (span.confidence, _is_right(span, row)) for row, guess in pairs for span in guess.spans
         ]
-        threshold = best_threshold(dev, guesses) if rejection else 0.0
+        threshold = best_threshold(dev, guesses).value if rejection else 0.0
         return cls(Curve.fit(intents), Curve.fit(spans), threshold)
 
 
-def best_threshold(dev: Sequence[Utterance], guesses: Sequence[Utterance]) -> float:
-    """The lowest threshold with the best sum of concept accuracy and slot F1."""
+class Threshold(NamedTuple):
+    """`merit` rises with the sum of concept accuracy and slot F1."""
+
+    value: float
+    merit: float
+
+
+def best_threshold(dev: Sequence[Utterance], guesses: Sequence[Utterance]) -> Threshold:
+    """The lowest threshold of the highest merit."""
     n_concepts = max(1, sum(len(row.spans) for row in dev))
 
     def merit(threshold: float) -> float:
@@ -86,7 +94,7 @@ def best_threshold(dev: Sequence[Utterance], guesses: Sequence[Utterance]) -> fl
             said += len(kept)
         return 2 * right / (said + n_concepts) - errors / n_concepts
 
-    return max(_THRESHOLDS, key=merit)
+    return max((Threshold(value, merit(value)) for value in _THRESHOLDS), key=lambda t: t.merit)
 
 
 def _is_right(span: Span, row: Utterance) -> bool:

@@ -1,4 +1,4 @@
-"""What taggers need not know about a concept: its role, its group, its value and its exact edges."""
+"""What taggers need not know about a concept: its role, group, value and exact edges."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence

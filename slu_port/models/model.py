@@ -93,13 +93,14 @@ class Model:
         intents, tagger = unnested("intents", saved.files), unnested("tagger", saved.files)
         try:
             header = msgspec.json.decode(saved.files["model.json"], type=_Header)
+            settings = msgspec.convert(saved.settings, ModelSettings)
             return cls(
                 saved.language,
-                msgspec.convert(saved.settings, ModelSettings),
+                settings,
                 header.cleaner,
                 header.concepts,
                 IntentClassifier.load(intents) if intents else None,
-                tagger_class(saved.kind).load(tagger) if tagger else None,
+                tagger_class(settings.kind).load(tagger) if tagger else None,
                 header.calibration,
             )
         except (KeyError, ValueError, EOFError, msgspec.DecodeError) as error:

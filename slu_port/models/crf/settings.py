@@ -11,7 +11,7 @@ class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`trainer` is CRFsuite's name for it: `pa` is passive-aggressive, `ap` the perceptron."""
 
     method: Literal["default", "paper"] = "default"
-    """The paper's method sees words in a window of two, keeps duplicates and takes the best path."""
+    """The paper's sees words in a window of two, keeps duplicates and takes the best path."""
     trainer: Trainer = "pa"
     epochs: Annotated[int, msgspec.Meta(ge=1)] = 6
 

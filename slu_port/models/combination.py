@@ -1,0 +1,150 @@
+"""Several trained models that vote, with weights chosen on dev."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import ClassVar
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.errors import ModelError, SettingsError
+from slu_port.core.files import StrPath
+from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
+from slu_port.core.utterance import Span, Utterance
+from slu_port.models.calibration import Calibration, best_threshold
+from slu_port.models.model import Model
+
+_RELATIVE_WEIGHTS = (1, 2, 4)
+
+Shares = tuple[float, ...]
+Opinions = Sequence[Utterance]
+"""Each member's parse of one utterance."""
+
+
+class Vote(msgspec.Struct, frozen=True):
+    """Each member's share of the vote on intents and on spans."""
+
+    intents: Shares
+    spans: Shares
+    calibration: Calibration = Calibration()
+
+    def __call__(self, opinions: Opinions) -> Utterance:
+        intent, confidence = _elected_intent(opinions, self.intents)
+        spans = filter(self.calibration.keeps, _elected_spans(opinions, self.spans))
+        row = replace(
+            opinions[0], intent=intent, intent_confidence=self.calibration.intents(confidence)
+        )
+        return row.with_spans(
+            replace(span, confidence=self.calibration.spans(span.confidence)) for span in spans
+        )
+
+
+class _Header(msgspec.Struct):
+    vote: Vote
+    members: list[dict[str, object]]
+
+
+@dataclass(frozen=True, eq=False)
+class Combination:
+    """A `Parser` made of models of one language."""
+
+    members: tuple[Model, ...]
+    vote: Vote
+    kind: ClassVar[str] = "combination"
+
+    @property
+    def language(self) -> str:
+        """The members' language."""
+        return self.members[0].language
+
+    def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
+        """One prediction for each input, in order, with the input's id and text unchanged."""
+        return list(map(self.vote, _opinions(self.members, inputs)))
+
+    def save(self, folder: StrPath) -> None:
+        """Write a folder that `load` opens."""
+        parts = [member.saved() for member in self.members]
+        files: dict[str, bytes] = {}
+        for number, part in enumerate(parts):
+            files |= nested(str(number), part.files)
+        header = msgspec.to_builtins(_Header(self.vote, [part.settings for part in parts]))
+        save_folder(folder, Saved(self.kind, self.language, header, files))
+
+    @classmethod
+    def load(cls, folder: StrPath) -> "Combination":
+        """Open a saved combination, after checking that nothing in it has changed."""
+        saved = open_folder(folder, [cls.kind])
+        try:
+            header = msgspec.convert(saved.settings, _Header)
+        except msgspec.ValidationError as error:
+            raise ModelError(f"{folder}: not a whole model ({error}); train it again") from None
+        parts = (
+            saved._replace(settings=settings, files=unnested(str(number), saved.files))
+            for number, settings in enumerate(header.members)
+        )
+        return cls(tuple(Model.restore(part, folder) for part in parts), header.vote)
+
+
+def combine(models: Sequence[Model], dev: Sequence[Utterance]) -> Combination:
+    """The vote that does best on dev. Whether it beats its best member is for the caller to see."""
+    if len(models) < 2 or not dev:
+        raise SettingsError("a combination needs two models or more, and a dev set; give both")
+    opinions = _opinions(models, dev)
+
+    def right_intents(shares: Shares) -> int:
+        elected = (_elected_intent(parses, shares)[0] for parses in opinions)
+        return sum(intent == row.intent for intent, row in zip(elected, dev, strict=True))
+
+    def span_merit(shares: Shares) -> float:
+        return best_threshold(dev, list(map(Vote(shares, shares), opinions))).merit
+
+    choices = dict.fromkeys(
+        tuple(weight / sum(weights) for weight in weights)
+        for weights in product(_RELATIVE_WEIGHTS, repeat=len(models))
+    )
+    vote = Vote(max(choices, key=right_intents), max(choices, key=span_merit))
+    calibration = Calibration.fit(dev, list(map(vote, opinions)), rejection=True)
+    return Combination(tuple(models), replace(vote, calibration=calibration))
+
+
+def _opinions(models: Sequence[Model], inputs: Sequence[str | Utterance]) -> list[Opinions]:
+    return list(zip(*(model.parse(inputs) for model in models), strict=True))
+
+
+def _elected_intent(opinions: Opinions, shares: Shares) -> tuple[str | None, float | None]:
+    support: dict[str, float] = defaultdict(float)
+    for opinion, share in zip(opinions, shares, strict=True):
+        if opinion.intent is not None:
+            support[opinion.intent] += share * _weight(opinion.intent_confidence)
+    return max(support.items(), key=lambda item: item[1], default=(None, None))
+
+
+def _elected_spans(opinions: Opinions, shares: Shares) -> list[Span]:
+    """The best supported spans that do not overlap. Other edges give a span most of their vote."""
+    votes = [
+        (span, share * _weight(span.confidence))
+        for opinion, share in zip(opinions, shares, strict=True)
+        for span in opinion.spans
+    ]
+    support = {span: sum(_likeness(span, other) * v for other, v in votes) for span, _ in votes}
+    elected: list[Span] = []
+    for span in sorted(support, key=support.__getitem__, reverse=True):
+        if not any(_overlap(span, other) for other in elected):
+            elected.append(replace(span, confidence=min(support[span], 1.0)))
+    return elected
+
+
+def _likeness(span: Span, other: Span) -> float:
+    if span.label != other.label or not _overlap(span, other):
+        return 0.0
+    return 1.0 if (span.start, span.end) == (other.start, other.end) else 0.7
+
+
+def _overlap(span: Span, other: Span) -> bool:
+    return span.start < other.end and other.start < span.end
+
+
+def _weight(confidence: float | None) -> float:
+    return 1.0 if confidence is None else confidence
