@@ -15,6 +15,8 @@ class Engine(ABC):
     version: str
     online = False
     keeps_marks = False
+    adds_style = False
+    """Whether it writes capitals and punctuation that a transcript lacks, to be taken out."""
     cacheable = True
     workers = 1
     """How many batches may run at once."""

@@ -10,7 +10,9 @@ from slu_port.translators import store
 from slu_port.translators.checks import has_letters, is_usable
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.protocol import Marked
+from slu_port.translators.transcripts import in_style_of
 
+_REVISION = 1  # raise it when a change to what engines send or parse changes their answers
 _locks: dict[str, threading.Lock] = {}
 
 
@@ -25,7 +27,9 @@ class Hop:
     @property
     def key(self) -> str:
         """What the cache files this hop's translations under."""
-        return fingerprint(self.engine.name, self.engine.version, self.source, self.target)[:24]
+        return fingerprint(
+            _REVISION, self.engine.name, self.engine.version, self.source, self.target
+        )[:24]
 
     def translate(self, sentences: Sequence[Marked | None]) -> Answers:
         """One usable translation or None for each sentence."""
@@ -37,6 +41,8 @@ class Hop:
             found = self._through_cache(wanted) if self.engine.cacheable else self._ask(wanted)
         for sentence in wanted:
             answer = found.get(sentence)
+            if answer and self.engine.adds_style:
+                answer = in_style_of(sentence.text, answer)
             answers[sentence] = answer if answer and self._is_usable(sentence, answer) else None
         return [answers.get(sentence) for sentence in sentences]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from slu_port.core.cache_folder import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.apertium import stream
+from slu_port.translators.apertium.capitals import restore_capitals
 from slu_port.translators.apertium.modes import PACKAGES, install_command, installed_modes
 from slu_port.translators.apertium.pipeline import read_stages, run_stages
 from slu_port.translators.engine import Answers, Engine
@@ -17,6 +18,7 @@ class Apertium(Engine):
     """A mode such as `fr-es`."""
 
     keeps_marks = True
+    adds_style = True
     batch_size = 20_000
     name_words = 7  # it copies only the words that it does not know, as those of a foreign title
 
@@ -36,4 +38,7 @@ class Apertium(Engine):
         self.version = fingerprint(self._stages, [(s.st_size, s.st_mtime_ns) for s in stats])
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
-        return stream.decode(run_stages(self._stages, stream.encode(batch)), len(batch))
+        sentences = restore_capitals(batch, analyser=self._stages[0])
+        segments = [stream.encode(sentence, index) for index, sentence in enumerate(sentences)]
+        outputs = run_stages(self._stages, segments)
+        return [stream.decode(output, index) for index, output in enumerate(outputs)]

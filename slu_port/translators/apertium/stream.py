@@ -2,40 +2,38 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from slu_port.translators.marks import Piece, from_pieces, to_pieces
 from slu_port.translators.protocol import Marked
 
-_RESERVED = re.compile(r"[\[\]^$/<>@\\{}~]")
+_RESERVED = re.compile(r"[\[\]^$/<>@\\{}]")
+_TILDE = "\ue07e"  # escaped or not, the post-generator deletes a real one
 _CONTROL = re.compile(r"[\s\x00-\x1f\x7f\ufffe\uffff]+")
 # A full stop keeps rules from reaching into the next segment. Unspaced, it makes "no" "Núm.".
 _ENDING = " .[][#{}]"
-_ENDED = re.compile(r"(.*)\[\]\[#(\d+)\]\s*", re.DOTALL)
 _PART = re.compile(r"\[\[([^\]]*)\]\]|((?:[^\\\[]|\\.)+)", re.DOTALL)
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 
 
 def escape(text: str) -> str:
     """Text that no stage reads as syntax."""
-    return _RESERVED.sub(r"\\\g<0>", _CONTROL.sub(" ", unicodedata.normalize("NFC", text)))
+    text = _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).replace("’", "'")
+    return _RESERVED.sub(r"\\\g<0>", text).replace("~", _TILDE)
 
 
-def encode(sentences: Sequence[Marked]) -> bytes:
-    """Numbered segments, each ended by NUL, at which every stage flushes."""
-    return "".join(
-        "".join(map(_bound, to_pieces(sentence))) + _ENDING.format(index) + "\0"
-        for index, sentence in enumerate(sentences)
-    ).encode()
+def encode(sentence: Marked, index: int) -> bytes:
+    """A numbered segment."""
+    return ("".join(map(_bound, to_pieces(sentence))) + _ENDING.format(index)).encode()
 
 
-def decode(stream: bytes, count: int) -> list[Marked | None]:
-    """The translations of `count` segments; None for one that is not back in its place."""
-    answers: list[Marked | None] = [None] * count
-    for index, segment in enumerate(stream.decode(errors="replace").split("\0")[:count]):
-        if (ended := _ENDED.fullmatch(segment)) and int(ended[2]) == index:
-            answers[index] = from_pieces(_pieces(ended[1].rstrip().removesuffix(".")))
-    return answers
+def decode(segment: bytes, index: int) -> Marked | None:
+    """A segment's translation; None unless it still ends with its own number."""
+    text, _, number = segment.decode(errors="replace").rpartition("[][#")
+    if number.rstrip() != f"{index}]":
+        return None
+    translation = from_pieces(_pieces(text.replace(_TILDE, "~").rstrip().removesuffix(".")))
+    return translation if translation.text else None
 
 
 def _bound(piece: Piece) -> str:
