@@ -31,6 +31,8 @@ class Corpus(Sequence[Utterance]):
     resources: Resources = field(default_factory=Resources)
     format: str | None = field(default=None, compare=False)
     places: Sequence[str] = field(default=(), compare=False, repr=False)
+    partition: str | None = field(default=None, compare=False)
+    """The partition that was read, if the file named one."""
 
     def __len__(self) -> int:
         return len(self.utterances)

@@ -1,0 +1,104 @@
+"""Inline annotation: `[Lyon](city)`, or `[Lyon]{"entity": "city", "role": "to"}` as in Rasa."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.utterance import Segment, Span, Utterance, check_length, checked
+
+_ESCAPED = re.compile(r"\\([\\\[\]])")
+_PIECE = re.compile(
+    r"""\\[\\\[\]]
+    | \[ (?P<words>(?:\\.|[^\\\[\]])++) \]
+      (?: \( (?P<label>[^():\[]++) (?: : (?P<value>[^()\[]++) )? \) | (?P<json>\{[^{}]*+\}) )
+    | (?P<broken> \][({] | \]\ \([^\s()\[\]]++\) )""",
+    re.VERBOSE | re.DOTALL,
+)
+_SIMPLE_LABEL = re.compile(r"[^\s():\[\]{}]+")
+_MARKUP_PER_CHARACTER = 10
+
+
+class _Attributes(msgspec.Struct, omit_defaults=True):
+    entity: str
+    role: str | int | None = None
+    group: str | int | None = None
+    value: str | int | float | bool | None = None
+
+
+def parse_markup(text: str, place: str = "markup") -> Utterance:
+    """The utterance that marked-up text describes. A backslash makes a bracket plain text."""
+    check_markup_length(text, place)
+    segments, position = [], 0
+    for match in _PIECE.finditer(text):
+        if match["broken"]:
+            raise CorpusError(
+                f"{place}: broken markup at {text[max(match.start() - 20, 0) : match.end()]!r}; "
+                r"write [words](label), or \] for a plain bracket"
+            )
+        if match["words"]:
+            segments.append(Segment(_unescape(text[position : match.start()]), None))
+            segments.append(Segment(_unescape(match["words"]), matched_span(match, place)))
+            position = match.end()
+    segments.append(Segment(_unescape(text[position:]), None))
+    return checked(Utterance(text="").with_segments(segments), place)
+
+
+def to_markup(utterance: Utterance) -> str:
+    """Text that `parse_markup` reads back; brackets are escaped only where it would not."""
+    plain = render_markup(utterance)
+    if not re.search(r"[\\\[\]]", utterance.text):
+        return plain
+    with suppress(CorpusError):
+        if parse_markup(plain).text == utterance.text:
+            return plain
+    return render_markup(utterance, lambda text: re.sub(r"[\\\[\]]", r"\\\g<0>", text))
+
+
+def render_markup(utterance: Utterance, escape: Callable[[str], str] = str) -> str:
+    """The text with its spans marked, and each stretch of words passed through `escape`."""
+    return "".join(
+        escape(text) if span is None else f"[{escape(text)}]{_annotation(span)}"
+        for text, span in utterance.segments()
+    )
+
+
+def check_markup_length(text: str, place: str) -> None:
+    """Refuse a huge line before any pattern runs over it."""
+    with suppress(CorpusError):
+        return check_length(text[::_MARKUP_PER_CHARACTER], place)
+    return check_length(text, place)
+
+
+def matched_span(match: re.Match[str], place: str) -> Span:
+    """The span, still without offsets, in a match's `label` and `value`, or `json`, groups."""
+    if not match["json"]:
+        return Span(0, 0, match["label"].strip(), match["value"])
+    try:
+        found = msgspec.json.decode(match["json"], type=_Attributes)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise CorpusError(
+            f"{place}: cannot read {match['json'][:80]} ({error}); "
+            'write it as {"entity": "city", "value": "Lyon"}'
+        ) from None
+    return Span(0, 0, found.entity, *map(_as_text, (found.value, found.role, found.group)))
+
+
+def _as_text(value: str | float | None) -> str | None:
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPED.sub(r"\1", text)
+
+
+def _annotation(span: Span) -> str:
+    if (span.value, span.role, span.group) == (None,) * 3 and _SIMPLE_LABEL.fullmatch(span.label):
+        return f"({span.label})"
+    attributes = msgspec.json.encode(_Attributes(span.label, span.role, span.group, span.value))
+    inside = msgspec.json.format(attributes, indent=0).decode()[1:-1]
+    # A brace would end the annotation early, and the rest would break the line or the YAML.
+    unsafe = "[{}\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return "{" + re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", inside) + "}"

@@ -1,0 +1,98 @@
+"""MASSIVE's JSON lines: the text in `utt`, and `[label : words]` in `annot_utt`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import write_file
+from slu_port.core.utterance import Segment, Span, Utterance, check_length
+from slu_port.formats.fitting import labels_only, one_word_labels, without_brackets
+from slu_port.formats.jsonl import decode_lines, first_object
+from slu_port.formats.source import Contents, Row, Source
+
+_SHAPE = '{"utt": "to Lyon", "annot_utt": "to [city : Lyon]"}'
+_SLOT = re.compile(r"\[([^\s\[\]]++) : ([^\[\]]++)\]")
+
+
+class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    id: str | int | None = None
+    locale: str | None = None
+    partition: str | None = None
+    scenario: str | None = None
+    intent: str | None = None
+    utt: str
+    annot_utt: str
+
+
+def read(source: Source) -> Contents:
+    """Each intent's scenario is noted as the rows go by, for writing MASSIVE again."""
+    scenarios: dict[str, str] = {}
+
+    def rows() -> Iterator[Row]:
+        for record, place in decode_lines(source, _Record, _SHAPE):
+            if record.intent and record.scenario:
+                scenarios[record.intent] = record.scenario
+            yield Row(_utterance(record, place), place, record.partition)
+
+    locale = first_object(source).get("locale")
+    language = locale if isinstance(locale, str) else None
+    return Contents(rows(), language, Resources(passthrough={"massive": scenarios}))
+
+
+def fit(utterance: Utterance) -> Utterance:
+    """The notation has no escapes, so brackets that would be misread become round."""
+    fitted = one_word_labels(labels_only(utterance), r"[\s\[\]]")
+    marked = [(span.label, fitted.surface(span)) for span in fitted.spans]
+    return fitted if _SLOT.findall(_annotated(fitted)) == marked else without_brackets(fitted)
+
+
+def write(corpus: Corpus, path: Path) -> None:
+    """Rows keep the partition that they were read from, and are otherwise training data."""
+    scenarios = corpus.resources.passthrough.get("massive", {})
+    records = [
+        _Record(
+            id=row.id,
+            locale=corpus.language,
+            partition=corpus.partition or "train",
+            scenario=scenarios.get(row.intent),
+            intent=row.intent,
+            utt=row.text,
+            annot_utt=_annotated(row),
+        )
+        for row in corpus
+    ]
+    write_file(path, msgspec.json.Encoder().encode_lines(records))
+
+
+def _annotated(utterance: Utterance) -> str:
+    return "".join(
+        text if span is None else f"[{span.label} : {text}]" for text, span in utterance.segments()
+    )
+
+
+def _utterance(record: _Record, place: str) -> Utterance:
+    check_length(record.utt, place)
+    bare = Utterance(id=record.id, text=record.utt, intent=record.intent)
+    pieces = _SLOT.split(record.annot_utt)
+    segments = [Segment(pieces[0], None)]
+    for label, words, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        segments += [Segment(words, Span(0, 0, label)), Segment(after, None)]
+    marked = bare.with_segments(segments)
+    return marked if marked.text == bare.text else _respaced(marked, bare, place)
+
+
+def _respaced(marked: Utterance, bare: Utterance, place: str) -> Utterance:
+    """Japanese `annot_utt` has spaces around spans that `utt` lacks, and `utt` is the text."""
+    if "".join(marked.text.split()) != "".join(bare.text.split()):
+        raise CorpusError(f"{place}: annot_utt has other words than utt; write it as {_SHAPE}")
+    offsets = [index for index, character in enumerate(bare.text) if not character.isspace()]
+    spans, seen = [], 0
+    for text, span in marked.segments():
+        first, seen = seen, seen + len("".join(text.split()))
+        if span is not None and seen > first:
+            spans.append(Span(offsets[first], offsets[seen - 1] + 1, span.label))
+    return bare.with_spans(spans)

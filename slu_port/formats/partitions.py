@@ -1,0 +1,57 @@
+"""Choosing train, dev or test from a file that holds several."""
+
+from collections.abc import Iterable, Iterator
+
+from slu_port.core.errors import CorpusError
+from slu_port.formats.source import Row
+
+_OTHER_NAMES = {
+    **dict.fromkeys(("valid", "validation", "val", "eval", "development"), "dev"),
+    "training": "train",
+    "testing": "test",
+}
+
+
+def partition_name(name: str) -> str:
+    """One spelling for each partition: `Validation` gives `dev`."""
+    return _OTHER_NAMES.get(name.lower(), name.lower())
+
+
+def select(
+    rows: Iterable[Row], name: str, partition: str | None, role: str | None
+) -> Iterator[Row]:
+    """The rows of `partition`, or else of `role` if the file holds several partitions."""
+    wanted = partition_name(partition or role or "")
+    seen: dict[str | None, str] = {}
+    others: list[Row] = []
+    for row in rows:
+        if row.partition not in seen:
+            seen[row.partition] = partition_name(row.partition or "unnamed")
+            several = len(set(seen.values())) > 1
+            _check_choice(row, seen, wanted, several)
+        if not wanted or row.partition is None or seen[row.partition] == wanted:
+            yield row
+        elif not (partition or several):
+            others.append(row)
+    if seen and wanted and None not in seen and wanted not in seen.values():
+        if partition or several:
+            raise CorpusError(
+                f"{name}: no {wanted} partition, only {_listed(seen)}; choose one of those"
+            )
+        yield from others
+
+
+def _check_choice(row: Row, seen: dict[str | None, str], wanted: str, several: bool) -> None:
+    if several and None in seen:
+        raise CorpusError(
+            f"{row.place}: some rows name a partition and some do not; name one on every row"
+        )
+    if several and not wanted:
+        raise CorpusError(
+            f"{row.place}: this file holds several partitions, among them {_listed(seen)}; "
+            "choose one with --partition"
+        )
+
+
+def _listed(seen: dict[str | None, str]) -> str:
+    return " and ".join(sorted(set(seen.values())))

@@ -1,0 +1,48 @@
+"""Plain text: one utterance a line, with inline markup, under optional `## intent:` headings."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.files import write_file
+from slu_port.core.utterance import Utterance
+from slu_port.formats.fitting import one_line, without_confidences
+from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.formats.source import Contents, Row, Source
+
+_HEADING = re.compile(r"## ?intent:(.*)", re.IGNORECASE)
+
+
+def read(source: Source) -> Contents:
+    """Blank lines are skipped."""
+    return Contents(_rows(source))
+
+
+def fit(utterance: Utterance) -> Utterance | None:
+    """A line has no room for an id, and cannot be blank or pass for a heading."""
+    fitted = replace(one_line(without_confidences(utterance)), id=None)
+    return fitted if fitted.text and not _HEADING.match(fitted.text) else None
+
+
+def write(corpus: Corpus, path: Path) -> None:
+    """A heading stands wherever the intent changes."""
+    lines: list[str] = []
+    for intent, rows in groupby(corpus, key=lambda row: row.intent):
+        if intent or lines:
+            lines.append(f"## intent: {intent or ''}".rstrip())
+        lines += map(to_markup, rows)
+    write_file(path, "".join(line + "\n" for line in lines))
+
+
+def _rows(source: Source) -> Iterator[Row]:
+    intent = None
+    for number, line in enumerate(map(str.strip, source.lines()), 1):
+        if heading := _HEADING.match(line):
+            intent = heading[1].strip() or None
+        elif line:
+            place = f"{source.name}:{number}"
+            yield Row(replace(parse_markup(line, place), intent=intent), place)
