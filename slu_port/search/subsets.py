@@ -1,7 +1,7 @@
 """One search serves concept models, language models and rankers: it takes a scoring function."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import msgspec
@@ -64,16 +64,37 @@ def search_subsets(
     def ranked(subsets: Sequence[Subset]) -> list[Subset]:
         return sorted(subsets, key=lambda subset: (sign * scores[subset], len(subset), subset))
 
-    with ExitStack() as stack:
-        workers = cache(lambda: stack.enter_context(open_workers(scorer, settings)))
+    with _scoring(scorer, description, keys, settings) as score:
 
         def rank(subsets: Sequence[Subset]) -> list[Subset]:
             if new := [subset for subset in subsets if subset not in scores]:
-                scores.update(track(_scored(new, workers, keys), description, len(new)))
+                scores.update(score(new))
             return ranked(subsets)
 
         getattr(strategies, method)(tuple(names), rank)
     return SearchResult(method, tuple(SubsetScore(s, scores[s]) for s in ranked(list(scores))))
+
+
+def score_subsets(
+    subsets: Sequence[Subset],
+    scorer: Scorer,
+    *,
+    description: str = "",
+    keys: Mapping[str, str] | None = None,
+    settings: SearchSettings = SearchSettings(),
+) -> dict[Subset, float]:
+    """Score just these subsets; the arguments are those of `search_subsets`."""
+    with _scoring(scorer, description, keys, settings) as score:
+        return score(subsets)
+
+
+@contextmanager
+def _scoring(
+    scorer: Scorer, description: str, keys: Mapping[str, str] | None, settings: SearchSettings
+) -> Iterator[Callable[[Sequence[Subset]], dict[Subset, float]]]:
+    with ExitStack() as stack:
+        workers = cache(lambda: stack.enter_context(open_workers(scorer, settings)))
+        yield lambda new: dict(track(_scored(new, workers, keys), description, len(new)))
 
 
 def _method(n_names: int, settings: SearchSettings) -> str:
