@@ -1,0 +1,45 @@
+"""Perplexity. Unknown words are left out and counted, so it compares over one vocabulary only."""
+
+import os
+from collections.abc import Iterable
+
+import msgspec
+
+from slu_port.core.errors import CorpusError, ModelError
+from slu_port.core.extras import require
+from slu_port.core.files import StrPath
+from slu_port.core.tokens import spoken_words
+
+
+class Perplexity(msgspec.Struct, frozen=True):
+    """`value` is over the known words and the sentence ends."""
+
+    value: float
+    words: int
+    unknown_words: int
+
+
+def spoken_sentences(texts: Iterable[str]) -> list[tuple[str, ...]]:
+    """The words of each text that has any."""
+    return [words for text in texts if (words := tuple(spoken_words(text)))]
+
+
+def measure_perplexity(arpa: StrPath, texts: Iterable[str]) -> Perplexity:
+    """The perplexity of an ARPA file on texts, by kenlm."""
+    require("kenlm", purpose="Measuring an ARPA file's perplexity")
+    import kenlm
+
+    sentences = spoken_sentences(texts)
+    if not sentences:
+        raise CorpusError("the text to measure perplexity on has no words; give it some sentences")
+    config = kenlm.Config()
+    config.show_progress = False
+    try:
+        model = kenlm.Model(os.fspath(arpa), config)
+    except OSError:
+        raise ModelError(f"{arpa}: kenlm cannot load this; name a whole ARPA file") from None
+    scores = [score for words in sentences for score in model.full_scores(" ".join(words))]
+    known = [log10 for log10, _, unknown in scores if not unknown]
+    return Perplexity(
+        10 ** (-sum(known) / len(known)), len(scores) - len(sentences), len(scores) - len(known)
+    )
