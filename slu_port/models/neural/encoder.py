@@ -1,0 +1,83 @@
+"""An exported encoder, run by ONNX Runtime without PyTorch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+import joblib
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+from slu_port.core.manifest import Files
+from slu_port.core.tokens import Token, tokenize
+from slu_port.models.neural.arrays import Floats, read_array
+from slu_port.models.neural.pieces import WINDOW, Pieces, split_into_pieces
+
+Result = TypeVar("Result")
+
+_PIECES_PER_BATCH = 192  # more would fall out of the processor's cache
+
+
+class Encoded(NamedTuple):
+    """A text's tokens, their pieces, and a vector for each piece."""
+
+    tokens: list[Token]
+    pieces: Pieces
+    states: Floats
+
+
+class _Split(NamedTuple):
+    text: str
+    tokens: list[Token]
+    pieces: Pieces
+
+    def length(self) -> int:
+        return len(self.pieces.ids)
+
+
+class Encoder:
+    """Batches hold texts of one length, so there is no padding to pay for or to alter a result."""
+
+    def __init__(self, files: Files) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a core for each batch is faster than all for one
+        self._session = onnxruntime.InferenceSession(
+            files["layers.onnx"], options, providers=["CPUExecutionProvider"]
+        )
+        self._table = read_array(files["pieces.npy"])
+        self._steps = read_array(files["piece_steps.npy"])
+        self._tokenizer = Tokenizer.from_buffer(files["tokenizer.json"])
+
+    def map(self, finish: Callable[[Encoded], Result], texts: Sequence[str]) -> list[Result]:
+        """`finish` of each text's encoding, on all cores, and once for each distinct text."""
+
+        def run(batch: Sequence[_Split]) -> dict[str, Result]:
+            return {
+                text: finish(Encoded(tokens, pieces, states))
+                for (text, tokens, pieces), states in zip(batch, self._states(batch), strict=True)
+            }
+
+        results: dict[str, Result] = {}
+        with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+            for finished in pool.map(run, self._batches(texts)):
+                results |= finished
+        return [results[text] for text in texts]
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[list[_Split]]:
+        splits = sorted(map(self._split, dict.fromkeys(texts)), key=_Split.length)
+        for length, group in groupby(splits, _Split.length):
+            alike, size = list(group), max(1, _PIECES_PER_BATCH // length)
+            yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+    def _split(self, text: str) -> _Split:
+        tokens = tokenize(text)
+        return _Split(text, tokens, split_into_pieces(self._tokenizer, tokens))
+
+    def _states(self, batch: Sequence[_Split]) -> Floats:
+        ids = np.array([split.pieces.ids for split in batch])
+        windows = np.split(
+            self._table[ids] * self._steps[ids], range(WINDOW, len(ids[0]), WINDOW), 1
+        )
+        return np.concatenate([self._session.run(None, {"vectors": w})[0] for w in windows], 1)
