@@ -1,7 +1,8 @@
 """What a back end implements. The cache, the checks and pivots are written once, around it."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from slu_port.translators.protocol import Marked
 
@@ -22,13 +23,22 @@ class Engine(ABC):
     """How many batches may run at once."""
     batch_size = 1_000
     """Each finished batch is cached, so this is also the most that a failure loses."""
+    batch_characters = sys.maxsize
     name_words = 3
     """Output that equals its input is taken for a name or a title up to this many words."""
 
-    def batches(self, sentences: Sequence[Marked]) -> Iterator[Sequence[Marked]]:
+    def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
         """All that the cache lacks, cut into the batches that `translate` is given."""
-        for start in range(0, len(sentences), self.batch_size):
-            yield sentences[start : start + self.batch_size]
+        batches: list[list[Marked]] = []
+        characters = 0
+        for sentence in sentences:
+            characters += len(sentence.text)
+            full = characters > self.batch_characters
+            if not batches or full or len(batches[-1]) == self.batch_size:
+                batches.append([])
+                characters = len(sentence.text)
+            batches[-1].append(sentence)
+        return list(batches)
 
     @abstractmethod
     def translate(self, batch: Sequence[Marked]) -> Answers:

@@ -1,15 +1,20 @@
 """`file:PATH`: translations that the user supplies, and the list of those that are needed."""
 
+import logging
+import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from slu_port.core.cache_folder import fingerprint
 from slu_port.core.errors import TranslatorError
-from slu_port.core.files import StrPath, read_lines, write_file
+from slu_port.core.files import StrPath
+from slu_port.formats.tables import read_pairs, write_table
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.marks import plain
 from slu_port.translators.protocol import Marked
+
+_log = logging.getLogger(__name__)
 
 
 class MissingEntriesError(TranslatorError):
@@ -21,42 +26,38 @@ class MissingEntriesError(TranslatorError):
 
 
 class TranslationFile(Engine):
-    batch_size = 10**9
+    """A table of source and translation, looked up by text."""
+
     cacheable = False
-    name_words = 7
+    batch_size = sys.maxsize  # so that one error can count all that is missing
+    name_words = 7  # whoever wrote the file left a title as it is on purpose
 
     def __init__(self, path: str, source: str, target: str) -> None:
+        pairs = [(_one_line(text), answer) for text, answer in read_pairs(path) if answer]
+        self._entries = dict(reversed(pairs))
         self.name = f"file:{path}"
-        rows = [line.split("\t") for line in read_lines(path)]
-        self._entries = {_key(row[0]): row[1] for row in rows if len(row) > 1}
         self.version = fingerprint(self._entries)
+        if rivals := {text for text, answer in pairs if self._entries[text] != answer}:
+            _log.info("%s: %d texts have several translations; using the first", path, len(rivals))
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
-        if missing := [text for text, _ in batch if _key(text) not in self._entries]:
-            raise MissingEntriesError(f"{self.name}: no translation of {missing[0]!r}", missing)
-        return [plain(self._entries[_key(text)]) for text, _ in batch]
+        answers = [self._entries.get(_one_line(text)) for text, _ in batch]
+        if missing := [s.text for s, answer in zip(batch, answers, strict=True) if answer is None]:
+            raise MissingEntriesError(
+                f"{self.name}: no translation for {len(missing):,} of {len(batch):,} texts, such "
+                f"as {missing[0][:100]!r}; `slu-port translate --export FILE` lists all it needs",
+                missing,
+            )
+        return list(map(plain, answers))
 
 
-def _key(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+def write_requests(path: StrPath, texts: Iterable[str]) -> int:
+    """Write the table that, once filled in, translates these texts. Returns its row count."""
+    wanted = dict.fromkeys(map(_one_line, filter(has_letters, texts)))
+    write_table(path, ("source", "translation"), ((text, "") for text in wanted))
+    return len(wanted)
 
 
-class Recorder:
-    """Stands in for a `file:` translator and notes what it is asked. It answers with the text."""
-
-    name = "file:"
-    version = "recorder"
-    online = False
-
-    def __init__(self) -> None:
-        self._asked: dict[str, None] = {}
-
-    def translate(self, texts: Sequence[str]) -> list[str | None]:
-        """The texts themselves."""
-        self._asked.update(dict.fromkeys(_key(text) for text in texts if has_letters(text)))
-        return list(texts)
-
-    def write(self, path: StrPath) -> int:
-        """Write the TSV to fill in, and return how many texts it lists."""
-        write_file(path, "".join(f"{text}\t\n" for text in self._asked))
-        return len(self._asked)
+def _one_line(text: str) -> str:
+    """The form in which texts are listed and looked up: NFC, with single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())

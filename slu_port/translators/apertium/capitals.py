@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import regex
 
-from slu_port.translators.apertium.pipeline import Stage, run_stage
+from slu_port.translators.apertium.pipeline import run_stage
+from slu_port.translators.apertium.programs import Command
 from slu_port.translators.protocol import Marked
 
 _WORD = regex.compile(r"\p{L}+")
 
 
-def restore_capitals(sentences: Sequence[Marked], analyser: Stage) -> list[Marked]:
+def restore_capitals(sentences: Sequence[Marked], analyser: Command) -> list[Marked]:
     """In lower-case sentences, write each unknown word in a form that the analyser knows."""
     words = {word for text, _ in sentences if text.islower() for word in _WORD.findall(text)}
     spellings = _known_spellings(sorted(words), analyser) if words else {}
@@ -21,7 +22,7 @@ def restore_capitals(sentences: Sequence[Marked], analyser: Stage) -> list[Marke
     return [Marked(respelt(text) if text.islower() else text, marks) for text, marks in sentences]
 
 
-def _known_spellings(words: Sequence[str], analyser: Stage) -> dict[str, str]:
+def _known_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
     forms = [(word, word.capitalize(), word.upper()) for word in words]
     analyses = iter(run_stage(analyser, [f"{f} ".encode() for three in forms for f in three]))
     spellings = {}

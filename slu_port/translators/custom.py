@@ -1,0 +1,61 @@
+"""The user's own translator object as an engine."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from slu_port.core.cache_folder import fingerprint
+from slu_port.core.errors import TranslatorError
+from slu_port.translators.engine import Answers, Engine
+from slu_port.translators.marks import plain
+from slu_port.translators.protocol import Mark, Marked
+
+
+class Custom(Engine):
+    """Anything with `translate(texts)`. It is cached only if it has a `name` and a `version`."""
+
+    def __init__(self, translator: Any) -> None:
+        kind = type(translator)
+        if not callable(getattr(translator, "translate", None)):
+            raise TranslatorError(
+                f"a {kind.__name__} is not a translator; give a SPEC such as 'apertium:fr-es', "
+                "or an object with a method translate(texts)"
+            )
+        self._translator = translator
+        self.name = str(getattr(translator, "name", None) or kind.__name__)
+        self.online = bool(getattr(translator, "online", True))
+        self.keeps_marks = hasattr(translator, "translate_marked")
+        self.cacheable = all(getattr(translator, field, None) for field in ("name", "version"))
+        # Nothing tells two unversioned objects apart, so no stored result may ever match one.
+        version = str(translator.version) if self.cacheable else secrets.token_hex()
+        self.version = fingerprint(kind.__module__, kind.__qualname__, version)
+
+    def translate(self, batch: Sequence[Marked]) -> Answers:
+        answers: dict[Marked, Marked | None] = {}
+        if bare := [sentence for sentence in batch if not sentence.marks]:
+            texts = self._ask("translate", [sentence.text for sentence in bare], str)
+            answers.update(zip(bare, map(plain, texts), strict=True))
+        if marked := [sentence for sentence in batch if sentence.marks]:
+            replies = self._ask("translate_marked", marked, Marked)
+            answers.update(zip(marked, map(_well_formed, replies), strict=True))
+        return [answers[sentence] for sentence in batch]
+
+    def _ask(self, method: str, inputs: Sequence[object], kind: type) -> list[Any]:
+        reply = getattr(self._translator, method)(list(inputs))
+        answers = [] if reply is None or isinstance(reply, str) else list(reply)
+        if len(answers) != len(inputs) or not all(
+            a is None or isinstance(a, kind) for a in answers
+        ):
+            raise TranslatorError(
+                f"{self.name}: {method} gave {len(answers)} answers for {len(inputs)} inputs; "
+                f"return a list with one {kind.__name__} or None for each"
+            )
+        return answers
+
+
+def _well_formed(answer: Marked | None) -> Marked | None:
+    if answer is None or not answer.text.strip():
+        return None
+    marks = tuple(Mark(*map(int, mark)) for mark in answer.marks)
+    inside = all(0 <= mark.start < mark.end <= len(answer.text) for mark in marks)
+    return Marked(answer.text, marks) if inside else None

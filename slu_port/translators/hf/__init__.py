@@ -1,0 +1,1 @@
+"""`hf:MODEL`: neural translation on this machine, by CTranslate2."""

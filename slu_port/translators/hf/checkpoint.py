@@ -1,0 +1,83 @@
+"""Finding a Hugging Face model, and converting it once."""
+
+import logging
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from slu_port.core.cache_folder import cache_folder, fingerprint
+from slu_port.core.errors import TranslatorError
+from slu_port.core.files import writing
+
+_log = logging.getLogger(__name__)
+_SMALL_FILES = ["*.json", "*.spm", "*.model"]
+_SAFE_WEIGHTS, _OLD_WEIGHTS = "model*.safetensors", "pytorch_model*.bin"
+
+
+def downloaded(model: str) -> Path | None:
+    """The model's folder if it is on this machine, weights included. Never goes online."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(model).is_dir():
+        return Path(model)
+    config = try_to_load_from_cache(model, "config.json")
+    folder = Path(config).parent if isinstance(config, str) else None
+    return folder if folder and _has_weights(folder) else None
+
+
+def locate(model: str) -> Path:
+    """The model's folder, downloaded first if need be."""
+    try:
+        return downloaded(model) or _download(model)
+    except Exception as error:  # the hub's client raises those of several libraries
+        reason = str(error).strip().partition("\n")[0]
+        raise TranslatorError(
+            f"hf:{model}: not a folder, and it cannot be downloaded ({reason}); "
+            "check the name and the network, or give a model's folder"
+        ) from None
+
+
+def checkpoint_version(folder: Path) -> str:
+    """Changes whenever any of a model's files does."""
+    stats = {path.name: path.stat() for path in folder.iterdir() if path.is_file()}
+    sizes_and_times = {name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
+    return fingerprint(str(folder.resolve()), sizes_and_times)
+
+
+def converted(folder: Path, version: str) -> Path:
+    """The model in CTranslate2's int8 format. A kill leaves no half-converted one in its place."""
+    target = cache_folder() / "models" / version[:24]
+    unfinished = target.with_suffix(".tmp")
+    with writing(target), FileLock(target.with_suffix(".lock")):
+        if not target.exists():
+            _log.info("%s: converting to CTranslate2, once", folder)
+            try:
+                _convert(folder, unfinished)
+                unfinished.rename(target)
+            finally:
+                shutil.rmtree(unfinished, ignore_errors=True)
+    return target
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(folder.glob(_SAFE_WEIGHTS)) or any(folder.glob(_OLD_WEIGHTS))
+
+
+def _download(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    _log.info("hf:%s: downloading", model)
+    # Weights come last, so that a folder that has them is whole.
+    for patterns in (_SMALL_FILES, _SAFE_WEIGHTS, _OLD_WEIGHTS):
+        folder = Path(snapshot_download(model, allow_patterns=patterns))
+        if _has_weights(folder):
+            break
+    return folder
+
+
+def _convert(folder: Path, target: Path) -> None:
+    from ctranslate2.converters import TransformersConverter
+
+    converter = TransformersConverter(str(folder), trust_remote_code=False)
+    converter.convert(str(target), quantization="int8", force=True)

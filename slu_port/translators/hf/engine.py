@@ -1,0 +1,104 @@
+"""A neural model as an engine. It is loaded only when the cache lacks something."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from slu_port.core.cache_folder import fingerprint
+from slu_port.core.errors import SluPortError, TranslatorError
+from slu_port.core.extras import require
+from slu_port.translators.engine import Answers, Engine
+from slu_port.translators.hf.checkpoint import checkpoint_version, converted, locate
+from slu_port.translators.hf.families import Prompt, Request, prompt_for, read_config
+from slu_port.translators.lengths import translate_in_parts
+from slu_port.translators.marks import plain
+from slu_port.translators.protocol import Marked
+from slu_port.translators.threads import CORES
+from slu_port.translators.transcripts import as_sentence
+
+LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
+_BEAM_SIZE = 2
+_BATCH_TOKENS = 1_024
+_PART_BYTES = 400  # these models learned from single sentences, and skip parts of longer texts
+
+
+class _Loaded(NamedTuple):
+    network: Any
+    tokenizer: Any
+    prompt: Prompt
+
+
+class NeuralModel(Engine):
+    """Marian (Opus-MT), M2M100, NLLB or T5, by hub name or folder."""
+
+    adds_style = True
+    batch_size = 512
+
+    def __init__(self, model: str, source: str, target: str) -> None:
+        self.name = f"hf:{model}"
+        require(*LIBRARIES, purpose=self.name, extra="hf")
+        self._pair = source, target
+        self._folder = locate(model)
+        self._config = read_config(self.name, self._folder)
+        self.version = fingerprint(checkpoint_version(self._folder), version("ctranslate2"))
+
+    def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
+        """Texts of like length together, so that little is spent on padding."""
+        return super().batches(sorted(sentences, key=lambda s: (len(s.text), s.text)))
+
+    def translate(self, batch: Sequence[Marked]) -> Answers:
+        texts = [as_sentence(sentence.text) for sentence in batch]
+        return list(map(plain, translate_in_parts(texts, _PART_BYTES, self._generate)))
+
+    def _generate(self, texts: list[str]) -> list[str | None]:
+        network, tokenizer, prompt = self._loaded
+        inputs = [
+            [*prompt.source_tokens, *tokenizer.tokenize(prompt.prefix + text), tokenizer.eos_token]
+            for text in texts
+        ]
+        results = network.translate_batch(
+            inputs,
+            target_prefix=[list(prompt.target_tokens)] * len(inputs),
+            beam_size=_BEAM_SIZE,
+            max_batch_size=_BATCH_TOKENS,
+            batch_type="tokens",
+            max_decoding_length=max(map(_longest_output, inputs)),
+        )
+        return [self._text(r.hypotheses[0], i) for r, i in zip(results, inputs, strict=True)]
+
+    def _text(self, output: list[str], tokens: list[str]) -> str | None:
+        """None for output that never came to its end, as a loop does not."""
+        if len(output) >= _longest_output(tokens):
+            return None
+        _, tokenizer, prompt = self._loaded
+        ids = tokenizer.convert_tokens_to_ids(output[len(prompt.target_tokens) :])
+        return tokenizer.decode(ids, skip_special_tokens=True)
+
+    @cached_property
+    def _loaded(self) -> _Loaded:
+        try:
+            return self._load()
+        except SluPortError:
+            raise
+        except Exception as error:  # a damaged file fails in any of four libraries
+            reason = str(error).strip().partition("\n")[0]
+            raise TranslatorError(
+                f"{self.name}: cannot load {self._folder} ({reason}); download the model again"
+            ) from None
+
+    def _load(self) -> _Loaded:
+        import ctranslate2
+        from transformers import AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+        prompt = prompt_for(Request(self.name, self._config, tokenizer, *self._pair))
+        path = str(converted(self._folder, self.version))
+        # One batch to a core is faster than all cores on one batch. A GPU takes one at a time.
+        lanes = 1 if ctranslate2.get_cuda_device_count() else CORES
+        network = ctranslate2.Translator(path, "auto", inter_threads=lanes, intra_threads=1)
+        return _Loaded(network, tokenizer, prompt)
+
+
+def _longest_output(tokens: Sequence[str]) -> int:
+    return min(3 * len(tokens) + 10, 500)

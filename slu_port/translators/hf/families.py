@@ -1,0 +1,102 @@
+"""How each family of models is told its languages."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from slu_port.core.errors import TranslatorError
+from slu_port.core.languages import base_language
+from slu_port.translators.codes import listed_code
+
+_MARIAN_TARGET = re.compile(r">>(\w+)<<")
+_NLLB_LANGUAGE = re.compile(r"([a-z]{3}_[A-Z][a-z]{3})")
+
+
+class Prompt(NamedTuple):
+    """What surrounds a text: `prefix` is text, and the others are tokens."""
+
+    prefix: str = ""
+    source_tokens: tuple[str, ...] = ()
+    target_tokens: tuple[str, ...] = ()
+
+
+class Request(NamedTuple):
+    """A loaded model's settings, and the pair that is asked of it."""
+
+    name: str
+    config: dict[str, Any]
+    tokenizer: Any
+    source: str
+    target: str
+
+
+def read_config(name: str, folder: Path) -> dict[str, Any]:
+    """The model's `config.json`, if it is of a family that translates."""
+    try:
+        config = msgspec.json.decode((folder / "config.json").read_bytes(), type=dict)
+    except (OSError, msgspec.DecodeError):
+        config = {}
+    if config.get("model_type") not in _FAMILIES:
+        raise TranslatorError(
+            f"{name}: no config.json of a Marian (Opus-MT), M2M100, NLLB or T5 model; "
+            "`slu-port translators` names some"
+        )
+    return config
+
+
+def prompt_for(request: Request) -> Prompt:
+    """The prompt for a pair, or an error if the model does not have that pair."""
+    return _FAMILIES[request.config["model_type"]](request)
+
+
+def _t5(request: Request) -> Prompt:
+    tasks = request.config.get("task_specific_params") or {}
+    task = f"translation_{base_language(request.source)}_to_{base_language(request.target)}"
+    if task not in tasks:
+        raise _wrong_pair(request, ", ".join(t[12:] for t in tasks if t.startswith("translation_")))
+    return Prompt(prefix=tasks[task]["prefix"])
+
+
+def _marian(request: Request) -> Prompt:
+    own = request.tokenizer.source_lang, request.tokenizer.target_lang
+    for theirs, ours in zip(own, (request.source, request.target), strict=True):
+        # Longer codes may name a whole family of languages.
+        if theirs and len(theirs) == 2 and theirs != base_language(ours):
+            raise _wrong_pair(request, f"{own[0]} to {own[1]}")
+    targets = _language_tokens(request, _MARIAN_TARGET)
+    return Prompt(source_tokens=(_token(request, request.target, targets),) if targets else ())
+
+
+def _m2m100(request: Request) -> Prompt:
+    tokens = _language_tokens(request, _NLLB_LANGUAGE) or {
+        code: f"__{code}__" for code in getattr(request.tokenizer, "lang_code_to_id", ())
+    }
+    source, target = (_token(request, tag, tokens) for tag in (request.source, request.target))
+    return Prompt(source_tokens=(source,), target_tokens=(target,))
+
+
+def _language_tokens(request: Request, pattern: re.Pattern[str]) -> dict[str, str]:
+    matches = filter(None, map(pattern.fullmatch, sorted(request.tokenizer.get_vocab())))
+    return {match[1]: match[0] for match in matches}
+
+
+def _token(request: Request, tag: str, tokens: dict[str, str]) -> str:
+    return tokens[listed_code(tag, tokens, request.name)]
+
+
+def _wrong_pair(request: Request, pairs: str) -> TranslatorError:
+    return TranslatorError(
+        f"{request.name}: it translates {pairs.replace('_', ' ') or 'no pair'}, not "
+        f"{request.source} to {request.target}; `slu-port translators` lists what can"
+    )
+
+
+# NLLB is an M2M100 network with other language tokens.
+_FAMILIES: dict[str, Callable[[Request], Prompt]] = {
+    "t5": _t5,
+    "marian": _marian,
+    "m2m_100": _m2m100,
+}

@@ -1,0 +1,92 @@
+"""Reading a SPEC: one back end, or several joined by `+` into a pivot."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from slu_port.core.errors import SettingsError
+from slu_port.core.languages import language_tag
+from slu_port.translators.apertium.modes import mode_languages
+from slu_port.translators.codes import closest_code
+
+ENGINES = {
+    "apertium": "slu_port.translators.apertium.engine:Apertium",
+    "file": "slu_port.translators.file:TranslationFile",
+    "hf": "slu_port.translators.hf.engine:NeuralModel",
+    "llm": "slu_port.translators.online.llm:ChatModel",
+    "libre": "slu_port.translators.online.deep:Libre",
+    "deepl": "slu_port.translators.online.deepl:DeepL",
+    "google": "slu_port.translators.online.deep:Google",
+    "microsoft": "slu_port.translators.online.deep:Microsoft",
+    "mymemory": "slu_port.translators.online.deep:MyMemory",
+}
+"""Each is imported when asked for, and made from the SPEC's argument and the two languages."""
+
+_FORMS = (
+    "apertium:MODE, file:PATH, hf:MODEL, llm:MODEL@URL, libre:URL, "
+    "deepl, google, microsoft or mymemory"
+)
+_LANGUAGE = r"[a-z]{2,3}(?:-[A-Z0-9][A-Za-z0-9]+)*"
+_JOINT = re.compile(rf"\+(?:({_LANGUAGE})\+)?(?=(?:{'|'.join(ENGINES)})(?:[:+]|$))")
+
+
+class Leg(NamedTuple):
+    """One back end of a SPEC, and the languages that it goes between."""
+
+    kind: str
+    argument: str
+    source: str
+    target: str
+
+
+def parse_spec(spec: str, source: str, target: str) -> list[Leg]:
+    """The legs from `source` to `target`. Each Apertium mode is a leg of its own."""
+    parts = _JOINT.split(spec.strip())
+    steps = [_kind_and_argument(part) for part in parts[::2]]
+    pivots = [
+        language_tag(named) if named else _implied_pivot(*neighbours)
+        for named, neighbours in zip(parts[1::2], pairwise(steps), strict=True)
+    ]
+    pairs = pairwise([language_tag(source), *pivots, language_tag(target)])
+    return [leg for s, pair in zip(steps, pairs, strict=True) for leg in _legs(Leg(*s, *pair))]
+
+
+def _kind_and_argument(part: str) -> tuple[str, str]:
+    kind, _, argument = part.partition(":")
+    if kind.lower() not in ENGINES or (not argument and f"{kind.lower()}:" in _FORMS):
+        # What follows the colon is left out, since it may be a key.
+        raise SettingsError(f"{kind!r} is not a translator; write {_FORMS}")
+    return kind.lower(), argument
+
+
+def _implied_pivot(before: tuple[str, str], after: tuple[str, str]) -> str:
+    if before[0] == "apertium":
+        return mode_languages(before[1].split("+")[-1])[1]
+    if after[0] == "apertium":
+        return mode_languages(after[1].split("+")[0])[0]
+    raise SettingsError(
+        f"a pivot from {before[0]} to {after[0]} needs the language between them; "
+        "name it, as in deepl+en+google"
+    )
+
+
+def _legs(leg: Leg) -> Iterator[Leg]:
+    if leg.kind != "apertium":
+        yield leg
+        return
+    reached = leg.source
+    for mode in leg.argument.split("+"):
+        start, end = mode_languages(mode)
+        _check_same(leg, reached, start)
+        yield Leg(leg.kind, mode, start, end)
+        reached = end
+    _check_same(leg, leg.target, reached)
+
+
+def _check_same(leg: Leg, needed: str, found: str) -> None:
+    if needed.partition("-")[0] != found and not closest_code(needed, [found]):
+        raise SettingsError(
+            f"apertium:{leg.argument} has {found} where {needed} is needed; "
+            f"see: slu-port translators --from {leg.source} --to {leg.target}"
+        )

@@ -1,0 +1,37 @@
+"""Running translators, or their batches, at once."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
+    """Results in order. After a failure, running work finishes and nothing new starts.
+
+    Unlike an executor's threads, these do not hold up Ctrl-C.
+    """
+    if workers <= 1:
+        yield from map(function, items)
+        return
+    errors: list[Exception] = []
+
+    def attempt(item: Item) -> list[Result]:
+        try:
+            return [] if errors else [function(item)]
+        except Exception as error:
+            errors.append(error)
+            return []
+
+    with ThreadPool(workers) as pool:
+        for results in pool.imap(attempt, items):
+            yield from [] if errors else results
+    if errors:
+        raise errors[0]
