@@ -20,7 +20,7 @@ MAX_WORDS = 200
 
 _ROUNDS_WITHOUT_ORDER, _ROUNDS = 3, 7
 _PRIOR_COUNT = 0.5
-_LIKENESS_COUNT = 1.0
+_LIKENESS_COUNT = 0.5
 _MIN_LEXICON_COUNT = 0.3
 
 Pair = tuple[Sequence[str], Sequence[str]]
@@ -165,7 +165,9 @@ def _train(grid: _Grid) -> tuple[Floats, Floats]:
     chances, jumps = [own, own], [NEAR_JUMPS, NEAR_JUMPS]
     for round_ in range(_ROUNDS):
         shared = np.bincount(grid.cell_pair, own)[grid.cell_pair] - own + grid.prior
-        for backward, (given, word) in enumerate(((grid.source, grid.target), (grid.target, grid.source))):
+        for backward, (given, word) in enumerate(
+            ((grid.source, grid.target), (grid.target, grid.source))
+        ):
             seen = np.bincount(given.ids, own)[given.ids] - own
             share = (word.counts / word.counts.sum())[word.ids]
             used = jumps[backward] if round_ >= _ROUNDS_WITHOUT_ORDER else FLAT_JUMPS

@@ -1,12 +1,20 @@
-"""Carrying a whole corpus across, with each translator on its own."""
+"""Carrying a whole corpus across, with the method that suits each translator."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from slu_port.core.corpus import Corpus
+from slu_port.core.errors import SettingsError, TranslatorError
+from slu_port.core.languages import language_tag
+from slu_port.core.utterance import Utterance
+from slu_port.transfer.asking import translate_all, translate_fragments
+from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
-from slu_port.transfer.segments import by_segments, segment_texts
+from slu_port.transfer.resources import port_resources
+from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings
+from slu_port.transfer.values import with_canonical_values, with_value_policies
 from slu_port.translators.protocol import MarkingTranslator, Translator
 
 
@@ -17,28 +25,123 @@ def transfer_corpus(
     target: str,
     settings: TransferSettings,
 ) -> dict[str, Ported]:
-    """Each translator's annotated translation, by its name."""
-    return {translator.name: _transfer(corpus, translator, settings) for translator in translators}
+    """Each translator's annotated translation, by its name. None depends on another."""
+    settings.check_labels(corpus)
+    rows = with_canonical_values(corpus)
+    ports = {}
+    for translator in translators:
+        ported = ports[translator.name] = _Transfer(rows, translator, settings).run()
+        ported.counts.log(f"{translator.name}, {source} to {target}")
+    return ports
 
 
-def _transfer(corpus: Corpus, translator: Translator, settings: TransferSettings) -> Ported:
-    pieces = _translate(translator, segment_texts(corpus))
-    outcomes = [by_segments(row, pieces) for row in corpus]
-    if settings.method == "segments" or not isinstance(translator, MarkingTranslator):
-        whole = _translate(translator, (row.text.strip() for row in corpus))
-        sentences = [whole[text] for row in corpus if (text := row.text.strip()) in whole]
-        return Ported(tuple(outcomes), tuple(sentences))
-    labelled = [index for index, row in enumerate(corpus) if row.spans]
-    replies = translator.translate_marked([marked(corpus[index]) for index in labelled])
-    for index, reply in zip(labelled, replies, strict=True):
-        first, second = by_markers(corpus[index], reply), outcomes[index]
-        known = [version.row for version in first.versions]
-        rest = tuple(version for version in second.versions if version.row not in known)
-        outcomes[index] = Outcome(first.source, first.versions + rest, first.fault)
-    return Ported(tuple(outcomes), tuple(o.versions[0].row.text for o in outcomes if o.versions))
+def translate_corpus(
+    corpus: Corpus, translator: Translator, source: str, target: str, settings: TransferSettings
+) -> Corpus:
+    """One translator's best version of each utterance, with the corpus's value lists."""
+    ported = transfer_corpus(corpus, [translator], source, target, settings)[translator.name]
+    if not ported.best:
+        raise TranslatorError(
+            f"{translator.name}: no utterance crossed ({ported.counts.summary()}); "
+            "check the languages, or choose another translator"
+        )
+    resources = port_resources(corpus, [translator], settings)
+    return replace(
+        corpus,
+        utterances=ported.best,
+        language=language_tag(target),
+        resources=resources,
+        places=(),
+    )
 
 
-def _translate(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
-    distinct = list(dict.fromkeys(texts))
-    replies = zip(distinct, translator.translate(distinct), strict=True)
-    return {text: reply.strip() for text, reply in replies if reply and reply.strip()}
+@dataclass(frozen=True)
+class _Transfer:
+    rows: Sequence[Utterance]
+    translator: Translator
+    settings: TransferSettings
+
+    def run(self) -> Ported:
+        method = self.settings.method
+        if method == "markers" or (method == "auto" and self._can_mark()):
+            texts, outcomes = self._by_markers()
+        elif method == "segments":
+            pieces = translate_all(self.translator, self._segment_texts(self.rows))
+            outcomes = [by_segments(row, pieces, self.settings.verbatim) for row in self.rows]
+            texts = self._sentences()
+        else:
+            texts = self._sentences()
+            outcomes = self._by_projection(texts, range(len(self.rows)))
+        if method == "auto":
+            outcomes = self._with_fallbacks(texts, outcomes)
+        outcomes = with_value_policies(outcomes, self.settings)
+        return Ported(tuple(outcomes), tuple(filter(None, map(_whole_sentence, outcomes, texts))))
+
+    def _with_fallbacks(self, texts: Sequence[str], outcomes: list[Outcome]) -> list[Outcome]:
+        """Where the languages share their word order, every row gets a version by segments too."""
+        same_order = keeps_order(outcomes)
+        failed = [index for index, outcome in enumerate(outcomes) if not outcome.versions]
+        if failed and self._can_mark() and not same_order:
+            for index, projected in zip(failed, self._by_projection(texts, failed), strict=True):
+                outcomes[index] = outcomes[index].backed_by(projected)
+        wanted = [
+            index
+            for index, outcome in enumerate(outcomes)
+            if outcome.source.spans and (same_order or not outcome.versions)
+        ]
+        pieces = self._fragments(self._segment_texts(self.rows[index] for index in wanted))
+        for index in wanted:
+            segmented = by_segments(self.rows[index], pieces, self.settings.verbatim)
+            outcomes[index] = outcomes[index].backed_by(segmented)
+        return outcomes
+
+    def _by_markers(self) -> tuple[list[str], list[Outcome]]:
+        if not isinstance(self.translator, MarkingTranslator):
+            raise SettingsError(
+                f"{self.translator.name} cannot carry markers; "
+                "choose the method auto, projection or segments"
+            )
+        replies = self.translator.translate_marked([marked(row) for row in self.rows])
+        outcomes = [by_markers(*pair) for pair in zip(self.rows, replies, strict=True)]
+        texts = [reply.text if reply else "" for reply in replies]
+        return texts, with_trimmed_edges(outcomes, self._glosses(self.rows))
+
+    def _by_projection(self, texts: Sequence[str], indices: Sequence[int]) -> list[Outcome]:
+        from slu_port.transfer.projection import by_projection
+
+        outcomes = by_projection(
+            self.rows,
+            texts,
+            glosses=self._glosses(self.rows[index] for index in indices),
+            embeddings=self.settings.embeddings,
+            labelled=indices,
+        )
+        # The lost span's words may still be there, and would be learned as unlabelled.
+        return [Outcome(o.source, fault=o.fault) if o.fault else o for o in outcomes]
+
+    def _can_mark(self) -> bool:
+        return isinstance(self.translator, MarkingTranslator)
+
+    def _sentences(self) -> list[str]:
+        texts = [row.text.strip() for row in self.rows]
+        translations = translate_all(self.translator, filter(None, texts))
+        return [translations.get(text, "") for text in texts]
+
+    def _segment_texts(self, rows: Iterable[Utterance]) -> list[str]:
+        return segment_texts(rows, self.settings.verbatim)
+
+    def _glosses(self, rows: Iterable[Utterance]) -> dict[str, str]:
+        """Each span's translation on its own."""
+        spans = ((row.surface(span).strip(), span.label) for row in rows for span in row.spans)
+        return self._fragments(
+            [text for text, label in spans if label not in self.settings.verbatim]
+        )
+
+    def _fragments(self, texts: Sequence[str]) -> dict[str, str]:
+        return translate_fragments(self.translator, texts, {row.text.strip() for row in self.rows})
+
+
+def _whole_sentence(outcome: Outcome, translation: str) -> str:
+    """The translation of the whole sentence, with kept and local values where they are known."""
+    best = outcome.versions[0] if outcome.versions else None
+    return best.row.text if best and best.method != "segments" else translation

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from anyascii import anyascii
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 # Consonants that scripts and spellings confuse fall together, and vowels go.
 _SOUNDS = str.maketrans("bfvwdgcqxjzr", "pppptkkkkssl", "aeiouyh")
@@ -39,3 +41,17 @@ def likeness(left: Sequence[str], right: Sequence[str]) -> Floats:
     both = [a in numbers and b in numbers for a, b in zip(left, right, strict=True)]
     alike[np.array(both, dtype=bool) & (spelling < 1)] = 0
     return np.maximum(alike - _CHANCE, 0) / (1 - _CHANCE)
+
+
+def likeness_tables(pairs: Sequence[tuple[Sequence[str], Sequence[str]]]) -> list[Floats]:
+    """For each pair of sentences, the likeness of each left word to each right word."""
+    flat = likeness(
+        [word for left, right in pairs for word in left for _ in right],
+        [word for left, right in pairs for _ in left for word in right],
+    )
+    shapes = [(len(left), len(right)) for left, right in pairs]
+    stops = accumulate(rows * columns for rows, columns in shapes)
+    return [
+        flat[stop - rows * columns : stop].reshape(rows, columns)
+        for (rows, columns), stop in zip(shapes, stops, strict=True)
+    ]

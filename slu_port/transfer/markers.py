@@ -2,10 +2,8 @@
 
 from itertools import pairwise
 
-import msgspec
-
 from slu_port.core.tokens import tokenize
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import Utterance
 from slu_port.transfer.ported import Outcome, Version
 from slu_port.translators.protocol import Mark, Marked
 
@@ -20,20 +18,19 @@ def marked(row: Utterance) -> Marked:
 
 def by_markers(row: Utterance, translation: Marked | None) -> Outcome:
     """The translation with one span for each of the row's, or the reason why there is none."""
-    if translation is None:
+    if translation is None or not translation.text.strip():
         return Outcome(row, fault="sentence not translated")
-    spans = []
-    for number, span in enumerate(row.spans):
+    places = {}
+    for number in range(len(row.spans)):
         pieces = _pieces(translation, number)
         if not pieces:
             return Outcome(row, fault="marker lost")
         if any(_is_phrase(translation.text[a[1] : b[0]]) for a, b in pairwise(pieces)):
             return Outcome(row, fault="span split")
-        spans.append(_covering(span, pieces))
-    ported = msgspec.structs.replace(row, text=translation.text).with_spans(spans)
-    if any(left.end > right.start for left, right in pairwise(ported.spans)):
+        places[number] = pieces[0][0], max(end for _, end in pieces)
+    if any(left[1] > right[0] for left, right in pairwise(sorted(places.values()))):
         return Outcome(row, fault="spans overlap")
-    return Outcome(row, (Version(ported, "markers", 1.0),))
+    return Outcome(row, (Version.placed(row, translation.text, places, "markers", 1.0),))
 
 
 def _pieces(translation: Marked, number: int) -> list[tuple[int, int]]:
@@ -48,7 +45,3 @@ def _pieces(translation: Marked, number: int) -> list[tuple[int, int]]:
 
 def _is_phrase(gap: str) -> bool:
     return len(tokenize(gap)) > _MAX_INSERTED_WORDS
-
-
-def _covering(span: Span, pieces: list[tuple[int, int]]) -> Span:
-    return msgspec.structs.replace(span, start=pieces[0][0], end=max(end for _, end in pieces))

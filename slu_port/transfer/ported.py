@@ -1,12 +1,19 @@
 """What a transfer gives back: the rows, and an account of every source utterance."""
 
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import msgspec
+from msgspec.structs import replace
 
 from slu_port.core.utterance import Utterance
+
+_log = logging.getLogger(__name__)
+
+Places = Mapping[int, tuple[int, int]]
+"""Start and end in a translation, by a span's position in the source utterance."""
 
 
 class Dropped(msgspec.Struct, frozen=True):
@@ -22,6 +29,26 @@ class Version(msgspec.Struct, frozen=True):
     row: Utterance
     method: str
     trust: float
+    origins: tuple[int, ...] = ()
+    """For each of the row's spans, its position among the source utterance's."""
+
+    @classmethod
+    def placed(
+        cls, source: Utterance, text: str, places: Places, method: str, trust: float
+    ) -> "Version":
+        """The source utterance with another text, and its spans at these places in it."""
+        origins = tuple(sorted(places, key=places.__getitem__))
+        spans = tuple(
+            replace(source.spans[number], start=places[number][0], end=places[number][1])
+            for number in origins
+        )
+        return cls(replace(source, text=text, spans=spans), method, trust, origins)
+
+    @property
+    def places(self) -> dict[int, tuple[int, int]]:
+        """Where each of the source utterance's spans now stands."""
+        spans = zip(self.origins, self.row.spans, strict=True)
+        return {number: (span.start, span.end) for number, span in spans}
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -40,6 +67,18 @@ class Outcome(msgspec.Struct, frozen=True):
         if not self.versions:
             return "dropped"
         return "repaired" if self.fault else "kept"
+
+    def backed_by(self, other: "Outcome") -> "Outcome":
+        """This outcome, with another method's versions after its own."""
+        return replace(self, versions=distinct(self.versions + other.versions))
+
+
+def distinct(versions: Iterable[Version]) -> tuple[Version, ...]:
+    """The versions in order, less those that repeat an earlier one's row."""
+    by_row: dict[Utterance, Version] = {}
+    for version in versions:
+        by_row.setdefault(version.row, version)
+    return tuple(by_row.values())
 
 
 class Tally(msgspec.Struct, frozen=True):
@@ -75,6 +114,16 @@ class Counts(Tally, frozen=True):
             for reason, tally in self.by_reason.items()
         )
         return f"{self.kept:,} kept, {self.repaired:,} repaired, {self.dropped:,} dropped{reasons}"
+
+    def log(self, name: str) -> None:
+        """Tell the user the summary, and warn of whatever vanished."""
+        _log.info("%s: %s", name, self.summary())
+        if vanished := self.vanished():
+            _log.warning(
+                "%s: no example is left of %s; add examples or another translator",
+                name,
+                ", ".join(vanished),
+            )
 
 
 class Ported(msgspec.Struct, frozen=True, dict=True):

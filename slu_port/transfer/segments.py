@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable, Mapping
 from slu_port.core.tokens import is_unspaced
 from slu_port.core.utterance import Segment, Utterance
 from slu_port.transfer.ported import Outcome, Version
+from slu_port.translators.checks import has_letters
 
 # The labels are certain, but words translated out of context are often wrong.
 _TRUST = 0.8
+_MIN_SAME_ORDER = 2 / 3
 
 
 def segment_texts(rows: Iterable[Utterance], verbatim: Collection[str] = ()) -> list[str]:
@@ -34,12 +36,22 @@ def by_segments(
         touches = not segment.text[-1].isspace()
     if not pieces:
         return Outcome(row, fault="empty text")
-    return Outcome(row, (Version(row.with_segments(pieces), "segments", _TRUST),))
+    origins = tuple(range(len(row.spans)))
+    return Outcome(row, (Version(row.with_segments(pieces), "segments", _TRUST, origins),))
 
 
-def has_letters(text: str) -> bool:
-    """Digits and punctuation alone are the same in every language, and are never sent."""
-    return any(map(str.isalpha, text))
+def keeps_order(outcomes: Iterable[Outcome]) -> bool:
+    """Whether whole-sentence translations show that the method's assumption mostly holds."""
+    same = [
+        _pattern(outcome.source) == _pattern(outcome.versions[0].row)
+        for outcome in outcomes
+        if outcome.source.spans and outcome.versions
+    ]
+    return sum(same) > _MIN_SAME_ORDER * len(same)
+
+
+def _pattern(row: Utterance) -> list[str | None]:
+    return [span and span.label for text, span in row.segments() if span or has_letters(text)]
 
 
 def _is_translated(segment: Segment, verbatim: Collection[str]) -> bool:

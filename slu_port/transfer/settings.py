@@ -1,8 +1,11 @@
 """How labels are carried across, and what becomes of each label's values."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import SettingsError
 
 Method = Literal["auto", "segments", "markers", "projection"]
 
@@ -19,7 +22,34 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     embeddings: bool = True
     """Whether projection uses multilingual embeddings when the neural extra is installed."""
 
+    def __post_init__(self) -> None:
+        if self.method not in get_args(Method):
+            names = ", ".join(get_args(Method))
+            raise SettingsError(f"{self.method!r} is not a transfer method; choose from {names}")
+        for label, values in self.replace.items():
+            if label in self.keep:
+                raise SettingsError(f"the label {label} is both kept and replaced; choose one")
+            if not values or not all(value.strip() for value in values):
+                raise SettingsError(
+                    f"the list of local values for {label} is empty or has an empty value; "
+                    "give one value a line"
+                )
+
     @classmethod
     def paper(cls) -> "TransferSettings":
         """García et al.: every segment is translated on its own."""
         return cls(method="segments")
+
+    @property
+    def verbatim(self) -> frozenset[str]:
+        """The labels whose values need no translation of their own."""
+        return frozenset((*self.keep, *self.replace))
+
+    def check_labels(self, corpus: Corpus) -> None:
+        """Refuse a policy for a label that the corpus lacks, which is usually a typing error."""
+        labels = {span.label for row in corpus for span in row.spans} | {*corpus.resources.lookups}
+        if unknown := self.verbatim - labels:
+            raise SettingsError(
+                f"cannot keep or replace the values of {min(unknown)}: the corpus has no such "
+                f"label; its labels are {', '.join(sorted(labels)) or 'none'}"
+            )

@@ -1,0 +1,132 @@
+"""`translate` and `project`: one annotated translation of a corpus."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from slu_port.cli.options import NullLabel, OutFile, Partition, Source, Target
+from slu_port.core.errors import OutputError, SettingsError
+
+if TYPE_CHECKING:
+    from slu_port.core.corpus import Corpus
+    from slu_port.transfer.settings import TransferSettings
+
+app = typer.Typer()
+_log = logging.getLogger(__name__)
+
+CorpusFile = Annotated[Path, typer.Argument(metavar="CORPUS", help="The annotated corpus.")]
+Keep = Annotated[
+    list[str] | None, typer.Option(metavar="LABEL", help="Keep this label's values as written.")
+]
+Replace = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--replace", metavar="LABEL=FILE", help="Use the local values in FILE, one a line."
+    ),
+]
+Embeddings = Annotated[
+    bool, typer.Option(help="Project with embeddings too, if the neural extra is installed.")
+]
+
+
+@app.command()
+def translate(
+    corpus_file: CorpusFile,
+    source: Source,
+    target: Target,
+    spec: Annotated[
+        str | None,
+        typer.Option("--translator", metavar="SPEC", help="Default: the first offline one."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write.")] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Only list the texts that a file: translator needs."),
+    ] = None,
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, segments, markers or projection.")
+    ] = "auto",
+    keep: Keep = None,
+    local: Replace = None,
+    embeddings: Embeddings = True,
+    partition: Partition = None,
+    null_label: NullLabel = None,
+) -> None:
+    """Translate a corpus with one translator, and carry its labels across."""
+    from slu_port.formats.reading import read_corpus
+    from slu_port.transfer.corpus import translate_corpus
+    from slu_port.transfer.export import export_texts
+    from slu_port.translators.registry import open_translators
+
+    settings = _settings(method, keep, local, embeddings)
+    corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
+    if export:
+        count = export_texts(corpus, export, settings)
+        _log.info("Listed %d texts; add translations, then use --translator file:%s", count, export)
+    elif out:
+        _check_not_input(out, corpus_file)
+        translator = open_translators([spec] if spec else [], source, target)[0]
+        _write(translate_corpus(corpus, translator, source, target, settings), out)
+    else:
+        raise SettingsError("nothing to write; give --out FILE, or --export FILE")
+
+
+@app.command()
+def project(
+    corpus_file: CorpusFile,
+    translations: Annotated[
+        Path, typer.Argument(metavar="TRANSLATIONS", help="Plain text, a line for each utterance.")
+    ],
+    source: Source,
+    target: Target,
+    out: OutFile,
+    keep: Keep = None,
+    local: Replace = None,
+    embeddings: Embeddings = True,
+    partition: Partition = None,
+    null_label: NullLabel = None,
+) -> None:
+    """Put a corpus's labels on translations that you already have."""
+    from slu_port.core.languages import language_tag
+    from slu_port.formats.reading import read_corpus
+    from slu_port.transfer import projection
+    from slu_port.transfer.translations import read_translations
+
+    _check_not_input(out, corpus_file, translations)
+    settings = _settings("projection", keep, local, embeddings)
+    corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
+    ported_corpus = replace(corpus, language=language_tag(target), places=())
+    texts = read_translations(translations, corpus)
+    ported = projection.project(corpus, texts, source, target, settings)
+    _write(replace(ported_corpus, utterances=ported.best), out)
+
+
+def _settings(
+    method: str, keep: list[str] | None, local: list[str] | None, embeddings: bool
+) -> "TransferSettings":
+    from typing import cast
+
+    from slu_port.transfer.settings import Method, TransferSettings
+    from slu_port.transfer.values import read_local_values
+
+    return TransferSettings(
+        method=cast(Method, method),
+        keep=tuple(keep or ()),
+        replace=read_local_values(local or ()),
+        embeddings=embeddings,
+    )
+
+
+def _check_not_input(out: Path, *inputs: Path) -> None:
+    if out.resolve() in [path.resolve() for path in inputs]:
+        raise OutputError(f"{out}: this is an input, and would be lost; name another file")
+
+
+def _write(corpus: "Corpus", out: Path) -> None:
+    from slu_port.formats.writing import write_corpus
+
+    for note in write_corpus(corpus, out):
+        _log.warning("%s", note)

@@ -1,0 +1,28 @@
+"""Asking a translator for many texts at once."""
+
+from collections.abc import Collection, Iterable
+
+from slu_port.translators.file import MissingEntriesError
+from slu_port.translators.protocol import Translator
+
+
+def translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
+    """The usable translations, by text."""
+    asked = list(dict.fromkeys(texts))
+    replies = zip(asked, translator.translate(asked) if asked else (), strict=True)
+    return {text: reply.strip() for text, reply in replies if reply and reply.strip()}
+
+
+def translate_fragments(
+    translator: Translator, texts: Collection[str], sentences: Collection[str]
+) -> dict[str, str]:
+    """As `translate_all`, but a file that holds only the whole `sentences` gives no fragments.
+
+    A file with most of the fragments was meant to have them all, so its gaps are still an error.
+    """
+    try:
+        return translate_all(translator, texts)
+    except MissingEntriesError as error:
+        if 2 * len(error.missing) <= len(set(texts).difference(sentences)):
+            raise
+        return {}

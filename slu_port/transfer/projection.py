@@ -1,0 +1,138 @@
+"""Transfer by projection: the plain sentence is translated, then each span is placed on it."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from math import prod
+
+import numpy as np
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import CorpusError
+from slu_port.core.extras import installed
+from slu_port.core.utterance import Utterance
+from slu_port.transfer.alignment import MAX_WORDS
+from slu_port.transfer.likeness import Floats
+from slu_port.transfer.placing.evidence import Bitext, WordEmbedder
+from slu_port.transfer.placing.features import (
+    Query,
+    evidence_features,
+    habit_features,
+    meaning_features,
+    queries_of,
+)
+from slu_port.transfer.placing.network import fitted_networks
+from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances, token_chances
+from slu_port.transfer.ported import Outcome, Ported, Version
+from slu_port.transfer.settings import TransferSettings
+from slu_port.transfer.values import with_canonical_values, with_value_policies
+
+ENCODER, ENCODER_LAYER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 8
+"""The embeddings that the weights were fitted with."""
+
+_MAX_ABSENCE = 0.8
+
+
+def project(
+    corpus: Corpus,
+    translations: Sequence[str],
+    source: str,
+    target: str,
+    settings: TransferSettings | None = None,
+) -> Ported:
+    """The corpus's labels on its translations, one for each utterance and in the same order.
+
+    A row that loses a span is still given back, and counted as repaired.
+    """
+    settings = settings or TransferSettings()
+    if len(translations) != len(corpus):
+        raise CorpusError(
+            f"{len(corpus):,} utterances but {len(translations):,} translations; "
+            "give one line for each utterance, in the corpus's order"
+        )
+    settings.check_labels(corpus)
+    rows = with_canonical_values(corpus)
+    outcomes = by_projection(rows, translations, embeddings=settings.embeddings)
+    outcomes = with_value_policies(outcomes, settings)
+    ported = Ported(tuple(outcomes), tuple(text for text in translations if text.strip()))
+    ported.counts.log(f"{source} to {target}")
+    return ported
+
+
+def by_projection(
+    rows: Sequence[Utterance],
+    translations: Sequence[str],
+    *,
+    glosses: Mapping[str, str] | None = None,
+    embeddings: bool = False,
+    labelled: Sequence[int] | None = None,
+) -> list[Outcome]:
+    """The outcomes of the rows at the `labelled` positions, or of all. All teach the aligner.
+
+    `glosses` holds translations of the spans' own texts.
+    """
+    pairs = [Bitext.of(*pair, glosses or {}) for pair in zip(rows, translations, strict=True)]
+    indices = range(len(rows)) if labelled is None else labelled
+    wanted = [index for index in indices if is_placeable(pairs[index])]
+    stretches = dict(_place(pairs, wanted, embeddings)) if wanted else {}
+    return [placed_outcome(rows[i], pairs[i], stretches.get(i, ())) for i in indices]
+
+
+def is_placeable(pair: Bitext) -> bool:
+    """Whether there is a span to place, and a translation of a size that can be aligned."""
+    return bool(pair.source.chunks and pair.target.tokens) and not _is_too_long(pair)
+
+
+def placed_outcome(row: Utterance, pair: Bitext, stretches: Sequence[Stretch | None]) -> Outcome:
+    """The row's spans at these stretches of its translation, one for each of its chunks."""
+    source, target, _ = pair
+    if not target.tokens:
+        return Outcome(row, fault="sentence not translated")
+    if row.spans and _is_too_long(pair):
+        return Outcome(row, fault="too long to align")
+    ends = [span.end for span in row.spans]
+    places = {
+        bisect_right(ends, source.tokens[chunk.first].start): (
+            target.tokens[stretch.first].start,
+            target.tokens[stretch.stop - 1].end,
+        )
+        for chunk, stretch in zip(source.chunks, stretches, strict=True)
+        if stretch
+    }
+    trust = prod(stretch.chance if stretch else 0.5 for stretch in stretches)
+    version = Version.placed(row, target.text, places, "projection", round(trust, 3))
+    return Outcome(row, (version,), "span not found" if len(places) < len(row.spans) else None)
+
+
+def open_embedder() -> WordEmbedder | None:
+    """The multilingual encoder, if the neural extra is installed."""
+    if not installed("onnxruntime", "tokenizers", "torch", "transformers", "onnx"):
+        return None
+    from slu_port.models.neural.embeddings import Embedder
+
+    return Embedder(ENCODER, layer=ENCODER_LAYER)
+
+
+def with_habits(
+    pairs: Sequence[Bitext], queries: Sequence[Query], features: Floats, scores: Floats
+) -> Floats:
+    """The second network's input: the first one's, and what follows from its scores."""
+    first = np.concatenate([token_chances(stretch_chances(scores[q.rows])) for q in queries])
+    return np.hstack([features, habit_features(pairs, queries, first)])
+
+
+def _place(
+    pairs: Sequence[Bitext], wanted: Sequence[int], embeddings: bool
+) -> Iterator[tuple[int, list[Stretch | None]]]:
+    first, second = fitted_networks()
+    queries = queries_of(pairs, wanted)
+    meaning = meaning_features(pairs, wanted, open_embedder() if embeddings else None)
+    features = np.hstack([evidence_features(pairs, wanted), meaning])
+    features = with_habits(pairs, queries, features, first.scores(features, queries))
+    scores = second.scores(features, queries)
+    for index, group in groupby(queries, lambda query: query.pair):
+        yield index, choose([stretch_chances(scores[query.rows]) for query in group], _MAX_ABSENCE)
+
+
+def _is_too_long(pair: Bitext) -> bool:
+    return max(len(pair.source.tokens), len(pair.target.tokens)) > MAX_WORDS

@@ -1,0 +1,86 @@
+"""Porting the synonyms and value lists that travel with a corpus."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.tokens import normalise
+from slu_port.transfer.asking import translate_fragments
+from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.protocol import Translator
+
+_log = logging.getLogger(__name__)
+
+Lists = Mapping[str, tuple[str, ...]]
+
+
+def port_resources(
+    corpus: Corpus, translators: Sequence[Translator], settings: TransferSettings | None = None
+) -> Resources:
+    """Every translator's way of saying each value. Canonical values and regexes do not change."""
+    settings = settings or TransferSettings()
+    resources, texts = corpus.resources, resource_texts(corpus.resources, settings)
+    sentences = {row.text.strip() for row in corpus}
+    tables = [translate_fragments(translator, texts, sentences) for translator in translators]
+    if left := [text for text in texts if not any(text in table for table in tables)]:
+        _log.warning(
+            "%d synonyms and listed values, such as %r, have no translation and stay as written",
+            len(left),
+            left[0],
+        )
+
+    def translated(ways: Iterable[str]) -> tuple[str, ...]:
+        return _unique(t for way in ways for t in [d[way] for d in tables if way in d] or [way])
+
+    lookups = {
+        label: values if label in settings.keep else translated(values)
+        for label, values in resources.lookups.items()
+    }
+    ways = _ways(resources, settings)
+    synonyms = _unambiguous({value: translated(known) for value, known in ways.items()}, ways)
+    return replace(resources, synonyms=synonyms, lookups=lookups | settings.replace)
+
+
+def resource_texts(resources: Resources, settings: TransferSettings) -> list[str]:
+    """What `port_resources` asks each translator for."""
+    lists = [
+        values for label, values in resources.lookups.items() if label not in settings.verbatim
+    ]
+    lists += _ways(resources, settings).values()
+    return list(dict.fromkeys(text for texts in lists for text in texts))
+
+
+def _ways(resources: Resources, settings: TransferSettings) -> Lists:
+    """The source language's ways of saying each canonical value, itself included."""
+    ways = {value: _unique((value, *others)) for value, others in resources.synonyms.items()}
+    known = {normalise(way) for listed in ways.values() for way in listed}
+    for label in sorted(resources.closed_labels - settings.verbatim):
+        listed = resources.lookups.get(label, ())
+        ways |= {value: (value,) for value in listed if normalise(value) not in known}
+    return ways
+
+
+def _unambiguous(translations: Lists, originals: Lists) -> Lists:
+    """A translation that two values share stands for neither. Kept spans need the originals."""
+    claims = Counter(normalise(way) for ways in translations.values() for way in ways)
+    if shared := [way for way, count in claims.items() if count > 1]:
+        _log.warning(
+            "%d translations, such as %r, fit several canonical values and are no one's synonym",
+            len(shared),
+            shared[0],
+        )
+    synonyms = {}
+    for value, ways in translations.items():
+        new = [way for way in ways if claims[normalise(way)] == 1]
+        old = [way for way in originals[value] if not claims[normalise(way)]]
+        synonyms[value] = tuple(way for way in (*new, *old) if way != value)
+    return synonyms
+
+
+def _unique(texts: Iterable[str]) -> tuple[str, ...]:
+    by_form: dict[str, str] = {}
+    for text in texts:
+        by_form.setdefault(normalise(text), text)
+    return tuple(by_form.values())

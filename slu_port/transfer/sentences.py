@@ -1,0 +1,101 @@
+"""Sentences as alignment reads them: tokens, and several ways of grouping them into words."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import regex
+
+from slu_port.core.bio import Chunk, chunks_of_spans
+from slu_port.core.tokens import Token, is_unspaced, normalise, tokenize
+from slu_port.core.utterance import Utterance
+
+_SCRIPT = regex.compile(r"(\p{Han})|(\p{Hiragana})|([\p{Katakana}ーｰ])|.", regex.DOTALL)
+_KATAKANA = 3
+
+Grouped = tuple[list[str], list[int]]
+
+
+class Sentence(NamedTuple):
+    """A text's tokens, and its spans in tokens."""
+
+    text: str
+    tokens: list[Token]
+    chunks: list[Chunk]
+    runs: list[int]
+    """A number for each token. In unspaced text, touching tokens of one script share theirs."""
+
+    @classmethod
+    def of(cls, row: Utterance) -> "Sentence":
+        """A word is cut where a span ends inside it, so that every span is whole tokens."""
+        edges = sorted({edge for span in row.spans for edge in (span.start, span.end)})
+        tokens = [piece for token in tokenize(row.text) for piece in _cut(token, edges, row.text)]
+        return cls(row.text, tokens, chunks_of_spans(tokens, row.spans), _runs(tokens))
+
+    @classmethod
+    def plain(cls, text: str) -> "Sentence":
+        """A sentence without spans."""
+        return cls.of(Utterance(text=text))
+
+    def surface(self, chunk: Chunk) -> str:
+        """A chunk's words, as written."""
+        return self.text[self.tokens[chunk.first].start : self.tokens[chunk.stop - 1].end]
+
+    @property
+    def words(self) -> list[str]:
+        """The tokens' normalised forms."""
+        return [token.word for token in self.tokens]
+
+
+class View(NamedTuple):
+    """One way to make words of tokens. Stems bring together the forms of an inflected word."""
+
+    stem_length: int | None
+    whole_runs: bool
+    """Whether a run of one unspaced script is a word. A run of katakana always is."""
+
+    def words(self, sentence: Sentence) -> Grouped:
+        """The words, as stems, and the position among them of each token."""
+        words, positions = self.unstemmed(sentence)
+        return [self.stem(word) for word in words], positions
+
+    def unstemmed(self, sentence: Sentence) -> Grouped:
+        """The words in full, and the position among them of each token."""
+        if sentence.runs and sentence.runs[-1] == len(sentence.runs) - 1:
+            return sentence.words, sentence.runs
+        words: list[str] = []
+        positions: list[int] = []
+        for _, members in groupby(zip(sentence.runs, sentence.words, strict=True), lambda m: m[0]):
+            run = [word for _, word in members]
+            for group in [run] if self.whole_runs or _script(run[0]) == _KATAKANA else zip(run):
+                positions += [len(words)] * len(group)
+                words.append("".join(group))
+        return words, positions
+
+    def stem(self, word: str) -> str:
+        """The start of a word, or the whole of a number."""
+        return word if word.isdigit() else word[: self.stem_length]
+
+
+WORDS, LONG_STEMS, STEMS = View(None, True), View(6, True), View(4, False)
+
+
+def _cut(token: Token, edges: Sequence[int], text: str) -> list[Token]:
+    inner = [edge for edge in edges if token.start < edge < token.end]
+    if not inner:
+        return [token]
+    stretches = pairwise([token.start, *inner, token.end])
+    return [Token(start, end, normalise(text[start:end])) for start, end in stretches]
+
+
+def _runs(tokens: Sequence[Token]) -> list[int]:
+    runs = [0] * len(tokens)
+    for index, (left, right) in enumerate(pairwise(tokens)):
+        touching = left.end == right.start and is_unspaced(left.word) and is_unspaced(right.word)
+        runs[index + 1] = runs[index] + (not touching or _script(left.word) != _script(right.word))
+    return runs
+
+
+def _script(word: str) -> int | None:
+    match = _SCRIPT.match(word)
+    return match.lastindex if match else None

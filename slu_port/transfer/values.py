@@ -1,0 +1,73 @@
+"""What becomes of a span's value: its canonical form, and the policy for its words."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
+
+from msgspec.structs import replace
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import SettingsError
+from slu_port.core.files import read_lines
+from slu_port.core.tokens import normalise
+from slu_port.core.utterance import Segment, Span, Utterance
+from slu_port.transfer.ported import Outcome, Version, distinct
+from slu_port.transfer.settings import TransferSettings
+
+
+def read_local_values(assignments: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """`TransferSettings.replace` from `LABEL=FILE` texts. Each file holds one value a line."""
+    values = {}
+    for assignment in assignments:
+        label, _, path = assignment.partition("=")
+        if not (label and path):
+            raise SettingsError(f"--replace {assignment}: write LABEL=FILE, as in city=cities.txt")
+        values[label] = tuple(line.strip() for line in read_lines(path) if line.strip())
+    return values
+
+
+def with_canonical_values(corpus: Corpus) -> Sequence[Utterance]:
+    """The rows with their implied values written out, since translation would lose them.
+
+    A synonym implies its canonical value, and a closed label's words are their own value.
+    """
+    synonyms, closed = corpus.resources.synonyms, corpus.resources.closed_labels
+    if not synonyms and not closed:
+        return corpus.utterances
+    canonical = {normalise(way): value for value, ways in synonyms.items() for way in ways}
+    canonical |= {normalise(value): value for value in synonyms}
+
+    def valued(row: Utterance, span: Span) -> Span:
+        words = row.surface(span)
+        implied = canonical.get(normalise(words), words if span.label in closed else None)
+        return span if span.value is not None else replace(span, value=implied)
+
+    return [row.with_spans(valued(row, span) for span in row.spans) for row in corpus]
+
+
+def with_value_policies(outcomes: Sequence[Outcome], settings: TransferSettings) -> list[Outcome]:
+    """Kept values are put back as written. Local values are dealt out in turn, to use them all."""
+    local = {label: cycle(values) for label, values in settings.replace.items()}
+    results = []
+    for outcome in outcomes:
+        words = {}
+        for number, span in enumerate(outcome.source.spans):
+            if span.label in local:
+                # The source's canonical value would be untrue of another value.
+                words[number] = Segment(next(local[span.label]).strip(), replace(span, value=None))
+            elif span.label in settings.keep:
+                words[number] = Segment(outcome.source.surface(span), span)
+        if words:
+            versions = distinct(reworded(version, words) for version in outcome.versions)
+            outcome = replace(outcome, versions=versions)
+        results.append(outcome)
+    return results
+
+
+def reworded(version: Version, words: Mapping[int, Segment]) -> Version:
+    """The version with other words for some spans, given by their position in the source."""
+    origins = iter(version.origins)
+    segments = [
+        words.get(next(origins), segment) if segment.span else segment
+        for segment in version.row.segments()
+    ]
+    return replace(version, row=version.row.with_segments(segments))
