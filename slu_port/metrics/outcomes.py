@@ -1,17 +1,14 @@
 """What one hypothesis got right, stripped of everything that no score depends on."""
 
-from collections.abc import Container
-from operator import attrgetter
+from collections.abc import Container, Sequence
+from functools import lru_cache
 
 import msgspec
 
 from slu_port.core.tokens import normalise
-from slu_port.core.utterance import Utterance
+from slu_port.core.utterance import Span, Utterance
 from slu_port.metrics.edits import Edits, count_edits
 
-_label = attrgetter("label")
-_slot = attrgetter("start", "end", "label")
-_slot_and_value = attrgetter("start", "end", "label", "value")
 _NO_EDITS = Edits()
 
 Labels = tuple[str, ...]
@@ -45,24 +42,27 @@ class Outcome(msgspec.Struct, frozen=True, gc=False):
 
 def labels(utterance: Utterance) -> Labels:
     """The sequence of concepts."""
-    return tuple(map(_label, utterance.spans))
+    return tuple([span.label for span in utterance.spans])
 
 
 def outcome(reference: Utterance, hypothesis: Utterance) -> Outcome:
-    """Compare one pair. This runs for every utterance, so the easy cases leave early."""
+    """Compare one pair. This runs for every utterance, so the easy cases skip the alignment."""
     ours, theirs = reference.spans, hypothesis.spans
     same_text = reference.text == hypothesis.text
-    hits: Labels | None
-    if same_text and [*map(_slot_and_value, ours)] == [*map(_slot_and_value, theirs)]:
-        expected = found = hits = labels(reference)
-        edits = _NO_EDITS
+    expected = labels(reference) if ours else ()
+    hits: Labels
+    if not (ours and theirs):
+        found, hits = labels(hypothesis) if theirs else (), ()
+        edits = Edits(0, len(ours), len(theirs))
+    elif same_text and _identical(ours, theirs):
+        found, hits, edits = expected, expected, _NO_EDITS
     else:
-        expected, found = labels(reference), labels(hypothesis)
-        hits = _slot_hits(reference, hypothesis) if same_text else None
+        found, hits = labels(hypothesis), _slot_hits(ours, theirs)
         edits = count_edits(*concepts_and_values(reference, hypothesis))
     intent, guess = reference.intent, hypothesis.intent
+    slot_hits = hits if same_text else None
     return Outcome(
-        expected, found, hits, edits, intent is not None, guess is not None, intent == guess
+        expected, found, slot_hits, edits, intent is not None, guess is not None, intent == guess
     )
 
 
@@ -76,11 +76,25 @@ def _valued(utterance: Utterance, valued_labels: Container[str]) -> Valued:
     concepts = []
     for span in utterance.spans:
         value = span.value if span.label in valued_labels else None
-        words = utterance.text[span.start : span.end] if value is None else value
-        concepts.append((span.label, " ".join(normalise(words).split())))
+        concepts.append((span.label, _comparable(value or utterance.text[span.start : span.end])))
     return concepts
 
 
-def _slot_hits(reference: Utterance, hypothesis: Utterance) -> Labels:
-    found = set(map(_slot, hypothesis.spans))
-    return tuple([span.label for span in reference.spans if _slot(span) in found])
+@lru_cache(maxsize=1 << 14)
+def _comparable(words: str) -> str:
+    return " ".join(normalise(words).split())
+
+
+def _identical(ours: Sequence[Span], theirs: Sequence[Span]) -> bool:
+    if len(ours) != len(theirs):
+        return False
+    for index, a in enumerate(ours):
+        b = theirs[index]
+        if a.start != b.start or a.end != b.end or a.label != b.label or a.value != b.value:
+            return False
+    return True
+
+
+def _slot_hits(ours: Sequence[Span], theirs: Sequence[Span]) -> Labels:
+    found = {(span.start, span.end, span.label) for span in theirs}
+    return tuple([span.label for span in ours if (span.start, span.end, span.label) in found])

@@ -54,9 +54,11 @@ def p_value(pairs: Mapping[tuple[Share, Share], int]) -> float:
     """
     distinct, times = zip(*sorted(pairs.items()), strict=True)
     first, second = np.array(distinct, dtype=int).transpose(1, 0, 2)
-    swaps = np.random.default_rng(SEED).binomial(times, 0.5, (RESAMPLES + 1, len(times)))
+    differ = (first != second).any(axis=1)
+    shape = (RESAMPLES + 1, differ.sum())
+    swaps = np.random.default_rng(SEED).binomial(np.array(times)[differ], 0.5, shape)
     swaps[0] = 0  # what was observed is one of the trials
-    moved = swaps @ (second - first)
+    moved = swaps @ (second - first)[differ]
     one, other = (times @ first + moved).T, (times @ second - moved).T
     gaps = np.abs(one[0] / np.maximum(one[1], 1) - other[0] / np.maximum(other[1], 1))
     return float(np.mean(gaps >= gaps[0] - _TIE))

@@ -1,0 +1,24 @@
+"""`slu-port serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    models: Annotated[list[Path], typer.Argument(help="Saved folders, one for each language.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    translator: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="For a model that translates its input.")
+    ] = None,
+) -> None:
+    """Serve models over HTTP, with a page to try them."""
+    from slu_port.server import loading, running
+
+    services = [loading.load_service(folder, translator=translator) for folder in models]
+    running.serve(services, host=host, port=port)
