@@ -39,7 +39,9 @@ class BackoffModel:
         result = np.zeros(len(query))
         for level in query.levels:
             lower = self.backoffs[nodes[query.parents[level]]] * result[query.suffixes[level]]
-            result[level] = np.where(nodes[level] == self.trie.missing, lower, self.listed[nodes[level]])
+            result[level] = np.where(
+                nodes[level] == self.trie.missing, lower, self.listed[nodes[level]]
+            )
         return np.where(unknown[query.last_words], result / sharing_unknown, result)
 
     def restricted(self, keep: NDArray[np.bool_]) -> "BackoffModel":

@@ -43,7 +43,9 @@ def build_language_model(
     counts = pool.counts(chosen or list(texts), keep_duplicates=settings.method == "union")
     trie = counts.trie
     base = np.full((len(trie.vocabulary), 1), 1 / (len(trie.vocabulary) - 1))
-    model = BackoffModel.normalised(trie, KneserNey.estimate(counts).probabilities(trie, base)[:, 0])
+    model = BackoffModel.normalised(
+        trie, KneserNey.estimate(counts).probabilities(trie, base)[:, 0]
+    )
     keep = np.diff(adjusted_counts(counts).indptr) > 0
     keep[trie.levels[0]] = True
     return LanguageModel(model.restricted(keep))

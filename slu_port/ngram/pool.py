@@ -27,7 +27,9 @@ class TextPool:
     def of(cls, texts: Texts, order: int) -> "TextPool":
         """Texts with no words at all are refused."""
         words_of = cache(lambda line: tuple(spoken_words(line)))
-        tallies = {name: Counter(filter(None, map(words_of, lines))) for name, lines in texts.items()}
+        tallies = {
+            name: Counter(filter(None, map(words_of, lines))) for name, lines in texts.items()
+        }
         sentences = list(dict.fromkeys(chain.from_iterable(tallies.values())))
         if not sentences:
             raise CorpusError(

@@ -37,12 +37,12 @@ class Vocabulary:
         """A row for each word and each sentence end: the n-gram that ends there, padded left."""
         lengths = event_counts(sentences)
         stops = np.cumsum(lengths)
-        stream = np.insert(
-            self.ids(chain.from_iterable(sentences)), np.cumsum(lengths - 1), END
-        )
+        stream = np.insert(self.ids(chain.from_iterable(sentences)), np.cumsum(lengths - 1), END)
         positions = np.arange(len(stream)) - np.repeat(stops - lengths, lengths)
         columns = [
-            np.select([positions >= back, positions == back - 1], [np.roll(stream, back), START], PAD)
+            np.select(
+                [positions >= back, positions == back - 1], [np.roll(stream, back), START], PAD
+            )
             for back in reversed(range(order))
         ]
         return np.stack(columns, axis=1)
