@@ -1,4 +1,4 @@
-"""Cutting an utterance down to what a format can hold. `losses` reports the difference."""
+"""Cutting an utterance down to what a format can hold. `writing` reports the difference."""
 
 import re
 
@@ -34,6 +34,11 @@ def without_brackets(utterance: Utterance) -> Utterance:
     return replace(utterance, text=utterance.text.translate(_ROUND))
 
 
+def printable(text: str) -> str:
+    """One trimmed line, with spaces for control characters."""
+    return _UNPRINTABLE.sub(" ", text).strip()
+
+
 def one_line(utterance: Utterance) -> Utterance:
     """Control characters become spaces, and no text, span or name starts or ends with one."""
     spaced = _UNPRINTABLE.sub(" ", utterance.text)
@@ -54,4 +59,4 @@ def one_line(utterance: Utterance) -> Utterance:
 
 
 def _one_line_name(name: str | int | None) -> str | None:
-    return None if name is None else _UNPRINTABLE.sub(" ", str(name)).strip() or None
+    return None if name is None else printable(str(name)) or None

@@ -1,6 +1,8 @@
 """Any corpus file or folder, recognised without a flag."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from os import PathLike
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
@@ -27,11 +29,21 @@ def read_corpus(
     source = Source(path, null_label)
     format = format or input_format(source)
     contents = named_format(format).codec().read(source)
-    corpus = _corpus(contents, _rows(contents, source, partition, role), format)
-    if not any(utterance.text.strip() for utterance in corpus):
-        place = corpus.place(0) if corpus else source.name
-        raise CorpusError(f"{place}: the corpus has no utterance with any words; add some")
-    return corpus
+    rows = select(contents.rows, source.name, partition, role)
+    return _not_empty(_corpus(contents, _checked(rows, null_label), format), source.name)
+
+
+def read_partitions(path: StrPath, *, null_label: str | None = None) -> list[Corpus]:
+    """Every partition of a file, or the one corpus of a file that names none."""
+    source = Source(path, null_label)
+    format = input_format(source)
+    contents = named_format(format).codec().read(source)
+    parts: dict[str, list[Row]] = {}
+    for row in _checked(contents.rows, null_label):
+        parts.setdefault(partition_name(row.partition or ""), []).append(row)
+    return [
+        _not_empty(_corpus(contents, rows, format), source.name) for rows in parts.values() or [[]]
+    ]
 
 
 def read_texts(path: StrPath, *, partition: str | None = None, role: str | None = None) -> Corpus:
@@ -39,7 +51,7 @@ def read_texts(path: StrPath, *, partition: str | None = None, role: str | None 
     source = Source(path)
     format = input_format(source)
     contents = _contents_or_lines(source, format)
-    return _corpus(contents, _rows(contents, source, partition, role), format)
+    return _corpus(contents, _checked(select(contents.rows, source.name, partition, role)), format)
 
 
 def stream_corpus(
@@ -53,7 +65,8 @@ def stream_corpus(
     """The rows of `read_corpus`, in constant memory for JSON lines and text. There may be none."""
     source = Source(path, null_label)
     contents = named_format(format or input_format(source)).codec().read(source)
-    return (row.utterance for row in _rows(contents, source, partition, role))
+    rows = select(contents.rows, source.name, partition, role)
+    return (row.utterance for row in _checked(rows, null_label))
 
 
 def stream_inputs(path: StrPath | None, *, partition: str | None = None) -> Iterator[Utterance]:
@@ -61,7 +74,36 @@ def stream_inputs(path: StrPath | None, *, partition: str | None = None) -> Iter
     source = Source(path)
     format = (json_format(source) or "text") if path is None else input_format(source)
     contents = _contents_or_lines(source, format)
-    return (row.utterance for row in _rows(contents, source, partition, None))
+    rows = select(contents.rows, source.name, partition, None)
+    return (row.utterance for row in _checked(rows))
+
+
+def as_corpus(
+    data: StrPath | Iterable[Utterance], *, role: str | None = None, null_label: str | None = None
+) -> Corpus:
+    """A path is read. Utterances from Python get the same checks as those from a file."""
+    if isinstance(data, str | PathLike):
+        return read_corpus(data, role=role, null_label=null_label)
+    return _not_empty(_given(data, null_label), f"the {role or 'given'} data")
+
+
+def as_texts(data: StrPath | Iterable[Utterance | str], *, role: str | None = None) -> Corpus:
+    """Like `as_corpus`, for `read_texts`: an item may be a bare text."""
+    if isinstance(data, str | PathLike):
+        return read_texts(data, role=role)
+    if isinstance(data, Corpus):
+        return _given(data)
+    return _given(Utterance(text=item) if isinstance(item, str) else item for item in data)
+
+
+def _given(utterances: Iterable[Utterance], null_label: str | None = None) -> Corpus:
+    corpus = utterances if isinstance(utterances, Corpus) else Corpus(tuple(utterances))
+    rows = [Row(utterance, corpus.place(index)) for index, utterance in enumerate(corpus)]
+    for row in rows:
+        if not isinstance(row.utterance, Utterance):
+            kind = type(row.utterance).__name__
+            raise CorpusError(f"{row.place}: this is a {kind}; give Utterance values, or a path")
+    return replace(corpus, utterances=tuple(row.utterance for row in _checked(rows, null_label)))
 
 
 def _contents_or_lines(source: Source, format: str) -> Contents:
@@ -71,11 +113,15 @@ def _contents_or_lines(source: Source, format: str) -> Contents:
     return Contents(Row(Utterance(text=line), f"{source.name}:{n}") for n, line in lines)
 
 
-def _rows(
-    contents: Contents, source: Source, partition: str | None, role: str | None
-) -> Iterator[Row]:
-    null_label = source.null_label
-    for row in select(contents.rows, source.name, partition, role):
+def _not_empty(corpus: Corpus, name: str) -> Corpus:
+    if not any(utterance.text.strip() for utterance in corpus):
+        place = corpus.place(0) if corpus else name
+        raise CorpusError(f"{place}: the corpus has no utterance with any words; add some")
+    return corpus
+
+
+def _checked(rows: Iterable[Row], null_label: str | None = None) -> Iterator[Row]:
+    for row in rows:
         utterance = row.utterance
         if null_label is not None:
             utterance = utterance.with_spans(s for s in utterance.spans if s.label != null_label)

@@ -21,8 +21,8 @@ class Codec(Protocol):
         """The utterance as it would be read back, or None if it cannot be written at all."""
         ...
 
-    def write(self, corpus: Corpus, path: Path) -> None:
-        """Write rows that `fit` gave."""
+    def write(self, corpus: Corpus, path: Path) -> list[str] | None:
+        """Write rows that `fit` gave, and return any notes on the file as a whole."""
         ...
 
 

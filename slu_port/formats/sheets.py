@@ -1,5 +1,6 @@
 """A corpus in a spreadsheet: a `text` column with inline markup, and optional others."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -9,14 +10,18 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
+from slu_port.formats.editable import typed_version
 from slu_port.formats.fitting import one_line, without_confidences
 from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.formats.partitions import partition_name
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.tables import TableRow, read_table, table_bytes
+from slu_port.formats.tables import TableRow, column_name, read_table, table_bytes
 from slu_port.formats.tagged import Scheme
 
+logger = logging.getLogger(__name__)
+
 _ALIASES = {
-    "text": ("utterance", "sentence", "example", "phrase", "query", "utt"),
+    "text": ("utterance", "sentence", "example", "phrase", "query", "utt", "rewrite"),
     "intent": ("intent_name", "label", "category"),
     "id": ("u_id", "uid", "utterance_id"),
     "partition": ("split",),
@@ -26,9 +31,18 @@ _ALIASES = {
 
 def read(source: Source) -> Contents:
     """A `tags` column, with a tag for each word, takes the place of markup."""
-    table = read_table(source, ["text"], ["intent", "id", "partition", "tags"], _ALIASES)
+    table = _table(source)
+    if _is_dev_sheet(table):
+        return Contents(_rewrites(table, source.name))
     scheme = Scheme.of((tag for row in table for tag in row["tags"].split()), source.null_label)
-    return Contents(Row(_utterance(r, scheme), r.place, r["partition"] or None) for r in table)
+    return Contents(Row(_utterance(row, scheme), row.place, _partition(row)) for row in table)
+
+
+def rewritten_sources(source: Source) -> list[Utterance]:
+    """The source of each filled row, if this is a dev sheet."""
+    table = _table(source)
+    filled = [row for row in table if row["rewrite"]] if _is_dev_sheet(table) else []
+    return [_identified(parse_markup(row["source"], row.place), row) for row in filled]
 
 
 def fit(utterance: Utterance) -> Utterance | None:
@@ -51,9 +65,24 @@ def write(corpus: Corpus, path: Path) -> None:
 
 def is_header(line: str) -> bool:
     """Whether a line of a file that is not named as a table holds a table's column names."""
-    cells = {cell.strip(' "').lower() for cell in re.split("[\t,;]", line[:1000])}
+    cells = {column_name(cell.strip(' "')) for cell in re.split("[\t,;]", line[:1000])}
     named = [column for column, names in _ALIASES.items() if cells & {column, *names}]
     return "text" in named and len(named) > 1
+
+
+def _table(source: Source) -> list[TableRow]:
+    optional = ["intent", "id", "partition", "tags", "source", "rewrite"]
+    return read_table(source, ["text"], optional, _ALIASES)
+
+
+def _is_dev_sheet(table: list[TableRow]) -> bool:
+    return bool(table) and table[0].cells.keys() >= {"source", "rewrite"}
+
+
+def _partition(row: TableRow) -> str | None:
+    """A worksheet that is named for a partition is one."""
+    is_named = partition_name(row.sheet) in ("train", "dev", "test")
+    return row["partition"] or (row.sheet if is_named else None)
 
 
 def _utterance(row: TableRow, scheme: Scheme) -> Utterance:
@@ -63,4 +92,22 @@ def _utterance(row: TableRow, scheme: Scheme) -> Utterance:
         marked = scheme.utterance(row["text"].split(), row["tags"].split(), row.place)
     else:
         marked = parse_markup(row["text"], row.place)
-    return replace(marked, id=row["id"] or None, intent=row["intent"] or None)
+    return _identified(marked, row)
+
+
+def _identified(utterance: Utterance, row: TableRow) -> Utterance:
+    return replace(utterance, id=row["id"] or None, intent=row["intent"] or None)
+
+
+def _rewrites(table: list[TableRow], name: str) -> list[Row]:
+    filled = [row for row in table if row["rewrite"]]
+    if not filled:
+        raise CorpusError(
+            f"{name}: no row is filled in; have a speaker say each source in their own words, "
+            "in the rewrite column, with its concepts marked as [words](label)"
+        )
+    if skipped := len(table) - len(filled):
+        logger.warning(
+            "%s: %d of %d rows have no rewrite and are skipped", name, skipped, len(table)
+        )
+    return [Row(_identified(typed_version(row, "rewrite")[1], row), row.place) for row in filled]

@@ -1,39 +1,45 @@
 """CSV, TSV and xlsx tables: read as people save them, and written so that text stays text."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
+from slu_port.formats.separated import SEPARATORS, Line, separated_bytes, separated_lines
 from slu_port.formats.source import Source
 
 Aliases = Mapping[str, Sequence[str]]
 """Other names for each column."""
-Line = tuple[int, list[str]]
-"""A line's number and its cells."""
 
-_SEPARATORS = "\t,;|"
+TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv")
 _HEADER_WITHIN_ROWS = 30
-_PAIR_HEADERS = {"source", "src", "original"}, {"translation", "target", "tgt", "trg"}
-# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_PAIR_NAMES = {
+    "source": ("source", "src", "original"),
+    "translation": ("translation", "target", "tgt", "trg"),
+}
 
 
 @dataclass(frozen=True)
 class TableRow:
-    """A row's trimmed cells by column name, and its `file:line`."""
+    """A row's trimmed cells by column name, its `file:line`, and its worksheet's name."""
 
     cells: Mapping[str, str]
     place: str
+    sheet: str = ""
 
     def __getitem__(self, column: str) -> str:
         """The cell, or an empty string if the table lacks this optional column."""
         return self.cells.get(column, "")
+
+
+class _Header(NamedTuple):
+    number: int
+    cells: list[str]
+    columns: dict[str, int]
 
 
 def read_table(
@@ -42,46 +48,40 @@ def read_table(
     optional: Sequence[str] = (),
     aliases: Aliases | None = None,
 ) -> list[TableRow]:
-    """The rows under the first line that names the required columns. Empty rows are skipped."""
+    """The rows under the line that names the columns, on every worksheet that has one.
+
+    Titles above the header, empty rows and repeats of the header are skipped.
+    """
     source = path if isinstance(path, Source) else Source(path)
     names = {
         column: [column, *(aliases or {}).get(column, ())] for column in (*required, *optional)
     }
-    found = []
-    for name, lines in _readings(source):
-        for _, header in islice(lines, _HEADER_WITHIN_ROWS):
-            columns = _columns(header, names)
-            if all(column in columns for column in required):
-                found.append((len(columns), name, header, columns, lines))
-                break
-    if not found:
+    sheets = _sheets(source, names)
+    headers = {sheet: _header(lines, names, required) for sheet, lines in sheets.items()}
+    if not any(headers.values()):
         raise CorpusError(
-            f"{source.name}: no header row has the columns {', '.join(required)}; "
-            "put their names above the data"
+            f"{source.name}: no header row names the columns {', '.join(required)}; "
+            "put these names above the data"
         )
-    return _best_rows(found, source)
+    return [
+        TableRow(cells, place, sheet)
+        for sheet, header in headers.items()
+        if header is not None
+        for cells, place in _body(sheets[sheet], header, _named(source, sheet, len(sheets)))
+    ]
 
 
 def read_pairs(path: StrPath) -> list[tuple[str, str]]:
-    """Source and translation from the first two columns, under an optional header.
-
-    In TSV, quotation marks are text, unless a spreadsheet quoted the whole cell.
-    """
-    source = Source(path)
-    if source.path.suffix.lower() in (".csv", ".xlsx"):
-        columns = ("source", "translation")
-        aliases = dict(zip(columns, map(sorted, _PAIR_HEADERS), strict=True))
-        rows = read_table(source, columns, aliases=aliases)
-        return [(row["source"], row["translation"]) for row in rows]
-    lines = list(_tab_lines(source.text()))
-    headers = [i for i, (_, cells) in enumerate(lines[:5]) if _is_pair_header(cells)]
-    body = lines[headers[0] + 1 :] if headers else lines
-    for number, cells in body:
-        if len(cells) < 2:
-            raise CorpusError(
-                f"{path}:{number}: no tab; write the source, a tab, then its translation"
-            )
-    return [(_cell(cells[0]), _cell(cells[1])) for _, cells in body]
+    """Source and translation: the columns of those names, or else the first two."""
+    source, pairs = Source(path), []
+    sheets = _sheets(source, _PAIR_NAMES)
+    for sheet, lines in sheets.items():
+        name = _named(source, sheet, len(sheets))
+        if header := _header(lines, _PAIR_NAMES, list(_PAIR_NAMES)):
+            pairs += [(row["source"], row["translation"]) for row, _ in _body(lines, header, name)]
+        else:
+            pairs += [_pair(cells, f"{name}:{number}") for number, cells in lines]
+    return pairs
 
 
 def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -95,80 +95,85 @@ def table_bytes(suffix: str, header: Sequence[str], rows: Iterable[Sequence[obje
         from slu_port.formats.xlsx import workbook_bytes
 
         return workbook_bytes(header, rows)
-    is_csv = suffix.lower() == ".csv"
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="," if is_csv else "\t", lineterminator="\n")
-    writer.writerows([_guarded(cell) for cell in row] for row in (header, *rows))
-    # Without the byte-order mark, Excel opens a CSV file in the local code page.
-    return text.getvalue().encode("utf-8-sig" if is_csv else "utf-8")
+    return separated_bytes([header, *rows], "," if suffix.lower() == ".csv" else "\t")
 
 
-def _guarded(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    text = re.sub("\r\n?", "\n", cell).replace("\0", " ")
-    return f"'{text}" if _FORMULA.match(text.lstrip(" \n")) else text
-
-
-def _cell(text: str) -> str:
-    guarded = text.startswith("'") and _FORMULA.match(text[1:].lstrip(" \n"))
-    return (text[1:] if guarded else text).strip()
-
-
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
+    """The form in which header cells are compared: `Slot Labels` gives `slot_labels`."""
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
+
+
+def _sheets(source: Source, names: Aliases) -> dict[str, list[Line]]:
+    """A text file is one unnamed sheet, cut by the separator that shows the most column names."""
+    if source.path.suffix.lower() == ".xlsx":
+        from slu_port.formats.xlsx import worksheets
+
+        return worksheets(source.path)
+    head = source.head(_HEADER_WITHIN_ROWS)
+
+    def fitness(separator: str) -> tuple[int, bool]:
+        cut = [[cell.strip(' "') for cell in line.split(separator, 200)] for line in head]
+        named = max((len(_columns(cells, names)) for cells in cut), default=0)
+        headerless_csv = not named and source.path.suffix.lower() == ".csv"
+        return named, headerless_csv and all(len(cells) > 1 for cells in cut)
+
+    return {"": separated_lines(source.text(), max(SEPARATORS, key=fitness), source.name)}
+
+
+def _named(source: Source, sheet: str, sheet_count: int) -> str:
+    return f"{source.name}[{sheet}]" if sheet_count > 1 else source.name
 
 
 def _columns(header: Sequence[str], names: Aliases) -> dict[str, int]:
     """Each column's index. Its own name wins over an alias, and an earlier alias over a later."""
-    cells = [_column_name(cell) for cell in header]
+    cells = [column_name(cell) for cell in header]
     return {
         column: cells.index(name)
         for column, choices in names.items()
-        for name in map(_column_name, reversed(choices))
+        for name in map(column_name, reversed(choices))
         if name in cells
     }
 
 
-def _is_pair_header(cells: Sequence[str]) -> bool:
-    named = [_column_name(c) in names for c, names in zip(cells, _PAIR_HEADERS, strict=False)]
-    return named == [True, True]
-
-
-def _readings(source: Source) -> Iterator[tuple[str, Iterator[Line]]]:
-    """Each worksheet, or the text as cut by each separator."""
-    if source.path.suffix.lower() == ".xlsx":
-        from slu_port.formats.xlsx import worksheets
-
-        yield from ((n, iter(s)) for n, s in worksheets(source.path).items())
-        return
-    text = source.text()
-    for separator in _SEPARATORS:
-        yield source.name, _separated_lines(text, separator, source.name)
-
-
-def _best_rows(found, source):
-    _, name, header, columns, lines = max(found, key=lambda item: item[0])
-    clean = str.strip if source.path.suffix.lower() == ".xlsx" else _cell
-    return [
-        TableRow({c: clean(cells[i]) for c, i in columns.items() if i < len(cells)}, f"{name}:{n}")
-        for n, cells in lines
+def _header(lines: list[Line], names: Aliases, required: Sequence[str]) -> _Header | None:
+    """The first of the lines that name the most columns, since a title may name one too."""
+    found = [
+        _Header(*line, _columns(line[1], names)) for line in islice(lines, _HEADER_WITHIN_ROWS)
     ]
+    complete = [header for header in found if header.columns.keys() >= set(required)]
+    return max(complete, key=lambda header: len(header.columns), default=None)
 
 
-def _tab_lines(text: str) -> Iterator[Line]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield number, [_unquoted(cell) for cell in line.split("\t")]
+def _body(lines: list[Line], header: _Header, name: str) -> Iterator[tuple[dict[str, str], str]]:
+    _check_unique(header, name)
+    width = len(header.cells)
+    for number, cells in lines:
+        if number <= header.number or (cells == header.cells and width > 1):
+            continue
+        if any(cells[width:]):
+            raise CorpusError(
+                f"{name}:{number}: more cells than the header's {width}; name every column, "
+                "and put quotation marks around a cell that holds the separator"
+            )
+        padded = cells + [""] * (width - len(cells))
+        row = {column: padded[index] for column, index in header.columns.items()}
+        if any(row.values()):
+            yield row, f"{name}:{number}"
 
 
-def _unquoted(cell: str) -> str:
-    quoted = re.fullmatch(r'"((?:[^"]|"")*+)"', cell)
-    return quoted[1].replace('""', '"') if quoted else cell
+def _check_unique(header: _Header, name: str) -> None:
+    cells = [column_name(cell) for cell in header.cells]
+    for index in header.columns.values():
+        if cells.count(cells[index]) > 1:
+            raise CorpusError(
+                f"{name}:{header.number}: two columns are named {cells[index]}; rename one"
+            )
 
 
-def _separated_lines(text: str, separator: str, name: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator)
-    for cells in reader:
-        if any(map(str.strip, cells)):
-            yield reader.line_num, cells
+def _pair(cells: list[str], place: str) -> tuple[str, str]:
+    if len(cells) < 2:
+        raise CorpusError(
+            f"{place}: one column; write the source, a tab, then its translation, or put "
+            "a header with the names source and translation above the data"
+        )
+    return cells[0], cells[1]

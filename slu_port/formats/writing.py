@@ -23,13 +23,14 @@ def write_corpus(
     codec = named_format(format).codec()
     fitted = [codec.fit(utterance) for utterance in whole]
     kept = tuple(utterance for utterance in fitted if utterance is not None)
-    if whole and not kept:
+    if not kept and format != "jsonl":
         raise OutputError(
-            f"{path}: {format} can hold none of these utterances, as each {_needs(format)}; "
+            f"{path}: no utterance can be written, as in {format} each {_needs(format)}; "
             "choose another format"
         )
-    codec.write(replace(whole, utterances=kept, format=format), Path(path))
-    return [*_row_losses(whole, fitted, format), *_resource_losses(whole, format)]
+    notes = codec.write(replace(whole, utterances=kept, format=format), Path(path))
+    losses = [*_row_losses(whole, fitted, format), *_list_losses(whole, format), *(notes or ())]
+    return [f"{format}: {loss}" for loss in losses]
 
 
 def native_name(format: str) -> str:
@@ -52,7 +53,7 @@ def _row_losses(corpus: Corpus, fitted: list[Utterance | None], format: str) -> 
                 first.setdefault(loss, index)
     for loss, count in sorted(counts.items()):
         where = f"{count:,} of {len(corpus):,} utterances, first at {corpus.place(first[loss])}"
-        yield f"{format}: {loss} ({where})"
+        yield f"{loss} ({where})"
 
 
 def _differences(before: Utterance, after: Utterance) -> Iterator[str]:
@@ -81,11 +82,9 @@ def _letters(text: str) -> int:
     return len("".join(text.split()))
 
 
-def _resource_losses(corpus: Corpus, format: str) -> Iterator[str]:
+def _list_losses(corpus: Corpus, format: str) -> Iterator[str]:
     for name in ("synonyms", "lookups", "regexes"):
         if (lists := getattr(corpus.resources, name)) and name not in named_format(
             format
         ).resources:
-            yield f"{format}: {name} are not kept ({len(lists):,} lists)"
-    if format == "rasa" and "rasa" in corpus.resources.passthrough:
-        yield "rasa: responses, in the domain or beside the examples, are not translated"
+            yield f"{name} are not kept ({len(lists):,} lists)"

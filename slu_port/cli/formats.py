@@ -1,0 +1,68 @@
+"""`convert` and `check`."""
+
+import logging
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from slu_port.cli.options import AsJson, NullLabel, Partition
+from slu_port.cli.output import print_json
+
+app = typer.Typer()
+logger = logging.getLogger(__name__)
+
+_FORMATS = "jsonl, massive, conll, triplets, rasa, snips, csv, tsv, xlsx or text"
+
+
+@app.command()
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A corpus file or folder.")],
+    target: Annotated[Path, typer.Argument(metavar="OUT", help="The file or folder to write.")],
+    format: Annotated[
+        str | None, typer.Option(metavar="F", help=f"{_FORMATS}. Default: from OUT's name.")
+    ] = None,
+    lang: Annotated[
+        str | None, typer.Option(metavar="LANG", help="The language, for Snips and MASSIVE.")
+    ] = None,
+    partition: Partition = None,
+    null_label: NullLabel = None,
+) -> None:
+    """Write a corpus in another format, and say what that format cannot hold."""
+    from slu_port.core.errors import OutputError
+    from slu_port.core.languages import language_tag
+    from slu_port.formats.reading import read_corpus
+    from slu_port.formats.writing import write_corpus
+
+    corpus = read_corpus(source, partition=partition, null_label=null_label)
+    if target.exists() and target.resolve().is_relative_to(source.resolve()):
+        raise OutputError(f"{target}: this is part of the input; name a new file or folder")
+    corpus = replace(corpus, language=language_tag(lang)) if lang else corpus
+    for loss in write_corpus(corpus, target, format=format):
+        logger.warning("%s", loss)
+    logger.info("read %s utterances as %s, and wrote %s", f"{len(corpus):,}", corpus.format, target)
+
+
+@app.command()
+def check(
+    corpora: Annotated[
+        list[Path],
+        typer.Argument(metavar="CORPUS...", help="The training data, then any dev and test sets."),
+    ],
+    null_label: NullLabel = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find conflicting labels, train/test overlap, rare or unseen labels and suspicious spans.
+
+    Exits with status 1 if there are errors; warnings alone give 0.
+    """
+    from slu_port.formats.checks import check_files
+
+    findings = check_files(corpora, null_label=null_label)
+    for finding in findings:
+        (print_json if as_json else print)(finding)
+    counts = Counter(finding.kind for finding in findings)
+    logger.info("%s", ", ".join(f"{kind}: {n:,}" for kind, n in counts.items()) or "nothing found")
+    raise typer.Exit(int(any(finding.is_error for finding in findings)))

@@ -1,0 +1,97 @@
+"""Writing NLU data that Rasa trains on as it is."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+from msgspec.structs import replace
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import write_file
+from slu_port.core.utterance import Utterance
+from slu_port.formats.fitting import one_line, printable, without_brackets, without_confidences
+from slu_port.formats.markup import render_markup
+from slu_port.formats.rasa.examples import on_whole_tokens, parse_example
+from slu_port.formats.rasa.reader import Kept
+from slu_port.formats.values import distinct, one_value_per_wording
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
+
+_TEXT, _MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
+
+
+def fit(utterance: Utterance) -> Utterance | None:
+    """Rasa's syntax has no escapes, so brackets that it would misread become round."""
+    fitted = replace(on_whole_tokens(one_line(without_confidences(utterance))), id=None)
+    if not (fitted.text and fitted.intent):
+        return None
+    with suppress(CorpusError):
+        if parse_example(render_markup(fitted), "")[0].text == fitted.text:
+            return fitted
+    return without_brackets(fitted)
+
+
+def write(corpus: Corpus, path: Path) -> list[str]:
+    """Rasa maps a wording to one value everywhere, so rival values are settled first."""
+    settled, contested = one_value_per_wording(corpus)
+    write_file(path, "\n".join(_lines(settled)) + "\n")
+    notes = []
+    if "rasa" in corpus.resources.passthrough:
+        notes.append("responses, in the domain or beside the examples, are not translated")
+    if contested:
+        notes.append(
+            f"{len(contested):,} wordings had several values and keep the commonest: "
+            + ", ".join(contested[:5])
+        )
+    return notes
+
+
+def _lines(corpus: Corpus) -> list[str]:
+    resources = corpus.resources
+    kept = Kept(*resources.passthrough.get("rasa", ()))
+    metadata, lines = dict(kept.intent_metadata), ['version: "3.1"', "", "nlu:"]
+    examples: dict[str, list[str]] = {}
+    for utterance in corpus:
+        examples.setdefault(str(utterance.intent), []).append(_example(utterance))
+    for intent, texts in examples.items():
+        lines += _item("intent", intent, texts, metadata.get(intent))
+    lists = {"synonym": resources.synonyms, "lookup": resources.lookups, "regex": resources.regexes}
+    for kind, named in lists.items():
+        cleaned = distinct((n, filter(None, map(printable, texts))) for n, texts in named.items())
+        lines += [line for name, texts in cleaned.items() for line in _item(kind, name, texts)]
+    return [*lines, *_responses(kept.responses)]
+
+
+def _example(utterance: Utterance) -> str:
+    """A value that only repeats the words is left unsaid."""
+    spans = (
+        replace(s, value=None) if s.value == utterance.surface(s) else s for s in utterance.spans
+    )
+    return render_markup(utterance.with_spans(spans))
+
+
+def _item(kind: str, name: str, texts: Iterable[str], metadata: str | None = None) -> Iterator[str]:
+    # A name that starts with a digit may be a number in Rasa's YAML 1.2, though not in PyYAML's.
+    style = None if name[:1].isalpha() else '"'
+    yield "- " + _field(kind, yaml.ScalarNode(_TEXT, printable(name), style=style))[0]
+    if metadata is not None:
+        yield from ("  " + line for line in _field("metadata", _node(metadata)))
+    yield "  examples: |"
+    yield from (f"    - {text}" for text in texts)
+
+
+def _responses(sections: Iterable[str]) -> list[str]:
+    nodes = [node for node in map(_node, sections) if isinstance(node, yaml.MappingNode)]
+    merged = [pair for node in nodes for pair in node.value]
+    return ["", *_field("responses", yaml.MappingNode(_MAPPING, merged))] if merged else []
+
+
+def _node(text: str) -> yaml.Node:
+    return yaml.compose(text, yaml.CSafeLoader) or yaml.ScalarNode(_TEXT, "")
+
+
+def _field(key: str, value: yaml.Node) -> list[str]:
+    field = yaml.MappingNode(_MAPPING, [(yaml.ScalarNode(_TEXT, key), value)], flow_style=False)
+    text = yaml.serialize(field, allow_unicode=True, width=MAX_YAML_BYTES)
+    return text.removesuffix("...\n").removesuffix("\n").split("\n")

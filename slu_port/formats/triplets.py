@@ -1,0 +1,75 @@
+"""A folder with `seq.in`, `seq.out` and `label`, or with one such folder for each partition."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import atomic_path
+from slu_port.core.utterance import Utterance
+from slu_port.formats.fitting import labels_only, one_line, one_word_labels
+from slu_port.formats.source import Contents, Row, Source
+from slu_port.formats.tagged import Scheme, words_and_tags
+
+_BIO = Scheme.of((), None)
+
+
+def read(source: Source) -> Contents:
+    """`label` is optional. Naming `seq.in` or `seq.out` reads their folder."""
+    root = source.path if source.path.is_dir() else source.path.parent
+    parts = sorted(path.parent for path in root.glob("*/seq.in"))
+    if (root / "seq.in").exists() or not parts:
+        return Contents(_rows(root, source.null_label, None))
+    return Contents(row for part in parts for row in _rows(part, source.null_label, part.name))
+
+
+def fit(utterance: Utterance) -> Utterance | None:
+    """Words are set apart by single spaces, and there are no ids."""
+    fitted = one_word_labels(labels_only(one_line(utterance)))
+    words, tags = words_and_tags(fitted)
+    return replace(_BIO.utterance(words, tags, ""), intent=fitted.intent) if words else None
+
+
+def write(corpus: Corpus, path: Path) -> None:
+    """All three files are written before any of them replaces an earlier one."""
+    tagged = [words_and_tags(utterance) for utterance in corpus]
+    files = {
+        "seq.in": [" ".join(words) for words, _ in tagged],
+        "seq.out": [" ".join(tags) for _, tags in tagged],
+        "label": [utterance.intent or "" for utterance in corpus],
+    }
+    with ExitStack() as stack:
+        for name, lines in files.items():
+            scratch = stack.enter_context(atomic_path(path / name))
+            scratch.write_bytes("".join(line + "\n" for line in lines).encode())
+
+
+def _rows(folder: Path, null_label: str | None, partition: str | None) -> Iterator[Row]:
+    texts = _lines(folder / "seq.in")
+    tags = _parallel_lines(folder / "seq.out", len(texts))
+    has_intents = (folder / "label").exists()
+    intents = _parallel_lines(folder / "label", len(texts)) if has_intents else [""] * len(texts)
+    scheme = Scheme.of((tag for line in tags for tag in line.split()), null_label)
+    for number, (text, line, intent) in enumerate(zip(texts, tags, intents, strict=True), 1):
+        if text or line or intent:
+            place = f"{folder / 'seq.in'}:{number}"
+            tagged = scheme.utterance(text.split(), line.split(), place)
+            yield Row(replace(tagged, intent=intent or None), place, partition)
+
+
+def _lines(path: Path) -> list[str]:
+    return [line.strip() for line in Source(path).text().rstrip().split("\n")]
+
+
+def _parallel_lines(path: Path, count: int) -> list[str]:
+    """Blank lines at the end count only as far as they are needed."""
+    lines = [line.strip() for line in Source(path).text().split("\n")[:-1]]
+    if len(lines) < count or any(lines[count:]):
+        raise CorpusError(
+            f"{path}: {len(lines):,} lines, and seq.in has {count:,}; give each utterance "
+            "one line in each file"
+        )
+    return lines[:count]

@@ -1,0 +1,110 @@
+"""YAML as nodes, which know their lines and leave `yes`, `no` and `007` as text."""
+
+from dataclasses import dataclass
+
+import yaml
+
+from slu_port.core.errors import CorpusError
+
+MAX_YAML_BYTES = 20_000_000
+MAX_NESTING = 40
+_ALIAS_ALLOWANCE = 200_000
+
+
+@dataclass(frozen=True)
+class Node:
+    """A part of a YAML file. Asking for a shape that it does not have is the user's error."""
+
+    node: yaml.Node
+    file: str
+
+    @property
+    def line(self) -> int:
+        """Where it starts, counted from 1."""
+        return self.node.start_mark.line + 1
+
+    @property
+    def place(self) -> str:
+        """`file:line`, for messages."""
+        return f"{self.file}:{self.line}"
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is a scalar."""
+        return isinstance(self.node, yaml.ScalarNode)
+
+    def text(self) -> str:
+        """A scalar, as written."""
+        if not self.is_text:
+            raise CorpusError(f"{self.place}: expected text; put quotation marks around it")
+        return self.node.value
+
+    def items(self) -> list["Node"]:
+        """A list's items. Nothing at all is an empty list."""
+        self._expect(yaml.SequenceNode, "a list; start each item with '- '")
+        return [Node(item, self.file) for item in self.node.value]
+
+    def fields(self) -> dict[str, "Node"]:
+        """A mapping's values by key. Nothing at all is an empty mapping."""
+        self._expect(yaml.MappingNode, "'name: value' lines; check the indentation")
+        fields = {}
+        for key, value in self.node.value:
+            name = Node(key, self.file)
+            if name.text() in fields:
+                raise CorpusError(f"{name.place}: {name.text()} is given twice; merge the two")
+            fields[name.text()] = Node(value, self.file)
+        return fields
+
+    def source(self) -> str:
+        """YAML text that means the same, to be written out again."""
+        return yaml.serialize(self.node, allow_unicode=True, width=MAX_YAML_BYTES)
+
+    def _expect(self, kind: type[yaml.Node], description: str) -> None:
+        if self.node.value and not isinstance(self.node, kind):
+            raise CorpusError(f"{self.place}: expected {description}")
+
+
+def top_fields(text: str, file: str) -> dict[str, Node]:
+    """The keys at the top of a file."""
+    try:
+        _check_limits(text, file)
+        root = yaml.compose(text, yaml.CSafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise CorpusError(
+            f"{file}:{line}: not valid YAML ({error.problem}); check indentation and quotes, "
+            "and that `examples:` is followed by `|`"
+        ) from None
+    except yaml.YAMLError as error:
+        problem = str(error).partition("\n")[0]
+        raise CorpusError(f"{file}: not valid YAML ({problem}); remove that character") from None
+    return Node(root, file).fields() if root else {}
+
+
+def _check_limits(text: str, file: str) -> None:
+    """Measure depth and size with every alias expanded, before anything is built."""
+    anchors: dict[str | None, tuple[int, int]] = {}
+    opened: list[tuple[str | None, int]] = []
+    heights, size = [0], 0
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            heights.append(0)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            (anchor, size_before), height = opened.pop(), heights.pop() + 1
+            size += 1
+            anchors[anchor] = size - size_before, height
+            heights[-1] = max(heights[-1], height)
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value) + 1, 0
+            size += len(event.value) + 1
+        elif isinstance(event, yaml.AliasEvent):
+            # An alias inside its own anchor has no size yet, and no end.
+            added, height = anchors.get(event.anchor, (3 * MAX_YAML_BYTES, 0))
+            size += added
+            heights[-1] = max(heights[-1], height)
+        if len(opened) + heights[-1] > MAX_NESTING or size > 2 * len(text) + _ALIAS_ALLOWANCE:
+            raise CorpusError(
+                f"{file}:{event.start_mark.line + 1}: nested more than {MAX_NESTING} deep, or "
+                "with aliases that are undefined or expand too far; write the data out plainly"
+            )
