@@ -16,8 +16,16 @@ from slu_port.core.languages import language_tag
 Data = TypeVar("Data")
 Spec = TypeVar("Spec")
 
-_DATA_FIELDS = ("train", "dev", "test", "source_dev", "source_test", "extra", "unlabelled")
-_PATH_FIELDS = (*_DATA_FIELDS, "general_text", "out")
+_DATA_FIELDS = (
+    "train",
+    "dev",
+    "test",
+    "source_dev",
+    "source_test",
+    "extra",
+    "unlabelled",
+    "general_text",
+)
 _FILE_KEYS = {"source": "from", "target": "to"}
 
 
@@ -49,6 +57,11 @@ class Recipe(msgspec.Struct, Generic[Data, Spec], frozen=True, kw_only=True, ren
     neural: Mapping[str, Any] = {}
     lm: Mapping[str, Any] = {}
     search: Mapping[str, Any] = {}
+
+    def input_paths(self) -> list[Path]:
+        """The data that was given as files."""
+        given = (getattr(self, name) for name in _DATA_FIELDS)
+        return [Path(data) for data in given if isinstance(data, str | os.PathLike)]
 
 
 AnyRecipe = Recipe[Any, Any]
@@ -92,7 +105,7 @@ def _read_fields(path: Path) -> dict[str, Any]:
         fields = msgspec.structs.asdict(msgspec.convert(table, Recipe[str, str]))
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise SettingsError(f"{path}: {error}; see docs/recipes.md") from None
-    for name in _PATH_FIELDS:
+    for name in (*_DATA_FIELDS, "out"):
         fields[name] = fields[name] and _located(fields[name], path)
     fields["translators"] = [_located_spec(spec, path) for spec in fields["translators"]]
     fields["back_translator"] = _located_spec(fields["back_translator"] or "", path) or None

@@ -48,6 +48,13 @@ class ModelSearch(msgspec.Struct, frozen=True):
     """It is `intent_accuracy` where dev has no concepts."""
 
 
+class Searches(msgspec.Struct, frozen=True):
+    """The searches of one port. Without a dev set there are none."""
+
+    models: tuple[ModelSearch, ...]
+    language_model: SearchResult | None
+
+
 class LanguageModelResult(msgspec.Struct, frozen=True):
     """The model in `lm.arpa`. `search` holds the dev perplexity of each subset."""
 

@@ -1,0 +1,147 @@
+"""`port` and `search`, which take the same inputs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from slu_port.cli.options import AsJson, Dev, NullLabel, Test, Translators
+from slu_port.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from slu_port.porting.results import ModelResult, Results, Searches
+    from slu_port.search.subsets import SearchResult
+
+app = typer.Typer()
+
+
+def _file(help: str) -> Any:
+    return typer.Option(metavar="FILE", help=help)
+
+
+@app.command("search", help="Score the subsets of the translators on dev, and nothing else.")
+@app.command("port", help="Port an annotated corpus: a model, data, a language model, a report.")
+def port_or_search(
+    context: typer.Context,
+    train: Annotated[
+        Path, typer.Argument(metavar="TRAIN|RECIPE.toml", help="The annotated corpus, or a recipe.")
+    ],
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="LANG", help="Its language.")
+    ] = None,
+    target: Annotated[str | None, typer.Option("--to", metavar="LANG", help="The new one.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The port's folder.")] = None,
+    dev: Dev = None,
+    test: Test = None,
+    source_dev: Annotated[Path | None, _file("Dev in the source language, paired by id.")] = None,
+    source_test: Annotated[Path | None, _file("Test in the source language.")] = None,
+    translators: Translators = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="KIND",
+            help="crf, two-level, neural or translate-input; repeat for more. "
+            "Default: crf and two-level.",
+        ),
+    ] = None,
+    preset: Annotated[
+        Literal["default", "paper"] | None, typer.Option(help="paper: the method of García et al.")
+    ] = None,
+    back_translator: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="For translate-input: from --to to --from.")
+    ] = None,
+    extra: Annotated[Path | None, _file("Your own labelled rows in the new language.")] = None,
+    unlabelled: Annotated[Path | None, _file("Logs in the new language, to self-train on.")] = None,
+    general_text: Annotated[Path | None, _file("General text for the language model.")] = None,
+    fit_on_dev: Annotated[
+        bool | None, typer.Option("--fit-on-dev", help="Train the chosen model again, with dev.")
+    ] = None,
+    null_label: NullLabel = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same results.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    from slu_port import api
+
+    options = {name: value for name, value in context.params.items() if value not in (None, (), [])}
+    workers = {name: options.pop(name) for name in ("jobs", "scheduler") if name in options}
+    del options["train"], options["as_json"]
+    if context.info_name == "search":
+        searches = api.search_translators(train, search=workers, **options)
+        (print_json if as_json else _print_searches)(searches)
+    else:
+        results = api.port(train, search=workers, **options)
+        (print_json if as_json else _print_results)(results)
+
+
+def _print_searches(searches: "Searches") -> None:
+    for entry in searches.models:
+        _print_search(entry.search, entry.model, entry.measure.replace("_", " "))
+    if searches.language_model:
+        _print_search(searches.language_model, "language model", "perplexity")
+
+
+def _print_search(search: "SearchResult", name: str, measure: str) -> None:
+    marks = dict.fromkeys(search.best_by_size, "best of its size") | {search.best: "best"}
+    print_table(
+        ("size", f"dev {measure}", "translators", ""),
+        ((len(e.names), e.score, ", ".join(e.names), marks.get(e, "")) for e in search.scores),
+        f"{name}: {search.method} search",
+    )
+
+
+def _print_results(results: "Results") -> None:
+    numbers = {each.name: f"t{number}" for number, each in enumerate(results.translators, 1)}
+
+    def short(names: Sequence[str]) -> str:
+        return "+".join(numbers.get(name, name) for name in names)
+
+    print_table(
+        ("", "translator", "BLEU", "chrF", "kept", "repaired", "dropped"),
+        (
+            (
+                numbers[t.name],
+                t.name,
+                t.bleu,
+                t.chrf,
+                t.counts.kept,
+                t.counts.repaired,
+                t.counts.dropped,
+            )
+            for t in results.translators
+        ),
+    )
+    for entry in results.searches:
+        print_table(
+            ("best of each size", "dev", "test"),
+            ((short(best.translators), best.dev, best.test) for best in entry.best_by_size),
+            f"{entry.model}: {len(entry.search.scores)} subsets, {entry.search.method}",
+        )
+    lm = results.language_model
+    print_table(
+        ("language model", "dev perplexity", "test perplexity"),
+        [(short(lm.translators), lm.dev_perplexity, lm.test_perplexity)],
+    )
+    final = "test" if results.sizes.test else "dev"
+    print_table(
+        ("model", "translators", "dev concepts", "concepts", "slot F1", "intents"),
+        [
+            *((m.model, short(m.translators), *_figures(m)) for m in results.models),
+            *((m.model, f"none ({results.source})", *_figures(m)) for m in results.source_models),
+        ],
+        f"Chosen: {results.chosen.model}. "
+        + (f"Accuracy on {final}" if results.chosen.dev or results.chosen.test else "Not measured"),
+    )
+
+
+def _figures(model: "ModelResult") -> tuple[float | None, ...]:
+    final = model.test or model.dev
+    if final is None:
+        return None, None, None, None
+    dev = model.dev.concept_accuracy if model.dev else None
+    return dev, final.concept_accuracy, final.slot_f1, final.intent_accuracy

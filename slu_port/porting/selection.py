@@ -1,0 +1,79 @@
+"""The second stage: which translators each kind of model should learn from."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from slu_port.core.cache_folder import fingerprint
+from slu_port.core.utterance import Utterance
+from slu_port.metrics.scoring import concept_accuracy, score
+from slu_port.models.settings import KINDS, ModelSettings
+from slu_port.models.subsets import SubsetParser, subset_parser
+from slu_port.porting.job import Job
+from slu_port.porting.results import BestOfSize, ModelSearch
+from slu_port.porting.translation import Ports
+from slu_port.search.strategies import Subset
+from slu_port.search.subsets import score_subsets, search_subsets
+
+logger = logging.getLogger(__name__)
+
+_PROXIES = {"neural": "crf"}  # training an encoder for every subset would take hours
+
+
+def search_models(job: Job, ports: Ports) -> tuple[ModelSearch, ...]:
+    """A search on dev for each kind of model that learns from translations."""
+    if not job.inputs.dev:
+        return ()
+    kinds = dict.fromkeys(_PROXIES.get(kind, kind) for kind in job.settings.models if kind in KINDS)
+    return tuple(_search(job, ports, kind) for kind in kinds)
+
+
+def chosen_translators(kind: str, ports: Ports, searches: Sequence[ModelSearch]) -> Subset:
+    """The best subset for a kind of model, or all translators where there was no search."""
+    best = {entry.model: entry.search.best.names for entry in searches}
+    return best.get(_PROXIES.get(kind, kind), tuple(ports))
+
+
+def _search(job: Job, ports: Ports, kind: str) -> ModelSearch:
+    dev, test, workers = job.inputs.dev, job.inputs.test, job.settings.search
+    measure = "concept_accuracy" if any(row.spans for row in dev) else "intent_accuracy"
+    parts = {name: ported.rows for name, ported in ports.items()}
+    on_dev = _Accuracy(parts, dev.utterances, job.settings.for_model(kind), measure)
+    logger.info("Searching the subsets of %d translators for %s", len(ports), kind)
+    search = search_subsets(
+        list(ports), on_dev, description=kind, keys=on_dev.keys(), settings=workers
+    )
+    tested = {}
+    if test:
+        on_test = replace(on_dev, references=test.utterances)
+        finalists = [entry.names for entry in search.best_by_size]
+        tested = score_subsets(
+            finalists, on_test, description=kind, keys=on_test.keys(), settings=workers
+        )
+    sizes = (BestOfSize(e.names, e.score, tested.get(e.names)) for e in search.best_by_size)
+    return ModelSearch(kind, search, tuple(sizes), measure)
+
+
+@dataclass(frozen=True)
+class _Accuracy:
+    """Scores a subset. What subsets share is prepared in the worker, and only if one is new."""
+
+    parts: Mapping[str, Sequence[Utterance]]
+    references: Sequence[Utterance]
+    settings: ModelSettings
+    measure: str
+
+    @cached_property
+    def _parser(self) -> SubsetParser:
+        return subset_parser(self.parts, self.references, self.settings)
+
+    def keys(self) -> dict[str, str]:
+        shared = fingerprint(self.settings, self.references, self.measure)
+        return {name: fingerprint(shared, rows) for name, rows in self.parts.items()}
+
+    def __call__(self, names: Subset) -> float:
+        parsed = self._parser(names)
+        if self.measure == "concept_accuracy":
+            return concept_accuracy(self.references, parsed)
+        return score(self.references, parsed, intervals=False).intent_accuracy or 0.0

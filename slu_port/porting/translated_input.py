@@ -1,0 +1,82 @@
+"""The other direction: translate the input, parse it in the source language, put the spans back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.errors import ModelError, TranslatorError
+from slu_port.core.files import StrPath
+from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
+from slu_port.core.parser import unlabelled
+from slu_port.core.utterance import Utterance, check_length
+from slu_port.models.model import Model
+from slu_port.transfer.alignment import Lexicon
+from slu_port.transfer.back import put_back
+from slu_port.translators.protocol import Translator
+from slu_port.translators.registry import open_translator
+
+
+class _Header(msgspec.Struct):
+    translator: str
+    online: bool
+    source: str
+    model: dict[str, object]
+
+
+@dataclass(frozen=True, eq=False)
+class TranslatedInput:
+    """A `Parser` for `language`, made of a translator from it and a source-language model."""
+
+    language: str
+    translator: Translator
+    model: Model
+    lexicon: Lexicon
+    kind: ClassVar[str] = "translate-input"
+
+    def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
+        """One prediction for each input. Text with no translation is parsed as it stands."""
+        rows = unlabelled(inputs)
+        for number, row in enumerate(rows, 1):
+            check_length(row.text, f"utterance {number}")
+        translations = self.translator.translate([row.text for row in rows])
+        translated = [
+            replace(row, text=text or row.text)
+            for row, text in zip(rows, translations, strict=True)
+        ]
+        return put_back(rows, self.model.parse(translated), self.lexicon)
+
+    def save(self, folder: StrPath) -> None:
+        """Write a folder that `load` opens. It names the translator, and holds no key."""
+        inner, translator = self.model.saved(), self.translator
+        header = _Header(translator.name, translator.online, inner.language, inner.settings)
+        files = {**nested("model", inner.files), "lexicon.json": msgspec.json.encode(self.lexicon)}
+        save_folder(folder, Saved(self.kind, self.language, msgspec.to_builtins(header), files))
+
+    @classmethod
+    def load(cls, folder: StrPath, translator: object = None) -> "TranslatedInput":
+        """A folder alone never sends text anywhere: an online translator must be named again."""
+        saved = open_folder(folder, [cls.kind])
+        try:
+            header = msgspec.convert(saved.settings, _Header)
+            lexicon = msgspec.json.decode(saved.files["lexicon.json"], type=Lexicon)
+        except (KeyError, ValueError, msgspec.DecodeError) as error:
+            raise ModelError(f"{folder}: not a whole model ({error}); port again") from None
+        inner = Saved(cls.kind, header.source, header.model, unnested("model", saved.files))
+        opened = _translator(folder, header, saved.language, translator)
+        return cls(saved.language, opened, Model.restore(inner, folder), lexicon)
+
+
+def _translator(folder: StrPath, header: _Header, language: str, named: object) -> Translator:
+    if named is not None:
+        return open_translator(named, language, header.source)
+    if not header.online:
+        remembered = open_translator(header.translator, language, header.source)
+        if not remembered.online:
+            return remembered
+    raise TranslatorError(
+        f"{folder}: this model sends its input to {header.translator}; "
+        f"to allow that, add --translator {header.translator}"
+    )
