@@ -1,6 +1,7 @@
 """The user's own translator object as an engine."""
 
 import secrets
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ class Custom(Engine):
                 "or an object with a method translate(texts)"
             )
         self._translator = translator
+        self._one_call_at_a_time = threading.Lock()
         self.name = str(getattr(translator, "name", None) or kind.__name__)
         self.online = bool(getattr(translator, "online", True))
         self.keeps_marks = hasattr(translator, "translate_marked")
@@ -41,8 +43,9 @@ class Custom(Engine):
         return [answers[sentence] for sentence in batch]
 
     def _ask(self, method: str, inputs: Sequence[object], kind: type) -> list[Any]:
-        reply = getattr(self._translator, method)(list(inputs))
-        answers = [] if reply is None or isinstance(reply, str) else list(reply)
+        with self._one_call_at_a_time:
+            reply = getattr(self._translator, method)(list(inputs))
+            answers = [] if reply is None or isinstance(reply, str) else list(reply)
         if len(answers) != len(inputs) or not all(
             a is None or isinstance(a, kind) for a in answers
         ):

@@ -1,6 +1,5 @@
 """One back end between two languages, behind the cache and the checks."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,6 @@ from slu_port.translators.threads import in_threads
 from slu_port.translators.transcripts import in_style_of
 
 _REVISION = 1  # raise it when a change to what engines send or parse changes their answers
-_locks: dict[str, threading.Lock] = {}
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,7 @@ class Hop:
         """One usable translation or None for each sentence."""
         answers: dict[Marked | None, Marked | None] = {s: s for s in sentences}
         wanted = [sentence for sentence in answers if sentence and has_letters(sentence.text)]
-        # Routes that share this hop wait here, and then find the first one's work in the cache.
-        with _locks.setdefault(self.key, threading.Lock()):
-            found = self._through_cache(wanted) if self.engine.cacheable else self._ask(wanted)
+        found = self._through_cache(wanted) if self.engine.cacheable else self._ask(wanted)
         answers.update((s, self._finished(s, found.get(s))) for s in wanted)
         return [answers[sentence] for sentence in sentences]
 
@@ -52,12 +48,14 @@ class Hop:
     def _through_cache(self, sentences: Sequence[Marked]) -> dict[Marked, Marked]:
         found = store.look_up(self.key, sentences)
         if missing := [sentence for sentence in sentences if sentence not in found]:
-            self._ask(missing)
-            found |= store.look_up(self.key, missing)  # another run may have stored some first
+            # Routes and runs that share this hop wait here, and then find the first one's work.
+            with store.turn_to_translate(self.key):
+                found |= store.look_up(self.key, missing)
+                found |= self._ask([sentence for sentence in missing if sentence not in found])
         return found
 
     def _ask(self, sentences: Sequence[Marked]) -> dict[Marked, Marked]:
-        batches = self.engine.batches(sentences)
+        batches = self.engine.batches(sentences) if sentences else []
         done = in_threads(self._ask_batch, batches, min(self.engine.workers, len(batches)))
         shown = track(done, self.engine.name, len(batches)) if len(batches) > 1 else done
         return {sentence: answer for found in shown for sentence, answer in found.items()}

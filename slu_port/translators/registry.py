@@ -45,8 +45,8 @@ def default_specs(source: str, target: str) -> list[str]:
     offers = list_translators(source, target)
     if specs := [offer.spec for offer in offers if offer.default]:
         return specs
-    nearest = next((offer for offer in offers if not offer.online), None)
-    remedy = f"--translator {nearest.spec} needs {nearest.needs}; " if nearest else ""
+    best_of_kind = {o.spec.partition(":")[0]: o for o in reversed(offers) if not o.online}
+    remedy = "".join(f"--translator {o.spec} {o.status}; " for o in best_of_kind.values())
     raise TranslatorError(
         f"no offline translator from {source} to {target} is installed; {remedy}"
         f"for all choices, run: slu-port translators --from {source} --to {target}"

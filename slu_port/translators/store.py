@@ -6,9 +6,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock
 
 from slu_port.core.cache_folder import cache_folder
 from slu_port.core.errors import OutputError
+from slu_port.core.files import writing
 from slu_port.translators.protocol import Marked
 
 FORMAT_VERSION = 1
@@ -38,10 +40,22 @@ def look_up(translator: str, sentences: Collection[Marked]) -> dict[Marked, Mark
 
 
 def keep(translator: str, translations: Mapping[Marked, Marked]) -> None:
-    """Store all or none. What another run stored first stays, so that reruns agree."""
+    """Store all of these translations or, on a failure, none."""
     rows = [(translator, _encode(s), _encode(t)) for s, t in translations.items()]
     with _database() as database:
         database.executemany("INSERT OR IGNORE INTO translations VALUES (?, ?, ?)", rows)
+
+
+@contextmanager
+def turn_to_translate(translator: str) -> Iterator[None]:
+    """One thread of one process at a time. The system frees the lock of one that is killed."""
+    lock = FileLock(cache_folder() / "locks" / translator)
+    with writing(lock.lock_file):
+        lock.acquire(poll_interval=0.02)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _encode(value: object) -> str:

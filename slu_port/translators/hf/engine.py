@@ -1,5 +1,6 @@
 """A neural model as an engine. It is loaded only when the cache lacks something."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.metadata import version
@@ -18,7 +19,7 @@ from slu_port.translators.threads import CORES
 from slu_port.translators.transcripts import as_sentence
 
 LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
-_BEAM_SIZE = 2
+_BEAM_SIZE = 1  # on short utterances a beam is slower and no better
 _BATCH_TOKENS = 1_024
 _PART_BYTES = 400  # these models learned from single sentences, and skip parts of longer texts
 
@@ -33,7 +34,6 @@ class NeuralModel(Engine):
     """Marian (Opus-MT), M2M100, NLLB or T5, by hub name or folder."""
 
     adds_style = True
-    batch_size = 512
 
     def __init__(self, model: str, source: str, target: str) -> None:
         self.name = f"hf:{model}"
@@ -41,10 +41,12 @@ class NeuralModel(Engine):
         self._pair = source, target
         self._folder = locate(model)
         self._config = read_config(self.name, self._folder)
-        self.version = fingerprint(checkpoint_version(self._folder), version("ctranslate2"))
+        self.version = fingerprint(
+            checkpoint_version(self._folder), version("ctranslate2"), _BEAM_SIZE
+        )
 
     def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
-        """Texts of like length together, so that little is spent on padding."""
+        """Texts of like length together, so that the groups of equal length are large."""
         return super().batches(sorted(sentences, key=lambda s: (len(s.text), s.text)))
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
@@ -52,23 +54,35 @@ class NeuralModel(Engine):
         return list(map(plain, translate_in_parts(texts, _PART_BYTES, self._generate)))
 
     def _generate(self, texts: list[str]) -> list[str | None]:
-        network, tokenizer, prompt = self._loaded
-        inputs = [
-            [*prompt.source_tokens, *tokenizer.tokenize(prompt.prefix + text), tokenizer.eos_token]
-            for text in texts
-        ]
-        results = network.translate_batch(
+        _, tokenizer, prompt = self._loaded
+        # Padding changes about one answer in a hundred, so only equal lengths share a batch.
+        by_length: dict[int, dict[str, list[str]]] = defaultdict(dict)
+        for text in texts:
+            words = tokenizer.tokenize(prompt.prefix + text)
+            by_length[len(words)][text] = [*prompt.source_tokens, *words, tokenizer.eos_token]
+        pending = {
+            text: (result, tokens)
+            for group in by_length.values()
+            for (text, tokens), result in zip(
+                group.items(), self._start([*group.values()]), strict=True
+            )
+        }
+        return [self._text(*pending[text]) for text in texts]
+
+    def _start(self, inputs: list[list[str]]) -> list[Any]:
+        return self._loaded.network.translate_batch(
             inputs,
-            target_prefix=[list(prompt.target_tokens)] * len(inputs),
+            target_prefix=[list(self._loaded.prompt.target_tokens)] * len(inputs),
             beam_size=_BEAM_SIZE,
             max_batch_size=_BATCH_TOKENS,
             batch_type="tokens",
-            max_decoding_length=max(map(_longest_output, inputs)),
+            max_decoding_length=_longest_output(inputs[0]),
+            asynchronous=True,
         )
-        return [self._text(r.hypotheses[0], i) for r, i in zip(results, inputs, strict=True)]
 
-    def _text(self, output: list[str], tokens: list[str]) -> str | None:
+    def _text(self, pending: Any, tokens: list[str]) -> str | None:
         """None for output that never came to its end, as a loop does not."""
+        output = pending.result().hypotheses[0]
         if len(output) >= _longest_output(tokens):
             return None
         _, tokenizer, prompt = self._loaded

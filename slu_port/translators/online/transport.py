@@ -1,6 +1,7 @@
 """HTTP with a timeout and bounded back-off."""
 
 import logging
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,9 @@ _LONGEST_WAIT_SECONDS = 60.0
 
 _log = logging.getLogger(__name__)
 logging.getLogger("stamina").addHandler(logging.NullHandler())  # we word retries ourselves
+# httpx logs each address, and some services want the text and the key in it.
+_sending = ContextVar("sending", default=False)
+logging.getLogger("httpx").addFilter(lambda record: not _sending.get())
 
 
 class _RefusalError(Exception):
@@ -48,10 +52,13 @@ def send(
 
 
 def _send_once(method: str, url: str, **request: Any) -> httpx.Response:
+    _sending.set(True)
     try:
         response = _client().request(method, url, **request)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise _RefusalError(None, f"no answer ({type(error).__name__}: {error})") from None
+    finally:
+        _sending.set(False)
     if not response.is_success:
         retry_after = response.headers.get("Retry-After", "")
         raise _RefusalError(response.status_code, response.text, retry_after)

@@ -1,0 +1,80 @@
+"""Translating a corpus with five routes and an empty cache, beside each route's own pipeline.
+
+python -m tests.benchmarks.translating MASSIVE_DIR ROWS
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+from slu_port.formats.writing import write_corpus
+from slu_port.translators.apertium import stream
+from slu_port.translators.protocol import Marked
+from slu_port.translators.registry import open_translators
+from slu_port.translators.threads import in_threads
+from tests.benchmarks.inputs import FR_ES_ROUTES, massive
+from tests.benchmarks.timing import Ratio, run_cli, seconds
+
+PEER = "each route's apertium pipeline in turn"
+TARGET = 2.0
+
+
+def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
+    """A port by segments needs each sentence and each segment; the peer is sent them all."""
+    corpus = massive(massive_dir, "fr-FR", "train", rows)
+    write_corpus(corpus, corpus_file := scratch / "translating.jsonl")
+    sentences = [row.text for row in corpus]
+    segments = [s.text.strip() for row in corpus if row.spans for s in row.segments()]
+    texts = sentences + [segment for segment in segments if segment]
+    note = f"{len(texts):,} sentences and segments, {len(set(texts)):,} distinct"
+    peer = seconds(lambda: by_pipelines(texts))
+    api = uncached(scratch, lambda: by_api(texts))
+    cli = uncached(scratch, lambda: by_cli(corpus_file, scratch / "translated.jsonl"))
+    whole_peer = seconds(lambda: by_pipelines(sentences))
+    whole_api = uncached(scratch, lambda: by_api(sentences))
+    work = "Translating a corpus with five routes"
+    return [
+        Ratio(work, "API", PEER, api, peer, TARGET, note),
+        Ratio(work, "CLI", PEER, cli, peer, TARGET, "five `translate` commands at once"),
+        Ratio(f"{work}, whole sentences only", "API", PEER, whole_api, whole_peer, TARGET),
+    ]
+
+
+def by_pipelines(texts):
+    data = b"".join(stream.encode(Marked(text, ()), i) + b"\0" for i, text in enumerate(texts))
+    for spec in FR_ES_ROUTES:
+        modes = spec.removeprefix("apertium:").split("+")
+        pipeline = " | ".join(f"apertium -u -z -f none {mode}" for mode in modes)
+        done = subprocess.run(pipeline, shell=True, input=data, capture_output=True, check=True)
+        assert done.stdout.count(b"[][#") == len(texts), spec
+
+
+def by_api(texts):
+    routes = open_translators(FR_ES_ROUTES, "fr", "es")
+    for answers in in_threads(lambda route: route.translate(texts), routes, len(routes)):
+        assert answers.count(None) < len(texts) / 10
+
+
+def by_cli(corpus_file, out):
+    def translate(spec):
+        pair = ("--from", "fr", "--to", "es", "--method", "segments")
+        run_cli("translate", corpus_file, *pair, "--translator", spec, "--out", out)
+
+    list(in_threads(translate, FR_ES_ROUTES, len(FR_ES_ROUTES)))
+
+
+def uncached(scratch, work):
+    with (
+        tempfile.TemporaryDirectory(dir=scratch) as cache,
+        mock.patch.dict(os.environ, SLU_PORT_CACHE=cache),
+    ):
+        return seconds(work)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for ratio in run(Path(sys.argv[1]), int(sys.argv[2]), Path(folder)):
+            print(f"{ratio.peer_seconds / ratio.ours_seconds:.2f}x", *ratio, sep="\t")

@@ -1,0 +1,224 @@
+"""The real clients, against loopback servers that answer as each service's documentation says."""
+
+import html
+import logging
+import threading
+import traceback
+
+import deepl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slu_port.core.cache_folder import cache_folder
+from slu_port.core.errors import TranslatorError
+from slu_port.translators.online import transport
+from slu_port.translators.online.tags import from_tagged, to_tagged
+from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators.registry import open_translator
+
+KEY = "s3cr3t/key+1"
+KEY_VARIABLES = ("DEEPL_API_KEY", "MICROSOFT_API_KEY", "LIBRE_API_KEY", "LLM_API_KEY")
+
+
+def spanish(text):
+    return text.replace("to", "a")
+
+
+def google(call):
+    return f'<html><div class="result-container">{html.escape(spanish(call.query["q"]))}</div>'
+
+
+def mymemory(call, text=None, status=200):
+    text = spanish(call.query["q"]) if text is None else text
+    return {"responseData": {"translatedText": text}, "responseStatus": status, "matches": []}
+
+
+def microsoft(call):
+    return [{"translations": [{"text": spanish(item["text"]), "to": "es"}]} for item in call.json]
+
+
+def libre(call):
+    return {"translatedText": spanish(call.form["q"])}
+
+
+def deepl_api(call):
+    extra = {"detected_source_language": "EN", "billed_characters": 1}
+    return {"translations": [{"text": spanish(text), **extra} for text in call.json["text"]]}
+
+
+SERVICES = {
+    "google": google,
+    "mymemory": mymemory,
+    "microsoft": microsoft,
+    "libre": libre,
+    "deepl": deepl_api,
+}
+
+
+@pytest.fixture
+def connect(serve, monkeypatch):
+    for variable in (*KEY_VARIABLES, "MYMEMORY_EMAIL"):
+        monkeypatch.setenv(variable, KEY)
+    monkeypatch.setattr(deepl.http_client, "max_network_retries", 0)
+
+    def open_service(kind, answer=None, source="en", target="es"):
+        server = serve(answer or SERVICES[kind])
+        return open_translator(f"{kind}:{server.url}", source, target), server.calls
+
+    return open_service
+
+
+@pytest.mark.parametrize("kind", SERVICES)
+def test_every_text_gets_its_own_translation_after_a_notice(connect, kind, caplog):
+    caplog.set_level(logging.INFO, "slu_port")
+    texts = [f"to {number} & <b>" for number in range(10, 22)]
+    translator, _ = connect(kind)
+    assert translator.translate([*texts, *texts, "?"]) == [*map(spanish, texts * 2), "?"]
+    assert "sending 132 characters in 12 texts to 127.0.0.1" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "source", "target", "sent", "codes"),
+    [
+        ("google", "he", "zh", lambda c: (c.query["sl"], c.query["tl"]), ("iw", "zh-CN")),
+        ("mymemory", "en-GB", "de", lambda c: c.query["langpair"], "en-GB|de-DE"),
+        ("microsoft", "es-MX", "zh", lambda c: (c.query["from"], c.query["to"]), ("es", "zh-Hans")),
+        ("libre", "eng", "ta-IN", lambda c: (c.form["source"], c.form["target"]), ("en", "ta")),
+        (
+            "deepl",
+            "pt-BR",
+            "en",
+            lambda c: (c.json["source_lang"], c.json["target_lang"]),
+            ("PT", "EN-US"),
+        ),
+    ],
+)
+def test_each_service_gets_its_own_language_codes(connect, kind, source, target, sent, codes):
+    translator, calls = connect(kind, source=source, target=target)
+    translator.translate(["to"])
+    assert sent(calls[0]) == codes
+
+
+@pytest.mark.parametrize("kind", ["microsoft", "deepl"])
+def test_marks_travel_as_tags_and_the_key_as_a_header(connect, kind):
+    translator, calls = connect(kind)
+    answers = translator.translate_marked([Marked("fly to R&B", (Mark(7, 10, 0),))])
+    assert answers == [Marked("fly a R&B", (Mark(6, 9, 0),))]
+    assert any(KEY in value for value in calls[0].headers.values())
+    assert calls[0].query.get("textType") == "html" or calls[0].json["tag_handling"] == "xml"
+
+
+@pytest.mark.parametrize("kind", ["mymemory", "microsoft", "libre", "deepl", "llm"])
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_key_that_the_server_repeats_reaches_no_message(connect, serve, kind, status, caplog):
+    caplog.set_level(logging.INFO)
+    server = serve(lambda call: (status, {"message": f"bad key {KEY}"}))
+    spec = f"llm:m@{server.url}" if kind == "llm" else f"{kind}:{server.url}"
+    with pytest.raises(TranslatorError, match=f"HTTP {status}") as raised:
+        open_translator(spec, "en", "es").translate(["to"])
+    stored = b"".join(path.read_bytes() for path in cache_folder().rglob("*") if path.is_file())
+    assert "s3cr3t" not in "".join(traceback.format_exception(raised.value)) + caplog.text
+    assert b"s3cr3t" not in stored
+
+
+@pytest.mark.parametrize(
+    "spec", ["deepl:s3cr3t", "libre:http://u:s3cr3t@localhost", "llm:m@http://localhost?k=s3cr3t"]
+)
+def test_a_key_in_a_spec_is_refused_and_not_repeated(spec):
+    with pytest.raises(TranslatorError, match="environment variable") as raised:
+        open_translator(spec, "en", "es")
+    assert "s3cr3t" not in str(raised.value)
+
+
+def test_a_missing_key_names_its_variable_and_libre_needs_none(serve):
+    with pytest.raises(TranslatorError, match="set DEEPL_API_KEY"):
+        open_translator("deepl", "en", "es")
+    server = serve(libre)
+    assert open_translator(f"libre:{server.url}/", "en", "es").translate(["to"]) == ["a"]
+    assert server.calls[0].path == "/translate"
+    assert "api_key" not in server.calls[0].form
+
+
+def test_a_429_and_a_stall_are_retried_and_a_rerun_asks_only_for_what_is_missing(
+    connect, monkeypatch
+):
+    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(transport, "ATTEMPTS", 2)
+    texts, refused, recovered = [f"to {n}" for n in range(1, 11)], [], threading.Event()
+
+    def answer(call):
+        if call.form["q"] == "to 4" and not refused:
+            refused.append(call)
+            return 429, {"error": "Slowdown"}, ("Retry-After", 0)
+        if call.form["q"] == "to 6":
+            recovered.wait()
+        return libre(call)
+
+    translator, calls = connect("libre", answer)
+    with pytest.raises(TranslatorError, match="Timeout"):
+        translator.translate(texts)
+    asked = [call.form["q"] for call in calls]
+    assert asked.count("to 6") == 2
+    calls.clear()
+    recovered.set()
+    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 30)
+    assert translator.translate(texts) == list(map(spanish, texts))
+    assert {call.form["q"] for call in calls} == {"to 6", *(set(texts) - set(asked))}
+
+
+def test_a_wait_of_hours_is_not_waited_for(connect):
+    translator, calls = connect("google", lambda call: (429, "", ("Retry-After", 7200)))
+    with pytest.raises(TranslatorError, match="quota"):
+        translator.translate(["to"])
+    assert len(calls) == 1
+
+
+def test_a_quota_notice_is_an_error_and_is_never_cached(connect):
+    notices = ["MYMEMORY WARNING: YOU USED ALL AVAILABLE FREE TRANSLATIONS FOR TODAY"]
+    translator, _ = connect("mymemory", lambda c: mymemory(c, notices.pop() if notices else None))
+    with pytest.raises(TranslatorError, match="quota"):
+        translator.translate(["to"])
+    assert translator.translate(["to"]) == ["a"]
+
+
+def test_an_empty_or_untranslated_answer_is_asked_for_again_next_time(connect):
+    replies = ["", "fly me to the moon", "llévame a la luna"]
+    translator, _ = connect("mymemory", lambda call: mymemory(call, replies.pop(0)))
+    answers = [translator.translate(["fly me to the moon"])[0] for _ in range(3)]
+    assert answers == [None, None, "llévame a la luna"]
+
+
+def test_a_text_over_the_limit_goes_in_parts(connect):
+    text = " ".join(f"Go to room {number}." for number in range(60))
+    translator, calls = connect("mymemory")
+    assert translator.translate([text]) == [spanish(text)]
+    assert max(len(call.query["q"]) for call in calls) < 500
+
+
+@pytest.mark.parametrize("kind", SERVICES)
+def test_a_page_that_is_not_the_service_is_one_message(connect, kind):
+    translator, _ = connect(kind, lambda call: "<html>Welcome to the hotel network</html>")
+    with pytest.raises(TranslatorError, match="check the address"):
+        translator.translate(["to"])
+
+
+def test_text_and_key_do_not_follow_a_redirect(connect, serve):
+    elsewhere = serve(microsoft)
+    translator, _ = connect("microsoft", lambda call: (307, "", ("Location", elsewhere.url)))
+    with pytest.raises(TranslatorError):
+        translator.translate(["to"])
+    assert elsewhere.calls == []
+
+
+@pytest.mark.parametrize(
+    "tagged", ['a <span id="0">Oslo>/span>', 'a <span id="0">Oslo', "a</span>"]
+)
+def test_broken_tags_give_no_translation(tagged):
+    assert from_tagged(tagged) is None
+
+
+@given(st.lists(st.sampled_from(["a", "<", "&amp;", "</span>", '<span id="1">']), min_size=1))
+def test_the_users_own_markup_stays_text(words):
+    sentence = Marked(" ".join(words), (Mark(0, len(words[0]), 0),))
+    assert from_tagged(to_tagged(sentence)) == sentence
