@@ -54,15 +54,15 @@ def _offers_by_path(services: Sequence[Service]) -> dict[str, list[tuple[Service
 
 def _add_offers(app: FastAPI, path: str, offers: Sequence[tuple[Service, Endpoint]]) -> None:
     if len(offers) == 1:
-        _add_route(app, path, *offers[0])
+        _add_route(app, path, offers[0][1])
     else:
         choices = " or ".join(f"/{service.language}{path}" for service, _ in offers)
         app.add_route(path, refusal(f"several languages are served; post to {choices}"), ["POST"])
     for service, endpoint in offers:
-        _add_route(app, f"/{service.language}{path}", service, endpoint)
+        _add_route(app, f"/{service.language}{path}", endpoint)
 
 
-def _add_route(app: FastAPI, path: str, service: Service, endpoint: Endpoint) -> None:
+def _add_route(app: FastAPI, path: str, endpoint: Endpoint) -> None:
     described = {
         "requestBody": {"required": True, **_content(endpoint.request)},
         "responses": {
@@ -70,8 +70,7 @@ def _add_route(app: FastAPI, path: str, service: Service, endpoint: Endpoint) ->
             "4XX": {"description": "A malformed or oversized request; `detail` says why"},
         },
     }
-    handle = handler(endpoint, service.quick)
-    app.post(path, summary=endpoint.summary, openapi_extra=described)(handle)
+    app.post(path, summary=endpoint.summary, openapi_extra=described)(handler(endpoint))
 
 
 def _content(kind: Any) -> dict[str, Any]:

@@ -11,27 +11,32 @@ from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from slu_port.core.errors import SluPortError, TranslatorError
+from slu_port.server.batching import Batcher
 from slu_port.server.service import MAX_BODY_BYTES, Endpoint
 
 BODY_TIMEOUT_SECONDS = 30
-_QUICK_BODY_BYTES = 1_000
+_SHORT_BODY_BYTES = 1_000
 
 Handler = Callable[[Request], Awaitable[Response]]
 
 
-def handler(endpoint: Endpoint, quick: bool) -> Handler:
+def handler(endpoint: Endpoint) -> Handler:
     """Anything slow goes to a thread, so that it never holds up other requests."""
     decoder = msgspec.json.Decoder(endpoint.request)
-
-    def respond(body: bytes) -> Response:
-        answer = _answer(endpoint, _decode(decoder, body))
-        return Response(msgspec.json.encode(answer), media_type="application/json")
+    batcher = endpoint.answer_all and Batcher(endpoint.answer_all)
 
     async def handle(request: Request) -> Response:
         body = await _read_body(request)
-        if quick and len(body) <= _QUICK_BODY_BYTES:
-            return respond(body)
-        return await run_in_threadpool(respond, body)
+        asked = _decode(decoder, body)
+        try:
+            if batcher and len(body) <= _SHORT_BODY_BYTES:
+                answer = await batcher.answer(asked)
+            else:
+                answer = await run_in_threadpool(endpoint.answer, asked)
+        except SluPortError as error:
+            status = 502 if isinstance(error, TranslatorError) else 422
+            raise HTTPException(status, str(error)) from None
+        return Response(msgspec.json.encode(answer), media_type="application/json")
 
     return handle
 
@@ -72,11 +77,3 @@ def _decode(decoder: "msgspec.json.Decoder[Any]", body: bytes) -> object:
         raise HTTPException(422, f"{error}; {remedy}") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise HTTPException(400, f"the body is not JSON in UTF-8 ({error}); {remedy}") from None
-
-
-def _answer(endpoint: Endpoint, request: object) -> object:
-    try:
-        return endpoint.answer(request)
-    except SluPortError as error:
-        status = 502 if isinstance(error, TranslatorError) else 422
-        raise HTTPException(status, str(error)) from None

@@ -1,9 +1,12 @@
 """The endpoints of an intent and concept model."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
+from slu_port.server.batching import AnswerAll
 from slu_port.server.rasa import RasaMessage, RasaParse, to_rasa
 from slu_port.server.service import Endpoint, ManyTexts, OneText, Service
 
@@ -11,21 +14,27 @@ from slu_port.server.service import Endpoint, ManyTexts, OneText, Service
 def parser_service(parser: Parser) -> Service:
     """Single, batch and Rasa-shaped parsing."""
 
-    def one(request: OneText) -> msgspec.Raw:
-        return _as_line(parser.parse([Utterance(id=request.id, text=request.text)])[0])
+    def ours(requests: Sequence[OneText]) -> list[msgspec.Raw]:
+        rows = [Utterance(id=request.id, text=request.text) for request in requests]
+        return [*map(_as_line, parser.parse(rows))]
+
+    def rasas(requests: Sequence[RasaMessage]) -> list[RasaParse]:
+        return [*map(to_rasa, parser.parse([request.text for request in requests]))]
 
     def many(request: ManyTexts) -> list[msgspec.Raw]:
-        return [_as_line(parsed) for parsed in parser.parse(request.texts)]
+        return [*map(_as_line, parser.parse(request.texts))]
 
-    def rasa(request: RasaMessage) -> RasaParse:
-        return to_rasa(parser.parse([request.text])[0])
+    def single(path: str, summary: str, request: type, response: type, each: AnswerAll) -> Endpoint:
+        # The other kinds are slow, and a neural model's answer can depend on its batch.
+        together = each if parser.kind == "crf" else None
+        return Endpoint(path, summary, request, response, lambda one: each([one])[0], together)
 
     endpoints = (
-        Endpoint("/parse", "Parse a sentence", OneText, Utterance, one),
+        single("/parse", "Parse a sentence", OneText, Utterance, ours),
         Endpoint("/parse/batch", "Parse several sentences", ManyTexts, list[Utterance], many),
-        Endpoint("/model/parse", "Parse a sentence as Rasa does", RasaMessage, RasaParse, rasa),
+        single("/model/parse", "Parse a sentence as Rasa does", RasaMessage, RasaParse, rasas),
     )
-    return Service(parser.language, parser.kind, endpoints, quick=parser.kind == "crf")
+    return Service(parser.language, parser.kind, endpoints)
 
 
 def _as_line(parsed: Utterance) -> msgspec.Raw:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS
+from slu_port.server.batching import AnswerAll
 
 MAX_BODY_BYTES = 1 << 20
 MAX_BATCH_TEXTS = 1_000
@@ -36,6 +37,8 @@ class Endpoint:
     request: Any
     response: Any
     answer: Callable[[Any], object]
+    answer_all: AnswerAll | None = None
+    """Answers many short requests at once; only for a fast model that a batch cannot sway."""
 
 
 @dataclass(frozen=True)
@@ -45,5 +48,3 @@ class Service:
     language: str
     kind: str
     endpoints: tuple[Endpoint, ...]
-    quick: bool = False
-    """Whether it answers a sentence in less time than handing it to a thread would take."""

@@ -1,8 +1,10 @@
+import asyncio
 import json
 import re
 import threading
 
 import pytest
+from fastapi import HTTPException, Request
 from fastapi.testclient import TestClient
 from msgspec.structs import replace
 
@@ -101,12 +103,8 @@ def test_a_byte_order_mark_is_ignored(client):
 
 
 def test_a_body_that_never_arrives_is_given_up_on(parser, monkeypatch):
-    import asyncio
-
-    from fastapi import HTTPException, Request
-
     monkeypatch.setattr(handling, "BODY_TIMEOUT_SECONDS", 0)
-    handle = handling.handler(parser_service(parser).endpoints[0], quick=False)
+    handle = handling.handler(parser_service(parser).endpoints[0])
     with pytest.raises(HTTPException, match="408"):
         asyncio.run(handle(Request({"type": "http", "headers": []}, asyncio.Event().wait)))
 

@@ -1,0 +1,27 @@
+"""`slu-port report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from slu_port.cli.options import OutFile
+
+app = typer.Typer()
+
+
+@app.command()
+def report(
+    results: Annotated[
+        list[Path], typer.Argument(help="The results.json of each run, or its folder.")
+    ],
+    out: OutFile,
+) -> None:
+    """Write one HTML report that compares several runs."""
+    from slu_port.porting.results import read_results
+    from slu_port.report.page import write_report
+
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("name an .html file", param_hint="--out")
+    paths = [path / "results.json" if path.is_dir() else path for path in results]
+    write_report([read_results(path) for path in paths], out)

@@ -1,0 +1,25 @@
+"""`report.html`: the results of one port, or of several side by side."""
+
+from collections.abc import Sequence
+
+from slu_port.core.errors import SettingsError
+from slu_port.core.files import StrPath
+from slu_port.porting.results import Results
+from slu_port.report.answer import answer_of
+from slu_port.report.layout import write_page
+from slu_port.report.subsets import contribution, short_names, subset_chart
+
+
+def write_report(runs: Sequence[Results], path: StrPath) -> None:
+    """One file that needs no network. Several runs get a comparison above their own reports."""
+    if not runs:
+        raise SettingsError(f"{path}: nothing to report; name at least one results.json")
+    write_page(
+        path,
+        "port.html",
+        runs=runs,
+        answer_of=answer_of,
+        contribution=contribution,
+        short_names=short_names,
+        subset_chart=subset_chart,
+    )

@@ -1,0 +1,82 @@
+import pytest
+from msgspec.structs import replace
+
+from slu_port.formats.markup import parse_markup
+from slu_port.metrics.mistakes import find_mistakes
+from slu_port.metrics.scoring import score
+from slu_port.porting import results as r
+from slu_port.search.subsets import SearchResult, SubsetScore
+from slu_port.transfer.ported import Counts, Tally
+
+HOSTILE = "</li></script><script>alert(1)</script><img src=x onerror=alert(2)>"
+LINES = [
+    ("dos noches en [Málaga](city)", "dos noches en [Málaga](person)"),
+    (f"{HOSTILE} [Lugo](city)", f"{HOSTILE} Lugo"),
+    ("[சென்னை](city)க்கு டிக்கெட்", "[சென்னைக்கு](city) டிக்கெட்"),
+    ("[明日](date)の部屋", "明日の[部屋](room)"),
+    ("غرفة في [دبي](city) غدا", "غرفة في دبي [غدا](date)"),
+    *[("en [Soria](city)", "en [Soria](city)")] * 5,
+]
+
+
+def search(*scores):
+    return SearchResult("exhaustive", tuple(SubsetScore(*entry) for entry in scores))
+
+
+@pytest.fixture(scope="session")
+def run():
+    """A port with test concept accuracy 60, where every free text is hostile."""
+    references, hypotheses = (
+        [replace(parse_markup(pair[side]), id=n, intent="book") for n, pair in enumerate(LINES)]
+        for side in (0, 1)
+    )
+    hypotheses[0] = replace(hypotheses[0], intent=HOSTILE)
+    a, b = "apertium:fr-es", f'file:">{HOSTILE}'
+    perfect = score(references, references, intervals=False)
+    chosen = r.ModelResult("crf", (a, b), perfect, score(references, hypotheses))
+    counts = Counts(
+        kept=9,
+        dropped=1,
+        by_reason={"lost span": Tally(dropped=1)},
+        by_label={"spa": Tally(dropped=1)},
+    )
+    return r.Results(
+        name=f"hotel {HOSTILE}",
+        source="fr",
+        target="es",
+        preset="default",
+        sizes=r.Sizes(10, 19, 10, 10),
+        chosen=chosen,
+        models=(chosen,),
+        source_models=(r.ModelResult("crf", (), perfect, perfect),),
+        translators=(
+            r.TranslatorResult(a, Counts(kept=10), (), 21.5, 48.2),
+            r.TranslatorResult(b, counts, (r.DroppedRow(3, HOSTILE, "lost span"),)),
+        ),
+        searches=(
+            r.ModelSearch(
+                "crf",
+                search(((a, b), 70.0), ((a,), 65.0), ((b,), 52.0)),
+                (r.BestOfSize((a,), 65.0), r.BestOfSize((a, b), 70.0, 60.0)),
+            ),
+        ),
+        language_model=r.LanguageModelResult(
+            (a,), 3, search(((a,), 200.0), ((a, b), 210.0), ((b,), 300.0)), 200.0, 222.2
+        ),
+        mistakes=find_mistakes(references, hypotheses),
+        notes=(HOSTILE,),
+    )
+
+
+@pytest.fixture(scope="session")
+def unmeasured_run(run):
+    chosen = replace(run.chosen, dev=None, test=None)
+    return replace(
+        run,
+        name="no dev set",
+        chosen=chosen,
+        models=(chosen,),
+        searches=(),
+        language_model=r.LanguageModelResult(chosen.translators, 3),
+        mistakes=None,
+    )
