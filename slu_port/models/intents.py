@@ -10,7 +10,7 @@ import numpy as np
 
 from slu_port.core.manifest import Files
 from slu_port.core.tokens import tokenize
-from slu_port.models.linear import fit_one_vs_rest
+from slu_port.models.linear import fit_exclusive, fit_one_vs_rest
 from slu_port.models.sentences import Sentences, unaccented
 from slu_port.models.weights import (
     Floats,
@@ -23,23 +23,32 @@ from slu_port.models.weights import (
     keys_of,
 )
 
-_NGRAM_SIZES = range(2, 6)
+_NGRAM_SIZES = range(3, 6)
+_STEM_CHARS = 4
+_PAIR_DISTANCES = (1, 2)
+_PAIR_WEIGHT = 1.3
 _LONGEST_WORD = 40
 _SHARPNESS = 4.0  # turns margins into roughly calibrated probabilities
 
 
 @lru_cache(maxsize=1 << 15)
 def _word_keys(word: str) -> Keys:
-    """The whole word's key first, then those of its n-grams."""
     padded = f" {unaccented(word)[:_LONGEST_WORD]} "
     ngrams = (padded[i : i + n] for n in _NGRAM_SIZES for i in range(len(padded) - n + 1))
     return keys_of([f"word{padded}", *ngrams])
 
 
+def _pair_keys(sentences: Sentences) -> Keys:
+    stems = keys_of(unaccented(word)[:_STEM_CHARS] for word in sentences.vocabulary)
+    stems = stems[sentences.word_ids]
+    return np.concatenate([conjoin(stems, sentences.shifted(stems, -n)) for n in _PAIR_DISTANCES])
+
+
 class _Terms(NamedTuple):
     """A text is a bag of terms, its words and word pairs; a term is a bag of features."""
 
-    count: int
+    n_terms: int
+    n_word_keys: int
     occurrences: Indices
     texts: Indices
     """The text of each occurrence."""
@@ -51,22 +60,20 @@ class _Terms(NamedTuple):
     def of(cls, texts: Sequence[str]) -> "_Terms":
         sentences = Sentences.of(map(tokenize, texts))
         by_word = [_word_keys(word) for word in sentences.vocabulary]
-        words = np.array([keys[0] for keys in by_word], np.uint64)[sentences.word_ids]
-        pairs, pair_ids = np.unique(
-            conjoin(words, sentences.shifted(words, -1)), return_inverse=True
-        )
+        pairs, pair_ids = np.unique(_pair_keys(sentences), return_inverse=True)
         sizes = np.array([*map(len, by_word), *[1] * len(pairs)], np.intp)
         return cls(
-            count=len(sizes),
+            n_terms=len(sizes),
+            n_word_keys=sum(map(len, by_word)),
             occurrences=np.concatenate([sentences.word_ids, pair_ids + len(by_word)]),
-            texts=np.tile(sentences.owners, 2),
+            texts=np.tile(sentences.owners, 1 + len(_PAIR_DISTANCES)),
             keys=np.concatenate([*by_word, pairs]),
             owners=np.repeat(np.arange(len(sizes)), sizes),
         )
 
     def norms(self, owners: Indices, rarities: Floats, n_texts: int) -> Floats:
         """Each text's length as a vector, were no feature shared by two of its terms."""
-        squares = np.bincount(owners, rarities**2, self.count)[self.occurrences]
+        squares = np.bincount(owners, rarities**2, self.n_terms)[self.occurrences]
         return np.sqrt(np.bincount(self.texts, squares, n_texts)).clip(min=1)
 
 
@@ -80,10 +87,11 @@ def _vectorise(texts: Sequence[str]) -> tuple[Any, Keys, Floats]:
 
     terms = _Terms.of(texts)
     keys, columns = np.unique(terms.keys, return_inverse=True)
-    matrix = counts(terms.texts, terms.occurrences, (len(texts), terms.count)) @ counts(
-        terms.owners, columns, (terms.count, len(keys))
+    matrix = counts(terms.texts, terms.occurrences, (len(texts), terms.n_terms)) @ counts(
+        terms.owners, columns, (terms.n_terms, len(keys))
     )
     rarities = 1 + np.log((1 + len(texts)) / (1 + np.bincount(matrix.indices, None, len(keys))))
+    rarities[columns[terms.n_word_keys :]] *= _PAIR_WEIGHT
     norms = terms.norms(terms.owners, rarities[columns], len(texts))
     matrix.data *= rarities[matrix.indices] / norms.repeat(np.diff(matrix.indptr))
     return matrix, keys, rarities
@@ -101,15 +109,26 @@ class IntentClassifier:
 
     @classmethod
     def train(
-        cls, texts: Sequence[str], labels: Sequence[str], *, seed: int = 0, cost: float = 1.0
+        cls,
+        texts: Sequence[str],
+        labels: Sequence[str],
+        *,
+        seed: int = 0,
+        cost: float = 1.0,
+        exclusive: bool = False,
     ) -> "IntentClassifier":
-        """Learn from `zip(texts, labels)`. A text given with several labels has them all."""
+        """Learn from `zip(texts, labels)`.
+
+        A text given with several labels has them all, unless labels are `exclusive`.
+        Exclusive labels train three times as fast, but only the gaps between margins have meaning.
+        """
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         positives: dict[str, list[int]] = {label: [] for label in sorted(set(labels))}
         for text, label in zip(texts, labels, strict=True):
             positives[label].append(rows[text])
         matrix, keys, rarities = _vectorise(list(rows))
-        table, biases = fit_one_vs_rest(matrix, list(positives.values()), seed=seed, cost=cost)
+        fit = fit_exclusive if exclusive else fit_one_vs_rest
+        table, biases = fit(matrix, list(positives.values()), seed=seed, cost=cost)
         cells = table.tocoo()
         weights = Weights.of(keys[cells.col], cells.row, cells.data * rarities[cells.col])
         kept = rarities[np.searchsorted(keys, weights.keys)].astype(np.float32)
@@ -119,7 +138,7 @@ class IntentClassifier:
         """Margins, texts by labels; above zero, a label's own machine says yes."""
         terms = _Terms.of(texts)
         known, rows = self.weights.find(terms.keys)
-        by_term = self.weights.add_up(rows, terms.owners[known], (terms.count, len(self.labels)))
+        by_term = self.weights.add_up(rows, terms.owners[known], (terms.n_terms, len(self.labels)))
         sums = np.zeros((len(texts), len(self.labels)))
         order = np.argsort(terms.texts, kind="stable")
         worded, starts = np.unique(terms.texts[order], return_index=True)

@@ -1,4 +1,4 @@
-"""Linear support vector machines, one for each label against the rest."""
+"""Linear support vector machines, with sparse weights."""
 
 import threading
 import warnings
@@ -29,21 +29,43 @@ def fit_one_vs_rest(
     for rows in positives:
         wanted = np.zeros(features.shape[0], bool)
         wanted[list(rows)] = True
-        weights, bias = _fit_label(features, wanted, seed, cost)
-        lines.append(sparse.csr_array([weights * (abs(weights) > _NEGLIGIBLE_WEIGHT)]))
+        if wanted.all() or not wanted.any() or not features.shape[1]:
+            weights, bias = np.zeros((1, features.shape[1])), np.array([2 * wanted.mean() - 1])
+        else:
+            weights, bias = _fit(features, wanted, C=cost, max_iter=30, random_state=seed)
+        lines.append(_pruned(weights))
         biases.append(bias)
-    return sparse.vstack(lines, format="csr"), np.array(biases)
+    return sparse.vstack(lines, format="csr"), np.concatenate(biases)
 
 
-def _fit_label(features: Any, wanted: Any, seed: int, cost: float) -> tuple[Floats, float]:
+def fit_exclusive(
+    features: Any, positives: Sequence[Sequence[int]], *, seed: int = 0, cost: float = 1.0
+) -> tuple[Any, Floats]:
+    """Like `fit_one_vs_rest`, but one machine in which labels compete (Crammer and Singer's)."""
+    if len(positives) <= 2 or not features.shape[1]:
+        return fit_one_vs_rest(features, positives, seed=seed, cost=cost)
+    pairs = [(row, label) for label, rows in enumerate(positives) for row in sorted(set(rows))]
+    rows, labels = np.array(pairs).T
+    weights, biases = _fit(
+        features[rows], labels, C=cost, multi_class="crammer_singer", random_state=seed
+    )
+    return _pruned(weights), biases
+
+
+def _fit(features: Any, answers: Any, **options: Any) -> tuple[Floats, Floats]:
     import sklearn
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
-    if wanted.all() or not wanted.any() or not features.shape[1]:
-        return np.zeros(features.shape[1]), 2 * wanted.mean() - 1
-    machine = LinearSVC(C=cost, dual=True, tol=0.3, max_iter=30, random_state=seed)
+    machine = LinearSVC(dual=True, tol=0.4, **options)
     with NATIVE_RANDOMNESS, warnings.catch_warnings(), sklearn.config_context(assume_finite=True):
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        machine.fit(features, wanted)
-    return machine.coef_[0], machine.intercept_[0]
+        # Stopping early is meant, and so are labels with a single row.
+        warnings.simplefilter("ignore", UserWarning)
+        machine.fit(features, answers)
+    return machine.coef_, machine.intercept_
+
+
+def _pruned(weights: Floats) -> Any:
+    from scipy import sparse
+
+    cells = np.nonzero((weights > _NEGLIGIBLE_WEIGHT) | (weights < -_NEGLIGIBLE_WEIGHT))
+    return sparse.csr_array((weights[cells], cells), weights.shape)

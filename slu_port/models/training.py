@@ -33,18 +33,19 @@ def train_model(
     """Train on `rows`; see docs/models.md for what the other data adds."""
     resources = rows.resources if isinstance(rows, Corpus) else Resources()
     rows = [checked(row, f"training utterance {n}") for n, row in enumerate([*rows, *extra], 1)]
-    if settings.kind == "neural":
-        rows += source
     if not settings.intents:
         rows = [replace(row, intent=None) for row in rows]
     cleaner = Cleaner.learn(rows)
     rows = [row for row in map(cleaner.clean_row, rows) if row.text.strip()]
     if not any(row.spans or row.intent for row in rows):
         raise CorpusError("the training data has no concepts and no intents; label some of it")
-    concepts = Concepts.learn(rows, resources)
+    concepts = Concepts.learn([*rows, *source], resources)
     rows = list(map(folded, rows))
     seen_dev = [folded(cleaner.clean_row(row)) for row in dev] if dev else None
-    classifier, tagger = _classifier(rows, settings), _tagger(rows, settings, seen_dev)
+    classifier, tagger = (
+        _classifier(rows, settings),
+        _tagger(rows, settings, seen_dev, [folded(cleaner.clean_row(row)) for row in source]),
+    )
     model = Model(language, settings, cleaner, concepts, classifier, tagger)
     if not dev:
         return model
@@ -57,11 +58,15 @@ def _classifier(rows: Rows, settings: ModelSettings) -> IntentClassifier | None:
     if not examples or settings.kind == "neural":
         return None
     texts, intents = zip(*examples, strict=True)
-    return IntentClassifier.train(texts, intents, seed=settings.seed)
+    return IntentClassifier.train(texts, intents, seed=settings.seed, cost=0.4, exclusive=True)
 
 
-def _tagger(rows: Rows, settings: ModelSettings, dev: Rows | None) -> Tagger | None:
+def _tagger(rows: Rows, settings: ModelSettings, dev: Rows | None, source: Rows) -> Tagger | None:
     if settings.kind != "neural" and not any(row.spans for row in rows):
         return None
+    if settings.kind == "neural":
+        return tagger_class("neural").train(
+            rows, settings.neural, seed=settings.seed, dev=dev, source=source
+        )
     own_settings = getattr(settings, settings.kind.replace("-", "_"))
     return tagger_class(settings.kind).train(rows, own_settings, seed=settings.seed, dev=dev)
