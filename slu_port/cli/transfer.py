@@ -101,6 +101,7 @@ def project(
     ported_corpus = replace(corpus, language=language_tag(target), places=())
     texts = read_translations(translations, corpus)
     ported = projection.project(corpus, texts, source, target, settings)
+    _log.info("%s", ported.counts.summary())
     _write(replace(ported_corpus, utterances=ported.best), out)
 
 

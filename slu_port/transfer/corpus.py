@@ -1,5 +1,6 @@
 """Carrying a whole corpus across, with the method that suits each translator."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,9 @@ from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import with_canonical_values, with_value_policies
 from slu_port.translators.protocol import MarkingTranslator, Translator
+from slu_port.translators.threads import CORES, in_threads
+
+_log = logging.getLogger(__name__)
 
 
 def transfer_corpus(
@@ -28,10 +32,13 @@ def transfer_corpus(
     """Each translator's annotated translation, by its name. None depends on another."""
     settings.check_labels(corpus)
     rows = with_canonical_values(corpus)
-    ports = {}
-    for translator in translators:
-        ported = ports[translator.name] = _Transfer(rows, translator, settings).run()
-        ported.counts.log(f"{translator.name}, {source} to {target}")
+    transfers = [_Transfer(rows, translator, settings) for translator in translators]
+    results = in_threads(_Transfer.run, transfers, min(len(transfers), CORES))
+    ports = {
+        translator.name: ported for ported, translator in zip(results, translators, strict=True)
+    }
+    for name, ported in ports.items():
+        ported.counts.warn_of_vanished(f"{name}, {source} to {target}")
     return ports
 
 
@@ -45,6 +52,7 @@ def translate_corpus(
             f"{translator.name}: no utterance crossed ({ported.counts.summary()}); "
             "check the languages, or choose another translator"
         )
+    _log.info("%s: %s", translator.name, ported.counts.summary())
     resources = port_resources(corpus, [translator], settings)
     return replace(
         corpus,

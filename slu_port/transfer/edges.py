@@ -7,7 +7,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from slu_port.core.tokens import tokenize
-from slu_port.transfer.ported import Outcome, Version
+from slu_port.transfer.ported import Outcome
 
 _MAX_FUNCTION_WORD_CHARS = 5
 _MIN_FUNCTION_WORD_SHARE = 1 / 1000
@@ -50,8 +50,7 @@ def _trimmed(
         places[number] = start + tokens[first].start, start + tokens[last].end
     if places == version.places:
         return outcome
-    trimmed = Version.placed(source, text, places, version.method, version.trust)
-    return replace(outcome, versions=(trimmed,), fault="span took in a neighbour")
+    return replace(outcome, versions=(version.moved(places),), fault="span took in a neighbour")
 
 
 def _surplus(words: Sequence[str], own: Sequence[str], function_words: Collection[str]) -> int:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.ported import Outcome, Version
+from slu_port.transfer.ported import Outcome, Version, are_apart
 from slu_port.translators.protocol import Mark, Marked
 
 # A translator may put an article or a preposition between a span's words, but not a phrase.
@@ -28,7 +28,7 @@ def by_markers(row: Utterance, translation: Marked | None) -> Outcome:
         if any(_is_phrase(translation.text[a[1] : b[0]]) for a, b in pairwise(pieces)):
             return Outcome(row, fault="span split")
         places[number] = pieces[0][0], max(end for _, end in pieces)
-    if any(left[1] > right[0] for left, right in pairwise(sorted(places.values()))):
+    if not are_apart(places):
         return Outcome(row, fault="spans overlap")
     return Outcome(row, (Version.placed(row, translation.text, places, "markers", 1.0),))
 

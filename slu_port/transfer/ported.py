@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import msgspec
 from msgspec.structs import replace
@@ -14,6 +15,11 @@ _log = logging.getLogger(__name__)
 
 Places = Mapping[int, tuple[int, int]]
 """Start and end in a translation, by a span's position in the source utterance."""
+
+
+def are_apart(places: Places) -> bool:
+    """Whether no two places overlap."""
+    return all(left[1] <= right[0] for left, right in pairwise(sorted(places.values())))
 
 
 class Dropped(msgspec.Struct, frozen=True):
@@ -37,18 +43,21 @@ class Version(msgspec.Struct, frozen=True):
         cls, source: Utterance, text: str, places: Places, method: str, trust: float
     ) -> "Version":
         """The source utterance with another text, and its spans at these places in it."""
-        origins = tuple(sorted(places, key=places.__getitem__))
-        spans = tuple(
-            replace(source.spans[number], start=places[number][0], end=places[number][1])
-            for number in origins
-        )
-        return cls(replace(source, text=text, spans=spans), method, trust, origins)
+        origins = tuple(range(len(source.spans)))
+        return cls(replace(source, text=text), method, trust, origins).moved(places)
 
     @property
     def places(self) -> dict[int, tuple[int, int]]:
         """Where each of the source utterance's spans now stands."""
         spans = zip(self.origins, self.row.spans, strict=True)
         return {number: (span.start, span.end) for number, span in spans}
+
+    def moved(self, places: Places) -> "Version":
+        """The same text with its spans at other places."""
+        spans = dict(zip(self.origins, self.row.spans, strict=True))
+        origins = tuple(sorted(places, key=places.__getitem__))
+        moved = tuple(replace(spans[n], start=places[n][0], end=places[n][1]) for n in origins)
+        return Version(replace(self.row, spans=moved), self.method, self.trust, origins)
 
 
 class Outcome(msgspec.Struct, frozen=True):
@@ -115,9 +124,8 @@ class Counts(Tally, frozen=True):
         )
         return f"{self.kept:,} kept, {self.repaired:,} repaired, {self.dropped:,} dropped{reasons}"
 
-    def log(self, name: str) -> None:
-        """Tell the user the summary, and warn of whatever vanished."""
-        _log.info("%s: %s", name, self.summary())
+    def warn_of_vanished(self, name: str) -> None:
+        """Tell the user of each label and intent that has no example left."""
         if vanished := self.vanished():
             _log.warning(
                 "%s: no example is left of %s; add examples or another translator",

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import groupby
 from math import prod
 
@@ -55,7 +56,7 @@ def project(
     outcomes = by_projection(rows, translations, embeddings=settings.embeddings)
     outcomes = with_value_policies(outcomes, settings)
     ported = Ported(tuple(outcomes), tuple(text for text in translations if text.strip()))
-    ported.counts.log(f"{source} to {target}")
+    ported.counts.warn_of_vanished(f"{source} to {target}")
     return ported
 
 
@@ -104,6 +105,7 @@ def placed_outcome(row: Utterance, pair: Bitext, stretches: Sequence[Stretch | N
     return Outcome(row, (version,), "span not found" if len(places) < len(row.spans) else None)
 
 
+@cache
 def open_embedder() -> WordEmbedder | None:
     """The multilingual encoder, if the neural extra is installed."""
     if not installed("onnxruntime", "tokenizers", "torch", "transformers", "onnx"):

@@ -10,6 +10,7 @@ from slu_port.core.errors import SettingsError
 from slu_port.core.files import read_lines
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Segment, Span, Utterance
+from slu_port.formats.values import value_index
 from slu_port.transfer.ported import Outcome, Version, distinct
 from slu_port.transfer.settings import TransferSettings
 
@@ -33,8 +34,7 @@ def with_canonical_values(corpus: Corpus) -> Sequence[Utterance]:
     synonyms, closed = corpus.resources.synonyms, corpus.resources.closed_labels
     if not synonyms and not closed:
         return corpus.utterances
-    canonical = {normalise(way): value for value, ways in synonyms.items() for way in ways}
-    canonical |= {normalise(value): value for value in synonyms}
+    canonical = value_index(synonyms)
 
     def valued(row: Utterance, span: Span) -> Span:
         words = row.surface(span)

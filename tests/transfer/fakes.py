@@ -1,0 +1,89 @@
+"""Translators small enough to read: a word list, and an order of words."""
+
+from msgspec.structs import replace
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.tokens import tokenize
+from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.transfer.corpus import transfer_corpus
+from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.protocol import Mark, Marked
+
+WORDS = {
+    "fly": "vuela",
+    "to": "a",
+    "a": "un",
+    "in": "en",
+    "two": "dos",
+    "nights": "noches",
+    "red": "rojo",
+    "car": "coche",
+    "play": "pon",
+    "yesterday": "ayer",
+    "bank": "banco",
+    "bench": "banco",
+    "card": "tarjeta",
+    "pay": "paga",
+    "by": "por",
+    "hello": "hola",
+}
+
+
+class WordByWord:
+    """Unknown words stay. `fixed` holds whole replies that override the word list."""
+
+    version, online = "1", False
+
+    def __init__(self, fixed=None, *, name="words", backwards=False):
+        self.fixed, self.name, self.backwards, self.asked = fixed or {}, name, backwards, []
+
+    def translate(self, texts):
+        self.asked += texts
+        return [self.fixed.get(text, self._marked(Marked(text, ())).text) for text in texts]
+
+    def _marked(self, sentence):
+        tokens = tokenize(sentence.text)[:: -1 if self.backwards else 1]
+        text, marks = "", []
+        for token in tokens:
+            word = WORDS.get(token.word, sentence.text[token.start : token.end])
+            start = len(text) + bool(text)
+            text = f"{text} {word}".strip()
+            marks += [
+                Mark(start, len(text), mark.number)
+                for mark in sentence.marks
+                if mark.start <= token.start < mark.end
+            ]
+        return Marked(text, tuple(marks))
+
+
+class Marking(WordByWord):
+    """`replies` holds marked sentences in markup, with each span's number as its label."""
+
+    def __init__(self, replies=None, fixed=None, **options):
+        super().__init__(fixed, **options)
+        self.replies = replies or {}
+
+    def translate_marked(self, sentences):
+        return [self._reply(sentence) for sentence in sentences]
+
+    def _reply(self, sentence):
+        if sentence.text not in self.replies:
+            return self._marked(sentence)
+        if (reply := self.replies[sentence.text]) is None:
+            return None
+        row = parse_markup(reply)
+        return Marked(row.text, tuple(Mark(s.start, s.end, int(s.label)) for s in row.spans))
+
+
+def corpus_of(*lines, intent=None, **fields):
+    rows = [replace(parse_markup(line), id=f"u{n}", intent=intent) for n, line in enumerate(lines)]
+    return Corpus(tuple(rows), **fields)
+
+
+def port(corpus, translator, **settings):
+    chosen = TransferSettings(embeddings=False, **settings)
+    return transfer_corpus(corpus, [translator], "en", "es", chosen)[translator.name]
+
+
+def shown(rows):
+    return [to_markup(row) for row in rows]
