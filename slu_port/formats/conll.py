@@ -56,10 +56,11 @@ def write(corpus: Corpus, path: Path) -> None:
     write_file(path, "".join(map(_block, corpus)))
 
 
-def is_word_line(line: str) -> bool:
-    """Whether a line is a word with a tag, rather than a comment or prose."""
-    cells = _cells(line)
-    return len(cells) > 1 and any(map(looks_like_tag, cells[1:])) and not _is_comment(line)
+def looks_like_conll(lines: Sequence[str]) -> bool:
+    """Whether most of a file's first lines have one number of columns, and a tag in them."""
+    rows = [_cells(line) for line in lines if not _is_comment(line)]
+    widths = Counter(len(cells) for cells in rows if any(map(looks_like_tag, cells[1:])))
+    return max(widths.values(), default=0) > max(1, len(rows) / 2)
 
 
 def _block(utterance: Utterance) -> str:

@@ -7,7 +7,14 @@ from contextlib import suppress
 import msgspec
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.utterance import Segment, Span, Utterance, check_length, checked
+from slu_port.core.utterance import (
+    MAX_UTTERANCE_CHARS,
+    Segment,
+    Span,
+    Utterance,
+    check_length,
+    checked,
+)
 
 _ESCAPED = re.compile(r"\\([\\\[\]])")
 _PIECE = re.compile(
@@ -18,7 +25,7 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SIMPLE_LABEL = re.compile(r"[^\s():\[\]{}]+")
-_MARKUP_PER_CHARACTER = 10
+_MAX_MARKUP_CHARS = 10 * MAX_UTTERANCE_CHARS
 
 
 class _Attributes(msgspec.Struct, omit_defaults=True):
@@ -52,7 +59,7 @@ def to_markup(utterance: Utterance) -> str:
     if not re.search(r"[\\\[\]]", utterance.text):
         return plain
     with suppress(CorpusError):
-        if parse_markup(plain).text == utterance.text:
+        if same_segments(parse_markup(plain), utterance):
             return plain
     return render_markup(utterance, lambda text: re.sub(r"[\\\[\]]", r"\\\g<0>", text))
 
@@ -65,11 +72,15 @@ def render_markup(utterance: Utterance, escape: Callable[[str], str] = str) -> s
     )
 
 
+def same_segments(one: Utterance, other: Utterance) -> bool:
+    """Whether two utterances have one text, cut in the same places."""
+    return [text for text, _ in one.segments()] == [text for text, _ in other.segments()]
+
+
 def check_markup_length(text: str, place: str) -> None:
     """Refuse a huge line before any pattern runs over it."""
-    with suppress(CorpusError):
-        return check_length(text[::_MARKUP_PER_CHARACTER], place)
-    return check_length(text, place)
+    if len(text) > _MAX_MARKUP_CHARS:
+        check_length(text, place)
 
 
 def matched_span(match: re.Match[str], place: str) -> Span:

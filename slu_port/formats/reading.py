@@ -1,6 +1,6 @@
 """Any corpus file or folder, recognised without a flag."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 
@@ -8,9 +8,12 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance, checked
+from slu_port.formats import jsonl
 from slu_port.formats.partitions import partition_name, select
 from slu_port.formats.registry import input_format, json_format, named_format
 from slu_port.formats.source import Contents, Row, Source
+
+_Reader = Callable[[Source], Contents]
 
 
 def read_corpus(
@@ -50,7 +53,7 @@ def read_texts(path: StrPath, *, partition: str | None = None, role: str | None 
     """Any corpus, or the lines of plain text as they are: blank ones too, and no markup."""
     source = Source(path)
     format = input_format(source)
-    contents = _contents_or_lines(source, format)
+    contents = _text_reader(format)(source)
     return _corpus(contents, _checked(select(contents.rows, source.name, partition, role)), format)
 
 
@@ -64,18 +67,15 @@ def stream_corpus(
 ) -> Iterator[Utterance]:
     """The rows of `read_corpus`, in constant memory for JSON lines and text. There may be none."""
     source = Source(path, null_label)
-    contents = named_format(format or input_format(source)).codec().read(source)
-    rows = select(contents.rows, source.name, partition, role)
-    return (row.utterance for row in _checked(rows, null_label))
+    format = format or input_format(source)
+    return _stream(source, format, named_format(format).codec().read, partition, role)
 
 
 def stream_inputs(path: StrPath | None, *, partition: str | None = None) -> Iterator[Utterance]:
     """The rows of `read_texts`, likewise. With no path: text or JSON lines from standard input."""
     source = Source(path)
     format = (json_format(source) or "text") if path is None else input_format(source)
-    contents = _contents_or_lines(source, format)
-    rows = select(contents.rows, source.name, partition, None)
-    return (row.utterance for row in _checked(rows))
+    return _stream(source, format, _text_reader(format), partition, None)
 
 
 def as_corpus(
@@ -106,9 +106,20 @@ def _given(utterances: Iterable[Utterance], null_label: str | None = None) -> Co
     return replace(corpus, utterances=tuple(row.utterance for row in _checked(rows, null_label)))
 
 
-def _contents_or_lines(source: Source, format: str) -> Contents:
-    if format != "text":
-        return named_format(format).codec().read(source)
+def _stream(
+    source: Source, format: str, read: _Reader, partition: str | None, role: str | None
+) -> Iterator[Utterance]:
+    if format == "jsonl" and source.null_label is None and not jsonl.has_partitions(source):
+        return jsonl.stream(source)
+    rows = select(read(source).rows, source.name, partition, role)
+    return (row.utterance for row in _checked(rows, source.null_label))
+
+
+def _text_reader(format: str) -> _Reader:
+    return _verbatim_lines if format == "text" else named_format(format).codec().read
+
+
+def _verbatim_lines(source: Source) -> Contents:
     lines = enumerate(source.lines(), 1)
     return Contents(Row(Utterance(text=line), f"{source.name}:{n}") for n, line in lines)
 

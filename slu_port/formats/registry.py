@@ -112,7 +112,7 @@ def json_format(source: Source) -> str | None:
 
 
 def _format_of_lines(lines: list[str], suffix: str) -> str | None:
-    from slu_port.formats.conll import is_word_line
+    from slu_port.formats.conll import looks_like_conll
     from slu_port.formats.sheets import is_header
 
     if suffix in _BY_SUFFIX and suffix not in (".txt", ".tsv"):
@@ -123,5 +123,4 @@ def _format_of_lines(lines: list[str], suffix: str) -> str | None:
         return "rasa"
     if lines and lines[0].strip() == "{":
         return "snips"
-    words = [line for line in lines if not line.startswith("# ")]
-    return "conll" if 2 * sum(map(is_word_line, words)) > len(words) else None
+    return "conll" if looks_like_conll(lines) else None

@@ -182,9 +182,14 @@ def _entity(original: _Entity, labels: tuple[str, ...], corpus: Corpus) -> _Enti
     ways = {value: (*known.get(value, ()), *stated.get(value, ())) for value in canonical}
     index = value_index(ways)
     ways |= {item: () for item in listed if normalise(item) not in index}
-    data = tuple(
-        _Value(value, tuple(way for way in dict.fromkeys(others) if way != value))
-        for value, others in ways.items()
-    )
+    data = tuple(_Value(value, _other_wordings(value, others)) for value, others in ways.items())
     use_synonyms = original.use_synonyms or any(item.synonyms for item in data)
     return msgspec.structs.replace(original, data=data, use_synonyms=use_synonyms)
+
+
+def _other_wordings(value: str, ways: tuple[str, ...]) -> tuple[str, ...]:
+    """Snips ignores case, so each wording is listed once."""
+    firsts: dict[str, str] = {}
+    for way in (value, *ways):
+        firsts.setdefault(normalise(way), way)
+    return tuple(firsts.values())[1:]

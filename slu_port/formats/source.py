@@ -4,10 +4,9 @@ import io
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
 import msgspec
 
@@ -18,6 +17,7 @@ from slu_port.core.utterance import Utterance
 
 MAX_FILE_BYTES = 200_000_000
 """For a file that is held in memory whole, and for one line of a file that is not."""
+_BLOCK_CHARS = 1 << 16
 
 
 class Row(msgspec.Struct, frozen=True, gc=False):
@@ -44,7 +44,8 @@ class Source:
         self.name = "standard input" if path is None else str(path)
         self.path = Path("/dev/stdin" if path is None else path)
         self.null_label = null_label
-        self._lines = _stdin_lines() if path is None else _file_lines(self.path)
+        blocks = _stdin_blocks() if path is None else _file_blocks(self.path)
+        self._lines: Iterator[str] = chain.from_iterable(blocks)
 
     def head(self, count: int) -> list[str]:
         """The first lines that are not blank. They are still there for `lines`."""
@@ -75,38 +76,37 @@ def check_size(size: int, place: str, limit: int = MAX_FILE_BYTES) -> None:
         )
 
 
-def _stream_lines(stream: TextIO, name: str) -> Iterator[str]:
-    for line in iter(partial(stream.readline, MAX_FILE_BYTES + 1), ""):
-        if len(line) > MAX_FILE_BYTES:
-            check_size(len(line), name)
-        if "\0" in line:
+def _blocks(stream: TextIO, name: str) -> Iterator[list[str]]:
+    """Lines in bulk from a file, and one at a time from a pipe, whose writer may be waiting."""
+    bulk = _BLOCK_CHARS if stream.seekable() else 0
+    while block := stream.read(bulk) + stream.readline(MAX_FILE_BYTES + 1):
+        check_size(len(block), name)
+        if "\0" in block:  # UTF-16 without its byte-order mark, or no text at all
             raise UnicodeError
-        yield line.removesuffix("\n")
+        yield block.removesuffix("\n").split("\n")
 
 
-def _stdin_lines() -> Iterator[str]:
-    stream = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig")
+def _stdin_blocks() -> Iterator[list[str]]:
+    stream = cast(io.TextIOWrapper, sys.stdin)
+    stream.reconfigure(encoding="utf-8-sig", errors="strict", newline=None)
     try:
-        yield from _stream_lines(stream, "standard input")
+        yield from _blocks(stream, "standard input")
     except UnicodeError:
-        raise CorpusError(
-            "standard input: not UTF-8 text; pipe UTF-8, or name the file instead"
-        ) from None
-    finally:
-        stream.detach()
+        raise CorpusError("standard input: not UTF-8 text; pipe UTF-8, or name a file") from None
 
 
-def _file_lines(path: Path) -> Iterator[str]:
+def _file_blocks(path: Path) -> Iterator[list[str]]:
     """UTF-8 streams. The encodings of spreadsheets can only be told from the whole file."""
     done = 0
     try:
         with path.open(encoding="utf-8-sig") as stream:
-            for done, line in enumerate(_stream_lines(stream, str(path)), 1):  # noqa: B007
-                yield line
+            for lines in _blocks(stream, str(path)):
+                done += len(lines)
+                yield lines
     except OSError as error:
         raise CorpusError(f"{path}: {error.strerror}; check the path") from None
     except UnicodeError:
         if not path.is_file():
             raise CorpusError(f"{path}: not UTF-8 text; pipe UTF-8, or name a file") from None
         check_size(path.stat().st_size, str(path))
-        yield from read_lines(path)[done:]
+        yield read_lines(path)[done:]

@@ -36,6 +36,13 @@ class TableRow:
         return self.cells.get(column, "")
 
 
+class _Sheet(NamedTuple):
+    name: str
+    """For messages: the file, and the worksheet if there are several."""
+    title: str
+    lines: list[Line]
+
+
 class _Header(NamedTuple):
     number: int
     cells: list[str]
@@ -57,30 +64,28 @@ def read_table(
         column: [column, *(aliases or {}).get(column, ())] for column in (*required, *optional)
     }
     sheets = _sheets(source, names)
-    headers = {sheet: _header(lines, names, required) for sheet, lines in sheets.items()}
-    if not any(headers.values()):
+    headers = [_header(sheet.lines, names, required) for sheet in sheets]
+    if not any(headers):
         raise CorpusError(
             f"{source.name}: no header row names the columns {', '.join(required)}; "
             "put these names above the data"
         )
     return [
-        TableRow(cells, place, sheet)
-        for sheet, header in headers.items()
+        row
+        for sheet, header in zip(sheets, headers, strict=True)
         if header is not None
-        for cells, place in _body(sheets[sheet], header, _named(source, sheet, len(sheets)))
+        for row in _body(sheet, header)
     ]
 
 
 def read_pairs(path: StrPath) -> list[tuple[str, str]]:
     """Source and translation: the columns of those names, or else the first two."""
-    source, pairs = Source(path), []
-    sheets = _sheets(source, _PAIR_NAMES)
-    for sheet, lines in sheets.items():
-        name = _named(source, sheet, len(sheets))
-        if header := _header(lines, _PAIR_NAMES, list(_PAIR_NAMES)):
-            pairs += [(row["source"], row["translation"]) for row, _ in _body(lines, header, name)]
+    pairs = []
+    for sheet in _sheets(Source(path), _PAIR_NAMES):
+        if header := _header(sheet.lines, _PAIR_NAMES, list(_PAIR_NAMES)):
+            pairs += [(row["source"], row["translation"]) for row in _body(sheet, header)]
         else:
-            pairs += [_pair(cells, f"{name}:{number}") for number, cells in lines]
+            pairs += [_pair(cells, f"{sheet.name}:{number}") for number, cells in sheet.lines]
     return pairs
 
 
@@ -103,12 +108,16 @@ def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
 
 
-def _sheets(source: Source, names: Aliases) -> dict[str, list[Line]]:
-    """A text file is one unnamed sheet, cut by the separator that shows the most column names."""
+def _sheets(source: Source, names: Aliases) -> list[_Sheet]:
+    """A text file is one untitled sheet, cut by the separator that shows the most column names."""
     if source.path.suffix.lower() == ".xlsx":
         from slu_port.formats.xlsx import worksheets
 
-        return worksheets(source.path)
+        book = worksheets(source.path)
+        return [
+            _Sheet(f"{source.name}[{title}]" if len(book) > 1 else source.name, title, lines)
+            for title, lines in book.items()
+        ]
     head = source.head(_HEADER_WITHIN_ROWS)
 
     def fitness(separator: str) -> tuple[int, bool]:
@@ -117,11 +126,8 @@ def _sheets(source: Source, names: Aliases) -> dict[str, list[Line]]:
         headerless_csv = not named and source.path.suffix.lower() == ".csv"
         return named, headerless_csv and all(len(cells) > 1 for cells in cut)
 
-    return {"": separated_lines(source.text(), max(SEPARATORS, key=fitness), source.name)}
-
-
-def _named(source: Source, sheet: str, sheet_count: int) -> str:
-    return f"{source.name}[{sheet}]" if sheet_count > 1 else source.name
+    lines = separated_lines(source.text(), max(SEPARATORS, key=fitness), source.name)
+    return [_Sheet(source.name, "", lines)]
 
 
 def _columns(header: Sequence[str], names: Aliases) -> dict[str, int]:
@@ -144,21 +150,21 @@ def _header(lines: list[Line], names: Aliases, required: Sequence[str]) -> _Head
     return max(complete, key=lambda header: len(header.columns), default=None)
 
 
-def _body(lines: list[Line], header: _Header, name: str) -> Iterator[tuple[dict[str, str], str]]:
-    _check_unique(header, name)
+def _body(sheet: _Sheet, header: _Header) -> Iterator[TableRow]:
+    _check_unique(header, sheet.name)
     width = len(header.cells)
-    for number, cells in lines:
+    for number, cells in sheet.lines:
         if number <= header.number or (cells == header.cells and width > 1):
             continue
-        if any(cells[width:]):
+        place = f"{sheet.name}:{number}"
+        if not sheet.title and any(cells[width:]):
             raise CorpusError(
-                f"{name}:{number}: more cells than the header's {width}; name every column, "
+                f"{place}: more cells than the header's {width}; name every column, "
                 "and put quotation marks around a cell that holds the separator"
             )
-        padded = cells + [""] * (width - len(cells))
-        row = {column: padded[index] for column, index in header.columns.items()}
+        row = {name: cells[i] if i < len(cells) else "" for name, i in header.columns.items()}
         if any(row.values()):
-            yield row, f"{name}:{number}"
+            yield TableRow(row, place, sheet.title)
 
 
 def _check_unique(header: _Header, name: str) -> None:

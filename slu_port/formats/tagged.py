@@ -19,7 +19,8 @@ _STARTING, _ENDING = ("B", "S", "U"), ("E", "L", "S", "U")
 
 def looks_like_tag(cell: str) -> bool:
     """Whether this is `O`, or a label with a scheme's mark."""
-    return cell == OUTSIDE or bool(_PREFIXED.fullmatch(cell) or _SUFFIXED.fullmatch(cell))
+    is_prefixed = cell[:1].isupper() and _PREFIXED.fullmatch(cell)  # unlike `e-mail`
+    return cell == OUTSIDE or bool(is_prefixed or _SUFFIXED.fullmatch(cell))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -72,12 +73,14 @@ def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
 
 def _lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs declare fewer rows than they write
-    rows = sheet.iter_rows(max_row=_MAX_ROWS, max_col=MAX_COLUMNS, values_only=True)
+    rows = sheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
     for number, values in enumerate(rows, 1):
+        if number > _MAX_ROWS:
+            raise ValueError(f"it has more than {_MAX_ROWS:,} rows")
         if values.count(None) < len(values):
             cells = ["" if value is None else _text(value) for value in values]
-            if any(cells):
-                yield number, cells
+            if filled := list(compress(range(MAX_COLUMNS), cells)):
+                yield number, cells[: filled[-1] + 1]
 
 
 def _text(value: object) -> str:

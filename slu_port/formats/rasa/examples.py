@@ -13,8 +13,8 @@ from slu_port.formats.markup import check_markup_length, matched_span
 # Unlike our own markup, this has no escapes, and an entity starts at the first open bracket.
 _ENTITY = re.compile(
     r"""\[ (?P<words>[^\]]++) \]
-    (?: \( (?P<label>[^:)]++) (?: : (?P<value>[^)]++) )? \)
-      | (?P<list>\[\s*+)? (?P<json>\{[^}]++\}) (?(list) (?P<others>[^\]]*+) \] ) )
+    (?: \( (?P<label>[^:)\[]++) (?: : (?P<value>[^)\[]++) )? \)
+      | (?P<list>\[\s*+)? (?P<json>\{[^{}]++\}) (?(list) (?P<others>[^\]]*+) \] ) )
     | \[ [^\]]*+""",
     re.VERBOSE,
 )

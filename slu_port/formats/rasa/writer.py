@@ -12,7 +12,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
 from slu_port.formats.fitting import one_line, printable, without_brackets, without_confidences
-from slu_port.formats.markup import render_markup
+from slu_port.formats.markup import render_markup, same_segments
 from slu_port.formats.rasa.examples import on_whole_tokens, parse_example
 from slu_port.formats.rasa.reader import Kept
 from slu_port.formats.values import distinct, one_value_per_wording
@@ -27,7 +27,7 @@ def fit(utterance: Utterance) -> Utterance | None:
     if not (fitted.text and fitted.intent):
         return None
     with suppress(CorpusError):
-        if parse_example(render_markup(fitted), "")[0].text == fitted.text:
+        if same_segments(parse_example(render_markup(fitted), "")[0], fitted):
             return fitted
     return without_brackets(fitted)
 

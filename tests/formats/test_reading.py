@@ -1,0 +1,175 @@
+import io
+import json
+import os
+import sys
+
+import pytest
+
+from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.errors import CorpusError
+from slu_port.core.utterance import Span, Utterance
+from slu_port.formats.markup import to_markup
+from slu_port.formats.reading import (
+    as_corpus,
+    as_texts,
+    read_corpus,
+    read_texts,
+    stream_corpus,
+    stream_inputs,
+)
+from slu_port.formats.writing import write_corpus
+
+EXPECTED = Utterance(text="mañana a Málaga", intent="go", spans=(Span(9, 15, "city"),))
+SNIPS = {"data": [{"text": "mañana a "}, {"text": "Málaga", "entity": "e", "slot_name": "city"}]}
+SAMPLES = {
+    "jsonl": EXPECTED.to_json() + "\n",
+    "massive": '{"intent":"go","utt":"mañana a Málaga","annot_utt":"mañana a [city : Málaga]"}',
+    "conll": "# intent = go\nmañana\tO\na\tO\nMálaga\tB-city",
+    "csv": "Mis frases\n\nIntent;Text\n;\ngo;mañana a [Málaga](city)\n",
+    "tsv": "utterance\tslot-labels\tintent\nmañana a Málaga\tO O B-city\tgo\n",
+    "text": "## intent: go\n\nmañana a [Málaga](city)\n",
+    "rasa": "nlu:\n- intent: go\n  examples: |\n    - mañana a [Málaga](city)\n",
+    "snips": json.dumps({"intents": {"go": {"utterances": [SNIPS]}}}, indent=1, ensure_ascii=False),
+}
+
+
+def massive(*partitions):
+    rows = [
+        {
+            "id": str(n),
+            "partition": name,
+            "scenario": "s",
+            "intent": "i",
+            "utt": "a",
+            "annot_utt": "a",
+        }
+        for n, name in enumerate(partitions)
+    ]
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("format", SAMPLES)
+def test_every_format_is_recognised_by_content_in_every_encoding(saved, format, encoding):
+    corpus = read_corpus(saved("data.txt", SAMPLES[format].replace("\n", "\r\n"), encoding))
+    assert (corpus.format, list(corpus)) == (format, [EXPECTED])
+
+
+def test_an_encoding_that_shows_only_late_in_a_file_loses_no_line(saved):
+    lines = [f"line {number}" for number in range(20_000)] + ["mañana a Málaga"]
+    assert [row.text for row in read_texts(saved("a.txt", "\n".join(lines), "cp1252"))] == lines
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("{oops", "malformed"),
+        ('{"spans": []}', "text"),
+        ('{"text": "ab", "spans": [{"start": 0, "end": 3, "label": "x"}]}', "outside"),
+        (Utterance(text="abc", spans=(Span(0, 2, "x"), Span(1, 3, "y"))).to_json(), "overlap"),
+        (Utterance(text="a" * 10_001).to_json(), "10,000"),
+    ],
+    ids=lambda value: value[:12],
+)
+@pytest.mark.parametrize("read", [read_corpus, stream_corpus])
+def test_a_bad_line_is_named(saved, read, line, problem):
+    with pytest.raises(CorpusError, match=rf"a\.jsonl:3: .*{problem}"):
+        list(read(saved("a.jsonl", f'{{"text": "ok"}}\n\n{line}\n')))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.jsonl", ""), ("a.jsonl", '{"text": " "}'), ("a.conll", "\n"), ("a.csv", "text\n")],
+)
+def test_a_corpus_without_words_is_refused(saved, name, content):
+    with pytest.raises(CorpusError, match="no utterance with any words"):
+        read_corpus(saved(name, content))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(CorpusError, match=r"gone\.jsonl: No such file"):
+        read_corpus(tmp_path / "gone.jsonl")
+
+
+def test_spans_under_another_key_are_not_silently_ignored(saved):
+    with pytest.raises(CorpusError, match='"entities" would be ignored'):
+        read_corpus(saved("a.jsonl", '{"text": "a", "entities": []}'))
+
+
+def test_the_role_picks_among_several_partitions_and_is_ignored_otherwise(saved):
+    several, one = saved("a", massive("test", "train", "validation")), saved("b", massive("test"))
+    assert [row.id for row in read_corpus(several, role="dev")] == ["2"]
+    assert [row.id for row in read_corpus(several, role="dev", partition="train")] == ["1"]
+    assert len(read_corpus(one, role="train")) == len(read_corpus(one)) == 1
+
+
+def test_partitions_are_never_mixed_or_guessed(saved):
+    path = saved("a.jsonl", '{"text":"a","partition":"train"}\n{"text":"b","partition":"test"}')
+    assert list(read_corpus(path, role="test")) == [Utterance(text="b")]
+    with pytest.raises(CorpusError, match="--partition"):
+        list(stream_corpus(path))
+    with pytest.raises(CorpusError, match="no dev partition, only test and train"):
+        read_corpus(path, role="dev")
+
+
+@pytest.mark.parametrize("rows", ["a,train\nb,\n", "a,\nb,test\n"])
+def test_a_row_without_a_partition_among_others_is_refused(saved, rows):
+    with pytest.raises(CorpusError, match="name one on every row"):
+        read_corpus(saved("a.csv", "text,split\n" + rows), role="train")
+
+
+def test_massive_keeps_its_partition_and_scenario(saved, tmp_path):
+    corpus = read_corpus(saved("a.jsonl", massive("train", "test")), role="test")
+    write_corpus(corpus, tmp_path / "b.jsonl", format="massive")
+    row = json.loads((tmp_path / "b.jsonl").read_text())
+    assert (row["partition"], row["scenario"]) == ("test", "s")
+
+
+def test_the_spaces_of_japanese_annotation_do_not_reach_the_text(saved):
+    row = {"utt": "今週は午前五時に", "annot_utt": "[date : 今週] は [time : 午前五時] に"}
+    (utterance,) = read_corpus(saved("ja.jsonl", json.dumps(row)))
+    assert to_markup(utterance) == "[今週](date)は[午前五時](time)に"
+
+
+def test_texts_are_kept_as_they_are(saved):
+    lines = ["[Lyon](city) ", "", "habitación [2]", "a\u2028b"]
+    assert [row.text for row in read_texts(saved("a.txt", "\n".join(lines) + "\n"))] == lines
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [["plan B-2", "say O"], ["one, text, label"], ["nlu:"], ["{", "hola"]],
+)
+def test_odd_lines_on_standard_input_are_text(monkeypatch, lines):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\n".join(lines).encode())))
+    assert [row.text for row in stream_inputs(None)] == lines
+
+
+@pytest.mark.parametrize("text", ["send an e-mail\nread an e-mail", "plan B-2", "O\nO"])
+def test_sentences_are_not_taken_for_conll(saved, text):
+    assert read_texts(saved("a.txt", text)).format == "text"
+
+
+def test_standard_input_may_be_json_lines(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAMPLES["jsonl"].encode())))
+    assert list(stream_inputs(None)) == [EXPECTED]
+
+
+def test_a_pipe_is_read_once_and_rows_come_before_its_end():
+    reader, writer = os.pipe()
+    os.write(writer, SAMPLES["jsonl"].encode())
+    rows = stream_corpus(f"/dev/fd/{reader}")
+    assert next(rows) == EXPECTED
+    os.close(writer)
+    assert list(rows) == []
+    os.close(reader)
+
+
+def test_rows_from_python_are_checked_like_rows_from_a_file():
+    corpus = Corpus((EXPECTED,), resources=Resources(lookups={"city": ("Pau",)}))
+    assert as_corpus(corpus, role="train") == corpus
+    assert as_corpus(iter(corpus), null_label="city")[0].spans == ()
+    assert list(as_texts(["", EXPECTED])) == [Utterance(text=""), EXPECTED]
+    for rows, problem in [([], "no utterance"), (["a"], "is a str")]:
+        with pytest.raises(CorpusError, match=problem):
+            as_corpus(rows, role="dev")
