@@ -1,0 +1,83 @@
+"""A trained character: it ranks its responses, and knows when a question is off topic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from slu_port.core.files import StrPath
+from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
+from slu_port.core.parser import unlabelled
+from slu_port.core.utterance import Utterance, check_length
+from slu_port.qa.links import Links
+from slu_port.qa.protocol import Ranker
+from slu_port.qa.rankers import load_ranker
+from slu_port.qa.settings import QaSettings
+
+KIND = "character"
+_BATCH_SIZE = 500
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The best ranked response to a question, and what the character would say."""
+
+    id: str | int | None = None
+    question: str
+    response: str
+    response_id: str
+    score: float | None
+    """None when the character knows no word of the question."""
+    off_topic: bool
+    reply: str | None
+    """The response or, off topic, the fallback."""
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    """Made by `train_character` or `load`. `settings` hold the values that were tuned."""
+
+    language: str
+    settings: QaSettings
+    links: Links
+    ranker: Ranker
+
+    def ask(self, questions: Sequence[str | Utterance]) -> list[Answer]:
+        """One answer for each question, in order."""
+        rows = unlabelled(questions)
+        for number, row in enumerate(rows, 1):
+            check_length(row.text, f"question {number}")
+        answers = []
+        for start in range(0, len(rows), _BATCH_SIZE):
+            batch = rows[start : start + _BATCH_SIZE]
+            scores = self.ranker.scores([row.text for row in batch])
+            answers += map(self._answer, batch, scores.argmax(axis=1), scores.max(axis=1).tolist())
+        return answers
+
+    def _answer(self, row: Utterance, best: int, top_score: float) -> Answer:
+        response, threshold = self.links.responses[best], self.settings.threshold
+        score = round(top_score, 6) if self.ranker.knows(row.text) else None
+        off_topic = score is None or (threshold is not None and score < threshold)
+        return Answer(
+            id=row.id,
+            question=row.text,
+            response=response.wording,
+            response_id=response.id,
+            score=score,
+            off_topic=off_topic,
+            reply=self.settings.fallback if off_topic else response.wording,
+        )
+
+    def save(self, folder: StrPath) -> None:
+        """Write a folder that `load` opens. It holds the training questions."""
+        files = {"links.json": msgspec.json.encode(self.links)}
+        files |= nested("ranker", self.ranker.files())
+        save_folder(folder, Saved(KIND, self.language, msgspec.to_builtins(self.settings), files))
+
+    @classmethod
+    def load(cls, folder: StrPath) -> "Character":
+        """The character in a saved folder."""
+        saved = open_folder(folder, [KIND])
+        settings = msgspec.convert(saved.settings, QaSettings)
+        links = msgspec.json.decode(saved.files["links.json"], type=Links)
+        ranker = load_ranker(links, saved.language, settings, unnested("ranker", saved.files))
+        return cls(saved.language, settings, links, ranker)

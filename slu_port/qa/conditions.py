@@ -1,0 +1,174 @@
+"""The experiments of Ravi and Artstein's Tables 1 and 2, on the user's own data."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.errors import TranslatorError
+from slu_port.core.progress import track
+from slu_port.qa.character import Character
+from slu_port.qa.evaluation import accuracy, outcomes_of
+from slu_port.qa.links import Links, Response, union
+from slu_port.qa.settings import QaSettings, RankerKind, Tokenizer
+from slu_port.qa.training import train_character
+from slu_port.qa.translation import (
+    first_translator,
+    translate_questions,
+    translate_responses,
+    translate_training,
+)
+from slu_port.qa.words import can_stem
+from slu_port.translators.protocol import Translator
+from slu_port.translators.registry import open_translators
+
+_log = logging.getLogger(__name__)
+
+SOURCE, MACHINE, HUMAN = "source", "machine", "human"
+BACK = "back-translated"
+SEVERAL = "all translators"
+BOTH = "all translators and source"
+
+
+class Condition(NamedTuple):
+    """Which version of each part of the data is used, and how it is cut into words."""
+
+    train: str
+    test: str
+    responses: str
+    tokenizer: Tokenizer = Tokenizer.SIMPLE
+    stem: bool = False
+
+    @property
+    def table(self) -> int:
+        """Table 1 has the same version throughout, and Table 2 mixes them."""
+        return 1 if self.train == self.test == self.responses else 2
+
+
+class ConditionScore(msgspec.Struct, frozen=True):
+    """A row of either table. `accuracy` is by ranker."""
+
+    table: int
+    train: str
+    test: str
+    responses: str
+    tokenizer: Tokenizer
+    stem: bool
+    accuracy: Mapping[str, float]
+
+
+_PAPER_TOKENIZERS = (Tokenizer.SIMPLE, Tokenizer.NLTK)
+_CONDITIONS = (
+    *(Condition(SOURCE, SOURCE, SOURCE, *how) for how in product(_PAPER_TOKENIZERS, (False, True))),
+    *(Condition(v, v, v, stem=stem) for v, stem in product((MACHINE, HUMAN), (False, True))),
+    Condition(SOURCE, SOURCE, MACHINE),
+    Condition(MACHINE, MACHINE, SOURCE),
+    *(Condition(SOURCE, BACK, SOURCE, tokenizer) for tokenizer in _PAPER_TOKENIZERS),
+    Condition(MACHINE, HUMAN, SOURCE),
+    Condition(MACHINE, HUMAN, MACHINE),
+    Condition(SEVERAL, HUMAN, MACHINE),
+    Condition(BOTH, HUMAN, MACHINE),
+)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The data at hand, by version. A condition that needs a missing one is left out."""
+
+    source: str
+    target: str
+    train: Mapping[str, Links]
+    test: Mapping[str, Links]
+    responses: Mapping[str, tuple[Response, ...]]
+
+    @classmethod
+    def of(
+        cls,
+        links: Links,
+        source: str,
+        target: str,
+        *,
+        test: Links,
+        source_test: Links | None = None,
+        human: Links | None = None,
+        translators: Sequence[object] | None = None,
+        back_translator: object = None,
+    ) -> "Versions":
+        """The first translator makes the machine version; `human` is a person's `links`."""
+        opened = open_translators(translators, source, target)
+        parts = list(translate_training(links, opened)[0].values())
+        trains = {SOURCE: links, MACHINE: parts[0], BOTH: union([*parts, links])}
+        tests = {HUMAN: test.answered_by(links.responses)}
+        responses = {
+            SOURCE: links.responses,
+            MACHINE: translate_responses(links.responses, opened),
+        }
+        if len(parts) > 1:
+            trains[SEVERAL] = union(parts)
+        if source_test:
+            tests[SOURCE] = source_test.answered_by(links.responses)
+            tests[MACHINE] = translate_questions(tests[SOURCE], opened[0])
+        if inward := _back_translator(back_translator, source, target):
+            tests[BACK] = translate_questions(tests[HUMAN], inward)
+        if human:
+            trains[HUMAN] = human.answered_by(links.responses)
+            worded = {response.id: response for response in human.responses if response.text}
+            responses[HUMAN] = tuple(worded.get(own.id, own) for own in links.responses)
+        return cls(source, target, trains, tests, responses)
+
+    def language(self, version: str) -> str:
+        """The language of a version's questions."""
+        return self.source if version == SOURCE else self.target
+
+    def conditions(self) -> Iterator[Condition]:
+        """Those that can be run."""
+        for condition in _CONDITIONS:
+            at_hand = condition.train in self.train and condition.test in self.test
+            if at_hand and (not condition.stem or can_stem(self.language(condition.train))):
+                yield condition
+
+
+def _back_translator(spec: object, source: str, target: str) -> Translator | None:
+    try:
+        return first_translator(spec, target, source)
+    except TranslatorError as error:
+        if spec:
+            raise
+        _log.warning("Translated input is left out: %s", error)
+        return None
+
+
+def score_conditions(
+    versions: Versions, beside: RankerKind = RankerKind.NGRAM
+) -> list[ConditionScore]:
+    """LM and CLM with the paper's λ, and one more ranker `beside` them."""
+
+    def trained(version: str, responses: str, how: QaSettings) -> Character:
+        links = replace(versions.train[version], responses=versions.responses[responses])
+        return train_character(links, versions.language(version), how)
+
+    # A classifier reads neither the responses nor a tokenizer's words, so conditions share it.
+    classifier = cache(lambda version: trained(version, SOURCE, QaSettings(ranker=beside)))
+
+    def characters(condition: Condition) -> Iterator[Character]:
+        train, _, responses, tokenizer, stem = condition
+        for ranker in (RankerKind.LM, RankerKind.CLM):
+            how = replace(QaSettings.paper(ranker), tokenizer=tokenizer, stem=stem)
+            yield trained(train, responses, how)
+        if not beside.counts_words:
+            yield classifier(train)
+
+    def scored(condition: Condition) -> ConditionScore:
+        test = versions.test[condition.test]
+        by_ranker = {
+            str(character.settings.ranker): accuracy(outcomes_of(character, test))
+            for character in characters(condition)
+        }
+        return ConditionScore(condition.table, *condition, by_ranker)
+
+    return list(map(scored, track(list(versions.conditions()), "Scoring conditions")))

@@ -1,0 +1,88 @@
+"""Questions and responses, linked many to many."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.errors import CorpusError
+
+
+class LinkRow(NamedTuple):
+    """One link as a file gives it. Any cell may be empty."""
+
+    question: str
+    response: str
+    response_id: str
+    place: str
+
+
+class Response(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Something that a character can say. `id` survives translation.
+
+    An intent that stands for a response has no `text`, and is never translated.
+    """
+
+    id: str
+    text: str | None = None
+
+    @property
+    def wording(self) -> str:
+        """What `ask` shows."""
+        return self.text or self.id
+
+
+class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A question and the ids of its right responses. With none, it is off topic."""
+
+    text: str
+    response_ids: tuple[str, ...]
+    place: str = ""
+    """Its file and line, for messages."""
+
+
+class Links(msgspec.Struct, frozen=True):
+    """What a character is trained or scored on."""
+
+    questions: tuple[Question, ...]
+    responses: tuple[Response, ...]
+
+    @property
+    def texts(self) -> list[str]:
+        """The questions' words."""
+        return [question.text for question in self.questions]
+
+    def response_numbers(self) -> list[list[int]]:
+        """For each question, the positions of its responses."""
+        numbers = {response.id: number for number, response in enumerate(self.responses)}
+        return [[numbers[id] for id in question.response_ids] for question in self.questions]
+
+    def with_questions(self, questions: Iterable[Question]) -> "Links":
+        """Other questions for the same responses."""
+        return replace(self, questions=tuple(questions))
+
+    def answered_by(self, responses: tuple[Response, ...]) -> "Links":
+        """These questions, linked to a character's responses of the same id or else wording."""
+        ids = {response.wording: response.id for response in responses}
+        ids |= {response.id: response.id for response in responses}
+        theirs = {own.id: ids.get(own.id) or ids.get(own.wording) for own in self.responses}
+        return Links(tuple(_relinked(question, theirs) for question in self.questions), responses)
+
+
+def _relinked(question: Question, new_ids: Mapping[str, str | None]) -> Question:
+    ids = []
+    for id in question.response_ids:
+        if (new_id := new_ids[id]) is None:
+            raise CorpusError(
+                f"{question.place or question.text}: the character has no response {id!r}; "
+                "give the response_id or the exact text of one of its responses"
+            )
+        ids.append(new_id)
+    return replace(question, response_ids=tuple(dict.fromkeys(ids)))
+
+
+def union(parts: Sequence[Links]) -> Links:
+    """The first part's responses, and all parts' questions without repeats or places."""
+    bare = (Question(q.text, q.response_ids) for part in parts for q in part.questions)
+    return parts[0].with_questions(dict.fromkeys(bare))

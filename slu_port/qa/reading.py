@@ -1,0 +1,145 @@
+"""Links from a table, JSON lines, an NPCEditor file, or any corpus with intents."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import StrPath
+from slu_port.core.utterance import check_length
+from slu_port.formats.jsonl import decode_lines, first_object
+from slu_port.formats.reading import read_corpus
+from slu_port.formats.source import Source
+from slu_port.formats.tables import read_table, write_table
+from slu_port.qa.links import LinkRow, Links, Question, Response
+from slu_port.qa.npceditor import plist_rows
+
+_TABLES = (".csv", ".tsv", ".xlsx")
+_ALIASES = {
+    "question": ("questions",),
+    "response": ("responses", "answer", "answers"),
+    "response_id": ("answer_id",),
+}
+
+
+class _Line(msgspec.Struct):
+    question: str | None = None
+    response: str | None = None
+    response_id: str | int | None = None
+
+
+def read_links(path: StrPath, *, role: str = "train", partition: str | None = None) -> Links:
+    """Links to train on or, if `role` is dev or test, to score on.
+
+    Only there may a question have no response, which marks it as off topic.
+    """
+    rows = _link_rows(path)
+    if rows is None:
+        return intent_links(read_corpus(path, role=role, partition=partition))
+    links = _joined(rows)
+    if not any(question.response_ids for question in links.questions):
+        place = rows[0].place if rows else path
+        raise CorpusError(f"{place}: no question has a response; fill in a column named response")
+    if role == "train":
+        _check_responses(rows, links.responses)
+    return links
+
+
+def intent_links(corpus: Corpus) -> Links:
+    """A question for each utterance, with its intent as the response."""
+    questions = []
+    for index, row in enumerate(corpus):
+        if row.intent is None:
+            raise CorpusError(
+                f"{corpus.place(index)}: no intent to stand for a response; give every row one, "
+                "or use a table with the columns question and response"
+            )
+        questions.append(Question(row.text, (row.intent,), corpus.place(index)))
+    intents = sorted({question.response_ids[0] for question in questions})
+    return Links(tuple(questions), tuple(map(Response, intents)))
+
+
+def write_links(links: Links, path: StrPath) -> None:
+    """A table that `read_links` reads back. Each response's text is on its first row only."""
+    unwritten = {response.id: response.text or "" for response in links.responses}
+    rows = [
+        (question.text, id, unwritten.pop(id, ""))
+        for question in links.questions
+        for id in question.response_ids
+    ]
+    rows += [("", id, text) for id, text in unwritten.items()]
+    write_table(path, ("question", "response_id", "response"), rows)
+
+
+def _link_rows(path: StrPath) -> list[LinkRow] | None:
+    """None if the file is not one of links."""
+    source = Source(path)
+    if (suffix := source.path.suffix.lower()) == ".plist":
+        return list(plist_rows(path))
+    if suffix in _TABLES:
+        return _table_rows(path)
+    if source.path.is_file() and first_object(source).keys() & {"question", "response"}:
+        return list(_json_rows(source))
+    return None
+
+
+def _table_rows(path: StrPath) -> list[LinkRow] | None:
+    try:
+        table = read_table(path, ["question"], ["response", "response_id"], _ALIASES)
+    except CorpusError as no_links:
+        try:
+            read_corpus(path, role="train")
+        except CorpusError:
+            raise no_links from None
+        return None
+    return [LinkRow(r["question"], r["response"], r["response_id"], r.place) for r in table]
+
+
+def _json_rows(source: Source) -> Iterator[LinkRow]:
+    shape = '{"question": "Who are you?", "response": "The keeper."}'
+    for line, place in decode_lines(source, _Line, shape):
+        cells = line.question, line.response, line.response_id
+        question, response, id = ("" if cell is None else str(cell).strip() for cell in cells)
+        yield LinkRow(question, response, id, place)
+
+
+def _joined(rows: Sequence[LinkRow]) -> Links:
+    """Rows with the same words are one question. A response without an id is known by its text."""
+    named = {row.response: row.response_id for row in rows if row.response and row.response_id}
+    responses: dict[str, Response] = {}
+    questions: dict[str, tuple[str, dict[str, None]]] = {}
+    for row in rows:
+        check_length(row.question, row.place)
+        check_length(row.response, row.place)
+        if id := row.response_id or named.get(row.response, row.response):
+            responses[id] = _defined(responses.get(id, Response(id)), row)
+        if row.question:
+            linked = questions.setdefault(row.question, (row.place, {}))[1]
+            linked.update({id: None} if id else {})
+    joined = (Question(text, tuple(ids), place) for text, (place, ids) in questions.items())
+    return Links(tuple(joined), tuple(responses.values()))
+
+
+def _defined(known: Response, row: LinkRow) -> Response:
+    if known.text and row.response and known.text != row.response:
+        raise CorpusError(
+            f"{row.place}: the response {known.id!r} has another text on an earlier row; "
+            "give each text its own response_id"
+        )
+    return Response(known.id, known.text or row.response or None)
+
+
+def _check_responses(rows: Iterable[LinkRow], responses: Sequence[Response]) -> None:
+    """Ids alone will do only if no response has a text, as with intents."""
+    worded = {response.id for response in responses if response.text}
+    for row in rows:
+        if row.question and not (row.response or row.response_id):
+            raise CorpusError(
+                f"{row.place}: this question's response is missing; add it, or delete the row"
+            )
+        if worded and row.response_id and row.response_id not in worded:
+            raise CorpusError(
+                f"{row.place}: the response {row.response_id!r} is missing; "
+                "correct the id, or give its text on one row"
+            )

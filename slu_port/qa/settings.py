@@ -1,0 +1,71 @@
+"""What a user can choose about a character."""
+
+from enum import StrEnum
+
+import msgspec
+
+from slu_port.core.errors import SettingsError
+from slu_port.models.neural.settings import DEFAULT_ENCODER
+
+
+class RankerKind(StrEnum):
+    """`lm` and `clm` are the paper's rankers. `neural` adds sentence embeddings to `ngram`."""
+
+    NGRAM = "ngram"
+    NEURAL = "neural"
+    LM = "lm"
+    CLM = "clm"
+
+    @property
+    def counts_words(self) -> bool:
+        """Whether the tokenizer, stemming and smoothing apply."""
+        return self in (RankerKind.LM, RankerKind.CLM)
+
+
+class Tokenizer(StrEnum):
+    """`standard` is the one that all of slu_port uses; the other two are the paper's."""
+
+    STANDARD = "standard"
+    SIMPLE = "simple"
+    NLTK = "nltk"
+
+
+class Smoothing(msgspec.Struct, frozen=True):
+    """λ, the weight of a text's own words, in the models of questions and of responses."""
+
+    questions: float
+    responses: float
+
+    def __post_init__(self) -> None:
+        if not (0 < self.questions < 1 and 0 < self.responses < 1):
+            raise SettingsError("smoothing must lie between 0 and 1, both excluded; try 0.9")
+
+
+class QaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A `smoothing` or `threshold` that is None is tuned on dev, if there is one."""
+
+    ranker: RankerKind = RankerKind.NGRAM
+    tokenizer: Tokenizer = Tokenizer.STANDARD
+    stem: bool = False
+    smoothing: Smoothing | None = None
+    encoder: str = DEFAULT_ENCODER
+    threshold: float | None = None
+    """A question whose best response scores less than this is off topic."""
+    fallback: str | None = None
+    """What to reply to an off-topic question."""
+
+    def __post_init__(self) -> None:
+        chosen = self.stem or self.smoothing or self.tokenizer != Tokenizer.STANDARD
+        if chosen and not RankerKind(self.ranker).counts_words:
+            raise SettingsError(
+                f"the {self.ranker} ranker has no choice of tokenizer, stemming or smoothing; "
+                "use --ranker lm or --ranker clm"
+            )
+
+    @classmethod
+    def paper(cls, ranker: RankerKind = RankerKind.LM) -> "QaSettings":
+        """Ravi and Artstein's setting: their simple tokenizer, and λ fixed at 0.1."""
+        return cls(ranker=ranker, tokenizer=Tokenizer.SIMPLE, smoothing=Smoothing(0.1, 0.1))
+
+
+DEFAULT_SETTINGS = QaSettings()

@@ -1,0 +1,76 @@
+"""Questions and responses in another language. The links between them stay as they are."""
+
+import logging
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from slu_port.core.errors import TranslatorError
+from slu_port.core.progress import track
+from slu_port.core.utterance import Utterance
+from slu_port.qa.character import Answer, Character
+from slu_port.qa.links import Links, Response
+from slu_port.translators.protocol import Translator
+from slu_port.translators.registry import default_specs, open_translator
+
+_log = logging.getLogger(__name__)
+
+
+def first_translator(spec: object, source: str, target: str) -> Translator:
+    """The translator that the user named or, if `spec` is None, the best installed offline one."""
+    return open_translator(spec or default_specs(source, target)[0], source, target)
+
+
+def translate_questions(links: Links, translator: Translator) -> Links:
+    """A question with no usable translation becomes empty, so a test set keeps its size."""
+    pairs = zip(links.questions, translator.translate(links.texts), strict=True)
+    return links.with_questions(replace(question, text=text or "") for question, text in pairs)
+
+
+def translate_training(
+    links: Links, translators: Sequence[Translator]
+) -> tuple[dict[str, Links], dict[str, list[str]]]:
+    """By translator: the links that it translated, and the questions that it could not."""
+    parts, dropped = {}, {}
+    for translator in track(translators, "Translating questions"):
+        name, questions = translator.name, translate_questions(links, translator).questions
+        dropped[name] = [
+            old for old, new in zip(links.texts, questions, strict=True) if not new.text
+        ]
+        if dropped[name]:
+            _log.warning("%s: no usable translation of %d questions", name, len(dropped[name]))
+        if kept := [question for question in questions if question.text]:
+            parts[name] = links.with_questions(kept)
+    if not parts:
+        raise TranslatorError(
+            f"{', '.join(dropped)}: no question was translated; check --from and --to, "
+            "or name another translator"
+        )
+    return parts, dropped
+
+
+def translate_responses(
+    responses: Sequence[Response], translators: Sequence[Translator]
+) -> tuple[Response, ...]:
+    """Each from the first translator that gives a usable one, or else as it was."""
+    waiting = {response.id: response.text for response in responses if response.text}
+    done: dict[str, Response] = {}
+    for translator in translators:
+        replies = zip(waiting, translator.translate(list(waiting.values())), strict=True)
+        done |= {id: Response(id, text) for id, text in replies if text}
+        waiting = {id: text for id, text in waiting.items() if id not in done}
+    for id in waiting:
+        _log.warning("The response %r has no usable translation, and stays as it was", id)
+    return tuple(done.get(response.id, response) for response in responses)
+
+
+def ask_translated(
+    character: Character, questions: Sequence[Utterance], translator: Translator
+) -> list[Answer]:
+    """Answer questions in another language by translating them into the character's."""
+    texts = translator.translate([question.text for question in questions])
+    answers = character.ask([text or "" for text in texts])
+    return [
+        replace(answer, id=question.id, question=question.text)
+        for answer, question in zip(answers, questions, strict=True)
+    ]

@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from slu_port.cli.main import app
+from slu_port.core.errors import OutputError, SettingsError
+
+DATA = Path(__file__).parents[2] / "corpora" / "character"
+LINKS, ROUTE = DATA / "en.train.csv", ("--from", "en", "--to", "es")
+APERTIUM = "--translator", "apertium:eng-spa"
+
+
+def qa(*arguments):
+    done = CliRunner().invoke(app, ["qa", *map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def test_a_trained_character_answers_each_line_and_is_scored(cli, tmp_path):
+    model, report = tmp_path / "model", tmp_path / "report.html"
+    qa("train", LINKS, "--lang", "en", "--preset", "paper", "--fallback", "Eh?", "--out", model)
+    printed = cli("qa", "ask", model, stdin="Do you have a pet?\n\n").stdout
+    pet, blank = map(json.loads, printed.splitlines())
+    assert (pet["response"], pet["off_topic"]) == ("A grey cat called Bosun lives with me.", False)
+    assert (blank["off_topic"], blank["reply"]) == (True, "Eh?")
+    scores = json.loads(qa("evaluate", model, DATA / "en.test.csv", "--json", "--report", report))
+    assert (scores["questions"], scores["answerable"]) == (50, 44)
+    assert "λ 0.1" in report.read_text("utf-8")
+
+
+def test_a_port_writes_its_four_results_and_spares_edited_links(tmp_path):
+    sets = "--dev", DATA / "es.dev.csv", "--test", DATA / "es.test.csv"
+    command = "port", LINKS, *ROUTE, *APERTIUM, *sets, "--jobs", 1, "--out", tmp_path
+    assert "test" in qa(*command)
+    assert json.loads((tmp_path / "results.json").read_bytes())["test"]["accuracy"] > 55
+    assert "Errors against return rate" in (tmp_path / "report.html").read_text("utf-8")
+    (tmp_path / "asked.txt").write_text("¿Tienes un gato?", "utf-8")
+    assert "gato gris" in qa("ask", tmp_path / "model", tmp_path / "asked.txt")
+    (tmp_path / "links.csv").write_text("question,response\nedited,by me\n")
+    with pytest.raises(OutputError, match=r"links\.csv"):
+        qa(*command)
+
+
+def test_one_command_prints_both_tables():
+    sets = "--test", DATA / "es.test.csv", "--source-test", DATA / "en.test.csv"
+    printed = qa("compare", LINKS, *ROUTE, *APERTIUM, *sets, "--ranker", "lm")
+    assert all(word in printed for word in ("Table 1", "Table 2", "back-translated", "nltk"))
+
+
+def test_cross_validation_takes_the_rankers_options():
+    command = "cross-validate", LINKS, "--lang", "en", "--ranker", "clm", "--stem", "--json"
+    assert json.loads(qa(*command, "--smoothing", 0.5))["questions"] == 171
+    with pytest.raises(SettingsError, match="between 0 and 1"):
+        qa(*command, "--smoothing", 1)

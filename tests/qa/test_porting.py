@@ -1,0 +1,115 @@
+import codecs
+
+import pytest
+from msgspec.structs import replace
+
+from slu_port.core.errors import TranslatorError
+from slu_port.core.utterance import Utterance
+from slu_port.qa.conditions import Versions, score_conditions
+from slu_port.qa.links import Response
+from slu_port.qa.porting import port_character
+from slu_port.qa.settings import QaSettings, RankerKind
+from slu_port.qa.training import train_character
+from slu_port.qa.translation import ask_translated, first_translator
+from slu_port.search.settings import SearchSettings
+
+LM = QaSettings(ranker=RankerKind.LM)
+
+
+def foreign(text):
+    return codecs.encode(text, "rot13")
+
+
+class Stub:
+    def __init__(self, name, translate):
+        self.name, self._translate = name, translate
+
+    def translate(self, texts):
+        return [self._translate(text) for text in texts]
+
+
+GOOD = Stub("good", foreign)
+BAD = Stub("bad", lambda text: None if "cat" in text else text[::-1])
+
+
+def abroad(links):
+    return links.with_questions(replace(q, text=foreign(q.text)) for q in links.questions)
+
+
+def ported(links, translators, **options):
+    search = SearchSettings(jobs=1)
+    return port_character(links, "en", "es", LM, translators=translators, search=search, **options)
+
+
+def test_dev_chooses_the_translator_of_questions_and_responses(keeper):
+    links, dev, test = keeper("en.train"), abroad(keeper("en.dev")), abroad(keeper("en.test"))
+    character, _, results = ported(links, [BAD, GOOD], dev=dev, test=test)
+    assert len(results.selection.search.scores) == 3
+    assert results.selection.ranking == ["good", "bad"]
+    assert results.test.accuracy > 60
+    assert character.ask([foreign("your cat")])[0].response == foreign(
+        "A grey cat called Bosun lives with me."
+    )
+
+
+def test_what_cannot_be_translated_is_counted_or_kept(keeper, caplog):
+    _, links, results = ported(keeper("en.train"), [BAD])
+    assert results.dropped == {"bad": ["Do you have a cat or a dog?", "What is your cat called?"]}
+    assert len(links.questions) == 169
+    assert Response("pet", "A grey cat called Bosun lives with me.") in links.responses
+    assert "'pet' has no usable translation" in caplog.text
+
+
+def test_a_translator_that_gives_nothing_is_an_error(keeper):
+    with pytest.raises(TranslatorError, match="mute"):
+        ported(keeper("en.train"), [Stub("mute", lambda text: None)])
+
+
+@pytest.mark.parametrize("both", [True, False])
+def test_both_languages_together_answer_in_either(keeper, both):
+    character = ported(keeper("en.train"), [GOOD], both_languages=both).character
+    answers = character.ask([foreign("ghost"), "ghost"])
+    assert [answer.off_topic for answer in answers] == [False, not both]
+
+
+def test_recorded_responses_can_stay_in_their_language(keeper):
+    links = keeper("en.train")
+    assert ported(links, [GOOD], keep_responses=True).links.responses == links.responses
+
+
+def test_intents_are_not_translated(keeper):
+    links = keeper("en.train")
+    links = replace(links, responses=tuple(Response(response.id) for response in links.responses))
+    assert ported(links, [GOOD]).character.ask([foreign("your cat")])[0].response == "pet"
+
+
+def test_translated_input_is_answered_under_its_own_words(keeper):
+    character = train_character(keeper("en.train"), "en", LM)
+    question = Utterance(id=7, text=foreign("your cat"))
+    (answer,) = ask_translated(character, [question], first_translator(GOOD, "es", "en"))
+    assert (answer.id, answer.question, answer.response_id) == (7, question.text, "pet")
+
+
+def test_with_a_perfect_translator_every_condition_scores_as_the_source(keeper):
+    links, test = keeper("en.train"), keeper("en.test")
+    versions = Versions.of(
+        links,
+        "en",
+        "es",
+        test=abroad(test),
+        source_test=test,
+        human=abroad(links),
+        translators=[GOOD, Stub("twin", foreign)],
+        back_translator=GOOD,
+    )
+    rows = score_conditions(versions, RankerKind.LM)
+    assert [row.table for row in rows] == [1] * 8 + [2] * 8
+    plain = [row for row in rows[:-1] if row.tokenizer == "simple" and not row.stem]
+    assert all(row.accuracy == rows[0].accuracy for row in plain)
+    assert rows[0].accuracy["lm"] > 50
+
+
+def test_conditions_without_their_data_are_left_out(keeper):
+    links, test = keeper("en.train"), abroad(keeper("en.test"))
+    rows = score_conditions(Versions.of(links, "en", "ta", test=test, translators=[GOOD]))
+    assert {(row.test, *row.accuracy) for row in rows} == {("human", "lm", "clm", "ngram")}
