@@ -4,7 +4,6 @@ import io
 import warnings
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
 

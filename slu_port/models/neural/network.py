@@ -1,7 +1,7 @@
 """The network in training: an encoder, an intent layer, and a CRF that is told the intent."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,26 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from slu_port.core.utterance import Utterance
+from slu_port.models.neural.batches import NO_INTENT, Batch
 from slu_port.models.neural.head import Head
 from slu_port.models.neural.labels import Labels
 
-NO_INTENT = -1
 _INTENT_SMOOTHING = 0.1
 _DROPOUT = 0.1
 # An intent that has a concept in this share of its rows does not count against that concept.
 _USUAL_SHARE = 0.05
-
-
-class Batch(NamedTuple):
-    """Utterances padded to one length. `pooling` takes pieces to tokens."""
-
-    ids: Tensor
-    piece_mask: Tensor
-    pooling: Tensor
-    token_mask: Tensor
-    continuations: Tensor
-    tags: Tensor
-    intents: Tensor
 
 
 class TrainableHead(nn.Module):
@@ -58,10 +46,10 @@ class TrainableHead(nn.Module):
             label_smoothing=_INTENT_SMOOTHING,
         )
         intents = torch.where(batch.intents == NO_INTENT, intent_scores.argmax(1), batch.intents)
-        part_scores = functional.dropout(batch.pooling @ states, _DROPOUT) @ self.part_weights
+        part_scores = functional.dropout(_by_token(states, batch), _DROPOUT) @ self.part_weights
         part_scores = part_scores + batch.continuations[..., None] * self.part_continuation
         emissions = part_scores @ self.parts + self.affinity[intents, None]
-        return intent_loss + self._crf_loss(emissions, batch.tags, batch.token_mask)
+        return intent_loss + self._crf_loss(emissions, batch.tags, batch.stops > 0)
 
     def _crf_loss(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         previous = functional.pad(tags, (1, 0))[:, :-1]
@@ -98,6 +86,12 @@ def freeze_lower_layers(encoder: Any, share: float) -> None:
             module.requires_grad_(False)
         elif isinstance(module, nn.ModuleList) and len(module) == depth:
             module[: int(depth * share)].requires_grad_(False)
+
+
+def _by_token(states: Tensor, batch: Batch) -> Tensor:
+    positions = torch.arange(states.shape[1], device=states.device)
+    own = (batch.firsts[..., None] <= positions) & (positions < batch.stops[..., None])
+    return (own / own.sum(2, keepdim=True).clamp(min=1)) @ states
 
 
 def _tag_parts(labels: Labels) -> Tensor:

@@ -1,5 +1,6 @@
 """An encoder's word pieces, lined up with the project's own tokens."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,11 +21,10 @@ class Pieces(NamedTuple):
     firsts: list[int]
     stops: list[int]
 
-    def pooling(self) -> Floats:
-        """The matrix that averages piece vectors into token vectors."""
-        positions = np.arange(len(self.ids))
-        firsts, stops = np.array([self.firsts, self.stops])[:, :, None]
-        return (((firsts <= positions) & (positions < stops)) / (stops - firsts)).astype(np.float32)
+    def first_window(self) -> "Pieces":
+        """The first `WINDOW` pieces, and the tokens that lie wholly within them."""
+        count = bisect_right(self.stops, WINDOW)
+        return Pieces(self.ids[:WINDOW], self.firsts[:count], self.stops[:count])
 
     def by_token(self, values: Floats) -> Floats:
         """For each token, the mean of its pieces' rows."""
