@@ -19,7 +19,7 @@ WORDS = ["Cat", "Dog", ".", "Gato", "Perro", "Katze", "Hund"]
 PIECES = [f"▁{word}" if word.isalpha() else word for word in WORDS]
 LESSONS = [("Cat.", "es", "Gato."), ("Dog.", "es", "Perro."), ("Cat.", "de", "Katze.")]
 SIZES = {
-    **dict.fromkeys(["d_model", "encoder_ffn_dim", "decoder_ffn_dim"], 16),
+    **dict.fromkeys(["d_model", "encoder_ffn_dim", "decoder_ffn_dim"], 32),
     **dict.fromkeys(["encoder_layers", "decoder_layers"], 1),
     **dict.fromkeys(["encoder_attention_heads", "decoder_attention_heads"], 2),
     **dict.fromkeys(
@@ -27,6 +27,7 @@ SIZES = {
     ),
     "max_position_embeddings": 512,
     "scale_embedding": True,
+    "init_std": 0.1,  # smaller weights do not survive int8
 }
 
 

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -79,5 +80,12 @@ def _download(model: str) -> Path:
 def _convert(folder: Path, target: Path) -> None:
     from ctranslate2.converters import TransformersConverter
 
-    converter = TransformersConverter(str(folder), trust_remote_code=False)
+    class Converter(TransformersConverter):
+        def load_tokenizer(self, *arguments: Any, **options: Any) -> Any:
+            # M2M100's tokenizer can leave its language tokens out of its vocabulary.
+            tokenizer = super().load_tokenizer(*arguments, **options)
+            tokenizer.add_tokens(list(getattr(tokenizer, "lang_token_to_id", ())))
+            return tokenizer
+
+    converter = Converter(str(folder), trust_remote_code=False)
     converter.convert(str(target), quantization="int8", force=True)
