@@ -42,9 +42,9 @@ def write_dev_sheet(path: StrPath, corpus: Corpus, drafts: Iterable[Utterance] =
 
     `drafts` are translations to show as hints, paired with the corpus by id; the first is used.
     """
-    draft_of = {draft.id: draft for draft in reversed(list(drafts)) if draft.id is not None}
+    draft_of = {_text(draft.id): draft for draft in reversed(list(drafts)) if draft.id is not None}
     table = [
-        (as_cell(row), as_cell(draft_of.get(row.id)), "", row.intent, _text(row.id))
+        (as_cell(row), as_cell(draft_of.get(_text(row.id))), "", row.intent, _text(row.id))
         for row in pick_dev_rows(corpus)
     ]
     header = ("source", "machine translation", "rewrite", "intent", "id")
@@ -52,7 +52,7 @@ def write_dev_sheet(path: StrPath, corpus: Corpus, drafts: Iterable[Utterance] =
 
 
 def dev_sheet_sources(path: StrPath) -> list[Utterance]:
-    """The source rows that a filled sheet rewrote, with its ids. None for any other corpus."""
+    """The source rows that a filled sheet rewrote, with its ids. Empty for any other corpus."""
     source = Source(path)
     is_table = FORMATS[input_format(source)].module == "sheets"
     return rewritten_sources(source) if is_table else []

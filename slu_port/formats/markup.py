@@ -94,7 +94,8 @@ def matched_span(match: re.Match[str], place: str) -> Span:
             f"{place}: cannot read {match['json'][:80]} ({error}); "
             'write it as {"entity": "city", "value": "Lyon"}'
         ) from None
-    return Span(0, 0, found.entity, *map(_as_text, (found.value, found.role, found.group)))
+    value, role, group = map(_as_text, (found.value, found.role, found.group))
+    return Span(0, 0, found.entity, value, role, group)
 
 
 def _as_text(value: str | float | None) -> str | None:

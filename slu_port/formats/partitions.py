@@ -1,10 +1,14 @@
 """Choosing train, dev or test from a file that holds several."""
 
+import logging
 from collections.abc import Iterable, Iterator
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.source import Row
 
+logger = logging.getLogger(__name__)
+
+ROLES = ("train", "dev", "test")
 _OTHER_NAMES = {
     **dict.fromkeys(("valid", "validation", "val", "eval", "development"), "dev"),
     "training": "train",
@@ -14,7 +18,8 @@ _OTHER_NAMES = {
 
 def partition_name(name: str) -> str:
     """One spelling for each partition: `Validation` gives `dev`."""
-    return _OTHER_NAMES.get(name.lower(), name.lower())
+    plain = name.strip().lower()
+    return _OTHER_NAMES.get(plain, plain)
 
 
 def select(
@@ -24,6 +29,7 @@ def select(
     wanted = partition_name(partition or role or "")
     seen: dict[str | None, str] = {}
     others: list[Row] = []
+    several = False
     for row in rows:
         if row.partition not in seen:
             seen[row.partition] = partition_name(row.partition or "unnamed")
@@ -33,6 +39,8 @@ def select(
             yield row
         elif not (partition or several):
             others.append(row)
+    if several and (odd := sorted(set(seen.values()) - {*ROLES, wanted})):
+        logger.warning("%s: the rows of partition %s are not used", name, ", ".join(odd))
     if seen and wanted and None not in seen and wanted not in seen.values():
         if partition or several:
             raise CorpusError(

@@ -31,8 +31,12 @@ def separated_bytes(rows: Iterable[Sequence[object]], separator: str) -> bytes:
     """UTF-8. CSV gets a byte-order mark, without which Excel opens it in the local code page."""
     text = io.StringIO()
     # Quoting every text keeps it in one cell where a spreadsheet cuts at semicolons instead.
-    quoting = csv.QUOTE_MINIMAL if separator == "\t" else csv.QUOTE_NONNUMERIC
-    writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
+    writer = csv.writer(
+        text,
+        delimiter=separator,
+        lineterminator="\n",
+        quoting=csv.QUOTE_MINIMAL if separator == "\t" else csv.QUOTE_NONNUMERIC,
+    )
     writer.writerows([_guarded(cell) for cell in row] for row in rows)
     return text.getvalue().encode("utf-8" if separator == "\t" else "utf-8-sig")
 

@@ -13,7 +13,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.editable import typed_version
 from slu_port.formats.fitting import one_line, without_confidences
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.partitions import partition_name
+from slu_port.formats.partitions import ROLES, partition_name
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.tables import TableRow, column_name, read_table, table_bytes
 from slu_port.formats.tagged import Scheme
@@ -26,6 +26,7 @@ _ALIASES = {
     "id": ("u_id", "uid", "utterance_id"),
     "partition": ("split",),
     "tags": ("slot_labels", "slots", "bio"),
+    "spans": ("entities",),
 }
 
 
@@ -53,7 +54,7 @@ def fit(utterance: Utterance) -> Utterance | None:
 
 def write(corpus: Corpus, path: Path) -> None:
     """The `id` and `intent` columns are left out when no row has one."""
-    columns = {
+    columns: dict[str, list[object]] = {
         "id": [row.id for row in corpus],
         "text": [to_markup(row) for row in corpus],
         "intent": [row.intent for row in corpus],
@@ -71,7 +72,7 @@ def is_header(line: str) -> bool:
 
 
 def _table(source: Source) -> list[TableRow]:
-    optional = ["intent", "id", "partition", "tags", "source", "rewrite"]
+    optional = ["intent", "id", "partition", "tags", "spans", "source", "rewrite"]
     return read_table(source, ["text"], optional, _ALIASES)
 
 
@@ -81,7 +82,7 @@ def _is_dev_sheet(table: list[TableRow]) -> bool:
 
 def _partition(row: TableRow) -> str | None:
     """A worksheet that is named for a partition is one."""
-    is_named = partition_name(row.sheet) in ("train", "dev", "test")
+    is_named = partition_name(row.sheet) in ROLES
     return row["partition"] or (row.sheet if is_named else None)
 
 
@@ -89,9 +90,15 @@ def _utterance(row: TableRow, scheme: Scheme) -> Utterance:
     if not row["text"]:
         raise CorpusError(f"{row.place}: this row has no text; fill it in, or delete the row")
     if row["tags"]:
-        marked = scheme.utterance(row["text"].split(), row["tags"].split(), row.place)
-    else:
-        marked = parse_markup(row["text"], row.place)
+        return _identified(
+            scheme.utterance(row["text"].split(), row["tags"].split(), row.place), row
+        )
+    marked = parse_markup(row["text"], row.place)
+    if row["spans"].strip("[]") and not marked.spans:
+        raise CorpusError(
+            f"{row.place}: a column of spans or entities is not read; mark them in the text, "
+            "as in [Lyon](city)"
+        )
     return _identified(marked, row)
 
 

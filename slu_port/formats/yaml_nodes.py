@@ -1,6 +1,7 @@
 """YAML as nodes, which know their lines and leave `yes`, `no` and `007` as text."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
@@ -21,7 +22,7 @@ class Node:
     @property
     def line(self) -> int:
         """Where it starts, counted from 1."""
-        return self.node.start_mark.line + 1
+        return _line(self.node.start_mark)
 
     @property
     def place(self) -> str:
@@ -70,15 +71,18 @@ def top_fields(text: str, file: str) -> dict[str, Node]:
         _check_limits(text, file)
         root = yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise CorpusError(
-            f"{file}:{line}: not valid YAML ({error.problem}); check indentation and quotes, "
-            "and that `examples:` is followed by `|`"
+            f"{file}:{_line(error.problem_mark)}: not valid YAML ({error.problem}); "
+            "check indentation and quotes, and that `examples:` is followed by `|`"
         ) from None
     except yaml.YAMLError as error:
         problem = str(error).partition("\n")[0]
         raise CorpusError(f"{file}: not valid YAML ({problem}); remove that character") from None
     return Node(root, file).fields() if root else {}
+
+
+def _line(mark: Any) -> int:
+    return mark.line + 1 if mark else 1
 
 
 def _check_limits(text: str, file: str) -> None:
@@ -105,6 +109,6 @@ def _check_limits(text: str, file: str) -> None:
             heights[-1] = max(heights[-1], height)
         if len(opened) + heights[-1] > MAX_NESTING or size > 2 * len(text) + _ALIAS_ALLOWANCE:
             raise CorpusError(
-                f"{file}:{event.start_mark.line + 1}: nested more than {MAX_NESTING} deep, or "
+                f"{file}:{_line(event.start_mark)}: nested more than {MAX_NESTING} deep, or "
                 "with aliases that are undefined or expand too far; write the data out plainly"
             )

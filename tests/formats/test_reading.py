@@ -173,3 +173,13 @@ def test_rows_from_python_are_checked_like_rows_from_a_file():
     for rows, problem in [([], "no utterance"), (["a"], "is a str")]:
         with pytest.raises(CorpusError, match=problem):
             as_corpus(rows, role="dev")
+
+
+def test_a_column_of_entities_is_not_silently_ignored(saved):
+    with pytest.raises(CorpusError, match=r"a\.csv:3: .*mark them in the text"):
+        read_corpus(saved("a.csv", "text,entities\nhi,[]\nto Pau,city=Pau\n"))
+
+
+def test_a_misspelt_partition_is_pointed_out(saved, caplog):
+    assert len(read_corpus(saved("a", massive(" Train", "trian")), role="train")) == 1
+    assert "partition trian are not used" in caplog.text
