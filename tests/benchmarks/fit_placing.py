@@ -1,0 +1,162 @@
+"""Fit the weights with which projection places spans, on the labels of MASSIVE's dev sets.
+
+    python -m tests.benchmarks.fit_placing MASSIVE_DIR slu_port/transfer/placing/weights.json
+
+Each language pair is seen in corpora of several sizes, with embeddings and without.
+"""
+
+import argparse
+import random
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import torch
+
+from slu_port.core.bio import chunks_of_spans
+from slu_port.core.files import write_file
+from slu_port.transfer.placing import features
+from slu_port.transfer.placing.evidence import Bitext
+from slu_port.transfer.placing.network import Network
+from slu_port.transfer.projection import is_placeable, open_embedder, with_habits
+from tests.benchmarks.projection import parallel
+
+ENGLISH_TO = ["es", "de", "ta", "ja"]
+OTHER_PAIRS = [("en", "fr"), ("de", "en"), ("ja", "es"), ("ta", "de")]
+TOKEN_WIDTH, WINDOW_WIDTH, EPOCHS, BATCH = 32, 32, 8, 128
+
+
+class Case(NamedTuple):
+    """A corpus as projection sees it. `answers` holds the right stretches of its dev queries."""
+
+    pairs: list
+    queries: list
+    features: np.ndarray
+    answers: dict
+
+
+class RememberingEmbedder:
+    def __init__(self):
+        self._embedder, self._known = open_embedder(), {}
+
+    def words(self, texts):
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        self._known.update(zip(new, self._embedder.words(new) if new else (), strict=True))
+        return [self._known[text] for text in texts]
+
+
+def cases_of(dev, unlabelled, embedder):
+    """The same corpus without embeddings and with them."""
+    pairs = [Bitext.of(row, translation.text, {}) for row, translation in (*dev, *unlabelled)]
+    wanted = [index for index, pair in enumerate(pairs) if is_placeable(pair)]
+    if not wanted:
+        return []
+    queries = features.queries_of(pairs, wanted)
+    answers = {
+        number: right_stretches(dev[query.pair][1], pairs[query.pair].target, query.chunk.label)
+        for number, query in enumerate(queries)
+        if query.pair < len(dev)
+    }
+    evidence = features.evidence_features(pairs, wanted)
+    meanings = [features.meaning_features(pairs, wanted, used) for used in (None, embedder)]
+    return [Case(pairs, queries, np.hstack([evidence, meaning]), answers) for meaning in meanings]
+
+
+def right_stretches(reference, target, label):
+    chunks = chunks_of_spans(target.tokens, reference.spans)
+    return [(chunk.first, chunk.stop - 1) for chunk in chunks if chunk.label == label]
+
+
+def all_cases(massive_dir, embedder, left_out=None):
+    for source, target in [("en", language) for language in ENGLISH_TO] + OTHER_PAIRS:
+        if left_out in (source, target):
+            continue
+        dev = parallel(massive_dir, source, target, "dev")
+        yield from cases_of(dev, [], embedder)
+        if source == "en" and target in ENGLISH_TO:
+            yield from cases_of(dev, parallel(massive_dir, source, target, "train"), embedder)
+        shuffled = random.Random(0).sample(dev, len(dev))
+        for size, start, stop in ((200, 0, 600), (8, 600, 900)):
+            for first in range(start, stop, size):
+                yield from cases_of(shuffled[first : first + size], [], embedder)
+
+
+def batches(cases):
+    """Queries whose translations have one length, as features and a mask of right stretches."""
+    by_length = defaultdict(list)
+    for case in cases:
+        for number, right in case.answers.items():
+            rows = case.features[case.queries[number].rows]
+            by_length[len(rows)].append((rows, right))
+    for length, examples in by_length.items():
+        random.Random(0).shuffle(examples)
+        for start in range(0, len(examples), BATCH):
+            rows, rights = zip(*examples[start : start + BATCH], strict=True)
+            mask = np.zeros((len(rows), length * length + 1), dtype=bool)
+            for index, right in enumerate(rights):
+                mask[index, [first * length + last for first, last in right] or [-1]] = True
+            yield torch.from_numpy(np.stack(rows)), torch.from_numpy(mask)
+
+
+def loss(layers, rows, right):
+    """`Network.scores` and `stretch_chances`, in a form that has a gradient."""
+    here = torch.nn.functional.pad(layers[0](rows).relu(), (0, 0, 1, 1))
+    window = torch.cat([here[:, :-2], here[:, 1:-1], here[:, 2:]], 2)
+    inside, starts, ends = layers[2](layers[1](window).relu()).unbind(2)
+    running = inside.cumsum(1)
+    totals = (starts + inside - running)[:, :, None] + (ends + running)[:, None]
+    totals = torch.nn.functional.pad((totals + backwards(rows.shape[1])).flatten(1), (0, 1))
+    return (totals.logsumexp(1) - totals.masked_fill(~right, -1e4).logsumexp(1)).sum() / BATCH
+
+
+@cache
+def backwards(length):
+    return torch.full((length, length), -1e4).tril(-1)
+
+
+def fit(cases):
+    torch.manual_seed(0)
+    data, chooser = list(batches(cases)), random.Random(0)
+    shapes = [
+        (data[0][0].shape[2], TOKEN_WIDTH),
+        (3 * TOKEN_WIDTH, WINDOW_WIDTH),
+        (WINDOW_WIDTH, 3),
+    ]
+    layers = torch.nn.ModuleList(torch.nn.Linear(*shape) for shape in shapes)
+    optimiser = torch.optim.AdamW(layers.parameters(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.005, EPOCHS * len(data))
+    for _ in range(EPOCHS):
+        for rows, right in chooser.sample(data, len(data)):
+            optimiser.zero_grad()
+            loss(layers, rows, right).backward()
+            optimiser.step()
+            schedule.step()
+    return Network(*(torch.vstack([n.weight.T, n.bias]).detach().numpy() for n in layers))
+
+
+def second_case(case, first):
+    scores = first.scores(case.features, case.queries)
+    return case._replace(features=with_habits(case.pairs, case.queries, case.features, scores))
+
+
+def save(networks, path):
+    rounded = [[layer.astype(float).round(3).tolist() for layer in net] for net in networks]
+    write_file(path, msgspec.json.encode(rounded) + b"\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("massive_dir", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--without", choices=ENGLISH_TO, help="leave this language out")
+    arguments = parser.parse_args()
+    cases = list(all_cases(arguments.massive_dir, RememberingEmbedder(), arguments.without))
+    first = fit(cases)
+    save([first, fit([second_case(case, first) for case in cases])], arguments.out)
+
+
+if __name__ == "__main__":
+    main()

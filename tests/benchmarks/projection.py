@@ -1,0 +1,146 @@
+"""Projection beside eflomal and SimAlign: English labels onto MASSIVE's human translations.
+
+    pip install eflomal networkx && pip install --no-deps simalign
+    python -m tests.benchmarks.projection MASSIVE_DIR [--with-train] [--to es de ta ja]
+
+Every system sees the same tokens. Times are CPU seconds, without loading a model.
+"""
+
+import argparse
+import os
+import random
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.utterance import Span
+from slu_port.formats.reading import read_corpus
+from slu_port.metrics.scoring import score
+from slu_port.transfer.projection import open_embedder, project
+from slu_port.transfer.sentences import Sentence
+from slu_port.transfer.settings import TransferSettings
+
+LOCALES = {"en": "en-US", "es": "es-ES", "de": "de-DE", "fr": "fr-FR", "ta": "ta-IN", "ja": "ja-JP"}
+SYSTEMS = ["base", "embeddings", "eflomal", "simalign"]
+
+
+@cache
+def rows(massive_dir, language, partition):
+    return read_corpus(massive_dir / f"{LOCALES[language]}.jsonl", partition=partition)
+
+
+def parallel(massive_dir, source, target, partition):
+    """Each source row with its human translation."""
+    translations = {row.id: row for row in rows(massive_dir, target, partition)}
+    return [(row, translations[row.id]) for row in rows(massive_dir, source, partition)]
+
+
+def ours(pairs, target, embeddings):
+    corpus, texts = Corpus(tuple(row for row, _ in pairs)), [row.text for _, row in pairs]
+    ported = project(corpus, texts, "en", target, TransferSettings(embeddings=embeddings))
+    return list(ported.best)
+
+
+def stretched(row, translation, links):
+    """Each span from its first linked token to its last, unless that overlaps an earlier span."""
+    tokens, spans = Sentence.plain(translation.text).tokens, []
+    for first, stop, label in Sentence.of(row).chunks:
+        if linked := [j for i, j in links if first <= i < stop]:
+            span = Span(tokens[min(linked)].start, tokens[max(linked)].end, label)
+            if all(span.end <= other.start or other.end <= span.start for other in spans):
+                spans.append(span)
+    return translation.with_spans(spans)
+
+
+def words(pair):
+    return Sentence.of(pair[0]).words, Sentence.plain(pair[1].text).words
+
+
+def eflomal(pairs):
+    """Its rows by forward links, and by reverse links."""
+    from eflomal import Aligner
+
+    sides = [[" ".join(side) for side in sides] for sides in zip(*map(words, pairs), strict=True)]
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {name: Path(folder, name) for name in ("forward", "reverse")}
+        Aligner().align(*sides, *map(str, paths.values()))
+        return {
+            f"eflomal, {name}": [
+                stretched(*pair, [tuple(map(int, link.split("-"))) for link in line.split()])
+                for pair, line in zip(pairs, path.read_text().splitlines(), strict=True)
+            ]
+            for name, path in paths.items()
+        }
+
+
+@cache
+def simaligner():
+    from simalign import SentenceAligner
+
+    return SentenceAligner("google-bert/bert-base-multilingual-cased", "bpe", matching_methods="ai")
+
+
+def simalign(pairs):
+    """Its rows by each way of matching. Like ours, it spends nothing on a row without spans."""
+    found = [simaligner().get_word_aligns(*words(pair)) if pair[0].spans else {} for pair in pairs]
+    return {
+        f"SimAlign, {name}": [
+            stretched(*pair, links.get(name, ())) for pair, links in zip(pairs, found, strict=True)
+        ]
+        for name in ("inter", "itermax")
+    }
+
+
+def run(system, pairs, target):
+    if system == "simalign":
+        return simalign(pairs)
+    if system == "eflomal":
+        return eflomal(pairs)
+    return {f"slu_port, {system}": ours(pairs, target, system == "embeddings")}
+
+
+def cpu_seconds():
+    return sum(os.times()[:4])
+
+
+def slot_f1(pairs, hypotheses):
+    references = [reference for _, reference in pairs]
+    return score(references, hypotheses[: len(pairs)], intervals=False).slot_f1
+
+
+def compare(arguments, target):
+    scored = parallel(arguments.massive_dir, "en", target, arguments.partition)
+    random.Random(0).shuffle(scored)
+    sample = scored[: arguments.sample]
+    train = parallel(arguments.massive_dir, "en", target, "train") if arguments.with_train else []
+    for system in arguments.systems:
+        pairs = sample if system == "simalign" else scored + train
+        start = cpu_seconds()
+        results = run(system, pairs, target)
+        speed = len(pairs) / (cpu_seconds() - start)
+        for name, hypotheses in results.items():
+            whole = f"{slot_f1(scored, hypotheses):.1f}" if len(pairs) >= len(scored) else "-"
+            cells = target, name, whole, f"{slot_f1(sample, hypotheses):.1f}", f"{speed:.0f}"
+            print(*cells, sep="\t", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("massive_dir", type=Path)
+    parser.add_argument("--to", nargs="+", default=["es", "de", "ta", "ja"])
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
+    parser.add_argument("--partition", default="test")
+    parser.add_argument("--with-train", action="store_true", help="align the train text too")
+    parser.add_argument("--sample", type=int, default=400, help="how many rows SimAlign gets")
+    arguments = parser.parse_args()
+    for system, load in (("embeddings", open_embedder), ("simalign", simaligner)):
+        if system in arguments.systems:
+            load()
+    print("to", "system", "slot F1", "on the sample", "rows a second", sep="\t")
+    for target in arguments.to:
+        compare(arguments, target)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+import pytest
+
+from slu_port.formats.reading import read_corpus
+from slu_port.formats.writing import write_corpus
+from tests.transfer.fakes import WordByWord, corpus_of, shown
+
+PAIR = ("--from", "en", "--to", "es")
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    path = tmp_path / "en.jsonl"
+    write_corpus(corpus_of("fly to [Oslo](city)", "[two nights](stay) in [Lyon](city)"), path)
+    return path
+
+
+def test_a_filled_in_export_translates_the_corpus_and_is_never_overwritten(cli, corpus, tmp_path):
+    table, out, cities = tmp_path / "todo.tsv", tmp_path / "es.jsonl", tmp_path / "cities.txt"
+    assert cli("translate", corpus, *PAIR, "--export", table).returncode == 0
+    texts = [line.split("\t")[0] for line in table.read_text().splitlines()[1:]]
+    pairs = zip(texts, WordByWord().translate(texts), strict=True)
+    table.write_text(filled := "".join(f"{source}\t{text}\n" for source, text in pairs))
+    cities.write_text("Lima\n\nQuito\n")
+    options = "--translator", f"file:{table}", "--replace", f"city={cities}", "--no-embeddings"
+    done = cli("translate", corpus, *PAIR, *options, "--out", out)
+    assert "2 kept, 0 repaired, 0 dropped" in done.stderr
+    assert shown(read_corpus(out)) == [
+        "vuela a [Lima](city)",
+        "[dos noches](stay) en [Quito](city)",
+    ]
+    assert "would be lost" in cli("translate", corpus, *PAIR, "--export", table).stderr
+    assert table.read_text() == filled
+
+
+def test_an_export_for_projection_lists_only_sentences(cli, corpus, tmp_path):
+    cli("translate", corpus, *PAIR, "--export", tmp_path / "todo.tsv", "--method", "projection")
+    lines = (tmp_path / "todo.tsv").read_text().splitlines()
+    assert lines == ["source\ttranslation", "fly to Oslo\t", "two nights in Lyon\t"]
+
+
+def test_project_labels_a_windows_file_of_translations_and_keeps_ids(cli, corpus, tmp_path):
+    texts, out = tmp_path / "es.txt", tmp_path / "es.jsonl"
+    texts.write_bytes("llévame a Oslo\r\ndos noches en Lyon\r\n\r\n".encode("cp1252"))
+    cli("project", corpus, texts, *PAIR, "--out", out, "--no-embeddings")
+    rows = read_corpus(out)
+    assert shown(rows) == ["llévame a [Oslo](city)", "[dos noches](stay) en [Lyon](city)"]
+    assert [row.id for row in rows] == ["u0", "u1"]
+
+
+@pytest.mark.parametrize(
+    ("out", "message"), [("es.jsonl", "1 lines, but the corpus has 2"), ("es.txt", "is an input")]
+)
+def test_project_refuses_what_would_mislabel_or_destroy(cli, corpus, tmp_path, out, message):
+    (tmp_path / "es.txt").write_text("vuela a Oslo\n")
+    done = cli("project", corpus, tmp_path / "es.txt", *PAIR, "--out", tmp_path / out)
+    assert done.returncode
+    assert message in done.stderr

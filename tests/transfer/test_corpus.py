@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import TranslatorError
+from slu_port.core.utterance import Segment, Span, Utterance, checked
+from slu_port.transfer.corpus import transfer_corpus
+from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.registry import open_translator
+from tests.transfer.fakes import Marking, WordByWord, corpus_of, port, shown
+
+TRIPS = ("fly to [Oslo](city)", "[two nights](stay) in [Lyon](city)", "fly to [Bergen](city)")
+
+
+def test_with_one_word_order_a_row_has_its_marked_version_and_then_its_segmented_one():
+    ported = port(corpus_of(*TRIPS), Marking({"fly to Oslo": "vuele hacia [Oslo](0)"}))
+    assert shown(ported.rows[:2]) == ["vuele hacia [Oslo](city)", "vuela a [Oslo](city)"]
+    assert [row.id for row in ported.rows] == ["u0", "u0", "u1", "u2"]
+    assert [row.id for row in ported.best] == ["u0", "u1", "u2"]
+    assert ported.trust[0] > ported.trust[1]
+
+
+def test_with_another_word_order_there_is_no_version_in_the_source_order():
+    ported = port(corpus_of(*TRIPS), Marking(backwards=True))
+    assert shown(ported.rows)[:2] == ["[Oslo](city) a vuela", "[Lyon](city) en [noches dos](stay)"]
+    assert len(ported.rows) == 3
+
+
+@pytest.mark.parametrize(
+    ("backwards", "reply", "expected", "method"),
+    [
+        (False, "vuela a Oslo", "vuela a [Oslo](city)", "segments"),
+        (True, "Oslo a vuela", "[Oslo](city) a vuela", "projection"),
+    ],
+)
+def test_a_lost_marker_falls_back_to_another_method(backwards, reply, expected, method):
+    ported = port(corpus_of(*TRIPS), Marking({"fly to Oslo": reply}, backwards=backwards))
+    assert shown(ported.best)[0] == expected
+    assert ported.counts.by_method == {method: 1, "markers": 2}
+    assert (ported.counts.kept, ported.counts.by_reason["marker lost"].repaired) == (2, 1)
+
+
+def test_a_translator_without_markers_is_projected_with_the_spans_own_translations():
+    ported = port(
+        corpus_of("pay by [card](method) in [two nights](when)"), WordByWord(backwards=True)
+    )
+    assert shown(ported.rows) == ["[noches dos](when) en [tarjeta](method) por paga"]
+
+
+def test_a_label_or_intent_with_no_example_left_is_named(caplog):
+    translator = Marking({"fly to Oslo": None}, {"Oslo": None})
+    port(corpus_of(TRIPS[0], intent="travel"), translator)
+    assert "no example is left of label city, intent travel" in caplog.text
+
+
+def test_one_translators_result_does_not_depend_on_the_others():
+    translators = [Marking(), WordByWord(name="other", backwards=True)]
+    settings = TransferSettings(embeddings=False)
+    together = transfer_corpus(corpus_of(*TRIPS), translators, "en", "es", settings)
+    assert together == {each.name: port(corpus_of(*TRIPS), each) for each in translators}
+
+
+def file_translator(folder, entries):
+    path = folder / "human.tsv"
+    path.write_text("".join(f"{source}\t{text}\n" for source, text in entries.items()))
+    return open_translator(f"file:{path}", "en", "es")
+
+
+SENTENCES = {"fly to Oslo": "vuela a Oslo", "two nights in Lyon": "dos noches en Lyon"}
+
+
+def test_a_file_of_whole_sentences_works_by_projection_alone(tmp_path):
+    ported = port(corpus_of(*TRIPS[:2]), file_translator(tmp_path, SENTENCES))
+    assert shown(ported.rows) == ["vuela a [Oslo](city)", "[dos noches](stay) en [Lyon](city)"]
+
+
+def test_a_gap_in_a_file_that_has_the_other_segments_is_an_error(tmp_path):
+    entries = SENTENCES | {"Oslo": "Oslo", "Lyon": "Lyon", "fly to": "vuela a", "in": "en"}
+    with pytest.raises(TranslatorError, match="two nights"):
+        port(corpus_of(*TRIPS[:2]), file_translator(tmp_path, entries))
+
+
+pieces = st.tuples(
+    st.text("ab 7?後க்\u200b'", min_size=1, max_size=5), st.sampled_from([None, "x", "y"])
+)
+utterances = st.lists(pieces, max_size=5).map(
+    lambda parts: Utterance(text="").with_segments(
+        Segment(text, Span(0, 0, label) if label and text.strip() else None)
+        for text, label in parts
+    )
+)
+
+
+@given(st.lists(utterances, max_size=3), st.sampled_from([Marking, WordByWord]), st.booleans())
+def test_every_utterance_crosses_with_all_its_labels_or_is_counted(rows, kind, backwards):
+    ported = port(Corpus(tuple(rows)), kind(backwards=backwards))
+    assert len(ported.best) + len(ported.dropped) == len(rows)
+    for outcome in ported.outcomes:
+        for version in outcome.versions:
+            assert checked(version.row, "ported") == version.row
+            assert sorted(version.origins) == list(range(len(outcome.source.spans)))

@@ -1,0 +1,107 @@
+import unicodedata
+from itertools import product
+
+import numpy as np
+import pytest
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.tokens import tokenize
+from slu_port.core.utterance import Utterance
+from slu_port.formats.markup import parse_markup
+from slu_port.transfer import projection
+from slu_port.transfer.back import learn_back_lexicon, put_back
+from slu_port.transfer.settings import TransferSettings
+from tests.transfer.fakes import corpus_of, shown
+
+CITIES = {"Tokyo": "東京", "Osaka": "大阪", "Nara": "奈良", "Sapporo": "札幌"}
+DAYS = {"tomorrow": "明日", "next week": "来週", "tonight": "今夜"}
+FRAMES = {
+    "weather in {city} {day}": "{day}の{city}の天気",
+    "{day} I go to {city}": "{city}へ{day}いく",
+}
+JAPANESE = [
+    (
+        english.format(city=f"[{city}](city)", day=f"[{day}](date)"),
+        japanese.format(city=f"[{CITIES[city]}](city)", day=f"[{DAYS[day]}](date)"),
+    )
+    for (english, japanese), city, day in product(FRAMES.items(), CITIES, DAYS)
+]
+
+
+def project(lines, translations, embeddings=False):
+    settings = TransferSettings(embeddings=embeddings)
+    return projection.project(corpus_of(*lines, intent="ask"), translations, "en", "xx", settings)
+
+
+def test_spans_are_placed_in_another_order_and_a_script_without_spaces():
+    sources, answers = zip(*JAPANESE, strict=True)
+    ported = project(sources, [parse_markup(answer).text for answer in answers])
+    assert shown(ported.rows) == list(answers)
+    assert [(row.id, row.intent) for row in ported.rows[:2]] == [("u0", "ask"), ("u1", "ask")]
+
+
+@pytest.mark.parametrize(
+    ("source", "answer"),
+    [
+        ("room [204](room) in [Málaga](city)", "in [Málaga](city) das Zimmer [204](room)"),
+        ("[சென்னை](city)க்கு டிக்கெட்", "a ticket to [Chennai](city)"),
+        ("wake me at [7 am](time)", "despiértame a las [7](time)"),
+        ("to [Málaga](city)", unicodedata.normalize("NFD", "a [Málaga](city) ya")),
+    ],
+)
+def test_a_single_sentence_is_placed_by_likeness(source, answer):
+    assert shown(project([source], [parse_markup(answer).text]).rows) == [answer]
+
+
+def test_a_span_with_no_word_left_for_it_is_counted_and_its_row_stays():
+    ported = project(["[Oslo](city) [tonight](date)"], ["Oslo"])
+    assert shown(ported.rows) == ["[Oslo](city)"]
+    assert ported.counts.by_reason["span not found"].repaired == 1
+    assert ported.counts.by_label["date"].dropped == 1
+
+
+def test_empty_and_overlong_translations_are_counted_drops():
+    ported = project(["to [Oslo](city)", "to [Lyon](city)"], [" ", "Lyon " * 2000])
+    assert [d.reason for d in ported.dropped] == ["sentence not translated", "too long to align"]
+
+
+def test_a_missing_translation_is_refused():
+    with pytest.raises(CorpusError, match="2 utterances but 1 translations"):
+        project(["a", "b"], ["a"])
+
+
+class OneHotEmbedder:
+    """A word and its translation share a vector, and nothing else does."""
+
+    def words(self, texts):
+        meanings = ["please bitte", "dog hund", "feed füttere", "today heute", "the den"]
+        vectors = {w: np.eye(5)[n] for n, pair in enumerate(meanings) for w in pair.split()}
+        tokenized = map(tokenize, texts)
+        return [(tokens, np.array([vectors[t.word] for t in tokens])) for tokens in tokenized]
+
+
+def test_embeddings_place_a_span_that_nothing_else_can(monkeypatch):
+    monkeypatch.setattr(projection, "open_embedder", OneHotEmbedder)
+    lines, texts = ["[today](date) please feed the dog"], ["bitte füttere heute den Hund"]
+    answer = ["bitte füttere [heute](date) den Hund"]
+    assert shown(project(lines, texts, embeddings=True).rows) == answer
+    assert shown(project(lines, texts).rows) != answer
+
+
+def test_a_parse_of_translated_input_is_put_back_on_the_input_alone_or_in_a_batch():
+    sources, answers = (
+        [parse_markup(line) for line in side] for side in zip(*JAPANESE, strict=True)
+    )
+    lexicon = learn_back_lexicon([row.text for row in sources], [row.text for row in answers])
+    inputs = [Utterance(id=n, text=row.text) for n, row in enumerate(answers)]
+    together = put_back(inputs, sources, lexicon)
+    assert shown(together) == shown(answers)
+    assert put_back(inputs[5:6], sources[5:6], lexicon) == together[5:6]
+
+
+def test_putting_back_keeps_the_inputs_id_and_text_and_the_parsers_intent_and_value():
+    parsed = corpus_of("fly to [Oslo](city:OSL)", "to [Oslo](city)", intent="travel")
+    full, empty = put_back([Utterance(id=7, text=" A OSLO ya"), Utterance(text="")], parsed)
+    assert (full.id, full.text, full.intent) == (7, " A OSLO ya", "travel")
+    assert [(full.surface(span), span.value) for span in full.spans] == [("OSLO", "OSL")]
+    assert (empty.text, empty.spans) == ("", ())
