@@ -9,10 +9,12 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from slu_port.core.utterance import Span, Utterance
+from slu_port.models.settings import ModelSettings
 
 _EDGE = 1e-6
 _PRIOR_STRENGTH = 2.0
-_THRESHOLDS = [step / 20 for step in range(13)]
+_THRESHOLDS = [step / 20 for step in range(15)]
+_USUAL_THRESHOLD = 0.4
 
 
 class Curve(msgspec.Struct, frozen=True):
@@ -54,6 +56,11 @@ class Calibration(msgspec.Struct, frozen=True):
     def keeps(self, span: Span) -> bool:
         """Whether a span with a raw confidence is worth reporting."""
         return span.confidence is None or span.confidence >= self.threshold
+
+    @classmethod
+    def untuned(cls, settings: ModelSettings) -> "Calibration":
+        """What a model without a dev set gets."""
+        return cls(threshold=_USUAL_THRESHOLD if settings.rejection else 0.0)
 
     @classmethod
     def fit(

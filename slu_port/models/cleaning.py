@@ -54,6 +54,12 @@ class Cleaner(msgspec.Struct, frozen=True):
         marks = {mark for mark, n in seen.items() if n >= usual or 2 * labelled[mark] >= n}
         return cls(sum(row.text != row.text.lower() for row in rows) >= usual, frozenset(marks))
 
+    @classmethod
+    def pooled(cls, cleaners: Sequence["Cleaner"]) -> "Cleaner":
+        """Keeps what any of the cleaners keeps."""
+        marks = frozenset(mark for cleaner in cleaners for mark in cleaner.marks)
+        return cls(any(cleaner.keeps_case for cleaner in cleaners), marks)
+
     def clean(self, raw: str) -> Cleaned:
         """The text in NFC, with spaces for unknown marks."""
         cleaned = self._recased(raw)

@@ -1,9 +1,10 @@
 """What taggers need not know about a concept: its role, group, value and exact edges."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.tokens import normalise, tokenize
@@ -41,14 +42,21 @@ class Concepts(msgspec.Struct, frozen=True):
     """The parts of a word that are mostly left outside a span, longest first."""
 
     @classmethod
-    def learn(cls, rows: Sequence[Utterance], resources: Resources) -> "Concepts":
-        """Learn from annotated rows, and from the corpus's synonyms."""
+    def learn(
+        cls, rows: Sequence[Utterance], source: Sequence[Utterance], resources: Resources
+    ) -> "Concepts":
+        """Learn from annotated rows and their synonyms; of `source`, only the labels matter."""
         names = {
             folded_label(span): _Concept(span.label, span.role, span.group)
-            for row in rows
+            for row in (*rows, *source)
             for span in row.spans
         }
         return cls(names, _values(rows, resources), *_affixes(rows))
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Concepts"]) -> "Concepts":
+        """The labels of all the parts, with the values and edges of the first."""
+        return replace(parts[0], names=dict(ChainMap(*(part.names for part in parts))))
 
     def restore(self, span: Span, text: str, confidence: float | None) -> Span:
         """A tagger's span of `text`, in full."""

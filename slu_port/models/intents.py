@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
 import numpy as np
 
 from slu_port.core.manifest import Files
@@ -25,10 +24,10 @@ from slu_port.models.weights import (
 
 _NGRAM_SIZES = range(3, 6)
 _STEM_CHARS = 4
-_PAIR_DISTANCES = (1, 2)
+_PAIR_OFFSETS = (-1, -2)
 _PAIR_WEIGHT = 1.3
 _LONGEST_WORD = 40
-_SHARPNESS = 4.0  # turns margins into roughly calibrated probabilities
+_SHARPNESS = 6.0  # turns margins into roughly calibrated probabilities
 
 
 @lru_cache(maxsize=1 << 15)
@@ -41,40 +40,33 @@ def _word_keys(word: str) -> Keys:
 def _pair_keys(sentences: Sentences) -> Keys:
     stems = keys_of(unaccented(word)[:_STEM_CHARS] for word in sentences.vocabulary)
     stems = stems[sentences.word_ids]
-    return np.concatenate([conjoin(stems, sentences.shifted(stems, -n)) for n in _PAIR_DISTANCES])
+    return conjoin(stems, sentences.around(stems, _PAIR_OFFSETS))
 
 
-class _Terms(NamedTuple):
-    """A text is a bag of terms, its words and word pairs; a term is a bag of features."""
+class _Features:
+    """The features of texts. A word's n-grams are listed once, however often it occurs."""
 
-    n_terms: int
-    n_word_keys: int
-    occurrences: Indices
-    texts: Indices
-    """The text of each occurrence."""
-    keys: Keys
-    owners: Indices
-    """The term of each key."""
-
-    @classmethod
-    def of(cls, texts: Sequence[str]) -> "_Terms":
-        sentences = Sentences.of(map(tokenize, texts))
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.sentences = sentences = Sentences(map(tokenize, texts))
         by_word = [_word_keys(word) for word in sentences.vocabulary]
-        pairs, pair_ids = np.unique(_pair_keys(sentences), return_inverse=True)
-        sizes = np.array([*map(len, by_word), *[1] * len(pairs)], np.intp)
-        return cls(
-            n_terms=len(sizes),
-            n_word_keys=sum(map(len, by_word)),
-            occurrences=np.concatenate([sentences.word_ids, pair_ids + len(by_word)]),
-            texts=np.tile(sentences.owners, 1 + len(_PAIR_DISTANCES)),
-            keys=np.concatenate([*by_word, pairs]),
-            owners=np.repeat(np.arange(len(sizes)), sizes),
-        )
+        pairs = _pair_keys(sentences)
+        self.n_words, self.n_texts = len(by_word), len(texts)
+        self.keys = np.concatenate([*by_word, *pairs])
+        words = np.arange(self.n_words).repeat([len(keys) for keys in by_word])
+        # A key belongs to a word or, numbered after the words, to a text.
+        self.owners = np.concatenate([words, *[self.n_words + sentences.owners] * len(pairs)])
 
-    def norms(self, owners: Indices, rarities: Floats, n_texts: int) -> Floats:
-        """Each text's length as a vector, were no feature shared by two of its terms."""
-        squares = np.bincount(owners, rarities**2, self.n_terms)[self.occurrences]
-        return np.sqrt(np.bincount(self.texts, squares, n_texts)).clip(min=1)
+    def by_text(self, by_owner: Floats) -> Floats:
+        """Add to each text's line the lines of its words."""
+        sums, worded = by_owner[self.n_words :], self.sentences.lengths > 0
+        starts = self.sentences.starts[worded]
+        sums[worded] += np.add.reduceat(by_owner[self.sentences.word_ids], starts)
+        return sums
+
+    def norms(self, owners: Indices, rarities: Floats) -> Floats:
+        """Each text's length as a vector, were no feature repeated in it."""
+        squares = np.bincount(owners, rarities**2, self.n_words + self.n_texts).astype(float)
+        return np.sqrt(np.maximum(self.by_text(squares), 1))
 
 
 def _vectorise(texts: Sequence[str]) -> tuple[Any, Keys, Floats]:
@@ -85,14 +77,14 @@ def _vectorise(texts: Sequence[str]) -> tuple[Any, Keys, Floats]:
         cells = rows.astype(np.int32), columns.astype(np.int32)
         return sparse.csr_array((np.ones(len(rows)), cells), shape)
 
-    terms = _Terms.of(texts)
-    keys, columns = np.unique(terms.keys, return_inverse=True)
-    matrix = counts(terms.texts, terms.occurrences, (len(texts), terms.n_terms)) @ counts(
-        terms.owners, columns, (terms.n_terms, len(keys))
-    )
+    seen = _Features(texts)
+    keys, columns = np.unique(seen.keys, return_inverse=True)
+    by_owner = counts(seen.owners, columns, (seen.n_words + len(texts), len(keys)))
+    words = counts(seen.sentences.owners, seen.sentences.word_ids, (len(texts), seen.n_words))
+    matrix = words @ by_owner[: seen.n_words] + by_owner[seen.n_words :]
     rarities = 1 + np.log((1 + len(texts)) / (1 + np.bincount(matrix.indices, None, len(keys))))
-    rarities[columns[terms.n_word_keys :]] *= _PAIR_WEIGHT
-    norms = terms.norms(terms.owners, rarities[columns], len(texts))
+    rarities[columns[seen.owners >= seen.n_words]] *= _PAIR_WEIGHT
+    norms = seen.norms(seen.owners, rarities[columns])
     matrix.data *= rarities[matrix.indices] / norms.repeat(np.diff(matrix.indptr))
     return matrix, keys, rarities
 
@@ -101,7 +93,6 @@ def _vectorise(texts: Sequence[str]) -> tuple[Any, Keys, Floats]:
 class IntentClassifier:
     """A linear SVM for each of `labels`. Using it needs only NumPy."""
 
-    labels: tuple[str, ...]
     weights: Weights
     rarities: Floats
     """The inverse document frequency of each row of `weights`."""
@@ -130,21 +121,34 @@ class IntentClassifier:
         fit = fit_exclusive if exclusive else fit_one_vs_rest
         table, biases = fit(matrix, list(positives.values()), seed=seed, cost=cost)
         cells = table.tocoo()
-        weights = Weights.of(keys[cells.col], cells.row, cells.data * rarities[cells.col])
+        weights = Weights.of(
+            tuple(positives), keys[cells.col], cells.row, cells.data * rarities[cells.col]
+        )
         kept = rarities[np.searchsorted(keys, weights.keys)].astype(np.float32)
-        return cls(tuple(positives), weights, kept, biases)
+        return cls(weights, kept, biases)
+
+    @classmethod
+    def mean(cls, classifiers: Sequence["IntentClassifier"]) -> "IntentClassifier":
+        """The classifier whose weights are the mean of these classifiers'."""
+        weights = Weights.pooled([each.weights for each in classifiers], mean=True)
+        rarities, biases = np.zeros(len(weights.keys), np.float32), np.zeros(len(weights.labels))
+        for each in classifiers:
+            rarities[weights.keys.searchsorted(each.weights.keys)] = each.rarities
+            biases[weights.columns_of(each.labels)] += each.biases / len(classifiers)
+        return cls(weights, rarities, biases)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The labels, in the order of `scores`."""
+        return self.weights.labels
 
     def scores(self, texts: Sequence[str]) -> Floats:
         """Margins, texts by labels; above zero, a label's own machine says yes."""
-        terms = _Terms.of(texts)
-        known, rows = self.weights.find(terms.keys)
-        by_term = self.weights.add_up(rows, terms.owners[known], (terms.n_terms, len(self.labels)))
-        sums = np.zeros((len(texts), len(self.labels)))
-        order = np.argsort(terms.texts, kind="stable")
-        worded, starts = np.unique(terms.texts[order], return_index=True)
-        sums[worded] = np.add.reduceat(by_term[terms.occurrences[order]], starts)
-        norms = terms.norms(terms.owners[known], self.rarities[rows], len(texts))
-        return sums / norms[:, None] + self.biases
+        seen = _Features(texts)
+        known, rows = self.weights.find(seen.keys)
+        owners = seen.owners[known]
+        sums = seen.by_text(self.weights.add_up(rows, owners, seen.n_words + seen.n_texts))
+        return sums / seen.norms(owners, self.rarities[rows])[:, None] + self.biases
 
     def predict(self, texts: Sequence[str]) -> list[tuple[str, float]]:
         """Each text's best label, and its probability."""
@@ -157,7 +161,6 @@ class IntentClassifier:
         """Everything that `load` needs."""
         return {
             **self.weights.files(),
-            "labels.json": msgspec.json.encode(self.labels),
             "rarities.npy": array_file(self.rarities),
             "biases.npy": array_file(self.biases),
         }
@@ -166,7 +169,6 @@ class IntentClassifier:
     def load(cls, files: Files) -> "IntentClassifier":
         """The inverse of `files`."""
         return cls(
-            msgspec.json.decode(files["labels.json"], type=tuple[str, ...]),
             Weights.load(files),
             file_array(files["rarities.npy"]),
             file_array(files["biases.npy"]),

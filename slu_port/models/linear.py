@@ -44,7 +44,7 @@ def fit_exclusive(
     """Like `fit_one_vs_rest`, but one machine in which labels compete (Crammer and Singer's)."""
     if len(positives) <= 2 or not features.shape[1]:
         return fit_one_vs_rest(features, positives, seed=seed, cost=cost)
-    pairs = [(row, label) for label, rows in enumerate(positives) for row in sorted(set(rows))]
+    pairs = [(row, label) for label, rows in enumerate(positives) for row in rows]
     rows, labels = np.array(pairs).T
     weights, biases = _fit(
         features[rows], labels, C=cost, multi_class="crammer_singer", random_state=seed

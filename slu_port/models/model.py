@@ -38,7 +38,7 @@ class Model:
     concepts: Concepts = field(repr=False)
     classifier: IntentClassifier | None = field(repr=False)
     tagger: Tagger | None = field(repr=False)
-    calibration: Calibration = field(default_factory=Calibration)
+    calibration: Calibration
 
     @property
     def kind(self) -> str:

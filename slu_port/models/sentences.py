@@ -2,14 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 import regex
 
 from slu_port.core.tokens import Token
-from slu_port.models.weights import Indices, Keys
+from slu_port.models.weights import Keys
 
 _LATIN_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 
@@ -20,36 +19,29 @@ def unaccented(word: str) -> str:
     return unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
 
 
-@dataclass(frozen=True, eq=False)
 class Sentences:
-    """The tokens of all sentences end to end; `word_ids` index `vocabulary`."""
+    """The tokens of all sentences end to end.
 
-    vocabulary: Sequence[str]
-    word_ids: Indices
-    lengths: Indices
+    For each token, `word_ids` index `vocabulary`, `owners` give its sentence, and `places` count
+    the tokens before it in that sentence.
+    """
 
-    @classmethod
-    def of(cls, tokenized: Iterable[Sequence[Token]]) -> "Sentences":
-        """The arrays of tokenized texts."""
+    def __init__(self, tokenized: Iterable[Sequence[Token]]) -> None:
         ids: dict[str, int] = {}
         word_ids, lengths = [], []
         for tokens in tokenized:
             word_ids += [ids.setdefault(word, len(ids)) for _, _, word in tokens]
             lengths.append(len(tokens))
-        return cls(list(ids), np.array(word_ids, np.intp), np.array(lengths, np.intp))
+        self.vocabulary = list(ids)
+        self.word_ids = np.array(word_ids, np.intp)
+        self.lengths = np.array(lengths, np.intp)
+        self.starts = self.lengths.cumsum() - self.lengths
+        self.owners = np.arange(len(lengths)).repeat(self.lengths)
+        self.places = np.arange(len(word_ids)) - self.starts[self.owners]
 
-    @property
-    def owners(self) -> Indices:
-        """The sentence of each token."""
-        return np.repeat(np.arange(len(self.lengths)), self.lengths)
-
-    @property
-    def starts(self) -> Indices:
-        """The first token of each sentence."""
-        return self.lengths.cumsum() - self.lengths
-
-    def shifted(self, keys: Keys, offset: int) -> Keys:
-        """For each token, the key of the token `offset` places on, or 0 outside the sentence."""
-        place = np.arange(len(keys)) - np.repeat(self.starts, self.lengths) + offset
-        inside = (place >= 0) & (place < np.repeat(self.lengths, self.lengths))
-        return np.where(inside, np.roll(keys, -offset), np.uint64(0))
+    def around(self, keys: Keys, offsets: Sequence[int]) -> Keys:
+        """Offsets by tokens: the key of the token that far on, or 0 outside the sentence."""
+        steps = np.array(offsets)[:, None]
+        places = self.places + steps
+        inside = (places >= 0) & (places < self.lengths[self.owners])
+        return keys.take(np.arange(len(keys)) + steps, mode="clip") * inside

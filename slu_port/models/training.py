@@ -3,21 +3,18 @@
 import dataclasses
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
-from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
-from slu_port.core.utterance import Utterance, checked
+from slu_port.core.tokens import tokenize
+from slu_port.core.utterance import Utterance
 from slu_port.models.calibration import Calibration
-from slu_port.models.cleaning import Cleaner
-from slu_port.models.concepts import Concepts, folded
+from slu_port.models.examples import Examples, Rows
 from slu_port.models.intents import IntentClassifier
 from slu_port.models.model import Model
 from slu_port.models.protocol import Tagger
 from slu_port.models.settings import ModelSettings
 from slu_port.models.taggers import tagger_class
 
-Rows = Sequence[Utterance]
+_INTENT_COST = 0.4
 
 
 def train_model(
@@ -31,42 +28,49 @@ def train_model(
     unlabelled: Sequence[str | Utterance] = (),
 ) -> Model:
     """Train on `rows`; see docs/models.md for what the other data adds."""
-    resources = rows.resources if isinstance(rows, Corpus) else Resources()
-    rows = [checked(row, f"training utterance {n}") for n, row in enumerate([*rows, *extra], 1)]
-    if not settings.intents:
-        rows = [replace(row, intent=None) for row in rows]
-    cleaner = Cleaner.learn(rows)
-    rows = [row for row in map(cleaner.clean_row, rows) if row.text.strip()]
-    if not any(row.spans or row.intent for row in rows):
+    examples = Examples.of(rows, settings, source=source, extra=extra)
+    if not any(tokenize(row.text) for row in examples.rows if row.spans or row.intent):
         raise CorpusError("the training data has no concepts and no intents; label some of it")
-    concepts = Concepts.learn([*rows, *source], resources)
-    rows = list(map(folded, rows))
-    seen_dev = [folded(cleaner.clean_row(row)) for row in dev] if dev else None
-    classifier, tagger = (
-        _classifier(rows, settings),
-        _tagger(rows, settings, seen_dev, [folded(cleaner.clean_row(row)) for row in source]),
+    return _calibrated(fit_model(examples, language, settings, dev), dev)
+
+
+def fit_model(
+    examples: Examples, language: str, settings: ModelSettings, dev: Rows | None = None
+) -> Model:
+    """A model that is not calibrated yet."""
+    classifier = None if settings.kind == "neural" else fit_classifier(examples.rows, settings)
+    tagger = _fit_tagger(examples, settings, examples.like(dev) if dev else None)
+    calibration = Calibration.untuned(settings)
+    return Model(
+        language, settings, examples.cleaner, examples.concepts, classifier, tagger, calibration
     )
-    model = Model(language, settings, cleaner, concepts, classifier, tagger)
-    if not dev:
-        return model
-    calibration = Calibration.fit(dev, model.parse(dev), rejection=settings.rejection)
-    return dataclasses.replace(model, calibration=calibration)
 
 
-def _classifier(rows: Rows, settings: ModelSettings) -> IntentClassifier | None:
-    examples = [(row.text, row.intent) for row in rows if row.intent is not None]
-    if not examples or settings.kind == "neural":
+def fit_classifier(rows: Rows, settings: ModelSettings) -> IntentClassifier | None:
+    """The intent classifier, if any row has an intent."""
+    distinct = dict.fromkeys((r.id, r.text, r.intent) for r in rows if r.intent is not None)
+    if not distinct:
         return None
-    texts, intents = zip(*examples, strict=True)
-    return IntentClassifier.train(texts, intents, seed=settings.seed, cost=0.4, exclusive=True)
+    _, texts, intents = zip(*distinct, strict=True)
+    return IntentClassifier.train(
+        texts, intents, seed=settings.seed, cost=_INTENT_COST, exclusive=True
+    )
 
 
-def _tagger(rows: Rows, settings: ModelSettings, dev: Rows | None, source: Rows) -> Tagger | None:
+def _fit_tagger(examples: Examples, settings: ModelSettings, dev: Rows | None) -> Tagger | None:
+    rows, seed = examples.rows, settings.seed
     if settings.kind != "neural" and not any(row.spans for row in rows):
         return None
-    if settings.kind == "neural":
-        return tagger_class("neural").train(
-            rows, settings.neural, seed=settings.seed, dev=dev, source=source
-        )
-    own_settings = getattr(settings, settings.kind.replace("-", "_"))
-    return tagger_class(settings.kind).train(rows, own_settings, seed=settings.seed, dev=dev)
+    train = tagger_class(settings.kind).train
+    if settings.kind == "two-level":
+        return train(rows, settings.two_level, seed=seed, dev=dev)
+    own_settings = settings.neural if settings.kind == "neural" else settings.crf
+    return train(rows, own_settings, seed=seed, dev=dev, source=examples.source)
+
+
+def _calibrated(model: Model, dev: Rows | None) -> Model:
+    if not dev:
+        return model
+    guesses = dataclasses.replace(model, calibration=Calibration()).parse(dev)
+    calibration = Calibration.fit(dev, guesses, rejection=model.settings.rejection)
+    return dataclasses.replace(model, calibration=calibration)

@@ -3,9 +3,10 @@
 import io
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ Indices = NDArray[np.intp]
 Floats = NDArray[np.floating[Any]]
 
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_ARRAYS = ("keys", "row_starts", "columns", "values")
 
 
 def key_of(feature: str) -> int:
@@ -29,14 +31,17 @@ def keys_of(features: Iterable[str]) -> Keys:
     return np.fromiter(map(key_of, features), np.uint64)
 
 
-def conjoin(first: Keys, second: Keys | np.uint64) -> Keys:
+def conjoin(first: Keys, second: Keys) -> Keys:
     """The keys of ordered pairs of features."""
     return (first ^ first >> np.uint64(29)) * _ODD_MULTIPLIER + second
 
 
-def ranges(starts: Indices, lengths: Indices) -> Indices:
-    """Every `range(start, start + length)`, end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+def find(sorted_keys: Keys, keys: Keys) -> tuple[Indices, NDArray[np.bool]]:
+    """Where each key is among `sorted_keys`, and whether it is there at all."""
+    places = sorted_keys.searchsorted(keys)
+    if not len(sorted_keys):
+        return places, np.zeros(len(keys), bool)
+    return places, sorted_keys.take(places, mode="clip") == keys
 
 
 def array_file(array: NDArray[Any]) -> bytes:
@@ -55,13 +60,14 @@ def file_array(content: bytes) -> NDArray[Any]:
 class Weights:
     """A sparse table with a row for each of the sorted `keys` and a column for each label."""
 
+    labels: tuple[str, ...]
     keys: Keys
     row_starts: Indices
     columns: NDArray[np.unsignedinteger[Any]]
     values: Floats
 
     @classmethod
-    def of(cls, keys: Keys, columns: Indices, values: Floats) -> "Weights":
+    def of(cls, labels: tuple[str, ...], keys: Keys, columns: Indices, values: Floats) -> "Weights":
         """The table with these cells. Values of the same cell add up."""
         order = np.lexsort((columns, keys))
         keys, columns = keys[order], columns[order]
@@ -69,39 +75,58 @@ class Weights:
         is_new[1:] = (keys[1:] != keys[:-1]) | (columns[1:] != columns[:-1])
         sums = np.bincount(is_new.cumsum() - 1, values[order]).astype(np.float32)
         distinct, starts = np.unique(keys[is_new], return_index=True)
-        narrow = columns[is_new].astype(np.min_scalar_type(columns.max(initial=0)))
-        return cls(distinct, np.append(starts, len(sums)), narrow, sums)
+        narrow = columns[is_new].astype(np.min_scalar_type(len(labels)))
+        return cls(labels, distinct, np.append(starts, len(sums)), narrow, sums)
 
     @classmethod
-    def mean(cls, tables: Sequence["Weights"]) -> "Weights":
-        """The mean of tables over the same labels."""
-        return cls.of(
-            np.concatenate([table.keys.repeat(np.diff(table.row_starts)) for table in tables]),
-            np.concatenate([table.columns for table in tables], dtype=np.intp),
-            np.concatenate([table.values for table in tables]) / len(tables),
+    def pooled(cls, tables: Sequence["Weights"], *, mean: bool) -> "Weights":
+        """The sum or the mean of tables, over all their labels.
+
+        A feature's mean is over the tables that have it, since the others never saw it.
+        """
+        labels = tuple(sorted({label for table in tables for label in table.labels}))
+        keys = np.concatenate([table.keys.repeat(np.diff(table.row_starts)) for table in tables])
+        columns = [_positions(table.labels, labels)[table.columns] for table in tables]
+        total = cls.of(
+            labels, keys, np.concatenate(columns), np.concatenate([t.values for t in tables])
         )
+        if mean:
+            holders = np.unique(np.concatenate([t.keys for t in tables]), return_counts=True)[1]
+            total.values[:] /= holders.repeat(np.diff(total.row_starts))
+        return total
+
+    def columns_of(self, labels: Iterable[str]) -> Indices:
+        """The column of each of these labels."""
+        return _positions(labels, self.labels)
 
     def find(self, keys: Keys) -> tuple[Indices, Indices]:
         """The positions of the keys that have a row, and those rows."""
-        rows = np.searchsorted(self.keys, keys)
-        inside = np.flatnonzero(rows < len(self.keys))
-        known = inside[self.keys[rows[inside]] == keys[inside]]
-        return known, rows[known]
+        rows, is_known = find(self.keys, keys)
+        return is_known.nonzero()[0], rows[is_known]
 
-    def add_up(self, rows: Indices, owners: Indices, shape: tuple[int, int]) -> Floats:
-        """A dense table in which each of `rows` is added to the line of its owner."""
-        starts = self.row_starts[rows]
+    def add_up(self, rows: Indices, owners: Indices, n_owners: int) -> Floats:
+        """A dense table, owners by labels, in which each of `rows` is added to its owner."""
+        starts, width = self.row_starts[rows], len(self.labels)
         lengths = self.row_starts[rows + 1] - starts
-        cells = ranges(starts, lengths)
-        targets = np.repeat(owners * shape[1], lengths) + self.columns[cells]
-        sums = np.bincount(targets, self.values[cells], shape[0] * shape[1])
-        return sums.astype(float, copy=False).reshape(shape)
+        cells = (starts + lengths - lengths.cumsum()).repeat(lengths)
+        cells += np.arange(len(cells))
+        targets = (owners * width).repeat(lengths)
+        targets += self.columns.take(cells)
+        sums = np.bincount(targets, self.values.take(cells), n_owners * width)
+        return sums.astype(float, copy=False).reshape(n_owners, width)
 
     def files(self) -> dict[str, bytes]:
         """Everything that `load` needs."""
-        return {f"{part.name}.npy": array_file(getattr(self, part.name)) for part in fields(self)}
+        arrays = {f"{name}.npy": array_file(getattr(self, name)) for name in _ARRAYS}
+        return {"labels.json": msgspec.json.encode(self.labels), **arrays}
 
     @classmethod
     def load(cls, files: Files) -> "Weights":
         """The inverse of `files`."""
-        return cls(*(file_array(files[f"{part.name}.npy"]) for part in fields(cls)))
+        labels = msgspec.json.decode(files["labels.json"], type=tuple[str, ...])
+        return cls(labels, *(file_array(files[f"{name}.npy"]) for name in _ARRAYS))
+
+
+def _positions(wanted: Iterable[str], labels: Sequence[str]) -> Indices:
+    numbers = {label: number for number, label in enumerate(labels)}
+    return np.array([numbers[label] for label in wanted], np.intp)

@@ -1,39 +1,30 @@
 """What the CRF sees of each token: one key for each feature template."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from slu_port.core.tokens import Token
+from slu_port.core.utterance import Utterance
+from slu_port.models.crf.settings import CrfSettings
 from slu_port.models.sentences import Sentences, unaccented
-from slu_port.models.weights import Keys, conjoin, key_of, keys_of
+from slu_port.models.weights import Keys, conjoin, find, key_of, keys_of
 
-_WINDOW = range(-2, 3)
-
-
-def paper_features(sentences: Sentences) -> Keys:
-    """The word, the two before it and the two after it."""
-    words = keys_of(sentences.vocabulary)[sentences.word_ids]
-    return _stacked([sentences.shifted(words, offset) for offset in _WINDOW])
+_WINDOW = (-2, -1, 0, 1, 2)
+_N_FORMS = 6
+_N_TELLING_FORMS = 4  # the forms that can give a word away
+_UNKNOWN = 1
+_LEAST_DROPOUT = 0.05
 
 
-def default_features(sentences: Sentences, intents: Sequence[str | None]) -> Keys:
-    """The paper's window, with parts of words, word pairs and the sentence's intent."""
-    forms = np.array([_forms(word) for word in sentences.vocabulary], np.uint64).reshape(-1, 6)
-    word, stem, start, ending, short_ending, shape = forms[sentences.word_ids].T
-    intent = keys_of(name or "" for name in intents)[sentences.owners]
-    near = {offset: sentences.shifted(word, offset) for offset in _WINDOW}
-    return _stacked(
-        [
-            *near.values(),
-            *(stem, start, ending, short_ending, shape, intent),
-            sentences.shifted(stem, -1),
-            sentences.shifted(stem, 1),
-            conjoin(near[-1], word),
-            conjoin(word, near[1]),
-            conjoin(intent, word),
-        ]
-    )
+def word_forms(sentences: Sentences, settings: CrfSettings) -> Keys:
+    """Forms by tokens. The first form is the word itself."""
+    if not settings.rich_features:
+        return keys_of(sentences.vocabulary)[None, sentences.word_ids]
+    by_word = np.array([_forms(word) for word in sentences.vocabulary], np.uint64)
+    return by_word.reshape(-1, _N_FORMS).T[:, sentences.word_ids]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -43,6 +34,41 @@ def _forms(written: str) -> tuple[int, ...]:
     return tuple(map(key_of, (word, word[:5], word[:3], word[-3:], word[-2:], shape)))
 
 
-def _stacked(templates: Sequence[Keys]) -> Keys:
-    """Templates by tokens. The same value has another key in each template."""
-    return np.stack([conjoin(keys, np.uint64(number)) for number, keys in enumerate(templates)])
+def count_sources(rows: Sequence[Utterance], tokenized: Sequence[Sequence[Token]]) -> Counter[str]:
+    """How many source utterances hold each word. Rows that share an id are one utterance."""
+    sightings = {
+        ((number,) if row.id is None else row.id, token.word)
+        for number, (row, tokens) in enumerate(zip(rows, tokenized, strict=True))
+        for token in tokens
+    }
+    return Counter(word for _, word in sightings)
+
+
+def hide_rare(forms: Keys, sentences: Sentences, counts: Counter[str], seed: int) -> None:
+    """Mark words as unknown at random, the rarer the more often, and half of those wholly."""
+    chances = [1 / (1 + max(1, counts[word])) + _LEAST_DROPOUT for word in sentences.vocabulary]
+    draws = np.random.default_rng(seed).random(forms.shape[1])
+    draws /= np.array(chances)[sentences.word_ids]
+    forms[0, draws < 1] = _UNKNOWN
+    forms[:_N_TELLING_FORMS, draws < 0.5] = _UNKNOWN
+
+
+def hide_unknown(forms: Keys, vocabulary: Keys) -> None:
+    """Mark the words that are not in the sorted vocabulary as unknown."""
+    _, is_known = find(vocabulary, forms[0])
+    forms[0, ~is_known] = _UNKNOWN
+
+
+def token_features(forms: Keys, sentences: Sentences, rows: Sequence[Utterance]) -> Keys:
+    """Tokens by templates. The same value has another key in each template."""
+    templates = [words := sentences.around(forms[0], _WINDOW)]
+    if len(forms) > 1:
+        intents = keys_of(row.intent or "" for row in rows)[None, sentences.owners]
+        templates += [
+            forms[1:],
+            sentences.around(forms[1], (-1, 1)),
+            intents,
+            conjoin(np.concatenate([words[1:2], words[3:4], intents]), forms[0]),
+        ]
+    values = np.concatenate(templates).T
+    return conjoin(values, np.arange(values.shape[1], dtype=np.uint64))

@@ -10,12 +10,34 @@ Trainer = Literal["pa", "ap", "lbfgs", "l2sgd", "arow"]
 class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`trainer` is CRFsuite's name for it: `pa` is passive-aggressive, `ap` the perceptron."""
 
-    method: Literal["default", "paper"] = "default"
-    """The paper's sees words in a window of two, keeps duplicates and takes the best path."""
     trainer: Trainer = "pa"
-    epochs: Annotated[int, msgspec.Meta(ge=1)] = 6
+    epochs: Annotated[int, msgspec.Meta(ge=1)] = 4
+    keep_duplicates: bool = False
+    """Whether a row counts twice when two translators agree on it."""
+    best_path: bool = False
+    """Whether to decode by Viterbi's algorithm, instead of taking each token's likeliest tag."""
+    rich_features: bool = True
+    """Parts of words, word pairs and the intent, besides the words in a window of two."""
+    factored: bool = True
+    """One CRF for the labels and one for the edges of spans, instead of one over BIO tags."""
+    word_dropout: bool = True
+    """Whether training hides rare words, to learn what to do with unknown ones."""
+    value_swaps: Annotated[int, msgspec.Meta(ge=0)] = 10_000
+    """The most rows to add in which values are swapped for others of their label."""
+    averaged_search: bool = True
+    """Whether the search averages one model for each translator, instead of training on unions."""
 
     @classmethod
     def paper(cls) -> "CrfSettings":
         """The model of García et al."""
-        return cls(method="paper", trainer="ap", epochs=10)
+        return cls(
+            trainer="ap",
+            epochs=10,
+            keep_duplicates=True,
+            best_path=True,
+            rich_features=False,
+            factored=False,
+            word_dropout=False,
+            value_swaps=0,
+            averaged_search=False,
+        )

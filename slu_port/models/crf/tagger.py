@@ -1,36 +1,36 @@
 """The CRF as a tagger of utterances."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from slu_port.core.bio import OUTSIDE, chunks_of_tags, to_tags
+from slu_port.core.bio import chunks_of_tags, to_tags
 from slu_port.core.manifest import Files
 from slu_port.core.tokens import Token, tokenize
 from slu_port.core.utterance import Span, Utterance
-from slu_port.models.crf.chain import Chain, best_paths, marginals
-from slu_port.models.crf.features import default_features, paper_features
+from slu_port.models.augmentation import swapped_values
+from slu_port.models.crf import features
+from slu_port.models.crf.chain import Chain
+from slu_port.models.crf.decoding import Trellis, odds
+from slu_port.models.crf.factors import Scheme
 from slu_port.models.crf.fitting import fit_chain
 from slu_port.models.crf.settings import CrfSettings
 from slu_port.models.sentences import Sentences
-from slu_port.models.weights import Keys, Weights, array_file, file_array
+from slu_port.models.weights import Floats, Indices, Keys, Weights, array_file, file_array
 
-_SHARPNESS = {"pa": 4.0, "arow": 4.0, "ap": 0.2}
-
-
-class _Header(msgspec.Struct):
-    settings: CrfSettings
-    tags: tuple[str, ...]
+# Unfamiliar text looks unlabelled. Doubtful spans are better found, and left to the threshold.
+_OUTSIDE_PENALTY = 0.7
 
 
-@dataclass(frozen=True, eq=False)
 class CrfTagger:
-    """A linear-chain CRF over BIO tags."""
+    """A linear-chain CRF. `vocabulary` holds the sorted keys of the training words."""
 
-    settings: CrfSettings
-    chain: Chain
+    def __init__(self, settings: CrfSettings, chain: Chain, vocabulary: Keys) -> None:
+        self._settings, self._chain, self._vocabulary = settings, chain, vocabulary
+        self._scheme = Scheme.of(chain, factored=settings.factored)
+        self._moves = odds(self._scheme.transitions - self._scheme.transitions.max())
 
     @classmethod
     def train(
@@ -40,66 +40,78 @@ class CrfTagger:
         *,
         seed: int,
         dev: Sequence[Utterance] | None = None,
+        source: Sequence[Utterance] = (),
     ) -> "CrfTagger":
-        """Learn from rows, of which at least one has a token."""
-        if settings.method != "paper":
-            rows = list(dict.fromkeys(rows))
+        """Learn from rows, at least one with a word. `source` lends its values; dev is unused."""
+        rows = list(rows if settings.keep_duplicates else dict.fromkeys(rows))
         tokenized = [tokenize(row.text) for row in rows]
-        sentences = Sentences.of(tokenized)
-        answers = [
-            tag
-            for row, tokens in zip(rows, tokenized, strict=True)
-            for tag in to_tags(tokens, row.spans)
-        ]
-        tags = [OUTSIDE, *sorted(set(answers) - {OUTSIDE})]
-        numbers = {tag: number for number, tag in enumerate(tags)}
-        numbered = np.array([numbers[tag] for tag in answers])
-        features = _features(sentences, rows, settings)
-        return cls(settings, fit_chain(sentences, features, numbered, tags, settings, seed))
+        counts = features.count_sources(rows, tokenized)
+        rows += swapped_values(rows, source, settings.value_swaps, seed)
+        tokenized += [tokenize(row.text) for row in rows[len(tokenized) :]]
+        sentences = Sentences(tokenized)
+        forms = features.word_forms(sentences, settings)
+        vocabulary = np.unique(forms[0])
+        if settings.word_dropout:
+            features.hide_rare(forms, sentences, counts, seed)
+        pairs = zip(tokenized, rows, strict=True)
+        tags = [tag for tokens, row in pairs for tag in to_tags(tokens, row.spans)]
+        seen = features.token_features(forms, sentences, rows)
+        return cls(settings, fit_chain(sentences, seen, tags, settings, seed), vocabulary)
+
+    @classmethod
+    def mean(cls, taggers: Sequence["CrfTagger"]) -> "CrfTagger":
+        """The tagger whose weights are the mean of these taggers', which share their settings."""
+        chain = Chain.pooled([tagger._chain for tagger in taggers], mean=True)
+        vocabulary = np.unique(np.concatenate([tagger._vocabulary for tagger in taggers]))
+        return cls(taggers[0]._settings, chain, vocabulary)
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Copies with spans and their confidences."""
         tokenized = [tokenize(row.text) for row in utterances]
-        sentences = Sentences.of(tokenized)
-        emissions = self.chain.emissions(_features(sentences, utterances, self.settings))
-        sharpness = _SHARPNESS.get(self.settings.trainer, 1.0)
-        chances = marginals(sharpness * emissions, sharpness * self.chain.transitions, sentences)
-        if self.settings.method == "paper":
-            path = best_paths(emissions, self.chain.transitions, sentences)
-        else:
-            path = chances.argmax(axis=1)
-        tags = [self.chain.tags[number] for number in path.tolist()]
+        sentences = Sentences(tokenized)
+        path, chances = self._decode(sentences, utterances)
+        tags = [self._scheme.tags[number] for number in path.tolist()]
         sureness = chances[np.arange(len(path)), path].tolist()
-        tagged = []
-        for row, tokens, start in zip(utterances, tokenized, sentences.starts, strict=True):
-            own = slice(start, start + len(tokens))
-            spans = _spans(tokens, tags[own], sureness[own])
-            tagged.append(msgspec.structs.replace(row, spans=spans))
+        tagged, start = [], 0
+        for row, tokens in zip(utterances, tokenized, strict=True):
+            own = slice(start, start := start + len(tokens))
+            tagged.append(replace(row, spans=_spans(tokens, tags[own], sureness[own])))
         return tagged
+
+    def _decode(self, sentences: Sentences, rows: Sequence[Utterance]) -> tuple[Indices, Floats]:
+        """Each token's chosen tag, and the probability of all its tags."""
+        forms = features.word_forms(sentences, self._settings)
+        features.hide_unknown(forms, self._vocabulary)
+        seen = features.token_features(forms, sentences, rows)
+        emissions = self._scheme.emissions(self._chain.emissions(seen))
+        if self._settings.best_path:
+            trellis = Trellis(emissions, sentences)
+            return trellis.best_paths(self._scheme.transitions), trellis.marginals(self._moves)
+        emissions[:, 0] -= _OUTSIDE_PENALTY
+        chances = Trellis(emissions, sentences).marginals(self._moves)
+        return chances.argmax(axis=1), chances
 
     def files(self) -> Files:
         """Everything that `load` needs."""
         return {
-            **self.chain.states.files(),
-            "crf.json": msgspec.json.encode(_Header(self.settings, self.chain.tags)),
-            "transitions.npy": array_file(self.chain.transitions),
+            **self._chain.states.files(),
+            "settings.json": msgspec.json.encode(self._settings),
+            "transitions.npy": array_file(self._chain.transitions),
+            "vocabulary.npy": array_file(self._vocabulary),
         }
 
     @classmethod
     def load(cls, files: Files) -> "CrfTagger":
         """The inverse of `files`."""
-        header = msgspec.json.decode(files["crf.json"], type=_Header)
-        transitions = file_array(files["transitions.npy"])
-        return cls(header.settings, Chain(header.tags, Weights.load(files), transitions))
-
-
-def _features(sentences: Sentences, rows: Sequence[Utterance], settings: CrfSettings) -> Keys:
-    if settings.method == "paper":
-        return paper_features(sentences)
-    return default_features(sentences, [row.intent for row in rows])
+        return cls(
+            msgspec.json.decode(files["settings.json"], type=CrfSettings),
+            Chain(Weights.load(files), file_array(files["transitions.npy"])),
+            file_array(files["vocabulary.npy"]),
+        )
 
 
 def _spans(tokens: list[Token], tags: list[str], sureness: list[float]) -> tuple[Span, ...]:
+    """A span is as sure as its least sure token."""
     return tuple(
         chunk.span(tokens, min(sureness[chunk.first : chunk.stop]))
         for chunk in chunks_of_tags(tags)

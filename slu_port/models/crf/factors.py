@@ -1,0 +1,65 @@
+"""BIO tags as the sum of factors.
+
+CRFsuite's cost grows with the square of the tag count. A chain over labels alone and a chain over
+span edges alone cost a quarter of one over BIO tags, and what the second learns serves all labels.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from slu_port.core.bio import OUTSIDE
+from slu_port.models.crf.chain import Chain
+from slu_port.models.weights import Floats, Indices
+
+
+class Factor(NamedTuple):
+    """A coarser view of BIO tags, and its share of their score."""
+
+    view: Callable[[str], str]
+    share: float
+
+
+WHOLE = (Factor(str, 1.0),)
+FACTORED = (
+    Factor(lambda tag: f"label {tag[2:]}", 0.7),
+    Factor(lambda tag: f"edge {tag[0]}", 0.3),
+)
+
+
+class Scheme(NamedTuple):
+    """The BIO tags of a chain; the first is `OUTSIDE`."""
+
+    tags: list[str]
+    columns: Indices
+    """Factors by BIO tags: which of the chain's own tags add up to each."""
+    transitions: Floats
+
+    @classmethod
+    def of(cls, chain: Chain, *, factored: bool) -> "Scheme":
+        """The BIO tags that the chain's own tags can make up."""
+        own = chain.states.labels
+        if factored:
+            labels = [tag[6:] for tag in own if tag.startswith("label ") and tag[6:]]
+            edges = [edge for edge in "BI" if f"edge {edge}" in own]
+            tags = [OUTSIDE, *(f"{edge}-{label}" for edge in edges for label in labels)]
+        else:
+            tags = [OUTSIDE, *(tag for tag in own if tag != OUTSIDE)]
+        factors = FACTORED if factored else WHOLE
+        columns = np.array([chain.states.columns_of(map(view, tags)) for view, _ in factors])
+        transitions = chain.transitions[columns[:, :, None], columns[:, None, :]].sum(axis=0)
+        if factored:
+            transitions[_broken_spans(tags)] = -np.inf
+        return cls(tags, columns, transitions)
+
+    def emissions(self, own: Floats) -> Floats:
+        """Scores of BIO tags, from those of the chain's own tags."""
+        first, *rest = (own.take(columns, axis=1) for columns in self.columns)
+        return sum(rest, first)
+
+
+def _broken_spans(tags: list[str]) -> Indices:
+    """Where a tag would continue a span of another label, or none."""
+    labels = np.unique([tag[2:] for tag in tags], return_inverse=True)[1]
+    return (labels[:, None] != labels) & np.array([tag[0] == "I" for tag in tags])
