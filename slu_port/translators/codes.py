@@ -21,6 +21,11 @@ def closest_code(tag: str, codes: Iterable[str]) -> str | None:
     return valid.get(match or "")
 
 
+def same_language(first: str, second: str) -> bool:
+    """Whether two tags name one language, as `es-MX` and `spa` do, or `no` and `nb`."""
+    return base_language(first) == base_language(second) or bool(closest_code(first, [second]))
+
+
 def listed_code(tag: str, codes: Iterable[str], translator: str) -> str:
     """The code from a translator's complete list, or an error."""
     code = closest_code(tag, codes)

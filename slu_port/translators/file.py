@@ -4,6 +4,7 @@ import logging
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from slu_port.core.cache_folder import fingerprint
 from slu_port.core.errors import TranslatorError
@@ -33,7 +34,8 @@ class TranslationFile(Engine):
     name_words = 7  # whoever wrote the file left a title as it is on purpose
 
     def __init__(self, path: str, source: str, target: str) -> None:
-        pairs = [(_one_line(text), answer) for text, answer in read_pairs(path) if answer]
+        rows = read_pairs(Path(path).expanduser())  # a shell leaves the ~ in file:~/x alone
+        pairs = [(_one_line(text), answer) for text, answer in rows if answer]
         self._entries = dict(reversed(pairs))
         self.name = f"file:{path}"
         self.version = fingerprint(self._entries)

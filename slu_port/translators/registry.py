@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import language_tag
+from slu_port.translators.codes import same_language
 from slu_port.translators.custom import Custom
 from slu_port.translators.hop import Hop
 from slu_port.translators.protocol import Translator
@@ -55,12 +56,21 @@ def default_specs(source: str, target: str) -> list[str]:
 
 def _open(spec: object, source: str, target: str) -> Route:
     if isinstance(spec, Route):
+        _check_pair(spec, source, target)
         return spec
     if isinstance(spec, str):
         hops = [_open_leg(leg) for leg in parse_spec(spec, source, target)]
         return join_hops(spec.strip(), hops)
     engine = Custom(spec)
     return join_hops(engine.name, [Hop(engine, language_tag(source), language_tag(target))])
+
+
+def _check_pair(route: Route, source: str, target: str) -> None:
+    own = route.hops[0].source, route.hops[-1].target
+    if not all(map(same_language, own, (source, target))):
+        raise SettingsError(
+            f"{route.name} was opened for {own[0]} to {own[1]}; open one for {source} to {target}"
+        )
 
 
 def _open_leg(leg: Leg) -> Hop:

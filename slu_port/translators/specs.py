@@ -8,7 +8,7 @@ from typing import NamedTuple
 from slu_port.core.errors import SettingsError
 from slu_port.core.languages import language_tag
 from slu_port.translators.apertium.modes import mode_languages
-from slu_port.translators.codes import closest_code
+from slu_port.translators.codes import same_language
 
 ENGINES = {
     "apertium": "slu_port.translators.apertium.engine:Apertium",
@@ -85,7 +85,7 @@ def _legs(leg: Leg) -> Iterator[Leg]:
 
 
 def _check_same(leg: Leg, needed: str, found: str) -> None:
-    if needed.partition("-")[0] != found and not closest_code(needed, [found]):
+    if not same_language(needed, found):
         raise SettingsError(
             f"apertium:{leg.argument} has {found} where {needed} is needed; "
             f"see: slu-port translators --from {leg.source} --to {leg.target}"

@@ -41,8 +41,13 @@ def test_marks_follow_their_words_through_reordering_and_a_pivot():
 
 @real
 def test_a_translation_does_not_depend_on_the_rest_of_its_batch():
-    # In one plain pipeline, `like` here changes how the tagger reads unknown words after it.
-    texts = ["what is it like", "do zzz have an alarm", "olly set the alarm", "zzz play music"]
+    # In one plain pipeline, `times` and `post` change how the tagger reads the texts after them.
+    texts = [
+        "what are the times",
+        "does zzz accept take-out orders",
+        "read the new york times",
+        "post the letter",
+    ]
     engine = Apertium("en-gl", "en", "gl")
     batch = [Marked(text, ()) for text in texts]
     assert engine.translate(batch) == engine.translate(batch[::-1])[::-1]

@@ -133,7 +133,7 @@ def test_changed_weights_are_a_new_version_and_damaged_ones_one_message(tiny_mod
     (folder / "model.safetensors").write_bytes(b"cut short")
     after = open_translator(f"hf:{folder}", "en", "es")
     assert after.version != before.version
-    with pytest.raises(TranslatorError, match="cannot load"):
+    with pytest.raises(TranslatorError, match="cannot run"):
         after.translate(["cat"])
 
 

@@ -43,6 +43,13 @@ def test_an_object_that_loses_count_is_an_error(shouting, reply):
         open_translator(broken, "fr", "es").translate(["a", "b"])
 
 
+def test_an_open_translator_is_reused_only_for_its_own_pair():
+    opened = open_translator(Suffixing("o"), "fr", "es")
+    assert open_translator(opened, "fr-FR", "spa") is opened
+    with pytest.raises(SettingsError, match="opened for fr to es"):
+        open_translator(opened, "es", "fr")
+
+
 def test_digits_and_punctuation_pass_through_without_asking(shouting):
     texts = ["", "?", "204", "7:30"]
     assert open_translator(backend := shouting(), "fr", "es").translate(texts) == texts

@@ -91,4 +91,4 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 def _stop_all() -> None:
     """After Ctrl-C, other threads' programs are still running."""
     for process in list(_running):
-        process.kill()
+        _stop(process)

@@ -20,8 +20,8 @@ def downloaded(model: str) -> Path | None:
     """The model's folder if it is on this machine, weights included. Never goes online."""
     from huggingface_hub import try_to_load_from_cache
 
-    if Path(model).is_dir():
-        return Path(model)
+    if (own := Path(model).expanduser()).is_dir():
+        return own
     config = try_to_load_from_cache(model, "config.json")
     folder = Path(config).parent if isinstance(config, str) else None
     return folder if folder and _has_weights(folder) else None

@@ -1,9 +1,10 @@
 """A neural model as an engine. It is loaded only when the cache lacks something."""
 
-from collections import defaultdict
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.metadata import version
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from slu_port.core.cache_folder import fingerprint
@@ -22,6 +23,7 @@ LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
 _BEAM_SIZE = 1  # on short utterances a beam is slower and no better
 _BATCH_TOKENS = 1_024
 _PART_BYTES = 400  # these models learned from single sentences, and skip parts of longer texts
+_one_load_at_a_time = threading.Lock()  # the lazy imports of transformers are not thread-safe
 
 
 class _Loaded(NamedTuple):
@@ -51,23 +53,27 @@ class NeuralModel(Engine):
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
         texts = [as_sentence(sentence.text) for sentence in batch]
-        return list(map(plain, translate_in_parts(texts, _PART_BYTES, self._generate)))
+        try:
+            return list(map(plain, translate_in_parts(texts, _PART_BYTES, self._generate)))
+        except SluPortError:
+            raise
+        except Exception as error:  # a damaged file fails in any of four libraries
+            reason = str(error).strip().partition("\n")[0]
+            raise TranslatorError(
+                f"{self.name}: cannot run {self._folder} ({reason}); download the model again, "
+                "or if the GPU is at fault set CUDA_VISIBLE_DEVICES=-1"
+            ) from None
 
     def _generate(self, texts: list[str]) -> list[str | None]:
         _, tokenizer, prompt = self._loaded
+        inputs = [
+            [*prompt.source_tokens, *tokenizer.tokenize(prompt.prefix + text), tokenizer.eos_token]
+            for text in texts
+        ]
         # Padding changes about one answer in a hundred, so only equal lengths share a batch.
-        by_length: dict[int, dict[str, list[str]]] = defaultdict(dict)
-        for text in texts:
-            words = tokenizer.tokenize(prompt.prefix + text)
-            by_length[len(words)][text] = [*prompt.source_tokens, *words, tokenizer.eos_token]
-        pending = {
-            text: (result, tokens)
-            for group in by_length.values()
-            for (text, tokens), result in zip(
-                group.items(), self._start([*group.values()]), strict=True
-            )
-        }
-        return [self._text(*pending[text]) for text in texts]
+        groups = groupby(sorted(inputs, key=len), len)
+        pending = {length: iter(self._start(list(group))) for length, group in groups}
+        return [self._text(next(pending[len(tokens)]), tokens) for tokens in inputs]
 
     def _start(self, inputs: list[list[str]]) -> list[Any]:
         return self._loaded.network.translate_batch(
@@ -91,15 +97,8 @@ class NeuralModel(Engine):
 
     @cached_property
     def _loaded(self) -> _Loaded:
-        try:
+        with _one_load_at_a_time:
             return self._load()
-        except SluPortError:
-            raise
-        except Exception as error:  # a damaged file fails in any of four libraries
-            reason = str(error).strip().partition("\n")[0]
-            raise TranslatorError(
-                f"{self.name}: cannot load {self._folder} ({reason}); download the model again"
-            ) from None
 
     def _load(self) -> _Loaded:
         import ctranslate2
@@ -108,7 +107,7 @@ class NeuralModel(Engine):
         tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
         prompt = prompt_for(Request(self.name, self._config, tokenizer, *self._pair))
         path = str(converted(self._folder, self.version))
-        # One batch to a core is faster than all cores on one batch. A GPU takes one at a time.
+        # Each core takes a batch of its own; a GPU takes one at a time.
         lanes = 1 if ctranslate2.get_cuda_device_count() else CORES
         network = ctranslate2.Translator(path, "auto", inter_threads=lanes, intra_threads=1)
         return _Loaded(network, tokenizer, prompt)

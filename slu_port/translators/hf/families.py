@@ -9,7 +9,7 @@ import msgspec
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.languages import base_language
-from slu_port.translators.codes import listed_code
+from slu_port.translators.codes import listed_code, same_language
 
 _MARIAN_TARGET = re.compile(r">>(\w+)<<")
 _NLLB_LANGUAGE = re.compile(r"([a-z]{3}_[A-Z][a-z]{3})")
@@ -56,7 +56,7 @@ def _t5(request: Request) -> Prompt:
     tasks = request.config.get("task_specific_params") or {}
     task = f"translation_{base_language(request.source)}_to_{base_language(request.target)}"
     if task not in tasks:
-        raise _wrong_pair(request, ", ".join(t[12:] for t in tasks if t.startswith("translation_")))
+        raise _wrong_pair(request, ", ".join(re.findall(r"translation_(\w+)", " ".join(tasks))))
     return Prompt(prefix=tasks[task]["prefix"])
 
 
@@ -64,7 +64,7 @@ def _marian(request: Request) -> Prompt:
     own = request.tokenizer.source_lang, request.tokenizer.target_lang
     for theirs, ours in zip(own, (request.source, request.target), strict=True):
         # Longer codes may name a whole family of languages.
-        if theirs and len(theirs) == 2 and theirs != base_language(ours):
+        if theirs and len(theirs) == 2 and not same_language(theirs, ours):
             raise _wrong_pair(request, f"{own[0]} to {own[1]}")
     targets = _language_tokens(request, _MARIAN_TARGET)
     return Prompt(source_tokens=(_token(request, request.target, targets),) if targets else ())

@@ -65,7 +65,7 @@ def _send_once(method: str, url: str, **request: Any) -> httpx.Response:
     return response
 
 
-def _back_off(error: Exception) -> bool | float:
+def _back_off(error: BaseException) -> bool | float:
     """Whether to try again, or after how many seconds if the server said."""
     if not isinstance(error, _RefusalError):
         return False
