@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.ngram.trie import ROOT, START, UNKNOWN, Floats, Trie
+from slu_port.ngram.counts import Counts
+from slu_port.ngram.kneser_ney import KneserNey, uniform
+from slu_port.ngram.trie import END, ROOT, START, Floats, Ints, Trie
 
 _LEAST_MASS = 1e-12
 
@@ -19,35 +21,44 @@ class BackoffModel:
     backoffs: Floats
 
     @classmethod
+    def estimate(cls, counts: Counts) -> "BackoffModel":
+        """The Kneser-Ney model of one column of counts."""
+        trie, smoothed = counts.trie, KneserNey.estimate(counts)
+        listed = smoothed.probabilities(trie, uniform(trie.vocabulary))[:, 0]
+        seen = np.diff(smoothed.kept.indptr) > 0
+        return cls.normalised(trie, listed).restricted(seen)
+
+    @classmethod
     def normalised(cls, trie: Trie, listed: Floats) -> "BackoffModel":
         """The back-off weights that make the probabilities after every context sum to one."""
         listed = listed.copy()
         listed[[ROOT, 1 + START, trie.missing]] = 0
         listed[trie.levels[0]] /= listed[trie.levels[0]].sum()
+        listed /= np.maximum(np.bincount(trie.parents, listed, len(trie)), 1)[trie.parents]
         left, left_below = _unlisted_mass(trie, listed)
         backoffs = left / left_below
         backoffs[[ROOT, trie.missing]] = 1
         return cls(trie, listed, backoffs)
 
-    def probabilities(self, query: Trie, sharing_unknown: int) -> Floats:
-        """P(last word | the others) for each node of `query`.
+    def __len__(self) -> int:
+        return len(self.trie.keys)
 
-        The probability of `<unk>` is split among that many words.
-        """
-        nodes = self.trie.locate(query)
-        unknown = self.trie.last_words[nodes[query.levels[0]]] == UNKNOWN
+    def probabilities(self, query: Trie, symbols: Ints) -> Floats:
+        """P(last word | the others) for each node of `query`, whose words are our `symbols`."""
+        nodes = self.trie.locate(query, symbols)
         result = np.zeros(len(query))
         for level in query.levels:
             lower = self.backoffs[nodes[query.parents[level]]] * result[query.suffixes[level]]
             result[level] = np.where(
                 nodes[level] == self.trie.missing, lower, self.listed[nodes[level]]
             )
-        return np.where(unknown[query.last_words], result / sharing_unknown, result)
+        return result
 
     def restricted(self, keep: NDArray[np.bool_]) -> "BackoffModel":
-        """Only these n-grams, which must include all unigrams and each one's prefix and suffix."""
+        """Only the unigrams and these n-grams, which must include each one's prefix and suffix."""
         trie = self.trie
-        keep = np.r_[True, keep[1:-1], True]
+        keep = keep.copy()
+        keep[: trie.levels[0].stop] = keep[trie.missing] = True
         keys = (np.cumsum(keep) - 1)[trie.parents] * len(trie.vocabulary) + trie.last_words
         smaller = Trie(trie.vocabulary, keys[keep][1:-1], trie.order)
         return BackoffModel.normalised(smaller, self.listed[keep])
@@ -58,7 +69,7 @@ class BackoffModel:
         for level in reversed(trie.levels[1:]):  # an n-gram needs its prefix and its suffix
             np.maximum.at(worth, trie.parents[level], worth[level])
             np.maximum.at(worth, trie.suffixes[level], worth[level])
-        worth[trie.levels[0]] = np.inf
+        worth[trie.levels[0]] = np.inf  # and ties go to the shorter n-gram, which comes first
         keep = np.zeros(len(trie), bool)
         keep[1 + np.argsort(-worth[1:-1], kind="stable")[:max_ngrams]] = True
         return self.restricted(keep)
@@ -68,7 +79,7 @@ class BackoffModel:
         joint = np.ones(len(trie))
         for level in trie.levels:
             joint[level] = joint[trie.parents[level]] * self.listed[level]
-            joint[1 + START] = self.listed[2 + START]  # sentences start as often as they end
+            joint[1 + START] = self.listed[1 + END]  # sentences start as often as they end
         longer = slice(trie.levels[0].stop, trie.missing)
         contexts = trie.parents[longer]
         own, lower = self.listed[longer], self.listed[trie.suffixes[longer]]

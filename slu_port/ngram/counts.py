@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from slu_port.ngram.trie import Floats, Ints, Sentence, Trie, event_counts
+from slu_port.ngram.trie import Floats, Ints, Sentence, Trie, Vocabulary, event_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +16,12 @@ class Counts:
 
     trie: Trie
     table: csr_array
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, windows: Ints) -> "Counts":
+        """One model's counts, from `Vocabulary.windows`."""
+        trie, nodes = Trie.of(vocabulary, windows)
+        return cls(trie, csr_array(np.bincount(nodes, minlength=len(trie))[:, None], dtype=float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +36,16 @@ class IndexedText:
 
     @classmethod
     def of(
-        cls, sentences: Sequence[Sentence], order: int, models: Ints | None = None, width: int = 1
+        cls,
+        sentences: Sequence[Sentence],
+        order: int,
+        vocabulary: Vocabulary | None = None,
+        models: Ints | None = None,
+        width: int = 1,
     ) -> "IndexedText":
         """Index the sentences. `models` says to which of `width` models each belongs."""
-        trie, nodes = Trie.of_sentences(sentences, order)
+        vocabulary = vocabulary or Vocabulary(chain.from_iterable(sentences))
+        trie, nodes = Trie.of(vocabulary, vocabulary.windows(sentences, order))
         owners = np.repeat(np.arange(len(sentences)), event_counts(sentences))
         models = np.zeros(len(sentences), np.int64) if models is None else models
         distinct, cell_of = np.unique(nodes * width + models[owners], return_inverse=True)

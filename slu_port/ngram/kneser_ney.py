@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from slu_port.ngram.counts import Counts
-from slu_port.ngram.trie import Floats, Ints, Trie
+from slu_port.ngram.trie import Floats, Ints, Trie, Vocabulary
 
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 
@@ -26,6 +26,11 @@ def estimate_discounts(counts: Floats) -> Floats:
         if (discounts > 0).all():
             return discounts
     return np.array(FALLBACK_DISCOUNTS)
+
+
+def uniform(vocabulary: Vocabulary) -> Floats:
+    """The base that makes each word but `<s>` as likely as any other."""
+    return np.full((len(vocabulary), 1), 1 / (len(vocabulary) - 1))
 
 
 def adjusted_counts(counts: Counts) -> csr_array:

@@ -1,26 +1,29 @@
 """Language models from named texts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-import numpy as np
-
+from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance
 from slu_port.ngram import arpa
 from slu_port.ngram.backoff import BackoffModel
-from slu_port.ngram.kneser_ney import KneserNey, adjusted_counts
-from slu_port.ngram.perplexity import spoken_sentences
-from slu_port.ngram.pool import TextPool, Texts
+from slu_port.ngram.counts import Counts
+from slu_port.ngram.interpolation import ALL_TEXTS, interpolate
+from slu_port.ngram.pool import TextPool, Texts, fixed_vocabulary, spoken_sentences, tally_sentences
 from slu_port.ngram.settings import LmSettings as LmSettings
-from slu_port.ngram.trie import UNKNOWN, Ints, Trie
+from slu_port.ngram.slot_values import swapped_values
+from slu_port.ngram.subsets import subset_perplexity as subset_perplexity
+from slu_port.ngram.trie import Sentence, Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
 class LanguageModel:
-    """One normalised back-off model."""
+    """One normalised back-off model, and the weight that each of its sources has in it."""
 
     model: BackoffModel
+    weights: Mapping[str, float]
 
     def write_arpa(self, path: StrPath) -> None:
         """Write the model atomically."""
@@ -30,46 +33,57 @@ class LanguageModel:
 def build_language_model(
     texts: Texts,
     *,
-    settings: LmSettings = LmSettings(),
+    settings: LmSettings,
     chosen: Sequence[str] | None = None,
     dev: Sequence[str] | None = None,
     annotated: Sequence[Utterance] = (),
     general: Texts | None = None,
     general_arpa: StrPath | None = None,
-    vocabulary: Iterable[str] = (),
+    vocabulary: Iterable[str] | None = None,
 ) -> LanguageModel:
-    """A model of the `chosen` texts, by default all, over the words of all."""
-    pool = TextPool.of(texts, settings.order)
-    counts = pool.counts(chosen or list(texts), keep_duplicates=settings.method == "union")
-    trie = counts.trie
-    base = np.full((len(trie.vocabulary), 1), 1 / (len(trie.vocabulary) - 1))
-    model = BackoffModel.normalised(
-        trie, KneserNey.estimate(counts).probabilities(trie, base)[:, 0]
+    """A model of the `chosen` texts, by default all; see docs/language-model.md.
+
+    `dev` fits weights and is never counted. `annotated` rows give slot values. Unless `vocabulary`
+    fixes its words, the model knows all that it is given but dev's, in chosen texts or not.
+    """
+    mixing = settings.method == "interpolate"
+    if not mixing and (general or general_arpa):
+        raise SettingsError("a plain union takes no general text; use the method interpolate")
+    tallies = tally_sentences(texts)
+    added = _added_texts(general or {}, annotated) if mixing else {}
+    models = {f"general model {general_arpa}": arpa.read_arpa(general_arpa)} if general_arpa else {}
+    given = chain(
+        *tallies.values(), *added.values(), (m.trie.vocabulary.words for m in models.values())
     )
-    keep = np.diff(adjusted_counts(counts).indptr) > 0
-    keep[trie.levels[0]] = True
-    return LanguageModel(model.restricted(keep))
+    words = fixed_vocabulary(vocabulary) or Vocabulary(chain.from_iterable(given))
+    _check_size(settings.max_ngrams, words)
+    pool = TextPool.of({name: tallies[name] for name in chosen or tallies}, settings.order, words)
+    for name, sentences in added.items():
+        counts = Counts.of(words, words.windows(sentences, settings.order))
+        models[name] = BackoffModel.estimate(counts)
+    if mixing:
+        model, weights = interpolate(pool, models, dev)
+    else:
+        model, weights = BackoffModel.estimate(pool.union(pool.times)), {ALL_TEXTS: 1.0}
+    return LanguageModel(
+        model.pruned(settings.max_ngrams) if settings.max_ngrams else model, weights
+    )
 
 
-def subset_perplexity(
-    texts: Texts, dev: Sequence[str], settings: LmSettings
-) -> Callable[[tuple[str, ...]], float]:
-    """A picklable function from names of `texts` to dev perplexity, over the words of all."""
-    trie, events = Trie.of_sentences(spoken_sentences(dev), settings.order)
-    return _SubsetPerplexity(TextPool.of(texts, settings.order), trie, events, settings)
+def _added_texts(general: Texts, annotated: Sequence[Utterance]) -> dict[str, list[Sentence]]:
+    added = {}
+    for name, lines in general.items():
+        if not (sentences := spoken_sentences(lines)):
+            raise CorpusError(f"{name}: this general text has no words; leave it out")
+        added[f"general text {name}"] = sentences
+    if swapped := spoken_sentences(swapped_values(annotated)):
+        added["slot values"] = swapped
+    return added
 
 
-@dataclass(frozen=True, eq=False)
-class _SubsetPerplexity:
-    pool: TextPool
-    dev: Trie
-    events: Ints
-    settings: LmSettings
-
-    def __call__(self, names: tuple[str, ...]) -> float:
-        counts = self.pool.counts(names, keep_duplicates=self.settings.method == "union")
-        vocabulary = counts.trie.vocabulary
-        base = np.full((len(self.dev.vocabulary), 1), 1 / (len(vocabulary) - 1))
-        known = vocabulary.ids(self.dev.vocabulary.words)[self.dev.last_words] != UNKNOWN
-        chances = KneserNey.estimate(counts).probabilities(self.dev, base)
-        return float(np.exp(-np.log(chances[self.events[known[self.events]]]).mean()))
+def _check_size(max_ngrams: int | None, vocabulary: Vocabulary) -> None:
+    if max_ngrams is not None and max_ngrams < len(vocabulary):
+        raise SettingsError(
+            f"{max_ngrams:,} n-grams cannot hold the {len(vocabulary):,} words; "
+            "allow more, or fix a smaller vocabulary"
+        )

@@ -8,7 +8,7 @@ import msgspec
 from slu_port.core.errors import CorpusError, ModelError
 from slu_port.core.extras import require
 from slu_port.core.files import StrPath
-from slu_port.core.tokens import spoken_words
+from slu_port.ngram.pool import spoken_sentences
 
 
 class Perplexity(msgspec.Struct, frozen=True):
@@ -17,11 +17,6 @@ class Perplexity(msgspec.Struct, frozen=True):
     value: float
     words: int
     unknown_words: int
-
-
-def spoken_sentences(texts: Iterable[str]) -> list[tuple[str, ...]]:
-    """The words of each text that has any."""
-    return [words for text in texts if (words := tuple(spoken_words(text)))]
 
 
 def measure_perplexity(arpa: StrPath, texts: Iterable[str]) -> Perplexity:

@@ -1,4 +1,4 @@
-"""Several texts counted once, so that a model of any subset of them costs one product."""
+"""Several texts counted once, so that the counts of any subset of them cost one product."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,38 +11,62 @@ import numpy as np
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import spoken_words
 from slu_port.ngram.counts import Counts, IndexedText
-from slu_port.ngram.trie import Floats, Sentence
+from slu_port.ngram.trie import MARKS, Floats, Sentence, Vocabulary
 
 Texts = Mapping[str, Sequence[str]]
+"""Sentences by the name of their translator or file."""
+
+
+def spoken_sentences(lines: Iterable[str]) -> list[Sentence]:
+    """The words of each line that has any."""
+    return [words for line in lines if (words := tuple(spoken_words(line)))]
+
+
+def fixed_vocabulary(lines: Iterable[str] | None) -> Vocabulary | None:
+    """The words of a user's list, if there is one. It may hold the marks, as ARPA files do."""
+    if lines is None:
+        return None
+    sentences = spoken_sentences(line for line in lines if line.strip().lower() not in MARKS)
+    if not sentences:
+        raise CorpusError("the vocabulary has no words; list one a line, or leave it out")
+    return Vocabulary(chain.from_iterable(sentences))
+
+
+def tally_sentences(texts: Texts) -> dict[str, Counter[Sentence]]:
+    """How often each text has each sentence."""
+    words_of = cache(lambda line: tuple(spoken_words(line)))
+    return {name: Counter(filter(None, map(words_of, lines))) for name, lines in texts.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class TextPool:
     """The distinct sentences of named texts, and how many times each text has each."""
 
+    sentences: Sequence[Sentence]
     index: IndexedText
     times: Mapping[str, Floats]
 
     @classmethod
-    def of(cls, texts: Texts, order: int) -> "TextPool":
-        """Texts with no words at all are refused."""
-        words_of = cache(lambda line: tuple(spoken_words(line)))
-        tallies = {
-            name: Counter(filter(None, map(words_of, lines))) for name, lines in texts.items()
-        }
+    def of(
+        cls, tallies: Mapping[str, Counter[Sentence]], order: int, vocabulary: Vocabulary | None
+    ) -> "TextPool":
+        """The vocabulary is by default the words of all the texts."""
         sentences = list(dict.fromkeys(chain.from_iterable(tallies.values())))
         if not sentences:
             raise CorpusError(
-                f"{', '.join(texts) or 'the text'}: no words to build a language model from; "
-                "give it one sentence a line"
+                f"{', '.join(tallies) or 'the texts'}: no words to build a language model from; "
+                "give one sentence a line"
             )
         times = {
             name: np.array([tally.get(sentence, 0) for sentence in sentences], float)
             for name, tally in tallies.items()
         }
-        return cls(IndexedText.of(sentences, order), times)
+        return cls(sentences, IndexedText.of(sentences, order, vocabulary), times)
 
-    def counts(self, names: Sequence[str], *, keep_duplicates: bool) -> Counts:
-        """Without duplicates, a sentence counts as often as in the one text that has it most."""
-        times = np.array([self.times[name] for name in names])
-        return self.index.counts(times.sum(axis=0) if keep_duplicates else times.max(axis=0))
+    def union(self, names: Iterable[str]) -> Counts:
+        """The counts of these texts end to end."""
+        return self.index.counts(np.sum([self.times[name] for name in names], axis=0))
+
+    def merged(self) -> Counts:
+        """The counts of all, with each sentence as often as in the one text that has it most."""
+        return self.index.counts(np.max(list(self.times.values()), axis=0))

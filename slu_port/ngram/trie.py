@@ -89,12 +89,6 @@ class Trie:
             first += len(distinct)
         return cls(vocabulary, np.concatenate(keys), order), whole
 
-    @classmethod
-    def of_sentences(cls, sentences: Sequence[Sentence], order: int) -> tuple["Trie", Ints]:
-        """The trie over the sentences' own words, and the node of each word and sentence end."""
-        vocabulary = Vocabulary(chain.from_iterable(sentences))
-        return cls.of(vocabulary, vocabulary.windows(sentences, order))
-
     def __len__(self) -> int:
         return len(self.keys) + 2
 
@@ -136,9 +130,14 @@ class Trie:
         places = np.minimum(np.searchsorted(self.keys, wanted), len(self.keys) - 1)
         return np.where(self.keys[places] == wanted, places + 1, self.missing)
 
-    def locate(self, other: "Trie") -> Ints:
-        """Our node for each node of another trie, whose vocabulary may differ."""
-        words = self.vocabulary.ids(other.vocabulary.words)[other.last_words]
+    def locate(self, other: "Trie", symbols: Ints | None = None) -> Ints:
+        """Our node for each node of another trie.
+
+        `symbols` holds our word for each of its words; by default, the one spelt the same.
+        """
+        if symbols is None:
+            symbols = self.vocabulary.ids(other.vocabulary.words)
+        words = symbols[other.last_words]
         nodes = np.full(len(other), self.missing)
         nodes[ROOT] = ROOT
         for level in other.levels:

@@ -77,7 +77,7 @@ class _Level:
         used = [numbers.setdefault(piece, len(numbers)) for piece in chain.from_iterable(pieces)]
         users = np.repeat(np.arange(len(pieces)), [len(own) for own in pieces])
         sentences, models = zip(*numbers, strict=True)
-        index = IndexedText.of(sentences, order, np.array(models), n_models)
+        index = IndexedText.of(sentences, order, models=np.array(models), width=n_models)
         return cls(index, csr_array((np.ones(len(used)), (used, users))))
 
     def counts(self, times: Floats) -> Counts:

@@ -6,12 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from slu_port.models.sentences import unaccented
 from slu_port.ngram.trie import Floats
-
-
-def _stem(word: str) -> str:
-    return "0" if word.isdigit() else unaccented(word)[:4]
+from slu_port.ngram.word_classes import stem
 
 
 def _ending(word: str) -> str:
@@ -33,7 +29,7 @@ class WordClasses:
     @classmethod
     def learn_all(cls, words: Sequence[str], seen: csr_array) -> list["WordClasses"]:
         """Stems and endings. `seen` has a one where an automaton (column) has seen a word."""
-        return [cls._learn(_stem, 0.5, words, seen), cls._learn(_ending, 0.3, words, seen)]
+        return [cls._learn(stem, 0.5, words, seen), cls._learn(_ending, 0.3, words, seen)]
 
     @classmethod
     def _learn(
