@@ -28,7 +28,7 @@ def measure_perplexity(arpa: StrPath, texts: Iterable[str]) -> Perplexity:
     if not sentences:
         raise CorpusError("the text to measure perplexity on has no words; give it some sentences")
     config = kenlm.Config()
-    config.show_progress = False
+    config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
     try:
         model = kenlm.Model(os.fspath(arpa), config)
     except OSError:

@@ -1,0 +1,33 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from slu_port.ngram.language_model import LmSettings, build_language_model
+
+HOTEL = Path(__file__).parents[2] / "corpora" / "hotel"
+
+
+@pytest.fixture(scope="session")
+def hotel():
+    """The French turns of the bundled corpus, by partition."""
+    return {
+        name: [
+            json.loads(line)["text"]
+            for line in (HOTEL / f"fr.{name}.jsonl").read_text(encoding="utf-8").splitlines()
+        ]
+        for name in ("train", "dev", "test")
+    }
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Builds a model and gives the path of its ARPA file."""
+
+    def run(texts, order=3, method="interpolate", max_ngrams=None, **options):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.arpa"
+        settings = LmSettings(order, method, max_ngrams)
+        build_language_model(texts, settings=settings, **options).write_arpa(path)
+        return path
+
+    return run
