@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
@@ -26,7 +27,10 @@ def main(
     translated: Annotated[list[Path] | None, typer.Argument()] = None,
     lang: str = "es",
 ):
-    original = read_corpus(source, role="train")
+    original = [
+        row if row.id is not None else replace(row, id=str(position))  # as `translate` numbers them
+        for position, row in enumerate(read_corpus(source, role="train"), 1)
+    ]
     rows = [row for path in translated or () for row in read_corpus(path)]
     held_out = {"dev": read_corpus(dev, role="dev"), "test": read_corpus(test, role="test")}
     model = train_model(

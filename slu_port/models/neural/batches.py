@@ -15,7 +15,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.models.neural.labels import Labels
 from slu_port.models.neural.pieces import Pieces, split_into_pieces
 
-BATCH_SIZE = 16
+BATCH_SIZE = 32
 NO_INTENT = -1
 
 

@@ -26,8 +26,8 @@ _log = logging.getLogger(__name__)
 
 # Under Adam a layer's output moves in proportion to its width, so rates are divided by it.
 _ENCODER_RATE_BY_WIDTH = 0.075
-_INTENT_RATE_BY_WIDTH = 0.4
-_TAG_RATE_BY_WIDTH = 0.2
+_INTENT_RATE_BY_WIDTH = 0.6
+_TAG_RATE_BY_WIDTH = 0.3
 _TABLE_RATE = 0.01
 _WARM_UP_SHARE = 0.08
 

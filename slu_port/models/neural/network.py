@@ -14,6 +14,7 @@ from slu_port.models.neural.head import Head
 from slu_port.models.neural.labels import Labels
 
 _INTENT_SMOOTHING = 0.1
+_INTENT_WEIGHT = 2.0  # one decision, against a tag for each token
 _DROPOUT = 0.1
 # An intent that has a concept in this share of its rows does not count against that concept.
 _USUAL_SHARE = 0.05
@@ -49,7 +50,7 @@ class TrainableHead(nn.Module):
         part_scores = functional.dropout(_by_token(states, batch), _DROPOUT) @ self.part_weights
         part_scores = part_scores + batch.continuations[..., None] * self.part_continuation
         emissions = part_scores @ self.parts + self.affinity[intents, None]
-        return intent_loss + self._crf_loss(emissions, batch.tags, batch.stops > 0)
+        return _INTENT_WEIGHT * intent_loss + self._crf_loss(emissions, batch.tags, batch.stops > 0)
 
     def _crf_loss(self, emissions: Tensor, tags: Tensor, mask: Tensor) -> Tensor:
         previous = functional.pad(tags, (1, 0))[:, :-1]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from slu_port.core.utterance import Segment, Utterance
 
-_SOURCE_SHARE = 0.5
+_SOURCE_SHARE = 0.4
 _SWAPPED_SHARE = 0.3
-_DRAWS_PER_LABEL = 300
+_DRAWS_PER_LABEL = 400
 _MAX_EPOCHS = 30
 
 
@@ -62,9 +62,11 @@ class Sampler:
 
 
 def _grouped(rows: Sequence[Utterance], source: Sequence[Utterance]) -> list[_Versions]:
-    """By id. A row without one is an utterance by itself."""
+    """By id, and as one where source texts repeat. A row without an id stands by itself."""
+    source_texts = {str(row.id): row.text for row in source}
     groups = defaultdict[Hashable, _Versions](lambda: _Versions([], []))
     for side, side_rows in enumerate((rows, source)):
         for position, row in enumerate(side_rows):
-            groups[(side, position) if row.id is None else str(row.id)][side].append(row)
+            key = (side, position) if row.id is None else source_texts.get(str(row.id), (row.id,))
+            groups[key][side].append(row)
     return list(groups.values())

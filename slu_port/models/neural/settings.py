@@ -18,7 +18,7 @@ class NeuralSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Passes over the utterances; by default, from how many utterances and labels there are."""
     learning_rate: float | None = None
     """The encoder's peak rate; by default, from its width."""
-    frozen_share: float = 0.5
+    frozen_share: float = 0.34
     """The share of the encoder's layers, from the bottom, that stay as pretrained."""
 
     def __post_init__(self) -> None:

@@ -6,15 +6,20 @@ from slu_port.models.neural.sampling import Sampler
 
 
 def numbered(text, count):
-    return [Utterance(id=number, text=text) for number in range(count)]
+    return [Utterance(id=number, text=f"{text} {number}") for number in range(count)]
 
 
 def test_a_pass_holds_one_version_of_each_utterance():
     rows = [*numbered("uno", 50), *numbered("otro", 50), Utterance(text="a"), Utterance(text="b")]
     whole, rest = Sampler(rows, numbered("one", 60), 0).passes(70)
     assert sorted(row.id for row in whole if row.id is not None) == list(range(60))
-    assert {row.text for row in whole} == {"uno", "otro", "one", "a", "b"}
+    assert {row.text.split()[0] for row in whole} == {"uno", "otro", "one", "a", "b"}
     assert len(rest) == 8
+
+
+def test_a_source_text_that_repeats_is_one_utterance():
+    source = [Utterance(id=number, text="one") for number in range(50)]
+    assert Sampler(numbered("uno", 50), source, 0).draw_count(1, epochs=1) == 1
 
 
 def test_values_are_swapped_within_an_intent_and_a_label():
