@@ -14,4 +14,4 @@ qa-en-es: | $(VENV)/installed
 		--back-translator apertium:spa-eng
 	$(SLU_PORT) qa port $(QA_EN_ES) --dev $(QA_DATA)/es.dev.csv --out $(OUT)/$@ \
 		--fallback 'De eso no sé nada.' $(QA_FLAGS)
-	@echo '¿Cuántos escalones tiene la torre?' | $(SLU_PORT) qa ask $(OUT)/$@/model
+	@echo '¿Tienes un gato?' | $(SLU_PORT) qa ask $(OUT)/$@/model

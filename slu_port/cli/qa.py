@@ -51,7 +51,8 @@ def train(
     dev_links = read_links(dev, role="dev") if dev else None
     character = train_character(read_links(links), language, settings, dev=dev_links)
     character.save(out)
-    _print_scores({"dev": dev_links and evaluate(character, dev_links)})
+    if dev_links:
+        _print_scores({"dev": evaluate(character, dev_links)})
 
 
 @qa.command()

@@ -46,7 +46,7 @@ class Character:
         rows = unlabelled(questions)
         for number, row in enumerate(rows, 1):
             check_length(row.text, f"question {number}")
-        answers = []
+        answers: list[Answer] = []
         for start in range(0, len(rows), _BATCH_SIZE):
             batch = rows[start : start + _BATCH_SIZE]
             scores = self.ranker.scores([row.text for row in batch])

@@ -52,7 +52,11 @@ def _response_counts(links: Links, split: Splitter) -> sparse.csr_array:
 
 
 class DivergenceRanker:
-    """A response's score is minus its divergence from the model that a question suggests."""
+    """Ranks responses by their divergence from the model that a question suggests.
+
+    A score is the whole corpus's divergence less the response's. The order is the paper's, but
+    a vague question, which is near everything, now scores low, as a threshold needs.
+    """
 
     def __init__(self, counts: LinkCounts, smoothing: Smoothing) -> None:
         self._counts = counts
@@ -68,7 +72,7 @@ class DivergenceRanker:
         queries = word_counts(map(self._counts.split, texts), self._counts.vocabulary)
         step = max(1, _CELLS_AT_ONCE // max(self._counts.questions.shape))
         batches = (queries[start : start + step] for start in range(0, len(texts), step))
-        return -np.vstack([self._responses.divergence(self._ideal(batch)) for batch in batches])
+        return np.vstack([self._responses.nearness(self._ideal(batch)) for batch in batches])
 
     def _ideal(self, queries: sparse.csr_array) -> Floats:
         """P(w|Q): over question words by equation 2, or over response words by equation 5."""

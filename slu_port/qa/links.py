@@ -40,6 +40,8 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     response_ids: tuple[str, ...]
     place: str = ""
     """Its file and line, for messages."""
+    by_machine: bool = False
+    """Whether a translator wrote it."""
 
 
 class Links(msgspec.Struct, frozen=True):
@@ -83,6 +85,6 @@ def _relinked(question: Question, new_ids: Mapping[str, str | None]) -> Question
 
 
 def union(parts: Sequence[Links]) -> Links:
-    """The first part's responses, and all parts' questions without repeats or places."""
-    bare = (Question(q.text, q.response_ids) for part in parts for q in part.questions)
-    return parts[0].with_questions(dict.fromkeys(bare))
+    """The first part's responses, and all parts' questions. Of repeats, the last is kept."""
+    distinct = {(q.text, q.response_ids): q for part in parts for q in part.questions}
+    return parts[0].with_questions(distinct.values())

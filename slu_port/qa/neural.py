@@ -14,7 +14,7 @@ from slu_port.qa.links import Links
 from slu_port.qa.ngrams import NgramRanker
 from slu_port.qa.unigrams import incidence
 
-_MAX_ANCHORS = 2_000
+_MAX_ANCHORS = 3_000
 _RIDGE = 0.1
 _JITTER = 1e-6  # two questions can have the same embedding
 _EMBEDDING_WEIGHT = 4.0
@@ -38,11 +38,14 @@ class NeuralRanker:
     @classmethod
     def train(cls, links: Links, encoder: str) -> "NeuralRanker":
         """`encoder` is a Hugging Face name or a folder. It is not fine-tuned."""
-        embedder, texts = Embedder(encoder), links.texts
+        # Embeddings cross languages by themselves, and learn no more from machine translations.
+        originals = links.with_questions(q for q in links.questions if not q.by_machine)
+        embedded = originals if originals.questions else links
+        embedder, texts = Embedder(encoder), embedded.texts
         batches = [slice(row, row + _ROWS_AT_ONCE) for row in range(0, len(texts), _ROWS_AT_ONCE)]
         vectors = np.vstack([embedder.sentences(texts[b]) for b in track(batches, "Embedding")])
         anchors = vectors[np.random.default_rng(0).permutation(len(vectors))[:_MAX_ANCHORS]]
-        targets = incidence(links.response_numbers(), len(links.responses))
+        targets = incidence(embedded.response_numbers(), len(links.responses))
         gram = _RIDGE * _kernel(anchors, anchors) + _JITTER * np.eye(len(anchors))
         moments = np.zeros((len(anchors), len(links.responses)))
         for batch in batches:

@@ -24,7 +24,7 @@ class NgramRanker:
         numbers = {response.id: number for number, response in enumerate(links.responses)}
         self._columns = [numbers[label] for label in classifier.labels]
         self._n_responses = len(numbers)
-        self._words = sorted(set(map(unaccented, set(spoken_words("\n".join(links.texts))))))
+        self._words = sorted(set(map(unaccented, spoken_words("\n".join(links.texts)))))
 
     @classmethod
     def train(cls, links: Links) -> "NgramRanker":

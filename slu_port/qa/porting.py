@@ -57,7 +57,7 @@ def port_character(
         settings=character.settings,
         dropped=dropped,
         selection=selection,
-        dev=dev and evaluate(character, dev),
-        test=test and evaluate(character, test),
+        dev=evaluate(character, dev) if dev else None,
+        test=evaluate(character, test) if test else None,
     )
     return PortedCharacter(character, ported, results)

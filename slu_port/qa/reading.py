@@ -1,5 +1,7 @@
 """Links from a table, JSON lines, an NPCEditor file, or any corpus with intents."""
 
+import logging
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
@@ -15,6 +17,7 @@ from slu_port.formats.tables import read_table, write_table
 from slu_port.qa.links import LinkRow, Links, Question, Response
 from slu_port.qa.npceditor import plist_rows
 
+_log = logging.getLogger(__name__)
 _TABLES = (".csv", ".tsv", ".xlsx")
 _ALIASES = {
     "question": ("questions",),
@@ -37,12 +40,17 @@ def read_links(path: StrPath, *, role: str = "train", partition: str | None = No
     rows = _link_rows(path)
     if rows is None:
         return intent_links(read_corpus(path, role=role, partition=partition))
+    # Or a response that was pasted from two sources could count as two.
+    rows = [LinkRow(*(unicodedata.normalize("NFC", cell) for cell in row)) for row in rows]
     links = _joined(rows)
     if not any(question.response_ids for question in links.questions):
         place = rows[0].place if rows else path
         raise CorpusError(f"{place}: no question has a response; fill in a column named response")
     if role == "train":
         _check_responses(rows, links.responses)
+        linked = {id for question in links.questions for id in question.response_ids}
+        if unlinked := len(links.responses) - len(linked):
+            _log.warning("%s: %d responses have no question", path, unlinked)
     return links
 
 
@@ -90,8 +98,9 @@ def _table_rows(path: StrPath) -> list[LinkRow] | None:
     except CorpusError as no_links:
         try:
             read_corpus(path, role="train")
-        except CorpusError:
-            raise no_links from None
+        except CorpusError as no_corpus:
+            causes = dict.fromkeys(map(str, (no_links, no_corpus)))
+            raise CorpusError("\nAnd as a corpus with intents: ".join(causes)) from None
         return None
     return [LinkRow(r["question"], r["response"], r["response_id"], r.place) for r in table]
 

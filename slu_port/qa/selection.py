@@ -48,6 +48,6 @@ def select(
         list(translations), scorer, description="Choosing translators", keys=keys, settings=search
     )
     best = result.best
-    # A multilingual encoder learns most from questions that no translator has damaged.
+    # The neural ranker's embeddings learn from the source questions.
     both = source_links is not None and (neural or scorer((*best.names, _SOURCE)) >= best.score)
     return Selection(best.names, both, result)

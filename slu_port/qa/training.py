@@ -45,8 +45,11 @@ def train_character(
 
 
 def best_threshold(outcomes: Sequence[Outcome]) -> float | None:
-    """The lowest threshold with the most right replies less wrong ones; None to answer all."""
-    rising = cutoffs(outcomes)[::-1]
+    """The lowest threshold with the most right replies less wrong ones; None to answer all.
+
+    It lets at least half of the questions through, or a weak ranker would fall silent.
+    """
+    rising = [cutoff for cutoff in reversed(cutoffs(outcomes)) if cutoff.return_rate >= 50]
     merits = [round(cutoff.return_rate - 2 * cutoff.error_rate, 9) for cutoff in rising]
     best = merits.index(max(merits)) if merits else 0
     return (rising[best].threshold + rising[best - 1].threshold) / 2 if best else None

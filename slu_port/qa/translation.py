@@ -24,7 +24,7 @@ def first_translator(spec: object, source: str, target: str) -> Translator:
 def translate_questions(links: Links, translator: Translator) -> Links:
     """A question with no usable translation becomes empty, so a test set keeps its size."""
     pairs = zip(links.questions, translator.translate(links.texts), strict=True)
-    return links.with_questions(replace(question, text=text or "") for question, text in pairs)
+    return links.with_questions(replace(q, text=text or "", by_machine=True) for q, text in pairs)
 
 
 def translate_training(

@@ -45,12 +45,13 @@ class UnigramModels:
         lengths = np.maximum(counts.sum(axis=1), 1)
         self._own = sparse.csr_array(sparse.diags_array(weight / lengths) @ counts)
         self._background = totals / totals.sum()
-        self._floor = (1 - weight) * self._background
+        self._corpus_weight = 1 - weight
 
     @cached_property
     def _gains(self) -> sparse.csr_array:
         """Words by texts."""
-        return sparse.csr_array(self._own.multiply(1 / self._floor).log1p().T)
+        floor = self._corpus_weight * self._background
+        return sparse.csr_array(self._own.multiply(1 / floor).log1p().T)
 
     def posterior(self, queries: sparse.csr_array) -> Floats:
         """Queries by texts: the product of p(q) over a query's words, scaled to sum to one."""
@@ -62,7 +63,6 @@ class UnigramModels:
         # This is 1 − λ, except that a text without words gives its whole share to the corpus.
         return own + (1 - own.sum(axis=1, keepdims=True)) * self._background
 
-    def divergence(self, distributions: Floats) -> Floats:
-        """Queries by texts: the Kullback-Leibler divergence of each model from a distribution."""
-        from_floor = special.rel_entr(distributions, self._floor).sum(axis=1, keepdims=True)
-        return from_floor - distributions @ self._gains
+    def nearness(self, distributions: Floats) -> Floats:
+        """Queries by texts: D(P‖corpus) − D(P‖model), where D is Kullback-Leibler divergence."""
+        return distributions @ self._gains + np.log(self._corpus_weight)

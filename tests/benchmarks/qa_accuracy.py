@@ -79,12 +79,11 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--ranker", action="append", choices=RANKERS)
     arguments = parser.parse_args()
-    print("ranker", "data", "accuracy", "95% interval", "returned", "errors", "tuned", sep="\t")
+    print("ranker", "data", "accuracy", "95% interval", "tuned", sep="\t")
     for name in arguments.ranker or RANKERS:
         for data, scores, tuned in works[arguments.work](arguments.folder, RANKERS[name]):
             bounds = f"{scores.interval.low:.1f}-{scores.interval.high:.1f}"
-            rates = f"{scores.return_rate:.1f}\t{scores.error_rate:.1f}"
-            print(name, data, f"{scores.accuracy:.2f}", bounds, rates, tuned, sep="\t", flush=True)
+            print(name, data, f"{scores.accuracy:.1f}", bounds, tuned, sep="\t", flush=True)
 
 
 if __name__ == "__main__":

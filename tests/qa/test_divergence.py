@@ -29,6 +29,7 @@ def literal_lm(query, links, weights):
         above = sum(pi(s, word) * prod(pi(s, q) for q in query) for s in corpus)
         return above / sum(prod(pi(s, q) for q in query) for s in corpus)
 
+    yield sum(p(w) * log(p(w) / pi(corpus[0], w, 0)) for w in vocabulary)  # the corpus alone
     for response in links.responses:
         linked = [q.text for q in links.questions if response.id in q.response_ids]
         pseudo = " ".join(linked).split()
@@ -44,13 +45,14 @@ def literal_clm(query, links, weights):
     def likelihood(s):
         return prod(smoothed(q, s, questions, weights.questions) for q in query)
 
-    def phi(r, word):
-        return smoothed(word, r, responses.values(), weights.responses)
+    def phi(r, word, weight=weights.responses):
+        return smoothed(word, r, responses.values(), weight)
 
     def p(word):  # equation 5
         above = sum(phi(r, word) * likelihood(s) for s, r in pairs)
         return above / sum(likelihood(s) for s, _ in pairs)
 
+    yield sum(p(w) * log(p(w) / phi(pairs[0][1], w, 0)) for w in vocabulary)  # the corpus alone
     for r in responses.values():
         yield sum(p(w) * log(p(w) / phi(r, w)) for w in vocabulary)  # equation 6
 
@@ -72,10 +74,11 @@ WEIGHTS = st.sampled_from([0.1, 0.5, 0.99])
 
 @pytest.mark.parametrize(("kind", "literal"), [("lm", literal_lm), ("clm", literal_clm)])
 @given(characters(), sentences("abcdef"), st.builds(Smoothing, WEIGHTS, WEIGHTS))
-def test_scores_are_minus_the_papers_divergences(kind, literal, links, query, weights):
+def test_scores_follow_the_papers_divergences(kind, literal, links, query, weights):
     ranker = train_ranker(links, "en", QaSettings(ranker=RankerKind(kind), smoothing=weights))
     known = [word for word in query.split() if word in " ".join(links.texts)]
-    assert -ranker.scores([query])[0] == pytest.approx(list(literal(known, links, weights)))
+    of_corpus, *of_responses = literal(known, links, weights)
+    assert of_corpus - ranker.scores([query])[0] == pytest.approx(of_responses)
 
 
 @pytest.mark.parametrize("kind", [RankerKind.LM, RankerKind.CLM])

@@ -90,6 +90,11 @@ def test_a_damaged_plist_is_read_or_refused_with_a_message(file_of, start, lengt
         assert "c.plist" in str(error)
 
 
+def test_a_response_is_the_same_in_either_unicode_form(file_of):
+    links = read_links(file_of("l.csv", "question,response\nA,S\u00ed\nB,Si\u0301\n"))
+    assert len(links.responses) == 1
+
+
 def test_an_empty_response_marks_a_test_question_as_off_topic(file_of):
     links = read_links(file_of("l.csv", "question,response\nWho?,Orla.\nWhy?,\n"), role="test")
     assert by_wording(links) == {"Who?": ["Orla."], "Why?": []}

@@ -42,6 +42,10 @@ def test_the_threshold_falls_where_wrong_replies_start_to_outnumber_right_ones()
     assert best_threshold([outcome(None, False)]) is None
 
 
+def test_a_weak_ranker_still_answers_half_of_the_questions():
+    assert best_threshold([outcome(score, score == 4) for score in (4, 3, 2, 1)]) == 2.5
+
+
 def test_a_tuned_threshold_trades_answers_for_fewer_errors_and_gives_the_fallback(keeper):
     links, settings = keeper("en.train"), QaSettings(fallback="Ask me about the light.")
     tuned = train_character(links, "en", settings, dev=keeper("en.dev"))
