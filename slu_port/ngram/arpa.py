@@ -83,7 +83,8 @@ def _arpa_text(path: StrPath) -> str:
 
 
 def _section(body: str, length: int, size: int, place: str) -> _Section:
-    words, numbers = [], []
+    words: list[str] = []
+    numbers: list[float] = []
     for line in body.split("\n"):
         if fields := re.findall(r"[^ \t]+", line):
             try:

@@ -1,9 +1,10 @@
 """Several texts counted once, so that the counts of any subset of them cost one product."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -17,9 +18,14 @@ Texts = Mapping[str, Sequence[str]]
 """Sentences by the name of their translator or file."""
 
 
+@lru_cache(maxsize=1 << 17)  # translators often agree, and a search precedes each build
+def _words_of(line: str) -> Sentence:
+    return tuple(map(sys.intern, spoken_words(line)))
+
+
 def spoken_sentences(lines: Iterable[str]) -> list[Sentence]:
     """The words of each line that has any."""
-    return [words for line in lines if (words := tuple(spoken_words(line)))]
+    return list(filter(None, map(_words_of, lines)))
 
 
 def fixed_vocabulary(lines: Iterable[str] | None) -> Vocabulary | None:
@@ -34,8 +40,7 @@ def fixed_vocabulary(lines: Iterable[str] | None) -> Vocabulary | None:
 
 def tally_sentences(texts: Texts) -> dict[str, Counter[Sentence]]:
     """How often each text has each sentence."""
-    words_of = cache(lambda line: tuple(spoken_words(line)))
-    return {name: Counter(filter(None, map(words_of, lines))) for name, lines in texts.items()}
+    return {name: Counter(spoken_sentences(lines)) for name, lines in texts.items()}
 
 
 @dataclass(frozen=True, eq=False)

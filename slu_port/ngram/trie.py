@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +30,7 @@ class Vocabulary:
 
     def ids(self, words: Iterable[str]) -> Ints:
         """Each word's number, or UNKNOWN."""
-        find = self._ids.get
-        return np.array([find(word, UNKNOWN) for word in words], np.int64)
+        return np.fromiter(map(self._ids.get, words, repeat(UNKNOWN)), np.int64)
 
     def windows(self, sentences: Sequence[Sentence], order: int) -> Ints:
         """A row for each word and each sentence end: the n-gram that ends there, padded left."""

@@ -38,7 +38,9 @@ def write_language_model(
 ) -> LanguageModelResult:
     """Write the best subset's model, and measure the file as a recognizer would read it."""
     inputs, names = job.inputs, search.best.names if search else tuple(ports)
-    general = {"extra": inputs.extra, "logs": inputs.unlabelled, "general": inputs.general_text}
+    own = {"extra": inputs.extra, "logs": inputs.unlabelled}
+    # A plain union is of the translations alone.
+    general = {**(own if job.settings.lm.method != "union" else {}), "general": inputs.general_text}
     build_language_model(
         _sentences(ports),
         settings=job.settings.lm,

@@ -17,7 +17,7 @@ import joblib
 from slu_port.core.files import read_lines
 from slu_port.ngram.language_model import LmSettings, build_language_model, subset_perplexity
 from slu_port.ngram.perplexity import measure_perplexity
-from slu_port.ngram.pool import spoken_sentences
+from slu_port.ngram.pool import _words_of, spoken_sentences
 from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive, ported
@@ -28,29 +28,38 @@ WORK, PEER, TARGET = "31 subsets, language model", "lmplz with kenlm, on all cor
 
 
 def run(massive_dir, rows, scratch):
-    """The peer is given its text already cut into words."""
+    """Both sides start from text. The CLI also starts Python and writes the chosen model."""
     if not LMPLZ:
         print(f"{WORK}: skipped, as lmplz is neither in $LMPLZ nor on the PATH", file=sys.stderr)
         return []
     texts = {name: port.sentences for name, port in ported(massive_dir, rows, True).items()}
     dev = _spanish(massive_dir, "dev")
     files = [_write(scratch / f"{n}.txt", lines) for n, lines in enumerate([dev, *texts.values()])]
-    n_words = len(_words(texts.values())) + 2
-    jobs = [
-        joblib.delayed(_lmplz_perplexity)(subset, dev, n_words, scratch)
-        for size in range(1, len(texts) + 1)
-        for subset in combinations(files[1:], size)
-    ]
-    peer = seconds(lambda: joblib.Parallel(n_jobs=-1, prefer="threads")(jobs))
+    peer = _cold_seconds(lambda: _peer_search(texts, dev, scratch))
     options = ["--lang", "es", "--method", "union", "--out", scratch / "lm.arpa", "--dev", files[0]]
     times = [
-        ("API", "union", seconds(lambda: _search(texts, dev, LmSettings.paper()))),
-        ("API", "interpolate", seconds(lambda: _search(texts, dev, LmSettings()))),
+        ("API", "union", _cold_seconds(lambda: _search(texts, dev, LmSettings.paper()))),
+        ("API", "interpolate", _cold_seconds(lambda: _search(texts, dev, LmSettings()))),
         ("CLI", "union", seconds(lambda: run_cli("lm", *files[1:], *options))),
     ]
     return [
         Ratio(f"{WORK} ({method})", way, PEER, ours, peer, TARGET) for way, method, ours in times
     ]
+
+
+def _cold_seconds(work):
+    _words_of.cache_clear()
+    return seconds(work)
+
+
+def _peer_search(texts, dev, scratch):
+    files = [_write(scratch / f"peer{n}.txt", lines) for n, lines in enumerate(texts.values())]
+    n_words = len(_words(texts.values())) + 2
+    joblib.Parallel(n_jobs=-1, prefer="threads")(
+        joblib.delayed(_lmplz_perplexity)(subset, dev, n_words, scratch)
+        for size in range(1, len(files) + 1)
+        for subset in combinations(files, size)
+    )
 
 
 def _spanish(massive_dir, partition):

@@ -11,6 +11,7 @@ from slu_port.ngram.kneser_ney import KneserNey
 from slu_port.ngram.trie import END, MARKS, ROOT, START, Floats, Ints
 
 _FIRST = len(MARKS)
+_PRIOR_COUNT = 5  # keeps a concept that an intent has not shown within reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +33,27 @@ class ConceptAutomaton:
         """From the counts of concept sequences, with a column for each group."""
         trie, model = counts.trie, KneserNey.estimate(counts)
         names = trie.vocabulary.words[_FIRST:]
-        seen = np.bincount(trie.last_words, counts.table.sum(axis=1), len(trie.vocabulary)) > 0
+        frequencies = _frequencies(counts)
+        seen = frequencies[0] > 0
         states = _States.of(model)
         chances, targets = states.transitions(seen / seen.sum())
-        costs = to_costs(chances.astype(np.float32))
         groups = np.arange(counts.table.shape[1])
         roots = np.maximum(states.find(np.full(len(groups), ROOT), groups), 0)
-        fst = _automaton(costs, targets, starts=targets[roots, START])
+        fst = _automaton(
+            to_costs(chances.astype(np.float32)), targets, starts=targets[roots, START]
+        )
         labels = tuple(None if name == NULL else name[1:] for name in names)
-        return cls(fst, labels, costs[roots, _FIRST:])
+        typical = (frequencies + _PRIOR_COUNT * chances[roots])[:, _FIRST:]
+        typical /= typical.sum(axis=1, keepdims=True)
+        return cls(fst, labels, to_costs(typical.astype(np.float32)))
+
+
+def _frequencies(counts: Counts) -> Floats:
+    """How often each group (row) has each concept."""
+    cells = counts.table.tocoo()
+    frequencies = np.zeros((cells.shape[1], len(counts.trie.vocabulary)))
+    np.add.at(frequencies, (cells.col, counts.trie.last_words[cells.row]), cells.data)
+    return frequencies
 
 
 @dataclass(frozen=True, eq=False)

@@ -126,7 +126,8 @@ class TrainingSet:
 def _levels(
     examples: Sequence[Example], intents: Sequence[str], settings: TwoLevelSettings
 ) -> tuple[_Level, _Level]:
-    groups = {None: (0,), **{intent: (0, n) for n, intent in enumerate(intents, 1)}}
+    groups: dict[str | None, tuple[int, ...]] = {None: (0,)}
+    groups.update({intent: (0, n) for n, intent in enumerate(intents, 1)})
     sequences = [tuple([step.concept for step in example.steps]) for example in examples]
     upper = _Level.of(
         [

@@ -60,23 +60,24 @@ class WordModels:
         query, nodes, empty_segment = _questions(sentences, self.model.trie.order)
         table = self.model.probabilities(query, self._base(query.vocabulary))
         chances = table[nodes, : 2 * n]
-        if not self.cues:
-            chances[..., :n] = 0
-            return WordCosts(*to_costs(chances), np.zeros(n, np.float32))
-        unlabelled = chances[..., : n + (self.labels[0] is None)]
-        unlabelled *= 1 - ALL_ROWS_WEIGHT - INTENT_WEIGHT
-        shared = (
-            ALL_ROWS_WEIGHT * table[nodes, 2 * n] + INTENT_WEIGHT * table[nodes, 2 * n + groups]
-        )
-        unlabelled += shared[..., None]
-        return WordCosts(*to_costs(chances), to_costs(table[empty_segment, :n]))
+        if self.cues:
+            unlabelled = chances[..., : n + (self.labels[0] is None)]
+            unlabelled *= 1 - ALL_ROWS_WEIGHT - INTENT_WEIGHT
+            in_all, in_intent = table[nodes, 2 * n], table[nodes, 2 * n + groups]
+            unlabelled += (ALL_ROWS_WEIGHT * in_all + INTENT_WEIGHT * in_intent)[..., None]
+            no_cue = table[empty_segment, :n]
+        else:
+            chances[..., :n], no_cue = 0, np.ones(n, np.float32)
+        reading, closing = to_costs(chances)
+        return WordCosts(reading, closing, to_costs(no_cue))
 
     def _base(self, vocabulary: Vocabulary) -> NDArray[np.float32]:
         """What unigrams back off to, and so an unknown word's way through."""
         base = np.ones((len(vocabulary), self.model.kept.shape[1]), np.float32)
         for classes in self.classes:
             base[len(MARKS) :] += classes.lift(vocabulary.words[len(MARKS) :])
-        return base / (self.n_words + 2)  # the segment's end and the unknown word count too
+        base /= self.n_words + 2  # the segment's end and the unknown word count too
+        return base
 
 
 def _questions(sentences: Sequence[Sentence], order: int) -> tuple[Trie, Ints, int]:

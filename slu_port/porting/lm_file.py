@@ -1,0 +1,106 @@
+"""From users' texts to an ARPA file: reading, the subset search, building and measuring."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import OutputError
+from slu_port.core.extras import installed
+from slu_port.core.files import StrPath, read_lines
+from slu_port.core.utterance import Utterance
+from slu_port.formats.reading import read_texts
+from slu_port.ngram.language_model import LmSettings, build_language_model, subset_perplexity
+from slu_port.ngram.perplexity import Perplexity, measure_perplexity
+from slu_port.ngram.slot_values import with_value_lists
+from slu_port.search.settings import SearchSettings
+from slu_port.search.subsets import SearchResult, search_subsets
+
+logger = logging.getLogger(__name__)
+
+Text = StrPath | Iterable[str | Utterance]
+"""A file of sentences, any corpus file, or the sentences or utterances themselves."""
+
+
+class WrittenLm(msgspec.Struct, frozen=True):
+    """What `make_lm` wrote. `search` needs dev, and `dev_perplexity` kenlm too."""
+
+    ngrams: int
+    weights: Mapping[str, float]
+    search: SearchResult | None
+    dev_perplexity: Perplexity | None
+
+
+def make_lm(
+    *texts: Text,
+    out: StrPath,
+    dev: Text | None = None,
+    order: int = 3,
+    method: str = "interpolate",
+    general: Sequence[Text] = (),
+    general_arpa: StrPath | None = None,
+    vocabulary: StrPath | Sequence[str] | None = None,
+    max_ngrams: int | None = None,
+) -> WrittenLm:
+    """Write an n-gram model; with `dev`, of the subset of `texts` with the lowest perplexity."""
+    if isinstance(general, str):
+        raise TypeError("general takes a list of texts; write general=[path]")
+    settings = LmSettings(order, method, max_ngrams)
+    _check_out(out, [*texts, *general, dev, general_arpa, vocabulary])
+    corpora = _named_corpora(texts)
+    lines = {name: _lines(corpus) for name, corpus in corpora.items()}
+    dev_lines = None if dev is None else _lines(_corpus(dev, "dev"))
+    words = read_lines(vocabulary) if isinstance(vocabulary, str | os.PathLike) else vocabulary
+    search = None
+    if dev_lines is not None:
+        scorer = subset_perplexity(lines, dev_lines, settings, words)
+        in_process = SearchSettings(jobs=1)  # a subset takes far less than starting a worker
+        search = search_subsets(list(lines), scorer, higher_is_better=False, settings=in_process)
+    chosen = search.best.names if search else list(lines)
+    model = build_language_model(
+        lines,
+        settings=settings,
+        chosen=chosen,
+        dev=dev_lines,
+        annotated=with_value_lists([corpora[name] for name in chosen]),
+        general={name: _lines(corpus) for name, corpus in _named_corpora(general).items()},
+        general_arpa=general_arpa,
+        vocabulary=words,
+    )
+    model.write_arpa(out)
+    return WrittenLm(len(model.model), model.weights, search, _measured(out, dev_lines))
+
+
+def _check_out(out: StrPath, inputs: Sequence[Text | None]) -> None:
+    files = [Path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike)]
+    if Path(out).resolve() in files:
+        raise OutputError(f"{out}: this is an input, and would be lost; name another file")
+
+
+def _named_corpora(texts: Sequence[Text]) -> dict[str, Corpus]:
+    return {
+        str(text) if isinstance(text, str | os.PathLike) else f"#{number}": _corpus(text, "train")
+        for number, text in enumerate(texts, 1)
+    }
+
+
+def _corpus(text: Text, role: str) -> Corpus:
+    if isinstance(text, str | os.PathLike):
+        return read_texts(text, role=role)
+    if isinstance(text, Corpus):
+        return text
+    return Corpus(tuple(Utterance(text=row) if isinstance(row, str) else row for row in text))
+
+
+def _lines(corpus: Corpus) -> list[str]:
+    return [row.text for row in corpus]
+
+
+def _measured(arpa: StrPath, dev: Sequence[str] | None) -> Perplexity | None:
+    if dev and not installed("kenlm"):
+        logger.info("kenlm is not installed, so the perplexity of %s was not measured", arpa)
+        return None
+    return measure_perplexity(arpa, dev) if dev else None
