@@ -107,9 +107,13 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def source_model(self) -> ModelResult | None:
-        """The source-language model to compare with: of the chosen kind, or else the first."""
-        same_kind = [entry for entry in self.source_models if entry.model == self.chosen.model]
-        return next(iter(same_kind or self.source_models), None)
+        """The source-language model to compare with: the best, so that no gap is flattered."""
+
+        def accuracy(entry: ModelResult) -> float:
+            scores = entry.dev or entry.test
+            return (scores.concept_accuracy or 0) if scores else 0
+
+        return max(self.source_models, key=accuracy, default=None)
 
 
 def read_results(path: StrPath) -> Results:
