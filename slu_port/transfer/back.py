@@ -53,7 +53,7 @@ def _stretches(pair: Bitext, links: Links) -> list[Stretch | None]:
     ties = np.mean(links, axis=0)[np.ix_(rows, columns)]
     chances = [_chances(ties[chunk.first : chunk.stop].sum(0)) for chunk in pair.source.chunks]
     # The parser found the concept, so it is put somewhere even when the links are weak.
-    return choose(chances, max_absence=1)
+    return choose(chances, absence_weight=0)
 
 
 def _chances(ties: Floats) -> Floats:

@@ -17,7 +17,7 @@ from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import with_canonical_values, with_value_policies
 from slu_port.translators.protocol import MarkingTranslator, Translator
-from slu_port.translators.threads import CORES, in_threads
+from slu_port.translators.threads import in_threads
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def transfer_corpus(
     settings.check_labels(corpus)
     rows = with_canonical_values(corpus)
     transfers = [_Transfer(rows, translator, settings) for translator in translators]
-    results = in_threads(_Transfer.run, transfers, min(len(transfers), CORES))
+    results = in_threads(_Transfer.run, transfers, len(transfers))
     ports = {
         translator.name: ported for ported, translator in zip(results, translators, strict=True)
     }

@@ -31,7 +31,8 @@ from slu_port.transfer.values import with_canonical_values, with_value_policies
 ENCODER, ENCODER_LAYER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 8
 """The embeddings that the weights were fitted with."""
 
-_MAX_ABSENCE = 0.8
+# A doubtful place is more often right than no place.
+_ABSENCE_WEIGHT = 0.5
 
 
 def project(
@@ -133,7 +134,10 @@ def _place(
     features = with_habits(pairs, queries, features, first.scores(features, queries))
     scores = second.scores(features, queries)
     for index, group in groupby(queries, lambda query: query.pair):
-        yield index, choose([stretch_chances(scores[query.rows]) for query in group], _MAX_ABSENCE)
+        yield (
+            index,
+            choose([stretch_chances(scores[query.rows]) for query in group], _ABSENCE_WEIGHT),
+        )
 
 
 def _is_too_long(pair: Bitext) -> bool:

@@ -9,6 +9,7 @@ import argparse
 import random
 from collections import defaultdict
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ import torch
 
 from slu_port.core.bio import chunks_of_spans
 from slu_port.core.files import write_file
+from slu_port.core.utterance import Segment
 from slu_port.transfer.placing import features
 from slu_port.transfer.placing.evidence import Bitext
 from slu_port.transfer.placing.network import Network
@@ -26,6 +28,7 @@ from tests.benchmarks.projection import parallel
 
 ENGLISH_TO = ["es", "de", "ta", "ja"]
 OTHER_PAIRS = [("en", "fr"), ("de", "en"), ("ja", "es"), ("ta", "de")]
+SMALL_CORPORA = [(200, 3), (10, 30), (1, 300)]  # rows in each, and how many
 TOKEN_WIDTH, WINDOW_WIDTH, EPOCHS, BATCH = 32, 32, 8, 128
 
 
@@ -70,18 +73,43 @@ def right_stretches(reference, target, label):
     return [(chunk.first, chunk.stop - 1) for chunk in chunks if chunk.label == label]
 
 
+def as_written(pair, chooser):
+    """MASSIVE has neither digits nor sentence punctuation, and users' texts have both."""
+    labels = [span.label for span in pair[0].spans]
+    numbered = {chooser.choice(labels)} if labels and chooser.random() < 0.25 else set()
+    number, mark = str(chooser.randrange(200)), chooser.choice(".?")
+    whole = chooser.random() < 0.4
+    rows = []
+    for row in pair:
+        segments = [Segment(chooser.choice(["¿"] + [""] * 9), None)]
+        for text, span in row.segments():
+            if span and span.label in numbered:
+                text = number if whole else f"{number} {text}"
+            segments.append(Segment(text, span))
+            if span and chooser.random() < 0.1:
+                segments.append(Segment(",", None))
+        rows.append(row.with_segments([*segments, Segment(mark * (chooser.random() < 0.7), None)]))
+    return rows
+
+
+def small_cases(dev, embedder):
+    chooser = random.Random(0)
+    rows = (as_written(pair, chooser) for pair in chooser.sample(dev, len(dev)))
+    for size, count in SMALL_CORPORA:
+        for _ in range(count):
+            yield from cases_of(list(islice(rows, size)), [], embedder)
+
+
 def all_cases(massive_dir, embedder, left_out=None):
     for source, target in [("en", language) for language in ENGLISH_TO] + OTHER_PAIRS:
         if left_out in (source, target):
             continue
         dev = parallel(massive_dir, source, target, "dev")
         yield from cases_of(dev, [], embedder)
+        yield from small_cases(dev, embedder)
         if source == "en" and target in ENGLISH_TO:
-            yield from cases_of(dev, parallel(massive_dir, source, target, "train"), embedder)
-        shuffled = random.Random(0).sample(dev, len(dev))
-        for size, start, stop in ((200, 0, 600), (8, 600, 900)):
-            for first in range(start, stop, size):
-                yield from cases_of(shuffled[first : first + size], [], embedder)
+            train = parallel(massive_dir, source, target, "train")
+            yield from cases_of(dev, train[::2], embedder)
 
 
 def batches(cases):

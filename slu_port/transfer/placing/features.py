@@ -23,6 +23,7 @@ from slu_port.transfer.placing.evidence import (
 from slu_port.transfer.sentences import STEMS, Sentence
 
 _MEANING_FEATURES = 25
+_LARGE_CORPUS = 7_000  # the largest that the weights were fitted on
 
 
 class Query(NamedTuple):
@@ -49,7 +50,7 @@ def evidence_features(pairs: Sequence[Bitext], wanted: Sequence[int]) -> Floats:
     chosen = [pairs[index] for index in wanted]
     source_use = _commonness([pair.source for pair in pairs])
     target_use = _commonness([pair.target for pair in pairs])
-    corpus_size = min(log(len(pairs)) / 10, 1)
+    corpus_size = log(min(len(pairs), _LARGE_CORPUS)) / 10
     blocks = []
     tables = link_tables(pairs, wanted), alike_tables(chosen)
     for (source, target, _), links, alike in zip(chosen, *tables, strict=True):

@@ -1,11 +1,17 @@
 """From scores of tokens to stretches of tokens that do not overlap."""
 
 from collections.abc import Sequence
+from heapq import nlargest
+from math import log
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from slu_port.transfer.likeness import Floats
+
+_BEAM = 10
+_LEAST_CHANCE = 1e-9
 
 
 class Stretch(NamedTuple):
@@ -14,6 +20,10 @@ class Stretch(NamedTuple):
     first: int
     stop: int
     chance: float
+
+    def overlaps(self, other: "Stretch") -> bool:
+        """Whether the two share a token."""
+        return self.first < other.stop and other.first < self.stop
 
 
 def stretch_chances(scores: Floats) -> Floats:
@@ -36,19 +46,26 @@ def token_chances(chances: Floats) -> Floats:
     return np.column_stack([(starts - ends).cumsum() + ends, starts, ends])
 
 
-def choose(chances: Sequence[Floats], max_absence: float) -> list[Stretch | None]:
-    """A stretch for each of one sentence's spans. The surest span chooses first.
+def choose(chances: Sequence[Floats], absence_weight: float) -> list[Stretch | None]:
+    """The likeliest stretches, all apart, for one sentence's spans, found by beam search.
 
-    A span gets none if no token is left, or if its chance of being absent is over `max_absence`.
+    A span may get none. That counts as its chance of being absent, times `absence_weight`.
     """
-    open_ = {n: table.copy() for n, table in enumerate(chances) if 1 - table.sum() <= max_absence}
-    chosen: list[Stretch | None] = [None] * len(chances)
-    while open_:
-        number = max(open_, key=lambda n: open_[n].max())
-        table = open_.pop(number)
-        first, last = divmod(int(table.argmax()), len(table))
-        if table[first, last] > 0:
-            chosen[number] = Stretch(first, last + 1, float(table[first, last]))
-            for other in open_.values():
-                other[: last + 1, first:] = 0
-    return chosen
+    beam: list[tuple[float, list[Stretch | None]]] = [(0.0, [])]
+    for table in chances:
+        absence = max(absence_weight * (1 - table.sum()), _LEAST_CHANCE)
+        options = [*((log(each.chance), each) for each in _likeliest(table)), (log(absence), None)]
+        extended = (
+            (total + worth, [*chosen, stretch])
+            for total, chosen in beam
+            for worth, stretch in options
+            if not (stretch and any(other and stretch.overlaps(other) for other in chosen))
+        )
+        beam = nlargest(_BEAM, extended, key=itemgetter(0))
+    return beam[0][1]
+
+
+def _likeliest(table: Floats) -> list[Stretch]:
+    cells = np.argsort(-table, axis=None, kind="stable")[:_BEAM].tolist()
+    ends = (divmod(cell, len(table)) for cell in cells)
+    return [Stretch(i, j + 1, float(table[i, j])) for i, j in ends if table[i, j] > _LEAST_CHANCE]
