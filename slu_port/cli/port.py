@@ -96,7 +96,9 @@ def _print_search(search: "SearchResult", name: str, measure: str) -> None:
 
 
 def _print_results(results: "Results") -> None:
-    numbers = {each.name: f"t{number}" for number, each in enumerate(results.translators, 1)}
+    from slu_port.report.subsets import short_names
+
+    numbers = short_names([each.name for each in results.translators])
 
     def short(names: Sequence[str]) -> str:
         return "+".join(numbers.get(name, name) for name in names)

@@ -31,7 +31,7 @@ class Parser(Protocol):
 def unlabelled(inputs: Sequence[str | Utterance]) -> list[Utterance]:
     """Inputs as bare utterances, so that no model can see the answers."""
     if isinstance(inputs, str):
-        raise TypeError("parse takes a list of texts; write parse([text])")
+        raise TypeError("a list of texts is needed; write [text]")
     return [
         Utterance(text=item) if isinstance(item, str) else Utterance(id=item.id, text=item.text)
         for item in inputs

@@ -113,10 +113,11 @@ def _method(n_names: int, settings: SearchSettings) -> str:
 def _scored(
     subsets: Sequence[Subset], workers: Callable[[], ScoreAll], keys: Mapping[str, str] | None
 ) -> Iterator[tuple[Subset, float]]:
-    """Stored scores first. Workers start only if some are missing, and take the largest first."""
+    """Stored scores first. Workers start only if some are missing."""
     store = ScoreStore()
     missing: dict[Subset, str | None] = {}
-    for subset in sorted(subsets, key=len, reverse=True):
+    # Single names go first, since others may reuse their work; then the largest, to end together.
+    for subset in sorted(subsets, key=lambda subset: (len(subset) > 1, -len(subset))):
         key = fingerprint(code_fingerprint(), [keys[name] for name in subset]) if keys else None
         if key and (stored := store.get(key)) is not None:
             yield subset, stored

@@ -97,8 +97,8 @@ def _cluster(scorer: Scorer, address: str) -> Iterator[ScoreAll]:
 
         def score_all(subsets: Sequence[Subset]) -> Iterator[tuple[Subset, float]]:
             futures = [
-                client.submit(_score_in_turn, shared, subset, pure=False, priority=len(subset))
-                for subset in subsets
+                client.submit(_score_in_turn, shared, subset, pure=False, priority=-position)
+                for position, subset in enumerate(subsets)
             ]
             return (f.result() for f in distributed.as_completed(futures, loop=client.loop))
 
