@@ -71,13 +71,12 @@ def find_mistakes(
 
 def _mixups(reference: Utterance, hypothesis: Utterance) -> Iterator[_Mixup]:
     expected, found = concepts_and_values(reference, hypothesis)
-    for kind, start, end, other_start, other_end in Levenshtein.opcodes(
-        labels(reference), labels(hypothesis)
-    ):
-        ours, theirs = expected[start:end], found[other_start:other_end]
-        if kind == "delete":
+    for step in Levenshtein.opcodes(labels(reference), labels(hypothesis)):
+        ours = expected[step.src_start : step.src_end]
+        theirs = found[step.dest_start : step.dest_end]
+        if step.tag == "delete":
             yield from ((label, None) for label, _ in ours)
-        elif kind == "insert":
+        elif step.tag == "insert":
             yield from ((None, label) for label, _ in theirs)
         else:
             yield from ((a[0], b[0]) for a, b in zip(ours, theirs, strict=True) if a != b)

@@ -11,7 +11,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language
 
 if TYPE_CHECKING:
-    from sacrebleu.metrics import CHRF
+    from sacrebleu import CHRF
 
 # sacrebleu's own choice splits these on spaces, or needs MeCab.
 _TOKENIZERS = {"zh": "zh", "yue": "zh"} | dict.fromkeys(("ja", "th", "lo", "km", "my"), "char")
@@ -33,7 +33,7 @@ def bleu_chrf(
     lowercase: bool = False,
 ) -> TranslationScores:
     """Score translations into `language`. A missing one counts as empty."""
-    from sacrebleu.metrics import BLEU, CHRF
+    from sacrebleu import BLEU, CHRF
 
     if len(hypotheses) != len(references) or not references:
         raise CorpusError(
@@ -59,7 +59,7 @@ def sentence_chrf(hypothesis: str, reference: str) -> float:
 
 @cache
 def _chrf() -> "CHRF":
-    from sacrebleu.metrics import CHRF
+    from sacrebleu import CHRF
 
     return CHRF()
 

@@ -22,7 +22,7 @@ class Answer(NamedTuple):
 
     @property
     def source_value(self) -> float | None:
-        return self.source_scores and getattr(self.source_scores, self.measure)
+        return getattr(self.source_scores, self.measure, None)
 
 
 def answer_of(run: Results) -> Answer | None:

@@ -16,8 +16,8 @@ class Contribution(NamedTuple):
 
 
 def short_names(translators: Sequence[str]) -> dict[str, str]:
-    """T1, T2 and so on, since a subset of full names does not fit in a table cell."""
-    return {name: f"T{number}" for number, name in enumerate(translators, 1)}
+    """`t1`, `t2` and so on, since a subset of full names does not fit in a table cell."""
+    return {name: f"t{number}" for number, name in enumerate(translators, 1)}
 
 
 def subset_chart(search: SearchResult, measure: str, short: Mapping[str, str]) -> Chart:
@@ -40,4 +40,5 @@ def contribution(search: SearchResult, translator: str) -> Contribution:
         for names, score in scores.items()
         if translator in names and names - {translator} in scores
     ]
-    return Contribution(scores.get(frozenset([translator])), fmean(changes) if changes else None)
+    added = round(fmean(changes), 1) if changes else None
+    return Contribution(scores.get(frozenset([translator])), added)

@@ -19,7 +19,7 @@ class _Batch:
 
 
 class Batcher:
-    """Works on the event loop. Nobody waits for a batch to fill, so a lone request is not slowed."""
+    """Works on the event loop. A lone request does not wait for a batch to fill."""
 
     def __init__(self, answer_all: AnswerAll) -> None:
         self._answer_all = answer_all
