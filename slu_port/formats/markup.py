@@ -107,7 +107,8 @@ def _unescape(text: str) -> str:
 
 
 def _annotation(span: Span) -> str:
-    if (span.value, span.role, span.group) == (None,) * 3 and _SIMPLE_LABEL.fullmatch(span.label):
+    is_simple = span.label.isprintable() and _SIMPLE_LABEL.fullmatch(span.label)
+    if is_simple and (span.value, span.role, span.group) == (None, None, None):
         return f"({span.label})"
     attributes = msgspec.json.encode(_Attributes(span.label, span.role, span.group, span.value))
     inside = msgspec.json.format(attributes, indent=0).decode()[1:-1]

@@ -66,7 +66,7 @@ def closed_labels(rows: Iterable[Utterance]) -> frozenset[str]:
 
 
 def one_value_per_wording(corpus: Corpus) -> tuple[Corpus, list[str]]:
-    """Give each wording its commonest value, and list the wordings that had several."""
+    """Give each wording its commonest value, and list those that had several beyond case."""
     synonyms = corpus.resources.synonyms
     pairs = [(way, value) for value, ways in synonyms.items() for way in ways]
     pairs += [(row.surface(s), s.value) for row in corpus for s in row.spans if s.value]
@@ -86,7 +86,8 @@ def one_value_per_wording(corpus: Corpus) -> tuple[Corpus, list[str]]:
         for value, ways in synonyms.items()
     )
     resources = replace(corpus.resources, synonyms=kept)
-    return replace(corpus, utterances=rows, resources=resources), sorted(winners)
+    contested = sorted(way for way in winners if len(set(map(normalise, votes[way]))) > 1)
+    return replace(corpus, utterances=rows, resources=resources), contested
 
 
 def _with_value(span: Span, value: str | None) -> Span:

@@ -71,8 +71,8 @@ def _differences(before: Utterance, after: Utterance) -> Iterator[str]:
     for old, new in zip(before.spans, after.spans, strict=True):
         if old.label != new.label:
             yield "characters in labels are replaced by underscores"
-        if _letters(after.surface(new)) > _letters(before.surface(old)):
-            yield "spans are widened to whole tokens"
+        if _letters(after.surface(new)) != _letters(before.surface(old)):
+            yield "span edges are moved onto whole tokens"
         for name, plural in _SPAN_FIELDS.items():
             if getattr(old, name) not in (None, getattr(new, name)):
                 yield f"{plural} are not kept"

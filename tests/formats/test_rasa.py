@@ -99,6 +99,7 @@ def test_the_output_follows_rasas_schema_and_entity_syntax(saved, tmp_path):
         ("¿a l'[hôtel](p), [Pau](c)?", "¿a l'[hôtel](p), [Pau](c)?"),
         ("[சென்னை](c)க்கு", '[சென்னைக்கு]{"entity": "c", "value": "சென்னை"}'),
         ("pay $[12](n).", 'pay [$12]{"entity": "n", "value": "12"}.'),
+        ("at [5 p.m.](t) [?](q)", "at [5 p.m](t). [?](q)"),
         ("ex-[banco](a:bank)", '[ex-banco]{"entity": "a", "value": "bank"}'),
         ("订[后天](date)的房间", "订[后天](date)的房间"),
         (r"\[[Pau](c)", "([Pau](c)"),

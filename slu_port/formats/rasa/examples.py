@@ -1,6 +1,7 @@
 """One training example as Rasa reads it: its entity syntax, and its tokens."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 import regex
@@ -44,26 +45,32 @@ def parse_example(text: str, place: str) -> tuple[Utterance, bool]:
 
 
 def on_whole_tokens(utterance: Utterance) -> Utterance:
-    """Widen spans, since Rasa ignores an entity that starts or ends inside a token.
+    """Move span edges onto token edges, since Rasa ignores an entity that is not on them.
 
-    The words first marked become the value. A token that two spans share goes to the first.
+    A widened span keeps its words as its value. A token that two share goes to the first.
     """
-    return utterance.with_spans(_widened(utterance)) if utterance.spans else utterance
+    return utterance.with_spans(_aligned(utterance)) if utterance.spans else utterance
 
 
-def _widened(utterance: Utterance) -> Iterator[Span]:
-    # Scripts without spaces need another tokenizer, whose words we cannot know.
-    tokens = [m.span() for m in _TOKEN.finditer(utterance.text) if not any(map(is_unspaced, m[0]))]
-    around = {inside: token for token in tokens for inside in range(token[0] + 1, token[1])}
+def _aligned(utterance: Utterance) -> Iterator[Span]:
+    tokens = _tokens(utterance.text)
+    starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
     taken = 0
     for span in utterance.spans:
-        start = max(around.get(span.start, (span.start, 0))[0], taken)
-        end = around.get(span.end, (0, span.end))[1]
-        if words := utterance.text[start:end].lstrip():
-            moved = replace(span, start=end - len(words), end=end)
-            yield (
-                span
-                if moved == span
-                else replace(moved, value=span.value or utterance.surface(span))
-            )
-            taken = end
+        first, stop = bisect_right(ends, span.start), bisect_left(starts, span.end)
+        if first == stop:  # only symbols, which are no token's
+            yield span
+        elif stop > taken:
+            start, end, taken = starts[max(first, taken)], ends[stop - 1], stop
+            widened = start < span.start or end > span.end
+            value = span.value or (utterance.surface(span) if widened else None)
+            yield replace(span, start=start, end=end, value=value)
+
+
+def _tokens(text: str) -> list[tuple[int, int]]:
+    """Scripts without spaces need another tokenizer, so there any character may be an edge."""
+    tokens = []
+    for match in _TOKEN.finditer(text):
+        is_word = not any(map(is_unspaced, match[0]))
+        tokens += [match.span()] if is_word else [(i, i + 1) for i in range(*match.span())]
+    return tokens
