@@ -1,7 +1,7 @@
 """Writing a corpus in any format, and saying what the format could not hold."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,7 +71,8 @@ def _differences(before: Utterance, after: Utterance) -> Iterator[str]:
     for old, new in zip(before.spans, after.spans, strict=True):
         if old.label != new.label:
             yield "characters in labels are replaced by underscores"
-        if _letters(after.surface(new)) != _letters(before.surface(old)):
+        measure: Callable[[str], int] = len if before.text == after.text else _letters
+        if measure(after.surface(new)) != measure(before.surface(old)):
             yield "span edges are moved onto whole tokens"
         for name, plural in _SPAN_FIELDS.items():
             if getattr(old, name) not in (None, getattr(new, name)):

@@ -44,6 +44,7 @@ def without_values(rows):
 @pytest.mark.parametrize("format", FORMATS)
 @given(rows=st.lists(utterances, max_size=4))
 @example(rows=[replace(PLAIN, spans=(Span(3, 7, "a\0b"),))])
+@example(rows=[replace(PLAIN, spans=(Span(2, 7, "spaced"),))])
 @example(rows=[Utterance(text="[a", intent="go", spans=(Span(0, 2, "a"),))])
 def test_what_is_written_reads_back_and_any_change_is_reported(tmp_path, format, rows):
     rows, path = [PLAIN, *rows], tmp_path / native_name(format)
