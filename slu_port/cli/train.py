@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -19,26 +19,31 @@ def train(
     out: OutFolder,
     model: Annotated[str, typer.Option(metavar="KIND", help="crf, two-level or neural.")] = "crf",
     dev: Dev = None,
+    extra: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Annotated rows that weigh more.")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Text for the model to label and learn.")
+    ] = None,
     preset: Annotated[
-        Literal["default", "paper"], typer.Option(help="paper: the model of García et al.")
+        str, typer.Option(metavar="NAME", help="default, or paper for García et al.'s model.")
     ] = "default",
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
     null_label: NullLabel = None,
 ) -> None:
     """Train one model on annotated data."""
-    from msgspec.structs import replace
+    from slu_port.models import verbs
 
-    from slu_port.core.languages import language_tag
-    from slu_port.core.manifest import check_replaceable
-    from slu_port.formats.reading import read_corpus
-    from slu_port.models.settings import ModelSettings
-    from slu_port.models.training import train_model
-
-    language = language_tag(lang)
-    settings = ModelSettings.paper(model) if preset == "paper" else ModelSettings(model)
-    check_replaceable(out)
-    parts = [read_corpus(path, role="train", null_label=null_label) for path in corpora]
-    rows = [row for part in parts for row in part]
-    dev_rows = read_corpus(dev, role="dev", null_label=null_label) if dev else None
-    train_model(rows, language, replace(settings, seed=seed), dev=dev_rows).save(out)
-    logger.info("Trained on %s utterances; the model is in %s", f"{len(rows):,}", out)
+    verbs.train(
+        corpora,
+        language=lang,
+        model=model,
+        dev=dev,
+        extra=extra,
+        unlabelled=unlabelled,
+        preset=preset,
+        seed=seed,
+        null_label=null_label,
+        out=out,
+    )
+    logger.info("The model is in %s", out)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from slu_port.core.utterance import Segment, Utterance
 
-_MOST_SWAPS_PER_ROW = 3
+_MOST_SWAPS_PER_ROW = 2
 
 
 def swapped_values(

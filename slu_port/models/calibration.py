@@ -14,7 +14,7 @@ from slu_port.models.settings import ModelSettings
 _EDGE = 1e-6
 _PRIOR_STRENGTH = 2.0
 _THRESHOLDS = [step / 20 for step in range(15)]
-_USUAL_THRESHOLD = 0.4
+_USUAL_THRESHOLDS = {"crf": 0.45, "two-level": 0.4, "neural": 0.2}
 
 
 class Curve(msgspec.Struct, frozen=True):
@@ -60,7 +60,7 @@ class Calibration(msgspec.Struct, frozen=True):
     @classmethod
     def untuned(cls, settings: ModelSettings) -> "Calibration":
         """What a model without a dev set gets."""
-        return cls(threshold=_USUAL_THRESHOLD if settings.rejection else 0.0)
+        return cls(threshold=_USUAL_THRESHOLDS[settings.kind] if settings.rejection else 0.0)
 
     @classmethod
     def fit(

@@ -28,6 +28,7 @@ _PAIR_OFFSETS = (-1, -2)
 _PAIR_WEIGHT = 1.3
 _LONGEST_WORD = 40
 _SHARPNESS = 6.0  # turns margins into roughly calibrated probabilities
+_BIAS_TRUST = 0.01
 
 
 @lru_cache(maxsize=1 << 15)
@@ -153,6 +154,8 @@ class IntentClassifier:
     def predict(self, texts: Sequence[str]) -> list[tuple[str, float]]:
         """Each text's best label, and its probability."""
         scores = self.scores(texts)
+        # With no known feature only the biases speak, and they prove nothing.
+        scores[(scores == self.biases).all(axis=1)] *= _BIAS_TRUST
         totals = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True))).sum(axis=1)
         best = [self.labels[index] for index in scores.argmax(axis=1).tolist()]
         return list(zip(best, (1 / totals).tolist(), strict=True))

@@ -3,9 +3,8 @@
 Nothing here is tuned on `dev`, so it may as well be a test set.
 """
 
-import dataclasses
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
@@ -20,7 +19,7 @@ from slu_port.models.model import Model
 from slu_port.models.protocol import Tagger
 from slu_port.models.settings import ModelSettings
 from slu_port.models.taggers import tagger_class
-from slu_port.models.training import fit_classifier, fit_model
+from slu_port.models.training import fit_classifier, fit_model, fit_tagger
 
 Names = tuple[str, ...]
 SubsetParser = Callable[[Names], list[Utterance]]
@@ -39,76 +38,72 @@ def subset_parser(
         return _AddedCounts(parts, dev, settings, keep)
     if settings.kind == "crf" and settings.crf.averaged_search:
         return _MeanWeights(parts, dev, settings, keep)
-    return _Unions(parts, dev, settings, keep)
+    return partial(_parse_by_union, parts, dev, settings)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Unions:
-    """Trains on the union of each subset."""
+def _parse_by_union(
+    parts: Mapping[str, Rows], dev: Rows, settings: ModelSettings, names: Names
+) -> list[Utterance]:
+    rows = [row for name in names for row in parts[name]]
+    return fit_model(Examples.of(rows, settings), _LANGUAGE, settings).parse(dev)
 
-    parts: Mapping[str, Rows]
-    dev: Rows
-    settings: ModelSettings
-    keep: Keeper | None
-    _members: dict[str, Model] = dataclasses.field(default_factory=dict)
+
+class _MeanWeights:
+    """Trains one light model for each part. A subset's model is the mean of its parts' models."""
+
+    def __init__(
+        self, parts: Mapping[str, Rows], dev: Rows, settings: ModelSettings, keep: Keeper | None
+    ) -> None:
+        self._parts, self._dev, self._settings, self._keep = parts, dev, settings, keep
+        self._halves: dict[tuple[str, bool], Model] = {}
 
     def __call__(self, names: Names) -> list[Utterance]:
-        return self._model(names).parse(self.dev)
+        members = [self._half(name, tagging=False) for name in names]
+        classifiers = [each.classifier for each in members if each.classifier]
+        model = Model(
+            _LANGUAGE,
+            self._settings,
+            Cleaner.pooled([each.cleaner for each in members]),
+            Concepts.pooled([each.concepts for each in members]),
+            IntentClassifier.mean(classifiers) if classifiers else None,
+            self._tagger(names),
+            Calibration.untuned(self._settings),
+        )
+        return model.parse(self._dev)
 
-    def _model(self, names: Names) -> Model:
-        return self._trained([row for name in names for row in self.parts[name]], self.settings)
+    def _tagger(self, names: Names) -> Tagger | None:
+        taggers = [self._half(name, tagging=True).tagger for name in names]
+        trained = [tagger for tagger in taggers if isinstance(tagger, CrfTagger)]
+        return CrfTagger.mean(trained) if trained else None
 
-    def _trained(self, rows: Rows, settings: ModelSettings) -> Model:
-        def train() -> Model:
-            return fit_model(Examples.of(rows, settings), _LANGUAGE, settings)
-
-        return self.keep((tuple(rows), settings), train) if self.keep else train()
-
-
-class _MeanWeights(_Unions):
-    """Trains one light CRF for each part. A subset's model is the mean of its parts' models."""
-
-    def _model(self, names: Names) -> Model:
-        epochs = min(_MEMBER_EPOCHS, self.settings.crf.epochs)
-        light = replace(self.settings, crf=replace(self.settings.crf, epochs=epochs, value_swaps=0))
-        for name in names:
-            if name not in self._members:
-                self._members[name] = self._trained(self.parts[name], light)
-        members = [self._members[name] for name in names]
-        taggers = [each.tagger for each in members if isinstance(each.tagger, CrfTagger)]
-        return _pooled(members, CrfTagger.mean(taggers) if taggers else None)
+    def _half(self, name: str, *, tagging: bool) -> Model:
+        """A part's CRF, or its intent classifier, which searches for every kind can share."""
+        if (name, tagging) not in self._halves:
+            rows, crf = self._parts[name], self._settings.crf
+            light = replace(crf, epochs=min(_MEMBER_EPOCHS, crf.epochs), value_swaps=0)
+            settings = replace(self._settings, kind="crf", crf=light)
+            train = partial(_train_half, rows, settings, tagging)
+            inputs = tuple(rows), settings, tagging
+            self._halves[name, tagging] = self._keep(inputs, train) if self._keep else train()
+        return self._halves[name, tagging]
 
 
-class _AddedCounts(_Unions):
-    """The two-level model's counts add up exactly. Intents come from a mean of classifiers."""
+class _AddedCounts(_MeanWeights):
+    """The two-level model's counts add up exactly; only its intents come from a mean."""
 
     @cached_property
-    def _examples(self) -> dict[str, Examples]:
-        return {name: Examples.of(rows, self.settings) for name, rows in self.parts.items()}
+    def _taggers(self) -> Callable[[Names], Tagger]:
+        parts = {name: Examples.of(rows, self._settings).rows for name, rows in self._parts.items()}
+        return tagger_class("two-level").subsets(parts, self._settings.two_level)
 
-    @cached_property
-    def _tagger(self) -> Callable[[Names], Tagger]:
-        parts = {name: examples.rows for name, examples in self._examples.items()}
-        return tagger_class("two-level").subsets(parts, self.settings.two_level)
-
-    def _model(self, names: Names) -> Model:
-        for name in names:
-            if name not in self._members:
-                self._members[name] = self._without_tagger(self._examples[name])
-        return _pooled([self._members[name] for name in names], self._tagger(names))
-
-    def _without_tagger(self, examples: Examples) -> Model:
-        settings, (cleaner, concepts, rows, _) = self.settings, examples
-        classifier, calibration = fit_classifier(rows, settings), Calibration.untuned(settings)
-        return Model(_LANGUAGE, settings, cleaner, concepts, classifier, None, calibration)
+    def _tagger(self, names: Names) -> Tagger:
+        return self._taggers(names)
 
 
-def _pooled(members: Sequence[Model], tagger: Tagger | None) -> Model:
-    classifiers = [each.classifier for each in members if each.classifier]
-    return dataclasses.replace(
-        members[0],
-        cleaner=Cleaner.pooled([each.cleaner for each in members]),
-        concepts=Concepts.pooled([each.concepts for each in members]),
-        classifier=IntentClassifier.mean(classifiers) if classifiers else None,
-        tagger=tagger,
+def _train_half(rows: Rows, settings: ModelSettings, tagging: bool) -> Model:
+    examples = Examples.of(rows, settings)
+    classifier = None if tagging else fit_classifier(examples.rows, settings)
+    tagger = fit_tagger(examples, settings) if tagging else None
+    return Model(
+        _LANGUAGE, settings, examples.cleaner, examples.concepts, classifier, tagger, Calibration()
     )

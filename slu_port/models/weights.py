@@ -104,15 +104,20 @@ class Weights:
         rows, is_known = find(self.keys, keys)
         return is_known.nonzero()[0], rows[is_known]
 
-    def add_up(self, rows: Indices, owners: Indices, n_owners: int) -> Floats:
-        """A dense table, owners by labels, in which each of `rows` is added to its owner."""
+    def add_up(
+        self, rows: Indices, owners: Indices, n_owners: int, times: Floats | None = None
+    ) -> Floats:
+        """A dense table, owners by labels, in which each of `rows` is added to its owner `times`."""
         starts, width = self.row_starts[rows], len(self.labels)
         lengths = self.row_starts[rows + 1] - starts
         cells = (starts + lengths - lengths.cumsum()).repeat(lengths)
         cells += np.arange(len(cells))
         targets = (owners * width).repeat(lengths)
         targets += self.columns.take(cells)
-        sums = np.bincount(targets, self.values.take(cells), n_owners * width)
+        values = self.values.take(cells)
+        if times is not None:
+            values *= times.repeat(lengths)
+        sums = np.bincount(targets, values, n_owners * width)
         return sums.astype(float, copy=False).reshape(n_owners, width)
 
     def files(self) -> dict[str, bytes]:

@@ -25,8 +25,8 @@ class Chain:
             transitions[np.ix_(places, places)] += chain.transitions
         return cls(states, transitions / len(chains) if mean else transitions)
 
-    def emissions(self, features: Keys) -> Floats:
-        """Scores, tokens by tags, for features given as tokens by templates."""
+    def emissions(self, features: Keys, strengths: Floats) -> Floats:
+        """Scores, tokens by tags, for features and their strengths given as tokens by templates."""
         n_tokens, n_templates = features.shape
         known, rows = self.states.find(features.ravel())
-        return self.states.add_up(rows, known // n_templates, n_tokens)
+        return self.states.add_up(rows, known // n_templates, n_tokens, strengths.take(known))

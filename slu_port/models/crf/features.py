@@ -10,11 +10,12 @@ from slu_port.core.tokens import Token
 from slu_port.core.utterance import Utterance
 from slu_port.models.crf.settings import CrfSettings
 from slu_port.models.sentences import Sentences, unaccented
-from slu_port.models.weights import Keys, conjoin, find, key_of, keys_of
+from slu_port.models.weights import Floats, Keys, conjoin, find, key_of, keys_of
 
 _WINDOW = (-2, -1, 0, 1, 2)
 _N_FORMS = 6
 _N_TELLING_FORMS = 4  # the forms that can give a word away
+_N_INTENT_TEMPLATES = 2  # they come last
 _UNKNOWN = 1
 _LEAST_DROPOUT = 0.05
 
@@ -67,8 +68,17 @@ def token_features(forms: Keys, sentences: Sentences, rows: Sequence[Utterance])
         templates += [
             forms[1:],
             sentences.around(forms[1], (-1, 1)),
-            intents,
             conjoin(np.concatenate([words[1:2], words[3:4], intents]), forms[0]),
+            intents,
         ]
     values = np.concatenate(templates).T
     return conjoin(values, np.arange(values.shape[1], dtype=np.uint64))
+
+
+def strengths(features: Keys, sentences: Sentences, rows: Sequence[Utterance]) -> Floats:
+    """How much each feature counts. Training knew the true intent; a doubtful one counts less."""
+    counts = np.ones(features.shape, np.float32)
+    if features.shape[1] > len(_WINDOW):
+        trust = np.sqrt([row.intent_confidence or 1.0 for row in rows])
+        counts[:, -_N_INTENT_TEMPLATES:] = trust[sentences.owners, None]
+    return counts

@@ -16,7 +16,7 @@ from slu_port.models.weights import Floats, Indices, Keys, Weights
 
 _OPTIONS = {"lbfgs": {"c2": 0.1}, "l2sgd": {"c2": 0.1}}
 # Margin trainers leave the scale of their weights open. These make marginals about right.
-_SCALES = {"pa": 20.0, "arow": 10.0, "ap": 0.4}
+_SCALES = {"pa": 16.0, "arow": 8.0, "ap": 0.4}
 
 
 def fit_chain(

@@ -21,7 +21,7 @@ from slu_port.models.sentences import Sentences
 from slu_port.models.weights import Floats, Indices, Keys, Weights, array_file, file_array
 
 # Unfamiliar text looks unlabelled. Doubtful spans are better found, and left to the threshold.
-_OUTSIDE_PENALTY = 0.7
+_OUTSIDE_PENALTY = 0.3
 
 
 class CrfTagger:
@@ -83,7 +83,8 @@ class CrfTagger:
         forms = features.word_forms(sentences, self._settings)
         features.hide_unknown(forms, self._vocabulary)
         seen = features.token_features(forms, sentences, rows)
-        emissions = self._scheme.emissions(self._chain.emissions(seen))
+        strengths = features.strengths(seen, sentences, rows)
+        emissions = self._scheme.emissions(self._chain.emissions(seen, strengths))
         if self._settings.best_path:
             trellis = Trellis(emissions, sentences)
             return trellis.best_paths(self._scheme.transitions), trellis.marginals(self._moves)

@@ -1,0 +1,76 @@
+"""Active learning: which unlabelled utterances are most worth labelling."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
+
+from slu_port.core.errors import SettingsError
+from slu_port.core.parser import Parser, parse_stream
+from slu_port.core.tokens import spoken_words
+from slu_port.core.utterance import Utterance
+
+Phrase = tuple[str, ...]
+
+_LEFT_ONCE_COVERED = 0.3
+_BASE_DOUBT = 0.1  # a model can be sure and wrong
+A, B, C = 0.5, 1, 1
+
+
+def most_useful(
+    model: Parser,
+    unlabelled: Sequence[str | Utterance],
+    count: int,
+    *,
+    labelled: Sequence[Utterance] = (),
+) -> list[Utterance]:
+    """Up to `count` utterances, the most useful first, with the model's labels to correct.
+
+    A useful utterance is doubtful, and shares words with many other doubtful ones.
+    Repeats, and texts that are already `labelled`, are left out.
+    """
+    if count < 1:
+        raise SettingsError(f"cannot suggest {count} utterances; ask for one or more")
+    done = {(), *(tuple(spoken_words(row.text)) for row in labelled)}
+    candidates: dict[Phrase, Utterance] = {}
+    need: Counter[Phrase] = Counter()
+    for row in parse_stream(model, unlabelled):
+        if (words := tuple(spoken_words(row.text))) not in done:
+            candidates.setdefault(words, row)
+            need.update(dict.fromkeys(_phrases(words), _doubt(row)))
+    worth = {phrase: total**A for phrase, total in need.items()}
+    return list(islice(_most_useful_first(candidates, worth), count))
+
+
+def _most_useful_first(
+    candidates: dict[Phrase, Utterance], worth: dict[Phrase, float]
+) -> Iterator[Utterance]:
+    """Greedy choice. Worth only falls, so only the leader's needs working out again."""
+
+    def entry(words: Phrase) -> tuple[float, Phrase]:
+        return -(_doubt(candidates[words]) ** B) * sum(
+            map(worth.__getitem__, _phrases(words))
+        ), words
+
+    queue = sorted(map(entry, candidates))
+    while queue:
+        fresh = entry(heapq.heappop(queue)[1])
+        if queue and fresh > queue[0]:
+            heapq.heappush(queue, fresh)
+            continue
+        yield candidates[fresh[1]]
+        for phrase in _phrases(fresh[1]):
+            worth[phrase] *= _LEFT_ONCE_COVERED
+
+
+def _phrases(words: Phrase) -> list[Phrase]:
+    return list(dict.fromkeys([*zip(words), *pairwise(words)]))
+
+
+def _doubt(row: Utterance) -> float:
+    """About how many of the row's labels are wrong."""
+    confidences = [
+        row.intent_confidence and 1 - C * (1 - row.intent_confidence),
+        *(span.confidence for span in row.spans),
+    ]
+    return _BASE_DOUBT + sum(1 - each for each in confidences if each is not None)
