@@ -1,6 +1,6 @@
 """`port` and `search`, which take the same inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,6 +8,7 @@ import typer
 
 from slu_port.cli.options import AsJson, Dev, NullLabel, Test, Translators
 from slu_port.cli.output import print_json, print_table
+from slu_port.cli.transfer import Keep, Replace
 
 if TYPE_CHECKING:
     from slu_port.porting.results import ModelResult, Results, Searches
@@ -58,6 +59,8 @@ def port_or_search(
     fit_on_dev: Annotated[
         bool | None, typer.Option("--fit-on-dev", help="Train the chosen model again, with dev.")
     ] = None,
+    keep: Keep = None,
+    local: Replace = None,
     null_label: NullLabel = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same results.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")] = None,
@@ -68,15 +71,24 @@ def port_or_search(
 ) -> None:
     from slu_port import api
 
-    options = {name: value for name, value in context.params.items() if value not in (None, (), [])}
-    workers = {name: options.pop(name) for name in ("jobs", "scheduler") if name in options}
-    del options["train"], options["as_json"]
+    options = _recipe_options(context.params)
     if context.info_name == "search":
-        searches = api.search_translators(train, search=workers, **options)
-        (print_json if as_json else _print_searches)(searches)
+        (print_json if as_json else _print_searches)(api.search_translators(train, **options))
     else:
-        results = api.port(train, search=workers, **options)
-        (print_json if as_json else _print_results)(results)
+        (print_json if as_json else _print_results)(api.port(train, **options))
+
+
+def _recipe_options(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as a recipe names and nests them."""
+    from slu_port.transfer.values import read_local_values
+
+    options = {name: value for name, value in flags.items() if value not in (None, (), [])}
+    del options["train"], options["as_json"]
+    if "local" in options:
+        options["replace"] = read_local_values(options.pop("local"))
+    for table, names in (("search", ("jobs", "scheduler")), ("transfer", ("keep", "replace"))):
+        options[table] = {name: options.pop(name) for name in names if name in options}
+    return options
 
 
 def _print_searches(searches: "Searches") -> None:

@@ -31,6 +31,8 @@ class Inputs(NamedTuple):
     extra: Corpus
     unlabelled: Corpus
     general_text: Corpus
+    numbered: bool
+    """Whether the ids of `train` are ours, because it had none."""
 
 
 def read_inputs(recipe: AnyRecipe) -> Inputs:
@@ -46,7 +48,8 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
             return Corpus(())
         return _in_language(as_texts(data, role="train"), recipe.target)
 
-    train = _with_own_ids(annotated(recipe.train, "train", recipe.source))
+    given = annotated(recipe.train, "train", recipe.source)
+    train = _with_own_ids(given)
     for held_out in (recipe.dev, recipe.test):
         if isinstance(held_out, str | os.PathLike):
             train = without_dev_sources(train, held_out)
@@ -59,6 +62,7 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
         extra=annotated(recipe.extra, "train", recipe.target),
         unlabelled=plain(recipe.unlabelled),
         general_text=plain(recipe.general_text),
+        numbered=all(row.id is None for row in given),
     )
     for corpus in (inputs.train, inputs.dev, inputs.test):
         _check_labelled(corpus)

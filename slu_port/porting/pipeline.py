@@ -20,6 +20,7 @@ from slu_port.porting.ported_corpus import (
     one_reading_each,
     training_corpus,
     with_corrections,
+    without_ids,
     without_repeats,
 )
 from slu_port.porting.recipe import AnyRecipe
@@ -120,6 +121,8 @@ def _write_corpora(job: Job, ports: Ports, folder: Path) -> Corpus:
     format = job.inputs.train.format or "jsonl"
     if format != "jsonl":
         native = one_reading_each(corpus, ports.values())
+        if job.inputs.numbered:
+            native = without_ids(native)
         for loss in write_corpus(native, folder / native_name(format), format=format):
             job.note(loss)
     return corpus

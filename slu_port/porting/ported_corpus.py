@@ -4,6 +4,8 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from slu_port.core.corpus import Corpus
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
@@ -48,6 +50,11 @@ def training_corpus(job: Job, ports: Ports, names: Subset) -> Corpus:
 def without_repeats(corpus: Corpus) -> Corpus:
     """Translators often agree to the letter; a reader needs each version once."""
     return dataclasses.replace(corpus, utterances=tuple(dict.fromkeys(corpus)))
+
+
+def without_ids(corpus: Corpus) -> Corpus:
+    """For a file whose rows had none."""
+    return dataclasses.replace(corpus, utterances=tuple(replace(row, id=None) for row in corpus))
 
 
 def one_reading_each(corpus: Corpus, ports: Iterable[Ported]) -> Corpus:
