@@ -3,16 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib import metadata, resources
-from typing import Any
 
-import msgspec
 from fastapi import FastAPI, Request, Response
 
 from slu_port.core.errors import SettingsError
 from slu_port.server.handling import Handler, handler, refusal
+from slu_port.server.openapi import describe
 from slu_port.server.service import Endpoint, Service
 
-_SCHEMA_ADDRESS = "#/components/schemas/{name}"
 _PAGE_FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
@@ -27,55 +25,36 @@ def create_app(services: Sequence[Service]) -> FastAPI:
     app = FastAPI(
         title="slu_port", version=metadata.version("slu-port"), docs_url=None, redoc_url=None
     )
-    for path, offers in _offers_by_path(services).items():
-        _add_offers(app, path, offers)
-    _add_health(app, services)
+    endpoints, ambiguous = _routes(services)
+    # These are plain routes, because FastAPI's parameter handling is slow and would go unused.
+    for path, endpoint in endpoints.items():
+        app.add_route(path, handler(endpoint), ["POST"])
+    for path, choices in ambiguous.items():
+        message = f"several languages are served; post to {' or '.join(choices)}"
+        app.add_route(path, refusal(message), ["POST"])
     for path, (name, media_type) in _PAGE_FILES.items():
         app.add_route(path, _page_file(name, media_type))
-    endpoints = [endpoint for service in services for endpoint in service.endpoints]
-    types = [kind for endpoint in endpoints for kind in (endpoint.request, endpoint.response)]
-    schemas = msgspec.json.schema_components(types, ref_template=_SCHEMA_ADDRESS)[1]
-    app.openapi()["components"] = {"schemas": schemas}
+    _add_health(app, services)
+    document = app.openapi()
+    paths, document["components"] = describe(endpoints)
+    document["paths"].update(paths)
     return app
 
 
-def _offers_by_path(services: Sequence[Service]) -> dict[str, list[tuple[Service, Endpoint]]]:
-    offers: dict[str, list[tuple[Service, Endpoint]]] = defaultdict(list)
+def _routes(services: Sequence[Service]) -> tuple[dict[str, Endpoint], dict[str, list[str]]]:
+    """Endpoints by path, and the full paths that each ambiguous short one could mean."""
+    endpoints: dict[str, Endpoint] = {}
+    meanings: dict[str, list[str]] = defaultdict(list)
     for service in services:
         for endpoint in service.endpoints:
-            if any(other.language == service.language for other, _ in offers[endpoint.path]):
+            if (path := service.path_of(endpoint)) in endpoints:
                 raise SettingsError(
-                    f"two of the models would answer at /{service.language}{endpoint.path}; "
-                    "serve one of them on another --port"
+                    f"two of the models would answer at {path}; serve one on another --port"
                 )
-            offers[endpoint.path].append((service, endpoint))
-    return offers
-
-
-def _add_offers(app: FastAPI, path: str, offers: Sequence[tuple[Service, Endpoint]]) -> None:
-    if len(offers) == 1:
-        _add_route(app, path, offers[0][1])
-    else:
-        choices = " or ".join(f"/{service.language}{path}" for service, _ in offers)
-        app.add_route(path, refusal(f"several languages are served; post to {choices}"), ["POST"])
-    for service, endpoint in offers:
-        _add_route(app, f"/{service.language}{path}", endpoint)
-
-
-def _add_route(app: FastAPI, path: str, endpoint: Endpoint) -> None:
-    described = {
-        "requestBody": {"required": True, **_content(endpoint.request)},
-        "responses": {
-            "200": _content(endpoint.response),
-            "4XX": {"description": "A malformed or oversized request; `detail` says why"},
-        },
-    }
-    app.post(path, summary=endpoint.summary, openapi_extra=described)(handler(endpoint))
-
-
-def _content(kind: Any) -> dict[str, Any]:
-    (schema,), _ = msgspec.json.schema_components([kind], ref_template=_SCHEMA_ADDRESS)
-    return {"content": {"application/json": {"schema": schema}}}
+            endpoints[path] = endpoint
+            meanings[endpoint.path].append(path)
+    short = {path: endpoints[full[0]] for path, full in meanings.items() if len(full) == 1}
+    return short | endpoints, {path: full for path, full in meanings.items() if path not in short}
 
 
 def _add_health(app: FastAPI, services: Sequence[Service]) -> None:
@@ -83,7 +62,7 @@ def _add_health(app: FastAPI, services: Sequence[Service]) -> None:
         {
             "language": service.language,
             "kind": service.kind,
-            "endpoints": [f"/{service.language}{own.path}" for own in service.endpoints],
+            "endpoints": [*map(service.path_of, service.endpoints)],
         }
         for service in services
     ]

@@ -48,3 +48,7 @@ class Service:
     language: str
     kind: str
     endpoints: tuple[Endpoint, ...]
+
+    def path_of(self, endpoint: Endpoint) -> str:
+        """An endpoint's full path, under the language."""
+        return f"/{self.language}{endpoint.path}"

@@ -46,7 +46,7 @@ def run(massive_dir, rows, scratch):
     ours = ["-m", "slu_port", "serve", scratch / "served", "--port", "0"]
     texts = [row.text for row in massive(massive_dir, "es-ES", "test")]
     ratios = []
-    for clients in (1, 16):
+    for clients in (1, 16, 64):
         times = [_load(server, texts, clients) for server in (ours, ["-c", EMPTY_SERVER])]
         note = "{:,.0f} and {:,.0f} requests a second".format(*(REQUESTS / t for t in times))
         work = f"serving a CRF, {clients} at a time"
