@@ -1,0 +1,47 @@
+"""What a recognizer is, and what it gives."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+import msgspec
+
+from slu_port.core.tokens import spoken_words
+from slu_port.speech.audio import Fault, Samples
+
+
+class Hypothesis(msgspec.Struct, frozen=True):
+    """One way to hear a recording. `score` is a natural log: the higher, the likelier."""
+
+    text: str
+    score: float
+
+
+class Heard(msgspec.Struct, frozen=True):
+    """One recording's n-best list, best first. An empty one has a `fault`, and says why."""
+
+    nbest: tuple[Hypothesis, ...] = ()
+    fault: Fault | None = None
+    message: str | None = None
+
+    @classmethod
+    def of(cls, hypotheses: Iterable[Hypothesis], place: str) -> "Heard":
+        """Hypotheses that differ only in capitals or punctuation count once, at their best."""
+        distinct: dict[tuple[str, ...], Hypothesis] = {}
+        for hypothesis in sorted(hypotheses, key=lambda each: -each.score):
+            if words := tuple(spoken_words(hypothesis.text)):
+                distinct.setdefault(words, hypothesis)
+        if not distinct:
+            return cls((), "no-speech", f"{place}: no words were recognised")
+        return cls(tuple(distinct.values()))
+
+
+class Recognizer(Protocol):
+    """Its answer for a recording does not depend on the ones before it."""
+
+    name: str
+    version: str
+    """Changes with anything that could change an answer."""
+
+    def hear(self, samples: Samples) -> list[Hypothesis]:
+        """The likeliest transcripts; none if nothing was said."""
+        ...

@@ -1,0 +1,148 @@
+"""Voices, for users who have no recordings."""
+
+import io
+import logging
+import shutil
+import subprocess
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+
+from slu_port.core.cache_folder import fingerprint
+from slu_port.core.errors import MissingDependencyError, ModelError, SettingsError
+from slu_port.core.extras import require
+from slu_port.core.files import read_bytes
+from slu_port.core.languages import base_language, language_tag
+from slu_port.speech.audio import Samples, resampled
+
+logger = logging.getLogger(__name__)
+
+_PIPER_VOICES = "rhasspy/piper-voices"
+_PREFERRED = "en_US-ljspeech-medium"  # its recordings are in the public domain
+
+
+class Voice(Protocol):
+    """Says the same text in the same way every time."""
+
+    name: str
+    """The spec that opens it."""
+    version: str
+
+    def say(self, text: str) -> Samples:
+        """The text as audio."""
+        ...
+
+
+def open_voice(spec: str | None, language: str) -> Voice:
+    """`piper:NAME`, `piper:FILE.onnx` or `espeak:VOICE`; by default Piper if it has the language."""
+    require("soundfile", "soxr", "piper", purpose="Speech synthesis", extra="speech")
+    if spec is None:
+        try:
+            return Piper(_piper_voice_for(language))
+        except ModelError as error:
+            logger.info("Using espeak-ng, which is harder to recognise than Piper. %s", error)
+            return Espeak(base_language(language))
+    kind, _, name = spec.partition(":")
+    if kind == "piper":
+        return Piper(name or _piper_voice_for(language))
+    if kind in ("espeak", "espeak-ng"):
+        return Espeak(name or base_language(language))
+    raise SettingsError(f"{spec!r} is not a voice; use piper:NAME, piper:FILE.onnx or espeak:VOICE")
+
+
+class Piper:
+    """A neural voice, by its name on the hub or its file."""
+
+    def __init__(self, voice: str) -> None:
+        self.name = f"piper:{voice}"
+        self._path = Path(voice).expanduser() if voice.endswith(".onnx") else _download(voice)
+        files = read_bytes(self._path), read_bytes(f"{self._path}.json")
+        self.version = fingerprint(files, version("piper-tts"))
+
+    def say(self, text: str) -> Samples:
+        from piper import SynthesisConfig
+
+        # Piper's noise cannot be seeded for one sentence, so figures repeat only without it.
+        steady = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0)
+        chunks = [chunk.audio_float_array for chunk in self._voice.synthesize(text, steady)]
+        samples = np.concatenate([np.zeros(0, np.float32), *chunks])
+        return resampled(samples, self._voice.config.sample_rate)
+
+    @cached_property
+    def _voice(self) -> Any:
+        import onnxruntime
+        from piper import PiperConfig, PiperVoice
+
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            config = PiperConfig.from_dict(msgspec.json.decode(read_bytes(f"{self._path}.json")))
+            return PiperVoice(onnxruntime.InferenceSession(self._path, options), config)
+        except Exception:  # ONNX Runtime's errors share no narrower base
+            raise ModelError(f"{self._path}: not a whole Piper voice; download it again") from None
+
+
+class Espeak:
+    """The formant synthesiser espeak-ng, which has over a hundred languages."""
+
+    def __init__(self, voice: str) -> None:
+        if not shutil.which("espeak-ng"):
+            raise MissingDependencyError(
+                "this voice needs espeak-ng, which is not installed; run: apt install espeak-ng"
+            )
+        self.name, self._voice = f"espeak:{voice}", voice
+        self.version = fingerprint(self._run("1"))
+
+    def say(self, text: str) -> Samples:
+        import soundfile
+
+        if not (wave := self._run(text)):
+            return np.zeros(0, np.float32)
+        return resampled(*soundfile.read(io.BytesIO(wave), dtype="float32"))
+
+    def _run(self, text: str) -> bytes:
+        # Between double brackets, espeak-ng would read the text as phoneme codes.
+        plain = text.replace("[", " ").encode()
+        command = ["espeak-ng", "-v", self._voice, "-b", "1", "--stdin", "--stdout"]
+        done = subprocess.run(command, input=plain, capture_output=True)
+        if done.returncode:
+            raise SettingsError(
+                f"{self.name}: {done.stderr.decode(errors='replace').strip()}; "
+                "choose a --voice from `espeak-ng --voices`"
+            )
+        return done.stdout
+
+
+def _piper_voice_for(language: str) -> str:
+    """A voice of medium size, from the language's own region if there is one."""
+    import langcodes
+
+    locale = langcodes.get(language_tag(language)).maximize()
+    names = msgspec.json.decode(read_bytes(_hub_file("voices.json")))
+    if not (own := [name for name in names if name.startswith(f"{locale.language}_")]):
+        raise ModelError(f"Piper has no voice for {language}; name one with --voice")
+    region = f"{locale.language}_{locale.territory}-"
+    return max(own, key=lambda n: (n.startswith(region), n == _PREFERRED, n.endswith("-medium")))
+
+
+def _download(voice: str) -> Path:
+    folder = f"{voice.partition('_')[0]}/{voice.replace('-', '/')}"
+    _hub_file(f"{folder}/{voice}.onnx.json")
+    return _hub_file(f"{folder}/{voice}.onnx")
+
+
+def _hub_file(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        known = try_to_load_from_cache(_PIPER_VOICES, name)
+        return Path(known if isinstance(known, str) else hf_hub_download(_PIPER_VOICES, name))
+    except Exception:  # the hub's client raises those of several libraries
+        raise ModelError(
+            f"{_PIPER_VOICES}/{name} cannot be downloaded; check the name and the network, "
+            "or give a file as --voice piper:FILE.onnx"
+        ) from None
