@@ -1,8 +1,8 @@
 """Active learning: which unlabelled utterances are most worth labelling."""
 
 import heapq
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 
 from slu_port.core.errors import SettingsError
@@ -12,9 +12,8 @@ from slu_port.core.utterance import Utterance
 
 Phrase = tuple[str, ...]
 
-_LEFT_ONCE_COVERED = 0.3
+_LEFT_ONCE_COVERED = 0.5
 _BASE_DOUBT = 0.1  # a model can be sure and wrong
-A, B, C = 0.5, 1, 1
 
 
 def most_useful(
@@ -26,39 +25,37 @@ def most_useful(
 ) -> list[Utterance]:
     """Up to `count` utterances, the most useful first, with the model's labels to correct.
 
-    A useful utterance is doubtful, and shares words with many other doubtful ones.
+    A useful utterance shares its words and word pairs with many that the model doubts, and not
+    with those chosen before it. The most doubtful ones themselves are oddities that teach little.
     Repeats, and texts that are already `labelled`, are left out.
     """
     if count < 1:
         raise SettingsError(f"cannot suggest {count} utterances; ask for one or more")
     done = {(), *(tuple(spoken_words(row.text)) for row in labelled)}
     candidates: dict[Phrase, Utterance] = {}
-    need: Counter[Phrase] = Counter()
+    worth: dict[Phrase, float] = defaultdict(float)
     for row in parse_stream(model, unlabelled):
         if (words := tuple(spoken_words(row.text))) not in done:
             candidates.setdefault(words, row)
-            need.update(dict.fromkeys(_phrases(words), _doubt(row)))
-    worth = {phrase: total**A for phrase, total in need.items()}
-    return list(islice(_most_useful_first(candidates, worth), count))
+            doubt = _doubt(row)
+            for phrase in _phrases(words):
+                worth[phrase] += doubt
+    return [candidates[words] for words in islice(_worthiest_first(candidates, worth), count)]
 
 
-def _most_useful_first(
-    candidates: dict[Phrase, Utterance], worth: dict[Phrase, float]
-) -> Iterator[Utterance]:
+def _worthiest_first(sentences: Iterable[Phrase], worth: dict[Phrase, float]) -> Iterator[Phrase]:
     """Greedy choice. Worth only falls, so only the leader's needs working out again."""
 
     def entry(words: Phrase) -> tuple[float, Phrase]:
-        return -(_doubt(candidates[words]) ** B) * sum(
-            map(worth.__getitem__, _phrases(words))
-        ), words
+        return -sum(worth[phrase] for phrase in _phrases(words)), words
 
-    queue = sorted(map(entry, candidates))
+    queue = sorted(map(entry, sentences))
     while queue:
         fresh = entry(heapq.heappop(queue)[1])
         if queue and fresh > queue[0]:
             heapq.heappush(queue, fresh)
             continue
-        yield candidates[fresh[1]]
+        yield fresh[1]
         for phrase in _phrases(fresh[1]):
             worth[phrase] *= _LEFT_ONCE_COVERED
 
@@ -69,8 +66,5 @@ def _phrases(words: Phrase) -> list[Phrase]:
 
 def _doubt(row: Utterance) -> float:
     """About how many of the row's labels are wrong."""
-    confidences = [
-        row.intent_confidence and 1 - C * (1 - row.intent_confidence),
-        *(span.confidence for span in row.spans),
-    ]
+    confidences = [row.intent_confidence, *(span.confidence for span in row.spans)]
     return _BASE_DOUBT + sum(1 - each for each in confidences if each is not None)
