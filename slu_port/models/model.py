@@ -49,17 +49,36 @@ class Model:
         """One prediction for each input, in order, with the input's id and text unchanged."""
         return [parsed for batch in _batches(unlabelled(inputs)) for parsed in self._parse(batch)]
 
+    @property
+    def decodes_alternatives(self) -> bool:
+        """Whether `parse_alternatives` can be used, as with the two-level model."""
+        return hasattr(self.tagger, "tag_alternatives")
+
+    def parse_alternatives(self, turns: Sequence[Sequence[tuple[str, float]]]) -> list[Utterance]:
+        """For each turn, the parse of the best of its texts. Each text has a cost in nats."""
+        cleaned = [[self.cleaner.clean(text) for text, _ in turn] for turn in turns]
+        guesses = iter(self._with_intents([each for turn in cleaned for each in turn]))
+        costed = [[(next(guesses), cost) for _, cost in turn] for turn in turns]
+        winners = self.tagger.tag_alternatives(costed)  # type: ignore[union-attr]
+        return [
+            self._finished(Utterance(text=turn[rank][0]), own[rank], guess)
+            for turn, own, (rank, guess) in zip(turns, cleaned, winners, strict=True)
+        ]
+
     def _parse(self, batch: Sequence[Utterance]) -> list[Utterance]:
         cleaned = [self.cleaner.clean(row.text) for row in batch]
-        texts = [text for text, _, _ in cleaned]
-        intents = self.classifier.predict(texts) if self.classifier else [(None, None)] * len(texts)
-        guesses = [
-            Utterance(text=text, intent=intent, intent_confidence=confidence)
-            for text, (intent, confidence) in zip(texts, intents, strict=True)
-        ]
+        guesses = self._with_intents(cleaned)
         if self.tagger is not None:
             guesses = self.tagger.tag(guesses)
         return list(map(self._finished, batch, cleaned, guesses))
+
+    def _with_intents(self, cleaned: Sequence[Cleaned]) -> list[Utterance]:
+        texts = [text for text, _, _ in cleaned]
+        intents = self.classifier.predict(texts) if self.classifier else [(None, None)] * len(texts)
+        return [
+            Utterance(text=text, intent=intent, intent_confidence=confidence)
+            for text, (intent, confidence) in zip(texts, intents, strict=True)
+        ]
 
     def _finished(self, row: Utterance, cleaned: Cleaned, guess: Utterance) -> Utterance:
         spans = [
