@@ -7,6 +7,7 @@ from slu_port.core.files import StrPath, read_bytes
 from slu_port.metrics.mistakes import Mistakes
 from slu_port.metrics.scoring import Scores
 from slu_port.search.subsets import SearchResult
+from slu_port.speech.results import SpeechResult
 from slu_port.transfer.ported import Counts
 
 RESULTS_VERSION = 1
@@ -104,6 +105,8 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
     mistakes: Mistakes | None = None
     """The chosen model's: on dev if there is one, so that reading them leaves test unseen."""
     notes: tuple[str, ...] = ()
+    speech: tuple[SpeechResult, ...] = ()
+    """One for each recognizer, added by `speech evaluate`."""
 
     @property
     def source_model(self) -> ModelResult | None:
