@@ -32,8 +32,11 @@ def check_output(folder: StrPath, names: Iterable[str]) -> None:
 
 
 @contextmanager
-def publishing(folder: StrPath) -> Iterator[Path]:
-    """Yield an empty scratch folder, whose content moves into `folder` if the block succeeds."""
+def publishing(folder: StrPath, *, amend: bool = False) -> Iterator[Path]:
+    """Yield an empty scratch folder, whose content moves into `folder` if the block succeeds.
+
+    The rest of an earlier run's output is removed, unless this only amends it.
+    """
     from filelock import FileLock
 
     root = Path(folder)
@@ -42,10 +45,10 @@ def publishing(folder: StrPath) -> Iterator[Path]:
         with FileLock(root / _LOCK_NAME), tempfile.TemporaryDirectory(".tmp", ".", root) as scratch:
             (staged := Path(scratch) / "new").mkdir()
             yield staged
-            _move_in(staged, root)
+            _move_in(staged, root, amend)
 
 
-def _move_in(staged: Path, root: Path) -> None:
+def _move_in(staged: Path, root: Path, amend: bool) -> None:
     names = sorted(path.name for path in staged.iterdir())
     check_output(root, names)
     earlier, written = _read_ledger(root), _entries(staged, names)
@@ -55,7 +58,10 @@ def _move_in(staged: Path, root: Path) -> None:
         if (root / name).is_dir():
             (root / name).rename(staged.parent / f"old-{name}")
         (staged / name).replace(root / name)
-    _remove_leftovers(root, earlier, names)
+    if amend:
+        written |= {entry for entry in earlier if Path(entry[0]).parts[0] not in names}
+    else:
+        _remove_leftovers(root, earlier, names)
     _write_ledger(root, written)
 
 

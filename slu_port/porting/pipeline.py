@@ -27,11 +27,12 @@ from slu_port.porting.recipe import AnyRecipe
 from slu_port.porting.results import Results, Searches, Sizes
 from slu_port.porting.selection import search_models
 from slu_port.porting.sheets import DEV_SHEET_NAME, read_corrections, write_sheets
+from slu_port.porting.speech_subsets import SUBSETS_NAME, save_subsets
 from slu_port.porting.translation import Ports, describe_translators, translate_corpus
 
 logger = logging.getLogger(__name__)
 
-_OUTPUT_NAMES = ("model", "train.jsonl", "lm.arpa", "results.json", "report.html")
+_OUTPUT_NAMES = ("model", "train.jsonl", "lm.arpa", "results.json", "report.html", SUBSETS_NAME)
 
 
 def run_search(recipe: AnyRecipe) -> Searches:
@@ -56,6 +57,7 @@ def run_port(recipe: AnyRecipe, write_report: Callable[[list[Results], Path], No
     searches = Searches(search_models(job, searched), search_language_model(job, searched))
     ports = finish_ports(job, translated, corrections)
     with publishing(out) as staged:
+        save_subsets(job, searched, staged)
         results = _build(job, ports, searches, staged)
         write_file(staged / "results.json", msgspec.json.format(msgspec.json.encode(results)))
         write_report([results], staged / "report.html")

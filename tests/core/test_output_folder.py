@@ -43,3 +43,11 @@ def test_an_interrupted_run_leaves_the_earlier_output(tmp_path):
         write_file(staged / "train.jsonl", "2")
         raise KeyboardInterrupt
     assert visible(tmp_path) == {"train.jsonl": "1"}
+
+
+def test_amending_keeps_the_rest_of_the_output_and_still_knows_it(tmp_path):
+    publish(tmp_path, {"model/a": "1", "results.json": "1"})
+    with publishing(tmp_path, amend=True) as staged:
+        write_file(staged / "results.json", "2")
+    assert visible(tmp_path) == {"model/a": "1", "results.json": "2"}
+    check_output(tmp_path, ["model", "results.json"])
