@@ -42,13 +42,15 @@ def fit_exclusive(
     features: Any, positives: Sequence[Sequence[int]], *, seed: int = 0, cost: float = 1.0
 ) -> tuple[Any, Floats]:
     """Like `fit_one_vs_rest`, but one machine in which labels compete (Crammer and Singer's)."""
-    if len(positives) <= 2 or not features.shape[1]:
+    if len(positives) == 1 or not features.shape[1]:
         return fit_one_vs_rest(features, positives, seed=seed, cost=cost)
     pairs = [(row, label) for label, rows in enumerate(positives) for row in rows]
     rows, labels = np.array(pairs).T
     weights, biases = _fit(
         features[rows], labels, C=cost, multi_class="crammer_singer", random_state=seed
     )
+    if len(positives) == 2:  # then scikit-learn gives only the second label's lead
+        weights, biases = weights * [[-0.5], [0.5]], biases * [-0.5, 0.5]
     return _pruned(weights), biases
 
 

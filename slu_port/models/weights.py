@@ -107,7 +107,7 @@ class Weights:
     def add_up(
         self, rows: Indices, owners: Indices, n_owners: int, times: Floats | None = None
     ) -> Floats:
-        """A dense table, owners by labels, in which each of `rows` is added to its owner `times`."""
+        """A dense table, owners by labels: each of `rows`, by `times`, added to its owner."""
         starts, width = self.row_starts[rows], len(self.labels)
         lengths = self.row_starts[rows + 1] - starts
         cells = (starts + lengths - lengths.cumsum()).repeat(lengths)

@@ -1,0 +1,91 @@
+"""Parsing with the default CRF, beside a plain tagger and classifier; and starting cold."""
+
+import subprocess
+import sys
+
+from msgspec.structs import replace
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+from sklearn_crfsuite import CRF
+
+from slu_port.core.bio import to_spans, to_tags
+from slu_port.core.tokens import tokenize
+from slu_port.metrics.scoring import concept_accuracy
+from slu_port.models.settings import ModelSettings
+from slu_port.models.training import train_model
+from tests.benchmarks.inputs import massive
+from tests.benchmarks.timing import Ratio, run_cli, seconds
+
+PARSED_PER_TRAINED = 5
+PEER_PARSED_ROWS = 5_000
+
+
+class PlainParser:
+    """sklearn-crfsuite and scikit-learn with features like ours, and no confidences."""
+
+    def __init__(self, rows):
+        ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5))
+        self.classifier = make_pipeline(ngrams, LinearSVC())
+        self.classifier.fit([row.text for row in rows], [row.intent for row in rows])
+        pairs = [(tokenize(row.text), row) for row in rows]
+        self.tagger = CRF(algorithm="pa", max_iterations=4).fit(
+            [_features(tokens, row.intent) for tokens, row in pairs],
+            [to_tags(tokens, row.spans) for tokens, row in pairs],
+        )
+
+    def parse(self, rows):
+        intents = self.classifier.predict([row.text for row in rows]).tolist()
+        return list(map(self._tagged, rows, intents))
+
+    def _tagged(self, row, intent):
+        tokens = tokenize(row.text)
+        tags = self.tagger.predict_single(_features(tokens, intent))
+        return replace(row, intent=intent, spans=to_spans(tokens, tags))
+
+
+def _features(tokens, intent):
+    words = ["", "", *(token.word for token in tokens), "", ""]
+    return [_token_features(*words[at : at + 5], intent) for at in range(len(tokens))]
+
+
+def _token_features(first, before, word, after, last, intent):
+    return [
+        *(f"-2={first}", f"-1={before}", f"0={word}", f"1={after}", f"2={last}"),
+        *(f"p5={word[:5]}", f"p3={word[:3]}", f"s3={word[-3:]}", f"s2={word[-2:]}"),
+        *(f"digits={word.isdigit()}", f"-1p5={before[:5]}", f"1p5={after[:5]}"),
+        *(f"-1,0={before} {word}", f"0,1={word} {after}", f"i={intent}", f"i,0={intent} {word}"),
+    ]
+
+
+def run(massive_dir, rows, scratch):
+    """Both sides learn from Spanish train rows, and parse those with their values swapped."""
+    train, dev = massive(massive_dir, "es-ES", "train", rows), massive(massive_dir, "es-ES", "dev")
+    model, peer = train_model(train, "es", ModelSettings()), PlainParser(train)
+    model.save(scratch / "crf")
+    inputs = massive(massive_dir, "es-ES", "train", PARSED_PER_TRAINED * max(rows, 11_514))
+    sample = inputs[:: max(1, len(inputs) // PEER_PARSED_ROWS)]
+    peer_seconds = seconds(lambda: peer.parse(sample)) * len(inputs) / len(sample)
+    lines = "".join(f"{row.text}\n" for row in inputs)
+    times = {
+        "API": seconds(lambda: model.parse(inputs)),
+        "CLI": seconds(lambda: run_cli("parse", scratch / "crf", stdin=lines)),
+    }
+    note = (
+        f"the peer is timed on {len(sample):,} of {len(inputs):,} rows, already loaded; concept "
+        f"accuracy on dev {concept_accuracy(dev, model.parse(dev)):.1f} against "
+        f"{concept_accuracy(dev, peer.parse(dev)):.1f}"
+    )
+    work, name = "batch parsing, CRF", "sklearn-crfsuite and scikit-learn"
+    batches = [Ratio(work, way, name, ours, peer_seconds, 2, note) for way, ours in times.items()]
+    return [*batches, *_cold_starts(scratch / "crf", dev[0].text)]
+
+
+def _cold_starts(model, text):
+    name = "import sklearn_crfsuite"
+    peer = seconds(lambda: subprocess.run([sys.executable, "-c", name], check=True), 3)
+    one_sentence = seconds(lambda: run_cli("parse", model, stdin=text), 3)
+    return [
+        Ratio("--help", "CLI", name, seconds(lambda: run_cli("--help"), 3), peer, 3),
+        Ratio("one sentence from a cold start", "CLI", name, one_sentence, peer, 2),
+    ]

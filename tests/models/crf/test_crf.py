@@ -1,0 +1,63 @@
+import ctypes
+from itertools import product
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pytest
+from sklearn_crfsuite import CRF
+
+from slu_port.core.bio import to_spans, to_tags
+from slu_port.core.tokens import tokenize
+from slu_port.formats.reading import read_corpus
+from slu_port.models.crf.decoding import Trellis, odds
+from slu_port.models.crf.settings import CrfSettings, Trainer
+from slu_port.models.crf.tagger import CrfTagger
+from slu_port.models.sentences import Sentences
+from tests.models.toy import ROWS, concepts
+
+HOTEL = Path(__file__).parents[3] / "corpora" / "hotel"
+
+
+def enumerated(emissions, transitions):
+    """One sentence's best path and marginals, by listing every path."""
+    places = np.arange(len(emissions))
+    paths = np.array(list(product(range(len(transitions)), repeat=len(places))))
+    scores = emissions[places, paths].sum(1) + transitions[paths[:, :-1], paths[:, 1:]].sum(1)
+    chances = np.exp(scores) / np.exp(scores).sum()
+    return paths[scores.argmax()], [np.bincount(tags, chances) for tags in paths.T]
+
+
+def test_batch_decoding_equals_enumeration():
+    sentences = Sentences(tokenize("a " * length) for length in (2, 0, 5, 1, 5, 3))
+    random = np.random.default_rng(0)
+    emissions, transitions = random.normal(0, 2, (16, 3)), -random.exponential(2, (3, 3))
+    each = [own for own in np.split(emissions, sentences.starts) if len(own)]
+    paths, marginals = zip(*(enumerated(own, transitions) for own in each), strict=True)
+    trellis = Trellis(emissions, sentences)
+    assert trellis.best_paths(transitions).tolist() == np.concatenate(paths).tolist()
+    assert trellis.marginals(odds(transitions)) == pytest.approx(np.concatenate(marginals))
+
+
+def window(row):
+    words = ["", "", *(token.word for token in tokenize(row.text)), "", ""]
+    return [[f"{step}={words[at + step]}" for step in range(5)] for at in range(len(words) - 4)]
+
+
+def test_the_papers_crf_tags_as_crfsuite_does():
+    train, dev = read_corpus(HOTEL / "fr.train.jsonl"), read_corpus(HOTEL / "fr.dev.jsonl")
+    settings = CrfSettings.paper()
+    ctypes.CDLL(None).srand(1)
+    crf = CRF(algorithm="ap", max_iterations=settings.epochs)
+    crf.fit(map(window, train), [to_tags(tokenize(row.text), row.spans) for row in train])
+    theirs = [
+        row.with_spans(to_spans(tokenize(row.text), crf.predict_single(window(row)))) for row in dev
+    ]
+    ours = CrfTagger.train(train, settings, seed=0).tag(dev)
+    assert list(map(concepts, ours)) == list(map(concepts, theirs))
+
+
+@pytest.mark.parametrize("trainer", get_args(Trainer))
+def test_every_trainer_fits(trainer):
+    tagger = CrfTagger.train(ROWS, CrfSettings(trainer=trainer, epochs=20), seed=0)
+    assert list(map(concepts, tagger.tag(ROWS))) == list(map(concepts, ROWS))

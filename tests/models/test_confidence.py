@@ -1,0 +1,86 @@
+import random
+
+import pytest
+from msgspec.structs import replace
+
+from slu_port.core.errors import SettingsError
+from slu_port.models.calibration import Curve, best_threshold
+from slu_port.models.combination import Combination, Vote, combine
+from slu_port.models.settings import ModelSettings
+from slu_port.models.suggestion import most_useful
+from slu_port.models.training import train_model
+from tests.models.toy import ROWS, concepts, row
+
+
+def guess(markup, confidence, intent=None):
+    plain = replace(row(markup, intent), intent_confidence=confidence)
+    return plain.with_spans(replace(span, confidence=confidence) for span in plain.spans)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return train_model(ROWS, "es", ModelSettings())
+
+
+def test_a_calibrated_confidence_is_the_share_that_is_right():
+    chooser, truth = random.Random(0), {0.9: 0.5, 0.999: 0.8}
+    curve = Curve.fit([(said, chooser.random() < truth[said]) for said in [*truth] * 1000])
+    assert [curve(said) for said in truth] == pytest.approx([0.5, 0.8], abs=0.03)
+
+
+def test_no_outcomes_leave_confidences_as_they_are():
+    assert Curve.fit([])(0.7) == 0.7
+
+
+def test_the_threshold_drops_wrong_guesses_and_keeps_right_ones():
+    dev = [row("en [lugo](city)"), row("gracias")]
+    guesses = [guess("en [lugo](city)", 0.5), guess("[gracias](city)", 0.32)]
+    assert best_threshold(dev, guesses).value == 0.35
+
+
+def test_the_paper_preset_rejects_nothing():
+    blank_dev = [replace(each, spans=()) for each in ROWS]
+    assert train_model(ROWS, "es", ModelSettings.paper(), dev=blank_dev).calibration.threshold == 0
+
+
+def test_members_that_agree_outvote_a_surer_one():
+    opinions = [
+        guess("en [san sebastián](city)", 0.6, "book"),
+        guess("en san [sebastián](city)", 0.5, "book"),
+        guess("en san [sebastián](name)", 0.8, "bye"),
+    ]
+    elected = Vote((1 / 3,) * 3, (1 / 3,) * 3)(opinions)
+    assert (elected.intent, concepts(elected)) == ("book", [("san sebastián", "city")])
+
+
+def test_a_saved_combination_knows_what_either_member_does(tmp_path):
+    members = [
+        train_model(ROWS[:6] + ROWS[12:], "es", ModelSettings(), dev=ROWS),
+        train_model(ROWS[9:], "es", ModelSettings(), dev=ROWS),
+    ]
+    combined = combine(members, ROWS)
+    combined.save(tmp_path)
+    dev = [ROWS[1], ROWS[9]]
+    parsed = Combination.load(tmp_path).parse(dev)
+    assert parsed == combined.parse(dev)
+    assert list(map(concepts, parsed)) == list(map(concepts, dev))
+
+
+def test_a_combination_needs_two_models(model):
+    with pytest.raises(SettingsError, match="two models"):
+        combine([model], ROWS)
+
+
+def test_suggestions_cover_each_common_pattern_before_oddities(model):
+    logs = [
+        *(f"hay piscina para {who}" for who in ("niños", "todos", "perros")),
+        *(f"admiten tarjeta de {kind}" for kind in ("crédito", "débito", "regalo")),
+        "xyzzy plugh frotz blorb",
+    ]
+    assert {each.text.split()[0] for each in most_useful(model, logs, 2)} == {"hay", "admiten"}
+
+
+def test_suggestions_are_labelled_and_neither_repeated_nor_done_already(model):
+    logs = ["quiero un hotel en lugo", "Quiero un hotel en Lugo.", "", "adiós"]
+    [chosen] = most_useful(model, logs, 9, labelled=[row("¡Adiós!")])
+    assert concepts(chosen) == [("lugo", "city")]

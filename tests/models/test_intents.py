@@ -1,0 +1,27 @@
+import pytest
+
+from slu_port.models.intents import IntentClassifier
+
+TEXTS = ["quiero reservar", "cancela la reserva", "qué precio tiene", "hasta luego"]
+LABELS = ["book", "cancel", "price", "bye"]
+
+
+@pytest.mark.parametrize("exclusive", [False, True])
+def test_other_forms_of_a_word_find_its_label(exclusive):
+    classifier = IntentClassifier.train(TEXTS, LABELS, exclusive=exclusive)
+    reloaded = IntentClassifier.load(classifier.files())
+    assert [label for label, _ in reloaded.predict(["cancelación", "precios"])] == LABELS[1:3]
+
+
+def test_a_text_may_have_several_labels():
+    classifier = IntentClassifier.train([*TEXTS, TEXTS[0]], [*LABELS, "price"], cost=10)
+    [margins] = classifier.scores([TEXTS[0]])
+    accepted = [
+        label for label, margin in zip(classifier.labels, margins, strict=True) if margin > 0
+    ]
+    assert accepted == ["book", "price"]
+
+
+def test_the_mean_of_classifiers_has_all_their_labels():
+    halves = [IntentClassifier.train(TEXTS[at : at + 2], LABELS[at : at + 2]) for at in (0, 2)]
+    assert [label for label, _ in IntentClassifier.mean(halves).predict(TEXTS)] == LABELS
