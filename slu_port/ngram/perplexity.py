@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 
@@ -19,20 +20,24 @@ class Perplexity(msgspec.Struct, frozen=True):
     unknown_words: int
 
 
-def measure_perplexity(arpa: StrPath, texts: Iterable[str]) -> Perplexity:
-    """The perplexity of an ARPA file on texts, by kenlm."""
-    require("kenlm", purpose="Measuring an ARPA file's perplexity")
+def open_arpa(arpa: StrPath) -> Any:
+    """An ARPA file as a `kenlm.Model`, loaded in silence."""
+    require("kenlm", purpose="Scoring text with an ARPA file")
     import kenlm
 
-    sentences = spoken_sentences(texts)
-    if not sentences:
-        raise CorpusError("the text to measure perplexity on has no words; give it some sentences")
     config = kenlm.Config()
     config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
     try:
-        model = kenlm.Model(os.fspath(arpa), config)
+        return kenlm.Model(os.fspath(arpa), config)
     except OSError:
         raise ModelError(f"{arpa}: kenlm cannot load this; name a whole ARPA file") from None
+
+
+def measure_perplexity(arpa: StrPath, texts: Iterable[str]) -> Perplexity:
+    """The perplexity of an ARPA file on texts, by kenlm."""
+    model, sentences = open_arpa(arpa), spoken_sentences(texts)
+    if not sentences:
+        raise CorpusError("the text to measure perplexity on has no words; give it some sentences")
     scores = [score for words in sentences for score in model.full_scores(" ".join(words))]
     known = [log10 for log10, _, unknown in scores if not unknown]
     return Perplexity(
