@@ -1,7 +1,7 @@
 """What taggers need not know about a concept: its role, group, value and exact edges."""
 
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -10,6 +10,8 @@ from slu_port.core.corpus import Resources
 from slu_port.core.tokens import normalise, tokenize
 from slu_port.core.utterance import Span, Utterance
 from slu_port.models.sentences import unaccented
+
+_LONGEST_WORD = 40
 
 
 class _Concept(msgspec.Struct, frozen=True, array_like=True):
@@ -37,9 +39,10 @@ class Concepts(msgspec.Struct, frozen=True):
     names: dict[str, _Concept]
     values: dict[str, dict[str, str]]
     """Canonical values, by label and by the words said."""
-    prefixes: tuple[str, ...]
-    suffixes: tuple[str, ...]
-    """The parts of a word that are mostly left outside a span, longest first."""
+    prefixes: dict[str, int]
+    """How many characters are left outside a span whose first word starts in this way."""
+    suffixes: dict[str, int]
+    """The same for the last word, read backwards."""
 
     @classmethod
     def learn(
@@ -67,12 +70,18 @@ class Concepts(msgspec.Struct, frozen=True):
         return Span(start, end, concept.label, value, concept.role, concept.group, confidence)
 
     def _trimmed(self, text: str, start: int, end: int) -> tuple[int, int]:
-        if self.prefixes or self.suffixes:
-            words = text[start:end].lower().split() or [""]
-            start += next((len(p) for p in self.prefixes if words[0][:-1].startswith(p)), 0)
-            last = text[start:end].lower().split()[-1][1:]
-            end -= next((len(s) for s in self.suffixes if last.endswith(s)), 0)
+        if self.prefixes:
+            start += _cut(text[start:end], self.prefixes)
+        if self.suffixes:
+            end -= _cut(text[start:end][::-1], self.suffixes)
         return start, end
+
+
+def _cut(surface: str, cuts: dict[str, int]) -> int:
+    """How much to cut from the first word, by the longest known start that leaves some of it."""
+    word = surface.lower().partition(" ")[0][:_LONGEST_WORD]
+    starts = (word[:length] for length in range(len(word), 0, -1))
+    return next((cuts[start] for start in starts if cuts.get(start, len(word)) < len(word)), 0)
 
 
 def _said(surface: str) -> str:
@@ -97,8 +106,7 @@ def _values(rows: Sequence[Utterance], resources: Resources) -> dict[str, dict[s
     return dict(values)
 
 
-def _affixes(rows: Sequence[Utterance]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Prefixes and suffixes. A suffix is handled as the prefix of a word read backwards."""
+def _affixes(rows: Sequence[Utterance]) -> tuple[dict[str, int], dict[str, int]]:
     first_words: Counter[tuple[str, int]] = Counter()
     last_words: Counter[tuple[str, int]] = Counter()
     for row in rows:
@@ -109,15 +117,19 @@ def _affixes(rows: Sequence[Utterance]) -> tuple[tuple[str, ...], tuple[str, ...
                     first_words[word, span.start - start] += 1
                 if start < span.end <= end:
                     last_words[word[::-1], end - span.end] += 1
-    suffixes = (prefix[::-1] for prefix in _mostly_outside(last_words))
-    return tuple(_mostly_outside(first_words)), tuple(suffixes)
+    return _usual_cuts(first_words), _usual_cuts(last_words)
 
 
-def _mostly_outside(words: Counter[tuple[str, int]]) -> Iterable[str]:
-    """`words` counts each word with the length of the prefix that a span left outside."""
-    votes = Counter({word[:cut]: 0 for word, cut in words if cut})
+def _usual_cuts(words: Counter[tuple[str, int]]) -> dict[str, int]:
+    """`words` counts each word with the length of the prefix that a span left outside.
+
+    A prefix that was cut from just one word may be a slip, and applies only to that word.
+    """
+    hosts = Counter(word[:cut] for word, cut in words if cut)
+    cuts = {word[:cut] if hosts[word[:cut]] > 1 else word: cut for word, cut in words if cut}
+    votes: Counter[str] = Counter()
     for (word, cut), count in words.items():
-        for length in range(max(cut, 1), len(word)):
-            if word[:length] in votes:
-                votes[word[:length]] += count if length == cut else -count
-    return sorted(+votes, key=lambda prefix: (-len(prefix), prefix))
+        for length in range(max(cut, 1), min(len(word), _LONGEST_WORD) + 1):
+            if (start := word[:length]) in cuts and cuts[start] < len(word):
+                votes[start] += count if cuts[start] == cut else -count
+    return {start: cuts[start] for start in +votes}

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from slu_port.core.manifest import Files
-from slu_port.core.tokens import tokenize
 from slu_port.models.linear import fit_exclusive, fit_one_vs_rest
 from slu_port.models.sentences import Sentences, unaccented
 from slu_port.models.weights import (
@@ -48,7 +47,7 @@ class _Features:
     """The features of texts. A word's n-grams are listed once, however often it occurs."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.sentences = sentences = Sentences(map(tokenize, texts))
+        self.sentences = sentences = Sentences(texts)
         by_word = [_word_keys(word) for word in sentences.vocabulary]
         pairs = _pair_keys(sentences)
         self.n_words, self.n_texts = len(by_word), len(texts)

@@ -100,7 +100,10 @@ class Model:
             **nested("intents", self.classifier.files() if self.classifier else {}),
             **nested("tagger", self.tagger.files() if self.tagger else {}),
         }
-        return Saved(self.kind, self.language, msgspec.to_builtins(self.settings), files)
+        other_kinds = {kind.replace("-", "_") for kind in KINDS if kind != self.kind}
+        settings = msgspec.to_builtins(self.settings)
+        own = {name: value for name, value in settings.items() if name not in other_kinds}
+        return Saved(self.kind, self.language, own, files)
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens."""

@@ -1,16 +1,18 @@
 """Many tokenized texts as arrays, so that work is done once for each distinct word."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from functools import lru_cache
 
 import numpy as np
 import regex
 
-from slu_port.core.tokens import Token
-from slu_port.models.weights import Keys
+from slu_port.core.tokens import Token, tokenize
+from slu_port.models.weights import Indices, Keys, ranges
 
 _LATIN_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
+_LONGEST_REMEMBERED = 30
+_remembered_tokens = lru_cache(maxsize=1 << 16)(tokenize)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -19,25 +21,42 @@ def unaccented(word: str) -> str:
     return unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
 
 
-class Sentences:
-    """The tokens of all sentences end to end.
+def _tokens(piece: str) -> list[Token]:
+    return _remembered_tokens(piece) if len(piece) <= _LONGEST_REMEMBERED else tokenize(piece)
 
-    For each token, `word_ids` index `vocabulary`, `owners` give its sentence, and `places` count
-    the tokens before it in that sentence.
+
+class Sentences:
+    """The tokens of all texts end to end, as `tokenize` gives them.
+
+    For each token, `word_ids` index `vocabulary`, `owners` give its text, `places` count the
+    tokens before it in that text, and `offsets` hold its start and end. For each text, `starts`
+    give its first token and `lengths` count its tokens.
     """
 
-    def __init__(self, tokenized: Iterable[Sequence[Token]]) -> None:
-        ids: dict[str, int] = {}
-        word_ids, lengths = [], []
-        for tokens in tokenized:
-            word_ids += [ids.setdefault(word, len(ids)) for _, _, word in tokens]
-            lengths.append(len(tokens))
-        self.vocabulary = list(ids)
-        self.word_ids = np.array(word_ids, np.intp)
-        self.lengths = np.array(lengths, np.intp)
-        self.starts = self.lengths.cumsum() - self.lengths
-        self.owners = np.arange(len(lengths)).repeat(self.lengths)
-        self.places = np.arange(len(word_ids)) - self.starts[self.owners]
+    def __init__(self, texts: Sequence[str]) -> None:
+        # No token crosses a space, so each distinct piece between spaces is tokenized once.
+        pieces: dict[str, int] = {}
+        joined = " ".join(texts).split(" ")
+        piece_ids = np.array([pieces.setdefault(piece, len(pieces)) for piece in joined])
+        tokenized = list(map(_tokens, pieces))
+        words: dict[str, int] = {}
+        table = [
+            number
+            for tokens in tokenized
+            for start, end, word in tokens
+            for number in (start, end, words.setdefault(word, len(words)))
+        ]
+        sizes = _lengths(tokenized)
+        counts = sizes[piece_ids]
+        tokens = np.array(table, np.intp).reshape(-1, 3)[ranges(_starts(sizes)[piece_ids], counts)]
+        piece_starts = _starts(_lengths(pieces)[piece_ids] + 1).repeat(counts)
+        text_starts = _starts(_lengths(texts) + 1)
+        self.vocabulary, self.word_ids = list(words), tokens[:, 2]
+        self.owners = text_starts.searchsorted(piece_starts, side="right") - 1
+        self.offsets = tokens[:, :2] + (piece_starts - text_starts[self.owners])[:, None]
+        self.lengths = np.bincount(self.owners, minlength=len(texts))
+        self.starts = _starts(self.lengths)
+        self.places = np.arange(len(tokens)) - self.starts[self.owners]
 
     def around(self, keys: Keys, offsets: Sequence[int]) -> Keys:
         """Offsets by tokens: the key of the token that far on, or 0 outside the sentence."""
@@ -45,3 +64,11 @@ class Sentences:
         places = self.places + steps
         inside = (places >= 0) & (places < self.lengths[self.owners])
         return keys.take(np.arange(len(keys)) + steps, mode="clip") * inside
+
+
+def _lengths(items: Iterable[Sized]) -> Indices:
+    return np.fromiter(map(len, items), np.intp)
+
+
+def _starts(lengths: Indices) -> Indices:
+    return lengths.cumsum() - lengths

@@ -44,6 +44,13 @@ def find(sorted_keys: Keys, keys: Keys) -> tuple[Indices, NDArray[np.bool]]:
     return places, sorted_keys.take(places, mode="clip") == keys
 
 
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """Every `range(start, start + length)`, end to end."""
+    numbers = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
 def array_file(array: NDArray[Any]) -> bytes:
     """An array as the content of a `.npy` file."""
     buffer = io.BytesIO()
@@ -104,21 +111,26 @@ class Weights:
         rows, is_known = find(self.keys, keys)
         return is_known.nonzero()[0], rows[is_known]
 
-    def add_up(
-        self, rows: Indices, owners: Indices, n_owners: int, times: Floats | None = None
-    ) -> Floats:
-        """A dense table, owners by labels: each of `rows`, by `times`, added to its owner."""
-        starts, width = self.row_starts[rows], len(self.labels)
+    def dense(self, rows: Indices) -> Floats:
+        """These rows with all their columns, and one more row of zeros."""
+        table = np.zeros((len(rows) + 1, len(self.labels)), np.float32)
+        places, values = self._cells(rows, np.arange(len(rows)))
+        table.ravel()[places] = values
+        return table
+
+    def add_up(self, rows: Indices, owners: Indices, n_owners: int) -> Floats:
+        """A dense table, owners by labels, in which each of `rows` is added to its owner."""
+        sums = np.bincount(*self._cells(rows, owners), n_owners * len(self.labels))
+        return sums.astype(float, copy=False).reshape(n_owners, len(self.labels))
+
+    def _cells(self, rows: Indices, lines: Indices) -> tuple[Indices, Floats]:
+        """Where the values of `rows` go in a flat table that has them on `lines`; those values."""
+        starts = self.row_starts[rows]
         lengths = self.row_starts[rows + 1] - starts
-        cells = (starts + lengths - lengths.cumsum()).repeat(lengths)
-        cells += np.arange(len(cells))
-        targets = (owners * width).repeat(lengths)
-        targets += self.columns.take(cells)
-        values = self.values.take(cells)
-        if times is not None:
-            values *= times.repeat(lengths)
-        sums = np.bincount(targets, values, n_owners * width)
-        return sums.astype(float, copy=False).reshape(n_owners, width)
+        cells = ranges(starts, lengths)
+        places = (lines * len(self.labels)).repeat(lengths)
+        places += self.columns.take(cells)
+        return places, self.values.take(cells)
 
     def files(self) -> dict[str, bytes]:
         """Everything that `load` needs."""

@@ -19,6 +19,7 @@ from tests.benchmarks.timing import Ratio, run_cli, seconds
 
 PARSED_PER_TRAINED = 5
 PEER_PARSED_ROWS = 5_000
+PEER_IMPORT = "import sklearn_crfsuite"
 
 
 class PlainParser:
@@ -65,27 +66,24 @@ def run(massive_dir, rows, scratch):
     model.save(scratch / "crf")
     inputs = massive(massive_dir, "es-ES", "train", PARSED_PER_TRAINED * max(rows, 11_514))
     sample = inputs[:: max(1, len(inputs) // PEER_PARSED_ROWS)]
-    peer_seconds = seconds(lambda: peer.parse(sample)) * len(inputs) / len(sample)
+    scale = len(inputs) / len(sample)
+    parsing = scale * seconds(lambda: peer.parse(sample))
+    printing = scale * seconds(lambda: [row.to_json() for row in sample])
+    starting = seconds(lambda: subprocess.run([sys.executable, "-c", PEER_IMPORT], check=True), 3)
     lines = "".join(f"{row.text}\n" for row in inputs)
-    times = {
-        "API": seconds(lambda: model.parse(inputs)),
-        "CLI": seconds(lambda: run_cli("parse", scratch / "crf", stdin=lines)),
-    }
+    api = seconds(lambda: model.parse(inputs))
+    cli = seconds(lambda: run_cli("parse", scratch / "crf", stdin=lines))
+    cold = seconds(lambda: run_cli("parse", scratch / "crf", stdin=dev[0].text), 3)
     note = (
-        f"the peer is timed on {len(sample):,} of {len(inputs):,} rows, already loaded; concept "
-        f"accuracy on dev {concept_accuracy(dev, model.parse(dev)):.1f} against "
+        f"the peer is timed on {len(sample):,} of {len(inputs):,} rows; concept accuracy on dev "
+        f"{concept_accuracy(dev, model.parse(dev)):.1f} against "
         f"{concept_accuracy(dev, peer.parse(dev)):.1f}"
     )
     work, name = "batch parsing, CRF", "sklearn-crfsuite and scikit-learn"
-    batches = [Ratio(work, way, name, ours, peer_seconds, 2, note) for way, ours in times.items()]
-    return [*batches, *_cold_starts(scratch / "crf", dev[0].text)]
-
-
-def _cold_starts(model, text):
-    name = "import sklearn_crfsuite"
-    peer = seconds(lambda: subprocess.run([sys.executable, "-c", name], check=True), 3)
-    one_sentence = seconds(lambda: run_cli("parse", model, stdin=text), 3)
+    as_script = "the peer also imports its library and writes JSON, but loads no model"
     return [
-        Ratio("--help", "CLI", name, seconds(lambda: run_cli("--help"), 3), peer, 3),
-        Ratio("one sentence from a cold start", "CLI", name, one_sentence, peer, 2),
+        Ratio(work, "API", name, api, parsing, 2, note),
+        Ratio(work, "CLI", name, cli, starting + parsing + printing, 2, as_script),
+        Ratio("--help", "CLI", PEER_IMPORT, seconds(lambda: run_cli("--help"), 3), starting, 3),
+        Ratio("one sentence from a cold start", "CLI", PEER_IMPORT, cold, starting, 2),
     ]

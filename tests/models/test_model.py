@@ -161,6 +161,12 @@ def test_a_span_may_start_or_end_inside_a_word(frame, values):
     )
 
 
+def test_a_cut_inside_one_word_does_not_spread_to_others():
+    model = train_model([*ROWS, row("quiero un hotel en [vi](city)go", "book")], "es", DEFAULT)
+    parsed = model.parse(["quiero un hotel en vigo", "quiero un hotel en lugo"])
+    assert list(map(concepts, parsed)) == [[("vi", "city")], [("lugo", "city")]]
+
+
 def test_a_seed_gives_the_same_files_in_any_process(model, tmp_path):
     script = (
         "import sys; from tests.models.toy import ROWS; from slu_port.models.training import *;"

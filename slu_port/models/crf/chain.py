@@ -27,6 +27,9 @@ class Chain:
 
     def emissions(self, features: Keys, strengths: Floats) -> Floats:
         """Scores, tokens by tags, for features and their strengths given as tokens by templates."""
-        n_tokens, n_templates = features.shape
-        known, rows = self.states.find(features.ravel())
-        return self.states.add_up(rows, known // n_templates, n_tokens, strengths.take(known))
+        keys, key_ids = np.unique(features, return_inverse=True)
+        known, rows = self.states.find(keys)
+        lines = np.full(len(keys), len(known))  # unknown features share a last, empty line
+        lines[known] = np.arange(len(known))
+        table = self.states.dense(rows)
+        return np.einsum("tf,tfl->tl", strengths, table.take(lines[key_ids], axis=0))

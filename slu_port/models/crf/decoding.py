@@ -8,7 +8,7 @@ import numpy as np
 from slu_port.models.sentences import Sentences
 from slu_port.models.weights import Floats, Indices
 
-_LOWEST_SCORE = -100.0  # keeps every path possible, so that no sum underflows to zero
+_LOWEST_SCORE = -80.0  # keeps every path possible, so that no sum underflows to zero
 
 
 class Trellis:
@@ -22,7 +22,7 @@ class Trellis:
 
     def best_paths(self, transitions: Floats) -> Indices:
         """Each token's tag on its sentence's best path, by Viterbi's algorithm."""
-        best = self._emissions.copy()
+        best = self._emissions.astype(float)
         for before, here in self._steps:
             arriving = np.full_like(best[here], -np.inf)
             for tag, onward in enumerate(transitions):
@@ -36,18 +36,19 @@ class Trellis:
     def marginals(self, moves: Floats) -> Floats:
         """The probability of each tag at each token. `moves` are the transitions' `odds`."""
         states = odds(self._emissions - self._emissions.max(axis=1, keepdims=True))
-        forward, backward = states.copy(), np.ones_like(states)
+        forward = states.copy()
         for before, here in self._steps:
             forward[here] *= _normalised(forward[before] @ moves)
         for before, here in reversed(self._steps):
-            backward[before] = _normalised((backward[here] * states[here]) @ moves.T)
-        forward *= backward
+            backward = _normalised(states[here] @ moves.T)
+            states[before] *= backward
+            forward[before] *= backward
         return _normalised(forward)[self._back_in_order]
 
 
 def odds(scores: Floats) -> Floats:
     """The exponentials of scores that are at most zero."""
-    return np.exp(np.maximum(scores, _LOWEST_SCORE), dtype=float)
+    return np.exp(np.maximum(scores, _LOWEST_SCORE)).astype(float)
 
 
 def _steps(counts: Sequence[int]) -> list[tuple[slice, slice]]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slu_port.core.bio import OUTSIDE
 from slu_port.models.crf.chain import Chain
@@ -35,6 +36,8 @@ class Scheme(NamedTuple):
     columns: Indices
     """Factors by BIO tags: which of the chain's own tags add up to each."""
     transitions: Floats
+    continues: NDArray[np.bool]
+    """Whether a tag (column) carries on the span of the tag before it (row)."""
 
     @classmethod
     def of(cls, chain: Chain, *, factored: bool) -> "Scheme":
@@ -49,17 +52,19 @@ class Scheme(NamedTuple):
         factors = FACTORED if factored else WHOLE
         columns = np.array([chain.states.columns_of(map(view, tags)) for view, _ in factors])
         transitions = chain.transitions[columns[:, :, None], columns[:, None, :]].sum(axis=0)
+        label_ids = np.unique([tag[2:] for tag in tags], return_inverse=True)[1]
+        same_label, inner = label_ids[:, None] == label_ids, np.array([t[0] == "I" for t in tags])
         if factored:
-            transitions[_broken_spans(tags)] = -np.inf
-        return cls(tags, columns, transitions)
+            transitions[inner & ~same_label] = -np.inf
+        return cls(tags, columns, transitions, inner & same_label)
 
     def emissions(self, own: Floats) -> Floats:
         """Scores of BIO tags, from those of the chain's own tags."""
         first, *rest = (own.take(columns, axis=1) for columns in self.columns)
         return sum(rest, first)
 
-
-def _broken_spans(tags: list[str]) -> Indices:
-    """Where a tag would continue a span of another label, or none."""
-    labels = np.unique([tag[2:] for tag in tags], return_inverse=True)[1]
-    return (labels[:, None] != labels) & np.array([tag[0] == "I" for tag in tags])
+    def opens_span(self, path: Indices, places: Indices) -> NDArray[np.bool]:
+        """Which tokens carry on no span. As in conlleval, a stray `I-` opens one."""
+        opens = places == 0
+        opens[1:] |= ~self.continues[path[:-1], path[1:]]
+        return opens

@@ -1,14 +1,14 @@
 """The CRF as a tagger of utterances."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from slu_port.core.bio import chunks_of_tags, to_tags
+from slu_port.core.bio import to_tags
 from slu_port.core.manifest import Files
-from slu_port.core.tokens import Token, tokenize
+from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Span, Utterance
 from slu_port.models.augmentation import swapped_values
 from slu_port.models.crf import features
@@ -48,7 +48,7 @@ class CrfTagger:
         counts = features.count_sources(rows, tokenized)
         rows += swapped_values(rows, source, settings.value_swaps, seed)
         tokenized += [tokenize(row.text) for row in rows[len(tokenized) :]]
-        sentences = Sentences(tokenized)
+        sentences = Sentences([row.text for row in rows])
         forms = features.word_forms(sentences, settings)
         vocabulary = np.unique(forms[0])
         if settings.word_dropout:
@@ -67,16 +67,29 @@ class CrfTagger:
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Copies with spans and their confidences."""
-        tokenized = [tokenize(row.text) for row in utterances]
-        sentences = Sentences(tokenized)
-        path, chances = self._decode(sentences, utterances)
-        tags = [self._scheme.tags[number] for number in path.tolist()]
-        sureness = chances[np.arange(len(path)), path].tolist()
-        tagged, start = [], 0
-        for row, tokens in zip(utterances, tokenized, strict=True):
-            own = slice(start, start := start + len(tokens))
-            tagged.append(replace(row, spans=_spans(tokens, tags[own], sureness[own])))
-        return tagged
+        sentences = Sentences([row.text for row in utterances])
+        found: list[list[Span]] = [[] for _ in utterances]
+        for owner, span in self._spans(sentences, *self._decode(sentences, utterances)):
+            found[owner].append(span)
+        return [replace(row, spans=tuple(own)) for row, own in zip(utterances, found, strict=True)]
+
+    def _spans(
+        self, sentences: Sentences, path: Indices, chances: Floats
+    ) -> Iterator[tuple[int, Span]]:
+        """Each span, with the number of its sentence. It is as sure as its least sure token."""
+        inside = path.nonzero()[0]
+        tags = path[inside]
+        firsts = self._scheme.opens_span(path, sentences.places)[inside].nonzero()[0]
+        lasts = np.append(firsts, len(inside))[1:] - 1
+        columns = (
+            sentences.owners[inside[firsts]],
+            sentences.offsets[inside[firsts], 0],
+            sentences.offsets[inside[lasts], 1],
+            tags[firsts],
+            np.minimum.reduceat(chances[inside, tags], firsts),
+        )
+        for owner, start, end, tag, sureness in zip(*(c.tolist() for c in columns), strict=True):
+            yield owner, Span(start, end, self._scheme.tags[tag][2:], confidence=sureness)
 
     def _decode(self, sentences: Sentences, rows: Sequence[Utterance]) -> tuple[Indices, Floats]:
         """Each token's chosen tag, and the probability of all its tags."""
@@ -109,11 +122,3 @@ class CrfTagger:
             Chain(Weights.load(files), file_array(files["transitions.npy"])),
             file_array(files["vocabulary.npy"]),
         )
-
-
-def _spans(tokens: list[Token], tags: list[str], sureness: list[float]) -> tuple[Span, ...]:
-    """A span is as sure as its least sure token."""
-    return tuple(
-        chunk.span(tokens, min(sureness[chunk.first : chunk.stop]))
-        for chunk in chunks_of_tags(tags)
-    )

@@ -5,6 +5,8 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn_crfsuite import CRF
 
 from slu_port.core.bio import to_spans, to_tags
@@ -29,7 +31,7 @@ def enumerated(emissions, transitions):
 
 
 def test_batch_decoding_equals_enumeration():
-    sentences = Sentences(tokenize("a " * length) for length in (2, 0, 5, 1, 5, 3))
+    sentences = Sentences(["a " * length for length in (2, 0, 5, 1, 5, 3)])
     random = np.random.default_rng(0)
     emissions, transitions = random.normal(0, 2, (16, 3)), -random.exponential(2, (3, 3))
     each = [own for own in np.split(emissions, sentences.starts) if len(own)]
@@ -37,6 +39,14 @@ def test_batch_decoding_equals_enumeration():
     trellis = Trellis(emissions, sentences)
     assert trellis.best_paths(transitions).tolist() == np.concatenate(paths).tolist()
     assert trellis.marginals(odds(transitions)) == pytest.approx(np.concatenate(marginals))
+
+
+@given(st.lists(st.text(" \t\nab.'É\u0301\u200d后க்"), max_size=4))
+def test_sentences_hold_the_tokens_of_the_tokenizer(texts):
+    sentences = Sentences(texts)
+    words = [sentences.vocabulary[number] for number in sentences.word_ids]
+    ours = zip(sentences.owners, *sentences.offsets.T, words, strict=True)
+    assert list(ours) == [(n, *token) for n, text in enumerate(texts) for token in tokenize(text)]
 
 
 def window(row):
