@@ -15,7 +15,7 @@ from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.ngram.kneser_ney import KneserNey
 from slu_port.ngram.trie import END, MARKS, ROOT, START, UNKNOWN
 
-SETTINGS = TwoLevelSettings(concept_order=2, cues=False, word_classes=False, keep_duplicates=True)
+SETTINGS = TwoLevelSettings(concept_order=2, cues=False, word_classes=False)
 
 
 class ReplacedAutomaton:

@@ -81,17 +81,15 @@ def _union(ports):
 def print_steps(massive_dir, rows):
     """Dev scores as the paper's model becomes the default, all on the same ported rows."""
     train, dev = _union(ported(massive_dir, rows)), massive(massive_dir, "es-ES", "dev")
-    model = train_model(train, "es", ModelSettings("two-level"))
+    model = train_model(train, "es", ModelSettings("two-level", rejection=False))
     train = [model.cleaner.clean_row(row) for row in train]
     no_intents, paper = [replace(row, intent=None) for row in train], TwoLevelSettings.paper()
     steps = {
         "the paper's model": (no_intents, paper),
-        "  with a beam of 8": (no_intents, replace(paper, beam=8)),
-        "+ duplicates dropped": (no_intents, replace(paper, keep_duplicates=False)),
+        "  with a beam of 7": (no_intents, replace(paper, beam=7)),
         "+ cues": (no_intents, TwoLevelSettings(word_classes=False)),
         "+ predicted intent": (train, TwoLevelSettings(word_classes=False)),
         "+ word classes": (train, TwoLevelSettings()),
-        "  with a beam of 8 ": (train, TwoLevelSettings(beam=8)),
     }
     for title, (own_rows, settings) in steps.items():
         variant = dataclasses.replace(model, tagger=TwoLevelTagger.train(own_rows, settings))

@@ -118,8 +118,6 @@ class TrainingSet:
         times = np.sum([self.times[name] for name in names], axis=0)
         if not times.any():
             raise CorpusError(f"{', '.join(names)}: no words to train on; leave it out")
-        if not self.settings.keep_duplicates:
-            times = np.minimum(times, 1)
         return Tables(self.intents, self.concepts.counts(times), self.words.counts(times))
 
 

@@ -15,7 +15,6 @@ class TwoLevelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Whether unlabelled words are modelled by the concept that follows them."""
     word_classes: bool = True
     """Whether a word that a concept has not seen is judged by its start and its end."""
-    keep_duplicates: bool = False
     beam: float = 4.0
     """How much dearer than the best, in nats, a path may look and still be followed."""
 
@@ -29,4 +28,4 @@ class TwoLevelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def paper(cls) -> "TwoLevelSettings":
         """The model of García et al."""
-        return cls(cues=False, word_classes=False, keep_duplicates=True, beam=5.0)
+        return cls(cues=False, word_classes=False, beam=5.0)
