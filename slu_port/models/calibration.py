@@ -14,7 +14,7 @@ from slu_port.models.settings import ModelSettings
 _EDGE = 1e-6
 _PRIOR_STRENGTH = 2.0
 _THRESHOLDS = [step / 20 for step in range(15)]
-_USUAL_THRESHOLDS = {"crf": 0.45, "two-level": 0.4, "neural": 0.2}
+_USUAL_THRESHOLDS = {"crf": 0.45, "two-level": 0.0, "neural": 0.2}
 
 
 class Curve(msgspec.Struct, frozen=True):

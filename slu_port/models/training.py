@@ -4,6 +4,8 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
@@ -32,7 +34,11 @@ def train_model(
     extra: Rows = (),
     unlabelled: Sequence[str | Utterance] = (),
 ) -> Model:
-    """Train on `rows`; see docs/models.md for what the other data adds."""
+    """Train on `rows`, and calibrate on `dev`.
+
+    `source` is the corpus that the rows translate, `extra` rows weigh more than they do, and the
+    model labels `unlabelled` text itself.
+    """
     examples = Examples.of(rows, settings, source=source, extra=extra)
     if not any(tokenize(row.text) for row in examples.rows if row.spans or row.intent):
         raise CorpusError("the training data has no concepts and no intents; label some of it")
@@ -91,6 +97,8 @@ def _calibrated(model: Model, dev: Rows | None) -> Model:
         return model
     guesses = dataclasses.replace(model, calibration=Calibration()).parse(dev)
     calibration = Calibration.fit(dev, guesses, rejection=model.settings.rejection)
+    if not any(row.spans for row in dev):  # a dev set of intents alone says nothing about spans
+        calibration = replace(model.calibration, intents=calibration.intents)
     return dataclasses.replace(model, calibration=calibration)
 
 

@@ -39,8 +39,13 @@ def test_the_threshold_drops_wrong_guesses_and_keeps_right_ones():
 
 
 def test_the_paper_preset_rejects_nothing():
-    blank_dev = [replace(each, spans=()) for each in ROWS]
-    assert train_model(ROWS, "es", ModelSettings.paper(), dev=blank_dev).calibration.threshold == 0
+    dev = [*ROWS[:1], *(replace(each, spans=()) for each in ROWS)]
+    assert train_model(ROWS, "es", ModelSettings.paper(), dev=dev).calibration.threshold == 0
+
+
+def test_a_dev_set_without_concepts_leaves_spans_as_they_are(model):
+    tuned = train_model(ROWS, "es", ModelSettings(), dev=[replace(r, spans=()) for r in ROWS])
+    assert [each.spans for each in tuned.parse(ROWS)] == [each.spans for each in model.parse(ROWS)]
 
 
 def test_members_that_agree_outvote_a_surer_one():
