@@ -6,7 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.alignment import Lexicon, Links, align_with, learn_lexicon
+from slu_port.transfer.alignment import Lexicon, align_with, learn_lexicon
+from slu_port.transfer.grid import Links
 from slu_port.transfer.likeness import Floats
 from slu_port.transfer.placing.evidence import Bitext
 from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances
@@ -14,7 +15,7 @@ from slu_port.transfer.projection import is_placeable, placed_outcome
 from slu_port.transfer.sentences import LONG_STEMS, Sentence
 
 # A token belongs to a span when its links to the span's words are stronger than this.
-_MIN_LINK = 0.3
+_MIN_LINK = 0.4
 _SHARPNESS = 10
 
 

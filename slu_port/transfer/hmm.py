@@ -1,6 +1,7 @@
 """The hidden Markov model of word alignment (Vogel et al., 1996), for one direction."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slu_port.transfer.likeness import Floats
 
@@ -46,10 +47,12 @@ def posteriors(emitted: Floats, unlinked: Floats, jumps: Floats) -> tuple[Floats
     taken[0, :-1], taken[1:, -1] = links[0].sum(0), (ahead[-1] * behind[-1]).sum(0)
     entering = (behind[1:] * emitted[1:]).reshape(-1, states)
     taken[1:, :-1] = between * (ahead[:-1].reshape(-1, states).T @ entering)
-    return np.moveaxis(links, 0, 2), np.bincount(kinds.ravel(), taken.ravel(), len(jumps))
+    counts = np.zeros_like(jumps)
+    np.add.at(counts, kinds, taken)
+    return np.moveaxis(links, 0, 2), counts
 
 
-def _moves(states: int, jumps: Floats) -> tuple[Floats, Floats]:
+def _moves(states: int, jumps: Floats) -> tuple[NDArray[np.intp], Floats]:
     """Each move's kind of jump and its chance, from the start or a state to a state or the end."""
     distance = np.arange(states + 1) - np.arange(-1, states)[:, None]
     kinds = distance.clip(-_REACH, _REACH) + _REACH

@@ -1,5 +1,6 @@
 """Transfer by projection: the plain sentence is translated, then each span is placed on it."""
 
+import logging
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -9,10 +10,10 @@ from math import prod
 import numpy as np
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import CorpusError
+from slu_port.core.errors import CorpusError, SluPortError
 from slu_port.core.extras import installed
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.alignment import MAX_WORDS
+from slu_port.transfer.grid import MAX_WORDS
 from slu_port.transfer.likeness import Floats
 from slu_port.transfer.placing.evidence import Bitext, WordEmbedder
 from slu_port.transfer.placing.features import (
@@ -28,9 +29,10 @@ from slu_port.transfer.ported import Outcome, Ported, Version
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import with_canonical_values, with_value_policies
 
-ENCODER, ENCODER_LAYER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 8
-"""The embeddings that the weights were fitted with."""
+_log = logging.getLogger(__name__)
 
+# The weights were fitted with these embeddings.
+_ENCODER, _ENCODER_LAYER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 8
 # A doubtful place is more often right than no place.
 _ABSENCE_WEIGHT = 0.5
 
@@ -113,7 +115,12 @@ def open_embedder() -> WordEmbedder | None:
         return None
     from slu_port.models.neural.embeddings import Embedder
 
-    return Embedder(ENCODER, layer=ENCODER_LAYER)
+    try:
+        return Embedder(_ENCODER, layer=_ENCODER_LAYER)
+    except SluPortError as error:
+        # The user did not ask for this model, so being offline must not stop the job.
+        _log.warning("Projecting without embeddings, which is less accurate: %s", error)
+        return None
 
 
 def with_habits(

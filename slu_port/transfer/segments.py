@@ -51,7 +51,7 @@ def keeps_order(outcomes: Iterable[Outcome]) -> bool:
 
 
 def _pattern(row: Utterance) -> list[str | None]:
-    return [span and span.label for text, span in row.segments() if span or has_letters(text)]
+    return [s.label if s else None for text, s in row.segments() if s or has_letters(text)]
 
 
 def _is_translated(segment: Segment, verbatim: Collection[str]) -> bool:

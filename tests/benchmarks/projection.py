@@ -10,14 +10,15 @@ import argparse
 import os
 import random
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Span
 from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
-from slu_port.transfer.projection import open_embedder, project
+from slu_port.transfer import projection
+from slu_port.transfer.placing.network import decode_networks
 from slu_port.transfer.sentences import Sentence
 from slu_port.transfer.settings import TransferSettings
 
@@ -31,14 +32,20 @@ def rows(massive_dir, language, partition):
 
 
 def parallel(massive_dir, source, target, partition):
-    """Each source row with its human translation."""
-    translations = {row.id: row for row in rows(massive_dir, target, partition)}
-    return [(row, translations[row.id]) for row in rows(massive_dir, source, partition)]
+    return paired(rows(massive_dir, source, partition), rows(massive_dir, target, partition))
+
+
+def paired(source, target):
+    """Each source row with its translation."""
+    translations = {row.id: row for row in target}
+    return [(row, translations[row.id]) for row in source]
 
 
 def ours(pairs, target, embeddings):
     corpus, texts = Corpus(tuple(row for row, _ in pairs)), [row.text for _, row in pairs]
-    ported = project(corpus, texts, "en", target, TransferSettings(embeddings=embeddings))
+    ported = projection.project(
+        corpus, texts, "en", target, TransferSettings(embeddings=embeddings)
+    )
     return list(ported.best)
 
 
@@ -109,11 +116,20 @@ def slot_f1(pairs, hypotheses):
     return score(references, hypotheses[: len(pairs)], intervals=False).slot_f1
 
 
-def compare(arguments, target):
-    scored = parallel(arguments.massive_dir, "en", target, arguments.partition)
+def tasks(arguments):
+    """Each target language, the pairs to score, and those that are only aligned."""
+    if arguments.files:
+        source, target = map(read_corpus, arguments.files)
+        yield arguments.to[0], paired(source, target), []
+        return
+    for target in arguments.to:
+        read = partial(parallel, arguments.massive_dir, "en", target)
+        yield target, read(arguments.partition), read("train") if arguments.with_train else []
+
+
+def compare(arguments, target, scored, train):
     random.Random(0).shuffle(scored)
     sample = scored[: arguments.sample]
-    train = parallel(arguments.massive_dir, "en", target, "train") if arguments.with_train else []
     for system in arguments.systems:
         pairs = sample if system == "simalign" else scored + train
         start = cpu_seconds()
@@ -127,19 +143,23 @@ def compare(arguments, target):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("massive_dir", type=Path)
+    parser.add_argument("massive_dir", type=Path, nargs="?")
+    parser.add_argument("--files", nargs=2, help="another corpus and its translation, paired by id")
+    parser.add_argument("--weights", type=Path, help="other weights, from fit_placing")
     parser.add_argument("--to", nargs="+", default=["es", "de", "ta", "ja"])
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS)
     parser.add_argument("--partition", default="test")
     parser.add_argument("--with-train", action="store_true", help="align the train text too")
-    parser.add_argument("--sample", type=int, default=400, help="how many rows SimAlign gets")
+    parser.add_argument("--sample", type=int, default=300, help="how many rows SimAlign gets")
     arguments = parser.parse_args()
-    for system, load in (("embeddings", open_embedder), ("simalign", simaligner)):
+    for system, load in (("embeddings", projection.open_embedder), ("simalign", simaligner)):
         if system in arguments.systems:
             load()
     print("to", "system", "slot F1", "on the sample", "rows a second", sep="\t")
-    for target in arguments.to:
-        compare(arguments, target)
+    if arguments.weights:
+        projection.fitted_networks = partial(decode_networks, arguments.weights.read_bytes())
+    for task in tasks(arguments):
+        compare(arguments, *task)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from slu_port.transfer import hmm
-from slu_port.transfer.alignment import MAX_WORDS, Lexicon, align, align_with, learn_lexicon
+from slu_port.transfer.alignment import Lexicon, align, align_with, learn_lexicon
+from slu_port.transfer.grid import MAX_WORDS
 from slu_port.transfer.likeness import likeness
 
 WORDS = {"cat": "mimi", "dog": "wuwu", "bird": "tsel", "sees": "oko", "big": "haz", "now": "ul"}

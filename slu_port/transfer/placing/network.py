@@ -31,7 +31,12 @@ class Network(NamedTuple):
 @cache
 def fitted_networks() -> list[Network]:
     """The network of the first placing, and that of the second, which also sees habits."""
-    saved = msgspec.json.decode(files(__package__).joinpath("weights.json").read_bytes())
+    return decode_networks(files(__package__).joinpath("weights.json").read_bytes())
+
+
+def decode_networks(content: bytes) -> list[Network]:
+    """The networks in a file of weights."""
+    saved = msgspec.json.decode(content)
     return [Network(*(np.array(layer, dtype=np.float32) for layer in layers)) for layers in saved]
 
 
