@@ -1,0 +1,202 @@
+"""`slu-port phrasebook`: approved translations that generalise, or a refusal."""
+
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from slu_port.cli import options
+from slu_port.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from slu_port.phrasebook.evaluation import Evaluation, Quality
+
+app = typer.Typer()
+phrasebook = typer.Typer(help="Translate by approved examples, or decline.", no_args_is_help=True)
+app.add_typer(phrasebook, name="phrasebook")
+
+_BATCH_SIZE = 1_000
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A built phrasebook.")]
+PairsFile = Annotated[
+    Path, typer.Argument(metavar="PAIRS", help="A sentence, a tab and its translation a line.")
+]
+Parser = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODEL|F.conllu",
+        help="A spaCy model, or your own parses. Default: the language's small spaCy model.",
+    ),
+]
+Recognizer = Annotated[
+    str, typer.Option(metavar="SPEC", help="whisper, whisper:MODEL or pocketsphinx:stock.")
+]
+
+
+@phrasebook.command()
+def build(
+    pairs: PairsFile,
+    source: options.Source,
+    target: options.Target,
+    out: options.OutFolder,
+    dev: options.Dev = None,
+    parser: Parser = None,
+    thesaurus: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A table of word and class. Default: WordNet."),
+    ] = None,
+    lexicon: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A word and its translation a line.")
+    ] = None,
+    translator: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Translates the classes' other words.")
+    ] = None,
+) -> None:
+    """Build a phrasebook. With --dev, tune its thresholds."""
+    from slu_port.core.manifest import check_replaceable
+    from slu_port.phrasebook.building import build_phrasebook, read_examples
+    from slu_port.phrasebook.lexicon import read_glossary
+    from slu_port.phrasebook.parsing import open_parser
+    from slu_port.phrasebook.thesaurus import read_thesaurus
+    from slu_port.phrasebook.tuning import tune
+    from slu_port.translators.registry import open_translator
+
+    check_replaceable(out)
+    examples, held_out = read_examples(pairs), read_examples(dev) if dev else None
+    glossary, classes = read_glossary(lexicon) if lexicon else {}, read_thesaurus(thesaurus, source)
+    machine = open_translator(translator, source, target) if translator else None
+    parse = open_parser(parser, source)
+    book = build_phrasebook(
+        examples, source, target, parse, classes, glossary=glossary, translator=machine
+    )
+    (tune(book, held_out, parse) if held_out else book).save(out)
+
+
+@phrasebook.command()
+def translate(
+    folder: Folder,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="Text lines or CoNLL-U; else stdin.")
+    ] = None,
+    parser: Parser = None,
+    partition: options.Partition = None,
+    audio: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A recording; repeat for more.")
+    ] = None,
+    recognizer: Recognizer = "whisper",
+    fallback: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="A machine translator for declined input.")
+    ] = None,
+    min_score: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Decline under this. Default: as built.")
+    ] = None,
+) -> None:
+    """Print a JSON line for each input. Its translation is null if it is declined."""
+    from slu_port.phrasebook.book import Phrasebook
+    from slu_port.phrasebook.parsing import open_inputs, open_parser
+    from slu_port.translators.registry import open_translator
+
+    if audio and file:
+        raise typer.BadParameter("give recordings or a FILE, not both", param_hint="--audio")
+    book = Phrasebook.load(folder)
+    book = book if min_score is None else book.with_min_score(min_score)
+    source, target = book.contents.source, book.contents.target
+    machine = open_translator(fallback, source, target) if fallback else None
+    if audio:
+        from slu_port.phrasebook.hearing import translate_audio
+
+        for result in translate_audio(
+            book, audio, recognizer, open_parser(parser, source), machine
+        ):
+            print_json(result)
+        return
+    inputs, parse = open_inputs(file, parser, source, partition)
+    while batch := list(islice(inputs, _BATCH_SIZE if file or not sys.stdin.isatty() else 1)):
+        results = book.translate([row.text for row in batch], parse, machine)
+        for row, result in zip(batch, results, strict=True):
+            print_json(msgspec.structs.replace(result, id=row.id))
+
+
+@phrasebook.command()
+def classes(folder: Folder, as_json: options.AsJson = False) -> None:
+    """Show the classes, their similarities, and why each word was split off."""
+    from slu_port.phrasebook.book import Phrasebook
+
+    book = Phrasebook.load(folder)
+    found = sorted(book.selector.classes.report, key=lambda each: -(each.average or 0))
+    if as_json:
+        for each in found:
+            print_json(each)
+        return
+    rows = (
+        (each.name, _fine(each.average), m.word, m.nearest, _fine(m.similarity), m.split or "")
+        for each in found
+        for m in each.members
+    )
+    header = ("class", "average", "word", "most like", "similarity", "split off")
+    print_table(header, rows, book.settings.thresholds())
+
+
+@phrasebook.command()
+def expressions(folder: Folder) -> None:
+    """Print a JSON line for each simplified expression, with its examples."""
+    from slu_port.phrasebook.book import Phrasebook
+
+    for expression, examples in Phrasebook.load(folder).expressions().items():
+        pairs = dict.fromkeys((example.source.text, example.translation) for example in examples)
+        print_json({"expression": expression, "examples": list(pairs)})
+
+
+@phrasebook.command()
+def evaluate(
+    folder: Folder,
+    test: PairsFile,
+    parser: Parser = None,
+    speak: Annotated[
+        bool, typer.Option("--speak", help="Translate what is heard in synthetic speech.")
+    ] = False,
+    recognizer: Recognizer = "whisper",
+    voice: Annotated[str | None, typer.Option(metavar="SPEC", help="As for speech.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare fine clustering, the thesaurus alone and a translation memory, by chrF."""
+    from slu_port.phrasebook import evaluation
+    from slu_port.phrasebook.book import Phrasebook
+    from slu_port.phrasebook.building import read_examples
+    from slu_port.phrasebook.parsing import open_parser
+
+    book, pairs, heard = Phrasebook.load(folder), read_examples(test), None
+    parse = open_parser(parser, book.contents.source)
+    if speak:
+        from slu_port.phrasebook.hearing import speak_and_recognise
+
+        texts = [text for text, _ in pairs]
+        heard = speak_and_recognise(texts, book.contents.source, recognizer, voice)
+    for result in evaluation.evaluate(book, pairs, parse, heard):
+        print_json(result) if as_json else _print_evaluation(result)
+
+
+def _print_evaluation(result: "Evaluation") -> None:
+    from slu_port.phrasebook.evaluation import BANDS
+
+    systems = result.systems
+    rows = [(name, "own", *_cells(each.own)) for name, each in systems.items() if each.own]
+    rows += [(name, "held", *_cells(each.held)) for name, each in systems.items()]
+    header = ("system", "coverage", "translated", "rejected %", "bad", "chrF", *BANDS)
+    kind = "synthetic speech" if result.spoken else "text"
+    print_table(header, rows, f"{result.inputs}: {result.count} inputs, {kind}; % by chrF band")
+    curves = [{q.coverage: q.chrf for q in each.curve} for each in systems.values()]
+    points = sorted({coverage for curve in curves for coverage in curve})
+    table = ((point, *(curve.get(point) for curve in curves)) for point in points)
+    print_table(("coverage %", *systems), table, "chrF against coverage")
+
+
+def _cells(quality: "Quality") -> tuple[object, ...]:
+    return quality.translated, quality.rejection, quality.bad, quality.chrf, *quality.bands
+
+
+def _fine(similarity: float | None) -> str | None:
+    return None if similarity is None else f"{similarity:.3f}"

@@ -1,0 +1,154 @@
+"""A phrasebook: it gives an approved translation, with keywords substituted, or declines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from slu_port.core.files import StrPath
+from slu_port.core.languages import base_language
+from slu_port.core.manifest import Saved, open_folder, save_folder
+from slu_port.core.utterance import check_length
+from slu_port.phrasebook.agreement import Agreement
+from slu_port.phrasebook.classes import KeywordClasses
+from slu_port.phrasebook.dependencies import Dependencies
+from slu_port.phrasebook.examples import Example
+from slu_port.phrasebook.index import ExampleIndex
+from slu_port.phrasebook.lexicon import KeywordLexicon
+from slu_port.phrasebook.phrases import read_phrase
+from slu_port.phrasebook.results import Match, Translation
+from slu_port.phrasebook.selection import INEXACT, Selector
+from slu_port.phrasebook.sentences import split_parse
+from slu_port.phrasebook.settings import PhrasebookSettings
+from slu_port.phrasebook.substitution import Substituter
+from slu_port.phrasebook.wording import Wordings, expressions
+from slu_port.phrasebook.words import DependencyParser, Parse
+from slu_port.translators.protocol import Translator
+
+KIND = "phrasebook"
+_FILE = "phrasebook.json"
+
+
+class Contents(msgspec.Struct, frozen=True):
+    """All that is learned from the pairs. None of it depends on the thresholds."""
+
+    source: str
+    target: str
+    examples: list[Example]
+    thesaurus: dict[str, tuple[str, ...]]
+    dependencies: Dependencies
+    lexicon: KeywordLexicon
+    wordings: Wordings
+
+
+@dataclass(frozen=True)
+class Phrasebook:
+    """Made by `build_phrasebook` or `load`."""
+
+    contents: Contents
+    settings: PhrasebookSettings
+    selector: Selector
+    compounds: frozenset[str]
+    """The known nouns of several words. Those of an unknown one are separate keywords."""
+
+    @classmethod
+    def of(cls, contents: Contents, settings: PhrasebookSettings) -> "Phrasebook":
+        """Index the examples and cluster their keywords."""
+        examples, lexicon = contents.examples, contents.lexicon
+        selector = Selector(
+            ExampleIndex(examples, contents.thesaurus),
+            KeywordClasses(contents.thesaurus, contents.dependencies, settings),
+            contents.wordings,
+            Substituter(lexicon, Agreement(examples), base_language(contents.target)),
+        )
+        forms = (keyword.form for example in examples for keyword in example.source.keywords)
+        compounds = frozenset(form for form in (*forms, *lexicon.entries) if " " in form)
+        return cls(contents, settings, selector, compounds)
+
+    @classmethod
+    def load(cls, folder: StrPath) -> "Phrasebook":
+        """The phrasebook in a saved folder."""
+        saved = open_folder(folder, [KIND])
+        contents = msgspec.json.decode(saved.files[_FILE], type=Contents)
+        return cls.of(contents, msgspec.convert(saved.settings, PhrasebookSettings))
+
+    def save(self, folder: StrPath) -> None:
+        """Write a folder that `load` opens without the thesaurus or the lexicon."""
+        files, settings = {_FILE: msgspec.json.encode(self.contents)}, self.settings
+        save_folder(folder, Saved(KIND, self.contents.source, msgspec.to_builtins(settings), files))
+
+    def with_settings(self, **changes: object) -> "Phrasebook":
+        """The same examples, clustered again under other settings."""
+        settings = msgspec.structs.replace(self.settings, **changes)
+        classes = KeywordClasses(self.contents.thesaurus, self.contents.dependencies, settings)
+        return replace(self, settings=settings, selector=replace(self.selector, classes=classes))
+
+    def with_min_score(self, least: float) -> "Phrasebook":
+        """The same phrasebook, declining what scores under `least`."""
+        return replace(self, settings=msgspec.structs.replace(self.settings, min_score=least))
+
+    def expressions(self) -> dict[str, list[Example]]:
+        """The examples under their simplified expressions."""
+        found: dict[str, list[Example]] = {}
+        for group in expressions(self.contents.examples):
+            found.setdefault(self.selector.expression(group[0]), []).extend(group)
+        return found
+
+    def translate(
+        self, texts: Sequence[str], parser: DependencyParser, fallback: Translator | None = None
+    ) -> list[Translation]:
+        """One result for each text. Only declined texts go to `fallback`."""
+        for number, text in enumerate(texts, 1):
+            check_length(text, f"input {number}")
+        results = list(map(self._translate, texts, parser(texts)))
+        return _with_machine(results, fallback) if fallback else results
+
+    def best(self, text: str, words: Parse) -> Translation:
+        """The best translation of a parsed text, however low its score."""
+        if not (matches := self._matches(text, words)):
+            reason = "no example has such keywords" if text.strip() else "the input is empty"
+            return Translation(text=text, translation=None, declined=reason)
+        joined, score = " ".join(match.translation for match in matches), _score(matches)
+        return Translation(
+            text=text, translation=joined, origin="phrasebook", score=score, matches=matches
+        )
+
+    def _translate(self, text: str, words: Parse) -> Translation:
+        best, least = self.best(text, words), self.settings.min_score
+        if best.score is None or best.score >= least:
+            return best
+        reason = f"the best example scores {best.score:.2f}, which is under {least:g}"
+        return Translation(text=text, translation=None, declined=reason)
+
+    def _matches(self, text: str, words: Parse) -> list[Match]:
+        """One example for the whole, or one for each sentence, whichever scores more."""
+        whole = self._match_all([(text, words)])
+        if _score(whole) == 1 or len(sentences := split_parse(text, words)) == 1:
+            return whole
+        return max(whole, self._match_all(sentences), key=_score)
+
+    def _match_all(self, sentences: Sequence[tuple[str, Parse]]) -> list[Match]:
+        language, matches = base_language(self.contents.source), []
+        for text, words in sentences:
+            match = self.selector.select(read_phrase(text, words, language, self.compounds))
+            if match is None:
+                return []
+            matches.append(match)
+        return matches
+
+
+def _score(matches: Sequence[Match]) -> float:
+    """That of the weakest. Sentences put together are never as sure as one example."""
+    lowest = min((match.score for match in matches), default=0.0)
+    return min(lowest, INEXACT) if len(matches) > 1 else lowest
+
+
+def _with_machine(results: Sequence[Translation], translator: Translator) -> list[Translation]:
+    declined = [result.text for result in results if result.declined and result.text.strip()]
+    found = dict(zip(declined, translator.translate(declined), strict=True))
+    return [
+        msgspec.structs.replace(r, translation=text, origin="machine", translator=translator.name)
+        if (text := found.get(r.text))
+        else r
+        for r in results
+    ]

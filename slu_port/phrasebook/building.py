@@ -1,0 +1,105 @@
+"""From approved pairs to a phrasebook."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+
+import msgspec
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import StrPath
+from slu_port.core.languages import base_language, language_tag
+from slu_port.core.tokens import normalise, spoken_words
+from slu_port.core.utterance import check_length
+from slu_port.formats.tables import read_pairs
+from slu_port.phrasebook.aligning import ParsedPair, align_examples
+from slu_port.phrasebook.book import Contents, Phrasebook
+from slu_port.phrasebook.clustering import cluster
+from slu_port.phrasebook.dependencies import Dependencies
+from slu_port.phrasebook.keywords import IN_THESAURUS
+from slu_port.phrasebook.lexicon import Entry, KeywordLexicon, lower_first
+from slu_port.phrasebook.phrases import read_phrase
+from slu_port.phrasebook.sentences import split_pair
+from slu_port.phrasebook.settings import PhrasebookSettings
+from slu_port.phrasebook.thesaurus import Thesaurus, restricted
+from slu_port.phrasebook.wording import Wordings
+from slu_port.phrasebook.words import DependencyParser, Parse
+from slu_port.translators.protocol import Translator
+
+Pairs = Sequence[tuple[str, str]]
+
+_log = logging.getLogger(__name__)
+_MACHINE_TRUST = 0.8
+
+
+def build_phrasebook(
+    pairs: Pairs,
+    source: str,
+    target: str,
+    parser: DependencyParser,
+    thesaurus: Thesaurus,
+    *,
+    glossary: Mapping[str, str] | None = None,
+    translator: Translator | None = None,
+) -> Phrasebook:
+    """With the default thresholds. `translator` is asked for class words that have no entry."""
+    source, target = language_tag(source), language_tag(target)
+    pairs, glossary = usable_pairs(pairs, "the examples"), glossary or {}
+    parses, language = parser([text for text, _ in pairs]), base_language(source)
+    parsed = [p for pair in zip(pairs, parses, strict=True) for p in _parsed(*pair, language)]
+    examples = align_examples(parsed, glossary, base_language(target))
+    dependencies = Dependencies.count(example.source.keywords for example in examples)
+    words = KeywordLexicon.learn(examples, glossary)
+    lemmas = {k.lemma for e in examples for k in e.source.keywords if k.kind in IN_THESAURUS}
+    if translator:
+        alive = _surviving(restricted(thesaurus, lemmas), dependencies)
+        wanted = [word for word, names in thesaurus.items() if names[0] in alive]
+        words = _extended(words, wanted, translator)
+    classes = restricted(thesaurus, lemmas | (words.entries.keys() - dependencies.shares.keys()))
+    contents = Contents(
+        source, target, examples, classes, dependencies, words, Wordings.learn(examples)
+    )
+    _log.info("%d pairs give %d examples", len(pairs), len(examples))
+    return Phrasebook.of(contents, PhrasebookSettings())
+
+
+def read_examples(path: StrPath) -> Pairs:
+    """The usable pairs of a table."""
+    return usable_pairs(read_pairs(path), str(path))
+
+
+def usable_pairs(pairs: Pairs, name: str) -> list[tuple[str, str]]:
+    """The pairs with words on both sides. The others are counted in a message."""
+    kept = []
+    for number, pair in enumerate(pairs, 1):
+        check_length(max(pair, key=len), f"{name}, pair {number}")
+        if all(map(spoken_words, pair)):
+            kept.append(pair)
+    if not kept:
+        raise CorpusError(f"{name}: no pairs; write a sentence, a tab and its translation a line")
+    if left_out := len(pairs) - len(kept):
+        _log.warning("%s: left out %d pairs in which a side has no words", name, left_out)
+    return kept
+
+
+def _parsed(pair: tuple[str, str], words: Parse, language: str) -> Iterator[ParsedPair]:
+    whole = (pair[0], words, pair[1])
+    for text, own, translation in (whole, *split_pair(*whole)):
+        yield read_phrase(text, own, language), own, translation
+
+
+def _surviving(thesaurus: Thesaurus, dependencies: Dependencies) -> set[str]:
+    classes = cluster(thesaurus, dependencies, PhrasebookSettings())
+    return {found.name for found in classes if not all(m.split for m in found.members)}
+
+
+def _extended(
+    lexicon: KeywordLexicon, words: Sequence[str], translator: Translator
+) -> KeywordLexicon:
+    missing = [word for word in words if word not in lexicon.entries]
+    _log.info("Asking %s for %d words of the thesaurus", translator.name, len(missing))
+    found = {
+        word: Entry(lower_first(text), _MACHINE_TRUST)
+        for word, text in zip(missing, translator.translate(missing), strict=True)
+        if text and normalise(text) != word  # translators pass unknown words through
+    }
+    return msgspec.structs.replace(lexicon, entries=lexicon.entries | found)

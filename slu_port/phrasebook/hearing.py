@@ -1,0 +1,45 @@
+"""Audio in, through the speech extra."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from slu_port.core.files import StrPath
+from slu_port.phrasebook.book import Phrasebook
+from slu_port.phrasebook.results import Translation
+from slu_port.phrasebook.words import DependencyParser
+from slu_port.speech.protocol import Heard
+from slu_port.speech.recognition import Remembering, open_recognizer, recognise
+from slu_port.speech.synthesis import synthesise
+from slu_port.speech.voices import open_voice
+from slu_port.translators.protocol import Translator
+
+
+def translate_audio(
+    book: Phrasebook,
+    paths: Sequence[StrPath],
+    recognizer: str,
+    parser: DependencyParser,
+    fallback: Translator | None = None,
+) -> list[Translation]:
+    """A result for each file, with its path as the id. A silent or damaged file is declined."""
+    heard = list(recognise(paths, open_recognizer(recognizer, book.contents.source)))
+    results = book.translate([_transcript(each) for each in heard], parser, fallback)
+    return [
+        replace(result, id=str(path), declined=each.message or result.declined)
+        for result, path, each in zip(results, paths, heard, strict=True)
+    ]
+
+
+def speak_and_recognise(
+    texts: Sequence[str], language: str, recognizer: str, voice: str | None = None
+) -> list[str]:
+    """What the recognizer hears when a synthetic voice says each text."""
+    listener = Remembering(open_recognizer(recognizer, language))
+    paths = synthesise(texts, open_voice(voice, language))
+    return list(map(_transcript, recognise(paths, listener)))
+
+
+def _transcript(heard: Heard) -> str:
+    """The likeliest only: among the others, one that fits an example may hold another number."""
+    return heard.nbest[0].text if heard.nbest else ""

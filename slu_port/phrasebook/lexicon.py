@@ -1,0 +1,112 @@
+"""The bilingual lexicon through which keywords are substituted."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import msgspec
+from rapidfuzz.distance import Prefix
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import StrPath
+from slu_port.core.tokens import normalise
+from slu_port.formats.tables import read_pairs
+from slu_port.phrasebook.examples import Example
+from slu_port.phrasebook.keywords import Keyword, Kind
+
+_PLURAL_TRUST = 0.85
+_UNSEEN_RIVALS = 0.3
+_MAX_CHANGED_LETTERS = 3
+
+
+class Entry(NamedTuple):
+    """A translation, and how sure it is, from 0 to 1."""
+
+    text: str
+    trust: float
+
+
+class KeywordLexicon(msgspec.Struct, frozen=True):
+    """Translations by keyword form, and how the examples make plurals of them."""
+
+    entries: dict[str, Entry]
+    plurals: dict[str, tuple[int, str]]
+    """By a singular's last one or two letters: how many letters to cut, and what to add."""
+
+    @classmethod
+    def learn(cls, examples: Iterable[Example], glossary: Mapping[str, str]) -> "KeywordLexicon":
+        """From the examples' slots. The user's `glossary` overrules them."""
+        votes: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        lemmas = {}
+        for example in examples:
+            for keyword, slot in zip(example.source.keywords, example.slots, strict=True):
+                if slot and not (text := example.rendered(slot))[0].isdigit():
+                    kept = text if keyword.kind is Kind.NAME else lower_first(text)
+                    votes[keyword.form][kept].append(slot.trust)
+                if _is_plural(keyword):
+                    lemmas[keyword.form] = keyword.lemma
+        entries = {form: _best(found) for form, found in votes.items()}
+        entries |= {word: Entry(text, 1.0) for word, text in glossary.items()}
+        known = (pair for pair in lemmas.items() if entries.keys() >= set(pair))
+        return cls(entries, _plural_rules((entries[w].text, entries[p].text) for p, w in known))
+
+    def is_usual(self, keyword: Keyword, text: str) -> bool:
+        """Whether `text` is the keyword's own translation, or a form of it, and no idiom."""
+        entry = self.entries.get(keyword.form)
+        return entry is None or same_stem(normalise(entry.text), normalise(text))
+
+    def translate(self, keyword: Keyword) -> Entry | None:
+        """A listed form, or the plural of a listed noun if the examples show how to make it."""
+        entry = self.entries.get(keyword.form) or self.entries.get(normalise(keyword.text))
+        if entry or not _is_plural(keyword):
+            return entry
+        singular = self.entries.get(keyword.lemma)
+        if singular is None or " " in singular.text:
+            return None
+        text = singular.text
+        if not (rule := self.plurals.get(text[-2:]) or self.plurals.get(text[-1:])):
+            return None
+        return Entry(text[: len(text) - rule[0]] + rule[1], singular.trust * _PLURAL_TRUST)
+
+
+def read_glossary(path: StrPath) -> dict[str, str]:
+    """The user's own lexicon. A word that is listed twice keeps its first translation."""
+    glossary: dict[str, str] = {}
+    for word, text in read_pairs(path):
+        if not (word and text):
+            raise CorpusError(f"{path}: {word or text!r} stands alone; add its other half")
+        glossary.setdefault(" ".join(normalise(word).split()), text)
+    return glossary
+
+
+def lower_first(text: str) -> str:
+    """Without the capital that starts a sentence; an acronym keeps its own."""
+    return text if text[:2].isupper() and len(text) > 1 else text[:1].lower() + text[1:]
+
+
+def same_stem(one: str, other: str) -> bool:
+    """Whether two words could differ by their endings only."""
+    return Prefix.similarity(one, other) >= max(len(one) - 2, len(other) - 2, min(len(one), 2))
+
+
+def _is_plural(keyword: Keyword) -> bool:
+    return keyword.kind is Kind.NOUN and keyword.form != keyword.lemma
+
+
+def _best(votes: Mapping[str, list[float]]) -> Entry:
+    """The root spares a word whose rivals are its synonyms and other forms."""
+    text = max(votes, key=lambda text: sum(votes[text]))
+    share = len(votes[text]) / (sum(map(len, votes.values())) + _UNSEEN_RIVALS)
+    return Entry(text, round(max(votes[text]) * share**0.5, 2))
+
+
+def _plural_rules(pairs: Iterable[tuple[str, str]]) -> dict[str, tuple[int, str]]:
+    votes: dict[str, Counter[tuple[int, str]]] = defaultdict(Counter)
+    for singular, plural in pairs:
+        stem = Prefix.similarity(singular, plural)
+        cut, added = len(singular) - stem, plural[stem:]
+        if stem > 1 and cut <= 1 and len(added) <= _MAX_CHANGED_LETTERS:
+            for ending in (singular[-1:], singular[-2:]):
+                votes[ending][cut, added] += 1
+    commonest = {ending: rules.most_common(1)[0] for ending, rules in votes.items()}
+    return {end: rule for end, (rule, n) in commonest.items() if 2 * n > votes[end].total()}

@@ -1,0 +1,47 @@
+"""Numbers in words or digits, compared by value and rewritten without changing it."""
+
+import re
+from functools import lru_cache
+
+from text_to_num import alpha2digit, text2num
+
+NUMERAL = re.compile(r"\d+(?:[.,:]\d+)*")
+_SEPARATOR = re.compile(r"[.,:]")
+
+
+@lru_cache(maxsize=1 << 16)
+def in_digits(words: str, language: str) -> str | None:
+    """`twenty five` gives `25`. None for other words, and in a language that text2num lacks."""
+    try:
+        return str(text2num(words, language))
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=1 << 16)
+def is_ordinal(word: str, language: str) -> bool:
+    """Whether a word that `in_digits` does not know is a number all the same, as `third` is."""
+    try:
+        return alpha2digit(word, language, threshold=0) != word
+    except ValueError:
+        return False
+
+
+def bare_digits(numeral: str) -> str:
+    """What is left to compare when two languages separate digits differently."""
+    return _SEPARATOR.sub("", numeral)
+
+
+def written_like(new: str, old: str, old_translated: str) -> str | None:
+    """`new` as the example's translation writes `old`: after `3.40` as `3,40`, `5.25` is `5,25`.
+
+    None if the example does not show how, since `1,500` may mean one and a half to the reader.
+    """
+    found = NUMERAL.findall(new)
+    if len(found) != 1 or NUMERAL.sub("0", new) != NUMERAL.sub("0", old):
+        return None
+    separators = _SEPARATOR.findall(found[0])
+    translated = _SEPARATOR.findall(old_translated)
+    if separators == _SEPARATOR.findall(old) and len(separators) == len(translated):
+        return _SEPARATOR.sub(lambda _: translated.pop(0), found[0])
+    return found[0] if set(separators) <= {":"} else None

@@ -1,0 +1,135 @@
+"""Choosing the example for one phrase, by its keywords' classes and dependencies."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+from typing import NamedTuple
+
+import msgspec
+from rapidfuzz.distance import Indel
+
+from slu_port.phrasebook.classes import KeywordClasses
+from slu_port.phrasebook.examples import Example
+from slu_port.phrasebook.index import ExampleIndex
+from slu_port.phrasebook.keywords import Keyword, without
+from slu_port.phrasebook.phrases import Phrase
+from slu_port.phrasebook.results import Match
+from slu_port.phrasebook.substitution import Substituter
+from slu_port.phrasebook.wording import Wordings
+
+MAX_KEYWORDS = 60
+"""A longer phrase is translated only if an example has its very words."""
+INEXACT = 0.99
+"""The highest score of anything but an example's own words."""
+
+_OTHER_HEAD = 0.85
+_DROPPED = 0.6
+_KEYWORDS_PER_DROP = 3
+_MAX_FILLED, _MAX_VOTERS = 30, 10
+
+
+class _Candidate(NamedTuple):
+    score: float
+    example: Example
+    keywords: Sequence[Keyword]
+    dropped: list[str]
+
+
+@dataclass(frozen=True)
+class Selector:
+    """The parts that rate an example and rewrite its translation."""
+
+    index: ExampleIndex
+    classes: KeywordClasses
+    wordings: Wordings
+    substituter: Substituter
+
+    def select(self, phrase: Phrase) -> Match | None:
+        """The best match whatever its score, or None if no example has such keywords."""
+        if same := self.index.same_words(phrase):
+            return self._approved(same)
+        if not 0 < len(phrase.keywords) <= MAX_KEYWORDS:
+            return None
+        candidates = (c for reading in self._readings(phrase) for c in self._candidates(*reading))
+        best = nlargest(_MAX_FILLED, candidates, key=lambda candidate: candidate.score)
+        matches = filter(None, map(self._match, best))
+        voters = nlargest(_MAX_VOTERS, matches, key=lambda match: match.score)
+        if not voters:
+            return None
+        support = _support([(match.translation, match.score**2) for match in voters])
+        return max(voters, key=lambda match: match.score * support[match.translation])
+
+    def expression(self, example: Example) -> str:
+        """The simplified expression: the keywords, with a class for each that may be replaced."""
+        words = (
+            f"[{names[0]}]" if slot and (names := self.classes.of(keyword)) else keyword.form
+            for keyword, slot in zip(example.source.keywords, example.slots, strict=True)
+        )
+        return " ".join(words) or example.source.said
+
+    def _approved(self, examples: Sequence[Example]) -> Match:
+        counts = Counter(example.translation for example in examples)
+        support = _support(counts.most_common(_MAX_FILLED))
+        best = max(examples, key=lambda example: support.get(example.translation, 0))
+        text = best.translation
+        return Match(text, 1.0, self.expression(best), best.source.text, text, [], [])
+
+    def _readings(self, phrase: Phrase) -> Iterator[tuple[Phrase, list[str]]]:
+        """The phrase as it is, without each stray keyword, and without them all."""
+        yield phrase, []
+        strays = self.classes.strays(phrase.keywords)
+        for dropped in [[at] for at in strays] + [strays] * (len(strays) > 1):
+            if len(dropped) * _KEYWORDS_PER_DROP <= len(phrase.keywords):
+                rest = msgspec.structs.replace(phrase, keywords=without(phrase.keywords, dropped))
+                yield rest, [phrase.keywords[at].text for at in dropped]
+
+    def _candidates(self, phrase: Phrase, dropped: list[str]) -> Iterator[_Candidate]:
+        wording, fits = phrase.placed_wording(), _Fits(self.classes, phrase.keywords)
+        for example in self.index.candidates(phrase.keywords, self.classes):
+            if example.source.reads_like(phrase) and (score := fits.score(example)):
+                score *= self.wordings.score(wording, example.source.placed_wording())
+                score *= INEXACT * _DROPPED ** len(dropped)
+                yield _Candidate(score, example, phrase.keywords, dropped)
+
+    def _match(self, candidate: _Candidate) -> Match | None:
+        example = candidate.example
+        if (filled := self.substituter.fill(example, candidate.keywords)) is None:
+            return None
+        return Match(
+            filled.text,
+            round(candidate.score * filled.trust, 4),
+            self.expression(example),
+            example.source.text,
+            example.translation,
+            filled.substitutions,
+            candidate.dropped,
+        )
+
+
+class _Fits:
+    """Rates examples' keywords against one input's, each pair of words once."""
+
+    def __init__(self, classes: KeywordClasses, keywords: Sequence[Keyword]) -> None:
+        self._classes, self._keywords = classes, keywords
+        self._known: dict[tuple[int, str, str], float] = {}
+
+    def score(self, example: Example) -> float:
+        score = 1.0
+        for at, (old, new) in enumerate(zip(example.source.keywords, self._keywords, strict=True)):
+            if old.form != new.form:
+                if (key := (at, old.lemma, old.kind)) not in self._known:
+                    self._known[key] = self._classes.fit(old, new)
+                score *= self._known[key]
+            if old.head != new.head:
+                score *= _OTHER_HEAD
+        return score
+
+
+def _support(votes: Sequence[tuple[str, float]]) -> dict[str, float]:
+    """Each translation's mean likeness to all of them, so that an odd one loses."""
+    total = sum(weight for _, weight in votes) or 1
+    return {
+        text: sum(w * Indel.normalized_similarity(text, other) for other, w in votes) / total
+        for text, _ in votes
+    }

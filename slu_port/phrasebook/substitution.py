@@ -1,0 +1,127 @@
+"""An example's translation with the input's keywords put in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from slu_port.core.tokens import normalise
+from slu_port.phrasebook.agreement import Agreement
+from slu_port.phrasebook.examples import Companion, Example
+from slu_port.phrasebook.keywords import Keyword, Kind
+from slu_port.phrasebook.lexicon import Entry, KeywordLexicon, lower_first, same_stem
+from slu_port.phrasebook.numbers import NUMERAL, in_digits, written_like
+from slu_port.phrasebook.results import Substitution
+
+_DOUBTFUL = 0.7
+
+_Edits = dict[tuple[int, int], str]
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A translation, how sure its new words are, and what they replaced."""
+
+    text: str
+    trust: float
+    substitutions: list[Substitution]
+
+
+@dataclass(frozen=True)
+class Substituter:
+    """`language` is that of the translations."""
+
+    lexicon: KeywordLexicon
+    agreement: Agreement
+    language: str
+
+    def fill(self, example: Example, keywords: Sequence[Keyword]) -> Filled | None:
+        """None if a keyword that differs has no slot or no translation."""
+        edits: _Edits = {}
+        meanings, trust = {}, 1.0
+        for old, new, slot in zip(example.source.keywords, keywords, example.slots, strict=True):
+            if old.form == new.form:
+                continue
+            if not slot or not (entry := self._render(old, new, example.rendered(slot), keywords)):
+                return None
+            edits[slot.start, slot.end] = entry.text
+            meanings[slot.start, slot.end] = old, new
+            trust *= slot.trust * entry.trust
+            if old.kind is not Kind.NUMBER and not self.lexicon.is_usual(
+                old, example.rendered(slot)
+            ):
+                trust *= _DOUBTFUL
+        edits |= self._agreeing(example, edits, {at: new for at, (_, new) in meanings.items()})
+        made = [
+            Substitution(
+                example.translation[slice(*at)], text, *(k.text for k in meanings.get(at, ()))
+            )
+            for at, text in sorted(edits.items())
+        ]
+        return Filled(_edited(example.translation, edits), trust, made)
+
+    def _render(
+        self, old: Keyword, new: Keyword, rendered: str, keywords: Sequence[Keyword]
+    ) -> Entry | None:
+        entry = self.lexicon.translate(new)
+        if new.kind is Kind.NUMBER and NUMERAL.search(new.form):
+            return self._number(old, new, rendered, entry)
+        if new.kind is Kind.NAME and old.kind is Kind.NAME:
+            # Alone, an unknown name could be any unknown words.
+            return _name(old, new, rendered, entry) if entry or len(keywords) > 1 else None
+        if entry and new.kind is Kind.NAME and normalise(entry.text) == new.form:
+            return entry
+        return entry and Entry(_cased_like(entry.text, rendered), entry.trust)
+
+    def _number(
+        self, old: Keyword, new: Keyword, rendered: str, entry: Entry | None
+    ) -> Entry | None:
+        """In words only if they are known to have its value; else in digits."""
+        if (digits := written_like(new.form, old.form, rendered)) is None:
+            return None
+        spelled = not NUMERAL.search(new.text + rendered)
+        if spelled and entry and in_digits(entry.text, self.language) == digits:
+            return Entry(_cased_like(entry.text, rendered), 1.0)
+        return Entry(digits, 1.0)
+
+    def _agreeing(
+        self, example: Example, edits: _Edits, new: Mapping[tuple[int, int], Keyword]
+    ) -> _Edits:
+        changes = {}
+        for companion in example.companions:
+            slot, at = example.slots[companion.noun], (companion.start, companion.end)
+            if slot and ((slot.start, slot.end) in edits or at in edits):
+                noun = edits.get((slot.start, slot.end), example.rendered(slot))
+                current = edits.get(at, example.rendered(companion))
+                forms = self._forms(example, companion, new.get(at), normalise(current))
+                if (chosen := self.agreement.choose(forms, noun)) != forms[0]:
+                    changes[at] = _cased_like(chosen, current)
+        return changes
+
+    def _forms(
+        self, example: Example, companion: Companion, new: Keyword | None, current: str
+    ) -> list[str]:
+        """A keyword may change only its ending, so that it stays the same word or number."""
+        forms = self.agreement.forms(new.form if new else companion.meaning)
+        if any(slot and slot.start == companion.start for slot in example.slots):
+            alike = (form for form in forms if same_stem(form, current))
+            value = in_digits(current, self.language)
+            forms = [f for f in alike if f.isalpha() and in_digits(f, self.language) == value]
+        return [current, *forms]
+
+
+def _name(old: Keyword, new: Keyword, rendered: str, entry: Entry | None) -> Entry:
+    """Copied, unless the lexicon has it. Names that get translated may be of any sort."""
+    if entry is None or normalise(entry.text) == new.form:
+        unmarked = Entry(new.text.title(), 1.0 if entry else _DOUBTFUL)
+        entry = unmarked if new.text.islower() else Entry(new.text, 1.0)
+    copied = normalise(rendered) == old.form and normalise(entry.text) == new.form
+    return entry if copied else Entry(entry.text, entry.trust * _DOUBTFUL)
+
+
+def _cased_like(text: str, replaced: str) -> str:
+    return text[:1].upper() + text[1:] if lower_first(replaced) != replaced else text
+
+
+def _edited(text: str, edits: _Edits) -> str:
+    for (start, end), new in sorted(edits.items(), reverse=True):
+        text = text[:start] + new + text[end:]
+    return text
