@@ -1,84 +1,33 @@
-"""Finding each keyword, and what agrees with it, in an example's translation."""
+"""Finding each keyword in an example's translation."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
-from slu_port.core.tokens import Token, normalise, tokenize
-from slu_port.phrasebook.examples import Companion, Example, Slot
+from slu_port.core.tokens import tokenize
+from slu_port.phrasebook.companions import find_articles, find_companions
+from slu_port.phrasebook.examples import Example, Slot, overlap
 from slu_port.phrasebook.keywords import Keyword, Kind
+from slu_port.phrasebook.linking import LinkedPair, ParsedPair, link_pairs
 from slu_port.phrasebook.numbers import NUMERAL, bare_digits, in_digits
-from slu_port.phrasebook.phrases import Phrase, function_word
-from slu_port.phrasebook.words import NO_HEAD, Parse
-from slu_port.transfer.alignment import align_with, learn_lexicon
 
-ParsedPair = tuple[Phrase, Parse, str]
-
-_MIN_LINK = 0.4
-_MAX_GAP = 2
 _EXTRA_WORD = 0.85
-
-
-@dataclass(frozen=True)
-class _Aligned:
-    phrase: Phrase
-    words: Parse
-    translation: str
-    tokens: list[Token]
-    links: dict[int, tuple[int, float]]
-    """For each token that renders a source word, that word's index and the link's chance."""
-
-    def linked(self, start: int, end: int) -> list[int]:
-        return [j for j, (i, _) in self.links.items() if start <= i < end]
-
-    def owned(self, start: int, end: int) -> range:
-        """The tokens that render these words, if no other word's token stands among them."""
-        if not (own := self.linked(start, end)):
-            return range(0)
-        run = range(own[0], own[-1] + 1)
-        whole = len(run) - len(own) <= _MAX_GAP and sum(j in self.links for j in run) == len(own)
-        return run if whole else range(0)
 
 
 def align_examples(
     pairs: Sequence[ParsedPair], glossary: Mapping[str, str], language: str
 ) -> list[Example]:
     """`glossary` is the user's lexicon, and `language` that of the translations."""
-    aligned = _align(pairs, glossary)
-    articles = _articles(aligned)
+    aligned = link_pairs(pairs, glossary)
+    articles = find_articles(aligned)
     examples = []
     for pair in aligned:
         slots = _apart([_slot(pair, k, glossary, language) for k in pair.phrase.keywords])
-        companions = tuple(_companions(pair, slots, articles))
+        companions = tuple(find_companions(pair, slots, articles))
         examples.append(Example(pair.phrase, pair.translation, slots, companions))
     return examples
 
 
-def _align(pairs: Sequence[ParsedPair], glossary: Mapping[str, str]) -> list[_Aligned]:
-    tokens = [tokenize(translation) for _, _, translation in pairs]
-    sides = [
-        ([normalise(word.form) for word in words], [token.word for token in target])
-        for (_, words, _), target in zip(pairs, tokens, strict=True)
-    ]
-    hints = [(word.split(), [t.word for t in tokenize(text)]) for word, text in glossary.items()]
-    # Unlike `align`, this does not conclude from a few examples that words never swap places.
-    found = align_with(learn_lexicon(sides + hints), sides)
-    aligned = []
-    for pair, target, links in zip(pairs, tokens, found, strict=True):
-        # A source word picks one token only, which would cut `zumo de naranja` short.
-        chances = links.forward
-        best = zip(chances.argmax(0).tolist(), chances.max(0).tolist(), strict=True)
-        kept = {
-            j: (i, (chance + float(links.backward[i].max())) / 2)
-            for j, (i, chance) in enumerate(best)
-            if chance >= _MIN_LINK and target[j].word[0].isalnum()
-        }
-        aligned.append(_Aligned(*pair, target, kept))
-    return aligned
-
-
 def _slot(
-    pair: _Aligned, keyword: Keyword, glossary: Mapping[str, str], language: str
+    pair: LinkedPair, keyword: Keyword, glossary: Mapping[str, str], language: str
 ) -> Slot | None:
     if keyword.kind in (Kind.PREDICATE, Kind.FIXED):
         return None
@@ -97,13 +46,13 @@ def _slot(
     return Slot(pair.tokens[run[0]].start, pair.tokens[run[-1]].end, round(trust, 2))
 
 
-def _numbers(pair: _Aligned, digits: str, language: str) -> list[tuple[int, int]]:
+def _numbers(pair: LinkedPair, digits: str, language: str) -> list[tuple[int, int]]:
     numerals = [m.span() for m in NUMERAL.finditer(pair.translation) if bare_digits(m[0]) == digits]
     spelled = [(t.start, t.end) for t in pair.tokens if in_digits(t.word, language) == digits]
     return sorted(numerals + spelled)
 
 
-def _occurrences(pair: _Aligned, text: str) -> list[tuple[int, int]]:
+def _occurrences(pair: LinkedPair, text: str) -> list[tuple[int, int]]:
     if not (wanted := [token.word for token in tokenize(text)]):
         return []
     words, size = [token.word for token in pair.tokens], len(wanted)
@@ -111,14 +60,10 @@ def _occurrences(pair: _Aligned, text: str) -> list[tuple[int, int]]:
     return [(pair.tokens[at].start, pair.tokens[at + size - 1].end) for at in starts]
 
 
-def _in_turn(pair: _Aligned, keyword: Keyword, places: Sequence[tuple[int, int]]) -> Slot | None:
+def _in_turn(pair: LinkedPair, keyword: Keyword, places: Sequence[tuple[int, int]]) -> Slot | None:
     """A repeated keyword takes the places in order, if there is one for each."""
     same = [other for other in pair.phrase.keywords if other.form == keyword.form]
     return Slot(*places[same.index(keyword)], 1.0) if len(places) == len(same) else None
-
-
-def _overlap(one: Slot | Companion, other: Slot | Companion) -> bool:
-    return one.start < other.end and other.start < one.end
 
 
 def _apart(slots: Sequence[Slot | None]) -> tuple[Slot | None, ...]:
@@ -126,69 +71,7 @@ def _apart(slots: Sequence[Slot | None]) -> tuple[Slot | None, ...]:
     found = [slot for slot in slots if slot]
     return tuple(
         slot
-        if slot and sum(_overlap(slot, o) and o.trust >= slot.trust for o in found) == 1
+        if slot and sum(overlap(slot, o) and o.trust >= slot.trust for o in found) == 1
         else None
         for slot in slots
     )
-
-
-def _articles(aligned: Sequence[_Aligned]) -> dict[str, str]:
-    """The target words that mostly render an article, each with that article."""
-    meanings: dict[str, Counter[str]] = defaultdict(Counter)
-    for pair in aligned:
-        for j, (i, _) in pair.links.items():
-            word = pair.words[i]
-            meanings[pair.tokens[j].word][function_word(word) if word.pos == "DET" else ""] += 1
-    commonest = {word: counts.most_common(1)[0][0] for word, counts in meanings.items()}
-    return {word: meaning for word, meaning in commonest.items() if meaning}
-
-
-def _companions(
-    pair: _Aligned, slots: Sequence[Slot | None], articles: Mapping[str, str]
-) -> Iterator[Companion]:
-    keywords, taken = pair.phrase.keywords, [slot for slot in slots if slot]
-    for at, (keyword, slot) in enumerate(zip(keywords, slots, strict=True)):
-        if slot is None:
-            continue
-        if keyword.kind in (Kind.NOUN, Kind.NAME):
-            found = _determiner(pair, keyword, at) or _added_article(pair, slot, at, articles)
-            if found and not any(_overlap(found, other) for other in taken):
-                taken.append(Slot(found.start, found.end, 1.0))
-                yield found
-        elif (noun := _described(pair, keyword)) != NO_HEAD:
-            yield Companion(slot.start, slot.end, noun, keyword.form)
-
-
-def _described(pair: _Aligned, keyword: Keyword) -> int:
-    """The noun that an adjective or number modifies, or is said of: `the soup is cold`."""
-    keywords, word = pair.phrase.keywords, pair.words[keyword.start]
-    if keyword.head != NO_HEAD and keywords[keyword.head].kind is Kind.NOUN:
-        return keyword.head
-    predicate = word.head if word.relation == "acomp" else keyword.start
-    for at, other in enumerate(keywords):
-        own = pair.words[other.start : other.end]
-        if other.kind is Kind.NOUN and any(
-            (w.relation, w.head) == ("nsubj", predicate) for w in own
-        ):
-            return at
-    return NO_HEAD
-
-
-def _determiner(pair: _Aligned, noun: Keyword, at: int) -> Companion | None:
-    """With the preposition before it, which may fuse with it (`al`) or set its case."""
-    for i, word in enumerate(pair.words[: noun.start]):
-        if noun.start <= word.head < noun.end and (word.pos == "DET" or "Poss=Y" in word.features):
-            start = i - 1 if i and pair.words[i - 1].pos == "ADP" else i
-            if run := pair.owned(start, i + 1):
-                meaning = ", ".join(map(function_word, pair.words[start : i + 1]))
-                return Companion(pair.tokens[run[0]].start, pair.tokens[run[-1]].end, at, meaning)
-    return None
-
-
-def _added_article(
-    pair: _Aligned, slot: Slot, at: int, articles: Mapping[str, str]
-) -> Companion | None:
-    """An article that only the translation has, as in `me gusta el café`."""
-    before = [token for token in pair.tokens if token.end <= slot.start][-1:]
-    found = (Companion(t.start, t.end, at, articles[t.word]) for t in before if t.word in articles)
-    return next(found, None)

@@ -11,12 +11,13 @@ from slu_port.core.languages import base_language, language_tag
 from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import check_length
 from slu_port.formats.tables import read_pairs
-from slu_port.phrasebook.aligning import ParsedPair, align_examples
+from slu_port.phrasebook.aligning import align_examples
 from slu_port.phrasebook.book import Contents, Phrasebook
 from slu_port.phrasebook.clustering import cluster
 from slu_port.phrasebook.dependencies import Dependencies
 from slu_port.phrasebook.keywords import IN_THESAURUS
 from slu_port.phrasebook.lexicon import Entry, KeywordLexicon, lower_first
+from slu_port.phrasebook.linking import ParsedPair
 from slu_port.phrasebook.phrases import read_phrase
 from slu_port.phrasebook.sentences import split_pair
 from slu_port.phrasebook.settings import PhrasebookSettings

@@ -28,7 +28,7 @@ class ConlluParses:
         self._path = path
         blocks = list(_read_blocks(path))
         self.texts = [text for text, _ in blocks]
-        self._parses = {_key(text): words for text, words in blocks} | {"": []}
+        self._parses = {_key(text): words for text, words in [("", ()), *blocks]}
 
     def __call__(self, texts: Sequence[str]) -> list[Parse]:
         return [self._find(text) for text in texts]

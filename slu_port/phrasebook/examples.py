@@ -34,3 +34,8 @@ class Example(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def rendered(self, part: Slot | Companion) -> str:
         """The text of a slot or a companion."""
         return self.translation[part.start : part.end]
+
+
+def overlap(one: Slot | Companion, other: Slot | Companion) -> bool:
+    """Whether two parts of one translation share a character."""
+    return one.start < other.end and other.start < one.end

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Prefix
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
-from slu_port.core.tokens import normalise
+from slu_port.core.tokens import normalise, spoken_words
 from slu_port.formats.tables import read_pairs
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, Kind
@@ -41,7 +41,8 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
         for example in examples:
             for keyword, slot in zip(example.source.keywords, example.slots, strict=True):
                 if slot and not (text := example.rendered(slot))[0].isdigit():
-                    kept = text if keyword.kind is Kind.NAME else lower_first(text)
+                    first = not spoken_words(example.translation[: slot.start])
+                    kept = lower_first(text) if first and keyword.kind is not Kind.NAME else text
                     votes[keyword.form][kept].append(slot.trust)
                 if _is_plural(keyword):
                     lemmas[keyword.form] = keyword.lemma

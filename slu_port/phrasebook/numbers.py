@@ -13,9 +13,12 @@ _SEPARATOR = re.compile(r"[.,:]")
 def in_digits(words: str, language: str) -> str | None:
     """`twenty five` gives `25`. None for other words, and in a language that text2num lacks."""
     try:
-        return str(text2num(words, language))
+        value = text2num(words, language)
     except ValueError:
         return None
+    # text2num reads `hundreds` as `hundred`.
+    is_plural = value >= 100 and words.isalpha() and in_digits(words[:-1], language) == str(value)
+    return None if is_plural else str(value)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -105,6 +105,8 @@ class Substituter:
             alike = (form for form in forms if same_stem(form, current))
             value = in_digits(current, self.language)
             forms = [f for f in alike if f.isalpha() and in_digits(f, self.language) == value]
+        elif current not in forms:  # more likely misaligned than a rare article
+            return [current]
         return [current, *forms]
 
 

@@ -1,0 +1,14 @@
+import pytest
+
+from slu_port.phrasebook.building import build_phrasebook
+from tests.phrasebook.stand_in import GLOSSARY, PAIRS, THESAURUS, parse
+
+
+@pytest.fixture(scope="session")
+def book():
+    return build_phrasebook(PAIRS, "en", "es", parse, THESAURUS, glossary=GLOSSARY)
+
+
+@pytest.fixture(scope="session")
+def say(book):
+    return lambda text: book.translate([text], parse)[0]
