@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -108,8 +108,6 @@ def project(
 def _settings(
     method: str, keep: list[str] | None, local: list[str] | None, embeddings: bool
 ) -> "TransferSettings":
-    from typing import cast
-
     from slu_port.transfer.settings import Method, TransferSettings
     from slu_port.transfer.values import read_local_values
 

@@ -8,7 +8,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.asking import translate_all, translate_fragments
+from slu_port.transfer.asking import translate_all, translate_fragments, translate_if_held
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
@@ -97,7 +97,8 @@ class _Transfer:
             for index, outcome in enumerate(outcomes)
             if outcome.source.spans and (same_order or not outcome.versions)
         ]
-        pieces = self._fragments(self._segment_texts(self.rows[index] for index in wanted))
+        needed = self._segment_texts(self.rows[index] for index in wanted)
+        pieces = translate_fragments(self.translator, needed, self.rows)
         for index in wanted:
             segmented = by_segments(self.rows[index], pieces, self.settings.verbatim)
             outcomes[index] = outcomes[index].backed_by(segmented)
@@ -141,12 +142,8 @@ class _Transfer:
     def _glosses(self, rows: Iterable[Utterance]) -> dict[str, str]:
         """Each span's translation on its own."""
         spans = ((row.surface(span).strip(), span.label) for row in rows for span in row.spans)
-        return self._fragments(
-            [text for text, label in spans if label not in self.settings.verbatim]
-        )
-
-    def _fragments(self, texts: Sequence[str]) -> dict[str, str]:
-        return translate_fragments(self.translator, texts, {row.text.strip() for row in self.rows})
+        texts = (text for text, label in spans if label not in self.settings.verbatim)
+        return translate_if_held(self.translator, texts)
 
 
 def _whole_sentence(outcome: Outcome, translation: str) -> str:

@@ -22,8 +22,7 @@ def port_resources(
     """Every translator's way of saying each value. Canonical values and regexes do not change."""
     settings = settings or TransferSettings()
     resources, texts = corpus.resources, resource_texts(corpus.resources, settings)
-    sentences = {row.text.strip() for row in corpus}
-    tables = [translate_fragments(translator, texts, sentences) for translator in translators]
+    tables = [translate_fragments(translator, texts, corpus) for translator in translators]
     if left := [text for text in texts if not any(text in table for table in tables)]:
         _log.warning(
             "%d synonyms and listed values, such as %r, have no translation and stay as written",

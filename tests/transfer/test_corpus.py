@@ -100,3 +100,8 @@ def test_every_utterance_crosses_with_all_its_labels_or_is_counted(rows, kind, b
         for version in outcome.versions:
             assert checked(version.row, "ported") == version.row
             assert sorted(version.origins) == list(range(len(outcome.source.spans)))
+
+
+def test_a_file_of_whole_sentences_may_happen_to_hold_most_of_the_values(tmp_path):
+    entries = SENTENCES | {"Oslo": "Oslo", "Lyon": "Lyon"}
+    assert port(corpus_of(*TRIPS[:2]), file_translator(tmp_path, entries)).counts.kept == 2
