@@ -75,8 +75,7 @@ def resampled(samples: Samples, rate: int) -> Samples:
 
 def _mono(file: Any, path: StrPath) -> Samples:
     """Reads no further than the limit, whatever length the header claims."""
-    promised = _PROMISED_SIZE.search(file.extra_info)
-    if promised and 0 < int(promised[1]) < _UNKNOWN_SIZE:
+    if _is_cut_short(file.extra_info):
         raise AudioError("unreadable", f"{path}: the file is cut short; {_REMEDY}")
     if file.samplerate not in _RATES:
         raise AudioError("unreadable", f"{path}: a sample rate of {file.samplerate} Hz; {_REMEDY}")
@@ -92,6 +91,14 @@ def _mono(file: Any, path: StrPath) -> Samples:
     if not np.isfinite(samples := np.concatenate(blocks)).all():
         raise AudioError("unreadable", f"{path}: some samples are not numbers; {_REMEDY}")
     return samples
+
+
+def _is_cut_short(log: str) -> bool:
+    """libsndfile reads what is left of a WAV or Ogg file, and only logs the loss."""
+    if promised := _PROMISED_SIZE.search(log):
+        return 0 < int(promised[1]) < _UNKNOWN_SIZE
+    # A live recorder may leave out the last page's mark, but it does not stop inside a page.
+    return "lacks an end-of-stream bit" in log and "Junk after the last page" in log
 
 
 def _holds_speech(samples: Samples) -> bool:

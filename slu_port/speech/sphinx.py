@@ -2,21 +2,22 @@
 
 import logging
 import math
-import re
-import tempfile
 from functools import cached_property
+from heapq import nlargest
 from importlib.metadata import version
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache_folder import cache_folder, fingerprint
 from slu_port.core.errors import ModelError, SettingsError
 from slu_port.core.extras import require
-from slu_port.core.files import read_bytes, read_text
+from slu_port.core.files import atomic_path, read_bytes, read_text, write_file
 from slu_port.core.languages import base_language
+from slu_port.ngram.arpa import read_arpa, write_arpa
 from slu_port.speech.audio import Samples
 from slu_port.speech.pronunciation import guess_pronunciations
 from slu_port.speech.protocol import Hypothesis
@@ -25,10 +26,10 @@ logger = logging.getLogger(__name__)
 
 _PATHS = 200  # most differ only in pauses and pronunciations
 _NBEST = 10
+_ACTIVE_PHONES = 3_000  # in each frame; the default, ten times as many, takes half as long again
 _SCORE_SCALE = 1 << 10  # path scores are kept shifted by ten bits
 _MAX_ORDER = 5
 _MARKS = {"<s>", "</s>", "<unk>"}
-_UNIGRAMS = re.compile(r"^\\1-grams:$(.*?)^\\", re.MULTILINE | re.DOTALL)
 
 
 class Sphinx:
@@ -42,62 +43,74 @@ class Sphinx:
                 "use --recognizer whisper"
             )
         self.name = "pocketsphinx" if arpa else "pocketsphinx:stock"
-        self.version = fingerprint(version("pocketsphinx"), arpa and read_bytes(arpa))
+        search = (_PATHS, _NBEST, _ACTIVE_PHONES)
+        self.version = fingerprint(version("pocketsphinx"), search, arpa and read_bytes(arpa))
         self._arpa = arpa
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
         decoder = self._decoder
+        pcm = (samples / np.abs(samples).max() * 2**14).astype(np.int16)
         decoder.reinit_feat()  # or the noise estimate would carry over from the last recording
         decoder.start_utt()
-        pcm = (samples / np.abs(samples).max() * 2**14).astype(np.int16)
         decoder.process_raw(pcm.tobytes(), full_utt=True)
         decoder.end_utt()
         best = decoder.hyp()
         if best is None or not best.hypstr:
             return []
-        scores: dict[str, float] = {}
-        for path in filter(None, islice(decoder.nbest() or (), _PATHS)):
-            if path.score > 0:
-                score = math.log(path.score) * _SCORE_SCALE / decoder.config["bestpathlw"]
-                scores[path.hypstr] = max(score, scores.get(path.hypstr, score))
-        # The list comes from a rougher search than the best path, so it may miss that path.
+        scores = _path_scores(decoder)
+        # Those come from a rougher search than the best path, so they may misplace or miss it.
         scores[best.hypstr] = max(scores.values(), default=0.0) + 1
-        return [
-            Hypothesis(text, scores[text])
-            for text in sorted(scores, key=scores.__getitem__, reverse=True)[:_NBEST]
-        ]
+        return [Hypothesis(*each) for each in nlargest(_NBEST, scores.items(), itemgetter(1))]
 
     @cached_property
     def _decoder(self) -> Any:
         from pocketsphinx import Config, Decoder
 
-        config = Config(loglevel="FATAL")
-        if self._arpa is None:
-            return Decoder(config)
-        with tempfile.TemporaryDirectory() as folder:
-            dictionary = Path(folder) / "words.dict"
-            dictionary.write_text(_dictionary(self._arpa, config["dict"]), encoding="utf-8")
-            config["lm"], config["dict"] = str(self._arpa), str(dictionary)
-            try:
-                return Decoder(config)
-            except RuntimeError:
-                raise ModelError(
-                    f"{self._arpa}: PocketSphinx cannot load this; "
-                    f"name a whole ARPA file of order {_MAX_ORDER} or less"
-                ) from None
+        config = Config(loglevel="FATAL", maxhmmpf=_ACTIVE_PHONES)
+        if self._arpa:
+            kept = cache_folder() / "speech" / self.version
+            model, dictionary = kept.with_suffix(".bin"), kept.with_suffix(".dict")
+            if not (model.exists() and dictionary.exists()):
+                words = _compile(self._arpa, model)
+                write_file(dictionary, _dictionary(words, config["dict"]))
+            config["lm"], config["dict"] = str(model), str(dictionary)
+        return Decoder(config)
 
 
-def _dictionary(arpa: Path, stock: str) -> str:
+def _path_scores(decoder: Any) -> dict[str, float]:
+    """The best score of each text in the lattice, on the language model's scale."""
+    scores: dict[str, float] = {}
+    for path in islice(decoder.nbest() or (), _PATHS):
+        if path and path.score > 0:
+            score = math.log(path.score) * _SCORE_SCALE / decoder.config["bestpathlw"]
+            scores[path.hypstr] = max(score, scores.get(path.hypstr, score))
+    return scores
+
+
+def _compile(arpa: Path, target: Path) -> set[str]:
+    """Write the binary form, which loads far faster, and give the model's words."""
+    from pocketsphinx import NGramModel, set_loglevel
+
+    # PocketSphinx crashes on a damaged file, so it gets only what we have read and written.
+    model = read_arpa(arpa)
+    if model.trie.order > _MAX_ORDER:
+        raise ModelError(f"{arpa}: PocketSphinx reads no order above {_MAX_ORDER}; use a lower one")
+    set_loglevel("FATAL")
+    with atomic_path(target) as scratch:
+        write_arpa(model, scratch)
+        NGramModel.readfile(str(scratch)).write(str(scratch), NGramModel.str_to_type("bin"))
+    return set(model.trie.vocabulary.words) - _MARKS
+
+
+def _dictionary(words: set[str], stock: str) -> str:
     """An entry for each of the model's words, since the decoder can say no other."""
-    unigrams = _UNIGRAMS.search(read_text(arpa))
-    words = set(re.findall(r"^\S+[ \t]+(\S+)", unigrams[1] if unigrams else "", re.M)) - _MARKS
     entries = (line.split(maxsplit=1) for line in read_text(stock).splitlines())
     known = {entry: phones for entry, phones in entries if entry.partition("(")[0] in words}
     missing = sorted(words - known.keys())
     guessed = guess_pronunciations(missing)
     logger.info(
-        "%s: of %d words, PocketSphinx's dictionary lacks %d; %d got a pronunciation by rule, "
-        "and %d cannot be recognised",
-        *(arpa, len(words), len(missing), len(guessed), len(missing) - len(guessed)),
+        "Of the language model's %d words, PocketSphinx's dictionary lacks %d; "
+        "%d got a pronunciation by rule, and %d cannot be recognised",
+        *(len(words), len(missing), len(guessed), len(missing) - len(guessed)),
     )
     return "".join(f"{entry} {phones}\n" for entry, phones in (known | guessed).items())

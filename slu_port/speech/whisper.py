@@ -1,25 +1,35 @@
 """Whisper in CTranslate2, with a beam that is spent on words."""
 
+import math
+import os
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+import numpy as np
 import regex
 
 from slu_port.core.cache_folder import fingerprint
 from slu_port.core.errors import ModelError, SettingsError, SluPortError, TranslatorError
 from slu_port.core.extras import require
 from slu_port.core.languages import base_language
-from slu_port.speech.audio import SAMPLE_RATE, Samples
+from slu_port.core.tokens import spoken_words
+from slu_port.speech.audio import MAX_SECONDS, SAMPLE_RATE, Samples
 from slu_port.speech.protocol import Hypothesis
 from slu_port.translators.hf.checkpoint import checkpoint_version, converted, locate
 from slu_port.translators.threads import CORES
 
 DEFAULT_MODEL = "openai/whisper-base"
 
-_BEAM_SIZE = 8
-_WINDOW_SECONDS = 30
-_TOKENS_PER_SECOND = 12
+_BEAM_SIZE = 5
+_PATIENCE = 2
+_PADDING_SECONDS = 8
+_TOKENS_PER_SECOND = 15
+_WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
+# Left alone, the beam fills with one sentence punctuated in several ways.
+_PUNCTUATION = regex.compile(r'[!¡"…;]|\.\.')
+_NUMERIC = regex.compile(r"[0-9,]")
+_REPEAT = regex.compile(r"^(\S+ )\1|(?<!\S)((?:\S+ ){2,})\2")
 
 
 class _Loaded(NamedTuple):
@@ -42,36 +52,53 @@ class Whisper:
             raise ModelError(f"whisper:{str(error).removeprefix('hf:')}") from None
         self._language, self._digits = base_language(language), digits
         self._checkpoint = fingerprint(checkpoint_version(self._folder), version("ctranslate2"))
-        self.version = fingerprint(self._checkpoint, self._language, digits, _BEAM_SIZE)
+        search = (_BEAM_SIZE, _PATIENCE, _PADDING_SECONDS, _PUNCTUATION.pattern)
+        self.version = fingerprint(self._checkpoint, self._language, digits, search)
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
-        import ctranslate2
+        """Whisper learned from 30-second windows. A shorter one is faster, but may loop."""
+        window = math.ceil(len(samples) / SAMPLE_RATE) + _PADDING_SECONDS
+        if window < MAX_SECONDS:
+            nbest = self._search(samples, window)
+            if not _loops(nbest[0].text):
+                return [each for each in nbest if not _loops(each.text)]
+        return self._search(samples, MAX_SECONDS)
+
+    def _search(self, samples: Samples, window_seconds: int) -> list[Hypothesis]:
+        from ctranslate2 import StorageView
 
         network, features, tokenizer, prompt, suppressed = self._loaded
-        spectrum = features(
-            samples,
-            sampling_rate=SAMPLE_RATE,
-            return_tensors="np",
-            max_length=_WINDOW_SECONDS * SAMPLE_RATE,
-        ).input_features
-        longest = 10 + _TOKENS_PER_SECOND * len(samples) // SAMPLE_RATE
-        (result,) = network.generate(
-            ctranslate2.StorageView.from_array(spectrum.copy()),
+        window = {"sampling_rate": SAMPLE_RATE, "max_length": window_seconds * SAMPLE_RATE}
+        spectrum = np.ascontiguousarray(features(samples, **window).input_features)
+        most_tokens = 10 + _TOKENS_PER_SECOND * len(samples) // SAMPLE_RATE
+        (found,) = network.generate(
+            StorageView.from_array(spectrum),
             [prompt],
             beam_size=_BEAM_SIZE,
-            num_hypotheses=_BEAM_SIZE,
+            patience=_PATIENCE,
+            num_hypotheses=_BEAM_SIZE * _PATIENCE,
             length_penalty=0,
-            max_length=2 * longest,
+            max_length=min(2 * most_tokens, 448),  # CTranslate2 generates half of this
             return_scores=True,
             suppress_tokens=suppressed,
         )
-        return [
-            Hypothesis(tokenizer.decode(ids).strip(), score)
-            for ids, score in zip(result.sequences_ids, result.scores, strict=True)
-        ]
+        texts = [text.strip() for text in tokenizer.decode_batch(found.sequences_ids)]
+        return list(map(Hypothesis, texts, found.scores))
 
     @cached_property
     def _loaded(self) -> _Loaded:
+        try:
+            return self._load()
+        except SluPortError:
+            raise
+        except Exception as error:  # a damaged file fails in any of three libraries
+            reason = str(error).strip().partition("\n")[0]
+            raise ModelError(
+                f"{self.name}: not a whole Whisper model ({reason}); download it again, "
+                "or if the GPU is at fault set CUDA_VISIBLE_DEVICES=-1"
+            ) from None
+
+    def _load(self) -> _Loaded:
         import ctranslate2
         from tokenizers import Tokenizer
         from transformers import WhisperFeatureExtractor
@@ -79,12 +106,28 @@ class Whisper:
         tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         features = WhisperFeatureExtractor.from_pretrained(self._folder)
         path = str(converted(self._folder, self._checkpoint))
-        network = ctranslate2.models.Whisper(path, "auto", intra_threads=0)
-        task = [f"<|{self._language}|>", "<|transcribe|>"] if network.is_multilingual else []
-        prompt = ["<|startoftranscript|>", *task, "<|notimestamps|>"]
-        numerals = [
-            n for token, n in tokenizer.get_vocab(False).items() if regex.search("[0-9]", token)
-        ]
-        return _Loaded(
-            network, features, tokenizer, prompt, [-1, *([] if self._digits else numerals)]
-        )
+        threads = int(os.environ.get("OMP_NUM_THREADS", CORES))
+        network = ctranslate2.models.Whisper(path, "auto", intra_threads=threads)
+        prompt = self._prompt(tokenizer, network.is_multilingual)
+        return _Loaded(network, features, tokenizer, prompt, self._suppressed(tokenizer))
+
+    def _prompt(self, tokenizer: Any, multilingual: bool) -> list[str]:
+        language = f"<|{_WHISPER_CODES.get(self._language, self._language)}|>"
+        if tokenizer.token_to_id(language) is None or not (multilingual or language == "<|en|>"):
+            raise SettingsError(
+                f"{self.name} does not know the language {self._language}; "
+                "choose another model, or give your own recognizer's n-best lists"
+            )
+        task = [language, "<|transcribe|>"] if multilingual else []
+        return ["<|startoftranscript|>", *task, "<|notimestamps|>"]
+
+    def _suppressed(self, tokenizer: Any) -> list[int]:
+        pieces = tokenizer.decode_batch([[n] for n in range(tokenizer.get_vocab_size(False))])
+        unwanted = [_PUNCTUATION] if self._digits else [_PUNCTUATION, _NUMERIC]
+        ours = [n for n, piece in enumerate(pieces) if any(p.search(piece) for p in unwanted)]
+        return [-1, *ours]  # -1 stands for the model's own list
+
+
+def _loops(text: str) -> bool:
+    """Whether the first word, or any longer phrase, comes twice in a row."""
+    return bool(_REPEAT.search(" ".join(spoken_words(text)) + " "))

@@ -1,0 +1,134 @@
+"""`speech`: audio in."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from slu_port.cli.options import AsJson, Language, OutFolder, Partition
+from slu_port.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from slu_port.speech.results import SpeechResult
+
+app = typer.Typer()
+speech = typer.Typer(
+    help="Understand recordings, and measure a port on them.", no_args_is_help=True
+)
+app.add_typer(speech, name="speech")
+logger = logging.getLogger(__name__)
+
+_RECOGNIZERS = "whisper, whisper:MODEL, pocketsphinx or pocketsphinx:stock"
+Voice = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SPEC",
+        help="piper:NAME, piper:FILE.onnx or espeak:VOICE. Default: Piper if it has the language.",
+    ),
+]
+Sample = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use a seeded sample.")]
+Translator = Annotated[
+    str | None, typer.Option(metavar="SPEC", help="For a model that translates its input.")
+]
+
+
+@speech.command()
+def parse(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A port's folder, or a model's.")],
+    audio: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="AUDIO...", help="Files, folders, or manifests of audio or n-best lists."
+        ),
+    ],
+    recognizer: Annotated[str, typer.Option(metavar="SPEC", help=f"{_RECOGNIZERS}.")] = "whisper",
+    lm: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An ARPA file. Default: the port's.")
+    ] = None,
+    translator: Translator = None,
+) -> None:
+    """Print a JSON line for each recording: its transcript, intent and spans, or its fault."""
+    from slu_port.porting.speech import parse_speech
+
+    for each in parse_speech(model, *audio, recognizer=recognizer, lm=lm, translator=translator):
+        print(each.to_json(), flush=True)
+        if each.heard.fault:
+            logger.warning("%s", each.heard.message)
+
+
+@speech.command()
+def evaluate(
+    port: Annotated[Path, typer.Argument(metavar="DIR", help="A port's folder.")],
+    test: Annotated[
+        Path, typer.Option(metavar="FILE", help="A manifest, or a corpus to synthesise.")
+    ],
+    dev: Annotated[Path | None, typer.Option(metavar="FILE", help="The same, to tune on.")] = None,
+    recognizers: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--recognizer", metavar="SPEC", help=f"{_RECOGNIZERS}; may repeat. Default: whisper."
+        ),
+    ] = None,
+    voice: Voice = None,
+    sample: Sample = None,
+    dev_sample: Sample = None,
+    translator: Translator = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score text beside speech, and add the figures to the port's results and report."""
+    from slu_port.porting.speech_evaluation import run_speech
+    from slu_port.report.page import write_report
+
+    measured = run_speech(
+        port,
+        write_report,
+        test=test,
+        dev=dev,
+        recognizers=recognizers or ["whisper"],
+        voice=voice,
+        sample=sample,
+        dev_sample=dev_sample,
+        translator=translator,
+    )
+    for result in measured:
+        (print_json if as_json else _show)(result)
+        for fault in result.faults:
+            logger.warning("Scored as an empty transcript: %s", fault)
+
+
+@speech.command()
+def synthesise(
+    corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="Text lines or any corpus.")],
+    lang: Language,
+    out: OutFolder,
+    voice: Voice = None,
+    partition: Partition = None,
+    sample: Sample = None,
+) -> None:
+    """Read a corpus aloud, into a folder of FLAC files and their manifest."""
+    from slu_port.formats.reading import read_texts
+    from slu_port.speech import sets
+
+    rows = [row for row in read_texts(corpus, partition=partition) if row.text.strip()]
+    manifest = sets.write_spoken_set(sets.sample(rows, sample), lang, voice, out)
+    logger.info("Wrote synthetic recordings; %s lists them", manifest)
+
+
+def _show(result: "SpeechResult") -> None:
+    kind = f"synthetic speech by {', '.join(result.voices)}" if result.synthetic else "speech"
+    title = f"{result.recognizer}, on {result.utterances} utterances of {kind}"
+    rows: list[tuple[object, ...]] = [
+        ("written text", None, result.text.concept_accuracy, result.text.intent_accuracy)
+    ]
+    for name, stage in result.stages().items():
+        scores = stage.scores
+        rows.append((name, stage.word_accuracy, scores.concept_accuracy, scores.intent_accuracy))
+    print(title)
+    print_table(["input", "word accuracy", "concept accuracy", "intent accuracy"], rows)
+    if result.subsets:
+        rows = [(s.model, " + ".join(s.translators), s.text, s.speech) for s in result.subsets]
+        print_table(
+            ["model", "best subset", "text", "synthetic speech" if result.synthetic else "speech"],
+            rows,
+        )

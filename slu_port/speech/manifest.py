@@ -1,0 +1,137 @@
+"""Lists of recordings: audio files, folders of them, and manifests."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import StrPath
+from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
+from slu_port.formats.jsonl import decode_lines, first_object, has_partitions
+from slu_port.formats.markup import parse_markup
+from slu_port.formats.source import Source
+from slu_port.formats.tables import TABLE_SUFFIXES, TableRow, read_table
+from slu_port.speech.protocol import Heard, Hypothesis
+
+MAX_HYPOTHESES = 100
+
+_AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3")
+_MANIFEST_SUFFIXES = (".jsonl", ".json", *TABLE_SUFFIXES)
+_ALIASES = {
+    "audio": ("audio_filepath", "audio_file", "file", "filename", "path", "recording", "wav"),
+    "text": ("transcript", "utterance", "sentence"),
+}
+_SHAPE = '{"audio": "a.wav"} or {"nbest": [{"text": "to Lyon", "score": -1.5}]}'
+_LEAST_CONFIDENCE = 1e-9
+
+_Text = Annotated[str, msgspec.Meta(max_length=MAX_UTTERANCE_CHARS)]
+
+
+class Recording(NamedTuple):
+    """One spoken utterance. `sound` is its file, or what the user's own recognizer heard."""
+
+    reference: Utterance
+    """Its id, and what was said if that is known."""
+    sound: Path | Heard
+    voice: str | None = None
+    """The synthetic voice that spoke it, if any did."""
+
+
+class _Alternative(msgspec.Struct):
+    text: _Text
+    score: Annotated[float, msgspec.Meta(ge=-1e30, le=1e30)] | None = None
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
+class _Line(msgspec.Struct):
+    id: str | int | None = None
+    audio: str | None = None
+    nbest: Annotated[list[_Text | _Alternative], msgspec.Meta(max_length=MAX_HYPOTHESES)] | None = (
+        None
+    )
+    voice: str | None = None
+    text: str = ""
+    intent: str | None = None
+    spans: tuple[Span, ...] = ()
+
+
+def list_recordings(paths: Iterable[StrPath]) -> Iterator[Recording]:
+    """The recordings that these files, folders and manifests name. A file's id is its path."""
+    for path in map(Path, paths):
+        if path.suffix.lower() in _MANIFEST_SUFFIXES:
+            yield from read_manifest(path)
+        else:
+            files = _audio_files(path) if path.is_dir() else [path]
+            yield from (Recording(Utterance(id=str(file), text=""), file) for file in files)
+
+
+def is_manifest(path: StrPath) -> bool:
+    """Whether a file names recordings or holds n-best lists, unlike a corpus of text."""
+    if Path(path).suffix.lower() in TABLE_SUFFIXES:
+        try:
+            return bool(_table(path))
+        except CorpusError:
+            return False
+    return Path(path).is_file() and bool({"audio", "nbest"} & first_object(Source(path)).keys())
+
+
+def read_manifest(path: StrPath) -> list[Recording]:
+    """JSON lines, or a table with an `audio` column. Paths are relative to the manifest."""
+    folder = Path(path).parent
+    if Path(path).suffix.lower() in TABLE_SUFFIXES:
+        recordings = [_of_row(row, folder) for row in _table(path)]
+    elif has_partitions(source := Source(path)):
+        raise CorpusError(f"{path}: its partitions would be mixed; give each a manifest of its own")
+    else:
+        recordings = [_of_line(*each, folder) for each in decode_lines(source, _Line, _SHAPE)]
+    if not recordings:
+        raise CorpusError(f"{path}: no recordings are listed; write each line as {_SHAPE}")
+    return recordings
+
+
+def _audio_files(folder: Path) -> list[Path]:
+    visible = folder.rglob("[!.]*")
+    if not (files := sorted(path for path in visible if path.suffix.lower() in _AUDIO_SUFFIXES)):
+        raise CorpusError(f"{folder}: no WAV, FLAC or Ogg files are here; name another folder")
+    return files
+
+
+def _table(path: StrPath) -> list[TableRow]:
+    return read_table(path, ["audio"], ["id", "text", "intent", "voice"], _ALIASES)
+
+
+def _of_row(row: TableRow, folder: Path) -> Recording:
+    said = parse_markup(row["text"], row.place)
+    own = {name: row[name] or None for name in ("id", "audio", "voice", "intent")}
+    return _of_line(_Line(**own, text=said.text, spans=said.spans), row.place, folder)
+
+
+def _of_line(line: _Line, place: str, folder: Path) -> Recording:
+    sound: Path | Heard
+    if line.nbest is not None:
+        sound = Heard.of(_hypotheses(line.nbest), place)
+    elif line.audio and "\0" not in line.audio:
+        sound = folder / line.audio.replace("\\", "/")
+    else:
+        raise CorpusError(f"{place}: no audio file is named; fill in audio, or give nbest")
+    id = line.audio if line.id is None else line.id
+    said = Utterance(id=id, text=line.text, intent=line.intent, spans=line.spans)
+    return Recording(checked(said, place), sound, line.voice)
+
+
+def _hypotheses(nbest: Sequence[str | _Alternative]) -> Iterator[Hypothesis]:
+    """Unless every alternative has a score or a confidence, only their order counts."""
+    alternatives = [_Alternative(each) if isinstance(each, str) else each for each in nbest]
+    scores = [score for each in alternatives if (score := _score(each)) is not None]
+    if len(scores) < len(alternatives):
+        scores = [-float(rank) for rank in range(len(alternatives))]
+    return map(Hypothesis, [each.text for each in alternatives], scores)
+
+
+def _score(alternative: _Alternative) -> float | None:
+    if alternative.score is None and alternative.confidence is not None:
+        return math.log(max(alternative.confidence, _LEAST_CONFIDENCE))
+    return alternative.score

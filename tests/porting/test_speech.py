@@ -1,0 +1,79 @@
+import msgspec
+import pytest
+
+import slu_port
+from slu_port.core.errors import CorpusError, OutputError, SettingsError
+from slu_port.porting.results import read_results
+from slu_port.porting.speech import parse_speech
+from slu_port.porting.speech_evaluation import run_speech
+from slu_port.report.page import write_report
+
+
+@pytest.fixture
+def port(french, spanish, options, good, poor):
+    slu_port.port(french, **{**options, "translators": [good, poor]}, dev=spanish)
+    return options["out"]
+
+
+@pytest.fixture
+def lists(tmp_path, spanish):
+    """A recognizer that ranks the right words second."""
+
+    def write(**more):
+        rows = (
+            {
+                **msgspec.to_builtins(row),
+                "nbest": [row.text.replace(" en ", " y "), row.text],
+                **more,
+            }
+            for row in spanish
+        )
+        (tmp_path / "lists.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(rows))
+        return tmp_path / "lists.jsonl"
+
+    return write
+
+
+def test_speech_joins_the_results_and_leaves_the_rest_of_the_port(port, lists):
+    before, files = read_results(port / "results.json"), sorted(port.rglob("*"))
+    for _ in range(2):
+        (result,) = run_speech(port, write_report, test=lists(), dev=lists())
+    assert read_results(port / "results.json") == msgspec.structs.replace(before, speech=(result,))
+    assert sorted(port.rglob("*")) == files
+    assert result.first.word_accuracy < result.speech.word_accuracy == 100
+    sizes = before.searches[0].best_by_size
+    assert [(s.translators, s.text, s.speech) for s in result.subsets] == [
+        (best.translators, best.dev, best.dev) for best in sizes
+    ]
+    assert "synthetic" not in (port / "report.html").read_text().lower()
+
+
+def test_parsing_uses_the_tuned_weights(port, lists, spanish):
+    assert " y " in next(parse_speech(port, lists())).utterance.text
+    run_speech(port, write_report, test=lists(), dev=lists())
+    for folder in (port, port / "model"):
+        parsed = [each.utterance for each in parse_speech(folder, lists())]
+        assert [(row.id, row.text) for row in parsed] == [(row.id, row.text) for row in spanish]
+
+
+def test_every_figure_from_a_synthetic_voice_says_so(port, lists, cli):
+    done = cli("speech", "evaluate", port, "--test", lists(voice="espeak:es"))
+    assert done.stdout.count("synthetic speech") == 2
+    assert read_results(port / "results.json").speech[0].synthetic
+    assert "synthetic speech by espeak:es" in (port / "report.html").read_text()
+
+
+def test_a_port_can_be_run_again_after_speech_and_drops_its_figures(port, lists, french, options):
+    run_speech(port, write_report, test=lists())
+    assert slu_port.port(french, **options).speech == ()
+
+
+def test_what_cannot_be_evaluated_is_refused(port, lists, tmp_path):
+    with pytest.raises(SettingsError, match="folder of a port"):
+        run_speech(tmp_path, write_report, test=lists())
+    (tmp_path / "audio.csv").write_text("audio,text\na.wav,hola\n")
+    with pytest.raises(CorpusError, match="mix audio with n-best"):
+        run_speech(port, write_report, test=lists(), dev=tmp_path / "audio.csv")
+    (port / "report.html").write_text("my own notes")
+    with pytest.raises(OutputError, match="edited"):
+        run_speech(port, write_report, test=lists())
