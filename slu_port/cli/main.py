@@ -1,7 +1,6 @@
 """The `slu-port` command. Each module of commands imports the library late, to start fast."""
 
 import logging
-import os
 import signal
 import sys
 from importlib import import_module
@@ -18,24 +17,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _name in (
-    "port",
-    "translators",
-    "transfer",
-    "train",
-    "parse",
-    "score",
-    "lm",
-    "formats",
-    "suggest",
-    "report",
-    "serve",
-    "speech",
-    "qa",
-    "phrasebook",
-):
-    if os.path.exists(os.path.join(os.path.dirname(__file__), _name + ".py")):
-        app.add_typer(import_module(f"slu_port.cli.{_name}").app)
+_COMMAND_MODULES = (
+    *("port", "translators", "transfer", "train", "parse", "score", "lm", "formats", "suggest"),
+    *("report", "serve", "speech", "qa", "phrasebook"),
+)
+for _name in _COMMAND_MODULES:
+    app.add_typer(import_module(f"slu_port.cli.{_name}").app)
 
 
 def run() -> None:

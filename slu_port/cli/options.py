@@ -29,3 +29,12 @@ NullLabel = Annotated[
     str | None, typer.Option(metavar="LABEL", help="A label that means unlabelled.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON lines instead of a table.")]
+Keep = Annotated[
+    list[str] | None, typer.Option(metavar="LABEL", help="Keep this label's values as written.")
+]
+Replace = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--replace", metavar="LABEL=FILE", help="Use the local values in FILE, one a line."
+    ),
+]

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from slu_port.cli.options import AsJson, Dev, NullLabel, Test, Translators
+from slu_port.cli.options import AsJson, Dev, Keep, NullLabel, Replace, Test, Translators
 from slu_port.cli.output import print_json, print_table
-from slu_port.cli.transfer import Keep, Replace
 
 if TYPE_CHECKING:
     from slu_port.porting.results import ModelResult, Results, Searches

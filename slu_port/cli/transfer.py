@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from slu_port.cli.options import NullLabel, OutFile, Partition, Source, Target
+from slu_port.cli.options import Keep, NullLabel, OutFile, Partition, Replace, Source, Target
 from slu_port.core.errors import OutputError, SettingsError
 
 if TYPE_CHECKING:
@@ -18,15 +18,6 @@ app = typer.Typer()
 _log = logging.getLogger(__name__)
 
 CorpusFile = Annotated[Path, typer.Argument(metavar="CORPUS", help="The annotated corpus.")]
-Keep = Annotated[
-    list[str] | None, typer.Option(metavar="LABEL", help="Keep this label's values as written.")
-]
-Replace = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--replace", metavar="LABEL=FILE", help="Use the local values in FILE, one a line."
-    ),
-]
 Embeddings = Annotated[
     bool, typer.Option(help="Project with embeddings too, if the neural extra is installed.")
 ]
