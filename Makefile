@@ -18,7 +18,7 @@ demo:
 	@echo 'quiero una habitación doble en Málaga para dos noches' | $(SLU_PORT) parse $(OUT)/hotel/model
 
 test: $(VENV)/installed-dev
-	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) sctk espeak-ng wordnet-base $(BROWSER)
+	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) curl procps sctk espeak-ng wordnet-base $(BROWSER)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
