@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from slu_port.core.tokens import tokenize
 from slu_port.phrasebook.companions import find_articles, find_companions
 from slu_port.phrasebook.examples import Example, Slot, overlap
-from slu_port.phrasebook.keywords import Keyword, Kind
+from slu_port.phrasebook.keywords import IN_THESAURUS, Keyword, Kind
 from slu_port.phrasebook.linking import LinkedPair, ParsedPair, link_pairs
 from slu_port.phrasebook.numbers import NUMERAL, bare_digits, in_digits
 
@@ -29,7 +29,7 @@ def align_examples(
 def _slot(
     pair: LinkedPair, keyword: Keyword, glossary: Mapping[str, str], language: str
 ) -> Slot | None:
-    if keyword.kind in (Kind.PREDICATE, Kind.FIXED):
+    if keyword.kind not in (*IN_THESAURUS, Kind.NUMBER):
         return None
     if keyword.kind is Kind.NUMBER and (numeral := NUMERAL.search(keyword.form)):
         places = _numbers(pair, bare_digits(numeral[0]), language)
@@ -68,10 +68,8 @@ def _in_turn(pair: LinkedPair, keyword: Keyword, places: Sequence[tuple[int, int
 
 def _apart(slots: Sequence[Slot | None]) -> tuple[Slot | None, ...]:
     """Of two slots that overlap, only a surer one is kept."""
-    found = [slot for slot in slots if slot]
-    return tuple(
-        slot
-        if slot and sum(overlap(slot, o) and o.trust >= slot.trust for o in found) == 1
-        else None
-        for slot in slots
-    )
+
+    def is_surest(slot: Slot) -> bool:
+        return sum(overlap(slot, o) and o.trust >= slot.trust for o in slots if o) == 1
+
+    return tuple(slot if slot and is_surest(slot) else None for slot in slots)

@@ -14,8 +14,8 @@ class Member(msgspec.Struct, frozen=True, omit_defaults=True):
     """A word of a thesaurus class, the most similar other one, and why it left, if it did."""
 
     word: str
-    nearest: str | None
-    similarity: float
+    nearest: str | None = None
+    similarity: float | None = None
     split: str | None = None
 
 
@@ -76,10 +76,10 @@ def _refine(
     dependencies: Dependencies,
     settings: PhrasebookSettings,
 ) -> WordClass:
-    moved = [Member(w, None, 0.0, f"belongs in {homes[w]}") for w in words if homes[w] != name]
+    moved = [Member(w, split=f"belongs in {homes[w]}") for w in words if homes[w] != name]
     own = [word for word in words if homes[word] == name]
     if len(own) < 2:
-        return WordClass(name, None, False, [*(Member(word, None, 0.0) for word in own), *moved])
+        return WordClass(name, None, False, [*map(Member, own), *moved])
     matrix = dependencies.similarities(own)
     average = float(matrix.sum()) / (len(own) * (len(own) - 1))
     dissolved = average < settings.class_threshold

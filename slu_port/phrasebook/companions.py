@@ -55,10 +55,12 @@ def _described(pair: LinkedPair, keyword: Keyword) -> int:
 
 def _determiner(pair: LinkedPair, noun: Keyword, at: int) -> Companion | None:
     """With the preposition before it, which may fuse with it (`al`) or set its case."""
+    negations = {k.start for k in pair.phrase.keywords if k.kind is Kind.NEGATION}
     for i, word in enumerate(pair.words[: noun.start]):
         if noun.start <= word.head < noun.end and (word.pos == "DET" or "Poss=Y" in word.features):
-            start = i - 1 if i and pair.words[i - 1].pos == "ADP" else i
-            if run := pair.owned(start, i + 1):
+            fuses = i and pair.words[i - 1].pos == "ADP" and pair.linked(i - 1, i)
+            start = i - 1 if fuses and i - 1 not in negations else i
+            if i not in negations and (run := pair.owned(start, i + 1)):
                 meaning = ", ".join(map(function_word, pair.words[start : i + 1]))
                 return Companion(pair.tokens[run[0]].start, pair.tokens[run[-1]].end, at, meaning)
     return None

@@ -37,7 +37,9 @@ class Kind(StrEnum):
     PREDICATE = "predicate"
     """Verbs and adverbs may be dropped, but not substituted: a lexicon cannot conjugate."""
     FIXED = "fixed"
-    """Negation, pronouns, prepositions, ordinals and symbols must be as in the example."""
+    """Pronouns, prepositions, ordinals and symbols must be as in the example."""
+    NEGATION = "negation"
+    """So must negation, and its translation is not even changed to agree."""
 
 
 IN_THESAURUS = (Kind.NOUN, Kind.ADJECTIVE, Kind.NAME)
@@ -105,9 +107,9 @@ def without(keywords: Sequence[Keyword], dropped: Container[int]) -> tuple[Keywo
 def _kind(word: Word, language: str, may_be_capital: bool) -> Kind | None:
     if is_punctuation(word):
         return None
-    if is_negation(word, language) or word.feature("PronType") == "Int":
-        return Kind.FIXED
-    if not any(map(str.isalnum, word.form)):
+    if is_negation(word, language):
+        return Kind.NEGATION
+    if word.feature("PronType") == "Int" or not any(map(str.isalnum, word.form)):
         return Kind.FIXED
     if NUMERAL.search(word.form) or (word.pos != "DET" and in_digits(word.form, language)):
         return Kind.NUMBER
@@ -158,7 +160,7 @@ def _keyword(run: Parse, kind: Kind, start: int, language: str) -> Keyword:
     lemma = normalise(" ".join([*(word.form for word in run[:-1]), run[-1].lemma]))
     if kind is Kind.NUMBER:
         form = lemma = in_digits(form, language) or form
-    elif kind is Kind.FIXED and run[0].pos in ("PART", "ADV"):
+    elif kind is Kind.NEGATION and run[0].pos in ("PART", "ADV"):
         form = lemma  # so that `n't` is `not`
     return Keyword(text, form, lemma, kind, start, start + len(run))
 

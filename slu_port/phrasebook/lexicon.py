@@ -54,7 +54,9 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
     def is_usual(self, keyword: Keyword, text: str) -> bool:
         """Whether `text` is the keyword's own translation, or a form of it, and no idiom."""
         entry = self.entries.get(keyword.form)
-        return entry is None or same_stem(normalise(entry.text), normalise(text))
+        if entry is None or keyword.kind is Kind.NUMBER:
+            return True
+        return same_stem(normalise(entry.text), normalise(text))
 
     def translate(self, keyword: Keyword) -> Entry | None:
         """A listed form, or the plural of a listed noun if the examples show how to make it."""

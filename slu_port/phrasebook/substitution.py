@@ -36,27 +36,22 @@ class Substituter:
     def fill(self, example: Example, keywords: Sequence[Keyword]) -> Filled | None:
         """None if a keyword that differs has no slot or no translation."""
         edits: _Edits = {}
-        meanings, trust = {}, 1.0
+        sources, trust = {}, 1.0
         for old, new, slot in zip(example.source.keywords, keywords, example.slots, strict=True):
             if old.form == new.form:
                 continue
             if not slot or not (entry := self._render(old, new, example.rendered(slot), keywords)):
                 return None
-            edits[slot.start, slot.end] = entry.text
-            meanings[slot.start, slot.end] = old, new
-            trust *= slot.trust * entry.trust
-            if old.kind is not Kind.NUMBER and not self.lexicon.is_usual(
-                old, example.rendered(slot)
-            ):
-                trust *= _DOUBTFUL
-        edits |= self._agreeing(example, edits, {at: new for at, (_, new) in meanings.items()})
+            edits[slot.start, slot.end], sources[slot.start, slot.end] = entry.text, (old, new)
+            is_usual = self.lexicon.is_usual(old, example.rendered(slot))
+            trust *= slot.trust * entry.trust * (1 if is_usual else _DOUBTFUL)
+        edits |= self._agreeing(example, edits, {at: new for at, (_, new) in sources.items()})
+        text = example.translation
         made = [
-            Substitution(
-                example.translation[slice(*at)], text, *(k.text for k in meanings.get(at, ()))
-            )
-            for at, text in sorted(edits.items())
+            Substitution(text[slice(*at)], edits[at], *(k.text for k in sources.get(at, ())))
+            for at in sorted(edits)
         ]
-        return Filled(_edited(example.translation, edits), trust, made)
+        return Filled(_edited(text, edits), trust, made)
 
     def _render(
         self, old: Keyword, new: Keyword, rendered: str, keywords: Sequence[Keyword]

@@ -40,12 +40,14 @@ def read_wordnet(folder: Path) -> dict[str, tuple[str, ...]]:
 def _classes_by_word(folder: Path) -> dict[str, tuple[str, ...]]:
     nouns, adjectives = _synsets(folder / "data.noun"), _synsets(folder / "data.adj")
     by_part = {"noun": _noun_classes(nouns), "adj": _adjective_classes(adjectives, nouns)}
+    entries = [(row, by_part[part]) for part in by_part for row in _rows(folder / f"index.{part}")]
+    # The part of speech with more attested senses leads, so `cold` is first a temperature.
+    entries.sort(key=lambda entry: -int(entry[0][-int(entry[0][2]) - 1]))
     found: dict[str, tuple[str, ...]] = {}
-    for part, classes in by_part.items():
-        for fields in _rows(folder / f"index.{part}"):
-            word, senses = fields[0].replace("_", " "), fields[-int(fields[2]) :][:_MAX_SENSES]
-            names = (name for sense in senses for name in classes[sense])
-            found[word] = tuple(dict.fromkeys([*found.get(word, ()), *names]))
+    for fields, classes in entries:
+        word, senses = fields[0].replace("_", " "), fields[-int(fields[2]) :][:_MAX_SENSES]
+        names = (name for sense in senses for name in classes[sense])
+        found[word] = tuple(dict.fromkeys([*found.get(word, ()), *names]))
     return found
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,7 +39,7 @@ def test_universal_dependencies_give_keywords_with_their_heads(tmp_path):
     (words,) = ConlluParses(written(tmp_path, UNIVERSAL))(["ann lee  doesn’t want orange juice ."])
     assert [(k.form, k.kind, k.head) for k in find_keywords(words, "en")] == [
         ("ann lee", Kind.NAME, 2),
-        ("not", Kind.FIXED, 2),
+        ("not", Kind.NEGATION, 2),
         ("want", Kind.PREDICATE, NO_HEAD),
         ("orange juice", Kind.NOUN, 2),
     ]
@@ -107,12 +109,13 @@ def english():
 
 def test_wordnet_keeps_drinks_dishes_and_sizes_apart(english):
     assert english["coffee"][0] == english["beer"][0] != english["pizza"][0] == english["soup"][0]
+    assert english["cold"][0] == english["hot"][0]
     assert set(english["huge"]) & set(english["tiny"])
 
 
 @pytest.mark.skipif(not installed("en_core_web_sm"), reason="needs spaCy's English model")
 def test_the_bundled_phrasebook_generalises_with_spacy_and_wordnet(english):
-    parser, corpus = open_parser(None, "en"), "corpora/restaurant/en-es"
+    parser, corpus = open_parser(None, "en"), Path(__file__).parents[2] / "corpora/restaurant/en-es"
     pairs, glossary = read_examples(f"{corpus}.train.tsv"), read_glossary(f"{corpus}.lexicon.tsv")
     book = build_phrasebook(pairs, "en", "es", parser, english, glossary=glossary)
     expected = {
