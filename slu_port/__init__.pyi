@@ -1,3 +1,4 @@
+from .api import evaluate_speech as evaluate_speech
 from .api import port as port
 from .api import project as project
 from .api import search_translators as search_translators
@@ -15,11 +16,14 @@ from .metrics.scores import Scores as Scores
 from .metrics.scoring import score as score
 from .models.verbs import suggest as suggest
 from .models.verbs import train as train
+from .phrasebook.book import Phrasebook as Phrasebook
+from .phrasebook.building import build_phrasebook as build_phrasebook
 from .porting.lm_file import make_lm as make_lm
 from .porting.loading import load_model as load_model
 from .porting.recipe import Recipe as Recipe
 from .porting.results import Results as Results
 from .porting.results import read_results as read_results
+from .porting.speech import parse_speech as parse_speech
 from .qa.character import Character as Character
 from .qa.porting import port_character as port_character
 from .qa.reading import read_links as read_links

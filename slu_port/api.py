@@ -13,7 +13,9 @@ from slu_port.formats.reading import as_corpus
 from slu_port.porting.pipeline import run_port, run_search
 from slu_port.porting.recipe import make_recipe
 from slu_port.porting.results import Results, Searches
+from slu_port.porting.speech_evaluation import run_speech
 from slu_port.report.page import write_report
+from slu_port.speech.results import SpeechResult
 from slu_port.transfer import projection
 from slu_port.transfer.corpus import translate_corpus
 from slu_port.transfer.settings import TransferSettings
@@ -58,3 +60,8 @@ def project(
     ported = projection.project(rows, translations, source, target, TransferSettings(**settings))
     logger.info("%s", ported.counts.summary())
     return replace(rows, utterances=ported.best, language=language_tag(target), places=())
+
+
+def evaluate_speech(port: StrPath, **options: Any) -> tuple[SpeechResult, ...]:
+    """Measure a port's folder on speech. The options are those of `slu-port speech evaluate`."""
+    return run_speech(port, write_report, **options)
