@@ -21,8 +21,9 @@ _PIECES_PER_BATCH = 192  # more would fall out of the processor's cache
 
 
 class Encoded(NamedTuple):
-    """A text's tokens, their pieces, and a vector for each piece."""
+    """A text, its tokens, their pieces, and a vector for each piece."""
 
+    text: str
     tokens: list[Token]
     pieces: Pieces
     states: Floats
@@ -55,8 +56,8 @@ class Encoder:
 
         def run(batch: Sequence[_Split]) -> dict[str, Result]:
             return {
-                text: finish(Encoded(tokens, pieces, states))
-                for (text, tokens, pieces), states in zip(batch, self._states(batch), strict=True)
+                split.text: finish(Encoded(*split, states))
+                for split, states in zip(batch, self._states(batch), strict=True)
             }
 
         results: dict[str, Result] = {}

@@ -12,7 +12,6 @@ import torch
 from slu_port.core.errors import SettingsError
 from slu_port.core.manifest import Files
 from slu_port.core.progress import track
-from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.models.neural.batches import BATCH_SIZE, Batch, Example, batches
 from slu_port.models.neural.export import export_encoder
@@ -36,7 +35,6 @@ def fine_tune(
     rows: Sequence[Utterance], source: Sequence[Utterance], settings: NeuralSettings, seed: int
 ) -> Files:
     """Train on a GPU if PyTorch sees one, and export for the CPU either way."""
-    rows, source = ([row for row in side if tokenize(row.text)] for side in (rows, source))
     labels, sampler = Labels.of([*rows, *source]), Sampler(rows, source, seed)
     encoder, tokenizer = pretrained = open_pretrained(settings.encoder)
     freeze_lower_layers(encoder, settings.frozen_share)

@@ -32,13 +32,15 @@ class Head(NamedTuple):
         """One file for each array."""
         return {f"head/{name}.npy": array_bytes(array) for name, array in self._asdict().items()}
 
-    def factors(self, pieces: Pieces, states: Floats) -> tuple[Floats, Floats]:
-        """The probability of each intent, and for each token the CRF's factor for each tag."""
+    def factors(self, pieces: Pieces, states: Floats, leanings: Floats) -> tuple[Floats, Floats]:
+        """The probability of each intent, and given the best, each token's factor for each tag.
+
+        `leanings` are added to the intents' scores.
+        """
         centred = states - states.mean(1, float, keepdims=True)
         states = centred / np.sqrt(np.square(centred).mean(1, keepdims=True) + _VARIANCE_FLOOR)
-        intents = _softmax(states.mean(0) @ self.intent_weights)
-        # Every intent has its say, so that a wrong first guess need not lose the concepts too.
-        tags = pieces.by_token(states) @ self.tag_weights + np.log(intents @ np.exp(self.affinity))
+        intents = _softmax(states.mean(0) @ self.intent_weights + leanings)
+        tags = pieces.by_token(states) @ self.tag_weights + self.affinity[intents.argmax()]
         tags[pieces.continuations()] += self.continuation
         return intents, _softmax(tags)
 

@@ -9,8 +9,11 @@ from msgspec.structs import replace
 
 from slu_port.core.bio import Chunk
 from slu_port.core.extras import require
-from slu_port.core.manifest import Files
+from slu_port.core.manifest import Files, nested, unnested
+from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
+from slu_port.models.intents import IntentClassifier
+from slu_port.models.neural.arrays import Floats
 from slu_port.models.neural.decoding import likely_spans
 from slu_port.models.neural.head import Head
 from slu_port.models.neural.labels import Labels
@@ -18,6 +21,9 @@ from slu_port.models.neural.settings import NeuralSettings
 
 if TYPE_CHECKING:
     from slu_port.models.neural.encoder import Encoded
+
+_NGRAM_WEIGHT = 2.0
+_NGRAM_COST = 0.6
 
 
 class NeuralTagger:
@@ -31,6 +37,8 @@ class NeuralTagger:
         self._labels = msgspec.json.decode(files["labels.json"], type=Labels)
         self._head = Head.load(files)
         self._encoder = Encoder(files)
+        ngrams = unnested("ngrams", files)
+        self._ngrams = IntentClassifier.load(ngrams) if ngrams else None
 
     @classmethod
     def train(
@@ -50,7 +58,9 @@ class NeuralTagger:
         require(*needed, purpose="training a neural model", extra="neural")
         from slu_port.models.neural.fitting import fine_tune
 
-        return cls(fine_tune(rows, source, settings, seed))
+        rows, source = ([row for row in side if tokenize(row.text)] for side in (rows, source))
+        ngrams = nested("ngrams", _ngram_files([*rows, *source], seed))
+        return cls({**fine_tune(rows, source, settings, seed), **ngrams})
 
     @classmethod
     def load(cls, files: Files) -> "NeuralTagger":
@@ -63,18 +73,34 @@ class NeuralTagger:
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Copies with the intent, the spans and their probabilities."""
-        guesses = self._encoder.map(self._guess, [row.text for row in utterances])
-        return [
-            replace(guess, id=row.id, text=row.text)
-            for row, guess in zip(utterances, guesses, strict=True)
-        ]
+        texts = [row.text for row in utterances]
+        leanings = dict(zip(texts, self._leanings(texts), strict=True))
+        guesses = self._encoder.map(lambda one: self._guess(one, leanings[one.text]), texts)
+        return [replace(guess, id=row.id) for row, guess in zip(utterances, guesses, strict=True)]
 
-    def _guess(self, text: "Encoded") -> Utterance:
-        intents, emissions = self._head.factors(text.pieces, text.states)
+    def _leanings(self, texts: Sequence[str]) -> Floats:
+        if self._ngrams is None or not texts:
+            return np.zeros((len(texts), 1))
+        return _NGRAM_WEIGHT * self._ngrams.scores(texts)
+
+    def _guess(self, encoded: "Encoded", leanings: Floats) -> Utterance:
+        intents, emissions = self._head.factors(encoded.pieces, encoded.states, leanings)
         spans = tuple(
-            Chunk(first, stop, self._labels.concepts[concept]).span(text.tokens, probability)
+            Chunk(first, stop, self._labels.concepts[concept]).span(encoded.tokens, probability)
             for first, stop, concept, probability in likely_spans(emissions, self._head.transitions)
         )
         intent = self._labels.intents[np.argmax(intents)]
         confidence = None if intent is None else float(intents.max())
-        return Utterance(text="", intent=intent, intent_confidence=confidence, spans=spans)
+        return Utterance(
+            text=encoded.text, intent=intent, intent_confidence=confidence, spans=spans
+        )
+
+
+def _ngram_files(rows: Sequence[Utterance], seed: int) -> Files:
+    """Character n-grams remember the telling words that a few passes of fine-tuning miss."""
+    pairs = dict.fromkeys((row.text, row.intent) for row in rows if row.intent is not None)
+    if len({intent for _, intent in pairs}) < 2:
+        return {}
+    texts, intents = zip(*pairs, strict=True)
+    classifier = IntentClassifier.train(texts, intents, seed=seed, cost=_NGRAM_COST, exclusive=True)
+    return classifier.files()
