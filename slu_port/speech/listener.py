@@ -1,5 +1,6 @@
 """A recognizer, a language model and a concept model, working together."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,10 +33,12 @@ class Understood(NamedTuple):
 
     def to_json(self) -> str:
         """The line of `parse`, with `fault` and `error` where there was one."""
-        fields = msgspec.json.decode(self.utterance.to_json())
+        fields = {**msgspec.to_builtins(self.utterance), "spans": self.utterance.spans}
         if self.heard.fault:
             fields |= {"fault": self.heard.fault, "error": self.heard.message}
-        return msgspec.json.encode(fields).decode()
+        # A file's name need not be UTF-8, and one such name must not end the batch.
+        line = json.dumps(msgspec.to_builtins(fields), ensure_ascii=False, separators=(",", ":"))
+        return line.encode(errors="replace").decode()
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class _Line(msgspec.Struct):
         None
     )
     voice: str | None = None
-    text: str = ""
+    text: str | None = None
     intent: str | None = None
     spans: tuple[Span, ...] = ()
 
@@ -88,7 +88,7 @@ def read_manifest(path: StrPath) -> list[Recording]:
     else:
         recordings = [_of_line(*each, folder) for each in decode_lines(source, _Line, _SHAPE)]
     if not recordings:
-        raise CorpusError(f"{path}: no recordings are listed; write each line as {_SHAPE}")
+        raise CorpusError(f"{path}: no recordings are listed; add a row for each")
     return recordings
 
 
@@ -105,8 +105,8 @@ def _table(path: StrPath) -> list[TableRow]:
 
 def _of_row(row: TableRow, folder: Path) -> Recording:
     said = parse_markup(row["text"], row.place)
-    own = {name: row[name] or None for name in ("id", "audio", "voice", "intent")}
-    return _of_line(_Line(**own, text=said.text, spans=said.spans), row.place, folder)
+    id, audio, voice, intent = (row[name] or None for name in ("id", "audio", "voice", "intent"))
+    return _of_line(_Line(id, audio, None, voice, said.text, intent, said.spans), row.place, folder)
 
 
 def _of_line(line: _Line, place: str, folder: Path) -> Recording:
@@ -118,7 +118,7 @@ def _of_line(line: _Line, place: str, folder: Path) -> Recording:
     else:
         raise CorpusError(f"{place}: no audio file is named; fill in audio, or give nbest")
     id = line.audio if line.id is None else line.id
-    said = Utterance(id=id, text=line.text, intent=line.intent, spans=line.spans)
+    said = Utterance(id=id, text=line.text or "", intent=line.intent, spans=line.spans)
     return Recording(checked(said, place), sound, line.voice)
 
 

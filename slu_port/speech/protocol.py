@@ -4,9 +4,13 @@ from collections.abc import Iterable
 from typing import Protocol
 
 import msgspec
+import regex
 
 from slu_port.core.tokens import spoken_words
 from slu_port.speech.audio import Fault, Samples
+
+# Nobody says these, and a model may know a full stop only from `p. m.`, where it is kept.
+_SENTENCE_MARKS = regex.compile(r"[¿¡]|(?:[?!,。]|(?<!(?:^|[\s.])\p{L})\.)(?!\S)")
 
 
 class Hypothesis(msgspec.Struct, frozen=True):
@@ -25,11 +29,12 @@ class Heard(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, hypotheses: Iterable[Hypothesis], place: str) -> "Heard":
-        """Hypotheses that differ only in capitals or punctuation count once, at their best."""
+        """Without sentence marks. Hypotheses of the same words count once, at their best."""
         distinct: dict[tuple[str, ...], Hypothesis] = {}
         for hypothesis in sorted(hypotheses, key=lambda each: -each.score):
             if words := tuple(spoken_words(hypothesis.text)):
-                distinct.setdefault(words, hypothesis)
+                text = _SENTENCE_MARKS.sub("", hypothesis.text)
+                distinct.setdefault(words, Hypothesis(text, hypothesis.score))
         if not distinct:
             return cls((), "no-speech", f"{place}: no words were recognised")
         return cls(tuple(distinct.values()))

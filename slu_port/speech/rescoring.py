@@ -12,7 +12,7 @@ from slu_port.ngram.perplexity import open_arpa
 from slu_port.speech.protocol import Hypothesis
 from slu_port.speech.results import Weights
 
-_USUAL_DIGIT_SHARE = 1e-3
+_USUAL_DIGIT_SHARE = 0.005  # general text alone brings a model to about a third of this
 
 
 class Rescorer:

@@ -18,7 +18,7 @@ class Weights(msgspec.Struct, frozen=True):
 
 def usual_weights(recognizer: str) -> Weights:
     """What serves without a dev set. Only Whisper's scores are on a known scale and lack an LM."""
-    return Weights(language=0.3, word=1.0) if recognizer.startswith("whisper") else Weights()
+    return Weights(language=0.1) if recognizer.startswith("whisper") else Weights()
 
 
 class Stage(msgspec.Struct, frozen=True):

@@ -38,7 +38,7 @@ class Voice(Protocol):
 
 
 def open_voice(spec: str | None, language: str) -> Voice:
-    """`piper:NAME`, `piper:FILE.onnx` or `espeak:VOICE`; by default Piper if it has the language."""
+    """`piper:NAME`, `piper:FILE.onnx` or `espeak:VOICE`. By default Piper, if it can."""
     require("soundfile", "soxr", "piper", purpose="Speech synthesis", extra="speech")
     if spec is None:
         try:

@@ -46,7 +46,8 @@ def test_a_folder_gives_its_audio_files_in_order(tmp_path):
         ([{"text": "a", "score": -9}, {"text": "b", "score": -2}], [("b", -2), ("a", -9)]),
         ([{"text": "a", "confidence": 0.5}], [("a", math.log(0.5))]),
         ([{"text": "a", "confidence": 0.1}, {"text": "b"}], [("a", 0), ("b", -1)]),
-        (["To Lyon.", "to lyon", "..."], [("To Lyon.", 0)]),
+        (["To Lyon.", "to lyon", "..."], [("To Lyon", 0)]),
+        (["¿Yes, Ann's. At 7.30 p.m."], [("Yes Ann's At 7.30 p.m.", 0)]),
     ],
 )
 def test_nbest_lists_come_best_first_and_without_repeats(lines, nbest, expected):
