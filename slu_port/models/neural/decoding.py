@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slu_port.models.neural.arrays import Floats
+from slu_port.models.weights import Floats
 
 # Well under a half: on another language's speakers a model misses more than it invents.
 MIN_PROBABILITY = 0.2

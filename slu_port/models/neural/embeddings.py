@@ -12,8 +12,8 @@ from slu_port.core.cache_folder import cache_folder, fingerprint
 from slu_port.core.extras import require
 from slu_port.core.manifest import Files, Saved, open_folder, save_folder
 from slu_port.core.tokens import Token
-from slu_port.models.neural.arrays import Floats
 from slu_port.models.neural.settings import DEFAULT_ENCODER
+from slu_port.models.weights import Floats
 
 _log = logging.getLogger(__name__)
 _KIND = "converted encoder"

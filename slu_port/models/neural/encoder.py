@@ -12,8 +12,8 @@ from tokenizers import Tokenizer
 
 from slu_port.core.manifest import Files
 from slu_port.core.tokens import Token, tokenize
-from slu_port.models.neural.arrays import Floats, read_array
 from slu_port.models.neural.pieces import WINDOW, Pieces, split_into_pieces
+from slu_port.models.weights import Floats, file_array
 
 Result = TypeVar("Result")
 
@@ -47,8 +47,8 @@ class Encoder:
         self._session = onnxruntime.InferenceSession(
             files["layers.onnx"], options, providers=["CPUExecutionProvider"]
         )
-        self._table = read_array(files["pieces.npy"])
-        self._steps = read_array(files["piece_steps.npy"])
+        self._table = file_array(files["pieces.npy"])
+        self._steps = file_array(files["piece_steps.npy"])
         self._tokenizer = Tokenizer.from_buffer(files["tokenizer.json"])
 
     def map(self, finish: Callable[[Encoded], Result], texts: Sequence[str]) -> list[Result]:

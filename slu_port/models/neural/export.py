@@ -8,9 +8,9 @@ import onnx
 import torch
 
 from slu_port.core.manifest import Files
-from slu_port.models.neural.arrays import array_bytes
 from slu_port.models.neural.pretrained import Pretrained
 from slu_port.models.neural.quantise import quantise
+from slu_port.models.weights import array_file
 
 
 class _Layers(torch.nn.Module):
@@ -31,8 +31,8 @@ def export_encoder(pretrained: Pretrained) -> Files:
     quantise(layers)
     return {
         "layers.onnx": layers.SerializeToString(),
-        "pieces.npy": array_bytes((table / steps).round_().to(torch.int8).numpy()),
-        "piece_steps.npy": array_bytes(steps.numpy()),
+        "pieces.npy": array_file((table / steps).round_().to(torch.int8).numpy()),
+        "piece_steps.npy": array_file(steps.numpy()),
         "tokenizer.json": pretrained.tokenizer.to_str().encode(),
     }
 

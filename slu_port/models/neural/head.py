@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slu_port.core.manifest import Files
-from slu_port.models.neural.arrays import Floats, array_bytes, read_array
 from slu_port.models.neural.pieces import Pieces
+from slu_port.models.weights import Floats, array_file, file_array
 
 _VARIANCE_FLOOR = 1e-5
 
@@ -26,11 +26,11 @@ class Head(NamedTuple):
     @classmethod
     def load(cls, files: Files) -> "Head":
         """The inverse of `files`."""
-        return cls(*(read_array(files[f"head/{name}.npy"]) for name in cls._fields))
+        return cls(*(file_array(files[f"head/{name}.npy"]) for name in cls._fields))
 
     def files(self) -> Files:
         """One file for each array."""
-        return {f"head/{name}.npy": array_bytes(array) for name, array in self._asdict().items()}
+        return {f"head/{name}.npy": array_file(array) for name, array in self._asdict().items()}
 
     def factors(self, pieces: Pieces, states: Floats, leanings: Floats) -> tuple[Floats, Floats]:
         """The probability of each intent, and given the best, each token's factor for each tag.

@@ -65,7 +65,6 @@ class TrainableHead(nn.Module):
             forward = forward / totals[-1][:, None]
         return ((torch.stack(totals, 1).log() - steps) * mask).sum()
 
-    @torch.no_grad()
     def exported(self) -> Head:
         """The same scores from plain arrays."""
         arrays = (
@@ -75,7 +74,7 @@ class TrainableHead(nn.Module):
             self.affinity,
             self.transitions.exp() * self.allowed,
         )
-        return Head(*(array.cpu().double().numpy() for array in arrays))
+        return Head(*(array.detach().cpu().double().numpy() for array in arrays))
 
 
 def freeze_lower_layers(encoder: Any, share: float) -> None:

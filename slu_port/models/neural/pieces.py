@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from slu_port.core.tokens import Token
-from slu_port.models.neural.arrays import Floats
+from slu_port.models.weights import Floats
 
 WINDOW = 256
 """How many pieces an encoder sees at once."""
@@ -43,7 +43,7 @@ def split_into_pieces(tokenizer: Tokenizer, tokens: Sequence[Token]) -> Pieces:
     """The pieces of the normalised text, so that neither case nor Unicode form matters."""
     text, edges = _normalised_text(tokens)
     encoding = tokenizer.encode(text)
-    firsts, stops = [], []
+    firsts, stops = list[int](), list[int]()
     for start, end in edges:
         found = [i for i in map(encoding.char_to_token, range(start, end)) if i is not None]
         # A token that the tokenizer drops borrows the piece before it.

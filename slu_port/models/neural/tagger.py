@@ -13,11 +13,11 @@ from slu_port.core.manifest import Files, nested, unnested
 from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.models.intents import IntentClassifier
-from slu_port.models.neural.arrays import Floats
 from slu_port.models.neural.decoding import likely_spans
 from slu_port.models.neural.head import Head
 from slu_port.models.neural.labels import Labels
 from slu_port.models.neural.settings import NeuralSettings
+from slu_port.models.weights import Floats
 
 if TYPE_CHECKING:
     from slu_port.models.neural.encoder import Encoded
