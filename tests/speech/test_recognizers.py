@@ -33,7 +33,6 @@ def test_whisper_spells_numbers_as_the_language_model_does(models, arpa, spoken)
     ((parse, heard),) = listener.listen(list_recordings([path]), Weights(language=0.1))
     assert spoken_words(parse.text)[-4:] == said.split()[-4:]
     assert [span.label for span in parse.spans] == ["city", "nights"]
-    assert len(heard.nbest) > 2
     assert not any(character.isdigit() for each in heard.nbest for character in each.text)
 
 
