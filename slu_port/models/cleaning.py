@@ -11,9 +11,11 @@ import msgspec
 import regex
 from msgspec.structs import replace
 
+from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Span, Utterance
 
 _MARK = regex.compile(r"[\p{P}\p{So}]")
+_ENDING = regex.compile(r"(?<=([\p{L}\p{M}\p{N}]{0,30}))\p{STerm}(?![\p{L}\p{N}])")
 _GRAPHEME = regex.compile(r"\X")
 _WORD_CHARACTER = regex.compile(r"[\p{L}\p{N}]")
 _USUAL_SHARE = 0.02
@@ -45,13 +47,15 @@ class Cleaner(msgspec.Struct, frozen=True):
     def learn(cls, rows: Sequence[Utterance]) -> "Cleaner":
         """Keep capitals and marks that are usual, and marks that mostly belong to a concept."""
         seen: Counter[str] = Counter()
-        labelled: Counter[str] = Counter()
+        votes: Counter[str] = Counter()
         for row in rows:
-            for offset, mark in _marks(row.text):
+            for offset, mark, use in _marks(row.text):
                 seen[mark] += 1
-                labelled[mark] += any(span.start <= offset < span.end for span in row.spans)
+                labelled = any(span.start <= offset < span.end for span in row.spans)
+                votes[use] += 1 if labelled else -1
         usual = max(2, _USUAL_SHARE * len(rows))
-        marks = {mark for mark, n in seen.items() if n >= usual or 2 * labelled[mark] >= n}
+        marks = {mark for mark, count in seen.items() if count >= usual}
+        marks |= {use for use, lead in votes.items() if lead >= 0}
         return cls(sum(row.text != row.text.lower() for row in rows) >= usual, frozenset(marks))
 
     @classmethod
@@ -84,7 +88,7 @@ class Cleaner(msgspec.Struct, frozen=True):
         return unicodedata.normalize("NFC", text if self.keeps_case else text.lower())
 
     def _blanked(self, text: str) -> str:
-        hidden = [offset for offset, mark in _marks(text) if mark not in self.marks]
+        hidden = [offset for offset, *names in _marks(text) if self.marks.isdisjoint(names)]
         if not hidden:
             return text
         characters = list(text)
@@ -93,15 +97,21 @@ class Cleaner(msgspec.Struct, frozen=True):
         return "".join(characters)
 
 
-def _marks(text: str) -> Iterator[tuple[int, str]]:
-    """Each mark's offset and name. A full stop in `a.m` is not the one that ends a sentence."""
+def _marks(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each mark's offset, its name, and the name of this use of it.
+
+    A mark that may end a sentence is told by the word before it, or the one in `p. m.` would
+    teach that every full stop is part of a concept.
+    """
     if not _MARK.search(text):
         return
     last_word = _WORD_CHARACTER.search(text[::-1])
     words_end = len(text) - last_word.start() if last_word else 0
     for match in _MARK.finditer(text):
         offset = match.start()
-        yield offset, match[0].replace("’", "'") + ("$" if offset >= words_end else "")
+        mark = match[0].replace("’", "'") + ("$" if offset >= words_end else "")
+        ending = _ENDING.match(text, offset)
+        yield offset, mark, normalise(ending[1]) + mark if ending else mark
 
 
 def _moved(span: Span, here: Sequence[int], there: Sequence[int]) -> Span:
