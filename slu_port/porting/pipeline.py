@@ -1,6 +1,5 @@
 """A port from start to finish."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -29,8 +28,7 @@ from slu_port.porting.selection import search_models
 from slu_port.porting.sheets import DEV_SHEET_NAME, read_corrections, write_sheets
 from slu_port.porting.speech_subsets import SUBSETS_NAME, save_subsets
 from slu_port.porting.translation import Ports, describe_translators, translate_corpus
-
-logger = logging.getLogger(__name__)
+from slu_port.search.strategies import Subset
 
 _OUTPUT_NAMES = ("model", "train.jsonl", "lm.arpa", "results.json", "report.html", SUBSETS_NAME)
 
@@ -58,12 +56,16 @@ def run_port(recipe: AnyRecipe, write_report: Callable[[list[Results], Path], No
     ports = finish_ports(job, translated, corrections)
     with publishing(out) as staged:
         save_subsets(job, searched, staged)
-        results = _build(job, ports, searches, staged)
+        results = _build(job, ports, searches, staged, out.resolve().name)
         write_file(staged / "results.json", msgspec.json.format(msgspec.json.encode(results)))
         write_report([results], staged / "report.html")
-    used = [name for name in results.chosen.translators if name in ports] or ports
-    write_sheets(job, {name: ports[name] for name in used}, out)
+    write_sheets(job, _used(ports, results.chosen.translators), out)
     return results
+
+
+def _used(ports: Ports, names: Subset) -> Ports:
+    """A model that translates its input used none of them, and then all count."""
+    return {name: ported for name, ported in ports.items() if name in names} or ports
 
 
 def _check_output(job: Job, out: Path) -> None:
@@ -75,7 +77,7 @@ def _check_output(job: Job, out: Path) -> None:
     check_output(out, names)
 
 
-def _build(job: Job, ports: Ports, searches: Searches, folder: Path) -> Results:
+def _build(job: Job, ports: Ports, searches: Searches, folder: Path, name: str) -> Results:
     inputs = job.inputs
     chosen, *others = train_candidates(job, ports, searches.models)
     # Reading mistakes on test would turn it into a second dev set.
@@ -84,8 +86,7 @@ def _build(job: Job, ports: Ports, searches: Searches, folder: Path) -> Results:
     if job.recipe.fit_on_dev:
         chosen = refit_with_dev(job, ports, chosen)
     chosen.parser.save(folder / "model")
-    names = [name for name in chosen.translators if name in ports] or ports
-    corpus = _write_corpora(job, {name: ports[name] for name in names}, folder)
+    corpus = _write_corpora(job, _used(ports, chosen.translators), folder)
     language_model = write_language_model(job, ports, searches.language_model, folder / "lm.arpa")
     models = tuple(candidate.result(inputs.test) for candidate in (chosen, *others))
     if not inputs.dev:
@@ -94,7 +95,7 @@ def _build(job: Job, ports: Ports, searches: Searches, folder: Path) -> Results:
             f"Have a speaker fill in {DEV_SHEET_NAME}, and give it as --dev."
         )
     return Results(
-        name=Path(job.recipe.out).resolve().name,
+        name=name,
         source=job.recipe.source,
         target=job.recipe.target,
         preset=job.recipe.preset,

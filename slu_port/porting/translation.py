@@ -11,6 +11,7 @@ from slu_port.porting.results import DroppedRow, TranslatorResult
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.ported import Ported
 from slu_port.translators.protocol import Translator
+from slu_port.translators.threads import in_threads
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +39,10 @@ def translate_corpus(job: Job) -> dict[str, Ported]:
 def describe_translators(job: Job, ports: Ports) -> tuple[TranslatorResult, ...]:
     """What each translator kept and dropped, and its BLEU and chrF where dev has source texts."""
     sources = source_dev_texts(job.inputs)
-    return tuple(_describe(job, each, ports[each.name], sources) for each in job.translators)
+    described = in_threads(
+        lambda each: _describe(job, each, ports[each.name], sources), job.translators, len(ports)
+    )
+    return tuple(described)
 
 
 def _describe(
