@@ -135,6 +135,9 @@ def _print_results(results: "Results") -> None:
             ((short(best.translators), best.dev, best.test) for best in entry.best_by_size),
             f"{entry.model}: {len(entry.search.scores)} subsets, {entry.search.method}",
         )
+    if not (results.sizes.dev or results.sizes.test):
+        print(f"Chosen: {results.chosen.model}. It is not measured on real speakers.")
+        return
     lm = results.language_model
     print_table(
         ("language model", "dev perplexity", "test perplexity"),
@@ -147,8 +150,7 @@ def _print_results(results: "Results") -> None:
             *((m.model, short(m.translators), *_figures(m)) for m in results.models),
             *((m.model, f"none ({results.source})", *_figures(m)) for m in results.source_models),
         ],
-        f"Chosen: {results.chosen.model}. "
-        + (f"Accuracy on {final}" if results.chosen.dev or results.chosen.test else "Not measured"),
+        f"Chosen: {results.chosen.model}. Accuracy on {final}",
     )
 
 

@@ -44,8 +44,10 @@ class Candidate(NamedTuple):
 
 def train_candidates(job: Job, ports: Ports, searches: Sequence[ModelSearch]) -> list[Candidate]:
     """Each model that was asked for, and their combination; the best on dev comes first."""
-    candidates = []
-    for kind in job.settings.models:
+    kinds, candidates = job.settings.models, []
+    if not (job.inputs.dev or job.inputs.test):
+        kinds = (min(kinds, key=_PREFERENCE.index),)  # the others could not even be scored
+    for kind in kinds:
         logger.info("Training %s", kind)
         if kind == TranslatedInput.kind:
             candidates.append(_translating_input(job, ports))

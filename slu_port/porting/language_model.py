@@ -19,7 +19,7 @@ def search_language_model(job: Job, ports: Ports) -> SearchResult | None:
     """Each subset's dev perplexity, over the words of all translators."""
     if not job.inputs.dev:
         return None
-    logger.info("Searching the subsets of %d translators for the language model", len(ports))
+    logger.info("Choosing the translators for the language model")
     texts, dev = _sentences(ports), [row.text for row in job.inputs.dev]
     # The vocabulary is shared, so every score depends on every translator.
     shared = fingerprint(texts, dev, job.settings.lm)

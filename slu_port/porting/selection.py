@@ -41,7 +41,7 @@ def _search(job: Job, ports: Ports, kind: str) -> ModelSearch:
     measure = "concept_accuracy" if any(row.spans for row in dev) else "intent_accuracy"
     parts = {name: ported.rows for name, ported in ports.items()}
     on_dev = _Accuracy(parts, dev.utterances, job.settings.for_model(kind), measure)
-    logger.info("Searching the subsets of %d translators for %s", len(ports), kind)
+    logger.info("Choosing the translators for %s", kind)
     search = search_subsets(
         list(ports), on_dev, description=kind, keys=on_dev.keys(), settings=workers
     )
