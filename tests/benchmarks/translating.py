@@ -20,16 +20,17 @@ from tests.benchmarks.timing import Ratio, run_cli, seconds
 
 PEER = "each route's apertium pipeline in turn"
 TARGET = 2.0
+MAX_ROWS = 3_000  # both sides run on this sample, since five passes over MASSIVE take too long
 
 
 def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
     """A port by segments needs each sentence and each segment; the peer is sent them all."""
-    corpus = massive(massive_dir, "fr-FR", "train", rows)
+    corpus = massive(massive_dir, "fr-FR", "train", min(rows, MAX_ROWS))
     write_corpus(corpus, corpus_file := scratch / "translating.jsonl")
     sentences = [row.text for row in corpus]
     segments = [s.text.strip() for row in corpus if row.spans for s in row.segments()]
     texts = sentences + [segment for segment in segments if segment]
-    note = f"{len(texts):,} sentences and segments, {len(set(texts)):,} distinct"
+    note = f"{len(corpus):,} rows: {len(texts):,} texts, {len(set(texts)):,} distinct"
     peer = seconds(lambda: by_pipelines(texts))
     api = uncached(scratch, lambda: by_api(texts))
     cli = uncached(scratch, lambda: by_cli(corpus_file, scratch / "translated.jsonl"))
