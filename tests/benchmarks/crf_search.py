@@ -45,7 +45,7 @@ def run(massive_dir, rows, scratch):
 
 
 @contextmanager
-def _only_translations_cached(scratch):
+def only_translations_cached(scratch):
     fresh = Path(tempfile.mkdtemp(dir=scratch))
     (fresh / "translations.sqlite3").symlink_to(cache_folder() / "translations.sqlite3")
     with patch.dict(os.environ, SLU_PORT_CACHE=str(fresh)):
@@ -55,7 +55,7 @@ def _only_translations_cached(scratch):
 def _api_search(train, dev, scratch):
     options = {"source": "fr", "target": "es", "translators": FR_ES_ROUTES, "models": ["crf"]}
     found = []
-    with _only_translations_cached(scratch):
+    with only_translations_cached(scratch):
         time = seconds(lambda: found.append(slu_port.search_translators(train, dev=dev, **options)))
     return time, found[0].models[0].search.best.score
 
@@ -66,7 +66,7 @@ def _cli_search(train, dev, scratch):
         slu_port.write_corpus(corpus, path)
     routes = [f"--translator={route}" for route in FR_ES_ROUTES]
     options = ["--from=fr", "--to=es", "--model=crf", "--dev", files[1], *routes]
-    with _only_translations_cached(scratch):
+    with only_translations_cached(scratch):
         return seconds(lambda: run_cli("search", files[0], *options))
 
 
