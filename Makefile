@@ -18,13 +18,15 @@ demo:
 	@echo 'quiero una habitación doble en Málaga para dos noches' | $(SLU_PORT) parse $(OUT)/hotel/model
 
 test: $(VENV)/installed-dev
-	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) curl procps sctk espeak-ng wordnet-base $(BROWSER)
+	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) curl procps sctk espeak-ng wordnet-base
+	-@$(APT_INSTALL) $(BROWSER)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile
 
+# Ubuntu's Chromium is a snap, which may not install. The page tests are then skipped.
 BROWSER := $(if $(shell command -v chromium),,chromium)
 
 BENCH_ROWS ?= 1000 11514
