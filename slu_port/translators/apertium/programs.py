@@ -17,6 +17,7 @@ Command = tuple[str, ...]
 PATIENCE_SECONDS = 120.0
 _SLOWEST_BYTES_A_SECOND = 20_000
 _running: set[subprocess.Popen[bytes]] = set()
+_starting = threading.Lock()
 
 
 class _Job(NamedTuple):
@@ -50,13 +51,14 @@ def _started(command: Command, data: bytes, with_warnings: bool) -> Iterator[_Jo
         given, output, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(data)
         given.seek(0)
-        try:
-            process = subprocess.Popen(
-                command, stdin=given, stdout=output, stderr=output if with_warnings else errors
-            )
-        except FileNotFoundError:
-            raise failure(command, "is not installed") from None
-        _running.add(process)
+        with _starting:
+            try:
+                process = subprocess.Popen(
+                    command, stdin=given, stdout=output, stderr=output if with_warnings else errors
+                )
+            except FileNotFoundError:
+                raise failure(command, "is not installed") from None
+            _running.add(process)
         stack.callback(_stop, process)
         yield _Job(process, output, errors)
 
@@ -90,5 +92,6 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 @atexit.register
 def _stop_all() -> None:
     """After Ctrl-C, other threads' programs are still running."""
+    _starting.acquire()  # never released, so that no thread starts one behind our back
     for process in list(_running):
         _stop(process)
