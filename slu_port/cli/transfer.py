@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from slu_port.cli.options import Keep, NullLabel, OutFile, Partition, Replace, Source, Target
-from slu_port.core.errors import OutputError, SettingsError
+from slu_port.core.errors import SettingsError
+from slu_port.core.files import check_not_input
 
 if TYPE_CHECKING:
     from slu_port.core.corpus import Corpus
@@ -58,7 +59,7 @@ def translate(
         count = export_texts(corpus, export, settings)
         _log.info("Listed %d texts; add translations, then use --translator file:%s", count, export)
     elif out:
-        _check_not_input(out, corpus_file)
+        check_not_input(out, corpus_file)
         translator = open_translators([spec] if spec else [], source, target)[0]
         _write(translate_corpus(corpus, translator, source, target, settings), out)
     else:
@@ -86,7 +87,7 @@ def project(
     from slu_port.transfer import projection
     from slu_port.transfer.translations import read_translations
 
-    _check_not_input(out, corpus_file, translations)
+    check_not_input(out, corpus_file, translations)
     settings = _settings("projection", keep, local, embeddings)
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
     ported_corpus = replace(corpus, language=language_tag(target), places=())
@@ -108,11 +109,6 @@ def _settings(
         replace=read_local_values(local or ()),
         embeddings=embeddings,
     )
-
-
-def _check_not_input(out: Path, *inputs: Path) -> None:
-    if out.resolve() in [path.resolve() for path in inputs]:
-        raise OutputError(f"{out}: this is an input, and would be lost; name another file")
 
 
 def _write(corpus: "Corpus", out: Path) -> None:

@@ -46,6 +46,13 @@ def read_lines(path: StrPath) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
+def check_not_input(out: StrPath, *inputs: object) -> None:
+    """Refuse to write over one of the inputs. Those that are not paths are passed over."""
+    files = [Path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike)]
+    if Path(out).resolve() in files:
+        raise OutputError(f"{out}: this is an input, and would be lost; name another file")
+
+
 def scratch_beside(path: Path) -> Path:
     """An unused hidden name on the same disk as `path`, so that a rename is atomic."""
     return path.with_name(f".{secrets.token_hex(6)}.tmp{path.suffix}")

@@ -3,14 +3,12 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 import msgspec
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import OutputError
 from slu_port.core.extras import installed
-from slu_port.core.files import StrPath, read_lines
+from slu_port.core.files import StrPath, check_not_input, read_lines
 from slu_port.core.utterance import Utterance
 from slu_port.formats.reading import read_texts
 from slu_port.ngram.language_model import LmSettings, build_language_model, subset_perplexity
@@ -49,7 +47,7 @@ def make_lm(
     if isinstance(general, str):
         raise TypeError("general takes a list of texts; write general=[path]")
     settings = LmSettings(order, method, max_ngrams)
-    _check_out(out, [*texts, *general, dev, general_arpa, vocabulary])
+    check_not_input(out, *texts, *general, dev, general_arpa, vocabulary)
     corpora = _named_corpora(texts)
     lines = {name: _lines(corpus) for name, corpus in corpora.items()}
     dev_lines = None if dev is None else _lines(_corpus(dev, "dev"))
@@ -72,12 +70,6 @@ def make_lm(
     )
     model.write_arpa(out)
     return WrittenLm(len(model.model), model.weights, search, _measured(out, dev_lines))
-
-
-def _check_out(out: StrPath, inputs: Sequence[Text | None]) -> None:
-    files = [Path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike)]
-    if Path(out).resolve() in files:
-        raise OutputError(f"{out}: this is an input, and would be lost; name another file")
 
 
 def _named_corpora(texts: Sequence[Text]) -> dict[str, Corpus]:
