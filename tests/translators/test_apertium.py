@@ -6,6 +6,7 @@ from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.translators.apertium import stream
 from slu_port.translators.apertium.engine import Apertium
 from slu_port.translators.apertium.modes import PACKAGES, find_routes, installed_modes
+from slu_port.translators.apertium.repairs import part_words
 from slu_port.translators.protocol import Mark, Marked
 from slu_port.translators.registry import open_translator, open_translators
 from slu_port.translators.threads import in_threads
@@ -29,6 +30,26 @@ def test_transcripts_are_cased_for_it_and_come_back_as_transcripts():
     texts = ["monday", "i want london", "no", "204", "?", "", "today"]
     answers = open_translator("apertium:eng-spa", "en-US", "spa").translate(texts)
     assert answers == ["lunes", "quiero londres", "no", "204", "?", "", "hoy"]
+
+
+@real
+def test_letters_that_touch_a_number_are_not_read_as_a_word():
+    translator = open_translator("apertium:eng-spa", "en", "es")
+    assert translator.translate(["10am", "the 3rd"]) == ["10am", "el 3.º"]
+    [(text, marks)] = translator.translate_marked([Marked("10am", (Mark(0, 2, 0),))])
+    assert (text, marks) == ("10am", (Mark(0, 2, 0),))
+
+
+@real
+def test_words_that_take_the_place_of_a_hyphenated_one_stay_apart():
+    translator = open_translator("apertium:eng-spa", "en", "es")
+    [(text, [mark])] = translator.translate_marked([Marked("a 3-star hotel", (Mark(9, 14, 0),))])
+    assert (text, text[mark.start : mark.end]) == ("un hotel de 3 estrellas", "hotel")
+
+
+@pytest.mark.parametrize("units", [b"^sol<n><cmp>$^krem<n>$", b"^dar<vblex>$^me<prn><enc>$"])
+def test_compounds_and_enclitics_are_not_parted(units):
+    assert part_words("a-b", units) == units
 
 
 @real

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from slu_port.core.cache_folder import fingerprint
@@ -10,8 +11,12 @@ from slu_port.translators.apertium import stream
 from slu_port.translators.apertium.capitals import restore_capitals
 from slu_port.translators.apertium.modes import PACKAGES, install_command, installed_modes
 from slu_port.translators.apertium.pipeline import read_stages, run_stages
+from slu_port.translators.apertium.repairs import keep_suffixes, part_words
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.protocol import Marked
+
+_REVISION = 1  # raise it when a change to what we send or mend changes the translations
+_BEFORE_GENERATOR = ("apertium-wblank-detach",)
 
 
 class Apertium(Engine):
@@ -35,10 +40,15 @@ class Apertium(Engine):
         self._stages = read_stages(modes[mode])
         files = [Path(shutil.which(word) or word) for stage in self._stages for word in stage]
         stats = [file.stat() for file in files if file.is_absolute() and file.is_file()]
-        self.version = fingerprint(self._stages, [(s.st_size, s.st_mtime_ns) for s in stats])
+        sizes_and_times = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+        self.version = fingerprint(_REVISION, self._stages, sizes_and_times)
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
-        sentences = restore_capitals(batch, analyser=self._stages[0])
+        analyser, *rest = self._stages
+        transfer = list(takewhile(_BEFORE_GENERATOR.__ne__, rest))
+        sentences = restore_capitals(batch, analyser)
         segments = [stream.encode(sentence, index) for index, sentence in enumerate(sentences)]
-        outputs = run_stages(self._stages, segments)
+        analyses = list(map(keep_suffixes, run_stages([analyser], segments)))
+        units = list(map(part_words, (text for text, _ in batch), run_stages(transfer, analyses)))
+        outputs = run_stages(rest[len(transfer) :], units)
         return [stream.decode(output, index) for index, output in enumerate(outputs)]
