@@ -1,7 +1,6 @@
 """`translate` and `project`: one annotated translation of a corpus."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -82,19 +81,15 @@ def project(
     null_label: NullLabel = None,
 ) -> None:
     """Put a corpus's labels on translations that you already have."""
-    from slu_port.core.languages import language_tag
     from slu_port.formats.reading import read_corpus
-    from slu_port.transfer import projection
+    from slu_port.transfer.projection import project_corpus
     from slu_port.transfer.translations import read_translations
 
     check_not_input(out, corpus_file, translations)
     settings = _settings("projection", keep, local, embeddings)
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
-    ported_corpus = replace(corpus, language=language_tag(target), places=())
     texts = read_translations(translations, corpus)
-    ported = projection.project(corpus, texts, source, target, settings)
-    _log.info("%s", ported.counts.summary())
-    _write(replace(ported_corpus, utterances=ported.best), out)
+    _write(project_corpus(corpus, texts, source, target, settings), out)
 
 
 def _settings(

@@ -3,6 +3,7 @@
 import logging
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from math import prod
@@ -12,6 +13,7 @@ import numpy as np
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SluPortError
 from slu_port.core.extras import installed
+from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.transfer.grid import MAX_WORDS
 from slu_port.transfer.likeness import Floats
@@ -26,6 +28,7 @@ from slu_port.transfer.placing.features import (
 from slu_port.transfer.placing.network import fitted_networks
 from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances, token_chances
 from slu_port.transfer.ported import Outcome, Ported, Version
+from slu_port.transfer.resources import project_resources
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import with_canonical_values, with_value_policies
 
@@ -37,18 +40,34 @@ _ENCODER, _ENCODER_LAYER = "sentence-transformers/paraphrase-multilingual-MiniLM
 _ABSENCE_WEIGHT = 0.5
 
 
+def project_corpus(
+    corpus: Corpus,
+    translations: Sequence[str],
+    source: str,
+    target: str,
+    settings: TransferSettings,
+) -> Corpus:
+    """The labelled translations as a corpus, with its value lists in the target language."""
+    language = language_tag(target)
+    ported = project(corpus, translations, source, target, settings)
+    _log.info("%s", ported.counts.summary())
+    resources = project_resources(corpus, ported.outcomes, settings)
+    return replace(
+        corpus, utterances=ported.best, language=language, resources=resources, places=()
+    )
+
+
 def project(
     corpus: Corpus,
     translations: Sequence[str],
     source: str,
     target: str,
-    settings: TransferSettings | None = None,
+    settings: TransferSettings,
 ) -> Ported:
     """The corpus's labels on its translations, one for each utterance and in the same order.
 
     A row that loses a span is still given back, and counted as repaired.
     """
-    settings = settings or TransferSettings()
     if len(translations) != len(corpus):
         raise CorpusError(
             f"{len(corpus):,} utterances but {len(translations):,} translations; "

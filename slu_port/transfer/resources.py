@@ -2,12 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.tokens import normalise
+from slu_port.formats.values import distinct
 from slu_port.transfer.asking import translate_fragments
+from slu_port.transfer.ported import Outcome
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.protocol import Translator
 
@@ -29,17 +31,33 @@ def port_resources(
             len(left),
             left[0],
         )
+    return _reworded(
+        resources,
+        settings,
+        lambda way: [d[way] for d in tables if way in d] or [way],
+        keep_originals=True,
+    )
 
-    def translated(ways: Iterable[str]) -> tuple[str, ...]:
-        return _unique(t for way in ways for t in [d[way] for d in tables if way in d] or [way])
 
-    lookups = {
-        label: values if label in settings.keep else translated(values)
-        for label, values in resources.lookups.items()
-    }
-    ways = _ways(resources, settings)
-    synonyms = _unambiguous({value: translated(known) for value, known in ways.items()}, ways)
-    return replace(resources, synonyms=synonyms, lookups=lookups | settings.replace)
+def project_resources(
+    corpus: Corpus, outcomes: Iterable[Outcome], settings: TransferSettings
+) -> Resources:
+    """With no translator, each value is said as the spans that held it now are, or is left out."""
+    resources, wordings = corpus.resources, _projected_wordings(outcomes, settings)
+    texts = resource_texts(resources, settings)
+    if left := [text for text in texts if normalise(text) not in wordings]:
+        _log.warning(
+            "%d synonyms and listed values, such as %r, are in no translated utterance and are "
+            "left out; --keep LABEL keeps a label's list as written",
+            len(left),
+            left[0],
+        )
+    return _reworded(
+        resources,
+        settings,
+        lambda way: wordings.get(normalise(way), ()),
+        keep_originals=bool(settings.keep),
+    )
 
 
 def resource_texts(resources: Resources, settings: TransferSettings) -> list[str]:
@@ -49,6 +67,39 @@ def resource_texts(resources: Resources, settings: TransferSettings) -> list[str
     ]
     lists += _ways(resources, settings).values()
     return list(dict.fromkeys(text for texts in lists for text in texts))
+
+
+def _projected_wordings(outcomes: Iterable[Outcome], settings: TransferSettings) -> Lists:
+    """What the spans became, by their normalised words in the source."""
+    return distinct(
+        (normalise(outcome.source.surface(outcome.source.spans[n])), [version.row.surface(span)])
+        for outcome in outcomes
+        for version in outcome.versions
+        for n, span in zip(version.origins, version.row.spans, strict=True)
+        if span.label not in settings.replace
+    )
+
+
+def _reworded(
+    resources: Resources,
+    settings: TransferSettings,
+    wordings: Callable[[str], Iterable[str]],
+    *,
+    keep_originals: bool,
+) -> Resources:
+    def reworded(ways: Iterable[str]) -> tuple[str, ...]:
+        return _unique(wording for way in ways for wording in wordings(way))
+
+    lookups = {
+        label: values if label in settings.keep else reworded(values)
+        for label, values in resources.lookups.items()
+    }
+    ways = _ways(resources, settings)
+    translations = {value: reworded(known) for value, known in ways.items()}
+    synonyms = _unambiguous(translations, ways if keep_originals else {})
+    return replace(
+        resources, synonyms=synonyms, lookups=distinct(lookups.items()) | settings.replace
+    )
 
 
 def _ways(resources: Resources, settings: TransferSettings) -> Lists:
@@ -73,7 +124,7 @@ def _unambiguous(translations: Lists, originals: Lists) -> Lists:
     synonyms = {}
     for value, ways in translations.items():
         new = [way for way in ways if claims[normalise(way)] == 1]
-        old = [way for way in originals[value] if not claims[normalise(way)]]
+        old = [way for way in originals.get(value, ()) if not claims[normalise(way)]]
         synonyms[value] = tuple(way for way in (*new, *old) if way != value)
     return synonyms
 

@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
@@ -105,3 +106,23 @@ def test_putting_back_keeps_the_inputs_id_and_text_and_the_parsers_intent_and_va
     assert (full.id, full.text, full.intent) == (7, " A OSLO ya", "travel")
     assert [(full.surface(span), span.value) for span in full.spans] == [("OSLO", "OSL")]
     assert (empty.text, empty.spans) == ("", ())
+
+
+def test_value_lists_are_said_as_their_spans_now_are_or_left_out(caplog):
+    sources, answers = zip(*JAPANESE, strict=True)
+    resources = Resources(
+        synonyms={"TYO": ("tokyo", "the capital")},
+        lookups={"city": ("Osaka", "Kobe"), "song": ("Yesterday",), "dish": ("rice",)},
+    )
+    corpus, texts = (
+        corpus_of(*sources, resources=resources),
+        [parse_markup(a).text for a in answers],
+    )
+
+    def lists(**policy):
+        settings = TransferSettings(embeddings=False, **policy)
+        return projection.project_corpus(corpus, texts, "en", "ja", settings).resources
+
+    assert lists() == Resources(synonyms={"TYO": ("東京",)}, lookups={"city": ("大阪",)})
+    assert "'Kobe'" in caplog.text
+    assert lists(keep=("song",)).lookups == {"city": ("大阪",), "song": ("Yesterday",)}
