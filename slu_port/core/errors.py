@@ -1,5 +1,8 @@
 """Problems that the user can fix. Each message says where, what, and what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SluPortError(Exception):
     """The base of every error that is shown as one message, without a traceback."""
@@ -31,3 +34,18 @@ class MissingDependencyError(SluPortError):
 
 class WorkerError(SluPortError):
     """A worker process or a cluster was lost."""
+
+
+@contextmanager
+def explained(kind: type[SluPortError], problem: str, remedy: str) -> Iterator[None]:
+    """Turn any library's failure into `problem (its reason); remedy`.
+
+    This is for pretrained models, whose download or damaged file fails in any of several libraries.
+    """
+    try:
+        yield
+    except SluPortError:
+        raise
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise kind(f"{problem} ({reason}); {remedy}") from None

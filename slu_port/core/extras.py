@@ -25,3 +25,11 @@ def require(*modules: str, purpose: str, extra: str | None = None) -> None:
             raise MissingDependencyError(
                 f"{purpose} needs {module}, which is not installed; {remedy}"
             )
+
+
+def quiet_transformers() -> None:
+    """Its notices and progress bars are meant for developers."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()

@@ -8,8 +8,11 @@ from typing import Any
 from filelock import FileLock
 
 from slu_port.core.cache_folder import cache_folder, fingerprint
-from slu_port.core.errors import TranslatorError
+from slu_port.core.errors import SluPortError, TranslatorError, explained
+from slu_port.core.extras import quiet_transformers
 from slu_port.core.files import writing
+
+RUN_REMEDY = "download the model again, or if the GPU is at fault set CUDA_VISIBLE_DEVICES=-1"
 
 _log = logging.getLogger(__name__)
 _SMALL_FILES = ["*.json", "*.spm", "*.model"]
@@ -27,16 +30,11 @@ def downloaded(model: str) -> Path | None:
     return folder if folder and _has_weights(folder) else None
 
 
-def locate(model: str) -> Path:
-    """The model's folder, downloaded first if need be."""
-    try:
-        return downloaded(model) or _download(model)
-    except Exception as error:  # the hub's client raises those of several libraries
-        reason = str(error).strip().partition("\n")[0]
-        raise TranslatorError(
-            f"hf:{model}: not a folder, and it cannot be downloaded ({reason}); "
-            "check the name and the network, or give a model's folder"
-        ) from None
+def locate(model: str, name: str = "", error: type[SluPortError] = TranslatorError) -> Path:
+    """The model's folder, downloaded first if need be. Messages call it `name`."""
+    remedy = "check the name and the network, or give a model's folder"
+    with explained(error, f"{name}: not a folder, and it cannot be downloaded", remedy):
+        return downloaded(model) or _download(model, name)
 
 
 def checkpoint_version(folder: Path) -> str:
@@ -46,13 +44,13 @@ def checkpoint_version(folder: Path) -> str:
     return fingerprint(str(folder.resolve()), sizes_and_times)
 
 
-def converted(folder: Path, version: str) -> Path:
+def converted(folder: Path, version: str, name: str = "") -> Path:
     """The model in CTranslate2's int8 format. A kill leaves no half-converted one in its place."""
     target = cache_folder() / "models" / version[:24]
     unfinished = target.with_suffix(".tmp")
     with writing(target), FileLock(target.with_suffix(".lock")):
         if not target.exists():
-            _log.info("%s: converting to CTranslate2, once", folder)
+            _log.info("%s: converting to CTranslate2, once", name)
             try:
                 _convert(folder, unfinished)
                 unfinished.rename(target)
@@ -65,10 +63,10 @@ def _has_weights(folder: Path) -> bool:
     return any(folder.glob(_SAFE_WEIGHTS)) or any(folder.glob(_OLD_WEIGHTS))
 
 
-def _download(model: str) -> Path:
+def _download(model: str, name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    _log.info("hf:%s: downloading", model)
+    _log.info("%s: downloading", name)
     # Weights come last, so that a folder that has them is whole.
     for patterns in (_SMALL_FILES, _SAFE_WEIGHTS, _OLD_WEIGHTS):
         folder = Path(snapshot_download(model, allow_patterns=patterns))
@@ -87,5 +85,6 @@ def _convert(folder: Path, target: Path) -> None:
             tokenizer.add_tokens(list(getattr(tokenizer, "lang_token_to_id", ())))
             return tokenizer
 
+    quiet_transformers()
     converter = Converter(str(folder), trust_remote_code=False)
     converter.convert(str(target), quantization="int8", force=True)

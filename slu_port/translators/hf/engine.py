@@ -8,10 +8,10 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from slu_port.core.cache_folder import fingerprint
-from slu_port.core.errors import SluPortError, TranslatorError
-from slu_port.core.extras import require
+from slu_port.core.errors import TranslatorError, explained
+from slu_port.core.extras import quiet_transformers, require
 from slu_port.translators.engine import Answers, Engine
-from slu_port.translators.hf.checkpoint import checkpoint_version, converted, locate
+from slu_port.translators.hf.checkpoint import RUN_REMEDY, checkpoint_version, converted, locate
 from slu_port.translators.hf.families import Prompt, Request, prompt_for, read_config
 from slu_port.translators.lengths import translate_in_parts
 from slu_port.translators.marks import plain
@@ -41,7 +41,7 @@ class NeuralModel(Engine):
         self.name = f"hf:{model}"
         require(*LIBRARIES, purpose=self.name, extra="hf")
         self._pair = source, target
-        self._folder = locate(model)
+        self._folder = locate(model, self.name, TranslatorError)
         self._config = read_config(self.name, self._folder)
         self.version = fingerprint(
             checkpoint_version(self._folder), version("ctranslate2"), _BEAM_SIZE
@@ -53,16 +53,8 @@ class NeuralModel(Engine):
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
         texts = [as_sentence(sentence.text) for sentence in batch]
-        try:
+        with explained(TranslatorError, f"{self.name}: cannot run {self._folder}", RUN_REMEDY):
             return list(map(plain, translate_in_parts(texts, _PART_BYTES, self._generate)))
-        except SluPortError:
-            raise
-        except Exception as error:  # a damaged file fails in any of four libraries
-            reason = str(error).strip().partition("\n")[0]
-            raise TranslatorError(
-                f"{self.name}: cannot run {self._folder} ({reason}); download the model again, "
-                "or if the GPU is at fault set CUDA_VISIBLE_DEVICES=-1"
-            ) from None
 
     def _generate(self, texts: list[str]) -> list[str | None]:
         _, tokenizer, prompt = self._loaded
@@ -104,9 +96,10 @@ class NeuralModel(Engine):
         import ctranslate2
         from transformers import AutoTokenizer
 
+        quiet_transformers()
         tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
         prompt = prompt_for(Request(self.name, self._config, tokenizer, *self._pair))
-        path = str(converted(self._folder, self.version))
+        path = str(converted(self._folder, self.version, self.name))
         # Each core takes a batch of its own; a GPU takes one at a time.
         lanes = 1 if ctranslate2.get_cuda_device_count() else CORES
         network = ctranslate2.Translator(path, "auto", inter_threads=lanes, intra_threads=1)
