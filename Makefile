@@ -5,6 +5,9 @@ PYTHON ?= python3
 VENV ?= .venv
 SLU_PORT := $(VENV)/bin/slu-port
 APT_INSTALL := sh recipes/apt-install.sh
+PIP_INSTALL := $(VENV)/bin/pip install --quiet --constraint requirements.lock --editable
+CHECK_PYTHON := import sys; sys.version_info >= (3, 11) or \
+	sys.exit("$(PYTHON) is older than 3.11; name a newer one, as in: make PYTHON=python3.12")
 
 .DEFAULT_GOAL := demo
 .DELETE_ON_ERROR:
@@ -35,16 +38,16 @@ bench bench-large: $(VENV)/installed-dev $(MASSIVE_DIR)/fr-FR.jsonl
 	@$(APT_INSTALL) $(FR_ES_PACKAGES) sctk
 	$(VENV)/bin/python -m tests.benchmarks.speed $(MASSIVE_DIR) --rows $(BENCH_ROWS) $(BENCH_FLAGS)
 
-# kenlm is built from source, hence the compiler.
+# kenlm is built from source, hence the compiler. A port can do without it.
 $(VENV)/installed: pyproject.toml requirements.lock
 	@$(APT_INSTALL) python3-venv python3-dev g++ cmake
-	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --constraint requirements.lock --editable .
+	@test -x $(VENV)/bin/pip || { $(PYTHON) -c '$(CHECK_PYTHON)' && $(PYTHON) -m venv $(VENV); }
+	$(PIP_INSTALL) '.[kenlm]' || { echo 'Trying again without kenlm.' >&2; $(PIP_INSTALL) .; }
 	@touch $@
 
 .PRECIOUS: $(VENV)/installed-%
 $(VENV)/installed-%: $(VENV)/installed
-	$(VENV)/bin/pip install --quiet --constraint requirements.lock --editable '.[$*]'
+	$(PIP_INSTALL) '.[$*]'
 	@touch $@
 
 lock:
