@@ -42,7 +42,9 @@ bench bench-large: $(VENV)/installed-dev $(MASSIVE_DIR)/fr-FR.jsonl
 $(VENV)/installed: pyproject.toml requirements.lock
 	@$(APT_INSTALL) python3-venv python3-dev g++ cmake
 	@test -x $(VENV)/bin/pip || { $(PYTHON) -c '$(CHECK_PYTHON)' && $(PYTHON) -m venv $(VENV); }
-	$(PIP_INSTALL) '.[kenlm]' || { echo 'Trying again without kenlm.' >&2; $(PIP_INSTALL) .; }
+	$(PIP_INSTALL) .
+	@echo 'Adding kenlm. Building it takes a minute or two, once.' >&2
+	@$(PIP_INSTALL) '.[kenlm]' || echo 'Going on without kenlm, which measures perplexity.' >&2
 	@touch $@
 
 .PRECIOUS: $(VENV)/installed-%
@@ -50,6 +52,7 @@ $(VENV)/installed-%: $(VENV)/installed
 	$(PIP_INSTALL) '.[$*]'
 	@touch $@
 
+# Run this with the oldest Python that must work, such as Debian 12's 3.11.2.
 lock:
 	$(PYTHON) -m venv --clear build/lock
 	build/lock/bin/pip install --quiet "$$(grep '^torch==' requirements.lock)" --editable '.[dev]'
