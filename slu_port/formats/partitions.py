@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from typing import Protocol, TypeVar
 
 from slu_port.core.errors import CorpusError
-from slu_port.formats.source import Row
 
 logger = logging.getLogger(__name__)
 
@@ -14,6 +14,17 @@ _OTHER_NAMES = {
     "training": "train",
     "testing": "test",
 }
+
+
+class _Placed(Protocol):
+    @property
+    def place(self) -> str: ...
+
+    @property
+    def partition(self) -> str | None: ...
+
+
+Row = TypeVar("Row", bound=_Placed)
 
 
 def partition_name(name: str) -> str:
@@ -49,7 +60,7 @@ def select(
         yield from others
 
 
-def _check_choice(row: Row, seen: dict[str | None, str], wanted: str, several: bool) -> None:
+def _check_choice(row: _Placed, seen: dict[str | None, str], wanted: str, several: bool) -> None:
     if several and None in seen:
         raise CorpusError(
             f"{row.place}: some rows name a partition and some do not; name one on every row"

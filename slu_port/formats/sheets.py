@@ -13,7 +13,6 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.editable import typed_version
 from slu_port.formats.fitting import one_line, without_confidences
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.partitions import ROLES, partition_name
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.tables import TableRow, column_name, read_table, table_bytes
 from slu_port.formats.tagged import Scheme
@@ -36,7 +35,7 @@ def read(source: Source) -> Contents:
     if _is_dev_sheet(table):
         return Contents(_rewrites(table, source.name))
     scheme = Scheme.of((tag for row in table for tag in row["tags"].split()), source.null_label)
-    return Contents(Row(_utterance(row, scheme), row.place, _partition(row)) for row in table)
+    return Contents(Row(_utterance(row, scheme), row.place, row.partition) for row in table)
 
 
 def rewritten_sources(source: Source) -> list[Utterance]:
@@ -78,12 +77,6 @@ def _table(source: Source) -> list[TableRow]:
 
 def _is_dev_sheet(table: list[TableRow]) -> bool:
     return bool(table) and table[0].cells.keys() >= {"source", "rewrite"}
-
-
-def _partition(row: TableRow) -> str | None:
-    """A worksheet that is named for a partition is one."""
-    is_named = partition_name(row.sheet) in ROLES
-    return row["partition"] or (row.sheet if is_named else None)
 
 
 def _utterance(row: TableRow, scheme: Scheme) -> Utterance:

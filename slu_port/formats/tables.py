@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
+from slu_port.formats.partitions import ROLES, partition_name
 from slu_port.formats.separated import SEPARATORS, Line, separated_bytes, separated_lines
 from slu_port.formats.source import Source
 
@@ -34,6 +35,11 @@ class TableRow:
     def __getitem__(self, column: str) -> str:
         """The cell, or an empty string if the table lacks this optional column."""
         return self.cells.get(column, "")
+
+    @property
+    def partition(self) -> str | None:
+        """Its `partition` cell. A worksheet that is named for a partition is one too."""
+        return self["partition"] or (self.sheet if partition_name(self.sheet) in ROLES else None)
 
 
 class _Sheet(NamedTuple):
