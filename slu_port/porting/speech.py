@@ -27,15 +27,11 @@ def parse_speech(
     folder, arpa, tuned = Path(model), Path(lm) if lm else None, {}
     if port := port_folder(folder):
         folder, arpa = port / "model", arpa or port / "lm.arpa"
-        tuned = {
-            e.recognizer: e.weights
-            for e in read_results(port / "results.json").speech
-            if e.dev_utterances
-        }
+        measured = read_results(port / "results.json").speech
+        tuned = {each.recognizer: each.weights for each in measured if each.dev_utterances}
     listener = Listener(load_model(folder, translator=translator), recognizer, arpa)
     for name, run in groupby(recordings, listener.name_for):
-        weights = tuned[name] if name in tuned else usual_weights(name)
-        yield from listener.listen(run, weights)
+        yield from listener.listen(run, tuned.get(name, usual_weights(name)))
 
 
 def port_folder(path: Path) -> Path | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from slu_port.core.errors import CorpusError
 from slu_port.core.progress import track
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.pairing import Named
@@ -13,7 +14,7 @@ from slu_port.metrics.words import word_accuracy
 from slu_port.speech.listener import Listener
 from slu_port.speech.manifest import Recording
 from slu_port.speech.protocol import Heard
-from slu_port.speech.results import SpeechResult, Stage, usual_weights
+from slu_port.speech.results import SpeechResult, Stage, Weights, usual_weights
 from slu_port.speech.tuning import tune
 from slu_port.speech.understanding import understand
 
@@ -28,7 +29,10 @@ class Evaluation(NamedTuple):
 def evaluate(listener: Listener, dev: Sequence[Recording], test: Sequence[Recording]) -> Evaluation:
     """Tune on `dev`, which may be empty, and then measure on `test`."""
     parser, name, references = listener.parser, listener.name_for(test[0]), said_in(test)
-    weights = tune(listener, said_in(dev), _hear(listener, dev)) if dev else usual_weights(name)
+    if dev:
+        weights = tune(listener, said_in(dev), _hear(listener, dev))
+    else:
+        weights = usual_weights(name) if listener.rescorer else Weights()
     heard = _hear(listener, test)
     rescored = listener.rescore(heard, weights)
     parses = {
@@ -66,7 +70,11 @@ def said_in(recordings: Sequence[Recording]) -> list[Utterance]:
 
 
 def _hear(listener: Listener, recordings: Sequence[Recording]) -> list[Heard]:
-    return list(map(listener.hear, track(recordings, "Recognising")))
+    """If no file can be read, the manifest is at fault, and a score of zero would mislead."""
+    heard = list(map(listener.hear, track(recordings, "Recognising")))
+    if all(each.fault == "unreadable" for each in heard):
+        raise CorpusError(f"none of {len(heard)} recordings can be read, as {heard[0].message}")
+    return heard
 
 
 def _texts(rows: Sequence[Utterance]) -> list[str]:

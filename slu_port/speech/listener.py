@@ -1,6 +1,7 @@
 """A recognizer, a language model and a concept model, working together."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from slu_port.core.extras import installed
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.speech.manifest import Recording
@@ -18,6 +20,8 @@ from slu_port.speech.recognition import Remembering, open_recognizer, recognise
 from slu_port.speech.rescoring import Rescorer
 from slu_port.speech.results import Weights
 from slu_port.speech.understanding import NBest, understand
+
+logger = logging.getLogger(__name__)
 
 OWN_LISTS = "n-best lists"
 """Stands for the recognizer's name where the user's own recognizer did the hearing."""
@@ -53,7 +57,10 @@ class Listener:
 
     @cached_property
     def rescorer(self) -> Rescorer | None:
-        """The language model, if there is one."""
+        """The language model, if there is one and kenlm can query it."""
+        if self.arpa and not installed("kenlm"):
+            logger.warning("kenlm is not installed, so %s does not rescore n-best lists", self.arpa)
+            return None
         return Rescorer(self.arpa) if self.arpa else None
 
     def name_for(self, recording: Recording) -> str:
@@ -83,7 +90,7 @@ class Listener:
 
     @cached_property
     def _recognizer(self) -> Recognizer:
-        # PocketSphinx has the language model's words already, and works without kenlm.
+        # PocketSphinx has the language model's words already.
         rescorer = self.rescorer if self.spec.startswith("whisper") else None
         digits = rescorer is None or rescorer.writes_digits
         recognizer = open_recognizer(self.spec, self.parser.language, self.arpa, digits=digits)

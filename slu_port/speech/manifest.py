@@ -12,6 +12,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.formats.jsonl import decode_lines, first_object, has_partitions
 from slu_port.formats.markup import parse_markup
+from slu_port.formats.partitions import select
 from slu_port.formats.source import Source
 from slu_port.formats.tables import TABLE_SUFFIXES, TableRow, read_table
 from slu_port.speech.protocol import Heard, Hypothesis
@@ -23,6 +24,7 @@ _MANIFEST_SUFFIXES = (".jsonl", ".json", *TABLE_SUFFIXES)
 _ALIASES = {
     "audio": ("audio_filepath", "audio_file", "file", "filename", "path", "recording", "wav"),
     "text": ("transcript", "utterance", "sentence"),
+    "partition": ("split",),
 }
 _SHAPE = '{"audio": "a.wav"} or {"nbest": [{"text": "to Lyon", "score": -1.5}]}'
 _LEAST_CONFIDENCE = 1e-9
@@ -46,16 +48,24 @@ class _Alternative(msgspec.Struct):
     confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
 
+_NBest = Annotated[list[_Text | _Alternative], msgspec.Meta(max_length=MAX_HYPOTHESES)]
+
+
 class _Line(msgspec.Struct):
     id: str | int | None = None
     audio: str | None = None
-    nbest: Annotated[list[_Text | _Alternative], msgspec.Meta(max_length=MAX_HYPOTHESES)] | None = (
-        None
-    )
+    nbest: _NBest | None = None
     voice: str | None = None
     text: str | None = None
     intent: str | None = None
     spans: tuple[Span, ...] = ()
+    partition: str | None = None
+
+
+class _Entry(NamedTuple):
+    line: _Line
+    place: str
+    partition: str | None
 
 
 def list_recordings(paths: Iterable[StrPath]) -> Iterator[Recording]:
@@ -78,16 +88,15 @@ def is_manifest(path: StrPath) -> bool:
     return Path(path).is_file() and bool({"audio", "nbest"} & first_object(Source(path)).keys())
 
 
-def read_manifest(path: StrPath) -> list[Recording]:
-    """JSON lines, or a table with an `audio` column. Paths are relative to the manifest."""
-    folder = Path(path).parent
-    if Path(path).suffix.lower() in TABLE_SUFFIXES:
-        recordings = [_of_row(row, folder) for row in _table(path)]
-    elif has_partitions(source := Source(path)):
-        raise CorpusError(f"{path}: its partitions would be mixed; give each a manifest of its own")
-    else:
-        recordings = [_of_line(*each, folder) for each in decode_lines(source, _Line, _SHAPE)]
-    if not recordings:
+def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
+    """JSON lines, or a table with an `audio` column. Paths are relative to the manifest.
+
+    `role` (dev or test) picks the partition of a file that holds several.
+    """
+    is_table = Path(path).suffix.lower() in TABLE_SUFFIXES
+    entries = map(_of_row, _table(path)) if is_table else _json_entries(Source(path))
+    chosen = select(entries, str(path), None, role) if role else entries
+    if not (recordings := [_recording(e.line, e.place, Path(path).parent) for e in chosen]):
         raise CorpusError(f"{path}: no recordings are listed; add a row for each")
     return recordings
 
@@ -100,16 +109,23 @@ def _audio_files(folder: Path) -> list[Path]:
 
 
 def _table(path: StrPath) -> list[TableRow]:
-    return read_table(path, ["audio"], ["id", "text", "intent", "voice"], _ALIASES)
+    return read_table(path, ["audio"], ["id", "text", "intent", "voice", "partition"], _ALIASES)
 
 
-def _of_row(row: TableRow, folder: Path) -> Recording:
+def _of_row(row: TableRow) -> _Entry:
     said = parse_markup(row["text"], row.place)
     id, audio, voice, intent = (row[name] or None for name in ("id", "audio", "voice", "intent"))
-    return _of_line(_Line(id, audio, None, voice, said.text, intent, said.spans), row.place, folder)
+    line = _Line(id, audio, None, voice, said.text, intent, said.spans)
+    return _Entry(line, row.place, row.partition)
 
 
-def _of_line(line: _Line, place: str, folder: Path) -> Recording:
+def _json_entries(source: Source) -> Iterator[_Entry]:
+    partitioned = has_partitions(source)
+    for line, place in decode_lines(source, _Line, _SHAPE):
+        yield _Entry(line, place, line.partition if partitioned else None)
+
+
+def _recording(line: _Line, place: str, folder: Path) -> Recording:
     sound: Path | Heard
     if line.nbest is not None:
         sound = Heard.of(_hypotheses(line.nbest), place)

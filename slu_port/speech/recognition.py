@@ -46,6 +46,7 @@ class Remembering:
         self.name, self.version, self._recognizer = recognizer.name, recognizer.version, recognizer
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
+        """The kept list for this sound and version, or else a new one."""
         path = cache_folder() / "speech" / f"{fingerprint(self.version, samples.tobytes())}.json"
         with suppress(FileNotFoundError, ValueError, msgspec.DecodeError):
             return msgspec.json.decode(path.read_bytes(), type=list[Hypothesis])

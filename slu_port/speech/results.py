@@ -64,7 +64,7 @@ class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
     def stages(self) -> dict[str, Stage]:
         """The three choices, by the titles that tables give them."""
         return {
-            "the recognizer's first choice": self.first,
-            "with the language model": self.rescored,
-            "and the concept model": self.speech,
+            "first choice": self.first,
+            "rescored by the language model": self.rescored,
+            "reranked by the concept model": self.speech,
         }

@@ -18,6 +18,7 @@ from slu_port.core.extras import require
 from slu_port.core.files import atomic_path, read_bytes, read_text, write_file
 from slu_port.core.languages import base_language
 from slu_port.ngram.arpa import read_arpa, write_arpa
+from slu_port.ngram.trie import MARKS
 from slu_port.speech.audio import Samples
 from slu_port.speech.pronunciation import guess_pronunciations
 from slu_port.speech.protocol import Hypothesis
@@ -29,7 +30,6 @@ _NBEST = 10
 _ACTIVE_PHONES = 3_000  # in each frame; the default, ten times as many, takes half as long again
 _SCORE_SCALE = 1 << 10  # path scores are kept shifted by ten bits
 _MAX_ORDER = 5
-_MARKS = {"<s>", "</s>", "<unk>"}
 
 
 class Sphinx:
@@ -48,6 +48,7 @@ class Sphinx:
         self._arpa = arpa
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
+        """The best path, then the lattice's other texts."""
         decoder = self._decoder
         pcm = (samples / np.abs(samples).max() * 2**14).astype(np.int16)
         decoder.reinit_feat()  # or the noise estimate would carry over from the last recording
@@ -99,7 +100,7 @@ def _compile(arpa: Path, target: Path) -> set[str]:
     with atomic_path(target) as scratch:
         write_arpa(model, scratch)
         NGramModel.readfile(str(scratch)).write(str(scratch), NGramModel.str_to_type("bin"))
-    return set(model.trie.vocabulary.words) - _MARKS
+    return set(model.trie.vocabulary.words).difference(MARKS)
 
 
 def _dictionary(words: set[str], stock: str) -> str:

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from slu_port.core.cache_folder import fingerprint
-from slu_port.core.errors import MissingDependencyError, ModelError, SettingsError
+from slu_port.core.errors import MissingDependencyError, ModelError, SettingsError, explained
 from slu_port.core.extras import require
 from slu_port.core.files import read_bytes
 from slu_port.core.languages import base_language, language_tag
@@ -49,7 +49,7 @@ def open_voice(spec: str | None, language: str) -> Voice:
     kind, _, name = spec.partition(":")
     if kind == "piper":
         return Piper(name or _piper_voice_for(language))
-    if kind in ("espeak", "espeak-ng"):
+    if kind == "espeak":
         return Espeak(name or base_language(language))
     raise SettingsError(f"{spec!r} is not a voice; use piper:NAME, piper:FILE.onnx or espeak:VOICE")
 
@@ -64,6 +64,7 @@ class Piper:
         self.version = fingerprint(files, version("piper-tts"))
 
     def say(self, text: str) -> Samples:
+        """The text as audio."""
         from piper import SynthesisConfig
 
         # Piper's noise cannot be seeded for one sentence, so figures repeat only without it.
@@ -79,11 +80,9 @@ class Piper:
 
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
+        with explained(ModelError, f"{self._path}: not a whole Piper voice", "download it again"):
             config = PiperConfig.from_dict(msgspec.json.decode(read_bytes(f"{self._path}.json")))
             return PiperVoice(onnxruntime.InferenceSession(self._path, options), config)
-        except Exception:  # ONNX Runtime's errors share no narrower base
-            raise ModelError(f"{self._path}: not a whole Piper voice; download it again") from None
 
 
 class Espeak:
@@ -98,6 +97,7 @@ class Espeak:
         self.version = fingerprint(self._run("1"))
 
     def say(self, text: str) -> Samples:
+        """The text as audio."""
         import soundfile
 
         if not (wave := self._run(text)):
@@ -138,11 +138,7 @@ def _download(voice: str) -> Path:
 def _hub_file(name: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    try:
+    remedy = "check the name and the network, or give a file as --voice piper:FILE.onnx"
+    with explained(ModelError, f"{_PIPER_VOICES}/{name} cannot be downloaded", remedy):
         known = try_to_load_from_cache(_PIPER_VOICES, name)
         return Path(known if isinstance(known, str) else hf_hub_download(_PIPER_VOICES, name))
-    except Exception:  # the hub's client raises those of several libraries
-        raise ModelError(
-            f"{_PIPER_VOICES}/{name} cannot be downloaded; check the name and the network, "
-            "or give a file as --voice piper:FILE.onnx"
-        ) from None

@@ -10,13 +10,13 @@ import numpy as np
 import regex
 
 from slu_port.core.cache_folder import fingerprint
-from slu_port.core.errors import ModelError, SettingsError, SluPortError, TranslatorError
+from slu_port.core.errors import ModelError, SettingsError, explained
 from slu_port.core.extras import require
 from slu_port.core.languages import base_language
 from slu_port.core.tokens import spoken_words
 from slu_port.speech.audio import MAX_SECONDS, SAMPLE_RATE, Samples
 from slu_port.speech.protocol import Hypothesis
-from slu_port.translators.hf.checkpoint import checkpoint_version, converted, locate
+from slu_port.translators.hf.checkpoint import RUN_REMEDY, checkpoint_version, converted, locate
 from slu_port.translators.threads import CORES
 
 DEFAULT_MODEL = "openai/whisper-base"
@@ -46,10 +46,7 @@ class Whisper:
     def __init__(self, model: str, language: str, *, digits: bool = True) -> None:
         self.name = f"whisper:{model}"
         require("ctranslate2", "torch", "transformers", purpose="Whisper", extra="speech")
-        try:
-            self._folder = locate(model)
-        except TranslatorError as error:
-            raise ModelError(f"whisper:{str(error).removeprefix('hf:')}") from None
+        self._folder = locate(model, self.name, ModelError)
         self._language, self._digits = base_language(language), digits
         self._checkpoint = fingerprint(checkpoint_version(self._folder), version("ctranslate2"))
         search = (_BEAM_SIZE, _PATIENCE, _PADDING_SECONDS, _PUNCTUATION.pattern)
@@ -87,27 +84,16 @@ class Whisper:
 
     @cached_property
     def _loaded(self) -> _Loaded:
-        try:
-            return self._load()
-        except SluPortError:
-            raise
-        except Exception as error:  # a damaged file fails in any of three libraries
-            reason = str(error).strip().partition("\n")[0]
-            raise ModelError(
-                f"{self.name}: not a whole Whisper model ({reason}); download it again, "
-                "or if the GPU is at fault set CUDA_VISIBLE_DEVICES=-1"
-            ) from None
-
-    def _load(self) -> _Loaded:
         import ctranslate2
         from tokenizers import Tokenizer
         from transformers import WhisperFeatureExtractor
 
-        tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
-        features = WhisperFeatureExtractor.from_pretrained(self._folder)
-        path = str(converted(self._folder, self._checkpoint))
-        threads = int(os.environ.get("OMP_NUM_THREADS", CORES))
-        network = ctranslate2.models.Whisper(path, "auto", intra_threads=threads)
+        with explained(ModelError, f"{self.name}: not a whole Whisper model", RUN_REMEDY):
+            tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+            features = WhisperFeatureExtractor.from_pretrained(self._folder)
+            path = str(converted(self._folder, self._checkpoint, self.name))
+            threads = int(os.environ.get("OMP_NUM_THREADS", CORES))
+            network = ctranslate2.models.Whisper(path, "auto", intra_threads=threads)
         prompt = self._prompt(tokenizer, network.is_multilingual)
         return _Loaded(network, features, tokenizer, prompt, self._suppressed(tokenizer))
 

@@ -19,17 +19,17 @@ def port(french, spanish, options, good, poor):
 def lists(tmp_path, spanish):
     """A recognizer that ranks the right words second."""
 
-    def write(**more):
+    def write(name="test", misheard=" y ", **more):
         rows = (
             {
                 **msgspec.to_builtins(row),
-                "nbest": [row.text.replace(" en ", " y "), row.text],
+                "nbest": [row.text.replace(" en ", misheard), row.text],
                 **more,
             }
             for row in spanish
         )
-        (tmp_path / "lists.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(rows))
-        return tmp_path / "lists.jsonl"
+        (tmp_path / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(rows))
+        return tmp_path / f"{name}.jsonl"
 
     return write
 
@@ -37,7 +37,7 @@ def lists(tmp_path, spanish):
 def test_speech_joins_the_results_and_leaves_the_rest_of_the_port(port, lists):
     before, files = read_results(port / "results.json"), sorted(port.rglob("*"))
     for _ in range(2):
-        (result,) = run_speech(port, write_report, test=lists(), dev=lists())
+        (result,) = run_speech(port, write_report, test=lists(), dev=lists("dev", " o "))
     assert read_results(port / "results.json") == msgspec.structs.replace(before, speech=(result,))
     assert sorted(port.rglob("*")) == files
     assert result.first.word_accuracy < result.speech.word_accuracy == 100
@@ -50,7 +50,7 @@ def test_speech_joins_the_results_and_leaves_the_rest_of_the_port(port, lists):
 
 def test_parsing_uses_the_tuned_weights(port, lists, spanish):
     assert " y " in next(parse_speech(port, lists())).utterance.text
-    run_speech(port, write_report, test=lists(), dev=lists())
+    run_speech(port, write_report, test=lists(), dev=lists("dev", " o "))
     for folder in (port, port / "model"):
         parsed = [each.utterance for each in parse_speech(folder, lists())]
         assert [(row.id, row.text) for row in parsed] == [(row.id, row.text) for row in spanish]
@@ -74,6 +74,8 @@ def test_what_cannot_be_evaluated_is_refused(port, lists, tmp_path):
     (tmp_path / "audio.csv").write_text("audio,text\na.wav,hola\n")
     with pytest.raises(CorpusError, match="mix audio with n-best"):
         run_speech(port, write_report, test=lists(), dev=tmp_path / "audio.csv")
+    with pytest.raises(CorpusError, match="every dev recording is in the test set"):
+        run_speech(port, write_report, test=lists(), dev=lists("copy"))
     (port / "report.html").write_text("my own notes")
     with pytest.raises(OutputError, match="edited"):
         run_speech(port, write_report, test=lists())

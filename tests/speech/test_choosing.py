@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 
+from slu_port.core.errors import CorpusError
 from slu_port.speech.evaluation import evaluate
 from slu_port.speech.listener import Listener
 from slu_port.speech.manifest import Recording
@@ -70,3 +73,18 @@ def test_a_recording_without_words_counts_against_speech_and_is_named(models, ar
     result, _ = evaluate(Listener(models["crf"], "whisper", arpa), [], test)
     assert (result.text.concept_accuracy, result.speech.scores.concept_accuracy) == (100, 50)
     assert result.faults == ("b.wav: no words were recognised",)
+
+
+def test_a_set_of_which_no_file_can_be_read_gets_no_score(models, arpa, rows, tmp_path):
+    test = [Recording(rows[0], tmp_path / "moved.wav")]
+    with pytest.raises(CorpusError, match=r"none of 1 recordings .*moved\.wav"):
+        evaluate(Listener(models["crf"], "pocketsphinx", arpa), [], test)
+
+
+def test_without_kenlm_only_rescoring_is_left_out(models, arpa, rows, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "kenlm", None)
+    listener, test = Listener(models["crf"], "whisper", arpa), misheard(rows[6:])
+    heard = next(listener.listen(test, Weights(language=1.0))).utterance
+    assert heard.text == test[0].sound.nbest[0].text
+    assert evaluate(listener, misheard(rows[:6]), test).result.weights.language == 0
+    assert caplog.text.count("kenlm is not installed") == 1
