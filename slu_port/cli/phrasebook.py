@@ -1,39 +1,20 @@
 """`slu-port phrasebook`: approved translations that generalise, or a refusal."""
 
-import sys
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import msgspec
 import typer
 
-from slu_port.cli import options
+from slu_port.cli import options, phrasebook_scoring
+from slu_port.cli.batches import in_batches
 from slu_port.cli.output import print_json, print_table
-
-if TYPE_CHECKING:
-    from slu_port.phrasebook.evaluation import Evaluation, Quality
+from slu_port.cli.phrasebook_options import Folder, PairsFile, Parser, Recognizer
 
 app = typer.Typer()
 phrasebook = typer.Typer(help="Translate by approved examples, or decline.", no_args_is_help=True)
+phrasebook.add_typer(phrasebook_scoring.app)
 app.add_typer(phrasebook, name="phrasebook")
-
-_BATCH_SIZE = 1_000
-
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A built phrasebook.")]
-PairsFile = Annotated[
-    Path, typer.Argument(metavar="PAIRS", help="A sentence, a tab and its translation a line.")
-]
-Parser = Annotated[
-    str | None,
-    typer.Option(
-        metavar="MODEL|F.conllu",
-        help="A spaCy model, or your own parses. Default: the language's small spaCy model.",
-    ),
-]
-Recognizer = Annotated[
-    str, typer.Option(metavar="SPEC", help="whisper, whisper:MODEL or pocketsphinx:stock.")
-]
 
 
 @phrasebook.command()
@@ -87,6 +68,9 @@ def translate(
         list[Path] | None, typer.Option(metavar="FILE", help="A recording; repeat for more.")
     ] = None,
     recognizer: Recognizer = "whisper",
+    recognised: Annotated[
+        bool, typer.Option("--recognised", help="The text is a transcript: drop misheard words.")
+    ] = False,
     fallback: Annotated[
         str | None, typer.Option(metavar="SPEC", help="A machine translator for declined input.")
     ] = None,
@@ -103,18 +87,18 @@ def translate(
         raise typer.BadParameter("give recordings or a FILE, not both", param_hint="--audio")
     book = Phrasebook.load(folder)
     book = book if min_score is None else book.with_min_score(min_score)
+    book = book.for_speech() if recognised else book
     source, target = book.contents.source, book.contents.target
     machine = open_translator(fallback, source, target) if fallback else None
     if audio:
         from slu_port.phrasebook.hearing import translate_audio
 
-        for result in translate_audio(
-            book, audio, recognizer, open_parser(parser, source), machine
-        ):
+        parse = open_parser(parser, source)
+        for result in translate_audio(book, audio, recognizer, parse, machine):
             print_json(result)
         return
     inputs, parse = open_inputs(file, parser, source, partition)
-    while batch := list(islice(inputs, _BATCH_SIZE if file or not sys.stdin.isatty() else 1)):
+    for batch in in_batches(inputs, file):
         results = book.translate([row.text for row in batch], parse, machine)
         for row, result in zip(batch, results, strict=True):
             print_json(msgspec.structs.replace(result, id=row.id))
@@ -148,54 +132,6 @@ def expressions(folder: Folder) -> None:
     for expression, examples in Phrasebook.load(folder).expressions().items():
         pairs = dict.fromkeys((example.source.text, example.translation) for example in examples)
         print_json({"expression": expression, "examples": list(pairs)})
-
-
-@phrasebook.command()
-def evaluate(
-    folder: Folder,
-    test: PairsFile,
-    parser: Parser = None,
-    speak: Annotated[
-        bool, typer.Option("--speak", help="Translate what is heard in synthetic speech.")
-    ] = False,
-    recognizer: Recognizer = "whisper",
-    voice: Annotated[str | None, typer.Option(metavar="SPEC", help="As for speech.")] = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """Compare fine clustering, the thesaurus alone and a translation memory, by chrF."""
-    from slu_port.phrasebook import evaluation
-    from slu_port.phrasebook.book import Phrasebook
-    from slu_port.phrasebook.building import read_examples
-    from slu_port.phrasebook.parsing import open_parser
-
-    book, pairs, heard = Phrasebook.load(folder), read_examples(test), None
-    parse = open_parser(parser, book.contents.source)
-    if speak:
-        from slu_port.phrasebook.hearing import speak_and_recognise
-
-        texts = [text for text, _ in pairs]
-        heard = speak_and_recognise(texts, book.contents.source, recognizer, voice)
-    for result in evaluation.evaluate(book, pairs, parse, heard):
-        print_json(result) if as_json else _print_evaluation(result)
-
-
-def _print_evaluation(result: "Evaluation") -> None:
-    from slu_port.phrasebook.evaluation import BANDS
-
-    systems = result.systems
-    rows = [(name, "own", *_cells(each.own)) for name, each in systems.items() if each.own]
-    rows += [(name, "held", *_cells(each.held)) for name, each in systems.items()]
-    header = ("system", "coverage", "translated", "rejected %", "bad", "chrF", *BANDS)
-    kind = "synthetic speech" if result.spoken else "text"
-    print_table(header, rows, f"{result.inputs}: {result.count} inputs, {kind}; % by chrF band")
-    curves = [{q.coverage: q.chrf for q in each.curve} for each in systems.values()]
-    points = sorted({coverage for curve in curves for coverage in curve})
-    table = ((point, *(curve.get(point) for curve in curves)) for point in points)
-    print_table(("coverage %", *systems), table, "chrF against coverage")
-
-
-def _cells(quality: "Quality") -> tuple[object, ...]:
-    return quality.translated, quality.rejection, quality.bad, quality.chrf, *quality.bands
 
 
 def _fine(similarity: float | None) -> str | None:

@@ -87,6 +87,10 @@ class Phrasebook:
         """The same phrasebook, declining what scores under `least`."""
         return replace(self, settings=msgspec.structs.replace(self.settings, min_score=least))
 
+    def for_speech(self) -> "Phrasebook":
+        """The same phrasebook for a recognizer's transcripts: it may drop a word as misheard."""
+        return replace(self, selector=replace(self.selector, drops_strays=True))
+
     def expressions(self) -> dict[str, list[Example]]:
         """The examples under their simplified expressions."""
         found: dict[str, list[Example]] = {}

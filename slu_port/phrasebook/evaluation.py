@@ -56,7 +56,8 @@ def evaluate(
     book: Phrasebook, test: Pairs, parser: DependencyParser, heard: Sequence[str] | None = None
 ) -> list[Evaluation]:
     """With `heard`, a recognizer's transcript of each source sentence is translated instead."""
-    texts = [text for text, _ in test] if heard is None else heard
+    sources = [text for text, _ in test]
+    book, texts = (book, sources) if heard is None else (book.for_speech(), heard)
     pairs = [(text, reference) for text, (_, reference) in zip(texts, test, strict=True)]
     memory, parses = TranslationMemory(book.contents.examples), parser(texts)
     outcomes: _Outcomes = {
@@ -64,7 +65,6 @@ def evaluate(
         THESAURUS: book_outcomes(book.with_settings(fine_clustering=False), pairs, parses),
         MEMORY: [_remembered(memory, *pair) for pair in pairs],
     }
-    sources = [text for text, _ in test]
     subsets = {
         "all": list(range(len(test))),
         "unseen": [at for at, text in enumerate(sources) if text not in memory],

@@ -24,7 +24,7 @@ def translate_audio(
 ) -> list[Translation]:
     """A result for each file, with its path as the id. A silent or damaged file is declined."""
     heard = list(recognise(paths, open_recognizer(recognizer, book.contents.source)))
-    results = book.translate([_transcript(each) for each in heard], parser, fallback)
+    results = book.for_speech().translate(list(map(_transcript, heard)), parser, fallback)
     return [
         replace(result, id=str(path), declined=each.message or result.declined)
         for result, path, each in zip(results, paths, heard, strict=True)

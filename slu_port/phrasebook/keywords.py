@@ -35,7 +35,7 @@ class Kind(StrEnum):
     """Names and numbers may be substituted, but never dropped."""
     NUMBER = "number"
     PREDICATE = "predicate"
-    """Verbs and adverbs may be dropped, but not substituted: a lexicon cannot conjugate."""
+    """Verbs and adverbs are not substituted: a lexicon cannot conjugate."""
     FIXED = "fixed"
     """Pronouns, prepositions, ordinals and symbols must be as in the example."""
     NEGATION = "negation"
@@ -65,6 +65,11 @@ class Keyword(msgspec.Struct, frozen=True, array_like=True, gc=False):
     end: int
     head: int = NO_HEAD
     """An index among the keywords."""
+
+    @property
+    def is_plural(self) -> bool:
+        """Any noun that is not in its dictionary form counts."""
+        return self.kind is Kind.NOUN and self.form != self.lemma
 
 
 def is_punctuation(word: Word) -> bool:

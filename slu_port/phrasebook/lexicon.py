@@ -44,7 +44,7 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
                     first = not spoken_words(example.translation[: slot.start])
                     kept = lower_first(text) if first and keyword.kind is not Kind.NAME else text
                     votes[keyword.form][kept].append(slot.trust)
-                if _is_plural(keyword):
+                if keyword.is_plural:
                     lemmas[keyword.form] = keyword.lemma
         entries = {form: _best(found) for form, found in votes.items()}
         entries |= {word: Entry(text, 1.0) for word, text in glossary.items()}
@@ -61,7 +61,7 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
     def translate(self, keyword: Keyword) -> Entry | None:
         """A listed form, or the plural of a listed noun if the examples show how to make it."""
         entry = self.entries.get(keyword.form) or self.entries.get(normalise(keyword.text))
-        if entry or not _is_plural(keyword):
+        if entry or not keyword.is_plural:
             return entry
         singular = self.entries.get(keyword.lemma)
         if singular is None or " " in singular.text:
@@ -90,10 +90,6 @@ def lower_first(text: str) -> str:
 def same_stem(one: str, other: str) -> bool:
     """Whether two words could differ by their endings only."""
     return Prefix.similarity(one, other) >= max(len(one) - 2, len(other) - 2, min(len(one), 2))
-
-
-def _is_plural(keyword: Keyword) -> bool:
-    return keyword.kind is Kind.NOUN and keyword.form != keyword.lemma
 
 
 def _best(votes: Mapping[str, list[float]]) -> Entry:

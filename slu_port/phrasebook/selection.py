@@ -44,6 +44,8 @@ class Selector:
     classes: KeywordClasses
     wordings: Wordings
     substituter: Substituter
+    drops_strays: bool = False
+    """Whether a stray keyword may be taken for a recognition error."""
 
     def select(self, phrase: Phrase) -> Match | None:
         """The best match whatever its score, or None if no example has such keywords."""
@@ -78,7 +80,7 @@ class Selector:
     def _readings(self, phrase: Phrase) -> Iterator[tuple[Phrase, list[str]]]:
         """The phrase as it is, without each stray keyword, and without them all."""
         yield phrase, []
-        strays = self.classes.strays(phrase.keywords)
+        strays = self.classes.strays(phrase.keywords) if self.drops_strays else []
         for dropped in [[at] for at in strays] + [strays] * (len(strays) > 1):
             if len(dropped) * _KEYWORDS_PER_DROP <= len(phrase.keywords):
                 rest = msgspec.structs.replace(phrase, keywords=without(phrase.keywords, dropped))

@@ -34,7 +34,9 @@ class Substituter:
     language: str
 
     def fill(self, example: Example, keywords: Sequence[Keyword]) -> Filled | None:
-        """None if a keyword that differs has no slot or no translation."""
+        """None if a keyword that differs has no slot or no translation, or would not agree."""
+        if not _same_in_number(example.source.keywords, keywords):
+            return None
         edits: _Edits = {}
         sources, trust = {}, 1.0
         for old, new, slot in zip(example.source.keywords, keywords, example.slots, strict=True):
@@ -61,7 +63,8 @@ class Substituter:
             return self._number(old, new, rendered, entry)
         if new.kind is Kind.NAME and old.kind is Kind.NAME:
             # Alone, an unknown name could be any unknown words.
-            return _name(old, new, rendered, entry) if entry or len(keywords) > 1 else None
+            can_copy = len(keywords) > 1 and not _is_common_word(old, rendered)
+            return _name(old, new, rendered, entry) if entry or can_copy else None
         if entry and new.kind is Kind.NAME and normalise(entry.text) == new.form:
             return entry
         return entry and Entry(_cased_like(entry.text, rendered), entry.trust)
@@ -103,6 +106,20 @@ class Substituter:
         elif current not in forms:  # more likely misaligned than a rare article
             return [current]
         return [current, *forms]
+
+
+def _same_in_number(olds: Sequence[Keyword], news: Sequence[Keyword]) -> bool:
+    """Only a counted noun may change its number: another's article or verb would have to follow."""
+    counted = {keyword.head for keyword in news if keyword.kind is Kind.NUMBER}
+    return all(
+        old.form == new.form or old.is_plural == new.is_plural or at in counted
+        for at, (old, new) in enumerate(zip(olds, news, strict=True))
+    )
+
+
+def _is_common_word(name: Keyword, rendered: str) -> bool:
+    """Where `Sunday` becomes `domingo`, a name needs a translation, and a copy will not do."""
+    return rendered.islower() and normalise(rendered) != name.form
 
 
 def _name(old: Keyword, new: Keyword, rendered: str, entry: Entry | None) -> Entry:

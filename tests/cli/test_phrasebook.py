@@ -40,6 +40,15 @@ def test_conllu_input_brings_its_own_parses(cli, folder):
     assert translations == [*(other for _, other in PAIRS), None, None]
 
 
+def test_only_recognised_input_may_lose_a_word(cli, folder):
+    (folder / "heard.conllu").write_text(conllu(["I want a purple soup."]), "utf-8")
+    command = "phrasebook", "translate", "book", "heard.conllu"
+    typed, heard = (
+        json.loads(cli(*command, *flag, cwd=folder).stdout) for flag in ([], ["--recognised"])
+    )
+    assert (typed["translation"], heard["translation"]) == (None, "Quiero una sopa.")
+
+
 def test_classes_says_why_a_word_was_split_off(cli, folder):
     lines = cli("phrasebook", "classes", "book", cwd=folder).stdout.splitlines()
     assert any("petrol" in line and "condition 2" in line for line in lines)

@@ -12,3 +12,8 @@ def book():
 @pytest.fixture(scope="session")
 def say(book):
     return lambda text: book.translate([text], parse)[0]
+
+
+@pytest.fixture(scope="session")
+def hear(book):
+    return lambda text: book.for_speech().translate([text], parse)[0]

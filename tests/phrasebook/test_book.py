@@ -42,6 +42,7 @@ def test_every_example_gets_its_own_translation_however_strict_the_threshold(boo
         ("I want three lemonades.", "Quiero tres limonadas."),
         ("I want three soups.", "Quiero tres sopas."),
         ("I want twenty five beers.", "Quiero 25 cervezas."),
+        ("I want one coffee.", "Quiero 1 café."),
         ("I want 2 coffees.", "Quiero dos cafés."),
         ("I pay 12.75 euros.", "Pago 12,75 euros."),
         ("Call Zoë.", "Llame a Zoë."),
@@ -69,6 +70,9 @@ def test_new_sentences_are_made_from_examples(say, text, expected):
         "I want a coffee 7.",
         "I want the third coffee.",
         "I want hundreds beers.",
+        "I want a purple soup.",  # typed, so the adjective was meant
+        "I want the beers.",  # no example shows the plural's article
+        "I want coffees.",
         "I want 1,500 beers.",  # could be read as one and a half
         "I want a coffee?",
         "No coffee.",
@@ -87,8 +91,8 @@ def test_the_thesaurus_alone_accepts_the_word_that_clustering_splits_off(book):
     assert coarse.translate(["I want a petrol."], parse)[0].translation == "Quiero una gasolina."
 
 
-def test_a_translation_names_its_example_substitutions_and_dropped_words(say):
-    (match,) = say("i do not like the wine giraffe").matches
+def test_a_translation_names_its_example_substitutions_and_dropped_words(hear):
+    (match,) = hear("i do not like the wine giraffe").matches
     assert (match.example, match.dropped) == ("I do not like the beer.", ["giraffe"])
     assert match.expression == "i not like [liquid]"
     assert match.substitutions == [
@@ -97,9 +101,17 @@ def test_a_translation_names_its_example_substitutions_and_dropped_words(say):
     ]
 
 
-def test_a_keyword_that_examples_join_to_another_is_not_dropped(say):
-    assert say("I want a purple soup.").matches[0].dropped == ["purple"]
-    assert say("I like cold beer.").translation is None
+def test_a_keyword_that_examples_join_to_another_is_not_dropped(hear):
+    assert hear("I want a purple soup.").matches[0].dropped == ["purple"]
+    assert hear("I like cold beer.").translation is None
+
+
+def test_a_name_is_not_copied_into_the_place_of_a_common_word():
+    glossary = {"sunday": "domingo", "friday": "viernes"}
+    pairs = [("I like Sunday.", "Me gusta el domingo.")]
+    book = build_phrasebook(pairs, "en", "es", parse, {}, glossary=glossary)
+    known, unknown = book.translate(["I like Friday.", "I like Monday."], parse)
+    assert (known.translation, unknown.translation) == ("Me gusta el viernes.", None)
 
 
 @given(st.integers(4, 10**12))
@@ -108,8 +120,8 @@ def test_a_number_keeps_its_value(say, number):
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=6))
-def test_numbers_names_and_negation_are_never_lost(say, words):
-    if translation := say(" ".join(words)).translation:
+def test_numbers_names_and_negation_are_never_lost(hear, words):
+    if translation := hear(" ".join(words)).translation:
         found = re.findall(r"\w+", translation.lower())
         for word, rendered in (("7", "7"), ("Bo", "bo"), ("do not", "no")):
             assert found.count(rendered) == words.count(word)

@@ -30,7 +30,7 @@ def test_transcripts_are_translated_and_the_wrong_ones_are_also_scored_apart(boo
 
 def test_tuning_declines_what_dev_shows_to_be_bad_and_keeps_the_defaults_otherwise(book):
     assert tune(book, TEST[:2], parse).settings == book.settings
-    bad = ("I want a purple soup.", "Tráigame remolacha hervida.")
+    bad = ("I want the soup, please.", "Tráigame remolacha hervida.")
     tuned = tune(book, [*TEST[:2], bad], parse)
     results = tuned.translate([TEST[1][0], bad[0]], parse)
     assert [result.translation for result in results] == [TEST[1][1], None]
@@ -44,10 +44,11 @@ def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path,
         name = version = "stand-in"
 
         def hear(self, samples):
-            return [Hypothesis("i want a cider", 0.0)]
+            return [Hypothesis("i want a cider giraffe", 0.0)]
 
     monkeypatch.setattr(hearing, "open_recognizer", lambda *_: Listener())
-    assert hearing.speak_and_recognise(["hello"], "en", "", "espeak:en") == ["i want a cider"]
+    (transcript,) = hearing.speak_and_recognise(["hello"], "en", "", "espeak:en")
+    assert transcript == "i want a cider giraffe"
     (damaged := tmp_path / "damaged.wav").write_bytes(b"RIFF")
     paths = [*synthesise(["hello"], open_voice("espeak:en", "en")), damaged]
     good, bad = hearing.translate_audio(book, paths, "", parse)

@@ -121,7 +121,10 @@ def test_the_bundled_phrasebook_generalises_with_spacy_and_wordnet(english):
     expected = {
         "I'd like a cold cider.": "Quisiera una sidra fría.",
         "The lemonade is cold.": "La limonada está fría.",
-        "i would like a coffee giraffe": "Quisiera un café.",
+        "I would like a decaf coffee.": None,
+        "The beers are warm.": None,
         "I would like a bicycle.": None,
     }
     assert {r.text: r.translation for r in book.translate(list(expected), parser)} == expected
+    (heard,) = book.for_speech().translate(["i would like a coffee giraffe"], parser)
+    assert heard.translation == "Quisiera un café."
