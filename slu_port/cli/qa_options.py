@@ -1,10 +1,11 @@
 """The options that the `qa` commands share, and the settings that they make."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import msgspec
 import typer
 
 from slu_port.qa.settings import QaSettings, RankerKind, Smoothing, Tokenizer
@@ -13,33 +14,62 @@ LinksFile = Annotated[
     Path, typer.Argument(metavar="LINKS", help="Questions and responses, or a corpus with intents.")
 ]
 CharacterFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A character's folder.")]
-Ranker = Annotated[RankerKind | None, typer.Option(help="Default: ngram; with the preset, lm.")]
 Preset = Annotated[
     Literal["default", "paper"], typer.Option(help="paper: the method of Ravi and Artstein.")
 ]
-Words = Annotated[Tokenizer | None, typer.Option("--tokenizer", help="For lm and clm.")]
-Stem = Annotated[bool, typer.Option("--stem", help="Stem words with Snowball, for lm and clm.")]
-Weight = Annotated[
-    float | None, typer.Option("--smoothing", help="λ, for lm and clm. Default: tuned on dev.")
-]
-Encoder = Annotated[
-    str | None, typer.Option(metavar="MODEL", help="For neural: a Hugging Face name or a folder.")
-]
-Threshold = Annotated[
-    float | None, typer.Option(help="A lower score is off topic. Default: tuned on dev.")
-]
-Fallback = Annotated[
-    str | None, typer.Option(metavar="TEXT", help="The reply to an off-topic question.")
-]
+
+Command = Callable[..., None]
 
 
-def settings_of(options: Mapping[str, Any]) -> QaSettings:
-    """A command's preset, changed by those of its options that are named like a setting."""
-    preset = QaSettings.paper() if options["preset"] == "paper" else QaSettings()
-    given = {name: options.get(name) for name in QaSettings.__struct_fields__}
-    if (weight := given["smoothing"]) is not None:
-        given["smoothing"] = Smoothing(weight, weight)
-    changes = {name: value for name, value in given.items() if value is not None}
-    return msgspec.convert(
-        msgspec.to_builtins(msgspec.structs.asdict(preset) | changes), QaSettings
+def with_settings(*left_out: str) -> Callable[[Command], Command]:
+    """Give a command the options of `_settings`, but for some, in place of its `settings`."""
+    shared = {n: p for n, p in signature(_settings).parameters.items() if n not in left_out}
+
+    def decorate(command: Command) -> Command:
+        own = signature(command).parameters
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            given["settings"] = _settings(**{name: given[name] for name in shared})
+            command(**{name: given[name] for name in own})
+
+        options = [p for name, p in (own | shared).items() if name != "settings"]
+        run.__signature__ = Signature(options)  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _settings(
+    ranker: Annotated[
+        RankerKind | None, typer.Option(help="Default: ngram; with the preset, lm.")
+    ] = None,
+    preset: Preset = "default",
+    tokenizer: Annotated[Tokenizer | None, typer.Option(help="For lm and clm.")] = None,
+    stem: Annotated[
+        bool, typer.Option("--stem", help="Stem words with Snowball, for lm and clm.")
+    ] = False,
+    smoothing: Annotated[
+        float | None, typer.Option(help="λ, for lm and clm. Default: tuned on dev.")
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="For neural: a Hugging Face name or a folder."),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="A lower score is off topic. Default: tuned on dev.")
+    ] = None,
+    fallback: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The reply to an off-topic question.")
+    ] = None,
+) -> QaSettings:
+    base = QaSettings.paper() if preset == "paper" else QaSettings()
+    return QaSettings(
+        ranker=ranker or base.ranker,
+        tokenizer=tokenizer or base.tokenizer,
+        stem=stem,
+        smoothing=base.smoothing if smoothing is None else Smoothing(smoothing, smoothing),
+        encoder=encoder or base.encoder,
+        threshold=threshold,
+        fallback=fallback,
     )

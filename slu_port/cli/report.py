@@ -21,7 +21,12 @@ def report(
     from slu_port.porting.results import read_results
     from slu_port.report.page import write_report
 
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise typer.BadParameter("name an .html file", param_hint="--out")
+    check_html(out, "--out")
     paths = [path / "results.json" if path.is_dir() else path for path in results]
     write_report([read_results(path) for path in paths], out)
+
+
+def check_html(path: Path, option: str) -> None:
+    """Refuse any other name, so that a slip cannot put a report in place of data."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("name an .html file", param_hint=option)

@@ -16,6 +16,7 @@ class LinkRow(NamedTuple):
     response: str
     response_id: str
     place: str
+    partition: str | None = None
 
 
 class Response(msgspec.Struct, frozen=True, omit_defaults=True):

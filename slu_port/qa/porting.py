@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from slu_port.core.errors import CorpusError
 from slu_port.core.languages import language_tag
 from slu_port.qa.character import Character
 from slu_port.qa.evaluation import evaluate
@@ -42,6 +43,8 @@ def port_character(
     """`dev` and `test` hold questions in the target language, linked to the source responses."""
     source, target = language_tag(source), language_tag(target)
     dev, test = dev and dev.answered_by(links.responses), test and test.answered_by(links.responses)
+    if dev and test:
+        _check_apart(dev, test)
     opened = {each.name: each for each in open_translators(translators, source, target)}
     parts, dropped = translate_training(links, list(opened.values()))
     selection = select(parts, links if both_languages else None, dev, target, settings, search)
@@ -61,3 +64,15 @@ def port_character(
         test=evaluate(character, test) if test else None,
     )
     return PortedCharacter(character, ported, results)
+
+
+def _check_apart(dev: Links, test: Links) -> None:
+    """A few questions are in both by chance, as `hello` is. Most of them are not."""
+    tuned_on = set(dev.texts)
+    shared = [question for question in test.questions if question.text in tuned_on]
+    if 2 * len(shared) > len(test.questions):
+        raise CorpusError(
+            f"{shared[0].place or shared[0].text}: {len(shared)} of the {len(test.questions)} test "
+            "questions are in dev too, so the test score would be a tuned one; "
+            "give --test other questions, or leave it out"
+        )

@@ -11,18 +11,19 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import check_length
 from slu_port.formats.jsonl import decode_lines, first_object
+from slu_port.formats.partitions import select
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.source import Source
-from slu_port.formats.tables import read_table, write_table
+from slu_port.formats.tables import TABLE_SUFFIXES, read_table, write_table
 from slu_port.qa.links import LinkRow, Links, Question, Response
 from slu_port.qa.npceditor import plist_rows
 
 _log = logging.getLogger(__name__)
-_TABLES = (".csv", ".tsv", ".xlsx")
 _ALIASES = {
     "question": ("questions",),
     "response": ("responses", "answer", "answers"),
     "response_id": ("answer_id",),
+    "partition": ("split",),
 }
 
 
@@ -30,18 +31,19 @@ class _Line(msgspec.Struct):
     question: str | None = None
     response: str | None = None
     response_id: str | int | None = None
+    partition: str | None = None
 
 
 def read_links(path: StrPath, *, role: str = "train", partition: str | None = None) -> Links:
     """Links to train on or, if `role` is dev or test, to score on.
 
-    Only there may a question have no response, which marks it as off topic.
+    Only there may a question have no response, which marks it as off topic. A file that holds
+    several partitions gives that of `role`, unless `partition` names another.
     """
-    rows = _link_rows(path)
-    if rows is None:
-        return intent_links(read_corpus(path, role=role, partition=partition))
-    # Or a response that was pasted from two sources could count as two.
-    rows = [LinkRow(*(unicodedata.normalize("NFC", cell) for cell in row)) for row in rows]
+    found = _contents(path, role, partition)
+    if isinstance(found, Corpus):
+        return intent_links(found)
+    rows = list(map(_composed, select(found, str(path), partition, role)))
     links = _joined(rows)
     if not any(question.response_ids for question in links.questions):
         place = rows[0].place if rows else path
@@ -80,29 +82,31 @@ def write_links(links: Links, path: StrPath) -> None:
     write_table(path, ("question", "response_id", "response"), rows)
 
 
-def _link_rows(path: StrPath) -> list[LinkRow] | None:
-    """None if the file is not one of links."""
-    source = Source(path)
+def _contents(path: StrPath, role: str, partition: str | None) -> Iterable[LinkRow] | Corpus:
+    """A file's links or, if it is not one of links, its corpus."""
+    source, causes = Source(path), []
     if (suffix := source.path.suffix.lower()) == ".plist":
-        return list(plist_rows(path))
-    if suffix in _TABLES:
-        return _table_rows(path)
-    if source.path.is_file() and first_object(source).keys() & {"question", "response"}:
-        return list(_json_rows(source))
-    return None
-
-
-def _table_rows(path: StrPath) -> list[LinkRow] | None:
-    try:
-        table = read_table(path, ["question"], ["response", "response_id"], _ALIASES)
-    except CorpusError as no_links:
+        return plist_rows(path)
+    if suffix in TABLE_SUFFIXES:
         try:
-            read_corpus(path, role="train")
-        except CorpusError as no_corpus:
-            causes = dict.fromkeys(map(str, (no_links, no_corpus)))
-            raise CorpusError("\nAnd as a corpus with intents: ".join(causes)) from None
-        return None
-    return [LinkRow(r["question"], r["response"], r["response_id"], r.place) for r in table]
+            return _table_rows(path)
+        except CorpusError as no_links:
+            causes.append(str(no_links))
+    elif source.path.is_file() and first_object(source).keys() & {"question", "response"}:
+        return _json_rows(source)
+    try:
+        return read_corpus(path, role=role, partition=partition)
+    except CorpusError as no_corpus:
+        distinct = dict.fromkeys([*causes, str(no_corpus)])
+        raise CorpusError("\nAnd as a corpus with intents: ".join(distinct)) from None
+
+
+def _table_rows(path: StrPath) -> list[LinkRow]:
+    table = read_table(path, ["question"], ["response", "response_id", "partition"], _ALIASES)
+    return [
+        LinkRow(row["question"], row["response"], row["response_id"], row.place, row.partition)
+        for row in table
+    ]
 
 
 def _json_rows(source: Source) -> Iterator[LinkRow]:
@@ -110,7 +114,13 @@ def _json_rows(source: Source) -> Iterator[LinkRow]:
     for line, place in decode_lines(source, _Line, shape):
         cells = line.question, line.response, line.response_id
         question, response, id = ("" if cell is None else str(cell).strip() for cell in cells)
-        yield LinkRow(question, response, id, place)
+        yield LinkRow(question, response, id, place, line.partition)
+
+
+def _composed(row: LinkRow) -> LinkRow:
+    """In NFC, or a response that was pasted from two sources could count as two."""
+    question, response, id = (unicodedata.normalize("NFC", cell) for cell in row[:3])
+    return LinkRow(question, response, id, row.place)
 
 
 def _joined(rows: Sequence[LinkRow]) -> Links:

@@ -38,6 +38,8 @@ def test_a_port_writes_its_four_results_and_spares_edited_links(tmp_path):
     assert "Errors against return rate" in (tmp_path / "report.html").read_text("utf-8")
     (tmp_path / "asked.txt").write_text("¿Tienes un gato?", "utf-8")
     assert "gato gris" in qa("ask", tmp_path / "model", tmp_path / "asked.txt")
+    with pytest.raises(OutputError, match="this is an input"):
+        qa("port", tmp_path / "links.csv", "--from", "es", "--to", "en", "--out", tmp_path)
     (tmp_path / "links.csv").write_text("question,response\nedited,by me\n")
     with pytest.raises(OutputError, match=r"links\.csv"):
         qa(*command)

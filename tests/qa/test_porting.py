@@ -3,7 +3,7 @@ import codecs
 import pytest
 from msgspec.structs import replace
 
-from slu_port.core.errors import TranslatorError
+from slu_port.core.errors import CorpusError, TranslatorError
 from slu_port.core.utterance import Utterance
 from slu_port.qa.conditions import Versions, score_conditions
 from slu_port.qa.links import Response
@@ -50,6 +50,12 @@ def test_dev_chooses_the_translator_of_questions_and_responses(keeper):
     assert character.ask([foreign("your cat")])[0].response == foreign(
         "A grey cat called Bosun lives with me."
     )
+
+
+def test_dev_cannot_pass_for_test(keeper):
+    dev = abroad(keeper("en.dev"))
+    with pytest.raises(CorpusError, match="test questions are in dev too"):
+        ported(keeper("en.train"), [GOOD], dev=dev, test=dev)
 
 
 def test_what_cannot_be_translated_is_counted_or_kept(keeper, caplog):

@@ -107,6 +107,26 @@ def test_a_corpus_gives_the_intents_of_its_roles_partition(file_of):
     assert (links.texts, links.responses) == (["bye"] * 2, (Response("leave"), Response("thank")))
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("l.csv", "question,response,Split\nWho?,Orla.,training\nWhy?,,test\n"),
+        (
+            "l.jsonl",
+            '{"question": "Who?", "response": "Orla.", "partition": "train"}\n'
+            '{"question": "Why?", "partition": "test"}',
+        ),
+    ],
+)
+def test_links_are_not_trained_on_their_test_partition(file_of, name, content):
+    assert read_links(file_of(name, content)).texts == ["Who?"]
+
+
+def test_a_table_of_intents_needs_no_training_partition_to_be_scored(file_of):
+    path = file_of("l.csv", "text,intent,partition\nhi,greet,dev\nbye,leave,test\n")
+    assert read_links(path, role="test").texts == ["bye"]
+
+
 def test_written_links_read_back_with_their_unlinked_responses(file_of, tmp_path):
     links = read_links(file_of("l.csv", 'question,response\n=1+1,"Two,\nsurely"\n,Unused\n'))
     write_links(links, tmp_path / "again.csv")
