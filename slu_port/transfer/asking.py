@@ -1,18 +1,27 @@
-"""Asking a translator for many texts at once."""
+"""Asking a translator for many texts at once, since Apertium loads its pair for each call."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from slu_port.core.utterance import Utterance
 from slu_port.translators.checks import has_letters
 from slu_port.translators.file import MissingEntriesError
-from slu_port.translators.protocol import Translator
+from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
 
 
 def translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
     """The usable translations, by text."""
     asked = list(dict.fromkeys(texts))
-    replies = zip(asked, translator.translate(asked) if asked else (), strict=True)
-    return {text: reply.strip() for text, reply in replies if reply and reply.strip()}
+    return _usable(asked, translator.translate(asked) if asked else ())
+
+
+def translate_with_marked(
+    translator: MarkingTranslator, sentences: Sequence[Marked], texts: Iterable[str]
+) -> tuple[Sequence[Marked | None], dict[str, str]]:
+    """The replies to marked sentences, and `translate_all` of the texts, from one call."""
+    asked = list(dict.fromkeys(texts))
+    replies = translator.translate_marked([*sentences, *(Marked(text, ()) for text in asked)])
+    plain = (reply.text if reply else None for reply in replies[len(sentences) :])
+    return replies[: len(sentences)], _usable(asked, plain)
 
 
 def translate_if_held(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
@@ -37,3 +46,8 @@ def translate_fragments(
         if 2 * len(error.missing) <= len(set(filter(has_letters, texts)) - sentences):
             raise
         return {}
+
+
+def _usable(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
+    pairs = zip(texts, replies, strict=True)
+    return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}

@@ -8,7 +8,12 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.asking import translate_all, translate_fragments, translate_if_held
+from slu_port.transfer.asking import (
+    translate_all,
+    translate_fragments,
+    translate_if_held,
+    translate_with_marked,
+)
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
@@ -72,20 +77,21 @@ class _Transfer:
     def run(self) -> Ported:
         method = self.settings.method
         if method == "markers" or (method == "auto" and self._can_mark()):
-            texts, outcomes = self._by_markers()
+            texts, outcomes, pieces = self._by_markers()
         elif method == "segments":
-            pieces = translate_all(self.translator, self._segment_texts(self.rows))
+            texts, pieces = self._sentences(self._segment_texts(self.rows))
             outcomes = [by_segments(row, pieces, self.settings.verbatim) for row in self.rows]
-            texts = self._sentences()
         else:
-            texts = self._sentences()
+            texts, pieces = self._sentences()
             outcomes = self._by_projection(texts, range(len(self.rows)))
         if method == "auto":
-            outcomes = self._with_fallbacks(texts, outcomes)
+            outcomes = self._with_fallbacks(texts, outcomes, pieces)
         outcomes = with_value_policies(outcomes, self.settings)
         return Ported(tuple(outcomes), tuple(filter(None, map(_whole_sentence, outcomes, texts))))
 
-    def _with_fallbacks(self, texts: Sequence[str], outcomes: list[Outcome]) -> list[Outcome]:
+    def _with_fallbacks(
+        self, texts: Sequence[str], outcomes: list[Outcome], known: dict[str, str]
+    ) -> list[Outcome]:
         """Where the languages share their word order, every row gets a version by segments too."""
         same_order = keeps_order(outcomes)
         failed = [index for index, outcome in enumerate(outcomes) if not outcome.versions]
@@ -98,30 +104,39 @@ class _Transfer:
             if outcome.source.spans and (same_order or not outcome.versions)
         ]
         needed = self._segment_texts(self.rows[index] for index in wanted)
-        pieces = translate_fragments(self.translator, needed, self.rows)
+        missing = [text for text in needed if text not in known]
+        pieces = known | translate_fragments(self.translator, missing, self.rows)
         for index in wanted:
             segmented = by_segments(self.rows[index], pieces, self.settings.verbatim)
             outcomes[index] = outcomes[index].backed_by(segmented)
         return outcomes
 
-    def _by_markers(self) -> tuple[list[str], list[Outcome]]:
+    def _by_markers(self) -> tuple[list[str], list[Outcome], dict[str, str]]:
+        """The sentences' translations, their outcomes, and the fragments that went with them."""
         if not isinstance(self.translator, MarkingTranslator):
             raise SettingsError(
                 f"{self.translator.name} cannot carry markers; "
                 "choose the method auto, projection or segments"
             )
-        replies = self.translator.translate_marked([marked(row) for row in self.rows])
+        values = self._value_texts(self.rows)
+        # `auto` mostly wants the segments next. A server is not paid for them on that chance.
+        early = self.settings.method == "auto" and not self.translator.online
+        segments = self._segment_texts(row for row in self.rows if early and row.spans)
+        sentences = [marked(row) for row in self.rows]
+        replies, pieces = translate_with_marked(self.translator, sentences, values + segments)
         outcomes = [by_markers(*pair) for pair in zip(self.rows, replies, strict=True)]
+        glosses = {text: pieces[text] for text in values if text in pieces}
         texts = [reply.text if reply else "" for reply in replies]
-        return texts, with_trimmed_edges(outcomes, self._glosses(self.rows))
+        return texts, with_trimmed_edges(outcomes, glosses), pieces
 
     def _by_projection(self, texts: Sequence[str], indices: Sequence[int]) -> list[Outcome]:
         from slu_port.transfer.projection import by_projection
 
+        values = self._value_texts(self.rows[index] for index in indices)
         outcomes = by_projection(
             self.rows,
             texts,
-            glosses=self._glosses(self.rows[index] for index in indices),
+            glosses=translate_if_held(self.translator, values),
             embeddings=self.settings.embeddings,
             labelled=indices,
         )
@@ -131,19 +146,20 @@ class _Transfer:
     def _can_mark(self) -> bool:
         return isinstance(self.translator, MarkingTranslator)
 
-    def _sentences(self) -> list[str]:
+    def _sentences(self, fragments: Sequence[str] = ()) -> tuple[list[str], dict[str, str]]:
+        """Each row's translation, and those of the fragments, from one call."""
         texts = [row.text.strip() for row in self.rows]
-        translations = translate_all(self.translator, filter(None, texts))
-        return [translations.get(text, "") for text in texts]
+        found = translate_all(self.translator, filter(None, [*fragments, *texts]))
+        pieces = {text: found[text] for text in fragments if text in found}
+        return [found.get(text, "") for text in texts], pieces
 
     def _segment_texts(self, rows: Iterable[Utterance]) -> list[str]:
         return segment_texts(rows, self.settings.verbatim)
 
-    def _glosses(self, rows: Iterable[Utterance]) -> dict[str, str]:
-        """Each span's translation on its own."""
+    def _value_texts(self, rows: Iterable[Utterance]) -> list[str]:
+        """The spans' words, whose translations on their own are their glosses."""
         spans = ((row.surface(span).strip(), span.label) for row in rows for span in row.spans)
-        texts = (text for text, label in spans if label not in self.settings.verbatim)
-        return translate_if_held(self.translator, texts)
+        return [text for text, label in spans if label not in self.settings.verbatim]
 
 
 def _whole_sentence(outcome: Outcome, translation: str) -> str:

@@ -7,6 +7,7 @@ from slu_port.core.tokens import tokenize
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.marks import plain
 from slu_port.translators.protocol import Mark, Marked
 
 WORDS = {
@@ -67,6 +68,8 @@ class Marking(WordByWord):
         return [self._reply(sentence) for sentence in sentences]
 
     def _reply(self, sentence):
+        if not sentence.marks and sentence.text not in self.replies:
+            return plain(self.translate([sentence.text])[0])
         if sentence.text not in self.replies:
             return self._marked(sentence)
         if (reply := self.replies[sentence.text]) is None:

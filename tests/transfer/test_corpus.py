@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,3 +107,20 @@ def test_every_utterance_crosses_with_all_its_labels_or_is_counted(rows, kind, b
 def test_a_file_of_whole_sentences_may_happen_to_hold_most_of_the_values(tmp_path):
     entries = SENTENCES | {"Oslo": "Oslo", "Lyon": "Lyon"}
     assert port(corpus_of(*TRIPS[:2]), file_translator(tmp_path, entries)).counts.kept == 2
+
+
+@pytest.mark.parametrize("method", ["auto", "segments", "markers"])
+def test_a_local_translator_is_called_once(method):
+    translator = Marking()
+    called = "translate" if method == "segments" else "translate_marked"
+    setattr(translator, called, spy := Mock(wraps=getattr(translator, called)))
+    port(corpus_of(*TRIPS), translator, method=method)
+    assert spy.call_count == 1
+    assert len(translator.asked) == len(set(translator.asked))
+
+
+def test_a_server_is_not_sent_segments_that_another_word_order_has_no_use_for():
+    translator = Marking(backwards=True)
+    translator.online = True
+    port(corpus_of(*TRIPS), translator)
+    assert set(translator.asked) == {"Oslo", "two nights", "Lyon", "Bergen"}

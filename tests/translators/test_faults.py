@@ -86,3 +86,11 @@ list(in_threads(open_translator("apertium:fr-es", "fr", "es").translate, [[{TEXT
         os.kill(run.pid, signal.SIGINT)
     assert run.returncode == -signal.SIGINT
     assert not is_running(pid_file)
+
+
+def test_a_text_that_translates_to_nothing_starts_no_program_on_a_rerun(stage, tmp_path):
+    translator = stage(f"sed 's/{TEXT}//'")
+    assert translator.translate([TEXT]) == [None]
+    (tmp_path / "pid").unlink()
+    assert translator.translate([TEXT]) == [None]
+    assert not (tmp_path / "pid").exists()

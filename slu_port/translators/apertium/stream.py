@@ -28,12 +28,14 @@ def encode(sentence: Marked, index: int) -> bytes:
 
 
 def decode(segment: bytes, index: int) -> Marked | None:
-    """A segment's translation; None unless it still ends with its own number."""
+    """A segment's translation; None unless it still ends with its own number.
+
+    An empty one is an answer too: once cached, no rerun loads the dictionaries for it.
+    """
     text, _, number = segment.decode(errors="replace").rpartition("[][#")
     if number.rstrip() != f"{index}]":
         return None
-    translation = from_pieces(_pieces(text.replace(_TILDE, "~").rstrip().removesuffix(".")))
-    return translation if translation.text else None
+    return from_pieces(_pieces(text.replace(_TILDE, "~").rstrip().removesuffix(".")))
 
 
 def _bound(piece: Piece) -> str:
