@@ -8,7 +8,7 @@ from slu_port.core.files import StrPath
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.results import Translation
 from slu_port.phrasebook.words import DependencyParser
-from slu_port.speech.protocol import Heard
+from slu_port.speech.protocol import Heard, encodable
 from slu_port.speech.recognition import Remembering, open_recognizer, recognise
 from slu_port.speech.synthesis import synthesise
 from slu_port.speech.voices import open_voice
@@ -26,7 +26,7 @@ def translate_audio(
     heard = list(recognise(paths, open_recognizer(recognizer, book.contents.source)))
     results = book.for_speech().translate(list(map(_transcript, heard)), parser, fallback)
     return [
-        replace(result, id=str(path), declined=each.message or result.declined)
+        replace(result, id=encodable(str(path)), declined=each.message or result.declined)
         for result, path, each in zip(results, paths, heard, strict=True)
     ]
 

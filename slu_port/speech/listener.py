@@ -1,6 +1,5 @@
 """A recognizer, a language model and a concept model, working together."""
 
-import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -40,9 +39,7 @@ class Understood(NamedTuple):
         fields = {**msgspec.to_builtins(self.utterance), "spans": self.utterance.spans}
         if self.heard.fault:
             fields |= {"fault": self.heard.fault, "error": self.heard.message}
-        # A file's name need not be UTF-8, and one such name must not end the batch.
-        line = json.dumps(msgspec.to_builtins(fields), ensure_ascii=False, separators=(",", ":"))
-        return line.encode(errors="replace").decode()
+        return msgspec.json.encode(fields).decode()
 
 
 @dataclass(frozen=True)

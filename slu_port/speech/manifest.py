@@ -15,7 +15,7 @@ from slu_port.formats.markup import parse_markup
 from slu_port.formats.partitions import select
 from slu_port.formats.source import Source
 from slu_port.formats.tables import TABLE_SUFFIXES, TableRow, read_table
-from slu_port.speech.protocol import Heard, Hypothesis
+from slu_port.speech.protocol import Heard, Hypothesis, encodable
 
 MAX_HYPOTHESES = 100
 
@@ -74,8 +74,8 @@ def list_recordings(paths: Iterable[StrPath]) -> Iterator[Recording]:
         if path.suffix.lower() in _MANIFEST_SUFFIXES:
             yield from read_manifest(path)
         else:
-            files = _audio_files(path) if path.is_dir() else [path]
-            yield from (Recording(Utterance(id=str(file), text=""), file) for file in files)
+            for file in _audio_files(path) if path.is_dir() else [path]:
+                yield Recording(Utterance(id=encodable(str(file)), text=""), file)
 
 
 def is_manifest(path: StrPath) -> bool:

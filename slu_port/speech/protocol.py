@@ -36,8 +36,13 @@ class Heard(msgspec.Struct, frozen=True):
                 text = _SENTENCE_MARKS.sub("", hypothesis.text)
                 distinct.setdefault(words, Hypothesis(text, hypothesis.score))
         if not distinct:
-            return cls((), "no-speech", f"{place}: no words were recognised")
+            return cls((), "no-speech", encodable(f"{place}: no words were recognised"))
         return cls(tuple(distinct.values()))
+
+
+def encodable(text: str) -> str:
+    """A file's name need not be UTF-8, and printing one such name must not end the batch."""
+    return text.encode(errors="replace").decode()
 
 
 class Recognizer(Protocol):

@@ -10,7 +10,7 @@ from slu_port.core.cache_folder import cache_folder, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import StrPath, write_file
 from slu_port.speech.audio import AudioError, Samples, read_audio
-from slu_port.speech.protocol import Heard, Hypothesis, Recognizer
+from slu_port.speech.protocol import Heard, Hypothesis, Recognizer, encodable
 from slu_port.speech.sphinx import Sphinx
 from slu_port.speech.whisper import DEFAULT_MODEL, Whisper
 
@@ -36,7 +36,7 @@ def recognise(paths: Iterable[StrPath], recognizer: Recognizer) -> Iterator[Hear
         try:
             yield Heard.of(recognizer.hear(read_audio(path)), str(path))
         except AudioError as error:
-            yield Heard((), error.fault, str(error))
+            yield Heard((), error.fault, encodable(str(error)))
 
 
 class Remembering:

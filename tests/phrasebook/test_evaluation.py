@@ -1,3 +1,5 @@
+import msgspec
+
 from slu_port.phrasebook import hearing
 from slu_port.phrasebook.evaluation import FINE, MEMORY, THESAURUS, evaluate
 from slu_port.phrasebook.tuning import tune
@@ -49,8 +51,9 @@ def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path,
     monkeypatch.setattr(hearing, "open_recognizer", lambda *_: Listener())
     (transcript,) = hearing.speak_and_recognise(["hello"], "en", "", "espeak:en")
     assert transcript == "i want a cider giraffe"
-    (damaged := tmp_path / "damaged.wav").write_bytes(b"RIFF")
+    (damaged := tmp_path / "\udce9-damaged.wav").write_bytes(b"RIFF")
     paths = [*synthesise(["hello"], open_voice("espeak:en", "en")), damaged]
     good, bad = hearing.translate_audio(book, paths, "", parse)
     assert (good.id, good.translation) == (str(paths[0]), "Quiero una sidra.")
     assert bad.translation is None and "damaged.wav" in bad.declined
+    assert msgspec.json.encode(bad).count(b"?-damaged.wav") == 2  # its name is not UTF-8

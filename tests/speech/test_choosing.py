@@ -5,7 +5,7 @@ import pytest
 from slu_port.core.errors import CorpusError
 from slu_port.speech.evaluation import evaluate
 from slu_port.speech.listener import Listener
-from slu_port.speech.manifest import Recording
+from slu_port.speech.manifest import Recording, list_recordings
 from slu_port.speech.protocol import Heard, Hypothesis
 from slu_port.speech.rescoring import Rescorer
 from slu_port.speech.results import Weights
@@ -88,3 +88,9 @@ def test_without_kenlm_only_rescoring_is_left_out(models, arpa, rows, monkeypatc
     assert heard.text == test[0].sound.nbest[0].text
     assert evaluate(listener, misheard(rows[:6]), test).result.weights.language == 0
     assert caplog.text.count("kenlm is not installed") == 1
+
+
+def test_a_file_whose_name_is_not_utf_8_gets_its_line(models, tmp_path):
+    recordings = list_recordings([tmp_path / "\udce9.wav"])
+    (result,) = Listener(models["crf"], "pocketsphinx", None).listen(recordings, Weights())
+    assert result.to_json().count("?.wav") == 2
