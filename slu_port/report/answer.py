@@ -18,10 +18,12 @@ class Answer(NamedTuple):
 
     @property
     def value(self) -> float:
+        """The chosen model's score."""
         return getattr(self.scores, self.measure)
 
     @property
     def source_value(self) -> float | None:
+        """The source-language model's, if it was measured."""
         return getattr(self.source_scores, self.measure, None)
 
 

@@ -50,19 +50,21 @@ class Axis:
 
 @dataclass(frozen=True)
 class Chart:
-    """Series on shared axes. There must be at least one point, and all must be finite."""
+    """A grey series and a blue one. There must be at least one point, and all must be finite."""
 
     x_title: str
     y_title: str
-    series: Sequence[Series]
+    series: tuple[Series, Series]
 
     @cached_property
     def x_axis(self) -> Axis:
+        """Its ticks are whole numbers if every x is a count."""
         values = [point.x for series in self.series for point in series.points]
         return Axis.around(values, whole=all(isinstance(value, int) for value in values))
 
     @cached_property
     def y_axis(self) -> Axis:
+        """It spans the data, and need not start at zero."""
         return Axis.around([point.y for series in self.series for point in series.points])
 
 

@@ -25,8 +25,8 @@ def _error_return_chart(scores: Evaluation) -> Chart:
     curve = [Point(0.0, 0.0), *(Point(cut.return_rate, cut.error_rate) for cut in scores.curve)]
     note = f"{scores.return_rate:.1f}% answered, {scores.error_rate:.1f}% wrongly"
     chosen = Point(scores.return_rate, scores.error_rate, note)
-    series = [
+    series = (
         Series("every threshold", curve, dots=False),
         Series("this character", [chosen], line=False),
-    ]
+    )
     return Chart("return rate, %", "errors, % of all questions", series)

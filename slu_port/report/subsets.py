@@ -29,7 +29,7 @@ def subset_chart(search: SearchResult, measure: str, short: Mapping[str, str]) -
 
     every = Series("every subset", [*map(point, search.scores)], line=False)
     best = Series("best of its size", [*map(point, search.best_by_size)])
-    return Chart("translators combined", f"{measure} on dev", [every, best])
+    return Chart("translators combined", f"{measure} on dev", (every, best))
 
 
 def contribution(search: SearchResult, translator: str) -> Contribution:
