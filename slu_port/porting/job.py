@@ -45,4 +45,7 @@ def prepare(recipe: AnyRecipe) -> Job:
     if TranslatedInput.kind in settings.models:
         named = [recipe.back_translator] if recipe.back_translator else []
         back_translator = open_translators(named, recipe.target, recipe.source)[0]
-    return Job(recipe, settings, inputs, translators, back_translator)
+    job = Job(recipe, settings, inputs, translators, back_translator)
+    if recipe.models is None and "two-level" not in settings.models:
+        job.note("The two-level model was left out: it needs pynini, which conda-forge has.")
+    return job

@@ -45,7 +45,8 @@ class Recipe(msgspec.Struct, Generic[Data, Spec], frozen=True, kw_only=True, ren
     null_label: str | None = None
     translators: Sequence[Spec] = ()
     back_translator: Spec | None = None
-    models: Sequence[str] = ("crf", "two-level")
+    models: Sequence[str] | None = None
+    """By default the CRF, and the two-level model where pynini is installed."""
     preset: Literal["default", "paper"] = "default"
     fit_on_dev: bool = False
     seed: int = 0

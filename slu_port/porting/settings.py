@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError
+from slu_port.core.extras import installed
 from slu_port.models.settings import KINDS, ModelSettings
 from slu_port.ngram.settings import LmSettings
 from slu_port.porting.recipe import AnyRecipe, check_names
@@ -15,6 +16,7 @@ from slu_port.search.settings import SearchSettings
 from slu_port.transfer.settings import TransferSettings
 
 MODEL_NAMES = (*KINDS, TranslatedInput.kind)
+_MODEL_TABLES = ("crf", "two_level", "neural")
 
 Table = TypeVar("Table", bound=msgspec.Struct)
 
@@ -38,15 +40,15 @@ def resolve_settings(recipe: AnyRecipe) -> PortSettings:
     paper = recipe.preset == "paper"
     if not paper and recipe.preset != "default":
         raise SettingsError(f"{recipe.preset!r} is not a preset; choose default or paper")
-    if not recipe.models or not set(recipe.models) <= set(MODEL_NAMES):
+    models = _default_models() if recipe.models is None else recipe.models
+    if not models or not set(models) <= set(MODEL_NAMES):
         raise SettingsError(
-            f"cannot train {', '.join(recipe.models) or 'no model'}; "
-            f"choose from {', '.join(MODEL_NAMES)}"
+            f"cannot train {', '.join(models) or 'no model'}; choose from {', '.join(MODEL_NAMES)}"
         )
     model = ModelSettings.paper() if paper else ModelSettings()
     kinds = {name: _overlay(getattr(model, name), recipe, name) for name in _MODEL_TABLES}
     return PortSettings(
-        tuple(dict.fromkeys(recipe.models)),
+        tuple(dict.fromkeys(models)),
         _overlay(TransferSettings.paper() if paper else TransferSettings(), recipe, "transfer"),
         msgspec.convert(
             {**msgspec.structs.asdict(model), **kinds, "seed": recipe.seed}, ModelSettings
@@ -56,7 +58,8 @@ def resolve_settings(recipe: AnyRecipe) -> PortSettings:
     )
 
 
-_MODEL_TABLES = ("crf", "two_level", "neural")
+def _default_models() -> tuple[str, ...]:
+    return ("crf", "two-level") if installed("pynini") else ("crf",)
 
 
 def _overlay(preset: Table, recipe: AnyRecipe, name: str) -> Table:

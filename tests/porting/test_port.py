@@ -1,12 +1,19 @@
 import json
 import shutil
+import sys
 
 import openpyxl
 import pytest
 from msgspec.structs import replace
 
 from slu_port.api import port, search_translators
-from slu_port.core.errors import CorpusError, OutputError, SettingsError, TranslatorError
+from slu_port.core.errors import (
+    CorpusError,
+    MissingDependencyError,
+    OutputError,
+    SettingsError,
+    TranslatorError,
+)
 from slu_port.formats.reading import read_corpus
 from slu_port.porting import candidates, selection
 from slu_port.porting.loading import load_model
@@ -225,3 +232,14 @@ def test_a_recipe_runs_from_the_command_line(cli, french, spanish, saved, tmp_pa
     )
     searched = cli("search", tmp_path / "recipe.toml", "--model", "crf", "--json")
     assert len(json.loads(searched.stdout)["models"][0]["search"]["scores"]) == 3
+
+
+def test_without_pynini_the_default_port_leaves_the_two_level_model_out(
+    french, spanish, options, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "pynini", None)
+    results = port(french, dev=spanish, **options | {"models": None})
+    assert [each.model for each in results.models] == ["crf"]
+    assert any("pynini" in note for note in results.notes)
+    with pytest.raises(MissingDependencyError, match="pynini"):
+        port(french, dev=spanish, **options | {"models": ["two-level"]})
