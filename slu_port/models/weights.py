@@ -76,14 +76,18 @@ class Weights:
     @classmethod
     def of(cls, labels: tuple[str, ...], keys: Keys, columns: Indices, values: Floats) -> "Weights":
         """The table with these cells. Values of the same cell add up."""
-        order = np.lexsort((columns, keys))
-        keys, columns = keys[order], columns[order]
-        is_new = np.ones(len(keys), bool)
-        is_new[1:] = (keys[1:] != keys[:-1]) | (columns[1:] != columns[:-1])
-        sums = np.bincount(is_new.cumsum() - 1, values[order]).astype(np.float32)
-        distinct, starts = np.unique(keys[is_new], return_index=True)
-        narrow = columns[is_new].astype(np.min_scalar_type(len(labels)))
-        return cls(labels, distinct, np.append(starts, len(sums)), narrow, sums)
+        distinct, rows = np.unique(keys, return_inverse=True)
+        return cls._of_rows(labels, distinct, rows, columns, values)
+
+    @classmethod
+    def _of_rows(
+        cls, labels: tuple[str, ...], keys: Keys, rows: Indices, columns: Indices, values: Floats
+    ) -> "Weights":
+        from scipy.sparse import csr_array
+
+        table = csr_array((values, (rows, columns)), (len(keys), len(labels)), np.float32)
+        narrow = table.indices.astype(np.min_scalar_type(len(labels)))
+        return cls(labels, keys, table.indptr.astype(np.intp), narrow, table.data)
 
     @classmethod
     def pooled(cls, tables: Sequence["Weights"], *, mean: bool) -> "Weights":
@@ -92,13 +96,16 @@ class Weights:
         A feature's mean is over the tables that have it, since the others never saw it.
         """
         labels = tuple(sorted({label for table in tables for label in table.labels}))
-        keys = np.concatenate([table.keys.repeat(np.diff(table.row_starts)) for table in tables])
-        columns = [_positions(table.labels, labels)[table.columns] for table in tables]
-        total = cls.of(
-            labels, keys, np.concatenate(columns), np.concatenate([t.values for t in tables])
+        all_keys = np.concatenate([table.keys for table in tables])
+        keys, rows, holders = np.unique(all_keys, return_inverse=True, return_counts=True)
+        total = cls._of_rows(
+            labels,
+            keys,
+            rows.repeat(np.concatenate([np.diff(table.row_starts) for table in tables])),
+            np.concatenate([_positions(table.labels, labels)[table.columns] for table in tables]),
+            np.concatenate([table.values for table in tables]),
         )
         if mean:
-            holders = np.unique(np.concatenate([t.keys for t in tables]), return_counts=True)[1]
             total.values[:] /= holders.repeat(np.diff(total.row_starts))
         return total
 
