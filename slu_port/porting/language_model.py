@@ -3,7 +3,6 @@
 import logging
 from pathlib import Path
 
-from slu_port.core.cache_folder import fingerprint
 from slu_port.core.extras import installed
 from slu_port.ngram.language_model import build_language_model, subset_perplexity
 from slu_port.ngram.perplexity import measure_perplexity
@@ -21,15 +20,13 @@ def search_language_model(job: Job, ports: Ports) -> SearchResult | None:
         return None
     logger.info("Choosing the translators for the language model")
     texts, dev = _sentences(ports), [row.text for row in job.inputs.dev]
-    # The vocabulary is shared, so every score depends on every translator.
-    shared = fingerprint(texts, dev, job.settings.lm)
+    # A subset takes less time than sending it to a worker, or than keeping its score.
     return search_subsets(
         list(ports),
         subset_perplexity(texts, dev, job.settings.lm),
         higher_is_better=False,
         description="language model",
-        keys={name: fingerprint(shared, name) for name in ports},
-        settings=job.settings.search,
+        strategy=job.settings.search.strategy,
     )
 
 

@@ -10,11 +10,10 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.extras import installed
 from slu_port.core.files import StrPath, check_not_input, read_lines
 from slu_port.core.utterance import Utterance
-from slu_port.formats.reading import read_texts
+from slu_port.formats.reading import as_texts
 from slu_port.ngram.language_model import LmSettings, build_language_model, subset_perplexity
 from slu_port.ngram.perplexity import Perplexity, measure_perplexity
 from slu_port.ngram.slot_values import with_value_lists
-from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import SearchResult, search_subsets
 
 logger = logging.getLogger(__name__)
@@ -50,13 +49,12 @@ def make_lm(
     check_not_input(out, *texts, *general, dev, general_arpa, vocabulary)
     corpora = _named_corpora(texts)
     lines = {name: _lines(corpus) for name, corpus in corpora.items()}
-    dev_lines = None if dev is None else _lines(_corpus(dev, "dev"))
+    dev_lines = None if dev is None else _lines(as_texts(dev, role="dev"))
     words = read_lines(vocabulary) if isinstance(vocabulary, str | os.PathLike) else vocabulary
     search = None
     if dev_lines is not None:
         scorer = subset_perplexity(lines, dev_lines, settings, words)
-        in_process = SearchSettings(jobs=1)  # a subset takes far less than starting a worker
-        search = search_subsets(list(lines), scorer, higher_is_better=False, settings=in_process)
+        search = search_subsets(list(lines), scorer, higher_is_better=False)
     chosen = search.best.names if search else list(lines)
     model = build_language_model(
         lines,
@@ -73,18 +71,10 @@ def make_lm(
 
 
 def _named_corpora(texts: Sequence[Text]) -> dict[str, Corpus]:
-    return {
-        str(text) if isinstance(text, str | os.PathLike) else f"#{number}": _corpus(text, "train")
-        for number, text in enumerate(texts, 1)
-    }
-
-
-def _corpus(text: Text, role: str) -> Corpus:
-    if isinstance(text, str | os.PathLike):
-        return read_texts(text, role=role)
-    if isinstance(text, Corpus):
-        return text
-    return Corpus(tuple(Utterance(text=row) if isinstance(row, str) else row for row in text))
+    names = (
+        str(t) if isinstance(t, str | os.PathLike) else f"#{n}" for n, t in enumerate(texts, 1)
+    )
+    return {name: as_texts(text, role="train") for name, text in zip(names, texts, strict=True)}
 
 
 def _lines(corpus: Corpus) -> list[str]:

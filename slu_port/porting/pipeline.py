@@ -1,6 +1,6 @@
 """A port from start to finish."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -9,6 +9,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.files import write_file
 from slu_port.core.output_folder import check_output, publishing
+from slu_port.core.utterance import Utterance
 from slu_port.formats.writing import native_name, write_corpus
 from slu_port.metrics.mistakes import find_mistakes
 from slu_port.porting.candidates import refit_with_dev, source_models, train_candidates
@@ -24,7 +25,7 @@ from slu_port.porting.ported_corpus import (
 )
 from slu_port.porting.recipe import AnyRecipe
 from slu_port.porting.results import Results, Searches, Sizes
-from slu_port.porting.selection import search_models
+from slu_port.porting.selection import search_models, search_workers
 from slu_port.porting.sheets import DEV_SHEET_NAME, read_corrections, write_sheets
 from slu_port.porting.speech_subsets import SUBSETS_NAME, save_subsets
 from slu_port.porting.translation import Ports, describe_translators, translate_corpus
@@ -39,8 +40,7 @@ def run_search(recipe: AnyRecipe) -> Searches:
         raise SettingsError("a search compares subsets on a dev set; add --dev")
     job = prepare(msgspec.structs.replace(recipe, test=None))
     corrections = read_corrections(job, Path(recipe.out)) if recipe.out else []
-    ports = with_corrections(translate_corpus(job), corrections)
-    return Searches(search_models(job, ports), search_language_model(job, ports))
+    return _translate_and_search(job, corrections)[1]
 
 
 def run_port(recipe: AnyRecipe, write_report: Callable[[list[Results], Path], None]) -> Results:
@@ -50,17 +50,23 @@ def run_port(recipe: AnyRecipe, write_report: Callable[[list[Results], Path], No
     out, job = Path(recipe.out), prepare(recipe)
     _check_output(job, out)
     corrections = read_corrections(job, out)
-    translated = translate_corpus(job)
-    searched = with_corrections(translated, corrections)
-    searches = Searches(search_models(job, searched), search_language_model(job, searched))
+    translated, searches = _translate_and_search(job, corrections)
     ports = finish_ports(job, translated, corrections)
     with publishing(out) as staged:
-        save_subsets(job, searched, staged)
+        save_subsets(job, with_corrections(translated, corrections), staged)
         results = _build(job, ports, searches, staged, out.resolve().name)
         write_file(staged / "results.json", msgspec.json.format(msgspec.json.encode(results)))
         write_report([results], staged / "report.html")
     write_sheets(job, _used(ports, results.chosen.translators), out)
     return results
+
+
+def _translate_and_search(job: Job, corrections: Sequence[Utterance]) -> tuple[Ports, Searches]:
+    with search_workers(job) as workers:
+        translated = translate_corpus(job)
+        ports = with_corrections(translated, corrections)
+        language_model = search_language_model(job, ports)
+        return translated, Searches(search_models(job, ports, workers), language_model)
 
 
 def _used(ports: Ports, names: Subset) -> Ports:

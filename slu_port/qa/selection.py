@@ -11,6 +11,7 @@ from slu_port.qa.settings import QaSettings, RankerKind
 from slu_port.qa.training import train_character
 from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
+from slu_port.search.workers import open_workers
 
 _SOURCE = "the source language"
 
@@ -44,9 +45,15 @@ def select(
     parts = {**translations, _SOURCE: source_links} if source_links else translations
     scorer = _DevAccuracy(parts, language, settings, dev)
     keys = {name: fingerprint(part, language, settings, dev) for name, part in translations.items()}
-    result = search_subsets(
-        list(translations), scorer, description="Choosing translators", keys=keys, settings=search
-    )
+    with open_workers(search) as workers:
+        result = search_subsets(
+            list(translations),
+            scorer,
+            description="Choosing translators",
+            keys=keys,
+            strategy=search.strategy,
+            workers=workers,
+        )
     best = result.best
     # The neural ranker's embeddings learn from the source questions.
     both = source_links is not None and (neural or scorer((*best.names, _SOURCE)) >= best.score)

@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 import msgspec
 
+Strategy = Literal["auto", "exhaustive", "greedy"]
+
 
 class SearchSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The `[search]` table of a recipe."""
 
-    strategy: Literal["auto", "exhaustive", "greedy"] = "auto"
+    strategy: Strategy = "auto"
     """`auto` is exhaustive up to six translators, and greedy beyond."""
     jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
     """Worker processes; one for each core by default."""

@@ -1,8 +1,6 @@
 """One search serves concept models, language models and rankers: it takes a scoring function."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import cache
 
 import msgspec
 
@@ -10,10 +8,12 @@ from slu_port.core.cache_folder import code_fingerprint, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.progress import track
 from slu_port.search import strategies
-from slu_port.search.settings import SearchSettings
+from slu_port.search.settings import Strategy
 from slu_port.search.store import ScoreStore
 from slu_port.search.strategies import Subset
-from slu_port.search.workers import ScoreAll, Scorer, open_workers
+from slu_port.search.workers import Workers, in_this_process
+
+Scorer = Callable[[Subset], float]
 
 MAX_EXHAUSTIVE_BY_DEFAULT = 6
 MAX_EXHAUSTIVE = 12
@@ -50,70 +50,44 @@ def search_subsets(
     higher_is_better: bool = True,
     description: str = "",
     keys: Mapping[str, str] | None = None,
-    settings: SearchSettings = SearchSettings(),
+    strategy: Strategy = "auto",
+    workers: Workers = in_this_process,
 ) -> SearchResult:
     """Score subsets of `names`, each given to the picklable `scorer` in the order of `names`.
 
     `keys` holds, for each name, a fingerprint of all that its part in a score depends on.
     With them, finished subsets are kept between runs.
     """
-    method = _method(len(names), settings)
+    method = _method(len(names), strategy)
     scores: dict[Subset, float] = {}
     sign = -1 if higher_is_better else 1
 
-    def ranked(subsets: Sequence[Subset]) -> list[Subset]:
+    def rank(subsets: Sequence[Subset]) -> list[Subset]:
+        if new := [subset for subset in subsets if subset not in scores]:
+            scores.update(track(score_subsets(new, scorer, keys, workers), description, len(new)))
         return sorted(subsets, key=lambda subset: (sign * scores[subset], len(subset), subset))
 
-    with _scoring(scorer, description, keys, settings) as score:
-
-        def rank(subsets: Sequence[Subset]) -> list[Subset]:
-            if new := [subset for subset in subsets if subset not in scores]:
-                scores.update(score(new))
-            return ranked(subsets)
-
-        getattr(strategies, method)(tuple(names), rank)
-    return SearchResult(method, tuple(SubsetScore(s, scores[s]) for s in ranked(list(scores))))
+    getattr(strategies, method)(tuple(names), rank)
+    return SearchResult(method, tuple(SubsetScore(s, scores[s]) for s in rank(list(scores))))
 
 
-def score_subsets(
-    subsets: Sequence[Subset],
-    scorer: Scorer,
-    *,
-    description: str = "",
-    keys: Mapping[str, str] | None = None,
-    settings: SearchSettings = SearchSettings(),
-) -> dict[Subset, float]:
-    """Score just these subsets; the arguments are those of `search_subsets`."""
-    with _scoring(scorer, description, keys, settings) as score:
-        return score(subsets)
-
-
-@contextmanager
-def _scoring(
-    scorer: Scorer, description: str, keys: Mapping[str, str] | None, settings: SearchSettings
-) -> Iterator[Callable[[Sequence[Subset]], dict[Subset, float]]]:
-    with ExitStack() as stack:
-        workers = cache(lambda: stack.enter_context(open_workers(scorer, settings)))
-        yield lambda new: dict(track(_scored(new, workers, keys), description, len(new)))
-
-
-def _method(n_names: int, settings: SearchSettings) -> str:
+def _method(n_names: int, strategy: Strategy) -> str:
     if n_names == 0:
         raise SettingsError("there is nothing to search; name at least one translator")
-    if settings.strategy == "auto":
+    if strategy == "auto":
         return "exhaustive" if n_names <= MAX_EXHAUSTIVE_BY_DEFAULT else "greedy"
-    if settings.strategy == "exhaustive" and n_names > MAX_EXHAUSTIVE:
+    if strategy == "exhaustive" and n_names > MAX_EXHAUSTIVE:
         raise SettingsError(
             f"an exhaustive search takes at most {MAX_EXHAUSTIVE} translators, and there are "
             f"{n_names}; use the greedy strategy"
         )
-    return settings.strategy
+    return strategy
 
 
-def _scored(
-    subsets: Sequence[Subset], workers: Callable[[], ScoreAll], keys: Mapping[str, str] | None
+def score_subsets(
+    subsets: Sequence[Subset], scorer: Scorer, keys: Mapping[str, str] | None, workers: Workers
 ) -> Iterator[tuple[Subset, float]]:
-    """Stored scores first. Workers start only if some are missing."""
+    """Each of just these subsets with its score, the stored ones first."""
     store = ScoreStore()
     missing: dict[Subset, str | None] = {}
     # Single names go first, since others may reuse their work; then the largest, to end together.
@@ -123,7 +97,7 @@ def _scored(
             yield subset, stored
         else:
             missing[subset] = key
-    for subset, score in workers()(list(missing)) if missing else ():
+    for subset, score in workers(scorer, list(missing)) if missing else ():
         if key := missing[subset]:
             store.put(key, float(score))
         yield subset, float(score)

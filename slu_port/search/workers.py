@@ -1,69 +1,83 @@
-"""Where subsets are scored: in this process, on every core, or on a Dask cluster."""
+"""Where work is done: in this process, on every core, or on a Dask cluster."""
 
 import os
+import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, as_completed
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
 
 from slu_port.core.errors import SettingsError, WorkerError
 from slu_port.core.extras import require
 from slu_port.search.settings import SearchSettings
-from slu_port.search.strategies import Subset
 
-Scorer = Callable[[Subset], float]
-ScoreAll = Callable[[Sequence[Subset]], Iterator[tuple[Subset, float]]]
-"""Yields each subset with its score as soon as it is finished."""
+Work = Callable[[Any], Any]
+Workers = Callable[[Work, Sequence[Any]], Iterator[tuple[Any, Any]]]
+"""Starts the work on the items in order, and yields each with its result once it is finished.
+
+A worker keeps one copy of the work for all its items, so what that prepares is prepared once.
+"""
 
 _CLUSTER_TIMEOUT_SECONDS = 30
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _RESUME = "finished subsets are kept, so run the same command again"
 
-_installed_scorer: Scorer
 # Trainers share C's random state, so a worker with several threads still takes turns.
 _turn = threading.Lock()
 
 
-def open_workers(scorer: Scorer, settings: SearchSettings) -> AbstractContextManager[ScoreAll]:
-    """Workers that each hold the scorer. None of them outlives the block."""
+def in_this_process(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+    """The `Workers` for work that takes less time than sending it away."""
+    return ((item, work(item)) for item in items)
+
+
+def open_workers(
+    settings: SearchSettings, preload: Sequence[str] = ()
+) -> AbstractContextManager[Workers]:
+    """Workers that do not outlive the block. New processes import `preload` while it begins."""
     from joblib import cpu_count
 
     if settings.scheduler:
-        return _cluster(scorer, settings.scheduler)
+        return _cluster(settings.scheduler)
     jobs = settings.jobs or cpu_count()
-    if jobs == 1:
-        return nullcontext(lambda subsets: ((subset, scorer(subset)) for subset in subsets))
-    return _processes(scorer, jobs)
+    return nullcontext(in_this_process) if jobs == 1 else _processes(jobs, preload)
 
 
 @contextmanager
-def _processes(scorer: Scorer, jobs: int) -> Iterator[ScoreAll]:
+def _processes(jobs: int, preload: Sequence[str]) -> Iterator[Workers]:
     # Unlike multiprocessing, loky does not run the user's script again in each worker.
+    import cloudpickle
     from joblib.externals.loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(
-        jobs, initializer=_install, initargs=(scorer, os.getpid()), env=_ONE_THREAD
+        jobs, initializer=_start, initargs=(os.getpid(), preload), env=_ONE_THREAD
     )
 
-    def score_all(subsets: Sequence[Subset]) -> Iterator[tuple[Subset, float]]:
-        futures = {pool.submit(_score_installed, subset): subset for subset in subsets}
+    def workers(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+        packed = cloudpickle.dumps(work)
+        futures = {pool.submit(_do_packed, packed, item): item for item in items}
         return ((futures[future], future.result()) for future in as_completed(futures))
 
     try:
-        yield score_all
+        if preload:
+            pool.submit(int)  # processes start with the first task
+        yield workers
     except BrokenExecutor:
         raise WorkerError(
-            f"a search worker died, perhaps for lack of memory; {_RESUME}, with a lower --jobs"
+            f"a worker died, perhaps for lack of memory; {_RESUME}, with a lower --jobs"
         ) from None
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _install(scorer: Scorer, parent_pid: int) -> None:
-    global _installed_scorer
-    _installed_scorer = scorer
+def _start(parent_pid: int, preload: Sequence[str]) -> None:
     threading.Thread(target=_die_with, args=(parent_pid,), daemon=True).start()
+    for module in preload:
+        import_module(module)
 
 
 def _die_with(parent_pid: int) -> None:
@@ -73,12 +87,15 @@ def _die_with(parent_pid: int) -> None:
     os._exit(1)
 
 
-def _score_installed(subset: Subset) -> float:
-    return _installed_scorer(subset)
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
+
+
+def _do_packed(work: bytes, item: Any) -> Any:
+    return _unpacked(work)(item)
 
 
 @contextmanager
-def _cluster(scorer: Scorer, address: str) -> Iterator[ScoreAll]:
+def _cluster(address: str) -> Iterator[Workers]:
     require("distributed", purpose="--scheduler", extra="cluster")
     import distributed
 
@@ -90,24 +107,25 @@ def _cluster(scorer: Scorer, address: str) -> Iterator[ScoreAll]:
             f"{address}: no Dask scheduler with a worker answers there; "
             "start `dask scheduler` and `dask worker`, or leave out --scheduler"
         ) from None
+    last_sent: list[Any] = [None, None]
+
+    def workers(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+        if last_sent[0] is not work:
+            # Every worker gets a copy, so none needs our disk and any may die.
+            last_sent[:] = work, *client.scatter([work], broadcast=True, hash=False)
+        futures = [
+            client.submit(_do_in_turn, last_sent[1], item, pure=False, priority=-position)
+            for position, item in enumerate(items)
+        ]
+        return (future.result() for future in distributed.as_completed(futures, loop=client.loop))
 
     with client:
-        # Every worker gets a copy, so none needs our disk and any may die.
-        [shared] = client.scatter([scorer], broadcast=True, hash=False)
-
-        def score_all(subsets: Sequence[Subset]) -> Iterator[tuple[Subset, float]]:
-            futures = [
-                client.submit(_score_in_turn, shared, subset, pure=False, priority=-position)
-                for position, subset in enumerate(subsets)
-            ]
-            return (f.result() for f in distributed.as_completed(futures, loop=client.loop))
-
         try:
-            yield score_all
+            yield workers
         except (distributed.KilledWorker, CancelledError):
             raise WorkerError(f"{address}: the cluster lost its workers; {_RESUME}") from None
 
 
-def _score_in_turn(scorer: Scorer, subset: Subset) -> tuple[Subset, float]:
+def _do_in_turn(work: Work, item: Any) -> tuple[Any, Any]:
     with _turn:
-        return subset, scorer(subset)
+        return item, work(item)

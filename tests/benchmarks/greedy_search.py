@@ -10,7 +10,7 @@ from pathlib import Path
 
 from slu_port.porting.job import prepare
 from slu_port.porting.recipe import make_recipe
-from slu_port.porting.selection import search_models
+from slu_port.porting.selection import search_models, search_workers
 from slu_port.porting.translation import translate_corpus
 from tests.benchmarks.crf_search import only_translations_cached
 from tests.benchmarks.inputs import FR_ES_ROUTES, massive
@@ -32,7 +32,8 @@ def compare(massive_dir, scratch):
         job = prepare(make_recipe(train, options | {"search": {"strategy": strategy}}))
         with only_translations_cached(scratch):
             start = time.perf_counter()
-            search = search_models(job, ports)[0].search
+            with search_workers(job) as workers:
+                search = search_models(job, ports, workers)[0].search
             seconds = time.perf_counter() - start
         copies = sum(len(entry.names) for entry in search.scores)
         print(

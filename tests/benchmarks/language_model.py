@@ -18,7 +18,6 @@ from slu_port.core.files import read_lines
 from slu_port.ngram.language_model import LmSettings, build_language_model, subset_perplexity
 from slu_port.ngram.perplexity import measure_perplexity
 from slu_port.ngram.pool import _words_of, spoken_sentences
-from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive, ported
 from tests.benchmarks.timing import Ratio, run_cli, seconds
@@ -77,8 +76,7 @@ def _write(path, lines):
 
 def _search(texts, dev, settings):
     scorer = subset_perplexity(texts, dev, settings)
-    one_job = SearchSettings(jobs=1)
-    return search_subsets(list(texts), scorer, higher_is_better=False, settings=one_job).best.names
+    return search_subsets(list(texts), scorer, higher_is_better=False).best.names
 
 
 def _lmplz_perplexity(files, lines, n_words, scratch):

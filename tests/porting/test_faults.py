@@ -14,9 +14,11 @@ import sys, time
 from pathlib import Path
 from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
+from slu_port.search.workers import open_workers
 
 started = Path(sys.argv[1])
-search_subsets("ab", lambda _: (started.touch(), time.sleep(600)), settings=SearchSettings(jobs=2))
+with open_workers(SearchSettings(jobs=2)) as workers:
+    search_subsets("ab", lambda _: (started.touch(), time.sleep(600)), workers=workers)
 """
 
 

@@ -9,8 +9,12 @@ import pytest
 from slu_port.core.errors import SettingsError, WorkerError
 from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
+from slu_port.search.workers import open_workers
 
-HERE = SearchSettings(jobs=1)
+
+def search_on(settings, names, scorer):
+    with open_workers(settings) as workers:
+        return search_subsets(names, scorer, workers=workers)
 
 
 def make_scorer(seconds=0.0):
@@ -39,20 +43,20 @@ def keys(names):
 
 
 def test_five_names_make_31_subsets_and_ties_go_to_the_smaller():
-    result = search_subsets("abcde", make_scorer(), settings=HERE)
+    result = search_subsets("abcde", make_scorer())
     assert (result.method, len(result.scores)) == ("exhaustive", 31)
     assert result.best.names == ("a", "c", "e")
     assert [entry.score for entry in result.best_by_size] == [5, 8, 10, 10, 9]
 
 
 def test_lower_can_be_better():
-    result = search_subsets("abc", make_scorer(), higher_is_better=False, settings=HERE)
+    result = search_subsets("abc", make_scorer(), higher_is_better=False)
     assert result.best.names == ("b",)
 
 
 def test_eight_names_are_searched_greedily_at_a_fifth_of_the_cost():
     calls = []
-    result = search_subsets("abcdefgh", recording(calls), settings=HERE)
+    result = search_subsets("abcdefgh", recording(calls))
     assert (result.method, result.best.names) == ("greedy", ("a", "c", "e", "g"))
     assert len(calls) == len(set(calls))
     assert sum(map(len, calls)) <= 8 * 2**7 / 5
@@ -61,34 +65,40 @@ def test_eight_names_are_searched_greedily_at_a_fifth_of_the_cost():
 def test_an_interrupted_search_resumes():
     first, second = [], []
     with pytest.raises(KeyboardInterrupt):
-        search_subsets("abc", recording(first, fail_after=4), keys=keys("abc"), settings=HERE)
-    resumed = search_subsets("abc", recording(second), keys=keys("abc"), settings=HERE)
+        search_subsets("abc", recording(first, fail_after=4), keys=keys("abc"))
+    resumed = search_subsets("abc", recording(second), keys=keys("abc"))
     assert len(second) == 3
-    assert resumed == search_subsets("abc", make_scorer(), settings=HERE)
+    assert resumed == search_subsets("abc", make_scorer())
 
 
 def test_a_new_or_changed_name_costs_only_its_own_subsets():
-    search_subsets("ab", make_scorer(), keys=keys("ab"), settings=HERE)
+    search_subsets("ab", make_scorer(), keys=keys("ab"))
     added, changed = [], []
-    search_subsets("abc", recording(added), keys=keys("abc"), settings=HERE)
-    search_subsets("abc", recording(changed), keys=keys("abc") | {"a": "new"}, settings=HERE)
+    search_subsets("abc", recording(added), keys=keys("abc"))
+    search_subsets("abc", recording(changed), keys=keys("abc") | {"a": "new"})
     assert len(added) == 4 and all("c" in subset for subset in added)
     assert len(changed) == 4 and all("a" in subset for subset in changed)
 
 
 def test_the_result_is_the_same_for_any_number_of_workers():
-    parallel = search_subsets("abcdefg", make_scorer(), settings=SearchSettings(jobs=3))
-    assert parallel == search_subsets("abcdefg", make_scorer(), settings=HERE)
+    parallel = search_on(SearchSettings(jobs=3), "abcdefg", make_scorer())
+    assert parallel == search_subsets("abcdefg", make_scorer())
+
+
+def test_workers_serve_one_search_after_another():
+    with open_workers(SearchSettings(jobs=2), preload=["json"]) as workers:
+        assert search_subsets("abc", make_scorer(), workers=workers).best.score == 8
+        assert search_subsets("abc", len, workers=workers).best.score == 3
 
 
 def test_a_dead_worker_is_one_message():
     with pytest.raises(WorkerError, match="run the same command again"):
-        search_subsets("ab", lambda _: os._exit(9), settings=SearchSettings(jobs=2))
+        search_on(SearchSettings(jobs=2), "ab", lambda _: os._exit(9))
 
 
 def test_an_impossibly_large_exhaustive_search_is_refused():
     with pytest.raises(SettingsError, match="greedy"):
-        search_subsets("abcdefghijklm", len, settings=SearchSettings(strategy="exhaustive"))
+        search_subsets("abcdefghijklm", len, strategy="exhaustive")
 
 
 @pytest.fixture
@@ -128,6 +138,6 @@ def test_a_cluster_gives_the_same_result_although_a_worker_dies_midway(cluster):
             os._exit(9)
         return slow(subset)
 
-    result = search_subsets("abcde", scorer, settings=SearchSettings(scheduler=address))
+    result = search_on(SearchSettings(scheduler=address), "abcde", scorer)
     assert doomed.wait(timeout=10) == 9
-    assert result == search_subsets("abcde", make_scorer(), settings=HERE)
+    assert result == search_subsets("abcde", make_scorer())

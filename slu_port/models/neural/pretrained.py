@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import transformers
 from tokenizers import Tokenizer
 
-from slu_port.core.errors import SettingsError
+from slu_port.core.errors import SettingsError, explained
+from slu_port.core.extras import quiet_transformers
 
 
 class Pretrained(NamedTuple):
@@ -17,21 +18,18 @@ class Pretrained(NamedTuple):
 
 def open_pretrained(name: str, layers: int | None = None) -> Pretrained:
     """The encoder of this name or folder, without any layers above `layers`."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
+    quiet_transformers()
+    remedy = (
+        "give the Hugging Face name or the folder of a text encoder, "
+        "and check the network if it is not downloaded yet"
+    )
+    with explained(SettingsError, f"{name}: cannot open this encoder", remedy):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
         model = transformers.AutoModelForTextEncoding.from_pretrained(
             name, config=config, dtype="float32", trust_remote_code=False
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        reason = str(error).partition("\n")[0]
-        raise SettingsError(
-            f"{name}: cannot open this encoder ({reason}); give the Hugging Face name or the "
-            "folder of a text encoder, and check the network if it is not downloaded yet"
-        ) from None
     tokenizer.backend_tokenizer.no_padding()
     tokenizer.backend_tokenizer.no_truncation()
     return Pretrained(model, tokenizer.backend_tokenizer)
