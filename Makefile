@@ -38,13 +38,12 @@ bench bench-large: $(VENV)/installed-dev $(MASSIVE_DIR)/fr-FR.jsonl
 	@$(APT_INSTALL) $(FR_ES_PACKAGES) sctk
 	$(VENV)/bin/python -m tests.benchmarks.speed $(MASSIVE_DIR) --rows $(BENCH_ROWS) $(BENCH_FLAGS)
 
-# kenlm is built from source, hence the compiler. A port can do without it.
+# kenlm is built from source, hence the compiler.
 $(VENV)/installed: pyproject.toml requirements.lock
 	@$(APT_INSTALL) python3-venv python3-dev g++ cmake
 	@test -x $(VENV)/bin/pip || { $(PYTHON) -c '$(CHECK_PYTHON)' && $(PYTHON) -m venv $(VENV); }
+	@echo 'Installing with pip into $(VENV). The first time takes a few minutes.' >&2
 	$(PIP_INSTALL) .
-	@echo 'Adding kenlm. Building it takes a minute or two, once.' >&2
-	@$(PIP_INSTALL) '.[kenlm]' || echo 'Going on without kenlm, which measures perplexity.' >&2
 	@touch $@
 
 .PRECIOUS: $(VENV)/installed-%

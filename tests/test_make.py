@@ -54,14 +54,6 @@ def test_a_recipe_fetches_its_data_and_reruns_only_after_a_change(make, archive,
     assert make("fr-es", "PORT_FLAGS=--preset paper")[2].endswith("--preset paper")
 
 
-def test_make_goes_on_where_kenlm_does_not_build(make, tmp_path):
-    (tmp_path / "installed").unlink()
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/pip").write_text('#!/bin/sh\ncase "$*" in *kenlm*) exit 1;; esac')
-    (tmp_path / "bin/pip").chmod(0o755)
-    assert make("hotel") == ["port recipes/hotel/recipe.toml --out out/hotel"]
-
-
 def test_the_locked_versions_install_on_debian_12():
     """A release may want a later 3.11 than Debian's, which the Python that locked it hides."""
     locked = (ROOT / "requirements.lock").read_text().split()
