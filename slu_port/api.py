@@ -1,13 +1,10 @@
 """The verbs of the Python API that join several layers."""
 
-import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.files import StrPath
-from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.formats.reading import as_corpus
 from slu_port.porting.pipeline import run_port, run_search
@@ -16,12 +13,10 @@ from slu_port.porting.results import Results, Searches
 from slu_port.porting.speech_evaluation import run_speech
 from slu_port.report.page import write_report
 from slu_port.speech.results import SpeechResult
-from slu_port.transfer import projection
 from slu_port.transfer.corpus import translate_corpus
+from slu_port.transfer.projection import project_corpus
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.registry import open_translators
-
-logger = logging.getLogger(__name__)
 
 Data = StrPath | Iterable[Utterance]
 
@@ -57,9 +52,7 @@ def project(
 ) -> Corpus:
     """The corpus's labels on its translations, given in order. `settings` are `translate`'s."""
     rows = as_corpus(corpus, role="train")
-    ported = projection.project(rows, translations, source, target, TransferSettings(**settings))
-    logger.info("%s", ported.counts.summary())
-    return replace(rows, utterances=ported.best, language=language_tag(target), places=())
+    return project_corpus(rows, translations, source, target, TransferSettings(**settings))
 
 
 def evaluate_speech(port: StrPath, **options: Any) -> tuple[SpeechResult, ...]:
