@@ -31,14 +31,13 @@ def convert(
     null_label: NullLabel = None,
 ) -> None:
     """Write a corpus in another format, and say what that format cannot hold."""
-    from slu_port.core.errors import OutputError
+    from slu_port.core.files import check_not_input
     from slu_port.core.languages import language_tag
     from slu_port.formats.reading import read_corpus
     from slu_port.formats.writing import write_corpus
 
+    check_not_input(target, source)
     corpus = read_corpus(source, partition=partition, null_label=null_label)
-    if target.exists() and target.resolve().is_relative_to(source.resolve()):
-        raise OutputError(f"{target}: this is part of the input; name a new file or folder")
     corpus = replace(corpus, language=language_tag(lang)) if lang else corpus
     for loss in write_corpus(corpus, target, format=format):
         logger.warning("%s", loss)

@@ -51,6 +51,7 @@ def translate(
     from slu_port.transfer.corpus import translate_corpus
     from slu_port.transfer.export import export_texts
     from slu_port.translators.registry import open_translators
+    from slu_port.translators.specs import parse_spec
 
     settings = _settings(method, keep, local, embeddings)
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
@@ -58,7 +59,9 @@ def translate(
         count = export_texts(corpus, export, settings)
         _log.info("Listed %d texts; add translations, then use --translator file:%s", count, export)
     elif out:
-        check_not_input(out, corpus_file)
+        legs = parse_spec(spec, source, target) if spec else []
+        tables = [Path(leg.argument).expanduser() for leg in legs if leg.kind == "file"]
+        _check_out(out, local, corpus_file, *tables)
         translator = open_translators([spec] if spec else [], source, target)[0]
         _write(translate_corpus(corpus, translator, source, target, settings), out)
     else:
@@ -85,11 +88,19 @@ def project(
     from slu_port.transfer.projection import project_corpus
     from slu_port.transfer.translations import read_translations
 
-    check_not_input(out, corpus_file, translations)
     settings = _settings("projection", keep, local, embeddings)
+    _check_out(out, local, corpus_file, translations)
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
     texts = read_translations(translations, corpus)
     _write(project_corpus(corpus, texts, source, target, settings), out)
+
+
+def _check_out(out: Path, local: list[str] | None, *inputs: Path) -> None:
+    """Before any work: `out` names a format, and is none of the files that are read."""
+    from slu_port.formats.registry import output_format
+
+    check_not_input(out, *inputs, *(each.partition("=")[2] for each in local or ()))
+    output_format(out)
 
 
 def _settings(

@@ -47,9 +47,10 @@ def read_lines(path: StrPath) -> list[str]:
 
 
 def check_not_input(out: StrPath, *inputs: object) -> None:
-    """Refuse to write over one of the inputs. Those that are not paths are passed over."""
-    files = [Path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike)]
-    if Path(out).resolve() in files:
+    """Refuse to write over an input, or a file in an input folder. Only paths count as inputs."""
+    target = Path(out).resolve()
+    paths = [Path(each).resolve() for each in inputs if isinstance(each, str | os.PathLike)]
+    if target.exists() and any(map(target.is_relative_to, paths)):
         raise OutputError(f"{out}: this is an input, and would be lost; name another file")
 
 

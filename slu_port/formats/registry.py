@@ -15,7 +15,9 @@ from slu_port.formats.source import Contents, Source
 class Codec(Protocol):
     """What each format's module has."""
 
-    def read(self, source: Source) -> Contents: ...
+    def read(self, source: Source) -> Contents:
+        """The rows as the file has them, not yet checked."""
+        ...
 
     def fit(self, utterance: Utterance) -> Utterance | None:
         """The utterance as it would be read back, or None if it cannot be written at all."""
@@ -79,7 +81,7 @@ def output_format(path: Path) -> str:
     if path.suffix.lower() not in _BY_SUFFIX:
         raise SettingsError(
             f"{path}: the name does not tell the format; end it in .jsonl, .conll, .yml, .json, "
-            f".csv, .tsv, .xlsx or .txt, or give --format ({', '.join(FORMATS)})"
+            f".csv, .tsv, .xlsx or .txt, or give `convert` a --format ({', '.join(FORMATS)})"
         )
     return _BY_SUFFIX[path.suffix.lower()]
 

@@ -1,5 +1,9 @@
+from pathlib import Path
+
 import pytest
 
+from slu_port.cli.transfer import translate
+from slu_port.core.errors import OutputError
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.writing import write_corpus
 from tests.transfer.fakes import WordByWord, corpus_of, shown
@@ -55,3 +59,13 @@ def test_project_refuses_what_would_mislabel_or_destroy(cli, corpus, tmp_path, o
     done = cli("project", corpus, tmp_path / "es.txt", *PAIR, "--out", tmp_path / out)
     assert done.returncode
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("out", ["todo.tsv", "cities.txt", "bot/nlu.yml"])
+def test_translate_never_writes_over_anything_that_it_reads(tmp_path, monkeypatch, out):
+    monkeypatch.chdir(tmp_path)
+    write_corpus(corpus_of("[Oslo](city)", intent="fly"), "bot/nlu.yml")
+    Path("todo.tsv").write_text("Oslo\tOslo\n")
+    Path("cities.txt").write_text("Lima\n")
+    with pytest.raises(OutputError, match="is an input"):
+        translate(Path("bot"), "en", "es", "file:todo.tsv", Path(out), local=["city=cities.txt"])
