@@ -11,7 +11,8 @@ app = typer.Typer()
 @app.command()
 def translators(source: Source, target: Target, as_json: AsJson = False) -> None:
     """List what can translate a pair now, and what installing would add."""
-    from slu_port.translators.offers import list_translators
+    from slu_port.core.extras import extra_remedy
+    from slu_port.translators.offers import NEEDS_HF_EXTRA, list_translators
 
     offers = list_translators(source, target)
     if as_json:
@@ -27,3 +28,5 @@ def translators(source: Source, target: Target, as_json: AsJson = False) -> None
         pair = f"--from {source} --to {target}"
         print(f"Nothing offline is installed for this pair. This would work, and {best.status}:")
         print(f"  slu-port port TRAIN {pair} --translator {best.spec} --out DIR")
+    if any(offer.needs == NEEDS_HF_EXTRA for offer in offers):
+        print(f"For neural models, {extra_remedy('hf')}")

@@ -18,6 +18,7 @@ from slu_port.translators.hf.checkpoint import downloaded
 from slu_port.translators.hf.engine import LIBRARIES
 
 MAX_DEFAULTS = 5
+NEEDS_HF_EXTRA = "the hf extra"
 _SERVICE_KEYS = {"deepl": "DEEPL_API_KEY", "microsoft": "MICROSOFT_API_KEY"}
 
 
@@ -55,7 +56,7 @@ def list_translators(source: str, target: str) -> list[Offer]:
 def _neural(source: str, target: str) -> Iterator[Offer]:
     for model in known_models(source, target):
         if not installed(*LIBRARIES):
-            needs = 'pip install ".[hf]"'
+            needs = NEEDS_HF_EXTRA
         else:
             needs = "" if downloaded(model.name) else "a download, made on first use"
         if model.is_published or not needs:
