@@ -11,7 +11,8 @@ from slu_port.cli.options import AsJson, NullLabel, Partition
 from slu_port.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from slu_port.metrics.scores import Scores
+    from slu_port.metrics.edits import Edits
+    from slu_port.metrics.scores import Counts, Scores
 
 app = typer.Typer()
 
@@ -75,7 +76,10 @@ def _rows(scores: "Scores") -> Iterator[Sequence[object]]:
 def _details(scores: "Scores") -> dict[str, str]:
     counts = scores.counts
     concepts = counts.reference_concepts
-    edits = f"S {{0.substitutions}}, D {{0.deletions}}, I {{0.insertions}} of {concepts}".format
+
+    def edits(own: "Counts | Edits") -> str:
+        return f"S {own.substitutions}, D {own.deletions}, I {own.insertions} of {concepts}"
+
     details = dict.fromkeys(_TITLES, "") | {
         "concept_accuracy": edits(counts),
         "concept_value_accuracy": edits(counts.value_edits),

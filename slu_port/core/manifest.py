@@ -30,6 +30,7 @@ class Manifest(msgspec.Struct, frozen=True):
     """The checksum of the fields above, so that an edited setting is noticed too."""
 
     def sealed(self) -> "Manifest":
+        """A copy whose seal fits its fields."""
         content = (self.format_version, self.kind, self.language, self.settings, self.checksums)
         seal = _checksum(msgspec.json.encode(content, order="sorted"))
         return msgspec.structs.replace(self, seal=seal)

@@ -14,10 +14,14 @@ class Parser(Protocol):
     """A trained intent and concept model. `parse` may be called from several threads."""
 
     @property
-    def language(self) -> str: ...
+    def language(self) -> str:
+        """The tag of the language that it parses."""
+        ...
 
     @property
-    def kind(self) -> str: ...
+    def kind(self) -> str:
+        """What its saved folder's manifest calls it, such as `crf`."""
+        ...
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input, in order, with the input's id and text unchanged."""

@@ -58,24 +58,19 @@ def read_texts(path: StrPath, *, partition: str | None = None, role: str | None 
 
 
 def stream_corpus(
-    path: StrPath,
-    *,
-    partition: str | None = None,
-    role: str | None = None,
-    format: str | None = None,
-    null_label: str | None = None,
+    path: StrPath, *, partition: str | None = None, null_label: str | None = None
 ) -> Iterator[Utterance]:
     """The rows of `read_corpus`, in constant memory for JSON lines and text. There may be none."""
     source = Source(path, null_label)
-    format = format or input_format(source)
-    return _stream(source, format, named_format(format).codec().read, partition, role)
+    format = input_format(source)
+    return _stream(source, format, named_format(format).codec().read, partition)
 
 
 def stream_inputs(path: StrPath | None, *, partition: str | None = None) -> Iterator[Utterance]:
     """The rows of `read_texts`, likewise. With no path: text or JSON lines from standard input."""
     source = Source(path)
     format = (json_format(source) or "text") if path is None else input_format(source)
-    return _stream(source, format, _text_reader(format), partition, None)
+    return _stream(source, format, _text_reader(format), partition)
 
 
 def as_corpus(
@@ -107,11 +102,11 @@ def _given(utterances: Iterable[Utterance], null_label: str | None = None) -> Co
 
 
 def _stream(
-    source: Source, format: str, read: _Reader, partition: str | None, role: str | None
+    source: Source, format: str, read: _Reader, partition: str | None
 ) -> Iterator[Utterance]:
     if format == "jsonl" and source.null_label is None and not jsonl.has_partitions(source):
         return jsonl.stream(source)
-    rows = select(read(source).rows, source.name, partition, role)
+    rows = select(read(source).rows, source.name, partition, None)
     return (row.utterance for row in _checked(rows, source.null_label))
 
 

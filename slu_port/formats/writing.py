@@ -84,8 +84,7 @@ def _letters(text: str) -> int:
 
 
 def _list_losses(corpus: Corpus, format: str) -> Iterator[str]:
+    held = named_format(format).resources
     for name in ("synonyms", "lookups", "regexes"):
-        if (lists := getattr(corpus.resources, name)) and name not in named_format(
-            format
-        ).resources:
+        if name not in held and (lists := getattr(corpus.resources, name)):
             yield f"{name} are not kept ({len(lists):,} lists)"

@@ -10,6 +10,9 @@ from slu_port.core.utterance import Utterance
 from slu_port.metrics.outcomes import concepts_and_values, labels, outcome
 from slu_port.metrics.pairing import pairs
 
+MAX_ROWS = 2_000
+_MAX_CONFUSIONS = 15
+
 _Mixup = tuple[str | None, str | None]
 
 
@@ -40,13 +43,7 @@ class Mistakes(msgspec.Struct, frozen=True, kw_only=True):
     total: int
 
 
-def find_mistakes(
-    references: Iterable[Utterance],
-    hypotheses: Iterable[Utterance],
-    *,
-    max_confusions: int = 15,
-    max_rows: int = 2_000,
-) -> Mistakes:
+def find_mistakes(references: Iterable[Utterance], hypotheses: Iterable[Utterance]) -> Mistakes:
     """Pair the rows as `score` does, and collect what differs."""
     paired = list(pairs(references, hypotheses))
     has_intents = any(hypothesis.intent is not None for _, hypothesis in paired)
@@ -62,9 +59,9 @@ def find_mistakes(
             concepts.update(_mixups(reference, hypothesis))
             rows.append(Mistake(reference, hypothesis))
     return Mistakes(
-        concepts=_commonest(concepts, max_confusions),
-        intents=_commonest(intents, max_confusions),
-        rows=tuple(rows[:max_rows]),
+        concepts=_commonest(concepts),
+        intents=_commonest(intents),
+        rows=tuple(rows[:MAX_ROWS]),
         total=len(rows),
     )
 
@@ -82,5 +79,5 @@ def _mixups(reference: Utterance, hypothesis: Utterance) -> Iterator[_Mixup]:
             yield from ((a[0], b[0]) for a, b in zip(ours, theirs, strict=True) if a != b)
 
 
-def _commonest(mixups: Counter[_Mixup], limit: int) -> tuple[Confusion, ...]:
-    return tuple(Confusion(*mixup, count) for mixup, count in mixups.most_common(limit))
+def _commonest(mixups: Counter[_Mixup]) -> tuple[Confusion, ...]:
+    return tuple(Confusion(*mixup, count) for mixup, count in mixups.most_common(_MAX_CONFUSIONS))

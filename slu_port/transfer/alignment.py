@@ -28,11 +28,6 @@ class Lexicon(msgspec.Struct, frozen=True):
     source_counts: dict[str, int] = {}
     target_counts: dict[str, int] = {}
 
-    def translations(self, word: str) -> list[tuple[str, float]]:
-        """A source word's translations, best first, each with its share of the word's uses."""
-        ranked = sorted(self.links.get(word, {}).items(), key=lambda item: -item[1])
-        return [(target, count / self.source_counts[word]) for target, count in ranked]
-
 
 def align(pairs: Sequence[Pair]) -> list[Links]:
     """The links of each pair of sentences, learned from these pairs alone."""

@@ -25,10 +25,6 @@ class Links(NamedTuple):
     backward: Floats
     """Each source word picks a target word or none, so a row adds up to 1 at most."""
 
-    def confident(self) -> list[tuple[int, int]]:
-        """The (source, target) positions that the two directions, on average, find likely."""
-        return [(i, j) for i, j in np.argwhere(self.forward + self.backward > 1).tolist()]
-
 
 class Side(NamedTuple):
     """One language's words, how often each occurs, and the word of each cell."""

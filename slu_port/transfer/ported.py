@@ -22,13 +22,6 @@ def are_apart(places: Places) -> bool:
     return all(left[1] <= right[0] for left, right in pairwise(sorted(places.values())))
 
 
-class Dropped(msgspec.Struct, frozen=True):
-    """An utterance that did not cross. Where it has no id, `id` is its position from 1."""
-
-    id: str | int
-    reason: str
-
-
 class Version(msgspec.Struct, frozen=True):
     """One annotated translation, the method that made it, and how far to trust it, 0 to 1."""
 
@@ -147,23 +140,9 @@ class Ported(msgspec.Struct, frozen=True, dict=True):
         return tuple(version.row for outcome in self.outcomes for version in outcome.versions)
 
     @cached_property
-    def trust(self) -> tuple[float, ...]:
-        """How far to trust each of `rows`, from 0 to 1."""
-        return tuple(version.trust for outcome in self.outcomes for version in outcome.versions)
-
-    @cached_property
     def best(self) -> tuple[Utterance, ...]:
         """The best version of each utterance that crossed."""
         return tuple(outcome.versions[0].row for outcome in self.outcomes if outcome.versions)
-
-    @cached_property
-    def dropped(self) -> tuple[Dropped, ...]:
-        """The utterances that did not cross, each with its reason."""
-        return tuple(
-            Dropped(position if outcome.source.id is None else outcome.source.id, outcome.fault)
-            for position, outcome in enumerate(self.outcomes, 1)
-            if outcome.fault and not outcome.versions
-        )
 
     @cached_property
     def counts(self) -> Counts:

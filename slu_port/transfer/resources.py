@@ -19,10 +19,9 @@ Lists = Mapping[str, tuple[str, ...]]
 
 
 def port_resources(
-    corpus: Corpus, translators: Sequence[Translator], settings: TransferSettings | None = None
+    corpus: Corpus, translators: Sequence[Translator], settings: TransferSettings
 ) -> Resources:
     """Every translator's way of saying each value. Canonical values and regexes do not change."""
-    settings = settings or TransferSettings()
     resources, texts = corpus.resources, resource_texts(corpus.resources, settings)
     tables = [translate_fragments(translator, texts, corpus) for translator in translators]
     if left := [text for text in texts if not any(text in table for table in tables)]:

@@ -57,13 +57,13 @@ def with_value_policies(outcomes: Sequence[Outcome], settings: TransferSettings)
             elif span.label in settings.keep:
                 words[number] = Segment(outcome.source.surface(span), span)
         if words:
-            versions = distinct(reworded(version, words) for version in outcome.versions)
+            versions = distinct(_reworded(version, words) for version in outcome.versions)
             outcome = replace(outcome, versions=versions)
         results.append(outcome)
     return results
 
 
-def reworded(version: Version, words: Mapping[int, Segment]) -> Version:
+def _reworded(version: Version, words: Mapping[int, Segment]) -> Version:
     """The version with other words for some spans, given by their position in the source."""
     origins = iter(version.origins)
     segments = [

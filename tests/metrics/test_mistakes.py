@@ -37,8 +37,9 @@ def test_each_kind_of_confusion_is_counted_commonest_first():
     assert mistakes.intents == (Confusion("book", "cancel", 1),)
 
 
-def test_the_total_counts_rows_past_the_limit_and_all_survives_json():
-    mistakes = find_mistakes(REFERENCES, HYPOTHESES, max_rows=2)
+def test_the_total_counts_rows_past_the_limit_and_all_survives_json(monkeypatch):
+    monkeypatch.setattr("slu_port.metrics.mistakes.MAX_ROWS", 2)
+    mistakes = find_mistakes(REFERENCES, HYPOTHESES)
     assert ([own.reference.text for own in mistakes.rows], mistakes.total) == (["Lyon", "Nice"], 5)
     assert msgspec.json.decode(msgspec.json.encode(mistakes), type=Mistakes) == mistakes
 

@@ -90,3 +90,7 @@ def port(corpus, translator, **settings):
 
 def shown(rows):
     return [to_markup(row) for row in rows]
+
+
+def drop_reasons(ported):
+    return [outcome.fault for outcome in ported.outcomes if outcome.status == "dropped"]

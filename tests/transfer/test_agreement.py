@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from slu_port.transfer.agreement import reconcile
-from tests.transfer.fakes import Marking, corpus_of, port, shown
+from tests.transfer.fakes import Marking, corpus_of, drop_reasons, port, shown
 
 
 def ports(line, *replies):
@@ -28,7 +28,7 @@ def test_other_wording_is_left_alone():
 def test_a_sentence_about_something_else_is_dropped():
     good = "quiero dos noches en un hotel tranquilo"
     result = reconcile(ports("two nights", "gracias por ver este vídeo", good, good + " ya"))
-    assert [d.reason for d in result["0"].dropped] == ["unlike the other translations"]
+    assert drop_reasons(result["0"]) == ["unlike the other translations"]
     assert shown(result["1"].rows) == [good]
 
 

@@ -13,23 +13,25 @@ WORDS = {"cat": "mimi", "dog": "wuwu", "bird": "tsel", "sees": "oko", "big": "ha
 BACKWARDS = [(s, [WORDS[word] for word in reversed(s)]) for s in permutations(WORDS, 3)][::3]
 
 
+def confident(links):
+    return tuple(zip(*(links.forward + links.backward > 1).nonzero(), strict=True))
+
+
 def test_links_are_found_in_another_word_order():
-    assert {tuple(links.confident()) for links in align(BACKWARDS)} == {((0, 2), (1, 1), (2, 0))}
+    assert {confident(links) for links in align(BACKWARDS)} == {((0, 2), (1, 1), (2, 0))}
 
 
 def test_a_saved_lexicon_aligns_a_new_sentence_on_its_own():
     lexicon = msgspec.json.decode(msgspec.json.encode(learn_lexicon(BACKWARDS)), type=Lexicon)
-    assert {word: lexicon.translations(word)[0][0] for word in WORDS} == WORDS
-    assert align_with(lexicon, [(["dog", "now"], ["ul", "wuwu"])])[0].confident() == [
-        (0, 1),
-        (1, 0),
-    ]
+    assert {word: max(links, key=links.get) for word, links in lexicon.links.items()} == WORDS
+    [links] = align_with(lexicon, [(["dog", "now"], ["ul", "wuwu"])])
+    assert confident(links) == ((0, 1), (1, 0))
 
 
 def test_empty_and_overlong_sentences_get_no_links():
     links = align([([], ["a"]), (["a"] * (MAX_WORDS + 1), ["a"])])
     assert [each.forward.shape for each in links] == [(0, 1), (MAX_WORDS + 1, 1)]
-    assert not any(each.confident() for each in links)
+    assert not any(confident(each) for each in links)
     assert align([]) == []
 
 

@@ -20,7 +20,8 @@ def test_with_one_word_order_a_row_has_its_marked_version_and_then_its_segmented
     assert shown(ported.rows[:2]) == ["vuele hacia [Oslo](city)", "vuela a [Oslo](city)"]
     assert [row.id for row in ported.rows] == ["u0", "u0", "u1", "u2"]
     assert [row.id for row in ported.best] == ["u0", "u1", "u2"]
-    assert ported.trust[0] > ported.trust[1]
+    by_markers, by_segments = ported.outcomes[0].versions
+    assert by_markers.trust > by_segments.trust
 
 
 def test_with_another_word_order_there_is_no_version_in_the_source_order():
@@ -97,7 +98,7 @@ utterances = st.lists(pieces, max_size=5).map(
 @given(st.lists(utterances, max_size=3), st.sampled_from([Marking, WordByWord]), st.booleans())
 def test_every_utterance_crosses_with_all_its_labels_or_is_counted(rows, kind, backwards):
     ported = port(Corpus(tuple(rows)), kind(backwards=backwards))
-    assert len(ported.best) + len(ported.dropped) == len(rows)
+    assert len(ported.best) + ported.counts.dropped == len(rows)
     for outcome in ported.outcomes:
         for version in outcome.versions:
             assert checked(version.row, "ported") == version.row

@@ -12,7 +12,7 @@ from slu_port.formats.markup import parse_markup
 from slu_port.transfer import projection
 from slu_port.transfer.back import learn_back_lexicon, put_back
 from slu_port.transfer.settings import TransferSettings
-from tests.transfer.fakes import corpus_of, shown
+from tests.transfer.fakes import corpus_of, drop_reasons, shown
 
 CITIES = {"Tokyo": "東京", "Osaka": "大阪", "Nara": "奈良", "Sapporo": "札幌"}
 DAYS = {"tomorrow": "明日", "next week": "来週", "tonight": "今夜"}
@@ -63,7 +63,7 @@ def test_a_span_with_no_word_left_for_it_is_counted_and_its_row_stays():
 
 def test_empty_and_overlong_translations_are_counted_drops():
     ported = project(["to [Oslo](city)", "to [Lyon](city)"], [" ", "Lyon " * 2000])
-    assert [d.reason for d in ported.dropped] == ["sentence not translated", "too long to align"]
+    assert drop_reasons(ported) == ["sentence not translated", "too long to align"]
 
 
 def test_a_missing_translation_is_refused():

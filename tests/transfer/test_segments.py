@@ -1,6 +1,6 @@
 import pytest
 
-from tests.transfer.fakes import WordByWord, corpus_of, port, shown
+from tests.transfer.fakes import WordByWord, corpus_of, drop_reasons, port, shown
 
 
 def by_segments(line, translator):
@@ -23,7 +23,7 @@ def test_digits_and_punctuation_pass_through_and_are_never_sent():
 def test_an_empty_translation_is_a_counted_drop_and_never_an_empty_span(reply):
     ported = by_segments("[two nights](stay) in Oslo", WordByWord({"two nights": reply}))
     assert ported.rows == ()
-    assert [(d.id, d.reason) for d in ported.dropped] == [("u0", "segment not translated")]
+    assert drop_reasons(ported) == ["segment not translated"]
     assert ported.counts.by_label["stay"].dropped == 1
 
 

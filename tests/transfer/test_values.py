@@ -62,7 +62,7 @@ def test_a_translation_of_two_canonical_values_is_a_synonym_of_neither(caplog):
     corpus = corpus_of(
         "hello", resources=Resources(synonyms={"money": ("bank",), "seat": ("bench",)})
     )
-    assert port_resources(corpus, [WordByWord()]).synonyms == {
+    assert port_resources(corpus, [WordByWord()], TransferSettings()).synonyms == {
         "money": ("bank",),
         "seat": ("bench",),
     }

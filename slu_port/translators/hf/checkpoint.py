@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock
 
 from slu_port.core.cache_folder import cache_folder, fingerprint
-from slu_port.core.errors import SluPortError, TranslatorError, explained
+from slu_port.core.errors import SluPortError, explained
 from slu_port.core.extras import quiet_transformers
 from slu_port.core.files import writing
 
@@ -30,7 +30,7 @@ def downloaded(model: str) -> Path | None:
     return folder if folder and _has_weights(folder) else None
 
 
-def locate(model: str, name: str = "", error: type[SluPortError] = TranslatorError) -> Path:
+def locate(model: str, name: str, error: type[SluPortError]) -> Path:
     """The model's folder, downloaded first if need be. Messages call it `name`."""
     remedy = "check the name and the network, or give a model's folder"
     with explained(error, f"{name}: not a folder, and it cannot be downloaded", remedy):
@@ -44,7 +44,7 @@ def checkpoint_version(folder: Path) -> str:
     return fingerprint(str(folder.resolve()), sizes_and_times)
 
 
-def converted(folder: Path, version: str, name: str = "") -> Path:
+def converted(folder: Path, version: str, name: str) -> Path:
     """The model in CTranslate2's int8 format. A kill leaves no half-converted one in its place."""
     target = cache_folder() / "models" / version[:24]
     unfinished = target.with_suffix(".tmp")
