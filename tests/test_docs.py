@@ -1,47 +1,171 @@
+"""The docs' examples run, their command lines are the real command's, and their links hold."""
+
 import os
 import re
+import shlex
+import shutil
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import typer
 
 import slu_port
+from slu_port.cli.main import app
+from slu_port.core.extras import installed
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("corpora/*/README.md")]
+FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+ROWS = 60  # enough for every label to occur in train
+
+# An example is run unless it needs one of these.
+OUT_OF_REACH = re.compile(
+    r"""MASSIVE_DIR | media\.train | out/facebook       # a corpus that is not bundled
+      | port\ speech | evaluate_speech | neural         # a download
+      | --translator\ (?!apertium:)                     # a service or a person
+    """,
+    re.VERBOSE,
+)
+
+# The files that the pages speak of as the reader's own, and the bundled ones that stand in.
+# French stands in for English and German too.
+READERS_FILES = {
+    "fr.train": ["nlu.yml", "fr.jsonl"],
+    "es.dev": ["es.train.jsonl", "apertium.txt", "marian.txt", "news.txt", "es.txt"],
+    "es.test": ["test.jsonl", "baseline.jsonl", "dev.txt", "logs.txt"],
+    "fr.dev": ["en.jsonl"],
+}
+READERS_PORTS = ["out", "out/paper", "out/default", "out/fr-es", "fr-es"]
+
+# So few rows promise no particular parse.
+PRINTED = {
+    "README.md": 'en Málaga","intent":"',
+    "tutorial.md": 'en Sevilla","intent":"',
+    "serving.md": 'in Köln","intent":"',
+    "api.md": " kept",
+}
 
 
-def run_examples(page, language, interpreter, folder):
-    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    (folder / "corpora").symlink_to(ROOT / "corpora")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        [*interpreter, "\n".join(blocks)],
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
+def shell_lines(block):
+    return [line.removeprefix("$ ") for line in block.replace("\\\n", " ").splitlines()]
+
+
+def examples(page):
+    """The page's Python blocks and its lines that call us, in order, as (interpreter, code)."""
+    found = []
+    for language, block in FENCE.findall(page.read_text()):
+        if language == "python":
+            found.append((sys.executable, block))
+        elif language in ("sh", "console"):
+            calls = re.compile(r"(echo .*\| )?(\.venv/bin/)?slu-port |curl http://127").match
+            found += [("sh", line) for line in shell_lines(block) if calls(line)]
+    return [example for example in found if not OUT_OF_REACH.search(example[1])]
+
+
+@pytest.fixture(scope="module")
+def readers_folder(tmp_path_factory):
+    """A clone after `make`, its hotel corpus cut short to save time, with the reader's files."""
+    folder = tmp_path_factory.mktemp("reader")
+    shutil.copytree(
+        ROOT / "corpora", folder / "corpora", ignore=shutil.ignore_patterns("massive", "tatoeba")
     )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    (folder / ".venv").symlink_to(sys.prefix)
+    for path in folder.glob("corpora/hotel/*.jsonl"):
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[:ROWS]))
+    for bundled, names in READERS_FILES.items():
+        rows = slu_port.read_corpus(folder / f"corpora/hotel/{bundled}.jsonl")
+        for name in names:
+            if name.endswith(".txt"):
+                (folder / name).write_text("".join(f"{row.text}\n" for row in rows))
+            else:
+                slu_port.write_corpus(rows, folder / name)
+    port = tmp_path_factory.mktemp("port")
+    options = {"source": "fr", "target": "es", "translators": ["apertium:fr-es"], "models": ["crf"]}
+    slu_port.port(folder / "fr.jsonl", **options, out=port)
+    for name in READERS_PORTS:
+        shutil.copytree(port, folder / name)
+    slu_port.train(folder / "fr.jsonl", language="de", out=folder / "fr-de/model")
+    return folder
 
 
-def test_the_tutorial_runs(tmp_path):
-    assert '"label":"city"' in run_examples("docs/tutorial.md", "sh", ["sh", "-ec"], tmp_path)
-    assert "habitación" in (tmp_path / "out/mine/es/nlu.yml").read_text()
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
-def test_the_python_example_runs(tmp_path):
-    printed = run_examples("docs/api.md", "python", [sys.executable, "-c"], tmp_path)
-    assert "('city', 'Málaga')" in printed
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run(page, readers_folder, tmp_path):
+    if page.name == "phrasebook.md" and not installed("en_core_web_sm"):
+        pytest.skip("needs spaCy's English model")
+    shutil.copytree(readers_folder, tmp_path, symlinks=True, dirs_exist_ok=True)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    no_models = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    place = {"cwd": tmp_path, "env": os.environ | no_models | {"PATH": path}, "text": True}
+    printed = ""
+    with ExitStack() as servers:
+        for interpreter, code in examples(page):
+            if code.startswith("slu-port serve"):
+                port = free_port()
+                server = subprocess.Popen([*shlex.split(code), f"--port={port}"], **place)
+                servers.enter_context(server)
+                servers.callback(server.terminate)
+                continue
+            if code.startswith("curl"):
+                patient = "--fail --retry 90 --retry-delay 1 --retry-connrefused"
+                code = f"{code.replace(':8000', f':{port}')} {patient}"
+            done = subprocess.run([interpreter, "-c", code], capture_output=True, **place)
+            assert done.returncode == 0, f"{code}\n{done.stderr}"
+            printed += done.stdout
+    assert PRINTED.get(page.name, "") in printed
+
+
+def command_lines(page):
+    """The words after each `slu-port`, in a block or in the prose."""
+    text = page.read_text()
+    lines = [line for _, block in FENCE.findall(text) for line in shell_lines(block)]
+    lines += re.findall(r"`([^`]+)`", FENCE.sub("", text))
+    calls = (re.search(r"(?:^|[\s/])slu-port\s([^|#>]*)", line) for line in lines)
+    return [call[1].split() for call in calls if call]
+
+
+def unknown_words(words):
+    command = typer.main.get_command(app)
+    while words and hasattr(command, "commands") and words[0].islower():
+        if words[0] not in command.commands:
+            return words[:1]
+        command, words = command.commands[words[0]], words[1:]
+    options = {"--help", *(name for p in command.params for name in (*p.opts, *p.secondary_opts))}
+    return [word for word in words if word.startswith("--") and word not in options]
+
+
+def test_a_misspelt_command_or_option_would_be_noticed():
+    assert unknown_words(["qa", "tell"]) == ["tell"]
+    assert unknown_words(["qa", "train", "--lang", "en", "--output", "out"]) == ["--output"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_command_lines_name_real_commands_and_options(page):
+    assert [word for words in command_lines(page) for word in unknown_words(words)] == []
+    scripts = re.findall(r"-m tests\.benchmarks\.(\w+)", page.read_text())
+    assert [name for name in scripts if not any(ROOT.glob(f"tests/benchmarks/{name}*"))] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    prose = re.sub(r"`[^`]*`", "", FENCE.sub("", page.read_text()))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 @pytest.mark.parametrize("name", slu_port.__all__)
