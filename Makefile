@@ -5,7 +5,9 @@ PYTHON ?= python3
 VENV ?= .venv
 SLU_PORT := $(VENV)/bin/slu-port
 APT_INSTALL := sh recipes/apt-install.sh
-PIP_INSTALL := $(VENV)/bin/pip install --quiet --constraint requirements.lock --editable
+# Without --use-pep517, Debian 12's pip fails to build seqeval.
+PIP_FLAGS := --quiet --use-pep517
+PIP_INSTALL := $(VENV)/bin/pip install $(PIP_FLAGS) --constraint requirements.lock --editable
 CHECK_PYTHON := import sys; sys.version_info >= (3, 11) or \
 	sys.exit("$(PYTHON) is older than 3.11; name a newer one, as in: make PYTHON=python3.12")
 
@@ -54,5 +56,5 @@ $(VENV)/installed-%: $(VENV)/installed
 # Run this with the oldest Python that must work, such as Debian 12's 3.11.2.
 lock:
 	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/pip install --quiet "$$(grep '^torch==' requirements.lock)" --editable '.[dev]'
+	build/lock/bin/pip install $(PIP_FLAGS) "$$(grep '^torch==' requirements.lock)" --editable '.[dev]'
 	build/lock/bin/pip list --format freeze --exclude-editable --exclude pip | sed 's/+.*//' > requirements.lock
