@@ -1,13 +1,16 @@
 """An exported encoder, run by ONNX Runtime without PyTorch."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
 import onnxruntime
+from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 
 from slu_port.core.manifest import Files
@@ -18,6 +21,8 @@ from slu_port.models.weights import Floats, file_array
 Result = TypeVar("Result")
 
 _PIECES_PER_BATCH = 192  # more would fall out of the processor's cache
+_ALL_CORES = threading.Lock()
+_native_threads = cache(ThreadpoolController)
 
 
 class Encoded(NamedTuple):
@@ -61,9 +66,8 @@ class Encoder:
             }
 
         results: dict[str, Result] = {}
-        with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-            for finished in pool.map(run, self._batches(texts)):
-                results |= finished
+        for finished in _on_all_cores(run, list(self._batches(texts))):
+            results |= finished
         return [results[text] for text in texts]
 
     def _batches(self, texts: Sequence[str]) -> Iterator[list[_Split]]:
@@ -82,3 +86,17 @@ class Encoder:
             self._table[ids] * self._steps[ids], range(WINDOW, len(ids[0]), WINDOW), 1
         )
         return np.concatenate([self._session.run(None, {"vectors": w})[0] for w in windows], 1)
+
+
+def _on_all_cores(
+    run: Callable[[list[_Split]], Result], batches: list[list[_Split]]
+) -> list[Result]:
+    """NumPy's own threads would only fight ours. Their number is global, hence the lock."""
+    if len(batches) < 2:
+        return list(map(run, batches))
+    with (
+        _ALL_CORES,
+        _native_threads().limit(limits=1, user_api="blas"),
+        ThreadPoolExecutor(joblib.cpu_count()) as pool,
+    ):
+        return list(pool.map(run, batches))
