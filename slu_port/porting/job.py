@@ -48,4 +48,9 @@ def prepare(recipe: AnyRecipe) -> Job:
     job = Job(recipe, settings, inputs, translators, back_translator)
     if recipe.models is None and "two-level" not in settings.models:
         job.note("The two-level model was left out: it needs pynini, which conda-forge has.")
+    if repeated := inputs.test_rows_in_dev():
+        job.note(
+            f"{repeated:,} of the {len(inputs.test):,} test rows are in dev, which makes every "
+            "choice, so the test figures are too high. Give separate rows as --test."
+        )
     return job

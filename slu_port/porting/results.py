@@ -119,12 +119,16 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
         return max(self.source_models, key=accuracy, default=None)
 
 
+class _Versioned(msgspec.Struct):
+    format_version: int = RESULTS_VERSION
+
+
 def read_results(path: StrPath) -> Results:
     """Open a `results.json`."""
+    content = read_bytes(path)
     try:
-        results = msgspec.json.decode(read_bytes(path), type=Results)
+        if msgspec.json.decode(content, type=_Versioned).format_version > RESULTS_VERSION:
+            raise CorpusError(f"{path}: written by a newer release; upgrade slu_port")
+        return msgspec.json.decode(content, type=Results)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise CorpusError(f"{path}: not the results.json of a port ({error})") from None
-    if results.format_version > RESULTS_VERSION:
-        raise CorpusError(f"{path}: written by a newer release; upgrade slu_port")
-    return results

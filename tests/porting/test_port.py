@@ -243,3 +243,17 @@ def test_without_pynini_the_default_port_leaves_the_two_level_model_out(
     assert any("pynini" in note for note in results.notes)
     with pytest.raises(MissingDependencyError, match="pynini"):
         port(french, dev=spanish, **options | {"models": ["two-level"]})
+
+
+def test_a_test_set_that_repeats_dev_is_pointed_out(french, spanish, options):
+    def notes(dev, test):
+        return " ".join(port(french, dev=dev, test=test, **options).notes)
+
+    assert "6 of the 6 test rows are in dev" in notes(spanish, spanish)
+    assert "test rows" not in notes(spanish[::2], spanish[1::2])
+
+
+def test_newer_results_of_another_shape_are_called_newer(tmp_path):
+    (tmp_path / "results.json").write_text('{"format_version": 99, "chosen": []}')
+    with pytest.raises(CorpusError, match="newer release"):
+        read_results(tmp_path / "results.json")

@@ -35,6 +35,7 @@ def lists(tmp_path, spanish):
 
 
 def test_speech_joins_the_results_and_leaves_the_rest_of_the_port(port, lists):
+    pytest.importorskip("kenlm")
     before, files = read_results(port / "results.json"), sorted(port.rglob("*"))
     for _ in range(2):
         (result,) = run_speech(port, write_report, test=lists(), dev=lists("dev", " o "))
@@ -49,6 +50,7 @@ def test_speech_joins_the_results_and_leaves_the_rest_of_the_port(port, lists):
 
 
 def test_parsing_uses_the_tuned_weights(port, lists, spanish):
+    pytest.importorskip("kenlm")
     assert " y " in next(parse_speech(port, lists())).utterance.text
     run_speech(port, write_report, test=lists(), dev=lists("dev", " o "))
     for folder in (port, port / "model"):

@@ -28,6 +28,7 @@ def misheard(rows, scale=1.0):
 
 
 def test_the_language_model_overrules_the_recognizer_only_by_its_weight(arpa):
+    pytest.importorskip("kenlm")
     rescorer = Rescorer(arpa)
     assert rescorer.rescore(MISHEARD, Weights()) == MISHEARD
     assert rescorer.rescore(MISHEARD, Weights(language=0.3))[0].text == SAID
@@ -51,6 +52,7 @@ def test_a_sure_recognizer_is_not_overruled(models, kind):
 
 @pytest.mark.parametrize("scale", [0.01, 1, 30])
 def test_tuning_finds_weights_for_scores_on_any_scale(models, arpa, rows, scale):
+    pytest.importorskip("kenlm")
     listener = Listener(models["crf"], "whisper", arpa)
     result, transcripts = evaluate(listener, misheard(rows[:6], scale), misheard(rows[6:], scale))
     assert result.first.word_accuracy < 90
