@@ -80,7 +80,10 @@ class _MeanWeights:
         """A part's CRF, or its intent classifier, which searches for every kind can share."""
         if (name, tagging) not in self._halves:
             rows, crf = self._parts[name], self._settings.crf
-            light = replace(crf, epochs=min(_MEMBER_EPOCHS, crf.epochs), value_swaps=0)
+            epochs = min(_MEMBER_EPOCHS, crf.epochs * crf.copies)
+            # Means need like chains, so the form cannot follow from one part's labels.
+            factored = crf.factored is not False
+            light = replace(crf, epochs=epochs, copies=1, value_swaps=0, factored=factored)
             settings = replace(self._settings, kind="crf", crf=light)
             train = partial(_train_half, rows, settings, tagging)
             inputs = tuple(rows), settings, tagging

@@ -56,6 +56,8 @@ def _token_features(first, before, word, after, last, intent):
         *(f"p5={word[:5]}", f"p3={word[:3]}", f"s3={word[-3:]}", f"s2={word[-2:]}"),
         *(f"digits={word.isdigit()}", f"-1p5={before[:5]}", f"1p5={after[:5]}"),
         *(f"-1,0={before} {word}", f"0,1={word} {after}", f"i={intent}", f"i,0={intent} {word}"),
+        *(f"i,-1={intent} {before[:5]}", f"i,1={intent} {after[:5]}"),
+        *(f"-2,-1={first} {before}", f"1,2={after} {last}"),
     ]
 
 

@@ -1,9 +1,11 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError
+from slu_port.core.parser import unlabelled
 from slu_port.models.calibration import Curve, best_threshold
 from slu_port.models.combination import Combination, Vote, combine
 from slu_port.models.settings import ModelSettings
@@ -76,13 +78,17 @@ def test_a_combination_needs_two_models(model):
         combine([model], ROWS)
 
 
-def test_suggestions_cover_each_common_pattern_before_oddities(model):
+def test_suggestions_cover_each_common_pattern_before_oddities():
+    doubting_all_alike = SimpleNamespace(
+        parse=lambda rows: [replace(each, intent_confidence=0.5) for each in unlabelled(rows)]
+    )
     logs = [
         *(f"hay piscina para {who}" for who in ("niños", "todos", "perros")),
         *(f"admiten tarjeta de {kind}" for kind in ("crédito", "débito", "regalo")),
         "xyzzy plugh frotz blorb",
     ]
-    assert {each.text.split()[0] for each in most_useful(model, logs, 2)} == {"hay", "admiten"}
+    chosen = most_useful(doubting_all_alike, logs, 2)
+    assert {each.text.split()[0] for each in chosen} == {"hay", "admiten"}
 
 
 def test_suggestions_are_labelled_and_neither_repeated_nor_done_already(model):

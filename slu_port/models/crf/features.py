@@ -15,7 +15,7 @@ from slu_port.models.weights import Floats, Keys, conjoin, find, key_of, keys_of
 _WINDOW = (-2, -1, 0, 1, 2)
 _N_FORMS = 6
 _N_TELLING_FORMS = 4  # the forms that can give a word away
-_N_INTENT_TEMPLATES = 2  # they come last
+_INTENT_TEMPLATES = slice(14, 18)
 _UNKNOWN = 1
 _LEAST_DROPOUT = 0.05
 
@@ -61,15 +61,17 @@ def hide_unknown(forms: Keys, vocabulary: Keys) -> None:
 
 
 def token_features(forms: Keys, sentences: Sentences, rows: Sequence[Utterance]) -> Keys:
-    """Tokens by templates. The same value has another key in each template."""
+    """Tokens by templates. A key depends on its template's place, so a new one goes last."""
     templates = [words := sentences.around(forms[0], _WINDOW)]
     if len(forms) > 1:
         intents = keys_of(row.intent or "" for row in rows)[None, sentences.owners]
         templates += [
             forms[1:],
-            sentences.around(forms[1], (-1, 1)),
+            stems := sentences.around(forms[1], (-1, 1)),
             conjoin(np.concatenate([words[1:2], words[3:4], intents]), forms[0]),
             intents,
+            conjoin(stems, intents),
+            conjoin(words[[0, 3]], words[[1, 4]]),
         ]
     values = np.concatenate(templates).T
     return conjoin(values, np.arange(values.shape[1], dtype=np.uint64))
@@ -80,5 +82,5 @@ def strengths(features: Keys, sentences: Sentences, rows: Sequence[Utterance]) -
     counts = np.ones(features.shape, np.float32)
     if features.shape[1] > len(_WINDOW):
         trust = np.sqrt([row.intent_confidence or 1.0 for row in rows])
-        counts[:, -_N_INTENT_TEMPLATES:] = trust[sentences.owners, None]
+        counts[:, _INTENT_TEMPLATES] = trust[sentences.owners, None]
     return counts

@@ -11,18 +11,20 @@ class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`trainer` is CRFsuite's name for it: `pa` is passive-aggressive, `ap` the perceptron."""
 
     trainer: Trainer = "pa"
-    epochs: Annotated[int, msgspec.Meta(ge=1)] = 4
+    epochs: Annotated[int, msgspec.Meta(ge=1)] = 2
     keep_duplicates: bool = False
     """Whether a row counts twice when two translators agree on it."""
     best_path: bool = False
     """Whether to decode by Viterbi's algorithm, instead of taking each token's likeliest tag."""
     rich_features: bool = True
     """Parts of words, word pairs and the intent, besides the words in a window of two."""
-    factored: bool = True
-    """One CRF for the labels and one for the edges of spans, instead of one over BIO tags."""
+    factored: bool | None = None
+    """One CRF for labels and one for edges, not one over BIO tags; by default, for many labels."""
     word_dropout: bool = True
     """Whether training hides rare words, to learn what to do with unknown ones."""
-    value_swaps: Annotated[int, msgspec.Meta(ge=0)] = 10_000
+    copies: Annotated[int, msgspec.Meta(ge=1)] = 2
+    """With word dropout, how many copies of the rows an epoch has. Each hides other words."""
+    value_swaps: Annotated[int, msgspec.Meta(ge=0)] = 20_000
     """The most rows to add in which values are swapped for others of their label."""
     averaged_search: bool = True
     """Whether the search averages one model for each translator, instead of training on unions."""
@@ -38,6 +40,7 @@ class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             rich_features=False,
             factored=False,
             word_dropout=False,
+            copies=1,
             value_swaps=0,
             averaged_search=False,
         )

@@ -22,6 +22,7 @@ from slu_port.models.weights import Floats, Indices, Keys, Weights, array_file, 
 
 # Unfamiliar text looks unlabelled. Doubtful spans are better found, and left to the threshold.
 _OUTSIDE_PENALTY = 0.3
+_FEW_LABELS = 20  # up to here, one chain over BIO tags is as fast as two, and more accurate
 
 
 class CrfTagger:
@@ -29,7 +30,7 @@ class CrfTagger:
 
     def __init__(self, settings: CrfSettings, chain: Chain, vocabulary: Keys) -> None:
         self._settings, self._chain, self._vocabulary = settings, chain, vocabulary
-        self._scheme = Scheme.of(chain, factored=settings.factored)
+        self._scheme = Scheme.of(chain, factored=bool(settings.factored))
         self._moves = odds(self._scheme.transitions - self._scheme.transitions.max())
 
     @classmethod
@@ -43,11 +44,16 @@ class CrfTagger:
         source: Sequence[Utterance] = (),
     ) -> "CrfTagger":
         """Learn from rows, at least one with a word. `source` lends its values; dev is unused."""
+        if settings.factored is None:
+            labels = {span.label for row in rows for span in row.spans}
+            settings = replace(settings, factored=len(labels) > _FEW_LABELS)
         rows = list(rows if settings.keep_duplicates else dict.fromkeys(rows))
         tokenized = [tokenize(row.text) for row in rows]
         counts = features.count_sources(rows, tokenized)
-        rows += swapped_values(rows, source, settings.value_swaps, seed)
-        tokenized += [tokenize(row.text) for row in rows[len(tokenized) :]]
+        swapped = swapped_values(rows, source, settings.value_swaps, seed)
+        copies = settings.copies if settings.word_dropout else 1
+        rows = rows * copies + swapped
+        tokenized = tokenized * copies + [tokenize(row.text) for row in swapped]
         sentences = Sentences([row.text for row in rows])
         forms = features.word_forms(sentences, settings)
         vocabulary = np.unique(forms[0])

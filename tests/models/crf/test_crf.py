@@ -1,4 +1,5 @@
 import ctypes
+import json
 from itertools import product
 from pathlib import Path
 from typing import get_args
@@ -11,6 +12,7 @@ from sklearn_crfsuite import CRF
 
 from slu_port.core.bio import to_spans, to_tags
 from slu_port.core.tokens import tokenize
+from slu_port.formats.markup import parse_markup
 from slu_port.formats.reading import read_corpus
 from slu_port.models.crf.decoding import Trellis, odds
 from slu_port.models.crf.settings import CrfSettings, Trainer
@@ -69,5 +71,14 @@ def test_the_papers_crf_tags_as_crfsuite_does():
 
 @pytest.mark.parametrize("trainer", get_args(Trainer))
 def test_every_trainer_fits(trainer):
-    tagger = CrfTagger.train(ROWS, CrfSettings(trainer=trainer, epochs=20), seed=0)
+    settings = CrfSettings(trainer=trainer, epochs=20, word_dropout=False, best_path=True)
+    tagger = CrfTagger.train(ROWS, settings, seed=0)
     assert list(map(concepts, tagger.tag(ROWS))) == list(map(concepts, ROWS))
+
+
+@pytest.mark.parametrize(("n_labels", "factored"), [(20, False), (21, True)])
+def test_only_many_labels_are_factored(n_labels, factored):
+    rows = [parse_markup(f"pon [la {n}](label{n}) ya") for n in range(n_labels)]
+    files = CrfTagger.train(rows, CrfSettings(), seed=0).files()
+    assert json.loads(files["settings.json"])["factored"] is factored
+    assert concepts(CrfTagger.load(files).tag(rows)[3]) == [("la 3", "label3")]
