@@ -13,6 +13,8 @@ _RUN = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}{_MARK}]--[{_UNSPACED
 _TOKEN = regex.compile(rf"{_RUN}|[^\s\p{{Cf}}\p{{Cc}}][{_MARK}]*", regex.V1)
 _WORD = regex.compile(rf"{_RUN}(?:'{_RUN})*|[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]][{_MARK}]*", regex.V1)
 _UNSPACED_CHAR = regex.compile(rf"[{_UNSPACED}]")
+# Searches that run for every text say `concurrent=False`. Otherwise `regex` gives up Python's lock
+# for each, and the translators' threads spend more time swapping it than working.
 
 
 class Token(NamedTuple):
@@ -35,13 +37,13 @@ def tokenize(text: str) -> list[Token]:
     """Runs of letters and digits, and each other visible character, with offsets into `text`."""
     return [
         Token(match.start(), match.end(), _normalise_token(match[0]))
-        for match in _TOKEN.finditer(text)
+        for match in _TOKEN.finditer(text, concurrent=False)
     ]
 
 
 def spoken_words(text: str) -> list[str]:
     """Normalised words as a recognizer writes them: no punctuation, and `what's` in one piece."""
-    return _WORD.findall(normalise(text))
+    return _WORD.findall(normalise(text), concurrent=False)
 
 
 def is_unspaced(character: str) -> bool:

@@ -4,7 +4,6 @@ import regex
 
 from slu_port.core.tokens import spoken_words
 
-_LETTER = regex.compile(r"\p{L}")
 _SYMBOL = regex.compile(r"[\p{S}%&]")
 _REPEATED_DIGITS = regex.compile(r"(\d{1,3})\1\1")
 # Capitalised words and numbers are left out, since those often rightly stay the same.
@@ -17,7 +16,7 @@ _GROWTH, _SLACK_BYTES = 5, 60
 
 def has_letters(text: str) -> bool:
     """Digits and punctuation need no translator."""
-    return _LETTER.search(text) is not None
+    return any(map(str.isalpha, text))
 
 
 def is_usable(source: str, translation: str, name_words: int) -> bool:
@@ -35,7 +34,7 @@ def is_usable(source: str, translation: str, name_words: int) -> bool:
 
 def _count_common_words(text: str) -> float:
     """In a script without spaces, each character of a run is counted as part of a word."""
-    runs = _COMMON_WORD.findall(text)
+    runs = _COMMON_WORD.findall(text, concurrent=False)
     return sum(max(1, len(spoken_words(run)) / _UNSPACED_WORD_CHARACTERS) for run in runs)
 
 

@@ -24,8 +24,9 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
 """
+# One row, since sqlite3 gives up Python's lock for each, which is slow among threads.
 _SELECT = """
-    SELECT source, target FROM translations
+    SELECT json_group_object(source, target) FROM translations
     WHERE translator = ? AND source IN (SELECT value FROM json_each(?))
 """
 _decode = msgspec.json.Decoder(Marked).decode
@@ -35,8 +36,9 @@ def look_up(translator: str, sentences: Collection[Marked]) -> dict[Marked, Mark
     """The stored translations of those sentences that have one."""
     by_key = {_encode(sentence): sentence for sentence in sentences}
     with _database() as database:
-        rows = database.execute(_SELECT, (translator, _encode(list(by_key))))
-        return {by_key[source]: _decode(target) for source, target in rows}
+        (found,) = database.execute(_SELECT, (translator, _encode(list(by_key)))).fetchone()
+        rows = msgspec.json.decode(found, type=dict[str, str])
+        return {by_key[source]: _decode(target) for source, target in rows.items()}
 
 
 def keep(translator: str, translations: Mapping[Marked, Marked]) -> None:

@@ -19,9 +19,9 @@ def as_sentence(text: str) -> str:
 
 def in_style_of(source: str, translation: Marked) -> Marked:
     """The translation without the capitals and punctuation that its source does without."""
-    if not _PUNCTUATION.search(source):
+    if not _PUNCTUATION.search(source, concurrent=False):
         translation = _without(_PUNCTUATION, translation)
-    elif not _ENDS_A_SENTENCE.search(source):
+    elif not _ENDS_A_SENTENCE.search(source, concurrent=False):
         translation = _without(_FINAL_STOP, translation)
     text = translation.text
     if source.islower():
@@ -33,7 +33,8 @@ def in_style_of(source: str, translation: Marked) -> Marked:
 
 
 def _without(pattern: regex.Pattern[str], sentence: Marked) -> Marked:
-    doomed = {i for match in pattern.finditer(sentence.text) for i in range(*match.span())}
+    matches = pattern.finditer(sentence.text, concurrent=False)
+    doomed = {i for match in matches for i in range(*match.span())}
     if not doomed:
         return sentence
     characters = ((c, piece.numbers) for piece in to_pieces(sentence) for c in piece.text)

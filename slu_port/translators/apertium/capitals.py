@@ -13,11 +13,11 @@ _WORD = regex.compile(r"\p{L}+")
 
 def restore_capitals(sentences: Sequence[Marked], analyser: Command) -> list[Marked]:
     """In lower-case sentences, write each unknown word in a form that the analyser knows."""
-    words = {word for text, _ in sentences if text.islower() for word in _WORD.findall(text)}
+    words = set(_WORD.findall(" ".join(text for text, _ in sentences if text.islower())))
     spellings = _known_spellings(sorted(words), analyser) if words else {}
 
     def respelt(text: str) -> str:
-        return _WORD.sub(lambda word: spellings.get(word[0], word[0]), text)
+        return _WORD.sub(lambda word: spellings.get(word[0], word[0]), text, concurrent=False)
 
     return [Marked(respelt(text) if text.islower() else text, marks) for text, marks in sentences]
 

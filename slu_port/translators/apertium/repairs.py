@@ -18,11 +18,12 @@ def keep_suffixes(analysis: bytes) -> bytes:
 
     What the analyser knows in one piece, such as `3rd`, is still translated.
     """
-    return _NUMBER_AND_SUFFIX.sub(r"\1^\2/*\2$", analysis.decode(errors="replace")).encode()
+    units = analysis.decode(errors="replace")
+    return _NUMBER_AND_SUFFIX.sub(r"\1^\2/*\2$", units, concurrent=False).encode()
 
 
 def part_words(source: str, transferred: bytes) -> bytes:
     """A rule that consumes a hyphen has no blank to reuse, and would write `hotelde3`."""
-    if not _HYPHENATED.search(source):
+    if not _HYPHENATED.search(source, concurrent=False):
         return transferred
     return _TOUCHING_WORDS.sub(r"\g<0> ", transferred.decode(errors="replace")).encode()
