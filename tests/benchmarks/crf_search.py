@@ -28,11 +28,11 @@ def run(massive_dir, rows, scratch):
     ported(massive_dir, rows)
     train = massive(massive_dir, "fr-FR", "train", rows)
     dev = massive(massive_dir, "es-ES", "dev", min(rows // 5, 2033))
-    bare = [Corpus(tuple(replace(row, intent=None) for row in part)) for part in (train, dev)]
+    bare = without_intents(train), without_intents(dev)
     with_intents, accuracy = _api_search(train, dev, scratch)
     ours = [
         ("31 subsets, CRF", "API", with_intents, accuracy),
-        ("31 subsets, CRF", "CLI", _cli_search(train, dev, scratch), accuracy),
+        ("31 subsets, CRF", "CLI", cli_search(train, dev, scratch, "--model=crf"), accuracy),
         ("31 subsets, CRF, no intents", "API", *_api_search(*bare, scratch)),
     ]
     parts = [port.rows for port in ported(massive_dir, rows, paper=True).values()]
@@ -42,6 +42,10 @@ def run(massive_dir, rows, scratch):
         for work, way, time, best in ours
         for peer, peer_time, target, note in peers
     ]
+
+
+def without_intents(corpus):
+    return Corpus(tuple(replace(row, intent=None) for row in corpus))
 
 
 @contextmanager
@@ -60,12 +64,12 @@ def _api_search(train, dev, scratch):
     return time, found[0].models[0].search.best.score
 
 
-def _cli_search(train, dev, scratch):
+def cli_search(train, dev, scratch, *flags):
     files = scratch / "train.jsonl", scratch / "dev.jsonl"
     for corpus, path in zip((train, dev), files, strict=True):
         slu_port.write_corpus(corpus, path)
     routes = [f"--translator={route}" for route in FR_ES_ROUTES]
-    options = ["--from=fr", "--to=es", "--model=crf", "--dev", files[1], *routes]
+    options = ["--from=fr", "--to=es", "--dev", files[1], *routes, *flags]
     with only_translations_cached(scratch):
         return seconds(lambda: run_cli("search", files[0], *options))
 

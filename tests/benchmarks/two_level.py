@@ -17,6 +17,7 @@ from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.models.two_level.tagger import TwoLevelTagger
+from tests.benchmarks.crf_search import cli_search, without_intents
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive, ported
 from tests.benchmarks.replaced_automaton import ReplacedAutomaton
 from tests.benchmarks.timing import Ratio, run_cli, seconds
@@ -27,10 +28,10 @@ PEER_PARSED_ROWS = 1_000
 
 def run(massive_dir, rows, scratch):
     """Intent classifiers are left out on both sides."""
-    return [_subsets(massive_dir, rows), *_parsing(massive_dir, rows, scratch)]
+    return [*_subsets(massive_dir, rows, scratch), *_parsing(massive_dir, rows, scratch)]
 
 
-def _subsets(massive_dir, rows):
+def _subsets(massive_dir, rows, scratch):
     parts = {name: port.rows for name, port in ported(massive_dir, rows).items()}
     dev, settings = massive(massive_dir, "es-ES", "dev", min(rows // 5, 2033)), TwoLevelSettings()
     names, sizes = list(parts), range(1, len(parts) + 1)
@@ -46,8 +47,14 @@ def _subsets(massive_dir, rows):
 
     peer = sum(comb(len(names), size) * seconds(partial(rebuilt, size)) for size in sizes)
     note = "one core each; the peer is timed on one subset of each size"
-    work = "31 subsets, two-level model"
-    return Ratio(work, "API", "rebuilding from text", seconds(shared), peer, 3, note)
+    bare = without_intents(massive(massive_dir, "fr-FR", "train", rows)), without_intents(dev)
+    cli = cli_search(*bare, scratch, "--model=two-level", "--jobs=1")
+    transfer = seconds(lambda: ported.__wrapped__(massive_dir, rows))
+    work, name = "31 subsets, two-level model", "rebuilding from text"
+    return [
+        Ratio(work, "API", name, seconds(shared), peer, 3, note),
+        Ratio(work, "CLI", name, cli, transfer + peer, 3, "both sides also move the labels"),
+    ]
 
 
 def _parsing(massive_dir, rows, scratch):
