@@ -13,32 +13,19 @@ from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 
 DEFAULT = CrfSettings()
-# Each step names the settings that take their default value from there on.
+# Each step changes some of the CRF's settings, and some of the model's.
 STEPS = {
-    "the paper's CRF": [],
-    "+ richer features, passive-aggressive": [
-        "rich_features",
-        "trainer",
-        "epochs",
-        "keep_duplicates",
-    ],
-    "+ marginals and a threshold": ["best_path", "rejection"],
-    "+ the intent": ["intents"],
-    "+ labels and edges apart": ["factored"],
-    "+ word dropout": ["word_dropout"],
-    "+ value swaps": ["value_swaps"],
+    "the paper's CRF": ({}, {}),
+    "+ richer features, passive-aggressive": (
+        {"rich_features": True, "trainer": "pa", "epochs": 4, "keep_duplicates": False},
+        {},
+    ),
+    "+ marginals and a threshold": ({"best_path": False}, {"rejection": True}),
+    "+ the intent": ({}, {"intents": True}),
+    "+ labels and edges apart": ({"factored": None}, {}),
+    "+ word dropout": ({"word_dropout": True, "copies": 2, "epochs": 2}, {}),
+    "+ value swaps": ({"value_swaps": DEFAULT.value_swaps, "averaged_search": True}, {}),
 }
-
-
-def with_defaults(settings, names):
-    for name in names:
-        if hasattr(DEFAULT, name):
-            settings = replace(
-                settings, crf=replace(settings.crf, **{name: getattr(DEFAULT, name)})
-            )
-        else:
-            settings = replace(settings, **{name: True})
-    return settings
 
 
 def figures(references, model):
@@ -64,10 +51,11 @@ def main(
     references = read_corpus(dev, role="dev")
     data = {"dev": references, "source": list(kept.values())}
     settings = ModelSettings.paper()
-    for step, names in STEPS.items():
-        settings = with_defaults(settings, names)
+    for step, (crf, besides) in STEPS.items():
+        settings = replace(settings, crf=replace(settings.crf, **crf), **besides)
         model = train_model(train, "und", settings, **data)
         print(f"| {step} | {cell(figures(references, model))} |", flush=True)
+    assert settings == ModelSettings(), "the steps no longer end at the default"
     if unlabelled:
         texts = read_texts(unlabelled, role="train").utterances
         texts = random.Random(0).sample(texts, min(rows, len(texts)))
