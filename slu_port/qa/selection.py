@@ -45,7 +45,7 @@ def select(
     parts = {**translations, _SOURCE: source_links} if source_links else translations
     scorer = _DevAccuracy(parts, language, settings, dev)
     keys = {name: fingerprint(part, language, settings, dev) for name, part in translations.items()}
-    with open_workers(search) as workers:
+    with open_workers(search, len(translations)) as workers:
         result = search_subsets(
             list(translations),
             scorer,

@@ -36,15 +36,18 @@ def in_this_process(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any
 
 
 def open_workers(
-    settings: SearchSettings, preload: Sequence[str] = ()
+    settings: SearchSettings, n_names: int, preload: Sequence[str] = ()
 ) -> AbstractContextManager[Workers]:
-    """Workers that do not outlive the block. New processes import `preload` while it begins."""
+    """Workers for the subsets of so many names. None outlives the block.
+
+    New processes import `preload` while the block begins.
+    """
     from joblib import cpu_count
 
     if settings.scheduler:
         return _cluster(settings.scheduler)
-    jobs = settings.jobs or cpu_count()
-    return nullcontext(in_this_process) if jobs == 1 else _processes(jobs, preload)
+    jobs = min(settings.jobs or cpu_count(), 2**n_names - 1)
+    return nullcontext(in_this_process) if jobs <= 1 else _processes(jobs, preload)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
 
 started = Path(sys.argv[1])
-with open_workers(SearchSettings(jobs=2)) as workers:
+with open_workers(SearchSettings(jobs=2), 2) as workers:
     search_subsets("ab", lambda _: (started.touch(), time.sleep(600)), workers=workers)
 """
 

@@ -13,7 +13,7 @@ from slu_port.search.workers import open_workers
 
 
 def search_on(settings, names, scorer):
-    with open_workers(settings) as workers:
+    with open_workers(settings, len(names)) as workers:
         return search_subsets(names, scorer, workers=workers)
 
 
@@ -86,9 +86,13 @@ def test_the_result_is_the_same_for_any_number_of_workers():
 
 
 def test_workers_serve_one_search_after_another():
-    with open_workers(SearchSettings(jobs=2), preload=["json"]) as workers:
+    with open_workers(SearchSettings(jobs=2), 3, preload=["json"]) as workers:
         assert search_subsets("abc", make_scorer(), workers=workers).best.score == 8
         assert search_subsets("abc", len, workers=workers).best.score == 3
+
+
+def test_a_single_subset_needs_no_other_process():
+    assert search_on(SearchSettings(jobs=2), "a", lambda _: os.getpid()).best.score == os.getpid()
 
 
 def test_a_dead_worker_is_one_message():
