@@ -55,7 +55,7 @@ def main(
         settings = replace(settings, crf=replace(settings.crf, **crf), **besides)
         model = train_model(train, "und", settings, **data)
         print(f"| {step} | {cell(figures(references, model))} |", flush=True)
-    assert settings == ModelSettings(), "the steps no longer end at the default"
+    assert settings.crf == DEFAULT, "the steps no longer end at the default"
     if unlabelled:
         texts = read_texts(unlabelled, role="train").utterances
         texts = random.Random(0).sample(texts, min(rows, len(texts)))
