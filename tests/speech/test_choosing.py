@@ -12,7 +12,7 @@ from slu_port.speech.results import Weights
 from slu_port.speech.understanding import understand
 
 SAID = "book a room in boston for two nights"
-MISHEARD = [Hypothesis("Book a room in bus done for too nice.", -1.0), Hypothesis(SAID, -1.2)]
+MISHEARD = [Hypothesis("Book a room in bus done fortnights.", -1.0), Hypothesis(SAID, -1.2)]
 
 
 def misheard(rows, scale=1.0):
