@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from slu_port.cli.batches import in_batches
 from slu_port.cli.options import Partition
 
 app = typer.Typer()
@@ -24,14 +25,9 @@ def parse(
     ] = None,
 ) -> None:
     """Print a JSON line for each utterance, in order."""
-    from slu_port.core.parser import parse_stream
     from slu_port.formats.reading import stream_inputs
     from slu_port.porting.loading import load_model
 
     parser = load_model(model, translator=translator)
-    inputs = stream_inputs(file, partition=partition)
-    if file is None and sys.stdin.isatty():
-        parsed = (row for typed in inputs for row in parser.parse([typed]))
-        sys.stdout.writelines(f"{row.to_json()}\n" for row in parsed)
-    else:
-        sys.stdout.writelines(f"{row.to_json()}\n" for row in parse_stream(parser, inputs))
+    for batch in in_batches(stream_inputs(file, partition=partition), file):
+        sys.stdout.writelines(f"{row.to_json()}\n" for row in parser.parse(batch))

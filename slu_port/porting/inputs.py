@@ -34,12 +34,6 @@ class Inputs(NamedTuple):
     numbered: bool
     """Whether the ids of `train` are ours, because it had none."""
 
-    def test_rows_in_dev(self) -> int:
-        """How many there are, if too many to be speakers who happen to say the same."""
-        texts = {row.text for row in self.dev}
-        repeated = sum(row.text in texts for row in self.test)
-        return repeated if repeated > len(self.test) / 2 else 0
-
 
 def read_inputs(recipe: AnyRecipe) -> Inputs:
     """Each file gives the partition of its role."""

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, field
 
 from slu_port.core.extras import require
+from slu_port.formats.partitions import repeats_of_dev
 from slu_port.porting.inputs import Inputs, read_inputs
 from slu_port.porting.recipe import AnyRecipe
 from slu_port.porting.settings import PortSettings, resolve_settings
@@ -48,9 +49,9 @@ def prepare(recipe: AnyRecipe) -> Job:
     job = Job(recipe, settings, inputs, translators, back_translator)
     if recipe.models is None and "two-level" not in settings.models:
         job.note("The two-level model was left out: it needs pynini, which conda-forge has.")
-    if repeated := inputs.test_rows_in_dev():
+    if repeats := repeats_of_dev([r.text for r in inputs.dev], [r.text for r in inputs.test]):
         job.note(
-            f"{repeated:,} of the {len(inputs.test):,} test rows are in dev, which makes every "
+            f"{len(repeats):,} of the {len(inputs.test):,} test rows are in dev, which makes every "
             "choice, so the test figures are too high. Give separate rows as --test."
         )
     return job

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import language_tag
+from slu_port.formats.partitions import repeats_of_dev
 from slu_port.qa.character import Character
 from slu_port.qa.evaluation import evaluate
 from slu_port.qa.links import Links, union
@@ -67,10 +68,7 @@ def port_character(
 
 
 def _check_apart(dev: Links, test: Links) -> None:
-    """A few questions are in both by chance, as `hello` is. Most of them are not."""
-    tuned_on = set(dev.texts)
-    shared = [question for question in test.questions if question.text in tuned_on]
-    if 2 * len(shared) > len(test.questions):
+    if shared := [test.questions[at] for at in repeats_of_dev(dev.texts, test.texts)]:
         raise CorpusError(
             f"{shared[0].place or shared[0].text}: {len(shared)} of the {len(test.questions)} test "
             "questions are in dev too, so the test score would be a tuned one; "
