@@ -37,7 +37,7 @@ def build(
     ] = None,
 ) -> None:
     """Build a phrasebook. With --dev, tune its thresholds."""
-    from slu_port.core.manifest import check_replaceable
+    from slu_port.core.written import check_replaceable
     from slu_port.phrasebook.building import build_phrasebook, read_examples
     from slu_port.phrasebook.lexicon import read_glossary
     from slu_port.phrasebook.parsing import open_parser

@@ -31,7 +31,7 @@ def train(
     dev: options.Dev = None,
 ) -> None:
     """Train a character. With --dev, tune its smoothing and its off-topic threshold."""
-    from slu_port.core.manifest import check_replaceable
+    from slu_port.core.written import check_replaceable
     from slu_port.qa.evaluation import evaluate
     from slu_port.qa.reading import read_links
     from slu_port.qa.training import train_character
@@ -92,7 +92,7 @@ def port(
 ) -> None:
     """Translate a character. Writes model/, links.csv, results.json and report.html."""
     from slu_port.core.files import check_not_input, write_file
-    from slu_port.core.output_folder import check_output, publishing
+    from slu_port.core.written import check_output, publishing
     from slu_port.qa.porting import port_character
     from slu_port.qa.reading import read_links, write_links
     from slu_port.report.qa import write_qa_report

@@ -1,9 +1,12 @@
 """Reading text as people save it, and writing so that a failure leaves the old file whole."""
 
 import os
+import platform
 import secrets
+import shutil
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from slu_port.core.errors import CorpusError, OutputError
@@ -55,8 +58,22 @@ def check_not_input(out: StrPath, *inputs: object) -> None:
 
 
 def scratch_beside(path: Path) -> Path:
-    """An unused hidden name on the same disk as `path`, so that a rename is atomic."""
-    return path.with_name(f".{secrets.token_hex(6)}.tmp{path.suffix}")
+    """An unused hidden name on the same disk as `path`, so that a rename is atomic.
+
+    The name tells whose it is, so that what a killed process left for `path` is removed here.
+    """
+    start = f".{zlib.crc32(os.fsencode(f'{platform.node()}/{path.name}')):08x}-"
+    for left in path.parent.glob(f"{start}*-*.tmp*"):
+        _remove_if_abandoned(left)
+    return path.with_name(f"{start}{os.getpid()}-{secrets.token_hex(4)}.tmp{path.suffix}")
+
+
+def _remove_if_abandoned(scratch: Path) -> None:
+    import psutil
+
+    with suppress(OSError, ValueError):
+        if not psutil.pid_exists(int(scratch.name.split("-")[1])):
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
 
 
 @contextmanager

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from slu_port.core.errors import ModelError, OutputError
+from slu_port.core.errors import ModelError
 from slu_port.core.files import StrPath, scratch_beside, write_file, writing
+from slu_port.core.written import MANIFEST_NAME, check_replaceable
 
 FORMAT_VERSION = 1
-MANIFEST_NAME = "manifest.json"
 _REMEDY = "restore the folder or train again"
 
 Files = Mapping[str, bytes]
@@ -58,25 +58,6 @@ def unnested(prefix: str, files: Files) -> dict[str, bytes]:
     """The files of the subfolder `prefix`; the inverse of `nested`."""
     start = f"{prefix}/"
     return {name[len(start) :]: data for name, data in files.items() if name.startswith(start)}
-
-
-def check_replaceable(folder: StrPath) -> None:
-    """Refuse a path that holds anything but an earlier saved folder's own files."""
-    root = Path(folder)
-    if not root.exists():
-        return
-    if not root.is_dir():
-        raise OutputError(f"{folder}: this is a file; name a new or empty folder")
-    try:
-        ours = {MANIFEST_NAME, *_read_manifest(root).checksums}
-    except ModelError:
-        ours = set()
-    for path in root.rglob("*"):
-        if not path.is_dir() and path.relative_to(root).as_posix() not in ours:
-            raise OutputError(
-                f"{path}: this file is no part of a saved model and would be lost; "
-                "move it, or name a new or empty folder"
-            )
 
 
 def save_folder(folder: StrPath, saved: Saved) -> None:

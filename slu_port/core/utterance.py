@@ -32,6 +32,13 @@ class Segment(NamedTuple):
     span: Span | None
 
 
+class RankedIntent(msgspec.Struct, frozen=True, gc=False):
+    """One of the intents that a model thinks likely."""
+
+    intent: str
+    confidence: float
+
+
 class Utterance(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
     """A reference or a prediction. Its spans are in order and do not overlap."""
 
@@ -40,6 +47,10 @@ class Utterance(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, g
     intent: str | None = None
     intent_confidence: float | None = None
     spans: tuple[Span, ...] = ()
+    intent_ranking: tuple[RankedIntent, ...] = ()
+    """In a prediction, the likeliest intents, from `intent` down."""
+    off_topic: bool | None = None
+    """In a prediction, whether the text is unlike all that the model was trained on."""
 
     def surface(self, span: Span) -> str:
         """The words that a span covers, as written."""

@@ -8,7 +8,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance, checked
-from slu_port.formats import jsonl
+from slu_port.formats.corpora import jsonl
 from slu_port.formats.partitions import partition_name, select
 from slu_port.formats.registry import input_format, json_format, named_format
 from slu_port.formats.source import Contents, Row, Source

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, cast
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Utterance
-from slu_port.formats.jsonl import first_object
+from slu_port.formats.corpora.jsonl import first_object
 from slu_port.formats.source import Contents, Source
 
 
@@ -37,7 +37,7 @@ class Format(NamedTuple):
 
     def codec(self) -> Codec:
         """The module, imported only now."""
-        return cast(Codec, import_module(f"slu_port.formats.{self.module}"))
+        return cast(Codec, import_module(f"slu_port.formats.corpora.{self.module}"))
 
 
 FORMATS = {
@@ -47,9 +47,9 @@ FORMATS = {
     "triplets": Format("triplets", "train"),
     "rasa": Format("rasa", "nlu.yml", ("synonyms", "lookups", "regexes")),
     "snips": Format("snips", "dataset.json", ("synonyms", "lookups")),
-    "csv": Format("sheets", "train.csv"),
-    "tsv": Format("sheets", "train.tsv"),
-    "xlsx": Format("sheets", "train.xlsx"),
+    "csv": Format("spreadsheet", "train.csv"),
+    "tsv": Format("spreadsheet", "train.tsv"),
+    "xlsx": Format("spreadsheet", "train.xlsx"),
     "text": Format("plain", "train.txt"),
 }
 _BY_SUFFIX = {
@@ -114,8 +114,8 @@ def json_format(source: Source) -> str | None:
 
 
 def _format_of_lines(lines: list[str], suffix: str) -> str | None:
-    from slu_port.formats.conll import looks_like_conll
-    from slu_port.formats.sheets import is_header
+    from slu_port.formats.corpora.conll import looks_like_conll
+    from slu_port.formats.corpora.spreadsheet import is_header
 
     if suffix in _BY_SUFFIX and suffix not in (".txt", ".tsv"):
         return None

@@ -10,9 +10,9 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import language_tag
-from slu_port.core.manifest import check_replaceable
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
+from slu_port.core.written import check_replaceable
 from slu_port.formats.reading import as_corpus, as_texts
 from slu_port.models.model import Model
 from slu_port.models.settings import ModelSettings

@@ -10,7 +10,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import check_length
-from slu_port.formats.tables import read_pairs
+from slu_port.formats.tables.table import read_pairs
 from slu_port.phrasebook.aligning import align_examples
 from slu_port.phrasebook.book import Contents, Phrasebook
 from slu_port.phrasebook.clustering import cluster

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Prefix
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.tokens import normalise, spoken_words
-from slu_port.formats.tables import read_pairs
+from slu_port.formats.tables.table import read_pairs
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, Kind
 

@@ -8,7 +8,7 @@ from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language
 from slu_port.core.tokens import normalise
-from slu_port.formats.tables import read_table
+from slu_port.formats.tables.table import read_table
 from slu_port.phrasebook import wordnet
 
 Thesaurus = Mapping[str, tuple[str, ...]]

@@ -9,12 +9,12 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.parser import Parser
 from slu_port.metrics.scores import Scores
 from slu_port.metrics.scoring import score
+from slu_port.models.cached import cached_model
 from slu_port.models.combination import Combination, combine
 from slu_port.models.model import Model
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from slu_port.porting.job import Job
-from slu_port.porting.kept import kept_model
 from slu_port.porting.ported_corpus import training_corpus
 from slu_port.porting.results import ModelResult, ModelSearch
 from slu_port.porting.selection import chosen_translators
@@ -107,7 +107,7 @@ def _source_model(job: Job, kind: str) -> Model:
 def _model(rows: Corpus, language: str, settings: ModelSettings, **besides: Corpus) -> Model:
     data = {name: corpus.utterances for name, corpus in besides.items()}
     inputs = (rows.utterances, rows.resources, language, settings, data)
-    return kept_model(inputs, lambda: train_model(rows, language, settings, **data))
+    return cached_model(inputs, lambda: train_model(rows, language, settings, **data))
 
 
 def _translating_input(job: Job, ports: Ports) -> Candidate:

@@ -12,8 +12,8 @@ from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
-from slu_port.formats.dev_sheet import without_dev_sources
 from slu_port.formats.reading import as_corpus, as_texts
+from slu_port.formats.sheets.dev import without_dev_sources
 from slu_port.metrics.pairing import Named, paired_batches
 from slu_port.porting.recipe import AnyRecipe
 

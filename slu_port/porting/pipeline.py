@@ -8,8 +8,8 @@ import msgspec
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.files import write_file
-from slu_port.core.output_folder import check_output, publishing
 from slu_port.core.utterance import Utterance
+from slu_port.core.written import check_output, publishing
 from slu_port.formats.writing import native_name, write_corpus
 from slu_port.metrics.mistakes import find_mistakes
 from slu_port.porting.candidates import refit_with_dev, source_models, train_candidates

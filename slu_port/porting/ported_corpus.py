@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Corpus
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version
 from slu_port.porting.job import Job
 from slu_port.porting.translation import Ports
 from slu_port.search.strategies import Subset
 from slu_port.transfer.agreement import reconcile
-from slu_port.transfer.ported import Outcome, Ported, Version
+from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import port_resources
 
 

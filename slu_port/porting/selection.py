@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import concept_accuracy, score
+from slu_port.models.cached import cached_model
 from slu_port.models.settings import KINDS, ModelSettings
 from slu_port.models.subsets import SubsetParser, subset_parser
 from slu_port.porting.job import Job
-from slu_port.porting.kept import kept_model
 from slu_port.porting.results import BestOfSize, ModelSearch
 from slu_port.porting.translation import Ports
 from slu_port.search.strategies import Subset
@@ -80,7 +80,7 @@ class _Accuracy:
 
     @cached_property
     def _parser(self) -> SubsetParser:
-        return subset_parser(self.parts, self.references, self.settings, keep=kept_model)
+        return subset_parser(self.parts, self.references, self.settings, keep=cached_model)
 
     def keys(self) -> dict[str, str]:
         shared = fingerprint(self.settings, self.references, self.measure)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from slu_port.core.utterance import Utterance
-from slu_port.formats.dev_sheet import write_dev_sheet
-from slu_port.formats.review import ReviewRow, corrected_rows, write_review
+from slu_port.formats.sheets.dev import write_dev_sheet
+from slu_port.formats.sheets.review import ReviewRow, corrected_rows, write_review
 from slu_port.porting.job import Job
 from slu_port.porting.translation import Ports
 

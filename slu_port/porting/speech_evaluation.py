@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, OutputError, SettingsError
 from slu_port.core.files import StrPath, write_file
-from slu_port.core.output_folder import check_output, publishing
+from slu_port.core.written import check_output, publishing
 from slu_port.porting.loading import load_model
 from slu_port.porting.results import Results, read_results
 from slu_port.porting.speech import port_folder

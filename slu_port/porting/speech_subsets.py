@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from slu_port.core.manifest import Saved, open_folder, save_folder
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
+from slu_port.models.cached import cached_model
 from slu_port.models.settings import ModelSettings
 from slu_port.models.subsets import subset_parser
 from slu_port.porting.job import Job
-from slu_port.porting.kept import kept_model
 from slu_port.porting.results import ModelSearch
 from slu_port.porting.translation import Ports
 from slu_port.speech.evaluation import Evaluation
@@ -67,6 +67,8 @@ def _parses(
     parts = msgspec.json.decode(saved.files[_ROWS], type=dict[str, tuple[Utterance, ...]])
     settings = msgspec.convert(saved.settings, ModelSettings)
     for search in searches:
-        parse = subset_parser(parts, inputs, replace(settings, kind=search.model), keep=kept_model)
+        parse = subset_parser(
+            parts, inputs, replace(settings, kind=search.model), keep=cached_model
+        )
         for best in search.best_by_size:
             yield search, best.translators, {row.text: row for row in parse(best.translators)}

@@ -10,11 +10,11 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import check_length
-from slu_port.formats.jsonl import decode_lines, first_object
+from slu_port.formats.corpora.jsonl import decode_lines, first_object
 from slu_port.formats.partitions import select
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.source import Source
-from slu_port.formats.tables import TABLE_SUFFIXES, read_table, write_table
+from slu_port.formats.tables.table import TABLE_SUFFIXES, read_table, write_table
 from slu_port.qa.links import LinkRow, Links, Question, Response
 from slu_port.qa.npceditor import plist_rows
 

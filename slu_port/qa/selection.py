@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.qa.evaluation import accuracy, outcomes_of
 from slu_port.qa.links import Links, union
 from slu_port.qa.results import Selection

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from slu_port.core.cache_folder import code_fingerprint, fingerprint
+from slu_port.core.cache import SCORES, code_fingerprint, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.progress import track
 from slu_port.search import strategies
 from slu_port.search.settings import Strategy
-from slu_port.search.store import ScoreStore
 from slu_port.search.strategies import Subset
 from slu_port.search.workers import Workers, in_this_process
 
@@ -88,16 +87,15 @@ def score_subsets(
     subsets: Sequence[Subset], scorer: Scorer, keys: Mapping[str, str] | None, workers: Workers
 ) -> Iterator[tuple[Subset, float]]:
     """Each of just these subsets with its score, the stored ones first."""
-    store = ScoreStore()
     missing: dict[Subset, str | None] = {}
     # Single names go first, since others may reuse their work; then the largest, to end together.
     for subset in sorted(subsets, key=lambda subset: (len(subset) > 1, -len(subset))):
         key = fingerprint(code_fingerprint(), [keys[name] for name in subset]) if keys else None
-        if key and (stored := store.get(key)) is not None:
-            yield subset, stored
+        if key and (stored := SCORES.get([key])):
+            yield subset, float(stored[key])
         else:
             missing[subset] = key
     for subset, score in workers(scorer, list(missing)) if missing else ():
         if key := missing[subset]:
-            store.put(key, float(score))
+            SCORES.put({key: repr(float(score)).encode()})
         yield subset, float(score)

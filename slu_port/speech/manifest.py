@@ -10,11 +10,11 @@ import msgspec
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
-from slu_port.formats.jsonl import decode_lines, first_object, has_partitions
+from slu_port.formats.corpora.jsonl import decode_lines, first_object, has_partitions
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.partitions import select
 from slu_port.formats.source import Source
-from slu_port.formats.tables import TABLE_SUFFIXES, TableRow, read_table
+from slu_port.formats.tables.table import TABLE_SUFFIXES, TableRow, read_table
 from slu_port.speech.protocol import Heard, Hypothesis, encodable
 
 MAX_HYPOTHESES = 100

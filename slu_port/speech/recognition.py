@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from slu_port.core.cache_folder import cache_folder, fingerprint
+from slu_port.core.cache import cache_folder, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import StrPath, write_file
 from slu_port.speech.audio import AudioError, Samples, read_audio

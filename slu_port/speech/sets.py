@@ -13,8 +13,8 @@ import msgspec
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
 from slu_port.core.languages import base_language
-from slu_port.core.output_folder import check_output, publishing
 from slu_port.core.utterance import Utterance
+from slu_port.core.written import check_output, publishing
 from slu_port.formats.reading import read_corpus
 from slu_port.speech.manifest import Recording, is_manifest, read_manifest
 from slu_port.speech.synthesis import synthesise

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from slu_port.core.cache_folder import cache_folder, fingerprint
+from slu_port.core.cache import cache_folder, fingerprint
 from slu_port.core.errors import ModelError, SettingsError
 from slu_port.core.extras import require
 from slu_port.core.files import atomic_path, read_bytes, read_text, write_file

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from slu_port.core.cache_folder import cache_folder, fingerprint
+from slu_port.core.cache import cache_folder, fingerprint
 from slu_port.core.progress import track
 from slu_port.speech.audio import SAMPLE_RATE, write_audio
 from slu_port.speech.voices import Voice

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import MissingDependencyError, ModelError, SettingsError, explained
 from slu_port.core.extras import require
 from slu_port.core.files import read_bytes

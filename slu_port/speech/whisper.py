@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import ModelError, SettingsError, explained
 from slu_port.core.extras import require
 from slu_port.core.languages import base_language

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from slu_port.core.tokens import Token, tokenize
-from slu_port.transfer.ported import Outcome, Ported, Version, are_apart, distinct
+from slu_port.core.versions import Version, are_apart
+from slu_port.transfer.ported import Outcome, Ported, distinct
 from slu_port.transfer.sentences import STEMS
 
 # By this much trust the others must outvote a span: two sure rows against one, or one sure row

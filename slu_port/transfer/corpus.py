@@ -8,15 +8,15 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.asking import (
+from slu_port.transfer.edges import with_trimmed_edges
+from slu_port.transfer.markers import by_markers, marked
+from slu_port.transfer.ported import Outcome, Ported
+from slu_port.transfer.requests import (
     translate_all,
     translate_fragments,
     translate_if_held,
     translate_with_marked,
 )
-from slu_port.transfer.edges import with_trimmed_edges
-from slu_port.transfer.markers import by_markers, marked
-from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import port_resources
 from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings

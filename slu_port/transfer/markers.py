@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.ported import Outcome, Version, are_apart
+from slu_port.core.versions import Version, are_apart
+from slu_port.transfer.ported import Outcome
 from slu_port.translators.protocol import Mark, Marked
 
 # A translator may put an article or a preposition between a span's words, but not a phrase.

@@ -2,55 +2,16 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
 
 import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version
 
 _log = logging.getLogger(__name__)
-
-Places = Mapping[int, tuple[int, int]]
-"""Start and end in a translation, by a span's position in the source utterance."""
-
-
-def are_apart(places: Places) -> bool:
-    """Whether no two places overlap."""
-    return all(left[1] <= right[0] for left, right in pairwise(sorted(places.values())))
-
-
-class Version(msgspec.Struct, frozen=True):
-    """One annotated translation, the method that made it, and how far to trust it, 0 to 1."""
-
-    row: Utterance
-    method: str
-    trust: float
-    origins: tuple[int, ...] = ()
-    """For each of the row's spans, its position among the source utterance's."""
-
-    @classmethod
-    def placed(
-        cls, source: Utterance, text: str, places: Places, method: str, trust: float
-    ) -> "Version":
-        """The source utterance with another text, and its spans at these places in it."""
-        origins = tuple(range(len(source.spans)))
-        return cls(replace(source, text=text), method, trust, origins).moved(places)
-
-    @property
-    def places(self) -> dict[int, tuple[int, int]]:
-        """Where each of the source utterance's spans now stands."""
-        spans = zip(self.origins, self.row.spans, strict=True)
-        return {number: (span.start, span.end) for number, span in spans}
-
-    def moved(self, places: Places) -> "Version":
-        """The same text with its spans at other places."""
-        spans = dict(zip(self.origins, self.row.spans, strict=True))
-        origins = tuple(sorted(places, key=places.__getitem__))
-        moved = tuple(replace(spans[n], start=places[n][0], end=places[n][1]) for n in origins)
-        return Version(replace(self.row, spans=moved), self.method, self.trust, origins)
 
 
 class Outcome(msgspec.Struct, frozen=True):

@@ -15,6 +15,7 @@ from slu_port.core.errors import CorpusError, SluPortError
 from slu_port.core.extras import installed
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version
 from slu_port.transfer.grid import MAX_WORDS
 from slu_port.transfer.likeness import Floats
 from slu_port.transfer.placing.evidence import Bitext, WordEmbedder
@@ -27,7 +28,7 @@ from slu_port.transfer.placing.features import (
 )
 from slu_port.transfer.placing.network import fitted_networks
 from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances, token_chances
-from slu_port.transfer.ported import Outcome, Ported, Version
+from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import project_resources
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import with_canonical_values, with_value_policies

@@ -8,8 +8,8 @@ from dataclasses import replace
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.tokens import normalise
 from slu_port.formats.values import distinct
-from slu_port.transfer.asking import translate_fragments
 from slu_port.transfer.ported import Outcome
+from slu_port.transfer.requests import translate_fragments
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.protocol import Translator
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from slu_port.core.tokens import is_unspaced
 from slu_port.core.utterance import Segment, Utterance
-from slu_port.transfer.ported import Outcome, Version
+from slu_port.core.versions import Version
+from slu_port.transfer.ported import Outcome
 from slu_port.translators.checks import has_letters
 
 # The labels are certain, but words translated out of context are often wrong.

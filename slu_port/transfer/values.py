@@ -10,8 +10,9 @@ from slu_port.core.errors import SettingsError
 from slu_port.core.files import read_lines
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Segment, Span, Utterance
+from slu_port.core.versions import Version
 from slu_port.formats.values import value_index
-from slu_port.transfer.ported import Outcome, Version, distinct
+from slu_port.transfer.ported import Outcome, distinct
 from slu_port.transfer.settings import TransferSettings
 
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.marks import plain

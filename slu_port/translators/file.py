@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.core.files import StrPath
-from slu_port.formats.tables import read_pairs, write_table
+from slu_port.formats.tables.table import read_pairs, write_table
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.marks import plain

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.progress import track
 from slu_port.translators import store
 from slu_port.translators.checks import has_letters, is_usable

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.translators.engine import Answers
 from slu_port.translators.hop import Hop
 from slu_port.translators.protocol import Marked

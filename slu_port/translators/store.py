@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from slu_port.core.cache_folder import cache_folder
+from slu_port.core.cache import cache_folder
 from slu_port.core.errors import OutputError
 from slu_port.core.files import writing
 from slu_port.translators.protocol import Marked

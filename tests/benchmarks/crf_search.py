@@ -12,7 +12,7 @@ from sklearn_crfsuite import CRF
 
 import slu_port
 from slu_port.core.bio import to_spans, to_tags
-from slu_port.core.cache_folder import cache_folder
+from slu_port.core.cache import cache_folder
 from slu_port.core.corpus import Corpus
 from slu_port.core.tokens import tokenize
 from slu_port.metrics.scoring import concept_accuracy

@@ -4,16 +4,16 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
-from slu_port.formats.dev_sheet import (
+from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.formats.reading import read_corpus
+from slu_port.formats.sheets.dev import (
     dev_sheet_sources,
     pick_dev_rows,
     without_dev_sources,
     write_dev_sheet,
 )
-from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.reading import read_corpus
-from slu_port.formats.review import ReviewRow, corrected_rows, write_review
-from slu_port.formats.tables import read_table, write_table
+from slu_port.formats.sheets.review import ReviewRow, corrected_rows, write_review
+from slu_port.formats.tables.table import read_table, write_table
 
 
 def row(markup, id=None, intent="x"):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from slu_port.core.cache_folder import cache_folder
+from slu_port.core.cache import cache_folder
 from slu_port.core.errors import OutputError
 from slu_port.translators import store
 from slu_port.translators.protocol import Mark, Marked

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slu_port.core.cache_folder import cache_folder
+from slu_port.core.cache import cache_folder
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.online import transport
 from slu_port.translators.online.tags import from_tagged, to_tagged

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock
 
-from slu_port.core.cache_folder import cache_folder, fingerprint
+from slu_port.core.cache import cache_folder, fingerprint
 from slu_port.core.extras import require
 from slu_port.core.manifest import Files, Saved, open_folder, save_folder
 from slu_port.core.tokens import Token

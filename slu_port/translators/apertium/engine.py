@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.apertium import stream
 from slu_port.translators.apertium.capitals import restore_capitals

@@ -7,7 +7,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from slu_port.core.cache_folder import cache_folder, fingerprint
+from slu_port.core.cache import cache_folder, fingerprint
 from slu_port.core.errors import SluPortError, explained
 from slu_port.core.extras import quiet_transformers
 from slu_port.core.files import writing

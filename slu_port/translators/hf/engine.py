@@ -7,7 +7,7 @@ from importlib.metadata import version
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError, explained
 from slu_port.core.extras import quiet_transformers, require
 from slu_port.translators.engine import Answers, Engine

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 from deep_translator.constants import GOOGLE_LANGUAGES_TO_CODES
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.codes import closest_code
 from slu_port.translators.engine import Answers

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_bytes, write_file
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
-from slu_port.formats.fitting import one_line, printable, without_confidences
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.tables import TableRow, table_bytes
+from slu_port.formats.storable import one_line, printable, without_confidences
+from slu_port.formats.tables.table import TableRow, table_bytes
 
 
 def is_edited(path: Path) -> bool:

@@ -10,12 +10,12 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.editable import typed_version
-from slu_port.formats.fitting import one_line, without_confidences
+from slu_port.formats.corpora.tagged import Scheme
 from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.formats.sheets.cells import typed_version
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.tables import TableRow, column_name, read_table, table_bytes
-from slu_port.formats.tagged import Scheme
+from slu_port.formats.storable import one_line, without_confidences
+from slu_port.formats.tables.table import TableRow, column_name, read_table, table_bytes
 
 logger = logging.getLogger(__name__)
 

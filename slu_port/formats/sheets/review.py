@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.editable import (
+from slu_port.formats.sheets.cells import (
     as_cell,
     is_edited,
     source_key,
@@ -27,7 +27,7 @@ from slu_port.formats.editable import (
     write_unless_edited,
 )
 from slu_port.formats.source import Row
-from slu_port.formats.tables import TABLE_SUFFIXES, read_table
+from slu_port.formats.tables.table import TABLE_SUFFIXES, read_table
 
 logger = logging.getLogger(__name__)
 

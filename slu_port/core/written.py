@@ -1,8 +1,10 @@
-"""An `--out` folder of several results, in which we replace only what we wrote ourselves."""
+"""The record of what we wrote in a folder, so that nothing else is ever replaced.
+
+A folder of several results keeps it in a hidden ledger. A saved model's manifest is its own.
+"""
 
 import hashlib
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +12,9 @@ from pathlib import Path
 import msgspec
 
 from slu_port.core.errors import OutputError
-from slu_port.core.files import StrPath, write_file, writing
+from slu_port.core.files import StrPath, scratch_beside, write_file, writing
 
+MANIFEST_NAME = "manifest.json"
 _LEDGER_NAME = ".slu_port.json"
 _LOCK_NAME = ".slu_port.lock"
 
@@ -19,15 +22,50 @@ _Ledger = set[tuple[str, str]]
 """The relative path and the SHA-256 of each file that we wrote."""
 
 
+class _Manifest(msgspec.Struct):
+    format_version: int
+    checksums: dict[str, str]
+
+
+def is_ours(path: Path) -> bool:
+    """Whether all that is at `path`, in a folder of results, is just as we published it."""
+    return path.exists() and _entries(path.parent, [path.name]) <= _read_ledger(path.parent)
+
+
+def is_output_folder(folder: Path) -> bool:
+    """Whether we have published results here."""
+    return (folder / _LEDGER_NAME).is_file()
+
+
 def check_output(folder: StrPath, names: Iterable[str]) -> None:
     """Refuse, before any work, if one of these files or subfolders is the user's own."""
-    root = Path(folder)
-    if root.exists() and not root.is_dir():
+    root = _folder(folder)
+    _refuse(root, {name for name, _ in _entries(root, names) - _read_ledger(root)})
+
+
+def check_replaceable(folder: StrPath) -> None:
+    """Refuse a path that holds anything but an earlier saved folder's files, damaged or not."""
+    root = _folder(folder)
+    try:
+        manifest = msgspec.json.decode((root / MANIFEST_NAME).read_bytes(), type=_Manifest)
+        listed = {MANIFEST_NAME, *manifest.checksums}
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError):
+        listed = set()
+    files = (path for path in root.rglob("*") if not path.is_dir())
+    _refuse(root, {path.relative_to(root).as_posix() for path in files} - listed)
+
+
+def _folder(folder: StrPath) -> Path:
+    if Path(folder).exists() and not Path(folder).is_dir():
         raise OutputError(f"{folder}: this is a file; name a folder for --out")
-    if foreign := _entries(root, names) - _read_ledger(root):
+    return Path(folder)
+
+
+def _refuse(root: Path, foreign: set[str]) -> None:
+    if foreign:
         raise OutputError(
-            f"{root / min(foreign)[0]}: slu-port did not write this file, or it was edited "
-            "since, and it would be lost; move it, or choose another --out"
+            f"{root / min(foreign)}: this file is yours, or was edited since slu-port wrote it, "
+            "and it would be lost; move it, or choose another --out"
         )
 
 
@@ -42,10 +80,14 @@ def publishing(folder: StrPath, *, amend: bool = False) -> Iterator[Path]:
     root = Path(folder)
     with writing(folder):
         root.mkdir(parents=True, exist_ok=True)
-        with FileLock(root / _LOCK_NAME), tempfile.TemporaryDirectory(".tmp", ".", root) as scratch:
-            (staged := Path(scratch) / "new").mkdir()
-            yield staged
-            _move_in(staged, root, amend)
+        with FileLock(root / _LOCK_NAME):
+            staged = scratch_beside(root / "results") / "new"
+            try:
+                staged.mkdir(parents=True)
+                yield staged
+                _move_in(staged, root, amend)
+            finally:
+                shutil.rmtree(staged.parent, ignore_errors=True)
 
 
 def _move_in(staged: Path, root: Path, amend: bool) -> None:

@@ -11,10 +11,10 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.fitting import one_line, printable, without_brackets, without_confidences
+from slu_port.formats.corpora.rasa.examples import on_whole_tokens, parse_example
+from slu_port.formats.corpora.rasa.reader import Kept
 from slu_port.formats.markup import render_markup, same_segments
-from slu_port.formats.rasa.examples import on_whole_tokens, parse_example
-from slu_port.formats.rasa.reader import Kept
+from slu_port.formats.storable import one_line, printable, without_brackets, without_confidences
 from slu_port.formats.values import distinct, one_value_per_wording
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
 

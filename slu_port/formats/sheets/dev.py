@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from slu_port.core.cache_folder import fingerprint
+from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance
-from slu_port.formats.editable import as_cell, source_key, write_unless_edited
+from slu_port.formats.corpora.spreadsheet import rewritten_sources
 from slu_port.formats.registry import FORMATS, input_format
-from slu_port.formats.sheets import rewritten_sources
+from slu_port.formats.sheets.cells import as_cell, source_key, write_unless_edited
 from slu_port.formats.source import Source
 
 DEV_ROWS = 200
@@ -54,7 +54,7 @@ def write_dev_sheet(path: StrPath, corpus: Corpus, drafts: Iterable[Utterance] =
 def dev_sheet_sources(path: StrPath) -> list[Utterance]:
     """The source rows that a filled sheet rewrote, with its ids. Empty for any other corpus."""
     source = Source(path)
-    is_table = FORMATS[input_format(source)].module == "sheets"
+    is_table = FORMATS[input_format(source)].module == "spreadsheet"
     return rewritten_sources(source) if is_table else []
 
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import read_bytes
-from slu_port.formats.separated import Line
 from slu_port.formats.source import check_size
+from slu_port.formats.tables.separated import Line
 
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_COLUMNS = 100

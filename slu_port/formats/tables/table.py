@@ -10,8 +10,8 @@ from typing import NamedTuple
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
 from slu_port.formats.partitions import ROLES, partition_name
-from slu_port.formats.separated import SEPARATORS, Line, separated_bytes, separated_lines
 from slu_port.formats.source import Source
+from slu_port.formats.tables.separated import SEPARATORS, Line, separated_bytes, separated_lines
 
 Aliases = Mapping[str, Sequence[str]]
 """Other names for each column."""
@@ -103,7 +103,7 @@ def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[ob
 def table_bytes(suffix: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """What `write_table` puts in a file with this suffix."""
     if suffix.lower() == ".xlsx":
-        from slu_port.formats.xlsx import workbook_bytes
+        from slu_port.formats.tables.xlsx import workbook_bytes
 
         return workbook_bytes(header, rows)
     return separated_bytes([header, *rows], "," if suffix.lower() == ".csv" else "\t")
@@ -117,7 +117,7 @@ def column_name(cell: str) -> str:
 def _sheets(source: Source, names: Aliases) -> list[_Sheet]:
     """A text file is one untitled sheet, cut by the separator that shows the most column names."""
     if source.path.suffix.lower() == ".xlsx":
-        from slu_port.formats.xlsx import worksheets
+        from slu_port.formats.tables.xlsx import worksheets
 
         book = worksheets(source.path)
         return [

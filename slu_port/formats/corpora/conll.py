@@ -13,9 +13,9 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.fitting import labels_only, one_line, one_word_labels
+from slu_port.formats.corpora.tagged import Scheme, looks_like_tag, words_and_tags
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.tagged import Scheme, looks_like_tag, words_and_tags
+from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
 _FIELD = re.compile(r"# ?([\w.-]+) ?[=:](.*)")
 _LAYOUT_SAMPLE = 500

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Corpus
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.fitting import one_line, without_confidences
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.source import Contents, Row, Source
+from slu_port.formats.storable import one_line, without_confidences
 
 _HEADING = re.compile(r"## ?intent:(.*)", re.IGNORECASE)
 

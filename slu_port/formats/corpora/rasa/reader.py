@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
-from slu_port.formats.rasa.examples import parse_example
+from slu_port.formats.corpora.rasa.examples import parse_example
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.values import closed_labels, distinct, implied, stated_synonyms, value_index
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields

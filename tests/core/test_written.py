@@ -2,7 +2,7 @@ import pytest
 
 from slu_port.core.errors import OutputError
 from slu_port.core.files import write_file
-from slu_port.core.output_folder import check_output, publishing
+from slu_port.core.written import check_output, publishing
 
 
 def publish(folder, files):

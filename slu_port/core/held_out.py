@@ -1,0 +1,46 @@
+"""The one rule that keeps training, dev and test apart, so that no figure flatters."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import regex
+
+from slu_port.core.errors import CorpusError
+
+# The dot that folding leaves of a Turkish İ goes too.
+_NOT_SAID = regex.compile(r"[^\p{L}\p{N}\p{M}]|(?<=i)\u0307")
+
+
+def _wording(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("ı", "i")
+    return _NOT_SAID.sub("", folded) or text
+
+
+class HeldOut:
+    """The texts of dev and test sets. `text in held_out` ignores case, punctuation and spacing."""
+
+    def __init__(self, *sets: Iterable[str]) -> None:
+        self._wordings = {_wording(text) for texts in sets for text in texts}
+
+    def __contains__(self, text: str) -> bool:
+        return bool(self._wordings) and _wording(text) in self._wordings
+
+    def kept(self, texts: Sequence[str], name: str) -> tuple[list[int], str | None]:
+        """The positions of the training texts that repeat none, and a note that counts the rest."""
+        kept = [position for position, text in enumerate(texts) if text not in self]
+        if len(kept) == len(texts):
+            return kept, None
+        return kept, (
+            f"{len(texts) - len(kept):,} of the {len(texts):,} rows of {name} repeat a dev or "
+            "test row, and are left out of training."
+        )
+
+
+def check_apart(dev: Iterable[str], test: Sequence[str]) -> None:
+    """Refuse a test set that is mostly the dev set. A few rows are in both by chance."""
+    tuned_on = HeldOut(dev)
+    if 2 * (repeats := sum(text in tuned_on for text in test)) > len(test):
+        raise CorpusError(
+            f"{repeats:,} of the {len(test):,} test rows are in the dev set, which makes every "
+            "choice, so the test figures would be too high; give separate sets, or leave one out"
+        )

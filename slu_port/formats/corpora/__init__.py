@@ -1,0 +1,1 @@
+"""Annotated corpora: a module for each format."""

@@ -1,0 +1,1 @@
+"""The sheets that we write and people fill in."""
