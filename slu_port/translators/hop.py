@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from slu_port.core.cache import fingerprint
+from slu_port.core.cache import fingerprint, turn
 from slu_port.core.progress import track
 from slu_port.translators import store
 from slu_port.translators.checks import has_letters, is_usable
@@ -49,7 +49,7 @@ class Hop:
         found = store.look_up(self.key, sentences)
         if missing := [sentence for sentence in sentences if sentence not in found]:
             # Routes and runs that share this hop wait here, and then find the first one's work.
-            with store.turn_to_translate(self.key):
+            with turn(self.key):
                 found |= store.look_up(self.key, missing)
                 found |= self._ask([sentence for sentence in missing if sentence not in found])
         return found

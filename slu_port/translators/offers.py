@@ -7,6 +7,7 @@ import msgspec
 
 from slu_port.core.extras import installed
 from slu_port.core.languages import language_tag
+from slu_port.core.pretrained import downloaded
 from slu_port.translators.apertium.modes import (
     PACKAGES,
     find_routes,
@@ -14,7 +15,6 @@ from slu_port.translators.apertium.modes import (
     installed_modes,
 )
 from slu_port.translators.hf.catalogue import known_models
-from slu_port.translators.hf.checkpoint import downloaded
 from slu_port.translators.hf.engine import LIBRARIES
 
 MAX_DEFAULTS = 5

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from slu_port.core.cache import cache_folder
+from slu_port.core.cache import TRANSLATIONS
 from slu_port.core.errors import OutputError
 from slu_port.translators import store
 from slu_port.translators.protocol import Mark, Marked
@@ -58,7 +58,7 @@ def test_a_full_disk_is_one_message_and_loses_nothing(shouting):
     translator.translate(["kept"])
     many = [f"text {number}" for number in range(900)]
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    size = (cache_folder() / store.FILE_NAME).stat().st_size
+    size = TRANSLATIONS.path.stat().st_size
     resource.setrlimit(resource.RLIMIT_FSIZE, (2 * size, limits[1]))
     try:
         with pytest.raises(OutputError, match="free space"):
@@ -71,18 +71,18 @@ def test_a_full_disk_is_one_message_and_loses_nothing(shouting):
 
 def test_a_cache_of_format_1_is_still_read():
     sample = Path(__file__).parent / "samples/translations-1.sqlite3"
-    shutil.copy(sample, cache_folder() / store.FILE_NAME)
+    shutil.copy(sample, TRANSLATIONS.path)
     sentence = Marked("à Lyon", (Mark(2, 6, 0),))
     assert store.look_up("sample", [sentence]) == {sentence: Marked("en Lyon", (Mark(3, 7, 0),))}
 
 
 def test_a_newer_or_damaged_cache_is_refused_with_a_remedy(shouting):
     translator = open_translator(shouting(), "fr", "es")
-    path = cache_folder() / store.FILE_NAME
+    path = TRANSLATIONS.path
     with closing(sqlite3.connect(path)) as database:
         database.execute(f"PRAGMA user_version = {store.FORMAT_VERSION + 1}")
     with pytest.raises(OutputError, match="upgrade slu_port"):
         translator.translate(["a"])
     path.write_bytes(b"not a database" * 100)
-    with pytest.raises(OutputError, match="delete it"):
+    with pytest.raises(OutputError, match="delete this file"):
         translator.translate(["a"])

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from slu_port.core.errors import TranslatorError
-from slu_port.translators.hf import checkpoint
+from slu_port.core.pretrained import Checkpoint
 from slu_port.translators.registry import open_translator
 
 pytest.importorskip("ctranslate2")
@@ -118,7 +118,7 @@ def test_each_family_translates_into_the_language_asked_for_and_converts_once(
 ):
     spanish = open_translator(f"hf:{tiny_model}", "en", "es")
     assert spanish.translate(["cat", "Dog.", "dog"]) == ["gato", "Perro.", "perro"]
-    monkeypatch.delattr(checkpoint, "_convert")
+    monkeypatch.setattr(Checkpoint, "_to_ctranslate2", None)
     assert open_translator(f"hf:{tiny_model}", "en", "de-AT").translate(["cat"]) == ["katze"]
 
 
@@ -133,7 +133,7 @@ def test_changed_weights_are_a_new_version_and_damaged_ones_one_message(tiny_mod
     (folder / "model.safetensors").write_bytes(b"cut short")
     after = open_translator(f"hf:{folder}", "en", "es")
     assert after.version != before.version
-    with pytest.raises(TranslatorError, match="cannot run"):
+    with pytest.raises(TranslatorError, match="cannot convert"):
         after.translate(["cat"])
 
 

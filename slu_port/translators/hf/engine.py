@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError, explained
 from slu_port.core.extras import quiet_transformers, require
+from slu_port.core.pretrained import Checkpoint
 from slu_port.translators.engine import Answers, Engine
-from slu_port.translators.hf.checkpoint import RUN_REMEDY, checkpoint_version, converted, locate
 from slu_port.translators.hf.families import Prompt, Request, prompt_for, read_config
 from slu_port.translators.lengths import translate_in_parts
 from slu_port.translators.marks import plain
@@ -41,11 +41,10 @@ class NeuralModel(Engine):
         self.name = f"hf:{model}"
         require(*LIBRARIES, purpose=self.name, extra="hf")
         self._pair = source, target
-        self._folder = locate(model, self.name, TranslatorError)
+        self._checkpoint = Checkpoint.find(model, self.name, TranslatorError)
+        self._folder = self._checkpoint.folder
         self._config = read_config(self.name, self._folder)
-        self.version = fingerprint(
-            checkpoint_version(self._folder), version("ctranslate2"), _BEAM_SIZE
-        )
+        self.version = fingerprint(self._checkpoint.version, version("ctranslate2"), _BEAM_SIZE)
 
     def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
         """Texts of like length together, so that the groups of equal length are large."""
@@ -53,7 +52,9 @@ class NeuralModel(Engine):
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
         texts = [as_sentence(sentence.text) for sentence in batch]
-        with explained(TranslatorError, f"{self.name}: cannot run {self._folder}", RUN_REMEDY):
+        with explained(
+            TranslatorError, f"{self.name}: cannot run {self._folder}", "download it again"
+        ):
             return list(map(plain, translate_in_parts(texts, _PART_BYTES, self._generate)))
 
     def _generate(self, texts: list[str]) -> list[str | None]:
@@ -99,10 +100,13 @@ class NeuralModel(Engine):
         quiet_transformers()
         tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
         prompt = prompt_for(Request(self.name, self._config, tokenizer, *self._pair))
-        path = str(converted(self._folder, self.version, self.name))
-        # Each core takes a batch of its own; a GPU takes one at a time.
-        lanes = 1 if ctranslate2.get_cuda_device_count() else CORES
-        network = ctranslate2.Translator(path, "auto", inter_threads=lanes, intra_threads=1)
+        network = self._checkpoint.in_ctranslate2(
+            # Each core takes a batch of its own; a GPU takes one at a time.
+            lambda path, device: ctranslate2.Translator(
+                path, device, inter_threads=CORES if device == "cpu" else 1, intra_threads=1
+            ),
+            lambda network: network.translate_batch([[tokenizer.eos_token]], max_decoding_length=2),
+        )
         return _Loaded(network, tokenizer, prompt)
 
 
