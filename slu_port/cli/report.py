@@ -18,12 +18,11 @@ def report(
     out: OutFile,
 ) -> None:
     """Write one HTML report that compares several runs."""
-    from slu_port.porting.results import read_results
     from slu_port.report.page import write_report
+    from slu_port.report.results import read_results
 
     check_html(out, "--out")
-    paths = [path / "results.json" if path.is_dir() else path for path in results]
-    write_report([read_results(path) for path in paths], out)
+    write_report([read_results(path) for path in results], out)
 
 
 def check_html(path: Path, option: str) -> None:

@@ -48,7 +48,9 @@ def score(
     )
     for system, scores in zip(systems, score_systems(references, systems), strict=True):
         if as_json:
-            print_json({"hypothesis": system.name, **msgspec.structs.asdict(scores)})
+            fields = {"hypothesis": system.name, **msgspec.structs.asdict(scores)}
+            del fields["rows"]
+            print_json(fields)
         else:
             _print_scores(system.name, scores, labels)
 

@@ -4,11 +4,12 @@ Utterances with the same counts are interchangeable, so only the distinct counts
 and a million utterances cost no more than a thousand.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 RESAMPLES = 10_000
 SEED = 0
@@ -39,11 +40,22 @@ def percent(shares: Mapping[Share, int]) -> float | None:
 def interval(shares: Mapping[Share, int]) -> Interval:
     """The percentile bootstrap over utterances. The score must have a denominator."""
     distinct, times = zip(*sorted(shares.items()), strict=True)
-    total = sum(times)
-    draws = np.random.default_rng(SEED).multinomial(total, np.divide(times, total), RESAMPLES)
-    earned, possible = (draws @ np.array(distinct, dtype=int)).T
+    earned, possible = (_resampled(times) @ np.array(distinct, dtype=int)).T
     scores = 100 * earned[possible > 0] / possible[possible > 0]
     return Interval(*np.percentile(scores, [2.5, 97.5]).tolist())
+
+
+def gain_interval(pairs: Mapping[tuple[Share, Share], int]) -> Interval:
+    """The same for the second system's score minus the first's, both on each resample."""
+    distinct, times = zip(*sorted(pairs.items()), strict=True)
+    totals = (_resampled(times) @ np.reshape(distinct, (-1, 4))).T
+    first, second = 100 * totals[::2] / np.maximum(totals[1::2], 1)
+    return Interval(*np.percentile(second - first, [2.5, 97.5]).tolist())
+
+
+def _resampled(times: Sequence[int]) -> NDArray[np.int64]:
+    total = sum(times)
+    return np.random.default_rng(SEED).multinomial(total, np.divide(times, total), RESAMPLES)
 
 
 def p_value(pairs: Mapping[tuple[Share, Share], int]) -> float:

@@ -3,6 +3,7 @@
 import msgspec
 
 from slu_port.metrics.edits import Edits
+from slu_port.metrics.paired import RowCounts
 from slu_port.metrics.resampling import Interval
 
 
@@ -53,3 +54,11 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
     p_values: dict[str, float]
     """By the name of a score above: against the first of the systems that were scored together."""
     signature: str
+    rows: RowCounts | None = None
+    """What `paired_test` needs."""
+
+    @property
+    def measure(self) -> str:
+        """The name of the score to judge by: concepts, or intents where there are none."""
+        names = ("concept_accuracy", "intent_accuracy")
+        return next((name for name in names if getattr(self, name) is not None), "exact_match")

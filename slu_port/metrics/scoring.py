@@ -1,16 +1,18 @@
 """Scoring hypotheses against references, in one pass over each."""
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
 
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.outcomes import Outcome, labels, outcome
+from slu_port.metrics.paired import RowCounts, paired_shares, row_key
 from slu_port.metrics.pairing import Named, paired_batches, pairs
-from slu_port.metrics.resampling import RESAMPLES, SEED, Share, interval, p_value, percent
+from slu_port.metrics.resampling import RESAMPLES, SEED, interval, p_value, percent
 from slu_port.metrics.scores import Scores
 from slu_port.metrics.tally import Tally
 
@@ -32,17 +34,16 @@ def score_systems(
 ) -> list[Scores]:
     """The scores of each system. Those after the first get p-values against the first."""
     numbers: defaultdict[Outcome, int] = defaultdict(count().__next__)
-    rows = [array("I") for _ in systems]
+    keys, rows = array("I"), [array("I") for _ in systems]
     for batch in paired_batches(references, systems):
+        keys.extend([row_key((row.text, row.intent, row.spans)) for row in batch.references])
         for own, hypotheses in zip(rows, batch.hypotheses, strict=True):
             own.extend(map(numbers.__getitem__, map(outcome, batch.references, hypotheses)))
-    outcomes = list(numbers)
-    tallies = [Tally({outcomes[n]: times for n, times in Counter(own).items()}) for own in rows]
-    scores = [_scores(tally, intervals) for tally in tallies]
-    for own, tally, result in list(zip(rows, tallies, scores, strict=True))[1:]:
-        joint = Counter(zip(rows[0], own, strict=True))
-        paired = {(outcomes[a], outcomes[b]): times for (a, b), times in joint.items()}
-        result.p_values.update(_p_values(tallies[0], tally, paired))
+    scores = [_scores(list(numbers), own, keys, intervals) for own in rows]
+    for later in scores[1:]:
+        for name in later.rows.shares if later.rows else ():
+            if shares := paired_shares(scores[0], later, name):
+                later.p_values[name] = p_value(shares)
     return scores
 
 
@@ -56,8 +57,14 @@ def concept_accuracy(references: Iterable[Utterance], hypotheses: Iterable[Utter
     return 100 * (concepts - errors) / concepts
 
 
-def _scores(tally: Tally, intervals: bool) -> Scores:
-    shares = {name: tally.shares(measure) for name, measure in tally.measures().items()}
+def _scores(
+    outcomes: Sequence[Outcome], numbers: Sequence[int], keys: Sequence[int], intervals: bool
+) -> Scores:
+    used, kinds, times = np.unique(numbers, return_inverse=True, return_counts=True)
+    own = [outcomes[number] for number in used]
+    tally = Tally(dict(zip(own, times.tolist(), strict=True)))
+    by_kind = {name: [*map(measure, own)] for name, measure in tally.measures().items()}
+    shares = {name: tally.pooled(each) for name, each in by_kind.items()}
     values = {name: value for name in shares if (value := percent(shares[name])) is not None}
     # As in conlleval, finding nothing is a precision of 0, and likewise for recall.
     otherwise = 0.0 if "slot_f1" in values else None
@@ -74,21 +81,8 @@ def _scores(tally: Tally, intervals: bool) -> Scores:
         intervals={name: interval(shares[name]) for name in values if intervals},
         p_values={},
         signature=_signature(tally),
+        rows=RowCounts.of(keys, by_kind, kinds),
     )
-
-
-def _p_values(
-    first: Tally, second: Tally, paired: dict[tuple[Outcome, Outcome], int]
-) -> dict[str, float]:
-    ours, theirs = first.measures(), second.measures()
-    p_values = {}
-    for name in (name for name in ours if name in theirs):
-        shares: Counter[tuple[Share, Share]] = Counter()
-        for (one, other), times in paired.items():
-            shares[ours[name](one), theirs[name](other)] += times
-        if any(one.possible for one, _ in shares):
-            p_values[name] = p_value(shares)
-    return p_values
 
 
 def _signature(tally: Tally) -> str:

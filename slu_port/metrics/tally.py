@@ -41,11 +41,11 @@ class Tally:
             )
         return measures
 
-    def shares(self, measure: Measure) -> Counter[Share]:
-        """How many utterances add each share to a score."""
+    def pooled(self, by_outcome: Sequence[Share]) -> Counter[Share]:
+        """How many utterances add each share to a score, given each outcome's share."""
         shares: Counter[Share] = Counter()
-        for item, times in self._outcomes.items():
-            shares[measure(item)] += times
+        for share, times in zip(by_outcome, self._outcomes.values(), strict=True):
+            shares[share] += times
         return shares
 
     def counts(self) -> Counts:
