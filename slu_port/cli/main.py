@@ -4,25 +4,63 @@ import logging
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from slu_port.core.errors import SluPortError
 
+_GROUPS = {
+    "Port an assistant": ("port", "parse", "serve", "report"),
+    "Look at your data and translators": ("check", "convert", "translators"),
+    "Run one step alone": ("translate", "project", "search", "train", "lm", "score", "suggest"),
+    "Other jobs": ("speech", "qa", "phrasebook", "cache"),
+}
+_COMMAND_MODULES = (
+    *("port", "translators", "transfer", "train", "parse", "score", "lm", "formats", "suggest"),
+    *("report", "serve", "speech", "qa", "phrasebook", "cache"),
+)
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [
+                        (name.ljust(11), self.commands[name].get_short_help_str(100))
+                        for name in names
+                    ]
+                )
+
+
 app = typer.Typer(
-    help="Port an intent and concept model to a language that has no annotated data.",
+    cls=_GroupedCommands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # a rich traceback could show a key among the locals
     rich_markup_mode=None,
 )
-
-_COMMAND_MODULES = (
-    *("port", "translators", "transfer", "train", "parse", "score", "lm", "formats", "suggest"),
-    *("report", "serve", "speech", "qa", "phrasebook"),
-)
 for _name in _COMMAND_MODULES:
     app.add_typer(import_module(f"slu_port.cli.{_name}").app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"slu-port {version('slu-port')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Port an assistant to a language in which you have no annotated data."""
 
 
 def run() -> None:

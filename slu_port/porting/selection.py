@@ -28,8 +28,7 @@ def search_workers(job: Job) -> AbstractContextManager[Workers]:
     """Open these before translating, so that they get ready meanwhile, or fail at once."""
     if not job.inputs.dev:
         return nullcontext(in_this_process)
-    slow_imports = (__name__, "sklearn.svm", "sklearn_crfsuite")
-    return open_workers(job.settings.search, len(job.translators), slow_imports)
+    return open_workers(job.settings.search, len(job.translators))
 
 
 def search_models(job: Job, ports: Ports, workers: Workers) -> tuple[ModelSearch, ...]:

@@ -4,11 +4,11 @@ import os
 import pickle
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, as_completed
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import lru_cache
-from importlib import import_module
+from functools import lru_cache, partial
 from typing import Any
 
 from slu_port.core.errors import SettingsError, WorkerError
@@ -23,11 +23,11 @@ A worker keeps one copy of the work for all its items, so what that prepares is 
 """
 
 _CLUSTER_TIMEOUT_SECONDS = 30
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_IDLE_SECONDS = 10
 _RESUME = "finished subsets are kept, so run the same command again"
-
 # Trainers share C's random state, so a worker with several threads still takes turns.
 _turn = threading.Lock()
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
 
 
 def in_this_process(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
@@ -35,70 +35,45 @@ def in_this_process(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any
     return ((item, work(item)) for item in items)
 
 
-def open_workers(
-    settings: SearchSettings, n_names: int, preload: Sequence[str] = ()
-) -> AbstractContextManager[Workers]:
-    """Workers for the subsets of so many names. None outlives the block.
-
-    New processes import `preload` while the block begins.
-    """
+def open_workers(settings: SearchSettings, n_names: int) -> AbstractContextManager[Workers]:
+    """Workers for the subsets of so many names."""
     from joblib import cpu_count
 
     if settings.scheduler:
         return _cluster(settings.scheduler)
     jobs = min(settings.jobs or cpu_count(), 2**n_names - 1)
-    return nullcontext(in_this_process) if jobs <= 1 else _processes(jobs, preload)
+    return nullcontext(in_this_process if jobs <= 1 else partial(_in_processes, jobs))
 
 
-@contextmanager
-def _processes(jobs: int, preload: Sequence[str]) -> Iterator[Workers]:
-    # Unlike multiprocessing, loky does not run the user's script again in each worker.
-    import cloudpickle
-    from joblib.externals.loky import ProcessPoolExecutor
+def _in_processes(jobs: int, work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+    from joblib import Parallel, delayed, parallel_config
 
-    pool = ProcessPoolExecutor(
-        jobs, initializer=_start, initargs=(os.getpid(), preload), env=_ONE_THREAD
-    )
-
-    def workers(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
-        packed = cloudpickle.dumps(work)
-        futures = {pool.submit(_do_packed, packed, item): item for item in items}
-        return ((futures[future], future.result()) for future in as_completed(futures))
-
+    lifetime = {"initializer": _die_with_parent, "idle_worker_timeout": _IDLE_SECONDS}
+    with parallel_config("loky", inner_max_num_threads=1, **lifetime):
+        parallel = Parallel(jobs, batch_size=1, return_as="generator_unordered")
+    packed = _packed(work)
     try:
-        if preload:
-            pool.submit(int)  # processes start with the first task
-        yield workers
+        yield from parallel(delayed(_do)(packed, item) for item in items)
     except BrokenExecutor:
         raise WorkerError(
             f"a worker died, perhaps for lack of memory; {_RESUME}, with a lower --jobs"
         ) from None
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
-def _start(parent_pid: int, preload: Sequence[str]) -> None:
-    threading.Thread(target=_die_with, args=(parent_pid,), daemon=True).start()
-    for module in preload:
-        import_module(module)
-
-
-def _die_with(parent_pid: int) -> None:
+def _die_with_parent() -> None:
     """A parent that is killed outright cannot stop its workers."""
-    while os.getppid() == parent_pid:
-        time.sleep(0.2)
-    os._exit(1)
 
+    def watch(parent_pid: int) -> None:
+        while os.getppid() == parent_pid:
+            time.sleep(0.2)
+        os._exit(1)
 
-_unpacked = lru_cache(maxsize=1)(pickle.loads)
-
-
-def _do_packed(work: bytes, item: Any) -> Any:
-    return _unpacked(work)(item)
+    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Workers]:
+    """joblib's Dask back end scatters large arguments, and those are lost with their worker."""
     require("distributed", purpose="--scheduler", extra="cluster")
     import distributed
 
@@ -110,14 +85,13 @@ def _cluster(address: str) -> Iterator[Workers]:
             f"{address}: no Dask scheduler with a worker answers there; "
             "start `dask scheduler` and `dask worker`, or leave out --scheduler"
         ) from None
-    last_sent: list[Any] = [None, None]
 
     def workers(work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
-        if last_sent[0] is not work:
-            # Every worker gets a copy, so none needs our disk and any may die.
-            last_sent[:] = work, *client.scatter([work], broadcast=True, hash=False)
+        # As a task, the work stays with the scheduler, which can hand it to any worker again.
+        with warnings.catch_warnings(action="ignore"):  # Dask would rather have it scattered
+            sent = client.submit(bytes, _packed(work), pure=False)
         futures = [
-            client.submit(_do_in_turn, last_sent[1], item, pure=False, priority=-position)
+            client.submit(_do, sent, item, pure=False, priority=-position)
             for position, item in enumerate(items)
         ]
         return (future.result() for future in distributed.as_completed(futures, loop=client.loop))
@@ -129,6 +103,12 @@ def _cluster(address: str) -> Iterator[Workers]:
             raise WorkerError(f"{address}: the cluster lost its workers; {_RESUME}") from None
 
 
-def _do_in_turn(work: Work, item: Any) -> tuple[Any, Any]:
+def _packed(work: Work) -> bytes:
+    import cloudpickle
+
+    return cloudpickle.dumps(work)
+
+
+def _do(work: bytes, item: Any) -> tuple[Any, Any]:
     with _turn:
-        return item, work(item)
+        return item, _unpacked(work)(item)

@@ -11,7 +11,7 @@ from math import prod
 import numpy as np
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import CorpusError, SluPortError
+from slu_port.core.errors import SluPortError
 from slu_port.core.extras import installed
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
@@ -31,6 +31,7 @@ from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances
 from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import project_resources
 from slu_port.transfer.settings import TransferSettings
+from slu_port.transfer.translations import check_order
 from slu_port.transfer.values import with_canonical_values, with_value_policies
 
 _log = logging.getLogger(__name__)
@@ -65,15 +66,8 @@ def project(
     target: str,
     settings: TransferSettings,
 ) -> Ported:
-    """The corpus's labels on its translations, one for each utterance and in the same order.
-
-    A row that loses a span is still given back, and counted as repaired.
-    """
-    if len(translations) != len(corpus):
-        raise CorpusError(
-            f"{len(corpus):,} utterances but {len(translations):,} translations; "
-            "give one line for each utterance, in the corpus's order"
-        )
+    """The corpus's labels on its translations, one for each utterance and in the same order."""
+    check_order(corpus, translations)
     settings.check_labels(corpus)
     rows = with_canonical_values(corpus)
     outcomes = by_projection(rows, translations, embeddings=settings.embeddings)
@@ -99,7 +93,9 @@ def by_projection(
     indices = range(len(rows)) if labelled is None else labelled
     wanted = [index for index in indices if is_placeable(pairs[index])]
     stretches = dict(_place(pairs, wanted, embeddings)) if wanted else {}
-    return [placed_outcome(rows[i], pairs[i], stretches.get(i, ())) for i in indices]
+    outcomes = (placed_outcome(rows[i], pairs[i], stretches.get(i, ())) for i in indices)
+    # A lost span's words may still be there, and would be learned as no concept.
+    return [Outcome(each.source, fault=each.fault) if each.fault else each for each in outcomes]
 
 
 def is_placeable(pair: Bitext) -> bool:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from slu_port.core.errors import OutputError
@@ -51,3 +54,20 @@ def test_amending_keeps_the_rest_of_the_output_and_still_knows_it(tmp_path):
         write_file(staged / "results.json", "2")
     assert visible(tmp_path) == {"model/a": "1", "results.json": "2"}
     check_output(tmp_path, ["model", "results.json"])
+
+
+KILLED = """
+import os, sys
+from slu_port.core.written import publishing
+
+with publishing(sys.argv[1]) as staged:
+    (staged / "train.jsonl").write_text("half")
+    os._exit(9)
+"""
+
+
+def test_a_rerun_removes_what_a_killed_run_left(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path])
+    assert list(tmp_path.rglob("train.jsonl"))
+    publish(tmp_path, {"results.json": "1"})
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == []

@@ -86,7 +86,7 @@ def test_the_result_is_the_same_for_any_number_of_workers():
 
 
 def test_workers_serve_one_search_after_another():
-    with open_workers(SearchSettings(jobs=2), 3, preload=["json"]) as workers:
+    with open_workers(SearchSettings(jobs=2), 3) as workers:
         assert search_subsets("abc", make_scorer(), workers=workers).best.score == 8
         assert search_subsets("abc", len, workers=workers).best.score == 3
 
@@ -105,9 +105,9 @@ def test_an_impossibly_large_exhaustive_search_is_refused():
         search_subsets("abcdefghijklm", len, strategy="exhaustive")
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A real scheduler and two workers on loopback, each process in a folder of its own."""
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A real scheduler and four workers on loopback, each process in a folder of its own."""
     from distributed import Client
 
     with socket.socket() as probe:
@@ -118,14 +118,14 @@ def cluster(tmp_path):
     worker = ["worker", address, "--no-nanny", "--nthreads", "2"]
     processes = []
     try:
-        for number, role in enumerate([["scheduler", "--port", str(port)], worker, worker]):
-            (home := tmp_path / str(number)).mkdir()
+        for role in [["scheduler", "--port", str(port)], *[worker] * 4]:
+            home = tmp_path_factory.mktemp("dask")
             environment = os.environ | {"SLU_PORT_CACHE": str(home)}
             command = [sys.executable, "-m", "dask", *role, *quiet]
             processes.append(subprocess.Popen(command, cwd=home, env=environment))
         with Client(address, timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address, processes[1]
+            client.wait_for_workers(4, timeout=120)
+        yield address, processes[1:]
     finally:
         for process in processes:
             process.kill()
@@ -133,7 +133,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_the_same_result_although_a_worker_dies_midway(cluster):
-    address, doomed = cluster
+    address, (doomed, *_) = cluster
     pid, slow, done = doomed.pid, make_scorer(0.03), []
 
     def scorer(subset):
@@ -145,3 +145,18 @@ def test_a_cluster_gives_the_same_result_although_a_worker_dies_midway(cluster):
     result = search_on(SearchSettings(scheduler=address), "abcde", scorer)
     assert doomed.wait(timeout=10) == 9
     assert result == search_subsets("abcde", make_scorer())
+
+
+def test_a_cluster_survives_losing_every_copy_of_the_work(cluster):
+    """An idle cluster thins copies down to one. Here, the workers that hold any are lost."""
+    from distributed import Client
+
+    address, processes = cluster
+    with open_workers(SearchSettings(scheduler=address), 1) as workers, Client(address) as client:
+        results = workers(make_scorer(0.5), [("a",)])
+        while not (holders := [w for ws in client.who_has().values() for w in ws]):
+            time.sleep(0.01)
+        pids = client.run(os.getpid, workers=holders).values()
+        for process in (process for process in processes if process.pid in pids):
+            process.kill()
+        assert list(results) == [(("a",), 5)]

@@ -1,5 +1,6 @@
 import unicodedata
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
+from slu_port.formats.reading import read_corpus
 from slu_port.transfer import projection
 from slu_port.transfer.back import learn_back_lexicon, put_back
 from slu_port.transfer.settings import TransferSettings
+from slu_port.transfer.translations import check_order
 from tests.transfer.fakes import corpus_of, drop_reasons, shown
 
 CITIES = {"Tokyo": "東京", "Osaka": "大阪", "Nara": "奈良", "Sapporo": "札幌"}
@@ -54,10 +57,10 @@ def test_a_single_sentence_is_placed_by_likeness(source, answer):
     assert shown(project([source], [parse_markup(answer).text]).rows) == [answer]
 
 
-def test_a_span_with_no_word_left_for_it_is_counted_and_its_row_stays():
+def test_a_span_with_no_word_left_for_it_takes_its_row_with_it():
     ported = project(["[Oslo](city) [tonight](date)"], ["Oslo"])
-    assert shown(ported.rows) == ["[Oslo](city)"]
-    assert ported.counts.by_reason["span not found"].repaired == 1
+    assert ported.rows == ()
+    assert ported.counts.by_reason["span not found"].dropped == 1
     assert ported.counts.by_label["date"].dropped == 1
 
 
@@ -69,6 +72,27 @@ def test_empty_and_overlong_translations_are_counted_drops():
 def test_a_missing_translation_is_refused():
     with pytest.raises(CorpusError, match="2 utterances but 1 translations"):
         project(["a", "b"], ["a"])
+
+
+HOTEL = Path(__file__).parents[2] / "corpora/hotel"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [
+        (lambda lines: [*lines[:40], *lines[41:], ""], "translation 4. on"),
+        (lambda lines: [*lines[:20], "sí", *lines[20:60], *lines[61:]], "translation 2. on"),
+        (sorted, "shifted|another order"),
+    ],
+    ids=["skipped", "split then skipped", "sorted"],
+)
+def test_translations_beside_the_wrong_utterances_are_refused(spoil, complaint):
+    french, spanish = (read_corpus(HOTEL / f"{name}.dev.jsonl") for name in ("fr", "es"))
+    lines = [row.text for row in spanish]
+    check_order(french, lines)
+    check_order(french, [*lines[:40], "", *lines[41:]])
+    with pytest.raises(CorpusError, match=complaint):
+        check_order(french, spoil(lines))
 
 
 class OneHotEmbedder:
