@@ -23,6 +23,8 @@ class Span(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     role: str | None = None
     group: str | None = None
     confidence: float | None = None
+    value_confidence: float | None = None
+    """From 0 to 1, where `value` is that of the nearest known wording, not of these very words."""
 
 
 class Segment(NamedTuple):

@@ -5,6 +5,7 @@ import msgspec
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.metrics.mistakes import Mistakes
+from slu_port.metrics.paired import Difference
 from slu_port.metrics.scoring import Scores
 from slu_port.search.subsets import SearchResult
 from slu_port.speech.results import SpeechResult
@@ -47,6 +48,11 @@ class ModelSearch(msgspec.Struct, frozen=True):
     best_by_size: tuple[BestOfSize, ...]
     measure: str = "concept_accuracy"
     """It is `intent_accuracy` where dev has no concepts."""
+    used: tuple[str, ...] = ()
+    """The best subset if dev shows that it beats all the translators together; else all."""
+    ensemble_on_dev: Difference | None = None
+    ensemble_on_test: Difference | None = None
+    """What `used` gains over the best single translator, in the search's own models."""
 
 
 class Searches(msgspec.Struct, frozen=True):
@@ -73,6 +79,8 @@ class ModelResult(msgspec.Struct, frozen=True):
     translators: tuple[str, ...] = ()
     dev: Scores | None = None
     test: Scores | None = None
+    online: bool = False
+    """Whether it sends its input to a server."""
 
 
 class Sizes(msgspec.Struct, frozen=True):
@@ -99,11 +107,26 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
     """Every candidate, the chosen one among them."""
     source_models: tuple[ModelResult, ...] = ()
     """Source-language models, on the source-language dev and test sets."""
+    source_alone: ModelResult | None = None
+    """The neural model trained on no translation, on the new language's dev and test sets."""
     translators: tuple[TranslatorResult, ...]
+    """Empty in a port by the encoder alone."""
     searches: tuple[ModelSearch, ...] = ()
-    language_model: LanguageModelResult
+    language_model: LanguageModelResult | None
     mistakes: Mistakes | None = None
     """The chosen model's: on dev if there is one, so that reading them leaves test unseen."""
+    command: tuple[str, ...] = ()
+    """The words after `slu-port port` that repeat this run; none if it was given objects."""
+    missed: dict[str, str] = {}
+    """The default kinds of model that could not be trained, each with the reason and remedy."""
+    held_out: dict[str, int] = {}
+    """By input, how many rows were left out of training because dev or test has them."""
+    translated_names: tuple[str, ...] = ()
+    """Frequent name-like words that were translated: candidates for `--keep-word`."""
+    dev_sheet: str | None = None
+    """The name of the sheet in which a speaker can write a dev set, if there is one."""
+    warnings: tuple[str, ...] = ()
+    """What made the result worse than it could be."""
     notes: tuple[str, ...] = ()
     speech: tuple[SpeechResult, ...] = ()
     """One for each recognizer, added by `speech evaluate`."""
