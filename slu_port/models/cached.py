@@ -2,23 +2,39 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from slu_port.core.cache import MODELS, code_fingerprint, fingerprint
 from slu_port.core.errors import ModelError
+from slu_port.core.manifest import Saved, open_folder, save_folder
 from slu_port.models.model import Model
+from slu_port.models.settings import KINDS
+
+Result = TypeVar("Result")
 
 
-def cached_model(inputs: object, train: Callable[[], Model]) -> Model:
-    """What `train` gives, or gave for the same inputs; a process that is at it now is awaited."""
-    key, trained = fingerprint(code_fingerprint(), inputs), list[Model]()
+def cached(
+    key: str,
+    train: Callable[[], Result],
+    saved: Callable[[Result], Saved],
+    restored: Callable[[Saved], Result],
+) -> Result:
+    """What `train` gives, or gave for the same key; a process that is at it now is awaited."""
+    trained = list[Result]()
 
     def fill(folder: Path) -> None:
         trained.append(train())
-        trained[0].save(folder)
+        save_folder(folder, saved(trained[0]))
 
     folder = MODELS.folder(key, fill)
     try:
-        return trained[0] if trained else Model.load(folder)
+        return trained[0] if trained else restored(open_folder(folder, KINDS))
     except (ModelError, OSError):
         MODELS.forget(key)
         return train()
+
+
+def cached_model(inputs: object, train: Callable[[], Model]) -> Model:
+    """What `train` gives, or gave for the same inputs."""
+    key = fingerprint(code_fingerprint(), inputs)
+    return cached(key, train, Model.saved, lambda saved: Model.restore(saved, "the cache"))

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import RankedIntent, Span, Utterance
 from slu_port.models.settings import ModelSettings
 
-_EDGE = 1e-6
+_EDGE, _TINY = 1e-6, 1e-300
 _PRIOR_STRENGTH = 2.0
 _THRESHOLDS = [step / 20 for step in range(15)]
 _USUAL_THRESHOLDS = {"crf": 0.45, "two-level": 0.0, "neural": 0.2}
@@ -53,6 +54,16 @@ class Calibration(msgspec.Struct, frozen=True):
     spans: Curve = Curve()
     threshold: float = 0.0
 
+    def __call__(self, guess: Utterance) -> Utterance:
+        """A guess with calibrated confidences, and without its doubtful spans."""
+        spans = tuple(
+            replace(span, confidence=self.spans(span.confidence))
+            for span in filter(self.keeps, guess.spans)
+        )
+        confidence = self.intents(guess.intent_confidence)
+        ranking = _rescaled(guess.intent_ranking, confidence or 0.0)
+        return replace(guess, intent_confidence=confidence, spans=spans, intent_ranking=ranking)
+
     def keeps(self, span: Span) -> bool:
         """Whether a span with a raw confidence is worth reporting."""
         return span.confidence is None or span.confidence >= self.threshold
@@ -62,11 +73,10 @@ class Calibration(msgspec.Struct, frozen=True):
         """What a model without a dev set gets."""
         return cls(threshold=_USUAL_THRESHOLDS[settings.kind] if settings.rejection else 0.0)
 
-    @classmethod
-    def fit(
-        cls, dev: Sequence[Utterance], guesses: Sequence[Utterance], *, rejection: bool
+    def fitted(
+        self, dev: Sequence[Utterance], guesses: Sequence[Utterance], *, rejection: bool
     ) -> "Calibration":
-        """Fit to an uncalibrated model's guesses for dev."""
+        """Fitted to a model's guesses for dev. What dev says nothing about stays as it is."""
         pairs = list(zip(dev, guesses, strict=True))
         intents = [
             (guess.intent_confidence, guess.intent == row.intent)
@@ -76,8 +86,21 @@ class Calibration(msgspec.Struct, frozen=True):
         spans = [
             (span.confidence, _is_right(span, row)) for row, guess in pairs for span in guess.spans
         ]
+        fitted = replace(self, intents=Curve.fit(intents)) if intents else self
+        if not any(row.spans for row in dev):
+            return fitted
         threshold = best_threshold(dev, guesses).value if rejection else 0.0
-        return cls(Curve.fit(intents), Curve.fit(spans), threshold)
+        return replace(fitted, spans=Curve.fit(spans), threshold=threshold)
+
+
+def _rescaled(ranking: Sequence[RankedIntent], best: float) -> tuple[RankedIntent, ...]:
+    """The others share what the best intent's calibrated confidence leaves, and stay below it."""
+    if not ranking:
+        return ()
+    first, *others = ranking
+    scale = (1 - best) / max(1 - first.confidence, sum(r.confidence for r in others), _TINY)
+    rest = (RankedIntent(r.intent, min(best, round(r.confidence * scale, 4))) for r in others)
+    return (RankedIntent(first.intent, best), *rest)
 
 
 class Threshold(NamedTuple):

@@ -11,7 +11,7 @@ import msgspec
 import regex
 from msgspec.structs import replace
 
-from slu_port.core.tokens import normalise
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 
 _MARK = regex.compile(r"[\p{P}\p{So}]")
@@ -42,27 +42,23 @@ class Cleaner(msgspec.Struct, frozen=True):
 
     keeps_case: bool
     marks: frozenset[str]
+    spelling: Spelling = Spelling()
 
     @classmethod
-    def learn(cls, rows: Sequence[Utterance]) -> "Cleaner":
+    def learn(cls, rows: Sequence[Utterance], spelling: Spelling) -> "Cleaner":
         """Keep capitals and marks that are usual, and marks that mostly belong to a concept."""
         seen: Counter[str] = Counter()
         votes: Counter[str] = Counter()
         for row in rows:
-            for offset, mark, use in _marks(row.text):
+            for offset, mark, use in _marks(row.text, spelling):
                 seen[mark] += 1
                 labelled = any(span.start <= offset < span.end for span in row.spans)
                 votes[use] += 1 if labelled else -1
         usual = max(2, _USUAL_SHARE * len(rows))
         marks = {mark for mark, count in seen.items() if count >= usual}
         marks |= {use for use, lead in votes.items() if lead >= 0}
-        return cls(sum(row.text != row.text.lower() for row in rows) >= usual, frozenset(marks))
-
-    @classmethod
-    def pooled(cls, cleaners: Sequence["Cleaner"]) -> "Cleaner":
-        """Keeps what any of the cleaners keeps."""
-        marks = frozenset(mark for cleaner in cleaners for mark in cleaner.marks)
-        return cls(any(cleaner.keeps_case for cleaner in cleaners), marks)
+        capitalised = sum(row.text != row.text.lower() for row in rows)
+        return cls(capitalised >= usual, frozenset(marks), spelling)
 
     def clean(self, raw: str) -> Cleaned:
         """The text in NFC, with spaces for unknown marks."""
@@ -85,10 +81,11 @@ class Cleaner(msgspec.Struct, frozen=True):
         return replace(row, text=cleaned.text, spans=tuple(spans))
 
     def _recased(self, text: str) -> str:
-        return unicodedata.normalize("NFC", text if self.keeps_case else text.lower())
+        return unicodedata.normalize("NFC", text) if self.keeps_case else self.spelling.lower(text)
 
     def _blanked(self, text: str) -> str:
-        hidden = [offset for offset, *names in _marks(text) if self.marks.isdisjoint(names)]
+        marks = _marks(text, self.spelling)
+        hidden = [offset for offset, *names in marks if self.marks.isdisjoint(names)]
         if not hidden:
             return text
         characters = list(text)
@@ -97,7 +94,7 @@ class Cleaner(msgspec.Struct, frozen=True):
         return "".join(characters)
 
 
-def _marks(text: str) -> Iterator[tuple[int, str, str]]:
+def _marks(text: str, spelling: Spelling) -> Iterator[tuple[int, str, str]]:
     """Each mark's offset, its name, and the name of this use of it.
 
     A mark that may end a sentence is told by the word before it, or the one in `p. m.` would
@@ -111,7 +108,7 @@ def _marks(text: str) -> Iterator[tuple[int, str, str]]:
         offset = match.start()
         mark = match[0].replace("’", "'") + ("$" if offset >= words_end else "")
         ending = _ENDING.match(text, offset)
-        yield offset, mark, normalise(ending[1]) + mark if ending else mark
+        yield offset, mark, spelling.normalise(ending[1]) + mark if ending else mark
 
 
 def _moved(span: Span, here: Sequence[int], there: Sequence[int]) -> Span:

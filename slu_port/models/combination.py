@@ -12,9 +12,11 @@ from msgspec.structs import replace
 from slu_port.core.errors import ModelError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import RankedIntent, Span, Utterance
 from slu_port.models.calibration import Calibration, best_threshold
+from slu_port.models.intents import RANKING_LENGTH
 from slu_port.models.model import Model
+from slu_port.models.training import Trained
 
 _RELATIVE_WEIGHTS = (1, 2, 4)
 
@@ -32,13 +34,11 @@ class Vote(msgspec.Struct, frozen=True):
 
     def __call__(self, opinions: Opinions) -> Utterance:
         intent, confidence = _elected_intent(opinions, self.intents)
-        spans = filter(self.calibration.keeps, _elected_spans(opinions, self.spans))
+        ranking = _ranking(opinions, self.intents, intent, confidence)
         row = replace(
-            opinions[0], intent=intent, intent_confidence=self.calibration.intents(confidence)
+            opinions[0], intent=intent, intent_confidence=confidence, intent_ranking=ranking
         )
-        return row.with_spans(
-            replace(span, confidence=self.calibration.spans(span.confidence)) for span in spans
-        )
+        return self.calibration(row.with_spans(_elected_spans(opinions, self.spans)))
 
 
 class _Header(msgspec.Struct):
@@ -88,10 +88,18 @@ class Combination:
 
 
 def combine(models: Sequence[Model], dev: Sequence[Utterance]) -> Combination:
-    """The vote that does best on dev. Whether it beats its best member is for the caller to see."""
-    if len(models) < 2 or not dev:
+    """`vote_of`, for models whose parse of dev is not at hand."""
+    return vote_of([Trained(model, model.parse(dev)) for model in models], dev)[0]
+
+
+def vote_of(
+    members: Sequence[Trained], dev: Sequence[Utterance]
+) -> tuple[Combination, list[Utterance]]:
+    """The vote that does best on dev, and its parse of dev. It may not beat its best member."""
+    if len(members) < 2 or not dev:
         raise SettingsError("a combination needs two models or more, and a dev set; give both")
-    opinions = _opinions(models, dev)
+    models = [member.model for member in members]
+    opinions = list(zip(*(member.dev for member in members), strict=True))
 
     def right_intents(shares: Shares) -> int:
         elected = (_elected_intent(parses, shares)[0] for parses in opinions)
@@ -105,8 +113,9 @@ def combine(models: Sequence[Model], dev: Sequence[Utterance]) -> Combination:
         for weights in product(_RELATIVE_WEIGHTS, repeat=len(models))
     )
     vote = Vote(max(choices, key=right_intents), max(choices, key=span_merit))
-    calibration = Calibration.fit(dev, list(map(vote, opinions)), rejection=True)
-    return Combination(tuple(models), replace(vote, calibration=calibration))
+    calibration = vote.calibration.fitted(dev, list(map(vote, opinions)), rejection=True)
+    vote = replace(vote, calibration=calibration)
+    return Combination(tuple(models), vote), list(map(vote, opinions))
 
 
 def _opinions(models: Sequence[Model], inputs: Sequence[str | Utterance]) -> list[Opinions]:
@@ -119,6 +128,21 @@ def _elected_intent(opinions: Opinions, shares: Shares) -> tuple[str | None, flo
         if opinion.intent is not None:
             support[opinion.intent] += share * _weight(opinion.intent_confidence)
     return max(support.items(), key=lambda item: item[1], default=(None, None))
+
+
+def _ranking(
+    opinions: Opinions, shares: Shares, elected: str | None, confidence: float | None
+) -> tuple[RankedIntent, ...]:
+    """The elected intent, and then the others by the members' confidence in them."""
+    if elected is None or confidence is None:
+        return ()
+    support: dict[str, float] = defaultdict(float)
+    for opinion, share in zip(opinions, shares, strict=True):
+        for ranked in opinion.intent_ranking:
+            support[ranked.intent] += share * ranked.confidence
+    support.pop(elected, None)
+    others = sorted(support, key=support.__getitem__, reverse=True)[: RANKING_LENGTH - 1]
+    return (RankedIntent(elected, confidence), *(RankedIntent(o, support[o]) for o in others))
 
 
 def _elected_spans(opinions: Opinions, shares: Shares) -> list[Span]:

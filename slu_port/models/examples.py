@@ -1,12 +1,15 @@
 """Training data as every kind of model sees it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.corpus import Resources
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance, checked
+from slu_port.core.versions import Version, Versions
 from slu_port.models.cleaning import Cleaner
 from slu_port.models.concepts import Concepts, folded
 from slu_port.models.settings import ModelSettings
@@ -21,50 +24,93 @@ class Examples(NamedTuple):
 
     cleaner: Cleaner
     concepts: Concepts
-    rows: list[Utterance]
-    source: list[Utterance]
+    data: list[Versions]
 
     @classmethod
     def of(
-        cls, rows: Rows, settings: ModelSettings, *, source: Rows = (), extra: Rows = ()
+        cls,
+        data: Sequence[Versions],
+        language: str,
+        settings: ModelSettings,
+        resources: Resources,
+        extra: Rows = (),
     ) -> "Examples":
-        """A `Corpus` of rows brings its synonyms and lookup tables."""
-        resources = rows.resources if isinstance(rows, Corpus) else Resources()
-        rows = [*_checked(rows, "training"), *_weighted(_checked(extra, "extra"), rows, settings)]
+        """`resources` are in the language of the targets."""
+        extra = [checked(row, f"extra utterance {number}") for number, row in enumerate(extra, 1)]
+        data = [*map(_checked, data, range(1, len(data) + 1)), *_weighted(extra, data, settings)]
+        cleaner = Cleaner.learn(target_rows(data) or source_rows(data), Spelling.of(language))
+        if settings.kind != "neural":
+            cleaner = replace(cleaner, keeps_case=False)  # only an encoder can use capitals
         if settings.kind == "crf":
-            source = [*source, *_listed_values(resources)]
-        cleaner = Cleaner.learn(rows)
-        rows, source = _cleaned(rows, cleaner, settings), _cleaned(source, cleaner, settings)
-        concepts = Concepts.learn(rows, source, resources)
-        return cls(cleaner, concepts, list(map(folded, rows)), list(map(folded, source)))
+            data += _listed_values(resources)
+        data = [_mapped(each, cleaner.clean_row) for each in data]
+        concepts = Concepts.learn(target_rows(data), source_rows(data), resources)
+        return cls(cleaner, concepts, [_folded(each, settings) for each in data])
 
-    def like(self, rows: Rows) -> list[Utterance]:
-        """Other annotated rows, in the same form."""
-        return [folded(self.cleaner.clean_row(row)) for row in rows]
+    def by(self, translators: Collection[str]) -> list[Versions]:
+        """The data that these translators, and people, give."""
+        return [each.by(translators) for each in self.data]
 
-
-def _checked(rows: Rows, role: str) -> list[Utterance]:
-    return [checked(row, f"{role} utterance {number}") for number, row in enumerate(rows, 1)]
-
-
-def _weighted(extra: Rows, rows: Rows, settings: ModelSettings) -> list[Utterance]:
-    """Copies, so that an extra row outweighs all the translations of one source utterance."""
-    ids = [row.id for row in rows if row.id is not None]
-    # The neural tagger draws one version of each utterance; the others see them all.
-    versions = len(ids) / len(set(ids)) if ids and settings.kind != "neural" else 1
-    copies = [row for row in extra for _ in range(round(_EXTRA_WEIGHT * versions))]
-    return [replace(row, id=f"extra {number}") for number, row in enumerate(copies)]
+    def with_rows(self, rows: Rows, method: str, settings: ModelSettings) -> "Examples":
+        """The same with more annotated rows, each an utterance of its own."""
+        more = (Versions(None, (Version(self.cleaner.clean_row(r), method, 1.0),)) for r in rows)
+        return self._replace(data=[*self.data, *(_folded(each, settings) for each in more)])
 
 
-def _cleaned(rows: Rows, cleaner: Cleaner, settings: ModelSettings) -> list[Utterance]:
-    cleaned = (row for row in map(cleaner.clean_row, rows) if row.text.strip())
-    return [row if settings.intents else replace(row, intent=None) for row in cleaned]
+def target_rows(data: Iterable[Versions]) -> list[Utterance]:
+    """Every version's row, repeats included."""
+    return [version.row for each in data for version in each.targets]
 
 
-def _listed_values(resources: Resources) -> list[Utterance]:
-    """Lookup tables as rows of one value each, which the CRF swaps into its own rows."""
+def distinct_rows(data: Iterable[Versions]) -> list[Utterance]:
+    """Each utterance's rows; translators that agree count once."""
+    return [row for each in data for row in dict.fromkeys(each.rows)]
+
+
+def source_rows(data: Iterable[Versions]) -> list[Utterance]:
+    """The rows that were translated."""
+    return [each.source for each in data if each.source is not None]
+
+
+def _checked(versions: Versions, number: int) -> Versions:
+    return _mapped(versions, lambda row: checked(row, f"training utterance {number}"))
+
+
+def _mapped(versions: Versions, change: Callable[[Utterance], Utterance]) -> Versions:
+    source = None if versions.source is None else change(versions.source)
+    return Versions(source, tuple(replace(v, row=change(v.row)) for v in versions.targets))
+
+
+def _folded(versions: Versions, settings: ModelSettings) -> Versions:
+    worded = tuple(version for version in versions.targets if version.row.text.strip())
+    plain = _mapped(Versions(versions.source, worded), folded)
+    return plain if settings.intents else _mapped(plain, lambda row: replace(row, intent=None))
+
+
+def _weighted(extra: Rows, data: Sequence[Versions], settings: ModelSettings) -> list[Versions]:
+    """Copies, so that an extra row outweighs all the translations of one source utterance.
+
+    Each translator brings its own, so that the weight is right in every subset.
+    """
+    counts = Counter(version.translator for each in data for version in each.targets)
+    owners = [
+        name
+        for name, count in counts.items()
+        for _ in range(round(_EXTRA_WEIGHT * count / len(data)))
+    ]
+    if settings.kind == "neural" or len(owners) < _EXTRA_WEIGHT:
+        owners = [""] * _EXTRA_WEIGHT  # the neural tagger draws one version of each utterance
     return [
-        Utterance(text=value, spans=(Span(0, len(value), label),))
+        Versions(None, (Version(row, "extra", 1.0, translator=name),))
+        for row in extra
+        for name in owners
+    ]
+
+
+def _listed_values(resources: Resources) -> list[Versions]:
+    """Lookup tables as source rows of one value each, which the CRF swaps into its own rows."""
+    return [
+        Versions(Utterance(text=value, spans=(Span(0, len(value), label),)), ())
         for label, values in resources.lookups.items()
         for value in values
     ]

@@ -1,15 +1,19 @@
 """A text classifier on character n-grams and word pairs, for intents and for responses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from slu_port.core.manifest import Files
+from slu_port.core.tokens import Spelling
+from slu_port.core.utterance import RankedIntent, Utterance
 from slu_port.models.linear import fit_exclusive, fit_one_vs_rest
-from slu_port.models.sentences import Sentences, unaccented
+from slu_port.models.sentences import Sentences
 from slu_port.models.weights import (
     Floats,
     Indices,
@@ -21,35 +25,42 @@ from slu_port.models.weights import (
     keys_of,
 )
 
-_NGRAM_SIZES = range(3, 6)
-_STEM_CHARS = 4
-_PAIR_OFFSETS = (-1, -2)
+RANKING_LENGTH = 10
 _PAIR_WEIGHT = 1.3
-_LONGEST_WORD = 40
-_SHARPNESS = 6.0  # turns margins into roughly calibrated probabilities
-_BIAS_TRUST = 0.01
+_INTENT_COST = 0.6
+_ANY_LANGUAGE = Spelling.of("und")
+
+
+class NgramDesign(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
+    """All that answers depend on besides the weights. Defaults serve folders that record none."""
+
+    spelling: Spelling = Spelling()
+    ngram_sizes: tuple[int, ...] = (3, 4, 5)
+    longest_word: int = 40
+    stem_chars: int = 4
+    pair_offsets: tuple[int, ...] = (-1, -2)
+    sharpness: float = 6.0
+    """Turns margins into roughly calibrated probabilities."""
+    bias_trust: float = 0.01
+    """With no known feature only the biases speak, and they prove nothing."""
 
 
 @lru_cache(maxsize=1 << 15)
-def _word_keys(word: str) -> Keys:
-    padded = f" {unaccented(word)[:_LONGEST_WORD]} "
-    ngrams = (padded[i : i + n] for n in _NGRAM_SIZES for i in range(len(padded) - n + 1))
+def _word_keys(word: str, design: NgramDesign) -> Keys:
+    padded = f" {word[: design.longest_word]} "
+    ngrams = (padded[i : i + n] for n in design.ngram_sizes for i in range(len(padded) - n + 1))
     return keys_of([f"word{padded}", *ngrams])
-
-
-def _pair_keys(sentences: Sentences) -> Keys:
-    stems = keys_of(unaccented(word)[:_STEM_CHARS] for word in sentences.vocabulary)
-    stems = stems[sentences.word_ids]
-    return conjoin(stems, sentences.around(stems, _PAIR_OFFSETS))
 
 
 class _Features:
     """The features of texts. A word's n-grams are listed once, however often it occurs."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.sentences = sentences = Sentences(texts)
-        by_word = [_word_keys(word) for word in sentences.vocabulary]
-        pairs = _pair_keys(sentences)
+    def __init__(self, texts: Sequence[str], design: NgramDesign) -> None:
+        self.sentences = sentences = Sentences(texts, design.spelling)
+        folded = list(map(design.spelling.fold, sentences.vocabulary))
+        by_word = [_word_keys(word, design) for word in folded]
+        stems = keys_of(word[: design.stem_chars] for word in folded)[sentences.word_ids]
+        pairs = conjoin(stems, sentences.around(stems, design.pair_offsets))
         self.n_words, self.n_texts = len(by_word), len(texts)
         self.keys = np.concatenate([*by_word, *pairs])
         words = np.arange(self.n_words).repeat([len(keys) for keys in by_word])
@@ -69,7 +80,7 @@ class _Features:
         return np.sqrt(np.maximum(self.by_text(squares), 1))
 
 
-def _vectorise(texts: Sequence[str]) -> tuple[Any, Keys, Floats]:
+def _vectorise(texts: Sequence[str], design: NgramDesign) -> tuple[Any, Keys, Floats]:
     """The TF-IDF matrix, and the key and inverse document frequency of each column."""
     from scipy import sparse
 
@@ -77,7 +88,7 @@ def _vectorise(texts: Sequence[str]) -> tuple[Any, Keys, Floats]:
         cells = rows.astype(np.int32), columns.astype(np.int32)
         return sparse.csr_array((np.ones(len(rows)), cells), shape)
 
-    seen = _Features(texts)
+    seen = _Features(texts, design)
     keys, columns = np.unique(seen.keys, return_inverse=True)
     by_owner = counts(seen.owners, columns, (seen.n_words + len(texts), len(keys)))
     words = counts(seen.sentences.owners, seen.sentences.word_ids, (len(texts), seen.n_words))
@@ -97,6 +108,7 @@ class IntentClassifier:
     rarities: Floats
     """The inverse document frequency of each row of `weights`."""
     biases: Floats
+    design: NgramDesign
 
     @classmethod
     def train(
@@ -104,6 +116,7 @@ class IntentClassifier:
         texts: Sequence[str],
         labels: Sequence[str],
         *,
+        spelling: Spelling = _ANY_LANGUAGE,
         seed: int = 0,
         cost: float = 1.0,
         exclusive: bool = False,
@@ -117,7 +130,8 @@ class IntentClassifier:
         positives: dict[str, list[int]] = {label: [] for label in sorted(set(labels))}
         for text, label in zip(texts, labels, strict=True):
             positives[label].append(rows[text])
-        matrix, keys, rarities = _vectorise(list(rows))
+        design = NgramDesign(spelling)
+        matrix, keys, rarities = _vectorise(list(rows), design)
         fit = fit_exclusive if exclusive else fit_one_vs_rest
         table, biases = fit(matrix, list(positives.values()), seed=seed, cost=cost)
         cells = table.tocoo()
@@ -125,7 +139,7 @@ class IntentClassifier:
             tuple(positives), keys[cells.col], cells.row, cells.data * rarities[cells.col]
         )
         kept = rarities[np.searchsorted(keys, weights.keys)].astype(np.float32)
-        return cls(weights, kept, biases)
+        return cls(weights, kept, biases, design)
 
     @classmethod
     def mean(cls, classifiers: Sequence["IntentClassifier"]) -> "IntentClassifier":
@@ -135,7 +149,7 @@ class IntentClassifier:
         for each in classifiers:
             rarities[weights.keys.searchsorted(each.weights.keys)] = each.rarities
             biases[weights.columns_of(each.labels)] += each.biases / len(classifiers)
-        return cls(weights, rarities, biases)
+        return cls(weights, rarities, biases, classifiers[0].design)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -144,20 +158,18 @@ class IntentClassifier:
 
     def scores(self, texts: Sequence[str]) -> Floats:
         """Margins, texts by labels; above zero, a label's own machine says yes."""
-        seen = _Features(texts)
+        seen = _Features(texts, self.design)
         known, rows = self.weights.find(seen.keys)
         owners = seen.owners[known]
         sums = seen.by_text(self.weights.add_up(rows, owners, seen.n_words + seen.n_texts))
         return sums / seen.norms(owners, self.rarities[rows])[:, None] + self.biases
 
-    def predict(self, texts: Sequence[str]) -> list[tuple[str, float]]:
-        """Each text's best label, and its probability."""
+    def probabilities(self, texts: Sequence[str]) -> Floats:
+        """Texts by labels; each text's add up to one."""
         scores = self.scores(texts)
-        # With no known feature only the biases speak, and they prove nothing.
-        scores[(scores == self.biases).all(axis=1)] *= _BIAS_TRUST
-        totals = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True))).sum(axis=1)
-        best = [self.labels[index] for index in scores.argmax(axis=1).tolist()]
-        return list(zip(best, (1 / totals).tolist(), strict=True))
+        scores[(scores == self.biases).all(axis=1)] *= self.design.bias_trust
+        odds = np.exp(self.design.sharpness * (scores - scores.max(axis=1, keepdims=True)))
+        return odds / odds.sum(axis=1, keepdims=True)
 
     def files(self) -> dict[str, bytes]:
         """Everything that `load` needs."""
@@ -165,6 +177,7 @@ class IntentClassifier:
             **self.weights.files(),
             "rarities.npy": array_file(self.rarities),
             "biases.npy": array_file(self.biases),
+            "design.json": msgspec.json.encode(self.design),
         }
 
     @classmethod
@@ -174,4 +187,37 @@ class IntentClassifier:
             Weights.load(files),
             file_array(files["rarities.npy"]),
             file_array(files["biases.npy"]),
+            msgspec.json.decode(files.get("design.json", b"{}"), type=NgramDesign),
         )
+
+
+def fit_intents(rows: Iterable[Utterance], spelling: Spelling, seed: int) -> IntentClassifier | None:
+    """The classifier, if any row has an intent. Kinds that learn from the same rows share it."""
+    pairs = tuple((row.text, row.intent) for row in rows if row.intent is not None)
+    return _fit_once(pairs, spelling, seed) if pairs else None
+
+
+@lru_cache(maxsize=3)
+def _fit_once(pairs: tuple[tuple[str, str], ...], spelling: Spelling, seed: int) -> IntentClassifier:
+    texts, intents = zip(*pairs, strict=True)
+    return IntentClassifier.train(
+        texts, intents, spelling=spelling, seed=seed, cost=_INTENT_COST, exclusive=True
+    )
+
+
+def with_intents(
+    rows: Sequence[Utterance], labels: Sequence[str], probabilities: Floats
+) -> list[Utterance]:
+    """Copies with the best intent and the ranking, from probabilities given as rows by labels."""
+    order = np.argsort(-probabilities, axis=1, kind="stable")[:, :RANKING_LENGTH]
+    names = np.array(labels, object)[order].tolist()
+    chances = np.take_along_axis(probabilities, order, axis=1).tolist()
+    return [
+        replace(
+            row,
+            intent=own[0],
+            intent_confidence=sure[0],
+            intent_ranking=tuple(map(RankedIntent, own, sure)),
+        )
+        for row, own, sure in zip(rows, names, chances, strict=True)
+    ]

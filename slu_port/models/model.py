@@ -2,24 +2,46 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.errors import ModelError
 from slu_port.core.files import StrPath
-from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
+from slu_port.core.manifest import Files, Saved, nested, open_folder, save_folder, unnested
 from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import Utterance, check_length
 from slu_port.models.calibration import Calibration
 from slu_port.models.cleaning import Cleaned, Cleaner
 from slu_port.models.concepts import Concepts
-from slu_port.models.intents import IntentClassifier
-from slu_port.models.protocol import Tagger
+from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.settings import KINDS, ModelSettings
-from slu_port.models.taggers import tagger_class
 
 _BATCH_CHARS = 30_000
+_TAGGERS = {
+    "crf": "slu_port.models.crf.tagger:CrfTagger",
+    "two-level": "slu_port.models.two_level.tagger:TwoLevelTagger",
+    "neural": "slu_port.models.neural.tagger:NeuralTagger",
+}
+
+
+class Tagger(Protocol):
+    """Finds concepts. Each kind also has the class methods `train` and `load`."""
+
+    def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        """Copies with spans and their confidences. Inputs carry the predicted intent, if any."""
+        ...
+
+    def files(self) -> Files:
+        """Everything that `load` needs."""
+        ...
+
+
+def tagger_class(kind: str) -> Any:
+    """The class that has this kind's `train` and `load`. It is imported only now."""
+    return resolve_name(_TAGGERS[kind])
 
 
 class _Header(msgspec.Struct):
@@ -47,7 +69,11 @@ class Model:
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input, in order, with the input's id and text unchanged."""
-        return [parsed for batch in _batches(unlabelled(inputs)) for parsed in self._parse(batch)]
+        return list(map(self.calibration, self.guess(inputs)))
+
+    def guess(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
+        """Predictions before calibration: with raw confidences, and with the doubtful spans."""
+        return [guess for batch in _batches(unlabelled(inputs)) for guess in self._guess(batch)]
 
     @property
     def decodes_alternatives(self) -> bool:
@@ -61,11 +87,11 @@ class Model:
         costed = [[(next(guesses), cost) for _, cost in turn] for turn in turns]
         winners = self.tagger.tag_alternatives(costed)  # type: ignore[union-attr]
         return [
-            self._finished(Utterance(text=turn[rank][0]), own[rank], guess)
+            self.calibration(self._finished(Utterance(text=turn[rank][0]), own[rank], guess))
             for turn, own, (rank, guess) in zip(turns, cleaned, winners, strict=True)
         ]
 
-    def _parse(self, batch: Sequence[Utterance]) -> list[Utterance]:
+    def _guess(self, batch: Sequence[Utterance]) -> list[Utterance]:
         cleaned = [self.cleaner.clean(row.text) for row in batch]
         guesses = self._with_intents(cleaned)
         if self.tagger is not None:
@@ -74,23 +100,14 @@ class Model:
 
     def _with_intents(self, cleaned: Sequence[Cleaned]) -> list[Utterance]:
         texts = [text for text, _, _ in cleaned]
-        intents = self.classifier.predict(texts) if self.classifier else [(None, None)] * len(texts)
-        return [
-            Utterance(text=text, intent=intent, intent_confidence=confidence)
-            for text, (intent, confidence) in zip(texts, intents, strict=True)
-        ]
+        rows = [Utterance(text=text) for text in texts]
+        if self.classifier is None:
+            return rows
+        return with_intents(rows, self.classifier.labels, self.classifier.probabilities(texts))
 
     def _finished(self, row: Utterance, cleaned: Cleaned, guess: Utterance) -> Utterance:
-        spans = [
-            self.concepts.restore(span, cleaned.text, self.calibration.spans(span.confidence))
-            for span in filter(self.calibration.keeps, guess.spans)
-        ]
-        return replace(
-            row,
-            intent=guess.intent,
-            intent_confidence=self.calibration.intents(guess.intent_confidence),
-            spans=tuple(map(cleaned.outward, spans)),
-        )
+        spans = (self.concepts.restore(span, cleaned.text, span.confidence) for span in guess.spans)
+        return replace(guess, id=row.id, text=row.text, spans=tuple(map(cleaned.outward, spans)))
 
     def saved(self) -> Saved:
         """The content of the model's folder."""

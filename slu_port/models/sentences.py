@@ -1,44 +1,37 @@
 """Many tokenized texts as arrays, so that work is done once for each distinct word."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence, Sized
 from functools import lru_cache
 
 import numpy as np
-import regex
 
-from slu_port.core.tokens import Token, tokenize
+from slu_port.core.tokens import Spelling, Token
 from slu_port.models.weights import Indices, Keys, ranges
 
-_LATIN_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 _LONGEST_REMEMBERED = 30
-_remembered_tokens = lru_cache(maxsize=1 << 16)(tokenize)
+_remembered_tokens = lru_cache(maxsize=1 << 16)(Spelling.tokenize)
+unaccented = Spelling().fold
 
 
-@lru_cache(maxsize=1 << 16)
-def unaccented(word: str) -> str:
-    """A word without the accents of Latin letters, which typists and translators get wrong."""
-    return unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
-
-
-def _tokens(piece: str) -> list[Token]:
-    return _remembered_tokens(piece) if len(piece) <= _LONGEST_REMEMBERED else tokenize(piece)
+def _tokens(piece: str, spelling: Spelling) -> list[Token]:
+    is_short = len(piece) <= _LONGEST_REMEMBERED
+    return _remembered_tokens(spelling, piece) if is_short else spelling.tokenize(piece)
 
 
 class Sentences:
-    """The tokens of all texts end to end, as `tokenize` gives them.
+    """The tokens of all texts end to end, as `spelling` splits them.
 
     For each token, `word_ids` index `vocabulary`, `owners` give its text, `places` count the
     tokens before it in that text, and `offsets` hold its start and end. For each text, `starts`
     give its first token and `lengths` count its tokens.
     """
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], spelling: Spelling) -> None:
         # No token crosses a space, so each distinct piece between spaces is tokenized once.
         pieces: dict[str, int] = {}
         joined = " ".join(texts).split(" ")
         piece_ids = np.array([pieces.setdefault(piece, len(pieces)) for piece in joined])
-        tokenized = list(map(_tokens, pieces))
+        tokenized = [_tokens(piece, spelling) for piece in pieces]
         words: dict[str, int] = {}
         table = [
             number
@@ -59,11 +52,11 @@ class Sentences:
         self.places = np.arange(len(tokens)) - self.starts[self.owners]
 
     def around(self, keys: Keys, offsets: Sequence[int]) -> Keys:
-        """Offsets by tokens: the key of the token that far on, or 0 outside the sentence."""
+        """The key of the token at each offset from each token, or 0 outside the sentence."""
         steps = np.array(offsets)[:, None]
         places = self.places + steps
         inside = (places >= 0) & (places < self.lengths[self.owners])
-        return keys.take(np.arange(len(keys)) + steps, mode="clip") * inside
+        return keys.take(np.arange(len(self.places)) + steps, axis=-1, mode="clip") * inside
 
 
 def _lengths(items: Iterable[Sized]) -> Indices:

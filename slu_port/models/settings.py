@@ -32,6 +32,11 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if not 0 <= self.seed < 2**31:
             raise SettingsError(f"the seed {self.seed} is out of range; use 0 to {2**31 - 1}")
 
+    @property
+    def own(self) -> CrfSettings | TwoLevelSettings | NeuralSettings:
+        """The settings of this kind's tagger."""
+        return getattr(self, self.kind.replace("-", "_"))
+
     @classmethod
     def paper(cls, kind: str = "crf") -> "ModelSettings":
         """The models of García et al., which have no intents."""

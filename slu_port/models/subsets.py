@@ -1,112 +1,136 @@
-"""Dev predictions for each subset of the translators, for the search.
+"""Predictions for each subset of the translators, for the search.
 
-Nothing here is tuned on `dev`, so it may as well be a test set.
+Nothing here is tuned on the inputs, so they may as well be a test set.
 """
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 from msgspec.structs import replace
 
+from slu_port.core.corpus import Resources
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version, Versions
+from slu_port.models.cached import cached_model
 from slu_port.models.calibration import Calibration
-from slu_port.models.cleaning import Cleaner
-from slu_port.models.concepts import Concepts
 from slu_port.models.crf.tagger import CrfTagger
-from slu_port.models.examples import Examples, Rows
-from slu_port.models.intents import IntentClassifier
-from slu_port.models.model import Model
-from slu_port.models.protocol import Tagger
+from slu_port.models.examples import Examples, Rows, distinct_rows
+from slu_port.models.intents import IntentClassifier, fit_intents
+from slu_port.models.model import Model, Tagger, tagger_class
 from slu_port.models.settings import ModelSettings
-from slu_port.models.taggers import tagger_class
-from slu_port.models.training import fit_classifier, fit_model, fit_tagger
+from slu_port.models.training import NO_RESOURCES, fit_model, fit_tagger
 
 Names = tuple[str, ...]
 SubsetParser = Callable[[Names], list[Utterance]]
-Keeper = Callable[[object, Callable[[], Model]], Model]
-"""Given a model's inputs and a way to train it, gives that model, perhaps from a cache."""
 
-_LANGUAGE = "und"
 _MEMBER_EPOCHS = 3
 
 
-def subset_parser(
-    parts: Mapping[str, Rows], dev: Rows, settings: ModelSettings, *, keep: Keeper | None = None
+def subset_parser(data: Any, inputs: Rows, *rest: Any, **options: Any) -> SubsetParser:
+    """`_subset_parser`; rows by translator still serve, until no caller passes them."""
+    if not isinstance(data, Mapping):
+        return _subset_parser(data, inputs, *rest, **options)
+    versions = [
+        Versions(None, tuple(replace(v, translator=name) for v in each.targets))
+        for name, rows in data.items()
+        for each in Versions.given(rows)
+    ]
+    return _subset_parser(versions, inputs, "und", *rest, keep=bool(options.get("keep")))
+
+
+def _subset_parser(
+    data: Sequence[Versions],
+    inputs: Rows,
+    language: str,
+    settings: ModelSettings,
+    *,
+    resources: Resources = NO_RESOURCES,
+    extra: Rows = (),
+    keep: bool = False,
 ) -> SubsetParser:
-    """A picklable function from names of `parts` to their model's predictions for `dev`."""
-    if settings.kind == "two-level":
-        return _AddedCounts(parts, dev, settings, keep)
-    if settings.kind == "crf" and settings.crf.averaged_search:
-        return _MeanWeights(parts, dev, settings, keep)
-    return partial(_parse_by_union, parts, dev, settings)
+    """A picklable function from translators' names to their model's predictions for `inputs`.
+
+    With `keep`, each translator's own models go in the cache, for other workers and later runs.
+    """
+    return _Subsets(data, inputs, language, settings, resources, extra, keep)
 
 
-def _parse_by_union(
-    parts: Mapping[str, Rows], dev: Rows, settings: ModelSettings, names: Names
-) -> list[Utterance]:
-    rows = [row for name in names for row in parts[name]]
-    return fit_model(Examples.of(rows, settings), _LANGUAGE, settings).parse(dev)
+@dataclass
+class _Subsets:
+    """What subsets share is made at the first call, and so in the worker."""
 
-
-class _MeanWeights:
-    """Trains one light model for each part. A subset's model is the mean of its parts' models."""
-
-    def __init__(
-        self, parts: Mapping[str, Rows], dev: Rows, settings: ModelSettings, keep: Keeper | None
-    ) -> None:
-        self._parts, self._dev, self._settings, self._keep = parts, dev, settings, keep
-        self._halves: dict[tuple[str, bool], Model] = {}
+    data: Sequence[Versions]
+    inputs: Rows
+    language: str
+    settings: ModelSettings
+    resources: Resources
+    extra: Rows
+    keep: bool
+    _members: dict[tuple[str, bool], Model] = field(default_factory=dict)
 
     def __call__(self, names: Names) -> list[Utterance]:
-        members = [self._half(name, tagging=False) for name in names]
-        classifiers = [each.classifier for each in members if each.classifier]
-        model = Model(
-            _LANGUAGE,
-            self._settings,
-            Cleaner.pooled([each.cleaner for each in members]),
-            Concepts.pooled([each.concepts for each in members]),
-            IntentClassifier.mean(classifiers) if classifiers else None,
-            self._tagger(names),
-            Calibration.untuned(self._settings),
-        )
-        return model.parse(self._dev)
+        if self.settings.kind == "crf" and not self.settings.crf.averaged_search:
+            union = self._examples_of([each.by(names) for each in self.data])
+            return fit_model(union, self.language, self.settings).parse(self.inputs)
+        model = self._model(self.settings, self._classifier(names), self._tagger(names))
+        return model.parse(self.inputs)
 
-    def _tagger(self, names: Names) -> Tagger | None:
-        taggers = [self._half(name, tagging=True).tagger for name in names]
-        trained = [tagger for tagger in taggers if isinstance(tagger, CrfTagger)]
-        return CrfTagger.mean(trained) if trained else None
+    def _examples_of(self, data: Sequence[Versions]) -> Examples:
+        return Examples.of(data, self.language, self.settings, self.resources, self.extra)
 
-    def _half(self, name: str, *, tagging: bool) -> Model:
-        """A part's CRF, or its intent classifier, which searches for every kind can share."""
-        if (name, tagging) not in self._halves:
-            rows, crf = self._parts[name], self._settings.crf
-            epochs = min(_MEMBER_EPOCHS, crf.epochs * crf.copies)
-            # Means need like chains, so the form cannot follow from one part's labels.
-            factored = crf.factored is not False
-            light = replace(crf, epochs=epochs, copies=1, value_swaps=0, factored=factored)
-            settings = replace(self._settings, kind="crf", crf=light)
-            train = partial(_train_half, rows, settings, tagging)
-            inputs = tuple(rows), settings, tagging
-            self._halves[name, tagging] = self._keep(inputs, train) if self._keep else train()
-        return self._halves[name, tagging]
-
-
-class _AddedCounts(_MeanWeights):
-    """The two-level model's counts add up exactly; only its intents come from a mean."""
+    @cached_property
+    def _examples(self) -> Examples:
+        return self._examples_of(self.data)
 
     @cached_property
     def _taggers(self) -> Callable[[Names], Tagger]:
-        parts = {name: Examples.of(rows, self._settings).rows for name, rows in self._parts.items()}
-        return tagger_class("two-level").subsets(parts, self._settings.two_level)
+        settings, (cleaner, _, data) = self.settings, self._examples
+        subsets = tagger_class(settings.kind).subsets
+        return subsets(data, settings.own, spelling=cleaner.spelling, seed=settings.seed)
 
-    def _tagger(self, names: Names) -> Tagger:
-        return self._taggers(names)
+    def _classifier(self, names: Names) -> IntentClassifier | None:
+        if self.settings.kind == "neural":
+            return None
+        members = (self._member(name, tagging=False).classifier for name in names)
+        trained = [classifier for classifier in members if classifier]
+        return IntentClassifier.mean(trained) if trained else None
+
+    def _tagger(self, names: Names) -> Tagger | None:
+        if self.settings.kind != "crf":
+            return self._taggers(names)
+        members = (self._member(name, tagging=True).tagger for name in names)
+        trained = [tagger for tagger in members if isinstance(tagger, CrfTagger)]
+        return CrfTagger.mean(trained) if trained else None
+
+    def _member(self, name: str, *, tagging: bool) -> Model:
+        """One translator's light CRF, or its intent classifier, which all searches can share."""
+        if (name, tagging) in self._members:
+            return self._members[name, tagging]
+        data = [Versions(None, each.targets) for each in self._examples.by([name]) if each.targets]
+        spelling, settings = self._examples.cleaner.spelling, _light(self.settings)
+
+        def train() -> Model:
+            if tagging:
+                return self._model(settings, None, fit_tagger(data, settings, spelling))
+            classifier = fit_intents(distinct_rows(data), spelling, settings.seed)
+            return self._model(settings, classifier, None)
+
+        member = cached_model((data, spelling, settings, tagging), train) if self.keep else train()
+        return self._members.setdefault((name, tagging), member)
+
+    def _model(
+        self, settings: ModelSettings, classifier: IntentClassifier | None, tagger: Tagger | None
+    ) -> Model:
+        cleaner, concepts, _ = self._examples
+        calibration = Calibration.untuned(settings)
+        return Model(self.language, settings, cleaner, concepts, classifier, tagger, calibration)
 
 
-def _train_half(rows: Rows, settings: ModelSettings, tagging: bool) -> Model:
-    examples = Examples.of(rows, settings)
-    classifier = None if tagging else fit_classifier(examples.rows, settings)
-    tagger = fit_tagger(examples, settings) if tagging else None
-    return Model(
-        _LANGUAGE, settings, examples.cleaner, examples.concepts, classifier, tagger, Calibration()
-    )
+def _light(settings: ModelSettings) -> ModelSettings:
+    crf = settings.crf
+    epochs = min(_MEMBER_EPOCHS, crf.epochs * crf.copies)
+    # Means need like chains, so the form cannot follow from one translator's labels.
+    light = replace(crf, epochs=epochs, copies=1, value_swaps=0, factored=crf.factored is not False)
+    return replace(settings, kind="crf", crf=light)

@@ -3,105 +3,163 @@
 import dataclasses
 import logging
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
+from slu_port.core.cache import code_fingerprint, fingerprint
+from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import tokenize
-from slu_port.core.utterance import Utterance
+from slu_port.core.manifest import Saved
+from slu_port.core.tokens import Spelling, tokenize
+from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
+from slu_port.core.versions import Version, Versions
 from slu_port.metrics.scoring import score
+from slu_port.models.cached import cached
 from slu_port.models.calibration import Calibration
-from slu_port.models.examples import Examples, Rows
-from slu_port.models.intents import IntentClassifier
-from slu_port.models.model import Model
-from slu_port.models.protocol import Tagger
-from slu_port.models.self_training import self_labelled
+from slu_port.models.examples import Examples, Rows, distinct_rows, source_rows, target_rows
+from slu_port.models.intents import fit_intents
+from slu_port.models.model import Model, Tagger, tagger_class
 from slu_port.models.settings import ModelSettings
-from slu_port.models.taggers import tagger_class
 
 logger = logging.getLogger(__name__)
 
-_INTENT_COST = 0.6
+NO_RESOURCES = Resources()
+_SURE = 0.6
+_DEV_FILE = "dev.json"
 
 
-def train_model(
-    rows: Rows,
+class Trained(NamedTuple):
+    """A model, its parse of the dev set that calibrated it, and a key to all that made it."""
+
+    model: Model
+    dev: list[Utterance]
+    key: str = ""
+
+
+def train_model(data: Any, language: str, settings: ModelSettings, **options: Any) -> Any:
+    """`_train_model`; plain rows still give a plain model, until no caller passes them."""
+    if len(data) and isinstance(data[0], Versions):
+        return _train_model(data, language, settings, **options)
+    source = [Versions(row, ()) for row in options.pop("source", ())]
+    options["dev"] = options.get("dev") or ()
+    if isinstance(data, Corpus):
+        options["resources"] = data.resources
+    return _train_model([*Versions.given(data), *source], language, settings, **options).model
+
+
+def _train_model(
+    data: Sequence[Versions],
     language: str,
     settings: ModelSettings,
     *,
-    dev: Rows | None = None,
-    source: Rows = (),
+    resources: Resources = NO_RESOURCES,
+    dev: Rows = (),
     extra: Rows = (),
     unlabelled: Sequence[str | Utterance] = (),
-) -> Model:
-    """Train on `rows`, and calibrate on `dev`.
+    teacher: Trained | None = None,
+    keep: bool = False,
+) -> Trained:
+    """Train on `data`, and calibrate on `dev`. With `keep`, the cache is used.
 
-    `source` is the corpus that the rows translate, `extra` rows weigh more than they do, and the
-    model labels `unlabelled` text itself.
+    `extra` rows weigh more than the others. `unlabelled` text is labelled by the `teacher` or,
+    without one, by the model itself.
     """
-    examples = Examples.of(rows, settings, source=source, extra=extra)
-    if not any(tokenize(row.text) for row in examples.rows if row.spans or row.intent):
+    texts = _distinct_texts(unlabelled)
+
+    def train() -> Trained:
+        examples = Examples.of(data, language, settings, resources, extra)
+        if texts and teacher:
+            taught = examples.with_rows(_labelled(teacher.model, texts), "taught", settings)
+            return _calibrated(fit_model(taught, language, settings), dev)
+        first = _calibrated(fit_model(examples, language, settings), dev)
+        return _self_trained(first, examples, texts, dev) if texts else first
+
+    if not keep:
+        return train()
+    lists = resources.synonyms, resources.lookups
+    taught_by = (teacher.key or teacher.model.saved()) if texts and teacher else None
+    given = list(data), list(dev), list(extra), texts, lists, taught_by
+    key = fingerprint(code_fingerprint(), language, settings, given)
+    return cached(key, train, _saved, _restored)._replace(key=key)
+
+
+def fit_model(examples: Examples, language: str, settings: ModelSettings) -> Model:
+    """A model that has seen no dev set."""
+    cleaner, concepts, data = examples
+    rows = distinct_rows(data)
+    learned = [*rows, *source_rows(data)] if settings.kind == "neural" else rows
+    if not any(tokenize(row.text) for row in learned if row.spans or row.intent):
         raise CorpusError("the training data has no concepts and no intents; label some of it")
-    model = _calibrated(fit_model(examples, language, settings, dev), dev)
-    if not unlabelled:
-        return model
-    more = examples.like(self_labelled(model, unlabelled))
-    examples = examples._replace(rows=examples.rows + more)
-    student = _calibrated(fit_model(examples, language, settings, dev), dev)
-    if dev and _merit(student, dev) < _merit(model, dev):
-        logger.info("The unlabelled text did not help on dev, so %s leaves it out", settings.kind)
-        return model
-    logger.info("%s also learned from %d utterances that it labelled", settings.kind, len(more))
-    return student
-
-
-def fit_model(
-    examples: Examples, language: str, settings: ModelSettings, dev: Rows | None = None
-) -> Model:
-    """A model that is not calibrated yet."""
-    classifier = None if settings.kind == "neural" else fit_classifier(examples.rows, settings)
-    tagger = fit_tagger(examples, settings, examples.like(dev) if dev else None)
+    own_intents = settings.kind == "neural"
+    classifier = None if own_intents else fit_intents(rows, cleaner.spelling, settings.seed)
+    tagger = fit_tagger(data, settings, cleaner.spelling)
     calibration = Calibration.untuned(settings)
-    return Model(
-        language, settings, examples.cleaner, examples.concepts, classifier, tagger, calibration
-    )
-
-
-def fit_classifier(rows: Rows, settings: ModelSettings) -> IntentClassifier | None:
-    """The intent classifier, if any row has an intent."""
-    distinct = dict.fromkeys((r.id, r.text, r.intent) for r in rows if r.intent is not None)
-    if not distinct:
-        return None
-    _, texts, intents = zip(*distinct, strict=True)
-    return IntentClassifier.train(
-        texts, intents, seed=settings.seed, cost=_INTENT_COST, exclusive=True
-    )
+    return Model(language, settings, cleaner, concepts, classifier, tagger, calibration)
 
 
 def fit_tagger(
-    examples: Examples, settings: ModelSettings, dev: Rows | None = None
+    data: Sequence[Versions], settings: ModelSettings, spelling: Spelling
 ) -> Tagger | None:
     """The tagger, if it has anything to learn."""
-    rows, seed = examples.rows, settings.seed
-    if settings.kind != "neural" and not any(row.spans for row in rows):
-        return None
     train = tagger_class(settings.kind).train
-    if settings.kind == "two-level":
-        return train(rows, settings.two_level, seed=seed, dev=dev)
-    own_settings = settings.neural if settings.kind == "neural" else settings.crf
-    return train(rows, own_settings, seed=seed, dev=dev, source=examples.source)
+    if settings.kind == "neural":  # until it takes versions, as the others do
+        rows, source = target_rows(data), source_rows(data)
+        return train(rows, settings.neural, seed=settings.seed, source=source)
+    if settings.kind != "neural" and not any(row.spans for row in target_rows(data)):
+        return None
+    return train(data, settings.own, spelling=spelling, seed=settings.seed)
 
 
-def _calibrated(model: Model, dev: Rows | None) -> Model:
+def _calibrated(model: Model, dev: Rows) -> Trained:
     if not dev:
-        return model
-    guesses = dataclasses.replace(model, calibration=Calibration()).parse(dev)
-    calibration = Calibration.fit(dev, guesses, rejection=model.settings.rejection)
-    if not any(row.spans for row in dev):  # a dev set of intents alone says nothing about spans
-        calibration = replace(model.calibration, intents=calibration.intents)
-    return dataclasses.replace(model, calibration=calibration)
+        return Trained(model, [])
+    guesses = model.guess(dev)
+    calibration = model.calibration.fitted(dev, guesses, rejection=model.settings.rejection)
+    parsed = list(map(calibration, guesses))
+    return Trained(dataclasses.replace(model, calibration=calibration), parsed)
 
 
-def _merit(model: Model, dev: Rows) -> float:
-    scores = score(dev, model.parse(dev), intervals=False)
+def _self_trained(first: Trained, examples: Examples, texts: tuple[str, ...], dev: Rows) -> Trained:
+    language, settings = first.model.language, first.model.settings
+    sure = list(filter(_is_sure, first.model.guess(texts)))
+    model = fit_model(examples.with_rows(sure, "self-labelled", settings), language, settings)
+    second = _calibrated(model, dev)
+    if dev and _merit(second, dev) < _merit(first, dev):
+        logger.info("The unlabelled text did not help on dev, so %s leaves it out", settings.kind)
+        return first
+    logger.info("%s also learned from %d utterances that it labelled", settings.kind, len(sure))
+    return second
+
+
+@lru_cache(maxsize=1)
+def _labelled(teacher: Model, texts: tuple[str, ...]) -> list[Utterance]:
+    """A better model's doubtful labels still teach. Its pupils share one reading of the texts."""
+    return teacher.parse(texts)
+
+
+def _distinct_texts(unlabelled: Sequence[str | Utterance]) -> tuple[str, ...]:
+    texts = dict.fromkeys(item if isinstance(item, str) else item.text for item in unlabelled)
+    return tuple(text for text in texts if len(text) <= MAX_UTTERANCE_CHARS)
+
+
+def _is_sure(row: Utterance) -> bool:
+    confidences = [row.intent_confidence, *(span.confidence for span in row.spans)]
+    return all(confidence is None or confidence >= _SURE for confidence in confidences)
+
+
+def _merit(trained: Trained, dev: Rows) -> float:
+    scores = score(dev, trained.dev, intervals=False)
     return (scores.concept_accuracy or 0) + (scores.slot_f1 or 0) + (scores.intent_accuracy or 0)
+
+
+def _saved(trained: Trained) -> Saved:
+    saved = trained.model.saved()
+    return saved._replace(files={**saved.files, _DEV_FILE: msgspec.json.encode(trained.dev)})
+
+
+def _restored(saved: Saved) -> Trained:
+    dev = msgspec.json.decode(saved.files[_DEV_FILE], type=list[Utterance])
+    return Trained(Model.restore(saved, "the cache"), dev)

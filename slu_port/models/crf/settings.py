@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from slu_port.core.tokens import Spelling
+
 Trainer = Literal["pa", "ap", "lbfgs", "l2sgd", "arow"]
 
 
@@ -44,3 +46,42 @@ class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             value_swaps=0,
             averaged_search=False,
         )
+
+
+INTENT = "intent"
+_WINDOW = ("@-2", "@-1", "@0", "@1", "@2")
+
+
+class Design(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
+    """All that a CRF's answers depend on besides its weights and settings.
+
+    A form is the word as `written`, or folded: the whole `word`, or its `start`, `end` or `shape`.
+    A template is one or two of the intent and of the forms at an offset from the token.
+    """
+
+    spelling: Spelling
+    forms: tuple[str, ...]
+    templates: tuple[str, ...]
+    intent_trust_power: float
+    outside_penalty: float
+    """Unfamiliar text looks unlabelled. Doubtful spans are better found, and left to a threshold."""
+
+    @classmethod
+    def new(cls, settings: CrfSettings, spelling: Spelling) -> "Design":
+        """What training uses now."""
+        return msgspec.structs.replace(cls.unrecorded(settings), spelling=spelling)
+
+    @classmethod
+    def unrecorded(cls, settings: CrfSettings) -> "Design":
+        """What a folder that records none was made with. This never changes."""
+        if not settings.rich_features:
+            return cls(Spelling(), ("written",), tuple(f"written{at}" for at in _WINDOW), 0.5, 0.3)
+        parts = ("start:5", "start:3", "end:3", "end:2", "shape:5")
+        templates = (
+            *(f"word{at}" for at in _WINDOW),
+            *(f"{part}@0" for part in parts),
+            *("start:5@-1", "start:5@1", "word@-1 word@0", "word@1 word@0"),
+            *("intent word@0", "intent", "start:5@-1 intent", "start:5@1 intent"),
+            *("word@-2 word@-1", "word@1 word@2"),
+        )
+        return cls(Spelling(), ("word", *parts), templates, 0.5, 0.3)

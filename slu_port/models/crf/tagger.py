@@ -1,5 +1,6 @@
 """The CRF as a tagger of utterances."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -8,72 +9,68 @@ from msgspec.structs import replace
 
 from slu_port.core.bio import to_tags
 from slu_port.core.manifest import Files
-from slu_port.core.tokens import tokenize
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
+from slu_port.core.versions import Versions
 from slu_port.models.augmentation import swapped_values
 from slu_port.models.crf import features
 from slu_port.models.crf.chain import Chain
 from slu_port.models.crf.decoding import Trellis, odds
 from slu_port.models.crf.factors import Scheme
 from slu_port.models.crf.fitting import fit_chain
-from slu_port.models.crf.settings import CrfSettings
+from slu_port.models.crf.settings import CrfSettings, Design
+from slu_port.models.examples import distinct_rows, source_rows, target_rows
 from slu_port.models.sentences import Sentences
 from slu_port.models.weights import Floats, Indices, Keys, Weights, array_file, file_array
 
-# Unfamiliar text looks unlabelled. Doubtful spans are better found, and left to the threshold.
-_OUTSIDE_PENALTY = 0.3
 _FEW_LABELS = 20  # up to here, one chain over BIO tags is as fast as two, and more accurate
 
 
 class CrfTagger:
     """A linear-chain CRF. `vocabulary` holds the sorted keys of the training words."""
 
-    def __init__(self, settings: CrfSettings, chain: Chain, vocabulary: Keys) -> None:
-        self._settings, self._chain, self._vocabulary = settings, chain, vocabulary
+    def __init__(
+        self, settings: CrfSettings, design: Design, chain: Chain, vocabulary: Keys
+    ) -> None:
+        self._settings, self._design = settings, design
+        self._chain, self._vocabulary = chain, vocabulary
         self._scheme = Scheme.of(chain, factored=bool(settings.factored))
         self._moves = odds(self._scheme.transitions - self._scheme.transitions.max())
 
     @classmethod
     def train(
-        cls,
-        rows: Sequence[Utterance],
-        settings: CrfSettings,
-        *,
-        seed: int,
-        dev: Sequence[Utterance] | None = None,
-        source: Sequence[Utterance] = (),
+        cls, data: Sequence[Versions], settings: CrfSettings, *, spelling: Spelling, seed: int
     ) -> "CrfTagger":
-        """Learn from rows, at least one with a word. `source` lends its values; dev is unused."""
+        """Learn from the targets, at least one with a word. The sources lend their values."""
+        rows = target_rows(data) if settings.keep_duplicates else distinct_rows(data)
         if settings.factored is None:
             labels = {span.label for row in rows for span in row.spans}
             settings = replace(settings, factored=len(labels) > _FEW_LABELS)
-        rows = list(rows if settings.keep_duplicates else dict.fromkeys(rows))
-        tokenized = [tokenize(row.text) for row in rows]
-        counts = features.count_sources(rows, tokenized)
-        swapped = swapped_values(rows, source, settings.value_swaps, seed)
-        copies = settings.copies if settings.word_dropout else 1
-        rows = rows * copies + swapped
-        tokenized = tokenized * copies + [tokenize(row.text) for row in swapped]
-        sentences = Sentences([row.text for row in rows])
-        forms = features.word_forms(sentences, settings)
+        design = Design.new(settings, spelling)
+        swapped = swapped_values(rows, source_rows(data), settings.value_swaps, seed)
+        rows = rows * (settings.copies if settings.word_dropout else 1) + swapped
+        texts = [row.text for row in rows]
+        tokens = {text: spelling.tokenize(text) for text in set(texts)}
+        sentences = Sentences(texts, spelling)
+        forms = features.word_forms(sentences, design)
         vocabulary = np.unique(forms[0])
         if settings.word_dropout:
-            features.hide_rare(forms, sentences, counts, seed)
-        pairs = zip(tokenized, rows, strict=True)
-        tags = [tag for tokens, row in pairs for tag in to_tags(tokens, row.spans)]
-        seen = features.token_features(forms, sentences, rows)
-        return cls(settings, fit_chain(sentences, seen, tags, settings, seed), vocabulary)
+            words = ({token.word for row in each.rows for token in tokens[row.text]} for each in data)
+            features.hide_rare(forms, sentences, Counter(word for own in words for word in own), design, seed)
+        tags = [tag for row in rows for tag in to_tags(tokens[row.text], row.spans)]
+        seen = features.token_features(forms, sentences, rows, design)
+        return cls(settings, design, fit_chain(sentences, seen, tags, settings, seed), vocabulary)
 
     @classmethod
     def mean(cls, taggers: Sequence["CrfTagger"]) -> "CrfTagger":
         """The tagger whose weights are the mean of these taggers', which share their settings."""
         chain = Chain.pooled([tagger._chain for tagger in taggers], mean=True)
         vocabulary = np.unique(np.concatenate([tagger._vocabulary for tagger in taggers]))
-        return cls(taggers[0]._settings, chain, vocabulary)
+        return cls(taggers[0]._settings, taggers[0]._design, chain, vocabulary)
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Copies with spans and their confidences."""
-        sentences = Sentences([row.text for row in utterances])
+        sentences = Sentences([row.text for row in utterances], self._design.spelling)
         found: list[list[Span]] = [[] for _ in utterances]
         for owner, span in self._spans(sentences, *self._decode(sentences, utterances)):
             found[owner].append(span)
@@ -99,15 +96,15 @@ class CrfTagger:
 
     def _decode(self, sentences: Sentences, rows: Sequence[Utterance]) -> tuple[Indices, Floats]:
         """Each token's chosen tag, and the probability of all its tags."""
-        forms = features.word_forms(sentences, self._settings)
+        forms = features.word_forms(sentences, self._design)
         features.hide_unknown(forms, self._vocabulary)
-        seen = features.token_features(forms, sentences, rows)
-        strengths = features.strengths(seen, sentences, rows)
+        seen = features.token_features(forms, sentences, rows, self._design)
+        strengths = features.strengths(sentences, rows, self._design)
         emissions = self._scheme.emissions(self._chain.emissions(seen, strengths))
         if self._settings.best_path:
             trellis = Trellis(emissions, sentences)
             return trellis.best_paths(self._scheme.transitions), trellis.marginals(self._moves)
-        emissions[:, 0] -= _OUTSIDE_PENALTY
+        emissions[:, 0] -= self._design.outside_penalty
         chances = Trellis(emissions, sentences).marginals(self._moves)
         return chances.argmax(axis=1), chances
 
@@ -116,6 +113,7 @@ class CrfTagger:
         return {
             **self._chain.states.files(),
             "settings.json": msgspec.json.encode(self._settings),
+            "design.json": msgspec.json.encode(self._design),
             "transitions.npy": array_file(self._chain.transitions),
             "vocabulary.npy": array_file(self._vocabulary),
         }
@@ -123,8 +121,11 @@ class CrfTagger:
     @classmethod
     def load(cls, files: Files) -> "CrfTagger":
         """The inverse of `files`."""
+        settings = msgspec.json.decode(files["settings.json"], type=CrfSettings)
+        design = files.get("design.json")
         return cls(
-            msgspec.json.decode(files["settings.json"], type=CrfSettings),
+            settings,
+            msgspec.json.decode(design, type=Design) if design else Design.unrecorded(settings),
             Chain(Weights.load(files), file_array(files["transitions.npy"])),
             file_array(files["vocabulary.npy"]),
         )

@@ -11,7 +11,6 @@ from slu_port.ngram.kneser_ney import KneserNey
 from slu_port.ngram.trie import END, MARKS, ROOT, START, Floats, Ints
 
 _FIRST = len(MARKS)
-_PRIOR_COUNT = 5  # keeps a concept that an intent has not shown within reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class ConceptAutomaton:
     """For each group, the cost of each concept out of context."""
 
     @classmethod
-    def estimate(cls, counts: Counts) -> "ConceptAutomaton":
+    def estimate(cls, counts: Counts, prior_count: float) -> "ConceptAutomaton":
         """From the counts of concept sequences, with a column for each group."""
         trie, model = counts.trie, KneserNey.estimate(counts)
         names = trie.vocabulary.words[_FIRST:]
@@ -43,7 +42,7 @@ class ConceptAutomaton:
             to_costs(chances.astype(np.float32)), targets, starts=targets[roots, START]
         )
         labels = tuple(None if name == NULL else name[1:] for name in names)
-        typical = (frequencies + _PRIOR_COUNT * chances[roots])[:, _FIRST:]
+        typical = (frequencies + prior_count * chances[roots])[:, _FIRST:]
         typical /= typical.sum(axis=1, keepdims=True)
         return cls(fst, labels, to_costs(typical.astype(np.float32)))
 

@@ -1,6 +1,6 @@
 """From annotated rows to the n-gram counts of both levels, which are all that a model stores."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -11,8 +11,9 @@ from scipy.sparse import csr_array
 
 from slu_port.core.bio import chunks_of_spans
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import tokenize
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Versions
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.ngram.counts import Counts, IndexedText
 from slu_port.ngram.trie import MARKS, Floats, Sentence
@@ -36,9 +37,9 @@ class Example(NamedTuple):
     steps: tuple[Step, ...]
 
     @classmethod
-    def of(cls, row: Utterance, *, cues: bool) -> "Example":
+    def of(cls, row: Utterance, spelling: Spelling, *, cues: bool) -> "Example":
         """Unlabelled words are the null concept, unless they are cues of the next one."""
-        tokens = tokenize(row.text)
+        tokens = spelling.tokenize(row.text)
         words = tuple([token.word for token in tokens])
         steps, position = [], 0
         for first, stop, label in chunks_of_spans(tokens, row.spans):
@@ -86,9 +87,8 @@ class _Level:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Named corpora, tokenized and indexed once for all of their subsets."""
+    """Each translator's rows, tokenized and indexed once for all subsets."""
 
-    settings: TwoLevelSettings
     intents: tuple[str, ...]
     times: Mapping[str, Floats]
     concepts: _Level
@@ -96,13 +96,12 @@ class TrainingSet:
 
     @classmethod
     def of(
-        cls, parts: Mapping[str, Sequence[Utterance]], settings: TwoLevelSettings
+        cls, data: Sequence[Versions], settings: TwoLevelSettings, spelling: Spelling
     ) -> "TrainingSet":
         """Rows without words are left out."""
-        tallies = {
-            name: Counter(Example.of(row, cues=settings.cues) for row in rows)
-            for name, rows in parts.items()
-        }
+        tallies: dict[str, Counter[Example]] = defaultdict(Counter)
+        for version in chain.from_iterable(each.targets for each in data):
+            tallies[version.translator][Example.of(version.row, spelling, cues=settings.cues)] += 1
         examples = [e for e in dict.fromkeys(chain.from_iterable(tallies.values())) if e.steps]
         if not examples:
             raise CorpusError("the training data has no words; give it some utterances")
@@ -111,11 +110,11 @@ class TrainingSet:
             name: np.array([tally.get(example, 0) for example in examples], float)
             for name, tally in tallies.items()
         }
-        return cls(settings, intents, times, *_levels(examples, intents, settings))
+        return cls(intents, times, *_levels(examples, intents, settings))
 
     def tables(self, names: Sequence[str]) -> Tables:
-        """The counts of these corpora together."""
-        times = np.sum([self.times[name] for name in names], axis=0)
+        """The counts of these translators' rows and of those that people wrote."""
+        times = np.sum([own for name, own in self.times.items() if name in ("", *names)], axis=0)
         if not times.any():
             raise CorpusError(f"{', '.join(names)}: no words to train on; leave it out")
         return Tables(self.intents, self.concepts.counts(times), self.words.counts(times))

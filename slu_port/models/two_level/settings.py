@@ -3,6 +3,7 @@
 import msgspec
 
 from slu_port.core.errors import SettingsError
+from slu_port.core.tokens import Spelling
 from slu_port.ngram.settings import MAX_ORDER
 
 
@@ -29,3 +30,20 @@ class TwoLevelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def paper(cls) -> "TwoLevelSettings":
         """The model of García et al."""
         return cls(cues=False, word_classes=False, beam=5.0)
+
+
+class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What else a model's answers depend on. Defaults serve folders that record none."""
+
+    spelling: Spelling = Spelling()
+    prior_count: float = 5
+    """Keeps a concept that an intent has not shown within reach."""
+    all_rows_weight: float = 0.1
+    intent_weight: float = 0.2
+    """A concept has few cues of its own, so those of all rows and of the intent are mixed in."""
+    stem_chars: int = 4
+    stem_weight: float = 0.5
+    ending_chars: int = 2
+    ending_weight: float = 0.3
+    sharpness: float = 0.5
+    """Generative scores are too sure of themselves."""

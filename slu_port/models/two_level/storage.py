@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from slu_port.core.manifest import Files, nested, unnested
 from slu_port.models.two_level.counting import Tables
-from slu_port.models.two_level.settings import TwoLevelSettings
+from slu_port.models.two_level.settings import Design, TwoLevelSettings
 from slu_port.models.weights import array_file, file_array
 from slu_port.ngram.counts import Counts
 from slu_port.ngram.trie import Trie, Vocabulary
@@ -16,6 +16,7 @@ _PARTS = ("data", "indices", "indptr")
 class _Model(msgspec.Struct, frozen=True):
     settings: TwoLevelSettings
     intents: tuple[str, ...]
+    design: Design = Design()
 
 
 class _Level(msgspec.Struct, frozen=True):
@@ -24,20 +25,20 @@ class _Level(msgspec.Struct, frozen=True):
     columns: int
 
 
-def to_files(tables: Tables, settings: TwoLevelSettings) -> Files:
+def to_files(tables: Tables, settings: TwoLevelSettings, design: Design) -> Files:
     """Everything that `from_files` needs."""
     return {
-        "model.json": msgspec.json.encode(_Model(settings, tables.intents)),
+        "model.json": msgspec.json.encode(_Model(settings, tables.intents, design)),
         **nested("concepts", _level_files(tables.concepts)),
         **nested("words", _level_files(tables.words)),
     }
 
 
-def from_files(files: Files) -> tuple[Tables, TwoLevelSettings]:
+def from_files(files: Files) -> tuple[Tables, TwoLevelSettings, Design]:
     """The inverse of `to_files`."""
     model = msgspec.json.decode(files["model.json"], type=_Model)
     concepts, words = (_level(unnested(name, files)) for name in ("concepts", "words"))
-    return Tables(model.intents, concepts, words), model.settings
+    return Tables(model.intents, concepts, words), model.settings, model.design
 
 
 def _level_files(counts: Counts) -> Files:

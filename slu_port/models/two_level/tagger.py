@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from slu_port.core.bio import Chunk
 from slu_port.core.extras import require
 from slu_port.core.manifest import Files
-from slu_port.core.tokens import Token, tokenize
+from slu_port.core.tokens import Spelling, Token
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Versions
 from slu_port.models.two_level.concepts import ConceptAutomaton
 from slu_port.models.two_level.counting import Tables, TrainingSet
 from slu_port.models.two_level.fst import Costs, Fst, best_path
 from slu_port.models.two_level.lattice import Openings, lattices
-from slu_port.models.two_level.settings import TwoLevelSettings
+from slu_port.models.two_level.settings import Design, TwoLevelSettings
 from slu_port.models.two_level.storage import from_files, to_files
 from slu_port.models.two_level.trellis import confidences, find_detours
 from slu_port.models.two_level.words import WordModels
@@ -46,11 +47,11 @@ class _Prepared(NamedTuple):
 class TwoLevelTagger:
     """Finds the best path through a concept automaton whose states are word automata."""
 
-    def __init__(self, tables: Tables, settings: TwoLevelSettings) -> None:
+    def __init__(self, tables: Tables, settings: TwoLevelSettings, design: Design) -> None:
         _require_pynini()
-        self._tables, self._settings = tables, settings
-        self._concepts = ConceptAutomaton.estimate(tables.concepts)
-        self._words = WordModels.estimate(tables.words, self._concepts.labels, settings)
+        self._tables, self._settings, self._design = tables, settings, design
+        self._concepts = ConceptAutomaton.estimate(tables.concepts, design.prior_count)
+        self._words = WordModels.estimate(tables.words, self._concepts.labels, settings, design)
         sizes = tables.concepts.table.sum(axis=0)
         self._groups: Mapping[str | None, int] = {
             intent: group for group, intent in enumerate(tables.intents, 1) if sizes[group]
@@ -58,27 +59,20 @@ class TwoLevelTagger:
 
     @classmethod
     def train(
-        cls,
-        rows: Sequence[Utterance],
-        settings: TwoLevelSettings,
-        *,
-        seed: int = 0,
-        dev: Sequence[Utterance] | None = None,
+        cls, data: Sequence[Versions], settings: TwoLevelSettings, *, spelling: Spelling, seed: int
     ) -> "TwoLevelTagger":
-        """Training only counts, so it needs neither `seed` nor `dev`."""
-        return cls.subsets({"": rows}, settings)(("",))
+        """Training only counts, so `seed` changes nothing."""
+        names = tuple({version.translator for each in data for version in each.targets})
+        return cls.subsets(data, settings, spelling=spelling, seed=seed)(names)
 
     @classmethod
     def subsets(
-        cls, parts: Mapping[str, Sequence[Utterance]], settings: TwoLevelSettings, *, seed: int = 0
+        cls, data: Sequence[Versions], settings: TwoLevelSettings, *, spelling: Spelling, seed: int
     ) -> Callable[[tuple[str, ...]], "TwoLevelTagger"]:
-        """A picklable function from names of `parts` to the tagger that `train` would give."""
+        """A function from translators' names to the tagger that `train` would give."""
         _require_pynini()
-        return partial(cls._of_subset, TrainingSet.of(parts, settings))
-
-    @classmethod
-    def _of_subset(cls, training: TrainingSet, names: tuple[str, ...]) -> "TwoLevelTagger":
-        return cls(training.tables(names), training.settings)
+        training = TrainingSet.of(data, settings, spelling)
+        return lambda names: cls(training.tables(names), settings, Design(spelling))
 
     @classmethod
     def load(cls, files: Files) -> "TwoLevelTagger":
@@ -87,7 +81,7 @@ class TwoLevelTagger:
 
     def files(self) -> Files:
         """Everything that `load` needs."""
-        return to_files(self._tables, self._settings)
+        return to_files(self._tables, self._settings, self._design)
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Copies with spans and their confidences."""
@@ -113,7 +107,8 @@ class TwoLevelTagger:
                 raise ValueError("each turn needs at least one alternative, with finite costs")
             least = min(cost for _, cost in alternatives)
             for rank, (utterance, cost) in enumerate(alternatives):
-                tokens, group = tokenize(utterance.text), self._groups.get(utterance.intent, 0)
+                tokens = self._design.spelling.tokenize(utterance.text)
+                group = self._groups.get(utterance.intent, 0)
                 by_length[len(tokens)].append(_Candidate(turn, rank, tokens, group, cost - least))
         states_per_word = self._settings.word_order * self._tables.words.table.shape[1]
         for length, candidates in by_length.items():
@@ -127,7 +122,8 @@ class TwoLevelTagger:
         costs = self._words.costs(sentences, openings.groups)
         detours = find_detours(costs, self._concepts.typical_costs[openings.groups])
         fsts = lattices(costs, detours < self._settings.beam, openings)
-        sureness = confidences(detours, first_label=int(self._concepts.labels[0] is None))
+        first_label = int(self._concepts.labels[0] is None)
+        sureness = confidences(detours, first_label, self._design.sharpness)
         return map(_Prepared, tokens, fsts, sureness)
 
     def _decode(

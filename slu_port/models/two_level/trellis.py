@@ -8,7 +8,6 @@ import numpy as np
 from slu_port.models.two_level.fst import Costs
 from slu_port.models.two_level.words import WordCosts
 
-_SHARPNESS = 0.5  # generative scores are too sure of themselves
 
 
 def find_detours(costs: WordCosts, typical: Costs) -> Costs:
@@ -19,12 +18,12 @@ def find_detours(costs: WordCosts, typical: Costs) -> Costs:
     return detours
 
 
-def confidences(detours: Costs, first_label: int) -> Costs:
+def confidences(detours: Costs, first_label: int, sharpness: float) -> Costs:
     """By sentence, position and concept: how that concept compares with the others there."""
     n = detours.shape[-1] // 2
     by_word = detours.min(axis=1).swapaxes(0, 1)
-    chances = np.exp(-_SHARPNESS * by_word[..., n:])
-    unlabelled = np.exp(-_SHARPNESS * by_word[..., : n + first_label].min(axis=-1))
+    chances = np.exp(-sharpness * by_word[..., n:])
+    unlabelled = np.exp(-sharpness * by_word[..., : n + first_label].min(axis=-1))
     return chances / (chances[..., first_label:].sum(axis=-1) + unlabelled)[..., None]
 
 

@@ -1,22 +1,57 @@
 """The lower level: what each word of a sentence costs in each concept's n-gram automata."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
+from slu_port.core.tokens import stem
 from slu_port.models.two_level.fst import Costs, to_costs
-from slu_port.models.two_level.settings import TwoLevelSettings
-from slu_port.models.two_level.word_classes import WordClasses
+from slu_port.models.two_level.settings import Design, TwoLevelSettings
 from slu_port.ngram.counts import Counts
 from slu_port.ngram.kneser_ney import KneserNey
-from slu_port.ngram.trie import END, MARKS, PAD, START, Ints, Sentence, Trie, Vocabulary
+from slu_port.ngram.trie import END, MARKS, PAD, START, Floats, Ints, Sentence, Trie, Vocabulary
 
-# A concept has few cues of its own, so they are mixed with those of all rows and of the intent.
-ALL_ROWS_WEIGHT, INTENT_WEIGHT = 0.1, 0.2
+
+@dataclass(frozen=True, eq=False)
+class WordClasses:
+    """Judges a word that an automaton has not seen by its class. A last class holds what is new."""
+
+    class_of: Callable[[str], str]
+    weight: float
+    numbers: dict[str, int]
+    shares: csr_array
+    """The share of each class's words that each automaton has seen."""
+    usual_shares: Floats
+    """The share of all words that each automaton has seen."""
+
+    @classmethod
+    def learn_all(cls, words: Sequence[str], seen: csr_array, design: Design) -> list["WordClasses"]:
+        """Stems and endings. `seen` has a one where an automaton (column) has seen a word."""
+        return [
+            cls._learn(lambda word: stem(word, design.stem_chars), design.stem_weight, words, seen),
+            cls._learn(lambda word: word[-design.ending_chars :], design.ending_weight, words, seen),
+        ]
+
+    @classmethod
+    def _learn(
+        cls, class_of: Callable[[str], str], weight: float, words: Sequence[str], seen: csr_array
+    ) -> "WordClasses":
+        numbers: dict[str, int] = {}
+        classes = np.array([numbers.setdefault(class_of(word), len(numbers)) for word in words])
+        weights = 1 / (np.bincount(classes)[classes] + 1)
+        shape = (len(numbers) + 1, len(words))
+        members = csr_array((weights, (classes, np.arange(len(words)))), shape)
+        return cls(class_of, weight, numbers, members @ seen, (seen.sum(axis=0) + 1) / len(words))
+
+    def lift(self, words: Sequence[str]) -> Floats:
+        """What this view adds to each word's probability in each automaton, as a share of it."""
+        classes = [self.numbers.get(self.class_of(word), len(self.numbers)) for word in words]
+        return self.weight * (self.shares[classes].toarray() / self.usual_shares - 1)
 
 
 class WordCosts(NamedTuple):
@@ -41,30 +76,31 @@ class WordModels:
     cues: bool
     n_words: int
     classes: Sequence[WordClasses]
+    design: Design
 
     @classmethod
     def estimate(
-        cls, counts: Counts, labels: Sequence[str | None], settings: TwoLevelSettings
+        cls, counts: Counts, labels: Sequence[str | None], settings: TwoLevelSettings, design: Design
     ) -> "WordModels":
         """`labels` are those of the concept automaton."""
         model, vocabulary = KneserNey.estimate(counts), counts.trie.vocabulary
         seen = model.kept[1 + len(MARKS) : 1 + len(vocabulary)].sign()
         rows = np.flatnonzero(np.diff(seen.indptr))
         words = [vocabulary.words[len(MARKS) + row] for row in rows.tolist()]
-        classes = WordClasses.learn_all(words, seen[rows]) if settings.word_classes else []
-        return cls(model, labels, settings.cues, len(words), classes)
+        classes = WordClasses.learn_all(words, seen[rows], design) if settings.word_classes else []
+        return cls(model, labels, settings.cues, len(words), classes, design)
 
     def costs(self, sentences: Sequence[Sentence], groups: Ints) -> WordCosts:
         """For sentences of one length, each in one of the concept automaton's groups."""
-        n = len(self.labels)
+        n, design = len(self.labels), self.design
         query, nodes, empty_segment = _questions(sentences, self.model.trie.order)
         table = self.model.probabilities(query, self._base(query.vocabulary))
         chances = table[nodes, : 2 * n]
         if self.cues:
             unlabelled = chances[..., : n + (self.labels[0] is None)]
-            unlabelled *= 1 - ALL_ROWS_WEIGHT - INTENT_WEIGHT
+            unlabelled *= 1 - design.all_rows_weight - design.intent_weight
             in_all, in_intent = table[nodes, 2 * n], table[nodes, 2 * n + groups]
-            unlabelled += (ALL_ROWS_WEIGHT * in_all + INTENT_WEIGHT * in_intent)[..., None]
+            unlabelled += (design.all_rows_weight * in_all + design.intent_weight * in_intent)[..., None]
             no_cue = table[empty_segment, :n]
         else:
             chances[..., :n], no_cue = 0, np.ones(n, np.float32)
