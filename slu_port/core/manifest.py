@@ -36,6 +36,10 @@ class Manifest(msgspec.Struct, frozen=True):
         seal = _checksum(msgspec.json.encode(content, order="sorted"))
         return msgspec.structs.replace(self, seal=seal)
 
+    def file(self) -> bytes:
+        """The content of its file, sealed."""
+        return msgspec.json.format(msgspec.json.encode(self.sealed()))
+
 
 class _Versioned(msgspec.Struct):
     format_version: int
@@ -66,8 +70,8 @@ def save_folder(folder: StrPath, saved: Saved) -> None:
     check_replaceable(folder)
     checksums = {name: _checksum(content) for name, content in sorted(saved.files.items())}
     settings = msgspec.json.decode(msgspec.json.encode(saved.settings))
-    manifest = Manifest(FORMAT_VERSION, saved.kind, saved.language, settings, checksums).sealed()
-    files = {**saved.files, MANIFEST_NAME: msgspec.json.format(msgspec.json.encode(manifest))}
+    manifest = Manifest(FORMAT_VERSION, saved.kind, saved.language, settings, checksums)
+    files = {**saved.files, MANIFEST_NAME: manifest.file()}
     target = Path(folder).resolve()
     new, old = scratch_beside(target), scratch_beside(target)
     with writing(folder):
@@ -82,6 +86,16 @@ def save_folder(folder: StrPath, saved: Saved) -> None:
                 old.rename(target)
             shutil.rmtree(new, ignore_errors=True)
             shutil.rmtree(old, ignore_errors=True)
+
+
+def add_files(folder: StrPath, files: Files) -> None:
+    """Put more files in a saved folder, and seal it again. No model reads files it did not save."""
+    root = Path(folder)
+    manifest = _read_manifest(root)
+    for name, content in files.items():
+        write_file(root / name, content)
+    checksums = manifest.checksums | {name: _checksum(content) for name, content in files.items()}
+    write_file(root / MANIFEST_NAME, msgspec.structs.replace(manifest, checksums=checksums).file())
 
 
 def saved_kind(folder: StrPath) -> str:

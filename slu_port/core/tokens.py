@@ -45,8 +45,7 @@ _OPTIONAL_MARKS = regex.compile(
 )
 _DIGIT = regex.compile(r"[\d--[0-9]]", regex.V1)
 _VARIANTS = str.maketrans(
-    dict(zip("ıøłđħٱىیےکةۀہ‘ʼʻ׳״־‐", "ioldhايييكههه''''\"--", strict=True))
-    | {"æ": "ae", "œ": "oe"}
+    dict(zip("ıøłđħٱىیےکةۀہ‘ʼʻ׳״־‐", "ioldhايييكههه''''\"--", strict=True)) | {"æ": "ae", "œ": "oe"}
 )
 
 
@@ -113,10 +112,10 @@ _normalised = lru_cache(maxsize=1 << 16)(Spelling.normalise)
 
 # For text in an unknown language, where nothing is saved.
 _ANY_LANGUAGE = Spelling.of("und")
-normalise = _ANY_LANGUAGE.normalise
+normalise = Spelling().normalise
 fold = _ANY_LANGUAGE.fold
-tokenize = _ANY_LANGUAGE.tokenize
-spoken_words = _ANY_LANGUAGE.spoken_words
+tokenize = Spelling().tokenize
+spoken_words = Spelling().spoken_words
 
 
 def is_unspaced(character: str) -> bool:

@@ -191,14 +191,18 @@ class IntentClassifier:
         )
 
 
-def fit_intents(rows: Iterable[Utterance], spelling: Spelling, seed: int) -> IntentClassifier | None:
+def fit_intents(
+    rows: Iterable[Utterance], spelling: Spelling, seed: int
+) -> IntentClassifier | None:
     """The classifier, if any row has an intent. Kinds that learn from the same rows share it."""
     pairs = tuple((row.text, row.intent) for row in rows if row.intent is not None)
     return _fit_once(pairs, spelling, seed) if pairs else None
 
 
 @lru_cache(maxsize=3)
-def _fit_once(pairs: tuple[tuple[str, str], ...], spelling: Spelling, seed: int) -> IntentClassifier:
+def _fit_once(
+    pairs: tuple[tuple[str, str], ...], spelling: Spelling, seed: int
+) -> IntentClassifier:
     texts, intents = zip(*pairs, strict=True)
     return IntentClassifier.train(
         texts, intents, spelling=spelling, seed=seed, cost=_INTENT_COST, exclusive=True

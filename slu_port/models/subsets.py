@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
+from slu_port.core.versions import Versions
 from slu_port.models.cached import cached_model
 from slu_port.models.calibration import Calibration
 from slu_port.models.crf.tagger import CrfTagger

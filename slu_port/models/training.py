@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from slu_port.core.cache import code_fingerprint, fingerprint
 from slu_port.core.corpus import Corpus, Resources
@@ -15,7 +14,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.manifest import Saved
 from slu_port.core.tokens import Spelling, tokenize
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
-from slu_port.core.versions import Version, Versions
+from slu_port.core.versions import Versions
 from slu_port.metrics.scoring import score
 from slu_port.models.cached import cached
 from slu_port.models.calibration import Calibration

@@ -67,7 +67,9 @@ def _forms(written: str, forms: tuple[str, ...], spelling: Spelling) -> tuple[in
     return tuple(key_of(form(name)) for name in forms)
 
 
-def hide_rare(forms: Keys, sentences: Sentences, counts: Counter[str], design: Design, seed: int) -> None:
+def hide_rare(
+    forms: Keys, sentences: Sentences, counts: Counter[str], design: Design, seed: int
+) -> None:
     """Mark words as unknown at random, the rarer the more often, and half of those wholly."""
     chances = [1 / (1 + max(1, counts[word])) + _LEAST_DROPOUT for word in sentences.vocabulary]
     draws = np.random.default_rng(seed).random(forms.shape[1])

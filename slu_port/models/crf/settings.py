@@ -64,7 +64,7 @@ class Design(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields
     templates: tuple[str, ...]
     intent_trust_power: float
     outside_penalty: float
-    """Unfamiliar text looks unlabelled. Doubtful spans are better found, and left to a threshold."""
+    """Unfamiliar text looks unlabelled. Doubtful spans are best left to the threshold."""
 
     @classmethod
     def new(cls, settings: CrfSettings, spelling: Spelling) -> "Design":

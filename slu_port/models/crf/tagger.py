@@ -55,8 +55,12 @@ class CrfTagger:
         forms = features.word_forms(sentences, design)
         vocabulary = np.unique(forms[0])
         if settings.word_dropout:
-            words = ({token.word for row in each.rows for token in tokens[row.text]} for each in data)
-            features.hide_rare(forms, sentences, Counter(word for own in words for word in own), design, seed)
+            words = (
+                {token.word for row in each.rows for token in tokens[row.text]} for each in data
+            )
+            features.hide_rare(
+                forms, sentences, Counter(word for own in words for word in own), design, seed
+            )
         tags = [tag for row in rows for tag in to_tags(tokens[row.text], row.spans)]
         seen = features.token_features(forms, sentences, rows, design)
         return cls(settings, design, fit_chain(sentences, seen, tags, settings, seed), vocabulary)

@@ -9,7 +9,6 @@ from slu_port.models.two_level.fst import Costs
 from slu_port.models.two_level.words import WordCosts
 
 
-
 def find_detours(costs: WordCosts, typical: Costs) -> Costs:
     """For each state, how much dearer than the best path the best path through it is."""
     detours, best = _forward(costs, typical)

@@ -30,11 +30,15 @@ class WordClasses:
     """The share of all words that each automaton has seen."""
 
     @classmethod
-    def learn_all(cls, words: Sequence[str], seen: csr_array, design: Design) -> list["WordClasses"]:
+    def learn_all(
+        cls, words: Sequence[str], seen: csr_array, design: Design
+    ) -> list["WordClasses"]:
         """Stems and endings. `seen` has a one where an automaton (column) has seen a word."""
         return [
             cls._learn(lambda word: stem(word, design.stem_chars), design.stem_weight, words, seen),
-            cls._learn(lambda word: word[-design.ending_chars :], design.ending_weight, words, seen),
+            cls._learn(
+                lambda word: word[-design.ending_chars :], design.ending_weight, words, seen
+            ),
         ]
 
     @classmethod
@@ -80,7 +84,11 @@ class WordModels:
 
     @classmethod
     def estimate(
-        cls, counts: Counts, labels: Sequence[str | None], settings: TwoLevelSettings, design: Design
+        cls,
+        counts: Counts,
+        labels: Sequence[str | None],
+        settings: TwoLevelSettings,
+        design: Design,
     ) -> "WordModels":
         """`labels` are those of the concept automaton."""
         model, vocabulary = KneserNey.estimate(counts), counts.trie.vocabulary
@@ -100,7 +108,9 @@ class WordModels:
             unlabelled = chances[..., : n + (self.labels[0] is None)]
             unlabelled *= 1 - design.all_rows_weight - design.intent_weight
             in_all, in_intent = table[nodes, 2 * n], table[nodes, 2 * n + groups]
-            unlabelled += (design.all_rows_weight * in_all + design.intent_weight * in_intent)[..., None]
+            unlabelled += (design.all_rows_weight * in_all + design.intent_weight * in_intent)[
+                ..., None
+            ]
             no_cue = table[empty_segment, :n]
         else:
             chances[..., :n], no_cue = 0, np.ones(n, np.float32)
