@@ -18,7 +18,10 @@ def serve(
     ] = None,
 ) -> None:
     """Serve models over HTTP, with a page to try them."""
-    from slu_port.server import loading, running
+    from slu_port.core.extras import require
 
-    services = [loading.load_service(folder, translator=translator) for folder in models]
-    running.serve(services, host=host, port=port)
+    require("fastapi", "uvicorn", purpose="serving", extra="serve")
+    from slu_port.server import running, services
+
+    loaded = [services.load_service(folder, translator=translator) for folder in models]
+    running.serve(loaded, host=host, port=port)

@@ -4,78 +4,113 @@ from collections import defaultdict
 from collections.abc import Sequence
 from importlib import metadata, resources
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
 
-from slu_port.core.errors import SettingsError
-from slu_port.server.handling import Handler, handler, refusal
-from slu_port.server.openapi import describe
-from slu_port.server.service import Endpoint, Service
+from slu_port.core.errors import SettingsError, SluPortError, TranslatorError
+from slu_port.core.utterance import MAX_UTTERANCE_CHARS
+from slu_port.server.services import ANSWER_SCHEMAS, Service
 
 _PAGE_FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
     "/page.js": ("page.js", "text/javascript"),
+    "/microphone.js": ("microphone.js", "text/javascript"),
 }
-_PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:"}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:",
+    "Cache-Control": "no-cache",
+}
+
+
+class Refusal(BaseModel):
+    """Why a request was not answered, and what to do."""
+
+    detail: str
+
+
+class Served(BaseModel):
+    """One model, and where it answers."""
+
+    language: str
+    kind: str
+    endpoints: list[str]
+
+
+class Health(BaseModel):
+    """What is served, and the limits that a client should keep to."""
+
+    status: str = "ok"
+    models: list[Served]
+    max_characters: int = MAX_UTTERANCE_CHARS
 
 
 def create_app(services: Sequence[Service]) -> FastAPI:
     """An endpoint is at `/LANGUAGE/PATH`, and also at `/PATH` if only one language offers it."""
-    # FastAPI's own documentation pages would load their scripts from the internet.
     app = FastAPI(
-        title="slu_port", version=metadata.version("slu-port"), docs_url=None, redoc_url=None
+        title="slu_port",
+        version=metadata.version("slu-port"),
+        docs_url=None,  # FastAPI's own pages would load their scripts from the internet
+        redoc_url=None,
+        responses={"4XX": {"model": Refusal}},
+        exception_handlers={SluPortError: _explain},
     )
-    endpoints, ambiguous = _routes(services)
-    # These are plain routes, because FastAPI's parameter handling is slow and would go unused.
-    for path, endpoint in endpoints.items():
-        app.add_route(path, handler(endpoint), ["POST"])
-    for path, choices in ambiguous.items():
-        message = f"several languages are served; post to {' or '.join(choices)}"
-        app.add_route(path, refusal(message), ["POST"])
+    _add_services(app, services)
     for path, (name, media_type) in _PAGE_FILES.items():
-        app.add_route(path, _page_file(name, media_type))
-    _add_health(app, services)
-    document = app.openapi()
-    paths, document["components"] = describe(endpoints)
-    document["paths"].update(paths)
-    return app
-
-
-def _routes(services: Sequence[Service]) -> tuple[dict[str, Endpoint], dict[str, list[str]]]:
-    """Endpoints by path, and the full paths that each ambiguous short one could mean."""
-    endpoints: dict[str, Endpoint] = {}
-    meanings: dict[str, list[str]] = defaultdict(list)
-    for service in services:
-        for endpoint in service.endpoints:
-            if (path := service.path_of(endpoint)) in endpoints:
-                raise SettingsError(
-                    f"two of the models would answer at {path}; serve one on another --port"
-                )
-            endpoints[path] = endpoint
-            meanings[endpoint.path].append(path)
-    short = {path: endpoints[full[0]] for path, full in meanings.items() if len(full) == 1}
-    return short | endpoints, {path: full for path, full in meanings.items() if path not in short}
-
-
-def _add_health(app: FastAPI, services: Sequence[Service]) -> None:
+        _add_page_file(app, path, name, media_type)
     models = [
-        {
-            "language": service.language,
-            "kind": service.kind,
-            "endpoints": [*map(service.path_of, service.endpoints)],
-        }
+        Served(
+            language=service.language,
+            kind=service.kind,
+            endpoints=[f"/{service.language}{route.path}" for route in _routes(service)],
+        )
         for service in services
     ]
 
-    @app.get("/health", summary="List the loaded models", response_model=None)
-    async def health() -> dict[str, object]:
-        return {"status": "ok", "models": models}
+    @app.get("/health")
+    async def list_the_models() -> Health:
+        return Health(models=models)
+
+    app.openapi()["components"]["schemas"].update(ANSWER_SCHEMAS)
+    return app
 
 
-def _page_file(name: str, media_type: str) -> Handler:
+def _routes(service: Service) -> list[APIRoute]:
+    return [route for route in service.router.routes if isinstance(route, APIRoute)]
+
+
+def _add_services(app: FastAPI, services: Sequence[Service]) -> None:
+    meanings: defaultdict[str, dict[str, APIRoute]] = defaultdict(dict)
+    for service in services:
+        app.include_router(service.router, prefix=f"/{service.language}")
+        for route in _routes(service):
+            if (path := f"/{service.language}{route.path}") in meanings[route.path]:
+                raise SettingsError(
+                    f"two of the models would answer at {path}; serve one on another --port"
+                )
+            meanings[route.path][path] = route
+    for short, routes in meanings.items():
+        if len(routes) == 1:
+            app.include_router(APIRouter(routes=[*routes.values()]))
+        else:
+            _add_refusal(app, short, f"several languages are served; post to {' or '.join(routes)}")
+
+
+def _add_refusal(app: FastAPI, path: str, message: str) -> None:
+    @app.post(path, include_in_schema=False)
+    async def refuse() -> None:
+        raise HTTPException(400, message)
+
+
+def _add_page_file(app: FastAPI, path: str, name: str, media_type: str) -> None:
     content = resources.files(__package__).joinpath(name).read_bytes()
 
-    async def send(request: Request) -> Response:
+    @app.get(path, include_in_schema=False)
+    async def send() -> Response:
         return Response(content, media_type=media_type, headers=_PAGE_HEADERS)
 
-    return send
+
+async def _explain(request: Request, error: Exception) -> Response:
+    return JSONResponse({"detail": str(error)}, 502 if isinstance(error, TranslatorError) else 422)

@@ -1,55 +1,143 @@
-"""A parse in the shape of Rasa's `/model/parse`."""
+"""`/model/parse`, as Rasa 3 asks it of an NLU server and answers it itself."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
+from pydantic import BaseModel
 
-from slu_port.core.utterance import Span, Utterance
-from slu_port.server.service import Text
+from slu_port.core.parser import Parser
+from slu_port.core.utterance import RankedIntent, Span, Utterance
+from slu_port.server.limits import Text
+
+_FALLBACK = "nlu_fallback"
+_PAYLOAD = re.compile(
+    r"/(?P<intent>[^\s{@]++)(?:@(?P<confidence>\d++\.?\d*+|\.\d++))?\s*+(?P<entities>\{.*)?",
+    re.DOTALL,
+)
 
 
-class RasaMessage(msgspec.Struct):
+class Message(BaseModel, strict=True):
     """Rasa's other fields, such as `message_id`, are accepted and ignored."""
 
     text: Text
 
 
-class RasaIntent(msgspec.Struct):
-    """The name is null if the model predicts no intents."""
+class Intent(BaseModel):
+    """The name is null for an empty text, or if the model predicts no intents."""
 
     name: str | None
     confidence: float
 
 
-class RasaEntity(msgspec.Struct, omit_defaults=True):
+class Entity(BaseModel):
     """`value` is the canonical value where there is one, and otherwise the words."""
 
     entity: str
     start: int
     end: int
-    value: str
+    value: Any
     extractor: str
     confidence_entity: float | None = None
     role: str | None = None
     group: str | None = None
 
 
-class RasaParse(msgspec.Struct):
-    """The ranking holds the best intent only."""
+class Parse(BaseModel):
+    """`faq/ask_name` is the intent `faq`, and `response_selector` holds the rest."""
 
     text: str
-    intent: RasaIntent
-    entities: list[RasaEntity]
-    intent_ranking: list[RasaIntent]
+    intent: Intent
+    entities: list[Entity]
+    intent_ranking: list[Intent]
+    response_selector: dict[str, Any]
 
 
-def to_rasa(parsed: Utterance) -> RasaParse:
-    """The same prediction under Rasa's names."""
-    intent = RasaIntent(parsed.intent, parsed.intent_confidence or 0.0)
+def parse(parser: Parser, text: str) -> Parse:
+    """Rasa sends its buttons' payloads too, and leaves it to the server to read them."""
+    if payload := _PAYLOAD.fullmatch(text.strip()):
+        confidence = min(float(payload["confidence"] or 1), 1)
+        ranking = [RankedIntent(payload["intent"], confidence)]
+        return _parse(payload.string, ranking, _payload_entities(payload))
+    if not text.strip():
+        return _parse(text, [], [])
+    [parsed] = parser.parse([text])
+    best = [RankedIntent(parsed.intent, parsed.intent_confidence or 0)] if parsed.intent else []
     entities = [_entity(parsed, span) for span in parsed.spans]
-    return RasaParse(parsed.text, intent, entities, [intent] if parsed.intent else [])
+    return _parse(text, parsed.intent_ranking or best, entities, bool(parsed.off_topic))
 
 
-def _entity(parsed: Utterance, span: Span) -> RasaEntity:
-    value = parsed.surface(span) if span.value is None else span.value
-    return RasaEntity(
-        span.label, span.start, span.end, value, "slu_port", span.confidence, span.role, span.group
+def _parse(
+    text: str, ranking: Sequence[RankedIntent], entities: list[Entity], off_topic: bool = False
+) -> Parse:
+    groups: defaultdict[str, list[RankedIntent]] = defaultdict(list)
+    for ranked in ranking:
+        groups[ranked.intent.partition("/")[0]].append(ranked)
+    intents = [Intent(name=name, confidence=_total(own)) for name, own in groups.items()]
+    intents.sort(key=lambda intent: -intent.confidence)
+    if off_topic:
+        others = [intent for intent in intents if intent.name != _FALLBACK]
+        intents = [Intent(name=_FALLBACK, confidence=1), *others]
+    selectors = {
+        name: _selector(responses)
+        for name, own in groups.items()
+        if (responses := [ranked for ranked in own if ranked.intent != name])
+    }
+    return Parse(
+        text=text,
+        intent=intents[0] if intents else Intent(name=None, confidence=0),
+        entities=entities,
+        intent_ranking=intents,
+        response_selector={
+            "all_retrieval_intents": list(selectors),
+            # Rasa's action turns to this one when the selectors lack its own.
+            **({"default": next(iter(selectors.values()))} if selectors else {}),
+            **selectors,
+        },
     )
+
+
+def _total(ranking: Sequence[RankedIntent]) -> float:
+    return min(round(sum(ranked.confidence for ranked in ranking), 6), 1)
+
+
+def _selector(responses: Sequence[RankedIntent]) -> dict[str, object]:
+    """Rasa looks up the response's words in its own domain, by `utter_action`."""
+    total = _total(responses) or 1
+    ranking = [
+        {"intent_response_key": ranked.intent, "confidence": min(ranked.confidence / total, 1)}
+        for ranked in responses
+    ]
+    chosen = {**ranking[0], "utter_action": f"utter_{responses[0].intent}", "responses": None}
+    return {"response": chosen, "ranking": ranking}
+
+
+def _entity(parsed: Utterance, span: Span) -> Entity:
+    known = {"confidence_entity": span.confidence, "role": span.role, "group": span.group}
+    return Entity(
+        entity=span.label,
+        start=span.start,
+        end=span.end,
+        value=parsed.surface(span) if span.value is None else span.value,
+        extractor="slu_port",
+        **{name: value for name, value in known.items() if value is not None},
+    )
+
+
+def _payload_entities(payload: re.Match[str]) -> list[Entity]:
+    """As in Rasa, a list gives an entity for each item, and broken JSON leaves the intent alone."""
+    written = payload["entities"] or ""
+    written = written[: written.rfind("}") + 1]
+    try:
+        values = msgspec.json.decode(written, type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return []
+    start = payload.start("entities")
+    end = start + len(written)
+    return [
+        Entity(entity=name, start=start, end=end, value=value, extractor="RegexMessageHandler")
+        for name, given in values.items()
+        for value in (given if isinstance(given, list) else [given])
+    ]

@@ -6,11 +6,16 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 
-from slu_port.core.errors import SettingsError
-from slu_port.core.extras import require
-from slu_port.server.service import Service
+import uvicorn
+from fastapi import FastAPI
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
 
-MAX_CONNECTIONS = 512
+from slu_port.core.errors import SettingsError
+from slu_port.server.app import create_app
+from slu_port.server.connections import Connections
+from slu_port.server.services import Service
+
+_BACKLOG = 256  # with the open connections, under the usual limit of 1,024 files
 _SHUTDOWN_SECONDS = 5
 
 logger = logging.getLogger(__name__)
@@ -18,12 +23,6 @@ logger = logging.getLogger(__name__)
 
 def serve(services: Sequence[Service], *, host: str = "127.0.0.1", port: int = 8000) -> None:
     """Answer requests until interrupted. Port 0 takes any free port."""
-    require("fastapi", "uvicorn", purpose="serving", extra="serve")
-    import uvicorn
-    from fastapi.middleware.trustedhost import TrustedHostMiddleware
-
-    from slu_port.server.app import create_app
-
     app = create_app(services)
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
         address, port = listener.getsockname()[:2]
@@ -33,17 +32,26 @@ def serve(services: Sequence[Service], *, host: str = "127.0.0.1", port: int = 8
             app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host, shown])
         else:
             logger.warning("Anyone who can reach %s can use the models: there is no login.", shown)
-        config = uvicorn.Config(
-            app,
-            log_level="warning",
-            access_log=False,
-            proxy_headers=False,
-            limit_concurrency=MAX_CONNECTIONS,
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-        )
         models = ", ".join(f"{service.language} ({service.kind})" for service in services)
         logger.info("Serving %s at http://%s:%d; Ctrl-C stops it.", models, shown, port)
-        uvicorn.Server(config).run([listener])
+        web_server(app).run([listener])
+
+
+def web_server(app: FastAPI) -> uvicorn.Server:
+    """uvicorn, with our limits and without a log of what users say."""
+    connections = Connections(app)
+    config = uvicorn.Config(
+        connections,
+        http=connections.protocol(),
+        ws="none",
+        lifespan="off",
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        backlog=_BACKLOG,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,38 +1,80 @@
 import re
-import subprocess
-import sys
-from pathlib import Path
+import socket
+import threading
+from contextlib import contextmanager
 
 import pytest
+from fastapi.testclient import TestClient
+from msgspec.structs import replace
 
-from slu_port.formats.reading import read_corpus
-from slu_port.models.settings import ModelSettings
-from slu_port.models.training import train_model
+from slu_port.core.errors import TranslatorError
+from slu_port.core.parser import unlabelled
+from slu_port.core.utterance import RankedIntent, Span
+from slu_port.server.app import create_app
+from slu_port.server.running import web_server
+from slu_port.server.services import parser_service
 
-HOTEL = Path(__file__).parents[2] / "corpora" / "hotel"
+PAYING = (RankedIntent("pay", 0.75), RankedIntent("faq/fees", 0.25))
+ASKING = tuple(map(RankedIntent, ("pay", "faq/ask_name", "faq/fees"), (0.375, 0.375, 0.25)))
+
+
+class BankParser:
+    """Marks `banco`, finds `Peru` off topic, and can be told to fail or to wait."""
+
+    kind = "stand-in"
+
+    def __init__(self, language="es"):
+        self.language = language
+        self.waiting, self.released = threading.Event(), threading.Event()
+
+    def parse(self, inputs):
+        return [self._parse(row) for row in unlabelled(inputs)]
+
+    def _parse(self, row):
+        if row.text == "fail":
+            raise TranslatorError("the translator is down")
+        if row.text == "wait":
+            self.waiting.set()
+            assert self.released.wait(20)
+        found = [match.span() for match in re.finditer("banco", row.text)]
+        ranking = PAYING if found else ASKING
+        return replace(
+            row,
+            spans=tuple(Span(*place, "payee", "bank", "to", None, 0.5) for place in found),
+            intent=ranking[0].intent,
+            intent_confidence=ranking[0].confidence,
+            intent_ranking=ranking,
+            off_topic="Peru" in row.text,
+        )
+
+
+@pytest.fixture
+def parser():
+    parser = BankParser()
+    yield parser
+    parser.released.set()
+
+
+@pytest.fixture
+def client(parser):
+    with TestClient(create_app([parser_service(parser)])) as client:
+        yield client
 
 
 @pytest.fixture(scope="session")
-def served_folders(tmp_path_factory):
-    """Small CRF models, by language."""
-    folders = {}
-    for language in ("es", "fr"):
-        folders[language] = tmp_path_factory.mktemp("served") / language
-        rows = read_corpus(HOTEL / f"{language}.dev.jsonl")
-        train_model(rows, language, ModelSettings(kind="crf")).save(folders[language])
-    return folders
+def serving():
+    """Runs the real web server on loopback, in a thread, and gives its port."""
 
+    @contextmanager
+    def serving(*services, port=0):
+        server = web_server(create_app(services))
+        with socket.create_server(("127.0.0.1", port), backlog=1_000) as listener:
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield listener.getsockname()[1]
+            finally:
+                server.should_exit = True
+                thread.join()
 
-@pytest.fixture(scope="session")
-def address(served_folders):
-    """The real command serving both models. It must stop cleanly, and log no error."""
-    command = [sys.executable, "-m", "slu_port", "serve", *served_folders.values(), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            greeting = server.stderr.readline()
-            found = re.search(r"http://127\.0\.0\.1:\d+", greeting)
-            assert found, greeting
-            yield found[0]
-        finally:
-            server.terminate()
-        assert (server.stderr.read(), server.wait()) == ("", 0)
+    return serving

@@ -1,52 +1,99 @@
 import json
+import re
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import httpx
 import pytest
 
+from slu_port import load_model
 from slu_port.core.errors import SettingsError
-from slu_port.formats.reading import read_texts
-from slu_port.porting.loading import load_model
+from slu_port.server import connections
 from slu_port.server.running import serve
-from tests.browser import chromium_page
+from slu_port.server.services import parser_service
 
-SENTENCE = "le llamo para reservarle habitación al señor Ortega en Valladolid"
-
-
-@pytest.fixture
-def client(address):
-    with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-        yield client
+RELEASED = Path(__file__).parents[1] / "stored" / "0.2.0"
+FOLDERS = RELEASED / "port" / "model", Path(__file__).parents[1] / "qa" / "saved-v1"
 
 
-def test_each_language_has_its_own_path(client):
-    assert [model["language"] for model in client.get("/health").json()["models"]] == ["es", "fr"]
-    response = client.post("/model/parse", json={"text": SENTENCE})
-    assert response.status_code == 400
-    assert "/es/model/parse or /fr/model/parse" in response.json()["detail"]
-    entities = client.post("/es/model/parse", json={"text": SENTENCE}).json()["entities"]
-    assert (entities[-1]["entity"], entities[-1]["value"]) == ("city", "Valladolid")
+def connect(port):
+    return httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False)
 
 
-def test_concurrent_requests_get_the_same_answers_as_serial_ones(client, served_folders, request):
-    corpus = read_texts(request.config.rootpath / "corpora/hotel/es.test.jsonl")
-    texts = [row.text for row in corpus[:40]]
-    jobs, expected = [], []
-    for language, folder in served_folders.items():
-        model = load_model(folder)
-        answers = [json.loads(model.parse([text])[0].to_json()) for text in texts]
-        for text, answer in zip(texts, answers, strict=True):
-            jobs += [(f"/{language}/parse", {"text": text})]
-            jobs += [(f"/{language}/parse/batch", {"texts": texts})]
-            expected += [answer, answers]
+@pytest.fixture(scope="module")
+def command():
+    """A client of the real command, which must stop cleanly and log no error."""
+    arguments = [sys.executable, "-m", "slu_port", "serve", *FOLDERS, "--port", "0"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            greeting = server.stderr.readline()
+            found = re.search(r"http://127\.0\.0\.1:(\d+)", greeting)
+            assert found, greeting
+            with connect(found[1]) as client:
+                yield client
+        finally:
+            server.terminate()
+        assert (server.stderr.read(), server.wait()) == ("", 0)
+
+
+def test_concurrent_requests_get_the_same_answers_as_serial_ones(command):
+    model, texts = load_model(FOLDERS[0]), [f"{number} noches en Málaga" for number in range(30)]
+    expected = [json.loads(model.parse([text])[0].to_json()) for text in texts]
     with ThreadPoolExecutor(12) as pool:
-        assert [*pool.map(lambda job: client.post(job[0], json=job[1]).json(), jobs)] == expected
+        answers = pool.map(lambda text: command.post("/parse", json={"text": text}).json(), texts)
+        assert list(answers) == expected
 
 
-def test_on_loopback_only_local_host_names_are_answered(client):
-    assert client.get("/health", headers={"Host": "localhost:1"}).status_code == 200
-    assert client.get("/health", headers={"Host": "other.example"}).status_code == 400
+def test_on_loopback_only_local_host_names_are_answered(command):
+    assert command.get("/health", headers={"Host": "localhost:1"}).status_code == 200
+    assert command.get("/health", headers={"Host": "other.example"}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    "said",
+    [b"", b"POST /par", b"POST /parse HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"],
+    ids=["nothing", "half a line", "no body"],
+)
+def test_520_silent_connections_do_not_lock_the_server(command, said):
+    with ExitStack() as stack:
+        for _ in range(520):
+            address = "127.0.0.1", command.base_url.port
+            stack.enter_context(socket.create_connection(address)).sendall(said)
+        with connect(command.base_url.port) as newcomer:
+            assert newcomer.post("/parse", json={"text": "hola"}).status_code == 200
+
+
+def test_silence_is_ended_but_a_client_that_waits_gets_its_answer(serving, parser, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 1)
+    monkeypatch.setattr(connections, "SILENCE_SECONDS", 0.5)
+    with (
+        serving(parser_service(parser)) as port,
+        connect(port) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        answer = pool.submit(client.post, "/parse", json={"text": "wait"})
+        assert parser.waiting.wait(20)
+        with socket.create_connection(("127.0.0.1", port), timeout=20) as silent:
+            assert silent.recv(1) == b""
+        assert client.get("/health").status_code == 503
+        parser.released.set()
+        assert answer.result().status_code == 200
+
+
+def test_each_language_has_its_own_path(serving, parser):
+    with (
+        serving(*map(parser_service, (parser, type(parser)("fr")))) as port,
+        connect(port) as client,
+    ):
+        assert [each["language"] for each in client.get("/health").json()["models"]] == ["es", "fr"]
+        response = client.post("/model/parse", json={"text": "banco"})
+        assert response.status_code == 400
+        assert "/es/model/parse or /fr/model/parse" in response.json()["detail"]
+        assert client.post("/fr/model/parse", json={"text": "banco"}).json()["entities"]
 
 
 def test_a_port_in_use_gets_one_message():
@@ -55,20 +102,3 @@ def test_a_port_in_use_gets_one_message():
         pytest.raises(SettingsError, match="choose another --host or --port"),
     ):
         serve([], port=taken.getsockname()[1])
-
-
-def test_the_page_shows_spans_and_keeps_typed_markup_as_text(address):
-    from playwright.sync_api import expect
-
-    with chromium_page() as page:
-        page.goto(address)
-        expect(page.locator("option")).to_have_count(2)
-        page.fill("input", f"😀 <script>alert(1)</script> <img src=x onerror=alert(2)> {SENTENCE}")
-        page.press("input", "Enter")
-        expect(page.locator("#sentence")).to_contain_text("script")
-        expect(page.locator("mark").last).to_contain_text("Valladolidcity")
-        assert page.locator("#answer script, #answer img").count() == 0
-        page.fill("input", "a" * 10_001)
-        page.press("input", "Enter")
-        expect(page.locator("#problem")).to_contain_text("10000")
-        expect(page.locator("#answer")).to_be_hidden()

@@ -1,0 +1,95 @@
+"""The endpoints that each kind of saved folder offers."""
+
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Field
+
+from slu_port.core.files import StrPath
+from slu_port.core.manifest import saved_kind
+from slu_port.core.parser import Parser
+from slu_port.core.utterance import Utterance
+from slu_port.porting.loading import load_model
+from slu_port.qa.character import KIND, Answer, Character
+from slu_port.server import rasa
+from slu_port.server.limits import MAX_BATCH_TEXTS, JsonRoute, Text
+
+# Answers are the values that the commands print, so msgspec describes and encodes them.
+(_UTTERANCE, _ANSWER), ANSWER_SCHEMAS = msgspec.json.schema_components(
+    [Utterance, Answer], ref_template="#/components/schemas/{name}"
+)
+
+
+class OneText(BaseModel, extra="forbid", strict=True):
+    """One sentence. Its `id` comes back unchanged."""
+
+    text: Text
+    id: str | int | None = None
+
+    def rows(self) -> list[Utterance]:
+        """What a model takes."""
+        return [Utterance(id=self.id, text=self.text)]
+
+
+class ManyTexts(BaseModel, extra="forbid", strict=True):
+    """Several sentences, answered in order."""
+
+    texts: Annotated[list[Text], Field(max_length=MAX_BATCH_TEXTS, fail_fast=True)]
+
+
+class Service(NamedTuple):
+    """One model. The page sends `OneText` to the first of its routes."""
+
+    language: str
+    kind: str
+    router: APIRouter
+
+
+def load_service(folder: StrPath, *, translator: str | None = None) -> Service:
+    """Load and verify the whole model now, so that a damaged one never starts serving."""
+    if saved_kind(folder) == KIND:
+        return character_service(Character.load(folder))
+    return parser_service(load_model(folder, translator=translator))
+
+
+def parser_service(parser: Parser) -> Service:
+    """Single, batch and Rasa-shaped parsing. FastAPI runs each request in a thread."""
+    router = APIRouter(route_class=JsonRoute)
+
+    @router.post("/parse", responses=_answers(_UTTERANCE))
+    def parse_a_sentence(request: OneText) -> Response:
+        return _json(parser.parse(request.rows())[0].to_json())
+
+    @router.post("/parse/batch", responses=_answers({"type": "array", "items": _UTTERANCE}))
+    def parse_several_sentences(request: ManyTexts) -> Response:
+        return _json(f"[{','.join(row.to_json() for row in parser.parse(request.texts))}]")
+
+    @router.post("/model/parse", response_model_exclude_unset=True)
+    def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
+        return rasa.parse(parser, request.text)
+
+    return Service(parser.language, parser.kind, router)
+
+
+def character_service(character: Character) -> Service:
+    """Single and batch questions, answered as `slu-port qa ask` does."""
+    router = APIRouter(route_class=JsonRoute)
+
+    @router.post("/ask", responses=_answers(_ANSWER))
+    def answer_a_question(request: OneText) -> Response:
+        return _json(msgspec.json.encode(character.ask(request.rows())[0]))
+
+    @router.post("/ask/batch", responses=_answers({"type": "array", "items": _ANSWER}))
+    def answer_several_questions(request: ManyTexts) -> Response:
+        return _json(msgspec.json.encode(character.ask(request.texts)))
+
+    return Service(character.language, KIND, router)
+
+
+def _answers(schema: dict[str, Any]) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {"application/json": {"schema": schema}}}}
+
+
+def _json(content: str | bytes) -> Response:
+    return Response(content, media_type="application/json")

@@ -1,0 +1,61 @@
+import pytest
+
+
+@pytest.fixture
+def parse(client):
+    def parse(text):
+        request = {"text": text, "message_id": "1", "token": None}
+        return client.post("/model/parse", json=request).json()
+
+    return parse
+
+
+def ranking(answer):
+    assert answer["intent"] == answer["intent_ranking"][0]
+    return [(intent["name"], intent["confidence"]) for intent in answer["intent_ranking"]]
+
+
+def test_entities_and_the_whole_ranking_have_rasas_names(parse):
+    answer = parse("al banco")
+    entity = {"entity": "payee", "start": 3, "end": 8, "value": "bank", "role": "to"}
+    assert answer["entities"] == [entity | {"confidence_entity": 0.5, "extractor": "slu_port"}]
+    assert (answer["text"], ranking(answer)) == ("al banco", [("pay", 0.75), ("faq", 0.25)])
+
+
+def test_a_retrieval_intent_gathers_its_responses_and_selects_one(parse):
+    answer = parse("cómo te llamas")
+    selector = answer["response_selector"]
+    assert ranking(answer) == [("faq", 0.625), ("pay", 0.375)]
+    assert (selector["all_retrieval_intents"], selector["default"]) == (["faq"], selector["faq"])
+    assert selector["faq"]["response"]["utter_action"] == "utter_faq/ask_name"
+    assert selector["faq"]["ranking"] == [
+        {"intent_response_key": "faq/ask_name", "confidence": 0.6},
+        {"intent_response_key": "faq/fees", "confidence": 0.4},
+    ]
+
+
+def test_off_topic_input_falls_back_with_the_guesses_after_it(parse):
+    assert ranking(parse("banco de Peru")) == [("nlu_fallback", 1), ("pay", 0.75), ("faq", 0.25)]
+
+
+@pytest.mark.parametrize(
+    ("text", "intent", "entities"),
+    [
+        ("/restart", ("restart", 1), []),
+        ('/greet{"a": 1}', ("greet", 1), [("a", 1)]),
+        (' /pay@0.5 {"to": ["x", true]} now', ("pay", 0.5), [("to", "x"), ("to", True)]),
+        ('/greet{"a": }', ("greet", 1), []),
+        ("/greet{" + '"a":{' * 1_500 + "}", ("greet", 1), []),
+        ("/faq/fees", ("faq", 1), []),
+        ("/ es el banco", ("pay", 0.75), [("payee", "bank")]),
+    ],
+    ids=range(7),
+)
+def test_a_buttons_payload_passes_through(parse, text, intent, entities):
+    answer = parse(text)
+    assert ranking(answer)[0] == intent
+    assert [(entity["entity"], entity["value"]) for entity in answer["entities"]] == entities
+
+
+def test_an_empty_message_has_no_intent(parse):
+    assert parse(" ")["intent"] == {"name": None, "confidence": 0}
