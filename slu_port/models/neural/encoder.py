@@ -1,102 +1,208 @@
-"""An exported encoder, run by ONNX Runtime without PyTorch."""
+"""The one multilingual encoder: word and sentence vectors, computed once for each text."""
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from itertools import groupby
-from typing import NamedTuple, TypeVar
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
-import joblib
 import numpy as np
-import onnxruntime
-from threadpoolctl import ThreadpoolController
-from tokenizers import Tokenizer
+from numpy.typing import NDArray
 
-from slu_port.core.manifest import Files
+from slu_port.core.cache import PRETRAINED, STATES, fingerprint
+from slu_port.core.errors import ModelError, SettingsError, SluPortError
+from slu_port.core.extras import installed, require
+from slu_port.core.languages import base_language
+from slu_port.core.manifest import Files, Saved, open_folder, save_folder
+from slu_port.core.pretrained import Checkpoint, downloaded
+from slu_port.core.progress import track
 from slu_port.core.tokens import Token, tokenize
-from slu_port.models.neural.pieces import WINDOW, Pieces, split_into_pieces
-from slu_port.models.weights import Floats, file_array
+from slu_port.core.written import MANIFEST_NAME
+from slu_port.models.neural.pieces import Pieces
+from slu_port.models.neural.runtime import Runtime
+from slu_port.models.weights import Floats
 
-Result = TypeVar("Result")
+DEFAULT_ENCODER = "sentence-transformers/LaBSE"
+WORD_LAYERS = 3
+WORD_STEP = 1 / 24
+"""What one unit of `States.words` is worth, in standard deviations of its vector.
 
-_PIECES_PER_BATCH = 192  # more would fall out of the processor's cache
-_ALL_CORES = threading.Lock()
-_native_threads = cache(ThreadpoolController)
+A few dimensions, which are huge for every word and tell little, are clipped.
+"""
+
+_KIND = "converted encoder"
+_CONVERSION_VERSION = 2
+_TEXTS_AT_ONCE = 1_000
+_ALIGNING_LAYER = 1
+_DEFAULT_LANGUAGES = """
+    af am ar as az be bg bn bo bs ca ceb co cs cy da de el en eo es et eu fa fi fil fr fy ga gd gl
+    gu ha haw he hi hmn hr ht hu hy id ig is it ja jv ka kk km kn ko ku ky la lb lo lt lv mg mi mk
+    ml mn mr ms mt my nb ne nl nn no ny or pa pl pt ro ru rw si sk sl sm sn so sq sr st su sv sw
+    ta te tg th tk tl tr tt ug uk ur uz vi wo xh yi yo yue zh zu cmn
+"""
 
 
-class Encoded(NamedTuple):
-    """A text, its tokens, their pieces, and a vector for each piece."""
+class States(NamedTuple):
+    """What is kept of the encoder's reading of one text."""
 
-    text: str
+    words: NDArray[np.int8]
+    """Tokens by `WORD_LAYERS` by width: the mean of each token's pieces, standardised."""
+    sentence: NDArray[np.float16]
+    """The last layer's mean and first vectors."""
+
+    @classmethod
+    def of(cls, pieces: Pieces, states: Floats) -> "States":
+        """From the network's output for these pieces."""
+        count, _, width = states.shape
+        words = pieces.by_token(states[:, :WORD_LAYERS].reshape(count, -1))
+        words = standardised(words.astype(np.float32).reshape(-1, WORD_LAYERS, width))
+        sentence = np.array([states[:, -1].mean(0), states[0, -1]], np.float16)
+        return cls(np.rint(words / WORD_STEP).clip(-127, 127).astype(np.int8), sentence)
+
+    def to_bytes(self) -> bytes:
+        return self.sentence.tobytes() + self.words.tobytes()
+
+    @classmethod
+    def from_bytes(cls, content: bytes, token_count: int) -> "States":
+        width = len(content) // (4 + token_count * WORD_LAYERS)
+        words = np.frombuffer(content, np.int8, offset=4 * width).reshape(-1, WORD_LAYERS, width)
+        return cls(words, np.frombuffer(content, np.float16, 2 * width).reshape(2, width))
+
+
+class WordVectors(NamedTuple):
+    """`vectors[i]` belongs to `tokens[i]`, which has its character offsets."""
+
     tokens: list[Token]
-    pieces: Pieces
-    states: Floats
-
-
-class _Split(NamedTuple):
-    text: str
-    tokens: list[Token]
-    pieces: Pieces
-
-    def length(self) -> int:
-        return len(self.pieces.ids)
+    vectors: Floats
 
 
 class Encoder:
-    """Batches hold texts of one length, so there is no padding to pay for or to alter a result."""
+    """Safe to share between threads. `files` are all that it needs, and hold no code.
 
-    def __init__(self, files: Files) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a core for each batch is faster than all for one
-        self._session = onnxruntime.InferenceSession(
-            files["layers.onnx"], options, providers=["CPUExecutionProvider"]
-        )
-        self._table = file_array(files["pieces.npy"])
-        self._steps = file_array(files["piece_steps.npy"])
-        self._tokenizer = Tokenizer.from_buffer(files["tokenizer.json"])
+    With `keep`, states come from the cache and go to it. That is for a corpus, which will be read
+    again; what a saved model's users say is never written down. The vectors are the same.
+    """
 
-    def map(self, finish: Callable[[Encoded], Result], texts: Sequence[str]) -> list[Result]:
-        """`finish` of each text's encoding, on all cores, and once for each distinct text."""
+    def __init__(self, files: Files, name: str = "") -> None:
+        self.files, self.name = files, name
+        self._runtime = Runtime(files)
 
-        def run(batch: Sequence[_Split]) -> dict[str, Result]:
-            return {
-                split.text: finish(Encoded(*split, states))
-                for split, states in zip(batch, self._states(batch), strict=True)
-            }
+    @cached_property
+    def key(self) -> str:
+        """The same wherever the files came from."""
+        return fingerprint({n: hashlib.sha256(c).digest() for n, c in self.files.items()})
 
-        results: dict[str, Result] = {}
-        for finished in _on_all_cores(run, list(self._batches(texts))):
-            results |= finished
-        return [results[text] for text in texts]
+    def sentences(self, texts: Sequence[str], *, keep: bool = True) -> Floats:
+        """A row of length one for each text, so that a dot product is a cosine."""
+        rows: list[Floats] = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            pieces = [self.pieces(tokenize(text)) for text in texts[start : start + _TEXTS_AT_ONCE]]
+            rows += [unit(each.sentence[0]) for each in self.states(pieces, keep=keep)]
+        return np.array(rows)
 
-    def _batches(self, texts: Sequence[str]) -> Iterator[list[_Split]]:
-        splits = sorted(map(self._split, dict.fromkeys(texts)), key=_Split.length)
-        for length, group in groupby(splits, _Split.length):
-            alike, size = list(group), max(1, _PIECES_PER_BATCH // length)
-            yield from (alike[start : start + size] for start in range(0, len(alike), size))
+    def words(self, texts: Sequence[str], *, keep: bool = True) -> list[WordVectors]:
+        """For each token of each text, a vector of length one from the layer that aligns best."""
+        tokens = [tokenize(text) for text in texts]
+        states = self.states([self.pieces(each) for each in tokens], keep=keep)
+        return [
+            WordVectors(own, unit(each.words[:, _ALIGNING_LAYER]))
+            for own, each in zip(tokens, states, strict=True)
+        ]
 
-    def _split(self, text: str) -> _Split:
-        tokens = tokenize(text)
-        return _Split(text, tokens, split_into_pieces(self._tokenizer, tokens))
+    def pieces(self, tokens: Sequence[Token]) -> Pieces:
+        """What the network reads for these tokens."""
+        return self._runtime.pieces(tokens)
 
-    def _states(self, batch: Sequence[_Split]) -> Floats:
-        ids = np.array([split.pieces.ids for split in batch])
-        windows = np.split(
-            self._table[ids] * self._steps[ids], range(WINDOW, len(ids[0]), WINDOW), 1
-        )
-        return np.concatenate([self._session.run(None, {"vectors": w})[0] for w in windows], 1)
+    def states(self, texts: Sequence[Pieces], *, keep: bool) -> list[States]:
+        """The states of each text."""
+        distinct = sorted(dict.fromkeys(texts), key=lambda pieces: len(pieces.ids))
+        starts: Iterable[int] = range(0, len(distinct), _TEXTS_AT_ONCE)
+        if keep and len(distinct) > _TEXTS_AT_ONCE:
+            starts = track(starts, "Encoding")
+        found: dict[Pieces, States] = {}
+        for start in starts:
+            batch = distinct[start : start + _TEXTS_AT_ONCE]
+            found |= self._kept(batch) if keep else self._runtime.map(States.of, batch)
+        return [found[pieces] for pieces in texts]
+
+    def _kept(self, texts: Sequence[Pieces]) -> dict[Pieces, States]:
+        keys = {pieces: fingerprint(self.key, pieces) for pieces in texts}
+        held = STATES.get(keys.values())
+        new = self._runtime.map(States.of, (each for each in texts if keys[each] not in held))
+        if new:
+            STATES.put({keys[pieces]: states.to_bytes() for pieces, states in new.items()})
+        return {
+            pieces: new.get(pieces) or States.from_bytes(held[key], len(pieces.firsts))
+            for pieces, key in keys.items()
+        }
 
 
-def _on_all_cores(
-    run: Callable[[list[_Split]], Result], batches: list[list[_Split]]
-) -> list[Result]:
-    """NumPy's own threads would only fight ours. Their number is global, hence the lock."""
-    if len(batches) < 2:
-        return list(map(run, batches))
-    with (
-        _ALL_CORES,
-        _native_threads().limit(limits=1, user_api="blas"),
-        ThreadPoolExecutor(joblib.cpu_count()) as pool,
-    ):
-        return list(pool.map(run, batches))
+def standardised(vectors: Floats) -> Floats:
+    """Each vector with a mean of zero and a variance of one."""
+    centred = vectors - vectors.mean(-1, keepdims=True)
+    return centred / np.sqrt(np.square(centred).mean(-1, keepdims=True) + 1e-5)
+
+
+def unit(vectors: NDArray[np.number]) -> Floats:
+    """Each vector with a length of one."""
+    floats = vectors.astype(np.float32)
+    return floats / np.linalg.norm(floats, axis=-1, keepdims=True).clip(min=1e-12)
+
+
+def encoder_name(name: str | None = None) -> str:
+    """`name`, or else `$SLU_PORT_ENCODER`, or else LaBSE."""
+    return name or os.environ.get("SLU_PORT_ENCODER") or DEFAULT_ENCODER
+
+
+def knows_language(language: str, name: str | None = None) -> bool:
+    """Whether LaBSE was trained on this language. Another encoder is its user's own choice."""
+    return encoder_name(name) != DEFAULT_ENCODER or base_language(language) in (
+        _DEFAULT_LANGUAGES.split()
+    )
+
+
+def open_encoder(name: str | None = None) -> Encoder:
+    """The encoder of a Hugging Face name or a folder, downloaded and converted on first use."""
+    name = encoder_name(name)
+    if (Path(name) / MANIFEST_NAME).is_file():
+        return _load(Path(name).resolve(), name)
+    if not (installed("huggingface_hub") and downloaded(name)):
+        _require_converter()  # before a download that could not be used
+    checkpoint = Checkpoint.find(name, f"The encoder {name}", SettingsError)
+
+    def convert(target: Path) -> None:
+        convert_encoder(checkpoint.folder, target / "encoder")
+
+    folder = checkpoint.converted((_KIND, _CONVERSION_VERSION), convert)
+    try:
+        return _load(folder / "encoder", name)
+    except ModelError:
+        PRETRAINED.forget(folder.name)
+        return _load(checkpoint.converted((_KIND, _CONVERSION_VERSION), convert) / "encoder", name)
+
+
+def why_no_encoder(name: str | None = None) -> str | None:
+    """None once the encoder is open; else what is missing, and the remedy."""
+    try:
+        open_encoder(name)
+    except SluPortError as error:
+        return str(error)
+    return None
+
+
+def convert_encoder(checkpoint: Path, target: Path) -> None:
+    """Write a folder that `open_encoder` opens without PyTorch."""
+    _require_converter()
+    from slu_port.models.neural.export import export_encoder
+
+    save_folder(target, Saved(_KIND, "mul", {}, export_encoder(checkpoint)))
+
+
+def _require_converter() -> None:
+    require("torch", "transformers", "onnx", purpose="the multilingual encoder", extra="neural")
+
+
+@lru_cache(maxsize=1)
+def _load(folder: Path, name: str) -> Encoder:
+    return Encoder(open_folder(folder, [_KIND]).files, name)

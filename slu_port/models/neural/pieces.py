@@ -1,11 +1,9 @@
 """An encoder's word pieces, lined up with the project's own tokens."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from slu_port.core.tokens import Token
 from slu_port.models.weights import Floats
@@ -17,40 +15,37 @@ WINDOW = 256
 class Pieces(NamedTuple):
     """Token `i` is written with `ids[firsts[i]:stops[i]]`."""
 
-    ids: list[int]
-    firsts: list[int]
-    stops: list[int]
-
-    def first_window(self) -> "Pieces":
-        """The first `WINDOW` pieces, and the tokens that lie wholly within them."""
-        count = bisect_right(self.stops, WINDOW)
-        return Pieces(self.ids[:WINDOW], self.firsts[:count], self.stops[:count])
+    ids: tuple[int, ...]
+    firsts: tuple[int, ...]
+    stops: tuple[int, ...]
 
     def by_token(self, values: Floats) -> Floats:
         """For each token, the mean of its pieces' rows."""
         sums = np.zeros((len(values) + 1, values.shape[1]))
         np.cumsum(values, 0, float, out=sums[1:])
-        return (sums[self.stops] - sums[self.firsts]) / np.subtract(self.stops, self.firsts)[
-            :, None
-        ]
+        firsts, stops = np.array([self.firsts, self.stops], np.intp)
+        return (sums[stops] - sums[firsts]) / (stops - firsts)[:, None]
 
     def continuations(self) -> list[bool]:
         """Which tokens begin inside the piece before, as characters of unspaced scripts do."""
-        return [first < stop for first, stop in zip(self.firsts, [0, *self.stops], strict=False)]
+        return [first < stop for first, stop in zip(self.firsts, (0, *self.stops), strict=False)]
 
 
-def split_into_pieces(tokenizer: Tokenizer, tokens: Sequence[Token]) -> Pieces:
+def split_into_pieces(tokenizer: Any, tokens: Sequence[Token]) -> Pieces:
     """The pieces of the normalised text, so that neither case nor Unicode form matters."""
     text, edges = _normalised_text(tokens)
     encoding = tokenizer.encode(text)
+    owners: dict[int, int] = {}
+    for piece, (start, end) in reversed(list(enumerate(encoding.offsets))):
+        owners.update(dict.fromkeys(range(start, end), piece))
     firsts, stops = list[int](), list[int]()
     for start, end in edges:
-        found = [i for i in map(encoding.char_to_token, range(start, end)) if i is not None]
+        found = [owners[offset] for offset in range(start, end) if offset in owners]
         # A token that the tokenizer drops borrows the piece before it.
         found = found or [stops[-1] - 1 if stops else 0]
         firsts.append(found[0])
         stops.append(found[-1] + 1)
-    return Pieces(encoding.ids, firsts, stops)
+    return Pieces(tuple(encoding.ids), tuple(firsts), tuple(stops))
 
 
 def _normalised_text(tokens: Sequence[Token]) -> tuple[str, list[tuple[int, int]]]:

@@ -19,9 +19,7 @@ from slu_port.models.neural.labels import Labels
 from slu_port.models.neural.settings import NeuralSettings
 from slu_port.models.weights import Floats
 
-if TYPE_CHECKING:
-    from slu_port.models.neural.encoder import Encoded
-
+from slu_port.models.neural.runtime import Runtime
 _NGRAM_WEIGHT = 2.0
 _NGRAM_COST = 0.6
 
@@ -31,12 +29,11 @@ class NeuralTagger:
 
     def __init__(self, files: Files) -> None:
         require("onnxruntime", "tokenizers", purpose="a neural model", extra="onnx")
-        from slu_port.models.neural.encoder import Encoder
 
         self._files = files
         self._labels = msgspec.json.decode(files["labels.json"], type=Labels)
         self._head = Head.load(files)
-        self._encoder = Encoder(files)
+        self._encoder = Runtime(files)
         ngrams = unnested("ngrams", files)
         self._ngrams = IntentClassifier.load(ngrams) if ngrams else None
 
@@ -54,13 +51,7 @@ class NeuralTagger:
 
         `dev` is not read: the schedule is fixed beforehand, and `Model` tunes the threshold.
         """
-        needed = ("torch", "transformers", "onnx", "onnxruntime")
-        require(*needed, purpose="training a neural model", extra="neural")
-        from slu_port.models.neural.fitting import fine_tune
-
-        rows, source = ([row for row in side if tokenize(row.text)] for side in (rows, source))
-        ngrams = nested("ngrams", _ngram_files([*rows, *source], seed))
-        return cls({**fine_tune(rows, source, settings, seed), **ngrams})
+        raise NotImplementedError
 
     @classmethod
     def load(cls, files: Files) -> "NeuralTagger":
@@ -75,7 +66,9 @@ class NeuralTagger:
         """Copies with the intent, the spans and their probabilities."""
         texts = [row.text for row in utterances]
         leanings = dict(zip(texts, self._leanings(texts), strict=True))
-        guesses = self._encoder.map(lambda one: self._guess(one, leanings[one.text]), texts)
+        pieces = [self._encoder.pieces(tokenize(text)) for text in texts]
+        states = self._encoder.map(lambda _, states: states, pieces)
+        guesses = [self._guess(t, p, states[p], leanings[t]) for t, p in zip(texts, pieces)]
         return [replace(guess, id=row.id) for row, guess in zip(utterances, guesses, strict=True)]
 
     def _leanings(self, texts: Sequence[str]) -> Floats:
@@ -83,16 +76,16 @@ class NeuralTagger:
             return np.zeros((len(texts), 1))
         return _NGRAM_WEIGHT * self._ngrams.scores(texts)
 
-    def _guess(self, encoded: "Encoded", leanings: Floats) -> Utterance:
-        intents, emissions = self._head.factors(encoded.pieces, encoded.states, leanings)
+    def _guess(self, text, pieces, states, leanings: Floats) -> Utterance:
+        intents, emissions = self._head.factors(pieces, states, leanings)
         spans = tuple(
-            Chunk(first, stop, self._labels.concepts[concept]).span(encoded.tokens, probability)
+            Chunk(first, stop, self._labels.concepts[concept]).span(tokenize(text), probability)
             for first, stop, concept, probability in likely_spans(emissions, self._head.transitions)
         )
         intent = self._labels.intents[np.argmax(intents)]
         confidence = None if intent is None else float(intents.max())
         return Utterance(
-            text=encoded.text, intent=intent, intent_confidence=confidence, spans=spans
+            text=text, intent=intent, intent_confidence=confidence, spans=spans
         )
 
 
