@@ -124,7 +124,7 @@ def is_unspaced(character: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def stem(word: str, letters: int = 4) -> str:
-    """A normalised word's first letters, without accents. All numbers have one stem."""
+def stem(word: str, letters: int | None = 4) -> str:
+    """A normalised word's first letters, without accents, or the whole of a number."""
     bare = (c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
-    return "0" if word.isdigit() else "".join(bare)[:letters]
+    return word if word.isdigit() else "".join(bare)[:letters]

@@ -1,5 +1,6 @@
 """The CRF as a tagger of utterances."""
 
+import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -9,20 +10,21 @@ from msgspec.structs import replace
 
 from slu_port.core.bio import to_tags
 from slu_port.core.manifest import Files
+from slu_port.core.swapping import ValuePool
 from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
-from slu_port.models.augmentation import swapped_values
 from slu_port.models.crf import features
 from slu_port.models.crf.chain import Chain
-from slu_port.models.crf.decoding import Trellis, odds
 from slu_port.models.crf.factors import Scheme
 from slu_port.models.crf.fitting import fit_chain
 from slu_port.models.crf.settings import CrfSettings, Design
 from slu_port.models.examples import distinct_rows, source_rows, target_rows
 from slu_port.models.sentences import Sentences
+from slu_port.models.trellis import Trellis, odds
 from slu_port.models.weights import Floats, Indices, Keys, Weights, array_file, file_array
 
+_MOST_SWAPS_PER_ROW = 2
 _FEW_LABELS = 20  # up to here, one chain over BIO tags is as fast as two, and more accurate
 
 
@@ -47,7 +49,7 @@ class CrfTagger:
             labels = {span.label for row in rows for span in row.spans}
             settings = replace(settings, factored=len(labels) > _FEW_LABELS)
         design = Design.new(settings, spelling)
-        swapped = swapped_values(rows, source_rows(data), settings.value_swaps, seed)
+        swapped = _swapped(rows, source_rows(data), settings.value_swaps, seed)
         rows = rows * (settings.copies if settings.word_dropout else 1) + swapped
         texts = [row.text for row in rows]
         tokens = {text: spelling.tokenize(text) for text in set(texts)}
@@ -106,10 +108,10 @@ class CrfTagger:
         strengths = features.strengths(sentences, rows, self._design)
         emissions = self._scheme.emissions(self._chain.emissions(seen, strengths))
         if self._settings.best_path:
-            trellis = Trellis(emissions, sentences)
+            trellis = Trellis(emissions, sentences.lengths)
             return trellis.best_paths(self._scheme.transitions), trellis.marginals(self._moves)
         emissions[:, 0] -= self._design.outside_penalty
-        chances = Trellis(emissions, sentences).marginals(self._moves)
+        chances = Trellis(emissions, sentences.lengths).marginals(self._moves)
         return chances.argmax(axis=1), chances
 
     def files(self) -> Files:
@@ -133,3 +135,12 @@ class CrfTagger:
             Chain(Weights.load(files), file_array(files["transitions.npy"])),
             file_array(files["vocabulary.npy"]),
         )
+
+
+def _swapped(
+    rows: Sequence[Utterance], donors: Sequence[Utterance], limit: int, seed: int
+) -> list[Utterance]:
+    """Up to `limit` copies of `rows`, with values from `rows` and `donors`."""
+    pool, chooser = ValuePool([*rows, *donors], distinct=True), random.Random(seed)
+    frames = [row for row in rows if row.spans] * _MOST_SWAPS_PER_ROW
+    return [pool.swapped(row, chooser) for row in chooser.sample(frames, min(limit, len(frames)))]

@@ -34,8 +34,12 @@ class WordClasses:
         cls, words: Sequence[str], seen: csr_array, design: Design
     ) -> list["WordClasses"]:
         """Stems and endings. `seen` has a one where an automaton (column) has seen a word."""
+
+        def start(word: str) -> str:
+            return "0" if word.isdigit() else stem(word, design.stem_chars)
+
         return [
-            cls._learn(lambda word: stem(word, design.stem_chars), design.stem_weight, words, seen),
+            cls._learn(start, design.stem_weight, words, seen),
             cls._learn(
                 lambda word: word[-design.ending_chars :], design.ending_weight, words, seen
             ),
