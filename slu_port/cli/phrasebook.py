@@ -1,19 +1,36 @@
 """`slu-port phrasebook`: approved translations that generalise, or a refusal."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
 
-from slu_port.cli import options, phrasebook_scoring
+from slu_port.cli import options
 from slu_port.cli.batches import in_batches
 from slu_port.cli.output import print_json, print_table
-from slu_port.cli.phrasebook_options import Folder, PairsFile, Parser, Recognizer
+from slu_port.cli.speech import Voice
+
+if TYPE_CHECKING:
+    from slu_port.phrasebook.evaluation import Comparison, Quality
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A built phrasebook.")]
+PairsFile = Annotated[
+    Path, typer.Argument(metavar="PAIRS", help="A sentence, a tab and its translation a line.")
+]
+Parser = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODEL|F.conllu",
+        help="A spaCy model, or your own parses. Default: the language's small spaCy model.",
+    ),
+]
+Recognizer = Annotated[
+    str, typer.Option(metavar="SPEC", help="whisper, whisper:MODEL or pocketsphinx:stock.")
+]
 
 app = typer.Typer()
 phrasebook = typer.Typer(help="Translate by approved examples, or decline.", no_args_is_help=True)
-phrasebook.add_typer(phrasebook_scoring.app)
 app.add_typer(phrasebook, name="phrasebook")
 
 
@@ -42,7 +59,6 @@ def build(
     from slu_port.phrasebook.lexicon import read_glossary
     from slu_port.phrasebook.parsing import open_parser
     from slu_port.phrasebook.thesaurus import read_thesaurus
-    from slu_port.phrasebook.tuning import tune
     from slu_port.translators.registry import open_translator
 
     check_replaceable(out)
@@ -50,10 +66,16 @@ def build(
     glossary, classes = read_glossary(lexicon) if lexicon else {}, read_thesaurus(thesaurus, source)
     machine = open_translator(translator, source, target) if translator else None
     parse = open_parser(parser, source)
-    book = build_phrasebook(
-        examples, source, target, parse, classes, glossary=glossary, translator=machine
-    )
-    (tune(book, held_out, parse) if held_out else book).save(out)
+    build_phrasebook(
+        examples,
+        source,
+        target,
+        parse,
+        classes,
+        dev=held_out,
+        glossary=glossary,
+        translator=machine,
+    ).save(out)
 
 
 @phrasebook.command()
@@ -91,7 +113,7 @@ def translate(
     source, target = book.contents.source, book.contents.target
     machine = open_translator(fallback, source, target) if fallback else None
     if audio:
-        from slu_port.phrasebook.hearing import translate_audio
+        from slu_port.phrasebook.audio import translate_audio
 
         parse = open_parser(parser, source)
         for result in translate_audio(book, audio, recognizer, parse, machine):
@@ -136,3 +158,51 @@ def expressions(folder: Folder) -> None:
 
 def _fine(similarity: float | None) -> str | None:
     return None if similarity is None else f"{similarity:.3f}"
+
+
+@phrasebook.command()
+def evaluate(
+    folder: Folder,
+    test: PairsFile,
+    parser: Parser = None,
+    speak: Annotated[
+        bool, typer.Option("--speak", help="Translate what is heard in synthetic speech.")
+    ] = False,
+    recognizer: Recognizer = "whisper",
+    voice: Voice = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare fine clustering, the thesaurus alone and a translation memory, by chrF."""
+    from slu_port.phrasebook.book import Phrasebook
+    from slu_port.phrasebook.building import read_examples
+    from slu_port.phrasebook.evaluation import evaluate_phrasebook
+    from slu_port.phrasebook.parsing import open_parser
+
+    book, pairs, heard = Phrasebook.load(folder), read_examples(test), None
+    parse = open_parser(parser, book.contents.source)
+    if speak:
+        from slu_port.phrasebook.audio import speak_and_recognise
+
+        texts = [text for text, _ in pairs]
+        heard = speak_and_recognise(texts, book.contents.source, recognizer, voice)
+    for result in evaluate_phrasebook(book, pairs, parse, heard):
+        (print_json if as_json else _print_evaluation)(result)
+
+
+def _print_evaluation(result: "Comparison") -> None:
+    from slu_port.phrasebook.evaluation import BANDS
+
+    systems = result.systems
+    rows = [(name, "own", *_cells(each.own)) for name, each in systems.items() if each.own]
+    rows += [(name, "held", *_cells(each.held)) for name, each in systems.items()]
+    header = ("system", "coverage", "translated", "rejected %", "bad", "chrF", *BANDS)
+    kind = "synthetic speech" if result.spoken else "text"
+    print_table(header, rows, f"{result.inputs}: {result.count} inputs, {kind}; % by chrF band")
+    curves = [{q.coverage: q.chrf for q in each.curve} for each in systems.values()]
+    points = sorted({coverage for curve in curves for coverage in curve})
+    table = ((point, *(curve.get(point) for curve in curves)) for point in points)
+    print_table(("coverage %", *systems), table, "chrF against coverage")
+
+
+def _cells(quality: "Quality") -> tuple[object, ...]:
+    return quality.translated, quality.rejection, quality.bad, quality.chrf, *quality.bands

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import msgspec
 
@@ -9,24 +10,34 @@ from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Saved, open_folder, save_folder
 from slu_port.core.utterance import check_length
-from slu_port.phrasebook.agreement import Agreement
-from slu_port.phrasebook.classes import KeywordClasses
-from slu_port.phrasebook.dependencies import Dependencies
+from slu_port.phrasebook.clustering import Dependencies, KeywordClasses, PhrasebookSettings
 from slu_port.phrasebook.examples import Example
-from slu_port.phrasebook.index import ExampleIndex
-from slu_port.phrasebook.lexicon import KeywordLexicon
-from slu_port.phrasebook.phrases import read_phrase
-from slu_port.phrasebook.results import Match, Translation
-from slu_port.phrasebook.selection import INEXACT, Selector
-from slu_port.phrasebook.sentences import split_parse
-from slu_port.phrasebook.settings import PhrasebookSettings
-from slu_port.phrasebook.substitution import Substituter
+from slu_port.phrasebook.lexicon import Agreement, KeywordLexicon
+from slu_port.phrasebook.parsing import DependencyParser, Parse
+from slu_port.phrasebook.phrases import read_phrase, split_parse
+from slu_port.phrasebook.selection import INEXACT, ExampleIndex, Match, Selector
+from slu_port.phrasebook.substitution import Substituter, translated_classes
 from slu_port.phrasebook.wording import Wordings, expressions
-from slu_port.phrasebook.words import DependencyParser, Parse
 from slu_port.translators.protocol import Translator
 
 KIND = "phrasebook"
 _FILE = "phrasebook.json"
+
+
+class Translation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """`translation` is None if the input was declined."""
+
+    id: str | int | None = None
+    text: str
+    translation: str | None
+    origin: Literal["phrasebook", "machine"] | None = None
+    score: float | None = None
+    """From 0 to 1; 1 for an example's own words."""
+    matches: list[Match] = []
+    declined: str | None = None
+    """Why the phrasebook gave no translation."""
+    translator: str | None = None
+    """The machine translator that gave one instead."""
 
 
 class Contents(msgspec.Struct, frozen=True):
@@ -39,6 +50,8 @@ class Contents(msgspec.Struct, frozen=True):
     dependencies: Dependencies
     lexicon: KeywordLexicon
     wordings: Wordings
+    guesses_forms: bool = False
+    """Whether a noun unlike any in the examples takes the default forms, or the example's."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +68,18 @@ class Phrasebook:
     def of(cls, contents: Contents, settings: PhrasebookSettings) -> "Phrasebook":
         """Index the examples and cluster their keywords."""
         examples, lexicon = contents.examples, contents.lexicon
+        substituter = Substituter(
+            lexicon,
+            Agreement(examples, guesses=contents.guesses_forms),
+            contents.thesaurus,
+            translated_classes(examples, contents.thesaurus),
+            base_language(contents.target),
+        )
         selector = Selector(
             ExampleIndex(examples, contents.thesaurus),
             KeywordClasses(contents.thesaurus, contents.dependencies, settings),
             contents.wordings,
-            Substituter(lexicon, Agreement(examples), base_language(contents.target)),
+            substituter,
         )
         forms = (keyword.form for example in examples for keyword in example.source.keywords)
         compounds = frozenset(form for form in (*forms, *lexicon.entries) if " " in form)

@@ -7,26 +7,24 @@ import msgspec
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
+from slu_port.core.held_out import HeldOut
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import check_length
 from slu_port.formats.tables.table import read_pairs
-from slu_port.phrasebook.aligning import align_examples
+from slu_port.phrasebook.alignment import ParsedPair, align_examples
 from slu_port.phrasebook.book import Contents, Phrasebook
-from slu_port.phrasebook.clustering import cluster
-from slu_port.phrasebook.dependencies import Dependencies
+from slu_port.phrasebook.clustering import Dependencies, PhrasebookSettings, cluster
+from slu_port.phrasebook.evaluation import tune
+from slu_port.phrasebook.examples import Pairs, check_languages
 from slu_port.phrasebook.keywords import IN_THESAURUS
 from slu_port.phrasebook.lexicon import Entry, KeywordLexicon, lower_first
-from slu_port.phrasebook.linking import ParsedPair
-from slu_port.phrasebook.phrases import read_phrase
-from slu_port.phrasebook.sentences import split_pair
-from slu_port.phrasebook.settings import PhrasebookSettings
+from slu_port.phrasebook.parsing import DependencyParser, Parse
+from slu_port.phrasebook.phrases import read_phrase, split_pair
+from slu_port.phrasebook.substitution import translated_classes
 from slu_port.phrasebook.thesaurus import Thesaurus, restricted
 from slu_port.phrasebook.wording import Wordings
-from slu_port.phrasebook.words import DependencyParser, Parse
 from slu_port.translators.protocol import Translator
-
-Pairs = Sequence[tuple[str, str]]
 
 _log = logging.getLogger(__name__)
 _MACHINE_TRUST = 0.8
@@ -39,12 +37,18 @@ def build_phrasebook(
     parser: DependencyParser,
     thesaurus: Thesaurus,
     *,
+    dev: Pairs | None = None,
     glossary: Mapping[str, str] | None = None,
     translator: Translator | None = None,
 ) -> Phrasebook:
-    """With the default thresholds. `translator` is asked for class words that have no entry."""
+    """`dev` tunes the thresholds. `translator` is asked for class words that have no entry."""
     source, target = language_tag(source), language_tag(target)
     pairs, glossary = usable_pairs(pairs, "the examples"), glossary or {}
+    check_languages(pairs, source, target, "the examples")
+    if dev is not None:
+        dev = usable_pairs(dev, "dev")
+        check_languages(dev, source, target, "the dev pairs")
+        pairs = _apart_from(dev, pairs)
     parses, language = parser([text for text, _ in pairs]), base_language(source)
     parsed = [p for pair in zip(pairs, parses, strict=True) for p in _parsed(*pair, language)]
     examples = align_examples(parsed, glossary, base_language(target))
@@ -55,12 +59,17 @@ def build_phrasebook(
         alive = _surviving(restricted(thesaurus, lemmas), dependencies)
         wanted = [word for word, names in thesaurus.items() if names[0] in alive]
         words = _extended(words, wanted, translator)
-    classes = restricted(thesaurus, lemmas | (words.entries.keys() - dependencies.shares.keys()))
+    lemmas |= words.entries.keys() - dependencies.shares.keys()
+    # With `Friday` among the examples, `March` must be known as a name that needs translating.
+    translated = translated_classes(examples, thesaurus)
+    lemmas |= {word for word, names in thesaurus.items() if names[0] in translated}
+    classes, wordings = restricted(thesaurus, lemmas), Wordings.learn(examples)
     contents = Contents(
-        source, target, examples, classes, dependencies, words, Wordings.learn(examples)
+        source, target, examples, classes, dependencies, words, wordings, guesses_forms=True
     )
     _log.info("%d pairs give %d examples", len(pairs), len(examples))
-    return Phrasebook.of(contents, PhrasebookSettings())
+    book = Phrasebook.of(contents, PhrasebookSettings())
+    return tune(book, dev, parser) if dev else book
 
 
 def read_examples(path: StrPath) -> Pairs:
@@ -80,6 +89,15 @@ def usable_pairs(pairs: Pairs, name: str) -> list[tuple[str, str]]:
     if left_out := len(pairs) - len(kept):
         _log.warning("%s: left out %d pairs in which a side has no words", name, left_out)
     return kept
+
+
+def _apart_from(dev: Pairs, pairs: Pairs) -> list[tuple[str, str]]:
+    kept, note = HeldOut(text for text, _ in dev).kept([text for text, _ in pairs], "the examples")
+    if not kept:
+        raise CorpusError("every example is in the dev set; give other pairs as dev, or none")
+    if note:
+        _log.warning("%s To have them translated, take them out of dev.", note)
+    return [pairs[at] for at in kept]
 
 
 def _parsed(pair: tuple[str, str], words: Parse, language: str) -> Iterator[ParsedPair]:

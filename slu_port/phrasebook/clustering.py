@@ -1,13 +1,91 @@
-"""Fine keyword clustering (Wakita, Matsui and Sagisaka, section 3.2)."""
+"""Fine keyword clustering (Wakita, Matsui and Sagisaka, section 3.2), and what classes allow."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 import msgspec
+from scipy import sparse
 
-from slu_port.phrasebook.dependencies import Dependencies
-from slu_port.phrasebook.settings import PhrasebookSettings
+from slu_port.phrasebook.keywords import IN_THESAURUS, Keyword, Kind
+from slu_port.phrasebook.parsing import NO_HEAD
 from slu_port.phrasebook.thesaurus import Thesaurus
+
+Shares = dict[str, float]
+"""R(w, z) of one word w: the share of its occurrences with each modifier z."""
+
+_DROPPABLE = (Kind.NOUN, Kind.ADJECTIVE, Kind.PREDICATE)
+_UNKNOWN_FIT, _LEAST_FIT = 0.85, 0.7
+
+
+class PhrasebookSettings(msgspec.Struct, frozen=True, kw_only=True):
+    """`class_threshold` and `word_threshold` are those of the paper's conditions 1 and 2."""
+
+    fine_clustering: bool = True
+    """False keeps the thesaurus's classes as they are."""
+    class_threshold: float = 0.05
+    word_threshold: float = 0.05
+    min_score: float = 0.45
+    """A translation that scores less is declined."""
+
+    def thresholds(self) -> str:
+        """For messages."""
+        return (
+            f"class threshold {self.class_threshold:g}, word threshold {self.word_threshold:g}, "
+            f"minimum score {self.min_score:g}"
+        )
+
+
+class Dependencies(msgspec.Struct, frozen=True):
+    """A word's modifiers are the keywords that a dependency joins to it, in either direction."""
+
+    shares: dict[str, Shares]
+
+    @classmethod
+    def count(cls, sentences: Iterable[Sequence[Keyword]]) -> "Dependencies":
+        """From each example's keywords. A word that never has a modifier is left out."""
+        occurrences: Counter[str] = Counter()
+        pairs: dict[str, Counter[str]] = defaultdict(Counter)
+        for keywords in sentences:
+            occurrences.update(keyword.lemma for keyword in keywords)
+            for keyword, modifiers in zip(keywords, modifiers_of(keywords), strict=True):
+                for modifier in sorted(modifiers):
+                    pairs[keyword.lemma][modifier] += 1
+        return cls({w: {z: n / occurrences[w] for z, n in pairs[w].items()} for w in pairs})
+
+    def similarity(self, first: str, second: str) -> float:
+        """The product of the two words' sums of R over the modifiers that they share."""
+        one, other = self.shares.get(first, {}), self.shares.get(second, {})
+        shared = sorted(one.keys() & other.keys())
+        return sum(one[z] for z in shared) * sum(other[z] for z in shared)
+
+    def similarities(self, words: Sequence[str]) -> sparse.csr_array:
+        """`similarity` for all pairs of these words at once, with zeros on the diagonal."""
+        columns: dict[str, int] = {}
+        cells = [
+            (share, row, columns.setdefault(modifier, len(columns)))
+            for row, word in enumerate(words)
+            for modifier, share in self.shares[word].items()
+        ]
+        values, *places = zip(*cells, strict=True)
+        shares = sparse.csr_array((values, tuple(places)))
+        sums = shares @ shares.sign().T
+        products = sums * sums.T
+        return sparse.csr_array(products - sparse.diags_array(products.diagonal()))
+
+
+def as_modifier(keyword: Keyword) -> str:
+    """All numbers count as one modifier, and so do all names."""
+    return f"[{keyword.kind}]" if keyword.kind in (Kind.NUMBER, Kind.NAME) else keyword.lemma
+
+
+def modifiers_of(keywords: Sequence[Keyword]) -> list[set[str]]:
+    """Each keyword's modifiers in one sentence."""
+    modifiers: list[set[str]] = [set() for _ in keywords]
+    for keyword, own in zip(keywords, modifiers, strict=True):
+        if keyword.head != NO_HEAD:
+            own.add(as_modifier(keywords[keyword.head]))
+            modifiers[keyword.head].add(as_modifier(keyword))
+    return modifiers
 
 
 class Member(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -97,3 +175,62 @@ def _why_split(dissolved: bool, best: float, settings: PhrasebookSettings) -> st
     if best < settings.word_threshold:
         return f"condition 2: its similarity to every other is under {settings.word_threshold:g}"
     return None
+
+
+class KeywordClasses:
+    """The fine classes or, by `settings`, the thesaurus's own."""
+
+    def __init__(
+        self, thesaurus: Thesaurus, dependencies: Dependencies, settings: PhrasebookSettings
+    ) -> None:
+        self._dependencies, self._fine = dependencies, settings.fine_clustering
+        self.report = cluster(thesaurus, dependencies, settings) if self._fine else []
+        self.by_word = fine_thesaurus(thesaurus, self.report) if self._fine else thesaurus
+        self._modifiers: dict[str, set[str]] = defaultdict(set)
+        for word, names in self.by_word.items():
+            for name in names:
+                self._modifiers[name].update(dependencies.shares.get(word, ()))
+
+    def of(self, keyword: Keyword) -> tuple[str, ...]:
+        """A keyword's classes; see `classes_in`."""
+        return classes_in(self.by_word, keyword)
+
+    def fit(self, old: Keyword, new: Keyword) -> float:
+        """From 0 to 1, how well `new` can stand where an example has `old`."""
+        if (old.kind is Kind.ADJECTIVE) != (new.kind is Kind.ADJECTIVE):
+            return 0.0
+        if old.kind is new.kind is Kind.NOUN and old.lemma == new.lemma:
+            return _UNKNOWN_FIT
+        if old.lemma == new.lemma or set(self.of(old)).isdisjoint(self.of(new)):
+            return 0.0
+        if old.kind is new.kind and new.kind in (Kind.NUMBER, Kind.NAME):
+            return 1.0
+        if not (self._fine and self._dependencies.shares.keys() >= {old.lemma, new.lemma}):
+            return _UNKNOWN_FIT
+        similarity = self._dependencies.similarity(old.lemma, new.lemma)
+        return _LEAST_FIT + (1 - _LEAST_FIT) * min(similarity, 1.0)
+
+    def strays(self, keywords: Sequence[Keyword]) -> list[int]:
+        """The droppable keywords that no example joins to any of the others, even by class."""
+        return [
+            at
+            for at, keyword in enumerate(keywords)
+            if keyword.kind in _DROPPABLE
+            and not keyword.text[0].isupper()  # it may be a name that the parser missed
+            and not any(
+                self._takes(keyword, other) or self._takes(other, keyword)
+                for other in (*keywords[:at], *keywords[at + 1 :])
+            )
+        ]
+
+    def _takes(self, head: Keyword, other: Keyword) -> bool:
+        modifier = as_modifier(other)
+        return modifier in self._dependencies.shares.get(head.lemma, ()) or any(
+            modifier in self._modifiers.get(name, ()) for name in self.of(head)
+        )
+
+
+def classes_in(thesaurus: Thesaurus, keyword: Keyword) -> tuple[str, ...]:
+    """Numbers are a class of their own, and so are names."""
+    listed = thesaurus.get(keyword.lemma, ()) if keyword.kind in IN_THESAURUS else ()
+    return (keyword.kind, *listed) if keyword.kind in (Kind.NAME, Kind.NUMBER) else listed

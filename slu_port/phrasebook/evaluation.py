@@ -1,23 +1,79 @@
-"""The paper's Tables 4 and 5, with chrF against a human reference in place of its judges."""
+"""The paper's Tables 4 and 5, and tuning, with chrF against a reference in place of judges."""
 
-from collections.abc import Mapping, Sequence
+import logging
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import msgspec
+from rapidfuzz import fuzz, process
 
+from slu_port.core.held_out import HeldOut
 from slu_port.core.tokens import spoken_words
 from slu_port.metrics.translation import sentence_chrf
 from slu_port.phrasebook.book import Phrasebook
-from slu_port.phrasebook.building import Pairs
-from slu_port.phrasebook.memory import TranslationMemory
-from slu_port.phrasebook.outcomes import BAD_CHRF, Outcome, book_outcomes
-from slu_port.phrasebook.words import DependencyParser
+from slu_port.phrasebook.examples import Example, Pairs, check_languages
+from slu_port.phrasebook.parsing import DependencyParser, Parse
+
+BAD_CHRF = 40
+"""A translation under this chrF counts as bad."""
 
 FINE, THESAURUS, MEMORY = "fine clustering", "thesaurus alone", "translation memory"
 BANDS = ("0-20", "20-40", "40-60", "60-80", "80-100")
 _CURVE_PERCENTS = (1, 2, *range(5, 101, 5))
 
-_Outcomes = Mapping[str, Sequence[Outcome | None]]
+
+_log = logging.getLogger(__name__)
+
+_SIMILARITIES = (0.002, 0.01, 0.05, 0.15, 0.4)
+_MIN_SCORES = (0.45, 0.55, 0.65, 0.75, 0.85, 0.95)
+_COST_OF_BAD = 3
+"""In good translations."""
+_MAX_PAIRS = 2_000
+
+
+class Graded(NamedTuple):
+    """The system's own `score`, and the chrF that it earned."""
+
+    score: float
+    chrf: float
+
+
+_Outcomes = Mapping[str, Sequence[Graded | None]]
+
+
+def book_outcomes(
+    book: Phrasebook, pairs: Sequence[tuple[str, str]], parses: Sequence[Parse]
+) -> list[Graded | None]:
+    """Whatever their score. None where no example fits at all."""
+    best = (book.best(text, words) for (text, _), words in zip(pairs, parses, strict=True))
+    return [
+        Graded(found.score, sentence_chrf(found.translation, reference))
+        if found.translation and found.score is not None
+        else None
+        for found, (_, reference) in zip(best, pairs, strict=True)
+    ]
+
+
+class TranslationMemory:
+    """Gives the commonest translation of the example with the most characters in common."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        self._translations: dict[str, Counter[str]] = defaultdict(Counter)
+        for example in examples:
+            self._translations[_plain(example.source.text)][example.translation] += 1
+        self._sources = list(self._translations)
+
+    def nearest(self, text: str) -> tuple[str, float]:
+        """A translation, and the likeness of its source to `text`, from 0 to 1."""
+        source, likeness, _ = process.extractOne(_plain(text), self._sources, scorer=fuzz.ratio)
+        return self._translations[source].most_common(1)[0][0], likeness / 100
+
+
+def _plain(text: str) -> str:
+    return " ".join(spoken_words(text))
 
 
 class Quality(msgspec.Struct, frozen=True):
@@ -42,7 +98,7 @@ class SystemScores(msgspec.Struct, frozen=True):
     curve: list[Quality]
 
 
-class Evaluation(msgspec.Struct, frozen=True):
+class Comparison(msgspec.Struct, frozen=True):
     """`inputs` is `all`, `unseen` (no example has their words) or `misrecognised`."""
 
     inputs: str
@@ -52,10 +108,11 @@ class Evaluation(msgspec.Struct, frozen=True):
     systems: dict[str, SystemScores]
 
 
-def evaluate(
+def evaluate_phrasebook(
     book: Phrasebook, test: Pairs, parser: DependencyParser, heard: Sequence[str] | None = None
-) -> list[Evaluation]:
+) -> list[Comparison]:
     """With `heard`, a recognizer's transcript of each source sentence is translated instead."""
+    check_languages(test, book.contents.source, book.contents.target, "the test pairs")
     sources = [text for text, _ in test]
     book, texts = (book, sources) if heard is None else (book.for_speech(), heard)
     pairs = [(text, reference) for text, (_, reference) in zip(texts, test, strict=True)]
@@ -65,24 +122,25 @@ def evaluate(
         THESAURUS: book_outcomes(book.with_settings(fine_clustering=False), pairs, parses),
         MEMORY: [_remembered(memory, *pair) for pair in pairs],
     }
+    seen = HeldOut(example.source.text for example in book.contents.examples)
     subsets = {
         "all": list(range(len(test))),
-        "unseen": [at for at, text in enumerate(sources) if text not in memory],
+        "unseen": [at for at, text in enumerate(sources) if text not in seen],
         "misrecognised": [
             at for at, text in enumerate(sources) if spoken_words(text) != spoken_words(texts[at])
         ],
     }
     least = book.settings.min_score
     return [
-        Evaluation(name, len(rows), heard is not None, _compare(rows, outcomes, least))
+        Comparison(name, len(rows), heard is not None, _compare(rows, outcomes, least))
         for name, rows in subsets.items()
         if rows
     ]
 
 
-def _remembered(memory: TranslationMemory, text: str, reference: str) -> Outcome | None:
+def _remembered(memory: TranslationMemory, text: str, reference: str) -> Graded | None:
     translation, likeness = memory.nearest(text)
-    return Outcome(likeness, sentence_chrf(translation, reference)) if likeness else None
+    return Graded(likeness, sentence_chrf(translation, reference)) if likeness else None
 
 
 def _compare(rows: Sequence[int], outcomes: _Outcomes, least: float) -> dict[str, SystemScores]:
@@ -102,7 +160,7 @@ def _compare(rows: Sequence[int], outcomes: _Outcomes, least: float) -> dict[str
     }
 
 
-def _quality(outcomes: Sequence[Outcome], inputs: int) -> Quality:
+def _quality(outcomes: Sequence[Graded], inputs: int) -> Quality:
     scores = [outcome.chrf for outcome in outcomes]
     bands = [min(int(score * len(BANDS) / 100), len(BANDS) - 1) for score in scores]
     coverage = 100 * len(scores) / inputs
@@ -114,3 +172,27 @@ def _quality(outcomes: Sequence[Outcome], inputs: int) -> Quality:
         chrf=fmean(scores) if scores else None,
         bands=[100 * bands.count(band) / inputs for band in range(len(BANDS))],
     )
+
+
+def tune(book: Phrasebook, dev: Pairs, parser: DependencyParser) -> Phrasebook:
+    """Each threshold in turn takes the value with the most gain, and stays as it is on a tie."""
+    dev = random.Random(0).sample(dev, min(len(dev), _MAX_PAIRS))
+    parses = parser([text for text, _ in dev])
+    gain, book = _with_min_score(book, book_outcomes(book, dev, parses))
+    for name in ("class_threshold", "word_threshold"):
+        for value in sorted(set(_SIMILARITIES) - {getattr(book.settings, name)}):
+            trial = book.with_settings(**{name: value})
+            trial_gain, trial = _with_min_score(trial, book_outcomes(trial, dev, parses))
+            if trial_gain > gain:
+                gain, book = trial_gain, trial
+    _log.info("Tuned on %d pairs: %s", len(dev), book.settings.thresholds())
+    return book
+
+
+def _with_min_score(book: Phrasebook, outcomes: Sequence[Graded | None]) -> tuple[int, Phrasebook]:
+    def gain(least: float) -> int:
+        given = (outcome for outcome in outcomes if outcome and outcome.score >= least)
+        return sum(1 if outcome.chrf >= BAD_CHRF else -_COST_OF_BAD for outcome in given)
+
+    best = max((book.settings.min_score, *reversed(_MIN_SCORES)), key=gain)
+    return gain(best), book.with_min_score(best)

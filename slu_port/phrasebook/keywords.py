@@ -8,7 +8,7 @@ import regex
 
 from slu_port.core.tokens import normalise
 from slu_port.phrasebook.numbers import NUMERAL, in_digits, is_ordinal
-from slu_port.phrasebook.words import NO_HEAD, Parse, Word
+from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word
 
 _PUNCTUATION = regex.compile(r"[\p{P}--[%#&@]]+", regex.V1)
 _WORDING_POS = frozenset({"DET", "AUX", "INTJ", "PART"})

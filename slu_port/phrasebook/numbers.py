@@ -38,13 +38,21 @@ def bare_digits(numeral: str) -> str:
 def written_like(new: str, old: str, old_translated: str) -> str | None:
     """`new` as the example's translation writes `old`: after `3.40` as `3,40`, `5.25` is `5,25`.
 
-    None if the example does not show how, since `1,500` may mean one and a half to the reader.
+    None if the example does not show how, since `1,500` may mean one and a half to the reader,
+    and None for a number of another sort: a time is no count or price.
     """
     found = NUMERAL.findall(new)
     if len(found) != 1 or NUMERAL.sub("0", new) != NUMERAL.sub("0", old):
         return None
     separators = _SEPARATOR.findall(found[0])
     translated = _SEPARATOR.findall(old_translated)
+    if ":" in old and _is_one_o_clock(new) != _is_one_o_clock(old):
+        return None  # the words before it would have to agree
     if separators == _SEPARATOR.findall(old) and len(separators) == len(translated):
         return _SEPARATOR.sub(lambda _: translated.pop(0), found[0])
-    return found[0] if set(separators) <= {":"} else None
+    is_time = set(separators) == {":"} and ":" in old
+    return found[0] if is_time or not separators else None
+
+
+def _is_one_o_clock(time: str) -> bool:
+    return time.partition(":")[0].lstrip("0") == "1"

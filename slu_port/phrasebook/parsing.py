@@ -1,18 +1,42 @@
-"""Dependency parses, from spaCy or from a CoNLL-U file."""
+"""Dependency parses in the terms of Universal Dependencies, from spaCy or a CoNLL-U file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from slu_port.core.errors import MissingDependencyError, SettingsError
+import msgspec
+
+from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.extras import require
-from slu_port.core.files import StrPath
+from slu_port.core.files import StrPath, read_text
 from slu_port.core.languages import base_language
 from slu_port.core.progress import track
+from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
 from slu_port.formats.reading import stream_inputs
-from slu_port.phrasebook.conllu import ConlluParses, is_conllu
-from slu_port.phrasebook.words import NO_HEAD, DependencyParser, Parse, Word
+
+NO_HEAD = -1
+
+
+class Word(msgspec.Struct, frozen=True, gc=False):
+    """`head` is an index among the text's words, and `features` is as in CoNLL-U."""
+
+    form: str
+    lemma: str
+    pos: str
+    head: int = NO_HEAD
+    relation: str = ""
+    features: str = ""
+
+    def feature(self, name: str) -> str:
+        """The value of one feature, or an empty string."""
+        return f"|{self.features}".partition(f"|{name}=")[2].partition("|")[0]
+
+
+Parse = Sequence[Word]
+DependencyParser = Callable[[Sequence[str]], list[Parse]]
+"""Gives the words of each text."""
 
 
 def open_parser(name: StrPath | None, language: str) -> DependencyParser:
@@ -71,3 +95,69 @@ def _words(document: Any) -> Parse:
         )
         for token in document
     ]
+
+
+def is_conllu(path: Path) -> bool:
+    """Whether a file's name says that it holds parses."""
+    return path.suffix.lower() == ".conllu"
+
+
+class ConlluParses:
+    """Finds a text's parse by the `# text` comment, or else by the words. Spaces do not count."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._path = path
+        blocks = list(_read_blocks(path))
+        self.texts = [text for text, _ in blocks]
+        self._parses = {_key(text): words for text, words in [("", ()), *blocks]}
+
+    def __call__(self, texts: Sequence[str]) -> list[Parse]:
+        return [self._find(text) for text in texts]
+
+    def _find(self, text: str) -> Parse:
+        if (words := self._parses.get(_key(text))) is None:
+            raise CorpusError(
+                f"{self._path}: no parse of {text[:200]!r}; add one block that holds the whole "
+                "text, under the line '# text = ...'"
+            )
+        return words
+
+
+def _key(text: str) -> str:
+    return normalise("".join(text.split()))
+
+
+def _read_blocks(path: StrPath) -> Iterator[tuple[str, Parse]]:
+    import conllu
+    from conllu.exceptions import ParseException
+
+    as_written = {"feats": lambda cells, at: cells[at]}
+    number = 0
+    try:
+        for block in conllu.parse_incr(StringIO(read_text(path)), field_parsers=as_written):
+            # The other ids are those of contractions and empty nodes.
+            rows = [row for row in block if not isinstance(row["id"], tuple)]
+            place = f"{path}: sentence {number + 1}"
+            if words := [_word(row, n, len(rows), place) for n, row in enumerate(rows, 1)]:
+                yield block.metadata.get("text") or " ".join(word.form for word in words), words
+                number += 1
+    except (ParseException, ValueError) as error:
+        raise CorpusError(
+            f"{path}: sentence {number + 1}: {str(error)[:200]}; "
+            "CoNLL-U has ten columns, with tabs between them"
+        ) from None
+
+
+def _word(row: Mapping[str, Any], number: int, count: int, place: str) -> Word:
+    if row["id"] != number:
+        raise CorpusError(
+            f"{place}: word {number} has the id {row['id']}; number each sentence's words from 1, "
+            "and put an empty line between sentences"
+        )
+    if "deprel" not in row or row["head"] not in range(count + 1) or row["upos"] in ("", "_"):
+        raise CorpusError(
+            f"{place}: give word {number} a UPOS tag, a HEAD from 0 to {count} and a DEPREL"
+        )
+    form, pos, relation = row["form"], row["upos"].upper(), row["deprel"].lower()
+    lemma = form if row["lemma"] in ("", "_") else row["lemma"]
+    return Word(form, lemma, pos, row["head"] - 1, relation, row["feats"])

@@ -1,6 +1,6 @@
 """Choosing the example for one phrase, by its keywords' classes and dependencies."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
@@ -9,13 +9,12 @@ from typing import NamedTuple
 import msgspec
 from rapidfuzz.distance import Indel
 
-from slu_port.phrasebook.classes import KeywordClasses
+from slu_port.phrasebook.clustering import KeywordClasses, classes_in
 from slu_port.phrasebook.examples import Example
-from slu_port.phrasebook.index import ExampleIndex
 from slu_port.phrasebook.keywords import Keyword, without
 from slu_port.phrasebook.phrases import Phrase
-from slu_port.phrasebook.results import Match
-from slu_port.phrasebook.substitution import Substituter
+from slu_port.phrasebook.substitution import Substituter, Substitution
+from slu_port.phrasebook.thesaurus import Thesaurus
 from slu_port.phrasebook.wording import Wordings
 
 MAX_KEYWORDS = 60
@@ -27,6 +26,54 @@ _OTHER_HEAD = 0.85
 _DROPPED = 0.6
 _KEYWORDS_PER_DROP = 3
 _MAX_FILLED, _MAX_VOTERS = 30, 10
+
+
+class Match(msgspec.Struct, frozen=True):
+    """How one example gave the translation of an input, or of one of its sentences."""
+
+    translation: str
+    score: float
+    expression: str
+    example: str
+    example_translation: str
+    substitutions: list[Substitution]
+    dropped: list[str]
+
+
+class ExampleIndex:
+    """Keyed by the thesaurus's classes, which hold the fine ones under any thresholds."""
+
+    def __init__(self, examples: Sequence[Example], thesaurus: Thesaurus) -> None:
+        self._examples = examples
+        self._by_words: dict[str, list[Example]] = defaultdict(list)
+        self._by_keyword: dict[tuple[int, int, str], list[int]] = defaultdict(list)
+        for number, example in enumerate(examples):
+            self._by_words[example.source.said].append(example)
+            keywords = example.source.keywords
+            for at, (keyword, slot) in enumerate(zip(keywords, example.slots, strict=True)):
+                for key in _keys(keyword, classes_in(thesaurus, keyword) if slot else ()):
+                    self._by_keyword[len(keywords), at, key].append(number)
+
+    def same_words(self, phrase: Phrase) -> list[Example]:
+        """The examples that say just what the phrase says."""
+        return [e for e in self._by_words.get(phrase.said, ()) if e.reads_like(phrase)]
+
+    def candidates(self, keywords: Sequence[Keyword], classes: KeywordClasses) -> list[Example]:
+        """The examples that have, in each place, the same word or one of its thesaurus class."""
+        places = [
+            [self._by_keyword.get((len(keywords), at, key), ()) for key in _keys(k, classes.of(k))]
+            for at, k in enumerate(keywords)
+        ]
+        found: set[int] | None = None
+        for lists in sorted(places, key=lambda lists: sum(map(len, lists))):
+            found = set().union(*(lists if found is None else map(found.intersection, lists)))
+            if not found:
+                break
+        return [self._examples[number] for number in sorted(found or ())]
+
+
+def _keys(keyword: Keyword, classes: Sequence[str]) -> set[str]:
+    return {keyword.form, keyword.lemma, *(f"[{name}]" for name in classes)}
 
 
 class _Candidate(NamedTuple):
@@ -89,7 +136,7 @@ class Selector:
     def _candidates(self, phrase: Phrase, dropped: list[str]) -> Iterator[_Candidate]:
         wording, fits = phrase.placed_wording(), _Fits(self.classes, phrase.keywords)
         for example in self.index.candidates(phrase.keywords, self.classes):
-            if example.source.reads_like(phrase) and (score := fits.score(example)):
+            if example.reads_like(phrase) and (score := fits.score(example)):
                 score *= self.wordings.score(wording, example.source.placed_wording())
                 score *= INEXACT * _DROPPED ** len(dropped)
                 yield _Candidate(score, example, phrase.keywords, dropped)

@@ -1,19 +1,30 @@
 """An example's translation with the input's keywords put in."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import msgspec
+
 from slu_port.core.tokens import normalise
-from slu_port.phrasebook.agreement import Agreement
 from slu_port.phrasebook.examples import Companion, Example
 from slu_port.phrasebook.keywords import Keyword, Kind
-from slu_port.phrasebook.lexicon import Entry, KeywordLexicon, lower_first, same_stem
+from slu_port.phrasebook.lexicon import Agreement, Entry, KeywordLexicon, lower_first, same_stem
 from slu_port.phrasebook.numbers import NUMERAL, in_digits, written_like
-from slu_port.phrasebook.results import Substitution
+from slu_port.phrasebook.thesaurus import Thesaurus
 
 _DOUBTFUL = 0.7
 
 _Edits = dict[tuple[int, int], str]
+
+
+class Substitution(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A change to the example's translation. One made for agreement has no source words."""
+
+    old: str
+    new: str
+    old_source: str | None = None
+    new_source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,9 @@ class Substituter:
 
     lexicon: KeywordLexicon
     agreement: Agreement
+    thesaurus: Thesaurus
+    translated_classes: frozenset[str]
+    """Those of the names that the examples translate; see `translated_classes`."""
     language: str
 
     def fill(self, example: Example, keywords: Sequence[Keyword]) -> Filled | None:
@@ -61,13 +75,32 @@ class Substituter:
         entry = self.lexicon.translate(new)
         if new.kind is Kind.NUMBER and NUMERAL.search(new.form):
             return self._number(old, new, rendered, entry)
-        if new.kind is Kind.NAME and old.kind is Kind.NAME:
+        if old.kind is Kind.NAME:
             # Alone, an unknown name could be any unknown words.
-            can_copy = len(keywords) > 1 and not _is_common_word(old, rendered)
-            return _name(old, new, rendered, entry) if entry or can_copy else None
+            is_name = new.kind is Kind.NAME and (entry or len(keywords) > 1)
+            return self._name(old, new, rendered, entry) if is_name else None
         if entry and new.kind is Kind.NAME and normalise(entry.text) == new.form:
             return entry
         return entry and Entry(_cased_like(entry.text, rendered), entry.trust)
+
+    def _name(self, old: Keyword, new: Keyword, rendered: str, entry: Entry | None) -> Entry | None:
+        """A name is treated as the example treats its own, unless it is of another sort."""
+        olds, news = (set(self.thesaurus.get(name.lemma, ())) for name in (old, new))
+        akin = bool(olds & news)
+        translation = entry if entry and normalise(entry.text) != new.form else None
+        if normalise(rendered) == old.form:
+            # `London` is translated where `Boston` was kept, but `Brandy` is no drink here.
+            if translation and akin and not translation.text.islower():
+                return Entry(translation.text, translation.trust * _DOUBTFUL)
+            parts = (self.thesaurus.get(word, ()) for word in (new.lemma, *new.lemma.split()))
+            can_copy = akin or all(map(self.translated_classes.isdisjoint, parts))
+            return _copied(new, entry) if can_copy else None
+        if (olds or news) and not akin:
+            return None
+        if not translation and (olds or rendered.islower()) and not (entry and akin):
+            return None  # where `Sunday` becomes `domingo`, a copy will not do
+        text, trust = translation or _copied(new, entry)
+        return Entry(text, trust * _DOUBTFUL)
 
     def _number(
         self, old: Keyword, new: Keyword, rendered: str, entry: Entry | None
@@ -117,18 +150,23 @@ def _same_in_number(olds: Sequence[Keyword], news: Sequence[Keyword]) -> bool:
     )
 
 
-def _is_common_word(name: Keyword, rendered: str) -> bool:
-    """Where `Sunday` becomes `domingo`, a name needs a translation, and a copy will not do."""
-    return rendered.islower() and normalise(rendered) != name.form
+def translated_classes(examples: Iterable[Example], thesaurus: Thesaurus) -> frozenset[str]:
+    """The classes, such as days and months, whose names the examples translate more than keep."""
+    lead: Counter[str] = Counter()
+    for example in examples:
+        for keyword, slot in zip(example.source.keywords, example.slots, strict=True):
+            if slot and keyword.kind is Kind.NAME:
+                kept = normalise(example.rendered(slot)) == keyword.form
+                for name in thesaurus.get(keyword.lemma, ())[:1]:
+                    lead[name] += -1 if kept else 1
+    return frozenset(+lead)
 
 
-def _name(old: Keyword, new: Keyword, rendered: str, entry: Entry | None) -> Entry:
-    """Copied, unless the lexicon has it. Names that get translated may be of any sort."""
-    if entry is None or normalise(entry.text) == new.form:
-        unmarked = Entry(new.text.title(), 1.0 if entry else _DOUBTFUL)
-        entry = unmarked if new.text.islower() else Entry(new.text, 1.0)
-    copied = normalise(rendered) == old.form and normalise(entry.text) == new.form
-    return entry if copied else Entry(entry.text, entry.trust * _DOUBTFUL)
+def _copied(name: Keyword, entry: Entry | None) -> Entry:
+    if not name.text.islower():
+        return Entry(name.text, 1.0)
+    is_known = entry and normalise(entry.text) == name.form
+    return Entry(name.text.title(), 1.0 if is_known else _DOUBTFUL)
 
 
 def _cased_like(text: str, replaced: str) -> str:

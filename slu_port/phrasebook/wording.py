@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations, islice
-from math import prod
 
 import msgspec
 from rapidfuzz.distance import Indel
@@ -13,8 +12,29 @@ from slu_port.phrasebook.examples import Example
 
 Wording = frozenset[tuple[int, str]]
 
-_KEPT_BY_TAG = {"ART": 0.85, "INTJ": 0.85, "PART": 0.85}
-_KEPT_BY_OTHERS = 0.4  # `can` or `was` or `every` changes the meaning unless examples say not
+_KEPT_BY_FILLER = 0.85
+_KEPT_BY_OTHERS = 0.4  # `can` or `was` or `sorry` changes the meaning unless examples say not
+_FILLERS = (
+    *("ART", "PART to"),
+    *(
+        f"INTJ {word}"
+        for word in [
+            "please",
+            "well",
+            "oh",
+            "ah",
+            "uh",
+            "um",
+            "umm",
+            "er",
+            "erm",
+            "eh",
+            "hm",
+            "hmm",
+            "mm",
+        ]
+    ),
+)
 _MAX_COMPARED = 12
 
 
@@ -22,27 +42,51 @@ class Wordings(msgspec.Struct, frozen=True):
     """Learned from examples with the same keywords: how alike their translations stay."""
 
     kept: dict[str, float]
+    fillers: tuple[str, ...] = ("ART", "INTJ", "PART")
+    """The words, or whole tags, that an input may add or leave out."""
+    swaps_articles: bool = True
+    """Whether `a` may stand for `the` with no example that translates them alike."""
 
     @classmethod
     def learn(cls, examples: Iterable[Example]) -> "Wordings":
         """A difference that the examples show once counts as much as its default."""
+        unlearned = cls({}, _FILLERS, swaps_articles=False)
         likeness: dict[tuple[str, ...], list[float]] = defaultdict(list)
         for group in expressions(examples):
-            distinct = {example.source.placed_wording(): example for example in group}
-            for one, other in combinations(islice(distinct, _MAX_COMPARED), 2):
-                texts = (" ".join(spoken_words(distinct[w].translation)) for w in (one, other))
-                likeness[_difference(one, other)].append(Indel.normalized_similarity(*texts) ** 2)
-        return cls(
-            {
-                "|".join(words): round((sum(seen) + _default(words)) / (len(seen) + 1), 2)
-                for words, seen in likeness.items()
-            }
-        )
+            said: dict[Wording, list[str]] = defaultdict(list)
+            for example in group:
+                text = " ".join(spoken_words(example.translation))
+                said[example.source.placed_wording()].append(text)
+            for one, other in combinations(islice(said, _MAX_COMPARED), 2):
+                words = _difference(one, other)
+                if unlearned._are_fillers(words):
+                    alike = Indel.normalized_similarity(said[one][-1], said[other][-1]) ** 2
+                else:  # two letters can tell `is` from `was`
+                    alike = not set(said[one]).isdisjoint(said[other])
+                likeness[words].append(alike)
+        kept = {
+            "|".join(words): round((sum(seen) + unlearned._default(words)) / (len(seen) + 1), 2)
+            for words, seen in likeness.items()
+        }
+        return msgspec.structs.replace(unlearned, kept=kept)
 
     def score(self, one: Wording, other: Wording) -> float:
         """From 0 to 1, how much of a translation is likely to hold for both."""
         words = _difference(one, other)
-        return self.kept.get("|".join(words), _default(words))
+        if _moves_auxiliary(one, other):  # `i can pay` is not `could i pay`
+            return self._default(words)
+        return self.kept.get("|".join(words), self._default(words))
+
+    def _are_fillers(self, words: Sequence[str]) -> bool:
+        if not self.swaps_articles and {"ART Def", "ART Ind"} <= set(words):
+            return False
+        return all(w in self.fillers or w.partition(" ")[0] in self.fillers for w in words)
+
+    def _default(self, words: Sequence[str]) -> float:
+        if self._are_fillers(words):
+            return _KEPT_BY_FILLER ** len(words)
+        others = max(1, sum(not self._are_fillers([word]) for word in words))
+        return _KEPT_BY_OTHERS**others * _KEPT_BY_FILLER ** (len(words) - others)
 
 
 def expressions(examples: Iterable[Example]) -> list[list[Example]]:
@@ -58,5 +102,6 @@ def _difference(one: Wording, other: Wording) -> tuple[str, ...]:
     return tuple(sorted(word for _, word in one ^ other))
 
 
-def _default(words: Sequence[str]) -> float:
-    return prod(_KEPT_BY_TAG.get(word.partition(" ")[0], _KEPT_BY_OTHERS) for word in words)
+def _moves_auxiliary(one: Wording, other: Wording) -> bool:
+    first, second = ({at for at, word in side if word.startswith("AUX")} for side in (one, other))
+    return bool(first - second and second - first)

@@ -12,13 +12,12 @@ import statistics
 import time
 from pathlib import Path
 
+from slu_port.phrasebook.audio import speak_and_recognise
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.building import build_phrasebook, read_examples
-from slu_port.phrasebook.evaluation import evaluate
-from slu_port.phrasebook.hearing import speak_and_recognise
+from slu_port.phrasebook.evaluation import evaluate_phrasebook, tune
 from slu_port.phrasebook.parsing import open_parser
 from slu_port.phrasebook.thesaurus import read_thesaurus
-from slu_port.phrasebook.tuning import tune
 
 TIMED = 500
 RECOGNIZER, VOICE = "pocketsphinx:stock", "piper:en_US-ljspeech-medium"
@@ -76,10 +75,10 @@ def main():
     test, spacy = read_examples(folder / "test.tsv"), open_parser(None, "en")
     loaded = timed("load", lambda: Phrasebook.load(folder / "book"))
     print_latency(loaded, [text for text, _ in test[:TIMED]], spacy)
-    print_quality(evaluate(tuned, test, parses))
+    print_quality(evaluate_phrasebook(tuned, test, parses))
     if sample := random.Random(0).sample(test, arguments.speak):
         heard = speak_and_recognise([text for text, _ in sample], "en", RECOGNIZER, VOICE)
-        print_quality(evaluate(tuned, sample, spacy, heard))
+        print_quality(evaluate_phrasebook(tuned, sample, spacy, heard))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from slu_port.core.held_out import HeldOut
 from slu_port.core.tokens import spoken_words
 from slu_port.formats.tables.table import read_pairs, write_table
 from slu_port.phrasebook.parsing import open_parser
@@ -36,10 +37,12 @@ def dialogues(path):
 
 
 def bcontrast(folder):
-    """Every eighth training dialogue is dev, and the published dev set is test."""
+    """Dev is the new turns of every eighth training dialogue; the published dev set is test."""
     parts = {"train": [], "dev": []}
     for number, pairs in enumerate(dialogues(folder / "train.json")):
         parts["train" if number % DEV_EVERY else "dev"] += pairs
+    seen = HeldOut(source for source, _ in parts["train"])
+    parts["dev"] = [pair for pair in parts["dev"] if pair[0] not in seen]
     return parts | {"test": [pair for pairs in dialogues(folder / "dev.json") for pair in pairs]}
 
 

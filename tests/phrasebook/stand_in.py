@@ -2,7 +2,7 @@
 
 import re
 
-from slu_port.phrasebook.words import NO_HEAD, Word
+from slu_port.phrasebook.parsing import NO_HEAD, Word
 
 PAIRS = [
     ("I want a coffee.", "Quiero un café."),

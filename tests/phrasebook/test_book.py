@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError, ModelError
 from slu_port.phrasebook.book import Phrasebook
-from slu_port.phrasebook.building import build_phrasebook
-from slu_port.phrasebook.results import Substitution
+from slu_port.phrasebook.building import build_phrasebook, read_examples
+from slu_port.phrasebook.parsing import Word
+from slu_port.phrasebook.substitution import Substitution
 from slu_port.translators.registry import open_translator
 from tests.phrasebook.stand_in import PAIRS, THESAURUS, parse
 
@@ -46,6 +47,8 @@ def test_every_example_gets_its_own_translation_however_strict_the_threshold(boo
         ("I want 2 coffees.", "Quiero dos cafés."),
         ("I pay 12.75 euros.", "Pago 12,75 euros."),
         ("Call Zoë.", "Llame a Zoë."),
+        ("Call Cider.", "Llame a Cider."),
+        ("I want a Cider.", "Quiero una sidra."),
         ("Could I call?", "¿Puedo llamar?"),
         ("Okay, I want a beer. Call Anna.", "Vale. Quiero una cerveza. Llame a Anna."),
     ],
@@ -76,6 +79,15 @@ def test_new_sentences_are_made_from_examples(say, text, expected):
         "I want 1,500 beers.",  # could be read as one and a half
         "I want a coffee?",
         "No coffee.",
+        "no coffee",  # the example has a comma
+        "Call, Anna.",
+        "I like Cider.",  # may be a person
+        "I like Wine.",
+        "I want 8:30 beers.",
+        "I pay 8:30 euros.",
+        "I want the soup.",  # the example has `a`
+        "thanks I want a beer",
+        "i can call",
         "Must I pay?",
         "I want a beer. The giraffe sleeps.",
     ],
@@ -112,6 +124,62 @@ def test_a_name_is_not_copied_into_the_place_of_a_common_word():
     book = build_phrasebook(pairs, "en", "es", parse, {}, glossary=glossary)
     known, unknown = book.translate(["I like Friday.", "I like Monday."], parse)
     assert (known.translation, unknown.translation) == ("Me gusta el viernes.", None)
+
+
+def test_a_name_stands_only_for_one_of_its_own_sort():
+    days = dict.fromkeys(("sunday", "friday", "march"), ("time",))
+    thesaurus = {**days, "brandy": ("drink",), "oslo": ("city",), "london": ("city",)}
+    glossary = {"friday": "Freitag", "sunday": "Sonntag", "brandy": "Weinbrand", "london": "Londen"}
+    pairs = [
+        ("I like Sunday.", "Ich mag Sonntag."),
+        ("Call Anna.", "Ruf Anna an."),
+        ("Check Oslo.", "Prüfe Oslo."),
+    ]
+    book = build_phrasebook(pairs, "en", "de", parse, thesaurus, glossary=glossary)
+    expected = {
+        "I like Friday.": "Ich mag Freitag.",
+        "Call Brandy.": "Ruf Brandy an.",
+        "Call London.": "Ruf London an.",
+        "Check London.": "Prüfe Londen.",
+        **dict.fromkeys(["I like March.", "I like Anna.", "I like Brandy.", "Call March."]),
+    }
+    assert {r.text: r.translation for r in book.translate(list(expected), parse)} == expected
+
+
+def test_a_question_is_no_statement_when_the_parser_keeps_the_stop_in_its_word():
+    def keeps_stops(texts):
+        return [[Word("No.", "no.", "NOUN")] if t == "No." else parse([t])[0] for t in texts]
+
+    book = build_phrasebook([("No.", "No.")], "en", "es", keeps_stops, {})
+    assert [r.translation for r in book.translate(["No.", "No?"], keeps_stops)] == ["No.", None]
+
+
+def test_translations_that_differ_by_a_letter_do_not_make_two_wordings_one():
+    pairs = [("I can pay.", "Yo sí puedo pagar."), ("I could pay.", "Yo sí pude pagar.")]
+    book = build_phrasebook([*pairs, ("I can call.", "Puedo llamar.")], "en", "es", parse, {})
+    assert book.translate(["I could call."], parse)[0].translation is None
+
+
+def test_a_noun_unlike_any_example_takes_the_article_that_goes_with_most_endings():
+    thesaurus, glossary = {**THESAURUS, "brandy": ("liquid",)}, {"brandy": "coñac"}
+    pairs = [pair for pair in PAIRS if not pair[0].startswith("I want a coffee")]
+    pairs.append(("Check a wine.", "Revise un vino."))
+    book = build_phrasebook(pairs, "en", "es", parse, thesaurus, glossary=glossary)
+    assert book.translate(["I want a brandy."], parse)[0].translation == "Quiero un coñac."
+
+
+def test_examples_that_repeat_dev_are_left_out_and_counted(caplog):
+    book = build_phrasebook(PAIRS, "en", "es", parse, {}, dev=[("call anna", "Llame a Anna.")])
+    assert f"1 of the {len(PAIRS)} rows of the examples repeat" in caplog.text
+    assert book.translate(["Call Anna."], parse)[0].translation is None
+    with pytest.raises(CorpusError, match="every example is in the dev set"):
+        build_phrasebook(PAIRS, "en", "es", parse, {}, dev=PAIRS)
+
+
+def test_pairs_with_their_sides_swapped_are_refused():
+    pairs = read_examples(Path(__file__).parents[2] / "corpora/restaurant/en-es.train.tsv")
+    with pytest.raises(CorpusError, match="source side: this text is in en, where es is needed"):
+        build_phrasebook(pairs, "es", "en", parse, {})
 
 
 @given(st.integers(4, 10**12))

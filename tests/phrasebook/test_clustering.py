@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slu_port.phrasebook.clustering import cluster, fine_thesaurus
-from slu_port.phrasebook.dependencies import Dependencies
+from slu_port.phrasebook.clustering import Dependencies, PhrasebookSettings, cluster, fine_thesaurus
 from slu_port.phrasebook.keywords import find_keywords
-from slu_port.phrasebook.settings import PhrasebookSettings
 from tests.phrasebook.stand_in import parse
 
 SHARES = Dependencies(

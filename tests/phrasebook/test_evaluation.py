@@ -1,8 +1,7 @@
 import msgspec
 
-from slu_port.phrasebook import hearing
-from slu_port.phrasebook.evaluation import FINE, MEMORY, THESAURUS, evaluate
-from slu_port.phrasebook.tuning import tune
+from slu_port.phrasebook import audio
+from slu_port.phrasebook.evaluation import FINE, MEMORY, THESAURUS, evaluate_phrasebook, tune
 from slu_port.speech.protocol import Hypothesis
 from tests.phrasebook.stand_in import parse
 
@@ -15,7 +14,7 @@ TEST = [
 
 
 def test_systems_are_compared_at_their_own_coverage_and_at_that_of_fine_clustering(book):
-    everything, unseen = evaluate(book, TEST, parse)
+    everything, unseen = evaluate_phrasebook(book, TEST, parse)
     fine, thesaurus, memory = (everything.systems[name] for name in (FINE, THESAURUS, MEMORY))
     assert (fine.own.rejection, fine.own.bad, fine.own.bands) == (50, 0, [0, 0, 0, 0, 50])
     assert (thesaurus.own.rejection, thesaurus.own.bad) == (25, 1)
@@ -25,14 +24,16 @@ def test_systems_are_compared_at_their_own_coverage_and_at_that_of_fine_clusteri
 
 
 def test_transcripts_are_translated_and_the_wrong_ones_are_also_scored_apart(book):
-    *_, wrong = evaluate(book, TEST[:2], parse, ["i want a beer giraffe", "call bartholomew"])
+    *_, wrong = evaluate_phrasebook(
+        book, TEST[:2], parse, ["i want a beer giraffe", "call bartholomew"]
+    )
     assert (wrong.inputs, wrong.count, wrong.spoken) == ("misrecognised", 1, True)
     assert wrong.systems[FINE].own.chrf == 100
 
 
 def test_tuning_declines_what_dev_shows_to_be_bad_and_keeps_the_defaults_otherwise(book):
     assert tune(book, TEST[:2], parse).settings == book.settings
-    bad = ("I want the soup, please.", "Tráigame remolacha hervida.")
+    bad = ("I want a cider.", "Tráigame remolacha hervida.")
     tuned = tune(book, [*TEST[:2], bad], parse)
     results = tuned.translate([TEST[1][0], bad[0]], parse)
     assert [result.translation for result in results] == [TEST[1][1], None]
@@ -48,12 +49,12 @@ def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path,
         def hear(self, samples):
             return [Hypothesis("i want a cider giraffe", 0.0)]
 
-    monkeypatch.setattr(hearing, "open_recognizer", lambda *_: Listener())
-    (transcript,) = hearing.speak_and_recognise(["hello"], "en", "", "espeak:en")
+    monkeypatch.setattr(audio, "open_recognizer", lambda *_: Listener())
+    (transcript,) = audio.speak_and_recognise(["hello"], "en", "", "espeak:en")
     assert transcript == "i want a cider giraffe"
     (damaged := tmp_path / "\udce9-damaged.wav").write_bytes(b"RIFF")
     paths = [*synthesise(["hello"], open_voice("espeak:en", "en")), damaged]
-    good, bad = hearing.translate_audio(book, paths, "", parse)
+    good, bad = audio.translate_audio(book, paths, "", parse)
     assert (good.id, good.translation) == (str(paths[0]), "Quiero una sidra.")
     assert bad.translation is None and "damaged.wav" in bad.declined
     assert msgspec.json.encode(bad).count(b"?-damaged.wav") == 2  # its name is not UTF-8

@@ -6,14 +6,12 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.extras import installed
-from slu_port.phrasebook import wordnet
+from slu_port.phrasebook import thesaurus
 from slu_port.phrasebook.building import build_phrasebook, read_examples
-from slu_port.phrasebook.conllu import ConlluParses
 from slu_port.phrasebook.keywords import Kind, find_keywords
 from slu_port.phrasebook.lexicon import read_glossary
-from slu_port.phrasebook.parsing import open_parser
+from slu_port.phrasebook.parsing import NO_HEAD, ConlluParses, open_parser
 from slu_port.phrasebook.thesaurus import read_thesaurus
-from slu_port.phrasebook.words import NO_HEAD
 
 UNIVERSAL = """# sent_id = 1
 # text = Ann Lee doesn't want orange juice.
@@ -48,14 +46,15 @@ def test_universal_dependencies_give_keywords_with_their_heads(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("1 a a X", "4 columns"),
+        ("1 a a X", "a DEPREL"),
+        ("one a a X _ _ 0 root _ _", "ten columns"),
         ("2 a a X _ _ 0 root _ _", "word 1 has the id"),
         ("1 a a X _ _ 9 root _ _", "HEAD from 0 to 1"),
         ("1 a a _ _ _ 0 root _ _", "UPOS"),
     ],
 )
 def test_a_faulty_line_is_named(tmp_path, line, message):
-    with pytest.raises(CorpusError, match=f"conllu:2: .*{message}"):
+    with pytest.raises(CorpusError, match=f"conllu: sentence 1: .*{message}"):
         ConlluParses(written(tmp_path, f"# text = a\n{line}\n"))
 
 
@@ -90,7 +89,7 @@ def test_half_a_lexicon_entry_is_refused(tmp_path):
 
 
 def test_a_missing_thesaurus_gets_the_command_that_installs_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(wordnet, "DEBIAN_FOLDER", tmp_path)
+    monkeypatch.setattr(thesaurus, "DEBIAN_FOLDER", tmp_path)
     with pytest.raises(MissingDependencyError, match="apt-get install wordnet-base"):
         read_thesaurus(None, "en")
     with pytest.raises(SettingsError, match="--thesaurus"):
@@ -122,6 +121,15 @@ def test_the_bundled_phrasebook_generalises_with_spacy_and_wordnet(english):
         "I'd like a cold cider.": "Quisiera una sidra fría.",
         "The lemonade is cold.": "La limonada está fría.",
         "I would like a decaf coffee.": None,
+        "My name is Brandy.": "Me llamo Brandy.",
+        "I have a reservation for Tuesday.": "Tengo una reserva para el martes.",
+        "I have a reservation at 9:15.": "Tengo una reserva a las 9:15.",
+        "I have a reservation at 1:30.": None,
+        "I have a reservation for Anna.": None,
+        "The reservation is for Christmas.": None,
+        "Do you have a table for 8:30?": None,
+        "No?": None,
+        "Sorry, the soup is cold.": None,
         "The beers are warm.": None,
         "I would like a bicycle.": None,
     }

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from slu_port.core.files import StrPath
-from slu_port.phrasebook.book import Phrasebook
-from slu_port.phrasebook.results import Translation
-from slu_port.phrasebook.words import DependencyParser
+from slu_port.phrasebook.book import Phrasebook, Translation
+from slu_port.phrasebook.parsing import DependencyParser
 from slu_port.speech.protocol import Heard, encodable
 from slu_port.speech.recognition import Remembering, open_recognizer, recognise
 from slu_port.speech.synthesis import synthesise
