@@ -131,3 +131,16 @@ def test_the_stream_format_reads_back_what_it_wrote(words):
 
 def test_a_segment_that_comes_back_with_another_number_is_no_translation():
     assert stream.decode(b"hola .[][#6]", 7) is None
+
+
+@real
+@pytest.mark.parametrize("route", ["eng-spa", "en-gl+gl-es"])
+def test_unknown_words_times_and_spellings_cross_whole(route):
+    texts = ["goodnight", "at 10 am", "at five am", "at 9 PM", "me @ home", "Can YouTube talk?"]
+    *answers, one = open_translator(f"apertium:{route}", "en", "es").translate(
+        [*texts, "which one am i"]
+    )
+    assert answers[:4] == ["goodnight", "en 10 am", "en cinco am", "en 9 PM"]
+    assert "@" in answers[4]
+    assert answers[5].lower().count("youtube") == 1
+    assert "am" not in one.split()

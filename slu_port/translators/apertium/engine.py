@@ -8,14 +8,18 @@ from pathlib import Path
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.apertium import stream
-from slu_port.translators.apertium.capitals import restore_capitals
 from slu_port.translators.apertium.modes import PACKAGES, install_command, installed_modes
 from slu_port.translators.apertium.pipeline import read_stages, run_stages
-from slu_port.translators.apertium.repairs import keep_suffixes, part_words
+from slu_port.translators.apertium.repairs import (
+    keep_units,
+    part_words,
+    restore_capitals,
+    without_notation,
+)
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.protocol import Marked
 
-_REVISION = 1  # raise it when a change to what we send or mend changes the translations
+_REVISION = 2  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
 
 
@@ -48,7 +52,8 @@ class Apertium(Engine):
         transfer = list(takewhile(_BEFORE_GENERATOR.__ne__, rest))
         sentences = restore_capitals(batch, analyser)
         segments = [stream.encode(sentence, index) for index, sentence in enumerate(sentences)]
-        analyses = list(map(keep_suffixes, run_stages([analyser], segments)))
-        units = list(map(part_words, (text for text, _ in batch), run_stages(transfer, analyses)))
-        outputs = run_stages(rest[len(transfer) :], units)
+        analyses = list(map(keep_units, run_stages([analyser], segments)))
+        texts = [text for text, _ in batch]
+        units = list(map(part_words, texts, run_stages(transfer, analyses)))
+        outputs = map(without_notation, texts, run_stages(rest[len(transfer) :], units))
         return [stream.decode(output, index) for index, output in enumerate(outputs)]

@@ -1,25 +1,70 @@
-"""Mending the stream between stages, where a word is a unit such as `^am/be<vbser>$`."""
+"""Mending what goes to Apertium's stages, where a word is a unit such as `^am/be<vbser>$`."""
+
+from collections.abc import Sequence
 
 import regex
 
+from slu_port.translators.apertium.pipeline import run_stage
+from slu_port.translators.apertium.programs import Command
+from slu_port.translators.protocol import Marked
+
+_WORD = regex.compile(r"\p{L}+")
+_KNOWN_WORD = regex.compile(rb"\^[^/]*/[^*$][^$]*\$\s*")
 _BOUND_BLANKS = r"(?:\[\[[^\]]*\]\])*"
 _NUMBER_AND_SUFFIX = regex.compile(
     rf"(\^\d[\d.,:]*/[^$]*\${_BOUND_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$"
+)
+# "Which one am I" holds no time.
+_NUMBER_AND_HALF_OF_DAY = regex.compile(
+    rf"(?<!\^one/[^$]*(?=<num>[^$]*\$ \^am/[^$]*\$ \^i/))"
+    rf"(<num>[^$]*\${_BOUND_BLANKS} {_BOUND_BLANKS})\^([ap]m)/[^$]*\$",
+    regex.IGNORECASE,
 )
 _HYPHENATED = regex.compile(r"\w-\w")
 # Parts of a compound and enclitic pronouns touch their neighbour on purpose.
 _TOUCHING_WORDS = regex.compile(
     rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={_BOUND_BLANKS}\^(?![^$]*<enc>)\*?\w)"
 )
+_OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
+_NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
 
 
-def keep_suffixes(analysis: bytes) -> bytes:
-    """A few letters that touch a number become an unknown word, so `10am` is not `10soy`.
+def restore_capitals(sentences: Sequence[Marked], analyser: Command) -> list[Marked]:
+    """In lower-case sentences, give `i`, `monday` and `uk` the capitals that they are known by."""
+    words = set(_WORD.findall(" ".join(text for text, _ in sentences if text.islower())))
+    spellings = _known_spellings(sorted(words), analyser) if words else {}
 
-    What the analyser knows in one piece, such as `3rd`, is still translated.
+    def respelt(text: str) -> str:
+        return _WORD.sub(lambda word: spellings.get(word[0], word[0]), text, concurrent=False)
+
+    return [Marked(respelt(text) if text.islower() else text, marks) for text, marks in sentences]
+
+
+def _known_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
+    forms = [(word, word.capitalize(), word.upper()) for word in words]
+    analyses = iter(run_stage(analyser, [f"{f} ".encode() for three in forms for f in three]))
+    spellings = {}
+    for word, capitalised, upper in forms:
+        as_given, as_name, as_acronym = (next(analyses) for _ in range(3))
+        if b"/*" not in as_given or len(upper) != len(word):
+            continue
+        if _KNOWN_WORD.fullmatch(as_name):
+            spellings[word] = capitalised
+        # Some pairs take any few capitals for an acronym, and so read GOODNIGHT as two nouns.
+        elif _KNOWN_WORD.fullmatch(as_acronym) and b"<np>" in as_acronym:
+            spellings[word] = upper
+    return spellings
+
+
+def keep_units(analysis: bytes) -> bytes:
+    """A few letters that touch a number become an unknown word, and so do `am` and `pm` after one.
+
+    Otherwise `10 am` is `10 soy`. What the analyser knows in one piece, as `3rd`, is translated.
     """
     units = analysis.decode(errors="replace")
-    return _NUMBER_AND_SUFFIX.sub(r"\1^\2/*\2$", units, concurrent=False).encode()
+    for pattern in (_NUMBER_AND_SUFFIX, _NUMBER_AND_HALF_OF_DAY):
+        units = pattern.sub(r"\1^\2/*\2$", units, concurrent=False)
+    return units.encode()
 
 
 def part_words(source: str, transferred: bytes) -> bytes:
@@ -27,3 +72,13 @@ def part_words(source: str, transferred: bytes) -> bytes:
     if not _HYPHENATED.search(source, concurrent=False):
         return transferred
     return _TOUCHING_WORDS.sub(r"\g<0> ", transferred.decode(errors="replace")).encode()
+
+
+def without_notation(source: str, generated: bytes) -> bytes:
+    """A generator writes every spelling, `YouTube/Youtube`, and `#dar+me` for a form it lacks."""
+    text = generated.decode(errors="replace")
+    if "/" in text and "/" not in source:
+        text = _OTHER_SPELLING.sub("", text, concurrent=False)
+    if "+" in text and "+" not in source:
+        text = _NOT_GENERATED.sub(lambda words: words[1].replace("+", " "), text, concurrent=False)
+    return text.encode()

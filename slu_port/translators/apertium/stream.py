@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from slu_port.translators.marks import Piece, from_pieces, to_pieces
 from slu_port.translators.protocol import Marked
 
-_RESERVED = re.compile(r"[\[\]^$/<>@\\{}]")
-_TILDE = "\ue07e"  # escaped or not, the post-generator deletes a real one
+_RESERVED = re.compile(r"[\[\]^$/<>\\{}]")
+# Even when escaped, a post-generator deletes `~`, and a generator may turn `@` into `<sent>`.
+_DISGUISED = str.maketrans("~@", "\ue07e\ue040")
+_UNDISGUISED = {disguise: real for real, disguise in _DISGUISED.items()}
 _CONTROL = re.compile(r"[\s\x00-\x1f\x7f\ufffe\uffff]+")
 # A full stop keeps rules from reaching into the next segment. Unspaced, it makes "no" "Núm.".
 _ENDING = " .[][#{}]"
@@ -19,7 +21,7 @@ _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 def escape(text: str) -> str:
     """Text that no stage reads as syntax."""
     text = _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).replace("’", "'")
-    return _RESERVED.sub(r"\\\g<0>", text).replace("~", _TILDE)
+    return _RESERVED.sub(r"\\\g<0>", text.translate(_DISGUISED))
 
 
 def encode(sentence: Marked, index: int) -> bytes:
@@ -35,7 +37,7 @@ def decode(segment: bytes, index: int) -> Marked | None:
     text, _, number = segment.decode(errors="replace").rpartition("[][#")
     if number.rstrip() != f"{index}]":
         return None
-    return from_pieces(_pieces(text.replace(_TILDE, "~").rstrip().removesuffix(".")))
+    return from_pieces(_pieces(text.translate(_UNDISGUISED).rstrip().removesuffix(".")))
 
 
 def _bound(piece: Piece) -> str:
