@@ -1,8 +1,13 @@
+import os
 import subprocess
 import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.encoders import TINY_ENCODER, tiny_encoder  # noqa: F401
+
+os.environ["SLU_PORT_ENCODER"] = str(TINY_ENCODER)  # no test downloads a model
 
 settings.register_profile(
     "seeded",

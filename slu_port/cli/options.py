@@ -38,3 +38,11 @@ Replace = Annotated[
         "--replace", metavar="LABEL=FILE", help="Use the local values in FILE, one a line."
     ),
 ]
+KeepWord = Annotated[
+    list[str] | None,
+    typer.Option("--keep-word", metavar="WORD", help="Never translate this word; repeat for more."),
+]
+Glossary = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of terms and their required translations."),
+]

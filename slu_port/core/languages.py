@@ -9,6 +9,7 @@ from slu_port.core.errors import CorpusError, SettingsError
 
 _MIN_JUDGED_CHARS, _MIN_JUDGED_TEXTS, _SAMPLE = 12, 10, 300
 _SURE_SHARE, _STRAY_SHARE = 0.7, 0.08
+_SURE_LEAD = 15.0  # nats
 # On short texts the identifier cannot tell these apart.
 _TOO_ALIKE = [
     *({"no", "nb", "nn", "da"}, {"hr", "bs", "sr"}, {"id", "ms"}, {"xh", "zu"}),
@@ -64,3 +65,10 @@ def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE)
+
+
+def is_in(text: str, language: str, rather_than: str) -> bool:
+    """Whether one text is beyond doubt in `language`, given that it is in one of the two."""
+    scores = dict(_identifier().rank(text.lower()))
+    own, other = (scores.get(base_language(code)) for code in (language, rather_than))
+    return own is not None and other is not None and own - other > _SURE_LEAD
