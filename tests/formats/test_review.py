@@ -1,96 +1,281 @@
+import os
+import shutil
+from pathlib import Path
+
 import openpyxl
 import pytest
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus, Resources
-from slu_port.core.errors import CorpusError
+from slu_port.core.errors import CorpusError, OutputError
+from slu_port.core.utterance import Utterance
+from slu_port.core.written import publishing
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.sheets.dev import (
-    dev_sheet_sources,
+    filled_dev_sheets,
     pick_dev_rows,
-    without_dev_sources,
-    write_dev_sheet,
+    read_dev_sheet,
+    stage_dev_sheet,
 )
-from slu_port.formats.sheets.review import ReviewRow, corrected_rows, write_review
-from slu_port.formats.tables.table import read_table, write_table
+from slu_port.formats.sheets.folder import Languages
+from slu_port.formats.sheets.items import Item, with_stable_ids
+from slu_port.formats.sheets.loop import read_review
+from slu_port.formats.tables.table import write_table
+
+STORED = Path(__file__).parent.parent / "stored" / "0.2.0"
+SPANISH, CATALAN = Languages("en", "es"), Languages("en", "ca")
 
 
 def row(markup, id=None, intent="x"):
     return replace(parse_markup(markup), id=id, intent=intent)
 
 
-def edit(path, **cells):
-    book = openpyxl.load_workbook(path)
-    for name, value in cells.items():
-        book.active[name] = value
-    book.save(path)
+def said(source, draft="?", trust=0.5, intent="x"):
+    return Item("utterance", row(source, "1", intent), draft=row(draft), trust=trust)
+
+
+def plain(kind, source, draft, place):
+    return Item(kind, Utterance(text=source), place, Utterance(text=draft), 0.9)
+
+
+BANK = said("my [bank](account)", "mi [orilla](account:bank)", 0.2)
+HELLO = said("hello there", "hola allí", 0.9)
+GREET = plain("response", "Hi {name}!\nSee [this](url).", "¡Hola {name}!\nVea [esto](url).", "hi")
+CARD = plain("synonym", "credit card", "carta de crédito", "credit")
+ITEMS = [HELLO, BANK, CARD, GREET]
+
+
+def read(out, items=ITEMS, languages=SPANISH):
+    return read_review(out, languages, items, {"account"})
+
+
+def port(out, items=ITEMS, languages=SPANISH):
+    review = read(out, items, languages)
+    with publishing(out) as staged:
+        name = review.write(staged, items)
+    return name and out / name
 
 
 def column(path, name):
-    return [line[name] for line in read_table(path, ["source"], [name])]
+    header, *rows = openpyxl.load_workbook(path).active.values
+    return [cells[header.index(name)] for cells in rows]
 
 
-BANK, HELLO = row("my [bank](account)", "1"), row("hello", "2")
-SOURCE = Corpus((BANK, HELLO), resources=Resources(closed_labels=frozenset({"account"})))
-ROWS = [
-    ReviewRow(HELLO, row("hola"), 0.9, "a"),
-    ReviewRow(HELLO, row("hola"), 0.95, "b"),
-    ReviewRow(BANK, row("mi [orilla](account)"), 0.2, "a"),
-]
-MANY = Corpus(tuple(row(f"w{n} [{n}](n)", str(n), "ab"[n % 4 == 0]) for n in range(40)))
+def edit(path, source, **cells):
+    """Type in the row of an item, or in the row of this number."""
+    number = source
+    if isinstance(source, Item):
+        number = column(path, "source").index(source.cell(source.source)) + 2
+    book = openpyxl.load_workbook(path)
+    header = [cell.value for cell in book.active[1]]
+    for name, value in cells.items():
+        book.active.cell(number, header.index(name) + 1).value = value
+    book.save(path)
+
+
+def keep_columns(path, *names):
+    book = openpyxl.load_workbook(path)
+    for cell in reversed(book.active[1]):
+        if cell.value not in names:
+            book.active.delete_cols(cell.column)
+    book.save(path)
+
+
+def outcome(out, item, items=ITEMS):
+    verdict = read(out, items).verdict(item)
+    return verdict and (verdict.decision, *(each.text for each in verdict.rows))
 
 
 @pytest.fixture
 def sheet(tmp_path):
-    return write_review(tmp_path / "review.xlsx", ROWS)
+    return port(tmp_path)
 
 
-def test_the_least_trusted_come_first_and_an_untouched_sheet_is_renewed(sheet):
-    assert column(sheet, "translation") == ["mi [orilla](account)", "hola"]
-    assert corrected_rows(sheet, SOURCE) == []
-    assert write_review(sheet, ROWS[:1]) == sheet
-    assert column(sheet, "source") == ["hello"]
+def test_responses_come_first_then_synonyms_then_doubtful_utterances(sheet):
+    drafts = [GREET.draft.text, "carta de crédito", "mi [orilla](account)", "hola allí"]
+    assert column(sheet, "translation") == drafts
+    assert column(sheet, "intent") == ["hi", "credit", "x", "x"]
+    assert port(sheet.parent, [HELLO]) == sheet
+    assert column(sheet, "source") == ["hello there"]
 
 
-@pytest.mark.parametrize("cell", ["C2", "B2"], ids=["correction column", "typed over"])
-def test_a_correction_follows_its_source_text_and_keeps_its_value(sheet, cell):
-    edit(sheet, **{cell: "mi [banco](account)"})
-    moved = Corpus((HELLO, replace(BANK, id="9", intent="y")), resources=SOURCE.resources)
-    assert corrected_rows(sheet, moved) == [row("mi [banco](account:bank)", "9", "y")]
-
-
-def test_reruns_never_touch_an_edited_sheet_and_keep_every_correction(sheet):
-    edit(sheet, C2="mi [banco](account)")
-    before = sheet.read_bytes()
-    second = write_review(sheet, ROWS)
-    assert (second.name, column(second, "source")) == ("review.2.xlsx", ["hello"])
-    edit(second, C2="buenas")
-    assert [r.text for r in corrected_rows(sheet, Corpus((HELLO,)))] == ["buenas"]
-    assert write_review(sheet, ROWS[:1]).name == "review.3.xlsx"
-    assert [r.text for r in corrected_rows(sheet, SOURCE)] == ["mi banco", "buenas"]
-    assert sheet.read_bytes() == before
-
-
-def test_a_note_alone_protects_a_sheet(sheet):
-    edit(sheet, H2="ask Ana")
-    assert write_review(sheet, ROWS) != sheet
-    assert corrected_rows(sheet, SOURCE) == []
-
-
-def test_a_sheet_saved_as_csv_counts(sheet):
-    write_table(sheet.with_suffix(".csv"), ["Source", "Correction"], [["hello", "buenas"]])
-    assert [r.text for r in corrected_rows(sheet, SOURCE)] == ["buenas"]
+def test_equally_doubtful_utterances_are_spread_over_intents(tmp_path):
+    items = [said(f"{intent} {n}", intent=intent) for intent in "abc" for n in range(3)]
+    assert column(port(tmp_path, items), "intent") == list("abcabcabc")
 
 
 @pytest.mark.parametrize(
-    ("typed", "message"),
-    [("mi banco", "marks none"), ("[banco](acount)", "no label acount"), ("[a](b", "broken")],
+    ("cells", "expected"),
+    [
+        ({"verdict": "OK"}, ("approved", "hola allí")),
+        ({"correction": "ok"}, ("approved", "hola allí")),
+        ({"correction": '"ok"'}, ("corrected", "ok")),
+        ({"correction": "hola"}, ("corrected", "hola")),
+        ({"translation": "hola"}, ("corrected", "hola")),
+        ({"translation": "hola", "correction": "ok"}, ("corrected", "hola")),
+        ({"translation": None, "correction": "hola"}, ("corrected", "hola")),
+        ({"variants": "ey\nbuenas | hola"}, ("approved", "hola allí", "ey", "buenas", "hola")),
+        ({"correction": "hola\ney", "variants": "buenas"}, ("corrected", "hola", "ey", "buenas")),
+        ({"translation": None}, ("rejected",)),
+        ({"translation": "DELETE"}, ("rejected",)),
+        ({"correction": "Delete"}, ("rejected",)),
+        ({"correction": "hola", "verdict": "delete"}, ("rejected",)),
+        ({"trust": "ask Ana"}, None),
+    ],
 )
-def test_a_faulty_correction_is_named_by_its_row(sheet, typed, message):
-    edit(sheet, C2=typed)
-    with pytest.raises(CorpusError, match=rf"review\.xlsx:2: .*{message}"):
-        corrected_rows(sheet, SOURCE)
+def test_a_reviewer_approves_corrects_adds_or_rejects(sheet, cells, expected):
+    edit(sheet, HELLO, **cells)
+    before = sheet.read_bytes()
+    assert outcome(sheet.parent, HELLO) == expected
+    second = port(sheet.parent)
+    assert (second.name, sheet.read_bytes()) == ("review.2.xlsx", before)
+    assert ("hello there" in column(second, "source")) == (expected is None)
+
+
+def test_an_approval_is_of_the_draft_that_was_seen_with_its_values(sheet):
+    edit(sheet, BANK, verdict="ok")
+    now = replace(BANK, source=replace(BANK.source, id="9"), draft=row("otra"))
+    assert read(sheet.parent, [now]).verdict(now).rows == (row("mi [orilla](account:bank)", "9"),)
+
+
+def test_nothing_left_to_review_writes_no_sheet_but_a_rejected_response_is_asked_again(tmp_path):
+    sheet = port(tmp_path, [GREET])
+    edit(sheet, GREET, verdict="delete")
+    second = port(tmp_path, [GREET])
+    edit(second, GREET, correction="¡Buenas {name}!\nMira [esto](url).")
+    os.utime(second, (0, 0))
+    assert outcome(tmp_path, GREET) == ("corrected", "¡Buenas {name}!\nMira [esto](url).")
+    assert port(tmp_path, [GREET]) is None
+
+
+@pytest.mark.parametrize("name", ["review (1).xlsx", "final.XLSX", "Ana.csv", "ana.txt"])
+@pytest.mark.parametrize("typed_in", ["correction", "translation"])
+def test_a_sheet_is_known_by_its_content_with_other_columns_deleted(sheet, name, typed_in):
+    copy = Path(shutil.copy(sheet, sheet.parent.parent / f"{sheet.parent.name}.xlsx"))
+    edit(copy, BANK, **{typed_in: "mi [banco](account)"})
+    keep_columns(copy, "source", typed_in)
+    header, *rows = openpyxl.load_workbook(copy).active.values
+    write_table(sheet.with_name(name), header, [[cell or "" for cell in cells] for cells in rows])
+    assert [outcome(sheet.parent, item) for item in ITEMS] == [
+        *(None, ("corrected", "mi banco"), None, None)
+    ]
+
+
+def test_other_tables_in_the_folder_are_left_alone(sheet, saved):
+    saved("glossary.csv", "source,translation\nhello there,qué tal\ncard,tarjeta\n")
+    saved("broken.xlsx", "not a workbook")
+    saved("~$review.xlsx", "a lock")
+    assert outcome(sheet.parent, HELLO) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("review.ods", "?", "save it as xlsx"),
+        ("review.csv", "hello there,hola\n", "header back"),
+        ("a.csv", "translation,correction\nhola allí,hola\n", "source column is gone"),
+    ],
+)
+def test_work_that_cannot_be_read_is_never_passed_over(tmp_path, saved, name, content, message):
+    saved(name, content)
+    with pytest.raises(CorpusError, match=message):
+        read(tmp_path)
+
+
+def test_the_sheet_saved_last_overrules_and_says_so(sheet):
+    final = Path(shutil.copy(sheet, sheet.with_name("a_final.xlsx")))
+    edit(sheet, HELLO, correction="ola")
+    edit(final, HELLO, correction="hola")
+    os.utime(sheet, (0, 0))
+    assert outcome(sheet.parent, HELLO) == ("corrected", "hola")
+    assert "overrules review.xlsx:5" in read(sheet.parent).notes[-1]
+
+
+def test_spanish_work_never_reaches_a_catalan_port(sheet):
+    edit(sheet, HELLO, correction="hola")
+    with pytest.raises(OutputError, match="holds a port from en to es"):
+        read(sheet.parent, languages=CATALAN)
+    assert read(sheet.parent, languages=Languages("en-US", "es-MX")).verdict(HELLO)
+    keep_columns(sheet, "source", "correction")
+    (other := sheet.parent / "catalan").mkdir()
+    shutil.copy(sheet, other)
+    with pytest.raises(CorpusError, match="is for en to es, and this port is en to ca"):
+        read(other, languages=CATALAN)
+
+
+def test_a_relabelled_source_goes_back_with_the_earlier_work(sheet):
+    edit(sheet, BANK, correction="mi [banco](account)")
+    now = said("my [bank](place)", "mi [orilla](place)", 1.0)
+    review = read(sheet.parent, [HELLO, now])
+    assert review.verdict(now) is None
+    assert 'go back to the reviewer: review.xlsx:4 "my [bank](account)"' in review.notes[-1]
+    second = port(sheet.parent, [HELLO, now])
+    assert column(second, "earlier work") == ["mi [banco](account)", None]
+    edit(second, now, correction="mi [banco](place)")
+    assert read(sheet.parent, [now]).verdict(now).rows == (row("mi [banco](place)", "1"),)
+
+
+def test_a_correction_follows_its_row_to_another_intent_and_a_rejection_does_not(sheet):
+    edit(sheet, HELLO, correction="hola")
+    edit(sheet, BANK, verdict="delete")
+    items = [replace(item, source=replace(item.source, intent="y")) for item in (HELLO, BANK)]
+    review = read(sheet.parent, items)
+    assert (review.verdict(items[0]).rows, review.verdict(items[1])) == (
+        (row("hola", "1", "y"),),
+        None,
+    )
+    assert column(port(sheet.parent, items), "note") == ["moved from x"] * 2
+
+
+def test_one_text_under_two_intents_has_two_verdicts(tmp_path):
+    items = [HELLO, said("hello there", intent="y", trust=1)]
+    edit(port(tmp_path, items), 2, verdict="delete")
+    assert [outcome(tmp_path, item, items) for item in items] == [("rejected",), None]
+
+
+def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet):
+    for item in ITEMS:
+        edit(sheet, item, verdict="ok")
+    items = [BANK, said("good night"), CARD, plain("response", "Welcome", "Bienvenido", "hi")]
+    review = read(sheet.parent, items)
+    assert review.changes.summary() == (
+        '1 utterance is new ("good night"); 1 response is changed ("Welcome"); '
+        '1 utterance is gone ("hello there")'
+    )
+    assert 'unused: review.xlsx:5 "hello there"' in review.notes[-1]
+    second = port(sheet.parent, items)
+    assert column(second, "source") == ["Welcome", "good night"]
+    assert column(second, "earlier work") == [GREET.draft.text, None]
+    assert not read(sheet.parent, items).changes.summary()
+
+
+def test_all_faults_come_in_one_run(sheet):
+    edit(sheet, GREET, correction="Hola {nombre}")
+    edit(sheet, CARD, verdict="maybe")
+    edit(sheet, BANK, correction="mi banco", variants="[banco](acount)")
+    edit(sheet, HELLO, correction="[a](b")
+    with pytest.raises(CorpusError) as caught:
+        read(sheet.parent)
+    faults = sorted(line.partition("review.xlsx:")[2] for line in str(caught.value).split("\n"))
+    starts = ["2: the response lacks {name} and has {nombre}", "3: the verdict 'maybe'"]
+    starts += ["4: 'mi banco' marks none", "4: the corpus has no label acount", "5: broken"]
+    assert [fault[: len(start)] for fault, start in zip(faults, starts, strict=True)] == starts
+
+
+def test_ids_do_not_shift_when_a_row_is_added():
+    rows = (row("a"), row("b", "mine"), row("a"), row("c", "twice"), row("d", "twice"))
+    ids = [each.id for each in with_stable_ids(Corpus(rows))]
+    assert (len(set(ids)), ids[1]) == (5, "mine")
+    assert [each.id for each in with_stable_ids(Corpus((row("new"), *rows)))][1:] == ids
+
+
+MANY = Corpus(tuple(row(f"w{n} [{n}](n)", str(n), "ab"[n % 4 == 0]) for n in range(40)))
+
+
+def write_dev(out, corpus=MANY, drafts=(), languages=SPANISH):
+    with publishing(out, amend=True) as staged:
+        return stage_dev_sheet(staged, out, corpus, languages, drafts)
 
 
 def test_dev_rows_are_a_fifth_in_proportion_whatever_the_order():
@@ -109,21 +294,67 @@ def test_dev_rows_vary_and_never_take_a_last_example():
 
 
 def test_a_filled_dev_sheet_is_a_corpus_and_its_sources_leave_training(tmp_path, caplog):
-    path = tmp_path / "dev.xlsx"
-    assert write_dev_sheet(path, MANY, [replace(r, text=r.text.upper()) for r in MANY])
-    first = pick_dev_rows(MANY)[0]
-    assert column(path, "machine_translation")[0].startswith("W")
+    path, first = tmp_path / "dev.xlsx", pick_dev_rows(MANY)[0]
+    assert not write_dev(tmp_path, Corpus(MANY[:4]))
+    assert write_dev(tmp_path)
+    assert write_dev(tmp_path, drafts=[replace(r, text=r.text.upper()) for r in MANY])
+    assert column(path, "machine translation")[0].startswith("W")
     with pytest.raises(CorpusError, match="no row is filled in"):
         read_corpus(path)
-    edit(path, C2="pues [dos](n)")
-    assert list(read_corpus(path, role="dev")) == [row("pues [dos](n)", first.id, first.intent)]
+    edit(path, 2, rewrite="pues [dos](n)")
+    edit(path, 3, rewrite="DELETE")
+    dev = read_corpus(path, role="dev")
+    assert (list(dev), dev.language) == ([row("pues [dos](n)", first.id, first.intent)], "es")
     assert "7 of 8 rows have no rewrite" in caplog.text
-    assert dev_sheet_sources(path) == [first]
-    repeated = Corpus((*MANY, row(to_markup(first).upper())))
-    assert list(without_dev_sources(repeated, path)) == [r for r in MANY if r != first]
-    assert not write_dev_sheet(path, MANY)
-    assert column(path, "rewrite")[0] == "pues [dos](n)"
+    repeated = Corpus((*MANY, row(to_markup(first).upper().replace("(N)", "(n)"))))
+    assert list(read_dev_sheet(path, repeated).train) == [r for r in MANY if r != first]
+    assert not write_dev(tmp_path)
+    assert filled_dev_sheets(tmp_path) == [path]
 
 
-def test_an_ordinary_dev_file_leaves_training_whole(saved):
-    assert without_dev_sources(SOURCE, saved("dev.csv", "source,text\nhello,hola\n")) == SOURCE
+def test_a_rewrite_takes_its_sources_present_intent_and_waits_if_it_was_relabelled(saved):
+    path = saved("d.csv", "source,rewrite\nto [Rome](a),a [Roma](a)\nmy [bank](b),mi [banco](b)\n")
+    rows = (row("to [Rome](b)"), row("my [bank](b)", "7", "y"))
+    dev, train, notes = read_dev_sheet(path, Corpus(rows, resources=Resources(closed_labels={"b"})))
+    assert (list(dev), list(train)) == ([row("mi [banco](b:bank)", "7", "y")], [rows[0]])
+    assert "d.csv:2: the source has other labels" in notes[0]
+
+
+def test_all_faults_of_a_dev_sheet_come_in_one_run(saved):
+    path = saved("dev.csv", "source,rewrite\nto [Rome](a),a Roma\nhi,[hola](\n")
+    with pytest.raises(CorpusError, match=r":2: .*marks none.*\n.*:3: broken"):
+        read_corpus(path)
+
+
+def test_an_ordinary_dev_file_is_no_dev_sheet(saved):
+    assert read_dev_sheet(saved("dev.csv", "source,text\nhello,hola\n"), MANY) is None
+
+
+@pytest.fixture
+def old(tmp_path):
+    """A folder that release 0.2.0 wrote, its corpus, and its items."""
+    corpus = read_corpus(STORED / "port-source.jsonl")
+    out = Path(shutil.copytree(STORED / "port", tmp_path / "out"))
+    return out, corpus, [Item("utterance", each, draft=each) for each in corpus]
+
+
+def test_untouched_sheets_of_0_2_0_are_renewed_and_their_receipts_go(old):
+    (out, corpus, items), languages = old, Languages("fr", "es")
+    with pytest.raises(OutputError, match="fr to es"):
+        read(out, items, Languages("fr", "ca"))
+    assert port(out, items, languages) == out / "review.xlsx"
+    assert write_dev(out, corpus, languages=languages)
+    assert not list(out.glob(".*.written"))
+
+
+def test_edited_sheets_of_0_2_0_open_whole(old):
+    (out, corpus, items), languages = old, Languages("fr", "es")
+    edit(out / "review.xlsx", 4, correction="aceptan [tarjeta](payment_method)")
+    edit(out / "review.xlsx", 5, translation="una [doble](room_type)")
+    edit(out / "dev.xlsx", 2, rewrite="el de [tres estrellas](stars)")
+    verdicts = filter(None, map(read(out, items, languages).verdict, items))
+    assert [verdict.rows[0].text for verdict in verdicts] == ["aceptan tarjeta", "una doble"]
+    assert len(column(port(out, items, languages), "source")) == len(corpus) - 2
+    assert not write_dev(out, corpus, languages=languages)
+    dev, train, _ = read_dev_sheet(out / "dev.xlsx", corpus)
+    assert ([(r.id, r.intent) for r in dev], len(train)) == ([("train-551", "book")], 25)

@@ -1,6 +1,5 @@
 """A corpus in a spreadsheet: a `text` column with inline markup, and optional others."""
 
-import logging
 import re
 from pathlib import Path
 
@@ -12,12 +11,10 @@ from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.tagged import Scheme
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.sheets.cells import typed_version
+from slu_port.formats.sheets import dev
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import one_line, without_confidences
 from slu_port.formats.tables.table import TableRow, column_name, read_table, table_bytes
-
-logger = logging.getLogger(__name__)
 
 _ALIASES = {
     "text": ("utterance", "sentence", "example", "phrase", "query", "utt", "rewrite"),
@@ -32,17 +29,10 @@ _ALIASES = {
 def read(source: Source) -> Contents:
     """A `tags` column, with a tag for each word, takes the place of markup."""
     table = _table(source)
-    if _is_dev_sheet(table):
-        return Contents(_rewrites(table, source.name))
+    if dev.is_dev_sheet(table):
+        return dev.contents(table, source.name)
     scheme = Scheme.of((tag for row in table for tag in row["tags"].split()), source.null_label)
     return Contents(Row(_utterance(row, scheme), row.place, row.partition) for row in table)
-
-
-def rewritten_sources(source: Source) -> list[Utterance]:
-    """The source of each filled row, if this is a dev sheet."""
-    table = _table(source)
-    filled = [row for row in table if row["rewrite"]] if _is_dev_sheet(table) else []
-    return [_identified(parse_markup(row["source"], row.place), row) for row in filled]
 
 
 def fit(utterance: Utterance) -> Utterance | None:
@@ -71,12 +61,8 @@ def is_header(line: str) -> bool:
 
 
 def _table(source: Source) -> list[TableRow]:
-    optional = ["intent", "id", "partition", "tags", "spans", "source", "rewrite"]
+    optional = ["intent", "id", "partition", "tags", "spans", *dev.COLUMNS]
     return read_table(source, ["text"], optional, _ALIASES)
-
-
-def _is_dev_sheet(table: list[TableRow]) -> bool:
-    return bool(table) and table[0].cells.keys() >= {"source", "rewrite"}
 
 
 def _utterance(row: TableRow, scheme: Scheme) -> Utterance:
@@ -97,17 +83,3 @@ def _utterance(row: TableRow, scheme: Scheme) -> Utterance:
 
 def _identified(utterance: Utterance, row: TableRow) -> Utterance:
     return replace(utterance, id=row["id"] or None, intent=row["intent"] or None)
-
-
-def _rewrites(table: list[TableRow], name: str) -> list[Row]:
-    filled = [row for row in table if row["rewrite"]]
-    if not filled:
-        raise CorpusError(
-            f"{name}: no row is filled in; have a speaker say each source in their own words, "
-            "in the rewrite column, with its concepts marked as [words](label)"
-        )
-    if skipped := len(table) - len(filled):
-        logger.warning(
-            "%s: %d of %d rows have no rewrite and are skipped", name, skipped, len(table)
-        )
-    return [Row(_identified(typed_version(row, "rewrite")[1], row), row.place) for row in filled]

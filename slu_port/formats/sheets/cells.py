@@ -1,36 +1,19 @@
-"""Sheets that we write and a person edits: telling whether one is still as we wrote it."""
+"""Utterances in the cells of a sheet: as we show them, and as people type them."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
-from slu_port.core.cache import fingerprint
+from msgspec.structs import replace
+
 from slu_port.core.errors import CorpusError
-from slu_port.core.files import read_bytes, write_file
 from slu_port.core.tokens import normalise
-from slu_port.core.utterance import Utterance
+from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.storable import one_line, printable, without_confidences
-from slu_port.formats.tables.table import TableRow, table_bytes
 
-
-def is_edited(path: Path) -> bool:
-    """Whether there is a file here that differs, by as little as a byte, from what we wrote."""
-    if not path.exists():
-        return False
-    receipt = _receipt(path)
-    return not receipt.is_file() or read_bytes(receipt) != fingerprint(read_bytes(path)).encode()
-
-
-def write_unless_edited(
-    path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]
-) -> bool:
-    """Write a table and a hidden receipt for it. Says whether it did."""
-    content = table_bytes(path.suffix, header, rows)
-    if is_edited(path):
-        return False
-    write_file(path, content)
-    write_file(_receipt(path), fingerprint(content))
-    return True
+_APPROVAL = re.compile(r"(ok|okay|approved?|[✓✔✅]\ufe0f?)[.!]?", re.IGNORECASE)
+_REJECTION = re.compile(r"[\[(<]?(deleted?|reject(ed)?|removed?|-+|[✗✘❌])[\])>.!]?", re.IGNORECASE)
 
 
 def as_cell(utterance: Utterance | None) -> str:
@@ -43,18 +26,93 @@ def source_key(text: str) -> str:
     return " ".join(normalise(printable(text)).split())
 
 
-def typed_version(row: TableRow, column: str) -> tuple[Utterance, Utterance]:
-    """A row's source, and what a person typed for it, which must mark its concepts."""
-    source, typed = parse_markup(row["source"], row.place), parse_markup(row[column], row.place)
-    if not source.text:
-        raise CorpusError(f"{row.place}: this row has no source; restore it, or delete the row")
+def concepts(row: Utterance) -> tuple[tuple[object, ...], ...]:
+    """What a row's spans say, in a form that survives the way through a cell."""
+    return tuple(
+        (source_key(row.surface(span)), span.label, span.role, span.group, str(span.value).lower())
+        for span in row.spans
+    )
+
+
+def approves(cell: str) -> bool:
+    """Whether a cell says that the draft is right."""
+    return _APPROVAL.fullmatch(cell) is not None
+
+
+def rejects(cell: str) -> bool:
+    """Whether a cell says that its row is not to be used."""
+    return _REJECTION.fullmatch(cell) is not None
+
+
+def literal(cell: str) -> str:
+    """In quotation marks, a word such as `OK` is a translation and not a verdict."""
+    inside = cell.strip('"“”«»„ ')
+    return inside if approves(inside) or rejects(inside) else cell
+
+
+def typed_utterance(cell: str, source: Utterance, place: str) -> Utterance:
+    """What a person typed for a source, which must mark its concepts."""
+    typed = parse_markup(cell, place)
     if source.spans and not typed.spans:
         raise CorpusError(
-            f"{row.place}: the {column} marks none of the source's concepts; put brackets around "
-            f"their words, as in [words]({source.spans[0].label}), or empty the cell"
+            f"{place}: {cell[:60]!r} marks none of the source's concepts; put brackets around "
+            f"their words, as in [words]({source.spans[0].label})"
         )
-    return source, typed
+    return typed
 
 
-def _receipt(path: Path) -> Path:
-    return path.with_name(f".{path.name}.written")
+def check_labels(typed: Utterance, labels: Collection[str], place: str) -> None:
+    """Refuse a label that the corpus lacks."""
+    if unknown := [span.label for span in typed.spans if span.label not in labels]:
+        raise CorpusError(
+            f"{place}: the corpus has no label {' or '.join(unknown)}; correct its spelling"
+        )
+
+
+def completed(typed: Utterance, source: Utterance, closed: Collection[str]) -> Utterance:
+    """With the source's id and intent, and with what its spans hold besides their labels."""
+    spans = tuple(_inherited(span, source, closed) for span in typed.spans)
+    return replace(typed, id=source.id, intent=source.intent, spans=spans)
+
+
+def abridged(draft: Utterance, source: Utterance, closed: Collection[str]) -> Utterance:
+    """Without what `completed` would put back, which only makes a cell hard to read."""
+    draft = without_confidences(draft)
+    bare = [Span(span.start, span.end, span.label) for span in draft.spans]
+    return draft.with_spans(
+        plain if _inherited(plain, source, closed) == span else span
+        for plain, span in zip(bare, draft.spans, strict=True)
+    )
+
+
+def _inherited(span: Span, source: Utterance, closed: Collection[str]) -> Span:
+    """Where the source has one span of this label, a plain `[words](label)` stands for it."""
+    originals = [original for original in source.spans if original.label == span.label]
+    if len(originals) != 1:
+        return span
+    (original,) = originals
+    value = span.value if span.value is not None else original.value
+    if value is None and span.label in closed:
+        value = source.surface(original)
+    role, group = span.role or original.role, span.group or original.group
+    return replace(span, value=value, role=role, group=group)
+
+
+class Faults:
+    """Gathers the errors of many rows, so that a person can mend them all in one sitting."""
+
+    def __init__(self) -> None:
+        self._messages: dict[str, None] = {}
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        """Go on after an error in this block."""
+        try:
+            yield
+        except CorpusError as error:
+            self._messages[str(error)] = None
+
+    def refuse(self) -> None:
+        """Raise them as one error, a line for each."""
+        if self._messages:
+            raise CorpusError("\n".join(self._messages))

@@ -1,21 +1,46 @@
 """A dev set for a team that has none: rows of their corpus for a speaker to rewrite."""
 
+import dataclasses
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
+from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.spreadsheet import rewritten_sources
-from slu_port.formats.registry import FORMATS, input_format
-from slu_port.formats.sheets.cells import as_cell, source_key, write_unless_edited
-from slu_port.formats.source import Source
+from slu_port.formats.markup import parse_markup
+from slu_port.formats.sheets import cells
+from slu_port.formats.sheets.cells import Faults, as_cell, source_key
+from slu_port.formats.sheets.folder import Languages, edited_tables, is_free, stage_sheet
+from slu_port.formats.source import Contents, Row
+from slu_port.formats.tables.table import TABLE_SUFFIXES, NoHeaderError, TableRow, read_table
 
+logger = logging.getLogger(__name__)
+
+DEV_SHEET_NAME = "dev.xlsx"
 DEV_ROWS = 200
+COLUMNS = ("source", "machine translation", "rewrite", "intent", "id", "languages")
 _CORPUS_ROWS_PER_DEV_ROW = 5
+_HINTS = {
+    "rewrite": "Write what you would really say for the source, and mark its concepts as "
+    "[words](label). Leave the cell empty to skip the row."
+}
+
+
+class Rewrites(NamedTuple):
+    """A filled dev sheet, matched with the corpus as it is now."""
+
+    dev: Corpus
+    """The speaker's rows, each with its source's present id, intent and values."""
+    train: Corpus
+    """The corpus without the rows that they rewrote, and repeats of those."""
+    notes: list[str]
 
 
 def pick_dev_rows(corpus: Iterable[Utterance]) -> list[Utterance]:
@@ -37,35 +62,148 @@ def pick_dev_rows(corpus: Iterable[Utterance]) -> list[Utterance]:
     return picked
 
 
-def write_dev_sheet(path: StrPath, corpus: Corpus, drafts: Iterable[Utterance] = ()) -> bool:
-    """Write the sheet, unless an edited one is there or the corpus is too small. Says if it did.
+def stage_dev_sheet(
+    staged: Path, out: Path, corpus: Corpus, languages: Languages, drafts: Iterable[Utterance] = ()
+) -> bool:
+    """Write the sheet, unless `out` has an edited one or the corpus is too small. Says if it did.
 
     `drafts` are translations to show as hints, paired with the corpus by id; the first is used.
     """
     draft_of = {_text(draft.id): draft for draft in reversed(list(drafts)) if draft.id is not None}
-    table = [
-        (as_cell(row), as_cell(draft_of.get(_text(row.id))), "", row.intent, _text(row.id))
-        for row in pick_dev_rows(corpus)
-    ]
-    header = ("source", "machine translation", "rewrite", "intent", "id")
-    return bool(table) and write_unless_edited(Path(path), header, table)
+    table = []
+    for row in pick_dev_rows(corpus):
+        draft = draft_of.get(_text(row.id))
+        hint = as_cell(draft and cells.abridged(draft, row, corpus.resources.closed_labels))
+        table.append((as_cell(row), hint, "", row.intent, _text(row.id), str(languages)))
+    if not table or not is_free(out / DEV_SHEET_NAME):
+        return False
+    columns = dict(zip(COLUMNS, zip(*table, strict=True), strict=True))
+    if not draft_of:
+        del columns["machine translation"]
+    stage_sheet(staged, out / DEV_SHEET_NAME, columns, languages, _HINTS)
+    return True
 
 
-def dev_sheet_sources(path: StrPath) -> list[Utterance]:
-    """The source rows that a filled sheet rewrote, with its ids. Empty for any other corpus."""
-    source = Source(path)
-    is_table = FORMATS[input_format(source)].module == "spreadsheet"
-    return rewritten_sources(source) if is_table else []
+def filled_dev_sheets(out: Path) -> list[Path]:
+    """The sheets in a folder of results, under any name, in which a speaker has written."""
+    found = []
+    for path in edited_tables(out):
+        with Faults().noted():
+            found += [path] if any(row["rewrite"] for row in _table(path)) else []
+    return found
+
+
+def is_dev_sheet(table: Sequence[TableRow]) -> bool:
+    """Whether rows that were read with `COLUMNS` are a dev sheet's."""
+    return bool(table) and "rewrite" in table[0].cells
+
+
+def contents(table: Sequence[TableRow], name: str) -> Contents:
+    """The sheet as a corpus on its own."""
+    rows = [row for _, row in _rewrites(table, name)]
+    languages = next(filter(None, map(Languages.of, table)), None)
+    return Contents(rows, languages.target if languages else None)
+
+
+def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
+    """None for any other kind of file. A rewrite whose source has other labels now is left out."""
+    if not (table := _table(Path(path))):
+        return None
+    by_text: dict[str, list[Utterance]] = defaultdict(list)
+    for row in corpus:
+        by_text[source_key(row.text)].append(row)
+    # An id is trusted only where the source column is gone: 0.2.0's ids were row numbers.
+    by_id = {_text(row.id): row for row in corpus if row.id is not None}
+    labels = {span.label for row in corpus for span in row.spans}
+    rows, used, stale, faults = [], set(), [], Faults()
+    for seen, (typed, place) in ((s, (r.utterance, r.place)) for s, r in _rewrites(table, path)):
+        seen = seen or by_id.get(_text(typed.id))
+        if seen and (sources := by_text.get(source_key(seen.text))):
+            same = [row for row in sources if cells.concepts(row) == cells.concepts(seen)]
+            if not same:
+                stale.append(place)
+                continue
+            used.add(source_key(seen.text))
+            source = max(same, key=lambda row: row.intent == typed.intent)
+            with faults.noted():
+                cells.check_labels(typed, labels, place)
+            typed = cells.completed(typed, source, corpus.resources.closed_labels)
+        rows.append(Row(typed, place))
+    faults.refuse()
+    notes = [_stale_note(stale)] if stale else []
+    if not rows:
+        raise CorpusError(notes[0])
+    languages = next(filter(None, map(Languages.of, table)), None)
+    dev = Corpus(
+        tuple(row.utterance for row in rows),
+        languages.target if languages else None,
+        places=tuple(row.place for row in rows),
+    )
+    return Rewrites(dev, _without(corpus, used), notes)
+
+
+def _stale_note(places: Sequence[str]) -> str:
+    return (
+        f"{', '.join(places)}: the source has other labels now, so the rewrite is not used; "
+        "mark the source and the rewrite as the corpus does."
+    )
+
+
+def _without(corpus: Corpus, used: set[str]) -> Corpus:
+    kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
+    rows, places = tuple(corpus[index] for index in kept), tuple(map(corpus.place, kept))
+    return dataclasses.replace(corpus, utterances=rows, places=places)
+
+
+def _table(path: Path) -> list[TableRow]:
+    if path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt") or not path.is_file():
+        return []
+    try:
+        return read_table(path, ["rewrite"], COLUMNS)
+    except NoHeaderError:
+        return []
+
+
+def _rewrites(table: Sequence[TableRow], name: StrPath) -> list[tuple[Utterance | None, Row]]:
+    """Each filled row's source, unless that column was deleted, and its rewrite."""
+    filled = [row for row in table if row["rewrite"] and not cells.rejects(row["rewrite"])]
+    if not filled:
+        raise CorpusError(
+            f"{name}: no row is filled in; have a speaker say each source in their own words, "
+            "in the rewrite column, with its concepts marked as [words](label)"
+        )
+    rewrites, faults = [], Faults()
+    for row in filled:
+        with faults.noted():
+            rewrites.append(_rewrite(row))
+    faults.refuse()
+    if skipped := len(table) - len(filled):
+        logger.warning(
+            "%s: %d of %d rows have no rewrite and are skipped", name, skipped, len(table)
+        )
+    return rewrites
+
+
+def _rewrite(row: TableRow) -> tuple[Utterance | None, Row]:
+    source, cell = parse_markup(row["source"], row.place), cells.literal(row["rewrite"])
+    # For a source of a word or two, "ok" may well be what the speaker would say.
+    if cells.approves(row["rewrite"]) and len(source.text.split()) > 2:
+        cell = row["machine translation"] or cell
+    typed = cells.typed_utterance(cell, source, row.place)
+    typed = replace(typed, id=row["id"] or None, intent=row["intent"] or None)
+    return source if source.text else None, Row(typed, row.place)
+
+
+def write_dev_sheet(path: StrPath, corpus: Corpus, drafts: Iterable[Utterance] = ()) -> bool:
+    """To be deleted: use `stage_dev_sheet`."""
+    out = Path(path).parent
+    return stage_dev_sheet(out, out, corpus, Languages("", ""), drafts)
 
 
 def without_dev_sources(corpus: Corpus, dev_path: StrPath) -> Corpus:
-    """The corpus without the rows, and repeats of them, that the sheet at `dev_path` rewrote."""
-    used = {source_key(row.text) for row in dev_sheet_sources(dev_path)}
-    if not used:
-        return corpus
-    kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
-    places = tuple(map(corpus.place, kept))
-    return replace(corpus, utterances=tuple(corpus[index] for index in kept), places=places)
+    """To be deleted: use `read_dev_sheet`."""
+    rewrites = read_dev_sheet(dev_path, corpus)
+    return rewrites.train if rewrites else corpus
 
 
 def _text(identifier: str | int | None) -> str:

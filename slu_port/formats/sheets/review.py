@@ -7,7 +7,7 @@ Fresh translations go to the first free name of `review.xlsx`, `review.2.xlsx` a
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -17,17 +17,12 @@ from msgspec.structs import replace
 from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
-from slu_port.core.files import StrPath
+from slu_port.core.files import StrPath, read_bytes, write_file
 from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.sheets.cells import (
-    as_cell,
-    is_edited,
-    source_key,
-    typed_version,
-    write_unless_edited,
-)
+from slu_port.formats.markup import parse_markup
+from slu_port.formats.sheets.cells import as_cell, source_key
 from slu_port.formats.source import Row
-from slu_port.formats.tables.table import TABLE_SUFFIXES, read_table
+from slu_port.formats.tables.table import TABLE_SUFFIXES, TableRow, read_table, table_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -124,3 +119,40 @@ def _inherited(span: Span, source: Utterance, closed: Collection[str]) -> Span:
     value = original.value or (source.surface(original) if span.label in closed else None)
     role, group = span.role or original.role, span.group or original.group
     return replace(span, value=span.value or value, role=role, group=group)
+
+
+def is_edited(path: Path) -> bool:
+    """Whether there is a file here that differs, by as little as a byte, from what we wrote."""
+    if not path.exists():
+        return False
+    receipt = _receipt(path)
+    return not receipt.is_file() or read_bytes(receipt) != fingerprint(read_bytes(path)).encode()
+
+
+def write_unless_edited(
+    path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> bool:
+    """Write a table and a hidden receipt for it. Says whether it did."""
+    content = table_bytes(path.suffix, header, rows)
+    if is_edited(path):
+        return False
+    write_file(path, content)
+    write_file(_receipt(path), fingerprint(content))
+    return True
+
+
+def typed_version(row: TableRow, column: str) -> tuple[Utterance, Utterance]:
+    """A row's source, and what a person typed for it, which must mark its concepts."""
+    source, typed = parse_markup(row["source"], row.place), parse_markup(row[column], row.place)
+    if not source.text:
+        raise CorpusError(f"{row.place}: this row has no source; restore it, or delete the row")
+    if source.spans and not typed.spans:
+        raise CorpusError(
+            f"{row.place}: the {column} marks none of the source's concepts; put brackets around "
+            f"their words, as in [words]({source.spans[0].label}), or empty the cell"
+        )
+    return source, typed
+
+
+def _receipt(path: Path) -> Path:
+    return path.with_name(f".{path.name}.written")

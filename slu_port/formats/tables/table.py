@@ -24,6 +24,10 @@ _PAIR_NAMES = {
 }
 
 
+class NoHeaderError(CorpusError):
+    """A readable table lacks the columns that were asked for."""
+
+
 @dataclass(frozen=True)
 class TableRow:
     """A row's trimmed cells by column name, its `file:line`, and its worksheet's name."""
@@ -72,7 +76,7 @@ def read_table(
     sheets = _sheets(source, names)
     headers = [_header(sheet.lines, names, required) for sheet in sheets]
     if not any(headers):
-        raise CorpusError(
+        raise NoHeaderError(
             f"{source.name}: no header row names the columns {', '.join(required)}; "
             "put these names above the data"
         )

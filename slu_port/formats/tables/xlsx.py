@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from slu_port.formats.tables.separated import Line
 MAX_UNPACKED_BYTES = 100_000_000
 MAX_COLUMNS = 100
 _MAX_ROWS = 1_048_576  # Excel's own limit
-_WIDEST = 60
+_WIDEST, _TO_TYPE_IN = 50, 40
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
@@ -44,19 +44,30 @@ def worksheets(path: Path) -> dict[str, list[Line]]:
         ) from None
 
 
-def workbook_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """One sheet, with a frozen header. Cells are typed as text, so none is run as a formula."""
+def workbook_bytes(
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    title: str | None = None,
+    hints: Mapping[str, str] | None = None,
+) -> bytes:
+    """One sheet, with a frozen header. Cells are typed as text, so none is run as a formula.
+
+    A column's hint shows whenever one of its cells is selected.
+    """
     import xlsxwriter
 
     table, data = [header, *rows], io.BytesIO()
     with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
-        sheet = book.add_worksheet()
+        sheet = book.add_worksheet(title)
         sheet.freeze_panes(1, 0)
         sheet.set_row(0, None, book.add_format({"bold": True}))
         # The text format also keeps what is typed into a cell later from becoming a date.
         as_text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
         for column, cells in enumerate(zip(*table, strict=True)):
             sheet.set_column(column, column, _width(cells), as_text)
+            if hint := (hints or {}).get(header[column]):
+                message = {"validate": "any", "input_message": hint}
+                sheet.data_validation(0, column, len(table) - 1, column, message)
             for row, value in enumerate(cells):
                 _write_cell(sheet, row, column, value)
     return data.getvalue()
@@ -94,7 +105,11 @@ def _text(value: object) -> str:
 def _width(cells: Sequence[object]) -> int:
     """An empty column is one to type into, and so is wide."""
     longest = max(len(str(cell or "")) for cell in cells)
-    return min(longest + 3, _WIDEST) if any(cells[1:]) else _WIDEST
+    return (
+        min(longest + 3, _WIDEST)
+        if any(cell not in ("", None) for cell in cells[1:])
+        else _TO_TYPE_IN
+    )
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:

@@ -1,0 +1,147 @@
+"""What a speaker reviews, what they can say about it, and how the source changes between ports."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.cache import fingerprint
+from slu_port.core.corpus import Corpus
+from slu_port.core.utterance import Utterance
+from slu_port.formats.sheets.cells import as_cell, concepts, source_key
+
+Kind = Literal["response", "synonym", "utterance"]
+KINDS: tuple[Kind, ...] = ("response", "synonym", "utterance")
+"""In the order of the sheet."""
+
+Decision = Literal["approved", "corrected", "rejected"]
+
+_MIN_LIKENESS = 0.75
+
+
+class Item(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One text to review. Only its kind, source and place matter for finding its verdict."""
+
+    kind: Kind
+    source: Utterance
+    """A response or a synonym is plain text. An utterance has its intent and spans."""
+    place: str = ""
+    """The name of a response, or of a synonym's value. It must not shift when others are added."""
+    draft: Utterance | None = None
+    """None if there is no translation, or none yet."""
+    trust: float = 0.0
+    translator: str = ""
+    keep: tuple[str, ...] = ()
+    """What a corrected response must keep to the letter, besides `{names}` and `$names`."""
+
+    @property
+    def context(self) -> str:
+        """The place, or else the intent."""
+        return self.place or self.source.intent or ""
+
+    @property
+    def wording(self) -> tuple[Kind, str]:
+        """What links a sheet's row to the item. Case matters only in what users will read."""
+        text = self.source.text
+        return self.kind, " ".join(text.split()) if self.kind == "response" else source_key(text)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for items that ask the reviewer the same question."""
+        context = "" if self.kind == "response" else self.context
+        return self.wording, context, concepts(self.source)
+
+    def cell(self, utterance: Utterance | None) -> str:
+        """A version of this item as a sheet shows it. A link in a response is not markup."""
+        if self.kind == "utterance" or utterance is None:
+            return as_cell(utterance)
+        return utterance.text.strip()
+
+
+class Verdict(NamedTuple):
+    """What a reviewer said. The rows take the place of every translator's version of the item."""
+
+    decision: Decision
+    rows: tuple[Utterance, ...]
+    """The approved draft or the correction, then any variants, with the source's id and intent."""
+    place: str
+
+
+class Changes(NamedTuple):
+    """How the items differ from an earlier port's. A changed one comes with its earlier form."""
+
+    new: Sequence[Item] = ()
+    changed: Sequence[tuple[Item, Item]] = ()
+    gone: Sequence[Item] = ()
+
+    def summary(self) -> str:
+        """Such as `2 responses are new; 1 utterance is gone`, with an example of each."""
+        groups = {"new": self.new, "changed": [now for _, now in self.changed], "gone": self.gone}
+        return "; ".join(
+            f"{len(found):,} {kind}{' is' if len(found) == 1 else 's are'} {what} "
+            f"({examples(item.source.text for item in found)})"
+            for what, items in groups.items()
+            for kind in KINDS
+            if (found := [item for item in items if item.kind == kind])
+        )
+
+
+def examples(texts: Iterable[str], most: int = 3) -> str:
+    """The first few texts, shortened and quoted."""
+    lines = [" ".join(text.split()) for text in texts]
+    shown = [f'"{line[:57]}..."' if len(line) > 60 else f'"{line}"' for line in lines[:most]]
+    return ", ".join(shown) + (", ..." if len(lines) > most else "")
+
+
+def changes_between(earlier: Iterable[Item], current: Iterable[Item]) -> Changes:
+    """An item has changed if it has other labels, or stands in for a like one in its context."""
+    before, now = ({item.identity: item for item in items} for items in (earlier, current))
+    gone = [item for identity, item in before.items() if identity not in now]
+    new = [item for identity, item in now.items() if identity not in before]
+    by_wording = {item.wording: item for item in gone}
+    pairs = [(by_wording.pop(item.wording), item) for item in new if item.wording in by_wording]
+    pairs += _reworded(*_unpaired(gone, new, pairs))
+    gone, new = _unpaired(gone, new, pairs)
+    return Changes(new, pairs, gone)
+
+
+def _unpaired(
+    gone: list[Item], new: list[Item], pairs: list[tuple[Item, Item]]
+) -> tuple[list[Item], list[Item]]:
+    paired = {item for pair in pairs for item in pair}
+    return [i for i in gone if i not in paired], [i for i in new if i not in paired]
+
+
+def _reworded(gone: list[Item], new: list[Item]) -> Iterable[tuple[Item, Item]]:
+    from rapidfuzz.distance.Indel import normalized_similarity
+    from rapidfuzz.process import extractOne
+
+    left: dict[tuple[Kind, str], dict[Item, str]] = defaultdict(dict)
+    for item in gone:
+        left[item.kind, item.context][item] = item.source.text
+    for item in new:
+        choices = left[item.kind, item.context]
+        # A response's name says that it is the same one, however it is reworded.
+        cutoff = 0 if item.kind == "response" and item.place else _MIN_LIKENESS
+        text = item.source.text
+        if found := extractOne(text, choices, scorer=normalized_similarity, score_cutoff=cutoff):
+            del choices[found[2]]
+            yield found[2], item
+
+
+def with_stable_ids(corpus: Corpus) -> Corpus:
+    """Give each row that lacks an id of its own one that depends on its words, not its position."""
+    uses = Counter(str(row.id) for row in corpus if row.id is not None)
+    if len(uses) == len(corpus):
+        return corpus
+    rows, repeats = [], Counter[str]()
+    for row in corpus:
+        if row.id is None or uses[str(row.id)] > 1:
+            name = ("u" if row.id is None else f"{row.id}-") + fingerprint(row.text)[:8]
+            repeats[name] += 1
+            row = replace(row, id=name if repeats[name] == 1 else f"{name}-{repeats[name]}")
+        rows.append(row)
+    return dataclasses.replace(corpus, utterances=tuple(rows))

@@ -1,0 +1,234 @@
+"""What reviewers wrote, gathered from a folder's sheets under whatever names they have now."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from slu_port.core.cache import fingerprint
+from slu_port.core.errors import CorpusError
+from slu_port.core.languages import check_language
+from slu_port.core.utterance import Utterance
+from slu_port.formats.markup import parse_markup
+from slu_port.formats.sheets import cells
+from slu_port.formats.sheets.cells import Faults
+from slu_port.formats.sheets.folder import Languages, edited_tables
+from slu_port.formats.sheets.items import KINDS, Decision, Item, Verdict
+from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
+
+Shown = dict[str, set[str]]
+"""The checks of the drafts that sheets have shown, by the check of their source cell."""
+
+_COLUMNS = (
+    *("source", "translation", "correction", "verdict", "variants"),
+    *("intent", "kind", "languages", "check"),
+)
+_UNREADABLE = (".ods", ".xls", ".xlsm", ".numbers")
+_PLACEHOLDER = re.compile(
+    r"\{\{[^{}]*\}\} | \$?\{[^{}]+\} | \$[a-z_][\w.-]*(?<![.-]) | \#[a-z_][\w-]*\.\w+"
+    r"| (?<![\d%])%(?:\(\w+\))?[sd]\b",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_BETWEEN_VARIANTS = re.compile(r"\n|\s\|\s")
+
+
+class Mark(NamedTuple):
+    """One row in which a reviewer wrote. With no wording, it is a rejection."""
+
+    row: TableRow
+    sheet: Path
+    wording: str
+    variants: tuple[str, ...] = ()
+    is_draft: bool = False
+
+    @property
+    def work(self) -> str:
+        """What to show the reviewer again."""
+        return "\n".join((self.wording or "DELETE", *self.variants))
+
+    def seen(self) -> list[Item]:
+        """The item as it was when reviewed; one of each kind, if that column was deleted."""
+        cell, context, items = self.row["source"], self.row["intent"], []
+        for kind in [kind for kind in KINDS if kind == self.row["kind"].lower()] or KINDS:
+            if kind != "utterance":
+                items.append(Item(kind, Utterance(text=cell), context))
+            else:
+                with Faults().noted():
+                    items.append(Item(kind, parse_markup(cell), context))
+        return items or [Item("utterance", Utterance(text=cell), context)]
+
+
+def check(cell: str) -> str:
+    """Shows when a cell was edited. With a letter, it is never taken for a number."""
+    return "c" + fingerprint(cell.split())[:8]
+
+
+def read_marks(out: Path, languages: Languages, shown: Shown, faults: Faults) -> list[Mark]:
+    """Every sheet's marks, the last saved sheet last. The sheets' drafts are added to `shown`."""
+    tables: dict[Path, list[TableRow]] = {}
+    for path in edited_tables(out):
+        # Any other table may lie here too, and one that cannot be read is not our concern.
+        with (faults if _is_named_review(path) else Faults()).noted():
+            tables[path] = _table(path)
+    for table in tables.values():
+        _note_drafts(table, shown)
+    marks: list[Mark] = []
+    for path, table in tables.items():
+        with faults.noted():
+            if _is_review_sheet(path, table, shown):
+                marks += _sheet_marks(path, table, languages, shown, faults)
+    with faults.noted():
+        _check_readable(out, {path.stem for path in tables})
+    return marks
+
+
+def verdict_on(
+    item: Item, marks: Sequence[Mark], labels: Collection[str], closed: Collection[str]
+) -> Verdict:
+    """The verdict in one sheet's rows for an item. A copied row adds a variant."""
+    if not (worded := [mark for mark in marks if mark.wording]):
+        return Verdict("rejected", (), marks[0].row.place)
+    rows, faults = [], Faults()
+    for mark in worded:
+        lines = [mark.wording] if item.kind == "response" else _variants(mark.wording)
+        for cell in (*lines, *mark.variants):
+            with faults.noted():
+                typed = _typed(item, cell, mark.row.place, labels)
+                rows.append(cells.completed(typed, item.source, closed))
+    faults.refuse()
+    decision: Decision = "approved" if worded[0].is_draft else "corrected"
+    return Verdict(decision, tuple(dict.fromkeys(rows)), worded[0].row.place)
+
+
+def _is_named_review(path: Path) -> bool:
+    return "review" in path.name.lower()
+
+
+def _table(path: Path) -> list[TableRow]:
+    for required in (["correction"], ["source", "verdict"], ["source", "translation"]):
+        try:
+            return read_table(path, required, _COLUMNS, {"correction": ["corrections"]})
+        except NoHeaderError:
+            continue
+    if path.suffix.lower() == ".txt":
+        return []
+    raise CorpusError(
+        f"{path}: no header row names the columns source and correction; put the review "
+        "sheet's header back, or move the file out of this folder"
+    )
+
+
+def _note_drafts(table: Sequence[TableRow], shown: Shown) -> None:
+    for row in table:
+        if row["check"] and row["source"]:
+            shown.setdefault(check(row["source"]), set()).add(row["check"])
+
+
+def _is_review_sheet(path: Path, table: Sequence[TableRow], shown: Shown) -> bool:
+    """A glossary has a source and a translation too, but not our drafts."""
+    if not table or _is_named_review(path):
+        return bool(table)
+    if table[0].cells.keys() & {"correction", "verdict", "check"}:
+        return True
+    ours = sum(check(row["translation"]) in shown.get(check(row["source"]), ()) for row in table)
+    return 2 * ours > len(table)
+
+
+def _sheet_marks(
+    path: Path, table: Sequence[TableRow], languages: Languages, shown: Shown, faults: Faults
+) -> list[Mark]:
+    marks: list[Mark] = []
+    for row in table:
+        with faults.noted():
+            marks += _marks(row, path, shown)
+    if marks and "source" not in table[0].cells:
+        raise CorpusError(f"{path}: the source column is gone, and corrections need it; restore it")
+    pairs = set(map(Languages.of, table)) - {None}
+    for pair in pairs:
+        if marks and pair and not pair.matches(languages):
+            raise CorpusError(
+                f"{path}: this sheet is for {pair}, and this port is {languages}; "
+                "move it out of this folder, or choose another --out"
+            )
+    if not pairs:
+        words = [re.sub(r"\]\([^()]*\)|\]\{[^{}]*\}|\[", "", mark.wording) for mark in marks]
+        check_language(words, languages.target, str(path))
+    return marks
+
+
+def _marks(row: TableRow, sheet: Path, shown: Shown) -> Iterator[Mark]:
+    overtyped, verdict = _is_overtyped(row, shown), row["verdict"]
+    said = [cell for cell in (row["correction"], row["translation"] * overtyped) if cell]
+    variants = tuple(v for v in _variants(row["variants"]) if not cells.approves(v))
+    if not (said or overtyped or verdict or variants):
+        return
+    if "source" in row.cells and not row["source"]:
+        raise CorpusError(f"{row.place}: this row has no source; restore it, or delete the row")
+    if verdict and not (cells.approves(verdict) or cells.rejects(verdict)):
+        raise CorpusError(f"{row.place}: the verdict {verdict!r} is not ok or delete; choose one")
+    if any(map(cells.rejects, (verdict, *said[:1], *variants))):
+        yield Mark(row, sheet, "")
+        return
+    if overtyped and cells.approves(row["translation"]) and len(said) == 1:
+        raise CorpusError(
+            f"{row.place}: the draft was typed over with {row['translation']!r}; put it back and "
+            "type ok as the verdict, or use quotation marks if that is the translation"
+        )
+    typed = [cell for cell in said if not (cells.approves(cell) or cells.rejects(cell))]
+    draft = "" if overtyped else row["translation"]
+    wording, *others = (cells.literal(typed[0]) if typed else draft, *map(cells.literal, variants))
+    if not wording and others:
+        wording, *others = others
+    if not wording and any(map(cells.approves, (verdict, *said))):
+        raise CorpusError(f"{row.place}: there is no translation to approve; type a correction")
+    yield Mark(row, sheet, wording, tuple(others), wording == draft)
+
+
+def _is_overtyped(row: TableRow, shown: Shown) -> bool:
+    """Whether the translation cell was changed, or emptied."""
+    if "translation" not in row.cells:
+        return False
+    found = check(row["translation"])
+    if row["check"]:
+        return found != row["check"]
+    if drafts := shown.get(check(row["source"])):
+        return found not in drafts
+    if "correction" in row.cells or "verdict" in row.cells:
+        # Nothing tells otherwise, so this is a draft, and must stay one when newer ones are known.
+        shown[check(row["source"])] = {found}
+        return False
+    return bool(row["translation"])
+
+
+def _variants(cell: str) -> list[str]:
+    return [line for line in map(str.strip, _BETWEEN_VARIANTS.split(cell)) if line]
+
+
+def _typed(item: Item, cell: str, place: str, labels: Collection[str]) -> Utterance:
+    if item.kind == "utterance":
+        typed = cells.typed_utterance(cell, item.source, place)
+        cells.check_labels(typed, labels, place)
+        return typed
+    if item.kind == "response":
+        _check_placeholders(item, cell, place)
+    return Utterance(text=cell)
+
+
+def _check_placeholders(item: Item, cell: str, place: str) -> None:
+    wanted, found = (dict.fromkeys(_PLACEHOLDER.findall(text)) for text in (item.source.text, cell))
+    lost = [name for name in wanted if name not in found]
+    lost += [text for text in item.keep if text not in cell and text not in lost]
+    invented = [name for name in found if name not in wanted]
+    problems = [f"lacks {', '.join(lost)}"] * bool(lost)
+    problems += [f"has {', '.join(invented)}, which the source has not"] * bool(invented)
+    if problems:
+        raise CorpusError(
+            f"{place}: the response {' and '.join(problems)}; "
+            "keep each placeholder exactly as the source has it"
+        )
+
+
+def _check_readable(out: Path, read: Collection[str]) -> None:
+    for path in sorted(out.glob("[!.~]*")):
+        if path.suffix.lower() in _UNREADABLE and _is_named_review(path) and path.stem not in read:
+            raise CorpusError(f"{path}: cannot read {path.suffix} files; save it as xlsx or CSV")
