@@ -17,12 +17,12 @@ def report(
     ],
     out: OutFile,
 ) -> None:
-    """Write one HTML report that compares several runs."""
+    """Compare ports or characters in one HTML report: which is better, and is it chance?"""
     from slu_port.report.page import write_report
     from slu_port.report.results import read_results
 
     check_html(out, "--out")
-    write_report([read_results(path) for path in results], out)
+    write_report([*map(read_results, results)], out, places=[*map(str, results)])
 
 
 def check_html(path: Path, option: str) -> None:

@@ -12,7 +12,7 @@ from slu_port.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
     from slu_port.metrics.edits import Edits
-    from slu_port.metrics.scores import Counts, Scores
+    from slu_port.metrics.scores import Scores, Totals
 
 app = typer.Typer()
 
@@ -35,10 +35,17 @@ def score(
     ],
     as_json: AsJson = False,
     labels: Annotated[bool, typer.Option("--labels", help="Add a table by label.")] = False,
+    language: Annotated[
+        str,
+        typer.Option(
+            "--lang", metavar="LANG", show_default=False, help="Ignore case by its rules."
+        ),
+    ] = "und",
     partition: Partition = None,
     null_label: NullLabel = None,
 ) -> None:
     """Score predictions, with 95% intervals and paired significance."""
+    from slu_port.core.languages import language_tag
     from slu_port.formats.reading import stream_corpus
     from slu_port.metrics.scoring import Named, score_systems
 
@@ -46,7 +53,8 @@ def score(
         Named(str(path), stream_corpus(path, partition=partition, null_label=null_label))
         for path in (reference, *hypotheses)
     )
-    for system, scores in zip(systems, score_systems(references, systems), strict=True):
+    scored = score_systems(references, systems, language=language_tag(language))
+    for system, scores in zip(systems, scored, strict=True):
         if as_json:
             fields = {"hypothesis": system.name, **msgspec.structs.asdict(scores)}
             del fields["rows"]
@@ -79,7 +87,7 @@ def _details(scores: "Scores") -> dict[str, str]:
     counts = scores.counts
     concepts = counts.reference_concepts
 
-    def edits(own: "Counts | Edits") -> str:
+    def edits(own: "Totals | Edits") -> str:
         return f"S {own.substitutions}, D {own.deletions}, I {own.insertions} of {concepts}"
 
     details = dict.fromkeys(_TITLES, "") | {

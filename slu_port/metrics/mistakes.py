@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from rapidfuzz.distance import Levenshtein
 
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
-from slu_port.metrics.outcomes import concepts_and_values, labels, outcome
+from slu_port.metrics.comparing import compare, concepts_and_values, labels
 from slu_port.metrics.pairing import pairs
 
 MAX_ROWS = 2_000
@@ -33,6 +34,28 @@ class Mistake(msgspec.Struct, frozen=True):
     reference: Utterance
     hypothesis: Utterance
 
+    @property
+    def wrong_spans(self) -> frozenset[tuple[int, int, str]]:
+        """The start, end and label of each span that only one side has, as slot F1 counts them."""
+        ours, theirs = (
+            frozenset((span.start, span.end, span.label) for span in side.spans)
+            for side in (self.reference, self.hypothesis)
+        )
+        return ours ^ theirs
+
+    @property
+    def wrong_intent(self) -> bool:
+        """Whether both sides have an intent, and not the same."""
+        expected, found = self.reference.intent, self.hypothesis.intent
+        return None not in (expected, found) and expected != found
+
+    @property
+    def wrong_names(self) -> list[str]:
+        """What is missed or wrongly found, such as `label city` and `intent book`."""
+        intents = (self.reference.intent, self.hypothesis.intent) if self.wrong_intent else ()
+        labels = sorted({label for *_, label in self.wrong_spans})
+        return [*(f"label {name}" for name in labels), *(f"intent {name}" for name in intents)]
+
 
 class Mistakes(msgspec.Struct, frozen=True, kw_only=True):
     """The commonest confusions, and the first `rows` of the `total` mistaken utterances."""
@@ -43,20 +66,22 @@ class Mistakes(msgspec.Struct, frozen=True, kw_only=True):
     total: int
 
 
-def find_mistakes(references: Iterable[Utterance], hypotheses: Iterable[Utterance]) -> Mistakes:
+def find_mistakes(
+    references: Iterable[Utterance], hypotheses: Iterable[Utterance], language: str = "und"
+) -> Mistakes:
     """Pair the rows as `score` does, and collect what differs."""
-    paired = list(pairs(references, hypotheses))
+    paired, spelling = list(pairs(references, hypotheses)), Spelling.of(language)
     has_intents = any(hypothesis.intent is not None for _, hypothesis in paired)
     concepts: Counter[_Mixup] = Counter()
     intents: Counter[_Mixup] = Counter()
     rows = []
     for reference, hypothesis in paired:
-        result = outcome(reference, hypothesis)
+        result = compare(reference, hypothesis, spelling)
         wrong_intent = has_intents and result.wrong_intent
         if wrong_intent:
             intents[reference.intent, hypothesis.intent] += 1
         if wrong_intent or not result.same_spans:
-            concepts.update(_mixups(reference, hypothesis))
+            concepts.update(_mixups(reference, hypothesis, spelling))
             rows.append(Mistake(reference, hypothesis))
     return Mistakes(
         concepts=_commonest(concepts),
@@ -66,8 +91,8 @@ def find_mistakes(references: Iterable[Utterance], hypotheses: Iterable[Utteranc
     )
 
 
-def _mixups(reference: Utterance, hypothesis: Utterance) -> Iterator[_Mixup]:
-    expected, found = concepts_and_values(reference, hypothesis)
+def _mixups(reference: Utterance, hypothesis: Utterance, spelling: Spelling) -> Iterator[_Mixup]:
+    expected, found = concepts_and_values(reference, hypothesis, spelling)
     for step in Levenshtein.opcodes(labels(reference), labels(hypothesis)):
         ours = expected[step.src_start : step.src_end]
         theirs = found[step.dest_start : step.dest_end]

@@ -7,7 +7,7 @@ from slu_port.metrics.paired import RowCounts
 from slu_port.metrics.resampling import Interval
 
 
-class Counts(msgspec.Struct, frozen=True, kw_only=True):
+class Totals(msgspec.Struct, frozen=True, kw_only=True):
     """What the scores are ratios of."""
 
     utterances: int
@@ -46,7 +46,7 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
     slot_f1: float | None
     intent_accuracy: float | None
     exact_match: float | None
-    counts: Counts
+    counts: Totals
     labels: dict[str, LabelScores]
     """Commonest first; empty when the texts differ."""
     intervals: dict[str, Interval]

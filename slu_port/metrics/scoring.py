@@ -3,18 +3,18 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
-from slu_port.metrics.outcomes import Outcome, labels, outcome
+from slu_port.metrics.comparing import Comparison, Comparisons, compare, labels
 from slu_port.metrics.paired import RowCounts, paired_shares, row_key
 from slu_port.metrics.pairing import Named, paired_batches, pairs
 from slu_port.metrics.resampling import RESAMPLES, SEED, interval, p_value, percent
 from slu_port.metrics.scores import Scores
-from slu_port.metrics.tally import Tally
 
 __all__ = ["Named", "Scores", "concept_accuracy", "score", "score_systems"]
 
@@ -22,23 +22,32 @@ _DEFINITIONS_VERSION = 1
 
 
 def score(
-    references: Iterable[Utterance], hypotheses: Iterable[Utterance], *, intervals: bool = True
+    references: Iterable[Utterance],
+    hypotheses: Iterable[Utterance],
+    *,
+    intervals: bool = True,
+    language: str = "und",
 ) -> Scores:
-    """Every score of one system. Rows are paired by id, or by order where there are no ids."""
-    systems = [Named("hypotheses", hypotheses)]
-    return score_systems(Named("references", references), systems, intervals=intervals)[0]
+    """Every score of one system. Rows are paired by id, or by order where there are no ids.
+
+    `language` says by whose rules the case of values is ignored.
+    """
+    expected, found = Named("references", references), Named("hypotheses", hypotheses)
+    return score_systems(expected, [found], intervals=intervals, language=language)[0]
 
 
 def score_systems(
-    references: Named, systems: Sequence[Named], *, intervals: bool = True
+    references: Named, systems: Sequence[Named], *, intervals: bool = True, language: str = "und"
 ) -> list[Scores]:
     """The scores of each system. Those after the first get p-values against the first."""
-    numbers: defaultdict[Outcome, int] = defaultdict(count().__next__)
+    numbers: defaultdict[Comparison, int] = defaultdict(count().__next__)
+    spelling = repeat(Spelling.of(language))
     keys, rows = array("I"), [array("I") for _ in systems]
     for batch in paired_batches(references, systems):
         keys.extend([row_key((row.text, row.intent, row.spans)) for row in batch.references])
         for own, hypotheses in zip(rows, batch.hypotheses, strict=True):
-            own.extend(map(numbers.__getitem__, map(outcome, batch.references, hypotheses)))
+            compared = map(compare, batch.references, hypotheses, spelling)
+            own.extend(map(numbers.__getitem__, compared))
     scores = [_scores(list(numbers), own, keys, intervals) for own in rows]
     for later in scores[1:]:
         for name in later.rows.shares if later.rows else ():
@@ -58,13 +67,13 @@ def concept_accuracy(references: Iterable[Utterance], hypotheses: Iterable[Utter
 
 
 def _scores(
-    outcomes: Sequence[Outcome], numbers: Sequence[int], keys: Sequence[int], intervals: bool
+    comparisons: Sequence[Comparison], numbers: Sequence[int], keys: Sequence[int], intervals: bool
 ) -> Scores:
     used, kinds, times = np.unique(numbers, return_inverse=True, return_counts=True)
-    own = [outcomes[number] for number in used]
-    tally = Tally(dict(zip(own, times.tolist(), strict=True)))
-    by_kind = {name: [*map(measure, own)] for name, measure in tally.measures().items()}
-    shares = {name: tally.pooled(each) for name, each in by_kind.items()}
+    own = [comparisons[number] for number in used]
+    compared = Comparisons(dict(zip(own, times.tolist(), strict=True)))
+    by_kind = {name: [*map(measure, own)] for name, measure in compared.measures().items()}
+    shares = {name: compared.pooled(each) for name, each in by_kind.items()}
     values = {name: value for name in shares if (value := percent(shares[name])) is not None}
     # As in conlleval, finding nothing is a precision of 0, and likewise for recall.
     otherwise = 0.0 if "slot_f1" in values else None
@@ -76,19 +85,19 @@ def _scores(
         slot_f1=values.get("slot_f1"),
         intent_accuracy=values.get("intent_accuracy"),
         exact_match=values.get("exact_match"),
-        counts=tally.counts(),
-        labels=tally.labels(),
+        counts=compared.counts(),
+        labels=compared.labels(),
         intervals={name: interval(shares[name]) for name in values if intervals},
         p_values={},
-        signature=_signature(tally),
+        signature=_signature(compared),
         rows=RowCounts.of(keys, by_kind, kinds),
     )
 
 
-def _signature(tally: Tally) -> str:
-    texts = "same" if tally.same_texts else "different"
-    intents = "yes" if tally.has_intents else "no"
+def _signature(compared: Comparisons) -> str:
+    texts = "same" if compared.same_texts else "different"
+    intents = "yes" if compared.has_intents else "no"
     return (
-        f"align:edit-distance|texts:{texts}|intents:{intents}|values:lower+nfc"
+        f"align:edit-distance|texts:{texts}|intents:{intents}|values:casefold+nfc"
         f"|resamples:{RESAMPLES}|seed:{SEED}|version:{_DEFINITIONS_VERSION}"
     )

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import spoken_words
+from slu_port.core.tokens import Spelling
 from slu_port.metrics.edits import count_edits
 
 
-def word_accuracy(references: Sequence[str], hypotheses: Sequence[str]) -> float:
+def word_accuracy(
+    references: Sequence[str], hypotheses: Sequence[str], language: str = "und"
+) -> float:
     """100 minus the pooled word error rate, ignoring case and punctuation; it can be negative."""
     if len(references) != len(hypotheses):
         raise CorpusError(
             f"{len(hypotheses):,} transcripts for {len(references):,} references; give one for each"
         )
+    spoken_words = Spelling.of(language).spoken_words
     errors = words = 0
     for reference, hypothesis in zip(references, hypotheses, strict=True):
         said = spoken_words(reference)

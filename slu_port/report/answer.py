@@ -1,37 +1,62 @@
-"""The figure that a report leads with."""
+"""The figures that a report leads with, for a port or a character."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scores import Scores
 from slu_port.porting.results import Results
+from slu_port.qa.results import QaResults
 
-_MEASURES = ("concept_accuracy", "intent_accuracy", "exact_match")
+Run = Results | QaResults
+
+TITLES = {
+    "concept_accuracy": "concept accuracy",
+    "concept_value_accuracy": "concept and value",
+    "slot_f1": "slot F1",
+    "intent_accuracy": "intent accuracy",
+    "exact_match": "exact match",
+    "accuracy": "accuracy",
+}
+
+
+class Figure(NamedTuple):
+    """A score in percent."""
+
+    value: float
+    interval: Interval | None
 
 
 class Answer(NamedTuple):
-    """The chosen model's `scores` on `partition`, and the source-language model's on the same."""
+    """The chosen model's scores on `partition`. The first of the `figures` leads."""
 
     partition: str
-    measure: str
-    scores: Scores
-    source_scores: Scores | None
+    scores: Any
+    utterances: int
+    figures: dict[str, Figure]
 
     @property
-    def value(self) -> float:
-        """The chosen model's score."""
-        return getattr(self.scores, self.measure)
+    def measure(self) -> str:
+        """The name of the leading figure."""
+        return next(iter(self.figures))
 
     @property
-    def source_value(self) -> float | None:
-        """The source-language model's, if it was measured."""
-        return getattr(self.source_scores, self.measure, None)
+    def lead(self) -> Figure:
+        """The leading figure."""
+        return self.figures[self.measure]
 
 
-def answer_of(run: Results) -> Answer | None:
+def answer_of(run: Run) -> Answer | None:
     """Test if there is one, otherwise dev. Scores on machine-translated text would mislead."""
-    partition = "test" if run.chosen.test else "dev"
-    scores = getattr(run.chosen, partition)
+    measured = run.chosen if isinstance(run, Results) else run
+    partition, scores = ("test", measured.test) if measured.test else ("dev", measured.dev)
     if scores is None:
         return None
-    measure = next(name for name in _MEASURES if getattr(scores, name) is not None)
-    return Answer(partition, measure, scores, getattr(run.source_model, partition, None))
+    if not isinstance(scores, Scores):
+        accuracy = Figure(scores.accuracy, scores.interval)
+        return Answer(partition, scores, scores.answerable, {"accuracy": accuracy})
+    figures = {
+        name: Figure(value, scores.intervals.get(name))
+        for name in (scores.measure, "slot_f1", "intent_accuracy", "exact_match")
+        if (value := getattr(scores, name)) is not None
+    }
+    return Answer(partition, scores, scores.counts.utterances, figures)

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from slu_port.qa.evaluation import Evaluation
+from slu_port.search.subsets import SearchResult
+
 _MAX_STEPS = 6
 
 
 class Point(NamedTuple):
-    """`note` is shown on hover."""
+    """In the data's own units."""
 
     x: float
     y: float
-    note: str = ""
 
 
 class Series(NamedTuple):
@@ -66,6 +68,26 @@ class Chart:
     def y_axis(self) -> Axis:
         """It spans the data, and need not start at zero."""
         return Axis.around([point.y for series in self.series for point in series.points])
+
+
+def subset_chart(search: SearchResult, y_title: str) -> Chart:
+    """A dot for each subset, and a line through the best of each size."""
+    every, best = (
+        [Point(len(subset.names), subset.score) for subset in subsets]
+        for subsets in (search.scores, search.best_by_size)
+    )
+    series = Series("every subset", every, line=False), Series("best of its size", best)
+    return Chart("translators combined", y_title, series)
+
+
+def error_return_chart(scores: Evaluation) -> Chart:
+    """What each threshold would give a character, and a dot for its own."""
+    curve = [Point(0.0, 0.0), *(Point(cut.return_rate, cut.error_rate) for cut in scores.curve)]
+    series = (
+        Series("every threshold", curve, dots=False),
+        Series("this character", [Point(scores.return_rate, scores.error_rate)], line=False),
+    )
+    return Chart("return rate, %", "errors, % of all questions", series)
 
 
 def _round_step(least: float) -> float:

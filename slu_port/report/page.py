@@ -1,30 +1,94 @@
-"""`report.html`: the results of one port, or of several side by side."""
+"""`report.html`: one self-contained page on a port or a character, or on several side by side."""
 
+import base64
+import hashlib
+import json
+import zlib
 from collections.abc import Sequence
+from functools import cache
+from importlib import resources
+
+import jinja2
+from anyascii import anyascii
+from markupsafe import Markup
 
 from slu_port.core.errors import SettingsError
-from slu_port.core.files import StrPath
+from slu_port.core.files import StrPath, write_file
+from slu_port.metrics.paired import paired_test
 from slu_port.porting.results import Results
-from slu_port.qa.results import QaResults
-from slu_port.report.answer import answer_of
-from slu_port.report.layout import write_page
-from slu_port.report.qa import write_qa_report
-from slu_port.report.subsets import contribution, short_names, subset_chart
+from slu_port.report import advice, charts, subsets
+from slu_port.report.answer import TITLES, Run
+from slu_port.report.comparison import entries_of, groups_of
+
+_LATIN_AND_PUNCTUATION = (*range(0xAB, 0x2BD), *range(0x2010, 0x2020))
 
 
-def write_report(runs: Sequence[Results | QaResults], path: StrPath) -> None:
-    """One file that needs no network. Several runs get a comparison above their own reports."""
+def write_report(runs: Sequence[Run], path: StrPath, *, places: Sequence[str] = ()) -> None:
+    """Several runs get a comparison above their own reports. All their text is escaped.
+
+    `places` says where each run was read from, to tell apart those of one name.
+    """
     if not runs:
         raise SettingsError(f"{path}: nothing to report; name at least one results.json")
-    if isinstance(runs[0], QaResults):
-        write_qa_report(runs[0], path)
-        return
-    write_page(
-        path,
-        "port.html",
-        runs=runs,
-        answer_of=answer_of,
-        contribution=contribution,
-        short_names=short_names,
-        subset_chart=subset_chart,
+    template = _environment().get_template("report.html")
+    write_file(path, template.render(entries=entries_of(runs, places)))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("slu_port.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
     )
+    environment.filters.update(
+        figure=_figure, percent=_percent, signed=_signed, hue=_hue, title_of=TITLES.get
+    )
+    environment.tests.update(port=lambda run: isinstance(run, Results))
+    script = Markup(f"const PLAIN = {_plain_letters()};\n{_asset('find.js')}")
+    environment.globals.update(
+        style=_asset("style.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        titles=TITLES,
+        advice=advice,
+        charts=charts,
+        subsets=subsets,
+        groups_of=groups_of,
+        paired_test=paired_test,
+    )
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup(resources.files(__package__).joinpath("templates", name).read_text("utf-8"))
+
+
+def _plain_letters() -> str:
+    """How `ł`, `œ` and `’` are typed on a keyboard that lacks them."""
+    letters = (chr(point).lower()[0] for point in _LATIN_AND_PUNCTUATION)
+    plain = {letter: anyascii(letter).lower() for letter in letters}
+    return json.dumps(plain, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
+
+
+def _figure(value: float | None) -> str:
+    """Scores get one decimal, counts their thousands, and what was not measured a dash."""
+    if value is None:
+        return "–"
+    return (f"{value:z,.1f}" if isinstance(value, float) else f"{value:,}").replace("-", "−")
+
+
+def _percent(value: float | None) -> str:
+    return "–" if value is None else f"{_figure(float(value))}%"
+
+
+def _signed(value: float | None) -> str:
+    return "–" if value is None else f"{value:+z.1f}".replace("-", "−")
+
+
+def _hue(label: str) -> int:
+    """A label has the same colour in every report."""
+    return zlib.crc32(label.encode()) % 360

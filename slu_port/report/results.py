@@ -8,6 +8,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, read_bytes, write_file
 from slu_port.porting.results import RESULTS_VERSION, Results
 from slu_port.qa.results import QaResults
+from slu_port.report.answer import Run
 from slu_port.report.page import write_report
 
 RESULTS_NAME, REPORT_NAME = "results.json", "report.html"
@@ -20,7 +21,7 @@ class _Heading(msgspec.Struct):
     """Release 0.2.0 wrote no kind, and only its characters' results have settings."""
 
 
-def write_results(results: Results | QaResults, folder: StrPath) -> None:
+def write_results(results: Run, folder: StrPath) -> None:
     """Write `results.json` and `report.html` into a folder that `publishing` gave."""
     kind = "character" if isinstance(results, QaResults) else "port"
     content = msgspec.json.encode({"kind": kind, **msgspec.to_builtins(results)})
@@ -28,7 +29,7 @@ def write_results(results: Results | QaResults, folder: StrPath) -> None:
     write_report([results], Path(folder, REPORT_NAME))
 
 
-def read_results(path: StrPath) -> Results | QaResults:
+def read_results(path: StrPath) -> Run:
     """Open the `results.json` of `port` or `qa port`, given the file or its folder."""
     file = Path(path, RESULTS_NAME) if Path(path).is_dir() else path
     content = read_bytes(file)

@@ -1,11 +1,10 @@
-"""Two views of a subset search: every subset by size, and what each translator adds."""
+"""Translators as a report names them, and what each adds in a subset search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from slu_port.report.charts import Chart, Point, Series
-from slu_port.search.subsets import SearchResult, SubsetScore
+from slu_port.search.subsets import SearchResult
 
 
 class Contribution(NamedTuple):
@@ -18,18 +17,6 @@ class Contribution(NamedTuple):
 def short_names(translators: Sequence[str]) -> dict[str, str]:
     """`t1`, `t2` and so on, since a subset of full names does not fit in a table cell."""
     return {name: f"t{number}" for number, name in enumerate(translators, 1)}
-
-
-def subset_chart(search: SearchResult, measure: str, short: Mapping[str, str]) -> Chart:
-    """A dot for each subset, and a line through the best of each size."""
-
-    def point(subset: SubsetScore) -> Point:
-        names = " ".join(short.get(name, name) for name in subset.names)
-        return Point(len(subset.names), subset.score, f"{names}: {subset.score:.1f}")
-
-    every = Series("every subset", [*map(point, search.scores)], line=False)
-    best = Series("best of its size", [*map(point, search.best_by_size)])
-    return Chart("translators combined", f"{measure} on dev", (every, best))
 
 
 def contribution(search: SearchResult, translator: str) -> Contribution:

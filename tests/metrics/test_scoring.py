@@ -77,6 +77,21 @@ def test_values_are_compared_where_the_reference_gives_one(expected, found, erro
     assert score([reference], [hypothesis]).counts.value_edits == Edits(substitutions=errors)
 
 
+@pytest.mark.parametrize(
+    ("expected", "found", "language", "accuracy"),
+    [
+        *[("İzmir", "izmir", language, 100) for language in ("tr", "und")],
+        *[("ISPARTA", "ısparta", language, 100) for language in ("tr-TR", "und")],
+        ("ILIK", "ilik", "tr", 0),
+        ("STRASSE", "Straße", "de", 100),
+        ("año", "ano", "es", 0),
+    ],
+)
+def test_case_is_ignored_by_the_languages_rules(expected, found, language, accuracy):
+    sides = [row(f"[{expected}](name)")], [row(f"[{found}](name)")]
+    assert score(*sides, intervals=False, language=language).concept_value_accuracy == accuracy
+
+
 def test_exact_match_needs_the_intent_too():
     references = [row("hi", "greet"), row("bye", "leave"), row("um"), row("ok", "agree")]
     scores = score(references, [row("hi", "greet"), row("bye", "greet"), row("um", "x"), row("ok")])

@@ -3,6 +3,8 @@ from msgspec.structs import replace
 
 from slu_port.formats.markup import parse_markup
 from slu_port.metrics.mistakes import find_mistakes
+from slu_port.metrics.paired import Difference
+from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scoring import score
 from slu_port.porting import results as r
 from slu_port.search.subsets import SearchResult, SubsetScore
@@ -15,6 +17,8 @@ LINES = [
     ("[சென்னை](city)க்கு டிக்கெட்", "[சென்னைக்கு](city) டிக்கெட்"),
     ("[明日](date)の部屋", "明日の[部屋](room)"),
     ("غرفة في [دبي](city) غدا", "غرفة في دبي [غدا](date)"),
+    ("un billete a [Łódź](city) el [lunes](date)", "un billete a [Łódź](city) el lunes"),
+    ("[l’hôtel](place) du cœur, lunes", "[l’hôtel du cœur](place), lunes"),
     *[("en [Soria](city)", "en [Soria](city)")] * 5,
 ]
 
@@ -25,15 +29,18 @@ def search(*scores):
 
 @pytest.fixture(scope="session")
 def run():
-    """A port with test concept accuracy 60, where every free text is hostile."""
+    """A port with test concept accuracy 61.5, where every free text is hostile."""
     references, hypotheses = (
         [replace(parse_markup(pair[side]), id=n, intent="book") for n, pair in enumerate(LINES)]
         for side in (0, 1)
     )
     hypotheses[0] = replace(hypotheses[0], intent=HOSTILE)
+    references[0] = references[0].with_spans([replace(references[0].spans[0], role="to")])
     a, b = "apertium:fr-es", f'file:">{HOSTILE}'
     perfect = score(references, references, intervals=False)
-    chosen = r.ModelResult("crf", (a, b), perfect, score(references, hypotheses))
+    scores = score(references, hypotheses)
+    chosen = r.ModelResult("neural", (a, b), scores, scores)
+    blind = score(references, [row.with_spans([]) for row in references])
     counts = Counts(
         kept=9,
         dropped=1,
@@ -45,10 +52,14 @@ def run():
         source="fr",
         target="es",
         preset="default",
-        sizes=r.Sizes(10, 19, 10, 10),
+        sizes=r.Sizes(10, 19, 12, 12),
         chosen=chosen,
         models=(chosen,),
-        source_models=(r.ModelResult("crf", (), perfect, perfect),),
+        source_models=(
+            r.ModelResult("two-level", (), scores, scores),
+            r.ModelResult("crf", (), perfect, perfect),
+        ),
+        source_alone=r.ModelResult("neural", (), blind, blind),
         translators=(
             r.TranslatorResult(a, Counts(kept=10), (), 21.5, 48.2),
             r.TranslatorResult(b, counts, (r.DroppedRow(3, HOSTILE, "lost span"),)),
@@ -58,12 +69,17 @@ def run():
                 "crf",
                 search(((a, b), 70.0), ((a,), 65.0), ((b,), 52.0)),
                 (r.BestOfSize((a,), 65.0), r.BestOfSize((a, b), 70.0, 60.0)),
+                used=(a, b),
+                ensemble_on_test=Difference(1.5, Interval(-1.0, 4.0), 0.25),
             ),
         ),
         language_model=r.LanguageModelResult(
             (a,), 3, search(((a,), 200.0), ((a, b), 210.0), ((b,), 300.0)), 200.0, 222.2
         ),
         mistakes=find_mistakes(references, hypotheses),
+        command=("my nlu.yml", "--from", "fr", "--to", "es", "--out", "hotel"),
+        held_out={"--extra": 3},
+        warnings=(HOSTILE,),
         notes=(HOSTILE,),
     )
 
@@ -79,4 +95,6 @@ def unmeasured_run(run):
         searches=(),
         language_model=r.LanguageModelResult(chosen.translators, 3),
         mistakes=None,
+        sizes=r.Sizes(10, 19),
+        dev_sheet="dev.xlsx",
     )

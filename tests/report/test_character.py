@@ -3,7 +3,7 @@ from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.results import QaResults, Selection
 from slu_port.qa.settings import QaSettings
 from slu_port.qa.training import train_character
-from slu_port.report.qa import write_qa_report
+from slu_port.report.page import write_report
 
 MARKUP = "<img src=x>"
 
@@ -13,7 +13,7 @@ def test_questions_and_responses_stay_text(tmp_path):
     links = Links((Question(MARKUP, ("a",)), Question("other", ("b",))), responses)
     character = train_character(links, "en", QaSettings.paper())
     scores = evaluate(character, links.with_questions([Question(MARKUP, ("b",))]))
-    write_qa_report(QaResults(target="en", settings=character.settings, dev=scores), tmp_path / "r")
+    write_report([QaResults(target="en", settings=character.settings, dev=scores)], tmp_path / "r")
     page = (tmp_path / "r").read_text("utf-8")
     assert (page.count(MARKUP), page.count("&lt;img src=x&gt;")) == (0, 2)
     assert "optimistic" in page
@@ -26,5 +26,5 @@ def test_a_port_without_dev_or_test_says_that_it_is_not_measured(tmp_path):
         dropped={"t": ["Why?"]},
         selection=Selection(("t",), True),
     )
-    write_qa_report(results, tmp_path / "r")
-    assert all(words in (tmp_path / "r").read_text("utf-8") for words in ("not measured", "Why?"))
+    write_report([results], tmp_path / "r")
+    assert all(words in (tmp_path / "r").read_text("utf-8") for words in ("Not measured", "Why?"))

@@ -1,0 +1,185 @@
+"""What a run's reader must know, the gravest first, and what to do next."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import PurePath
+from typing import NamedTuple
+
+from slu_port.porting.results import Results
+from slu_port.report.answer import Run, answer_of
+
+_MAX_STEPS = 2
+_MAX_NAMES = 5
+_WEAK_F1, _FEW_SPANS = 70, 5
+_WIDE_INTERVAL = 20
+
+
+class Caution(NamedTuple):
+    """A grave one changes what the model or its figures may be used for."""
+
+    text: str
+    grave: bool = False
+
+
+class Step(NamedTuple):
+    """The command runs in the folder where the port was run."""
+
+    text: str
+    command: str
+
+
+def cautions(run: Run) -> list[Caution]:
+    """The gravest first."""
+    return sorted(_cautions(run), key=lambda caution: not caution.grave)
+
+
+def next_steps(run: Run) -> list[Step]:
+    """The one or two things that would help most."""
+    steps = _port_steps(run) if isinstance(run, Results) else _character_steps(run)
+    return list(islice(steps, _MAX_STEPS))
+
+
+def _cautions(run: Run) -> Iterator[Caution]:
+    answer = answer_of(run)
+    if answer is None:
+        yield Caution(
+            "Not measured on real speakers. There is no dev or test set, and a score on "
+            "machine-translated text would mislead, so none is shown.",
+            grave=True,
+        )
+    elif answer.partition == "dev":
+        yield Caution(
+            "These scores are optimistic. They are on dev, which also made the choices.", grave=True
+        )
+    if not isinstance(run, Results):
+        return
+    if run.chosen.online:
+        yield Caution(
+            f"Everything that your users say is sent to {run.chosen.translators[0]}, "
+            "an online translator.",
+            grave=True,
+        )
+    for kind, reason in run.missed.items():
+        yield Caution(f"The {kind} model was not trained: {reason}", grave=True)
+    yield from map(Caution, run.warnings)
+    if not run.translators:
+        yield Caution(
+            f"No translator was used. The model learned from the {run.source} rows alone, through "
+            "a multilingual encoder. Ported data, a ported project, the review sheet and a "
+            "language model all need a translator, so none was written."
+        )
+
+
+def _port_steps(run: Results) -> Iterator[Step]:
+    answer, out = answer_of(run), _out(run)
+    for kind in run.missed:
+        yield Step(
+            f"Do what the warning says, then port again to get the {kind} model.", _again(run)
+        )
+    if not run.sizes.dev and run.dev_sheet:
+        sheet = str(out / run.dev_sheet)
+        yield Step(
+            f"Have a speaker write the sentences of {sheet} in their own words, then port again. "
+            "That measures the models and chooses among them.",
+            _again(run, "--dev", sheet),
+        )
+    if names := run.translated_names[:_MAX_NAMES]:
+        yield Step(
+            f"These look like names, and were translated: {', '.join(names)}. Keep those that are.",
+            _again(run, *(word for name in names for word in ("--keep-word", name))),
+        )
+    if not run.translators:
+        yield Step(
+            "See which translator to install, to get the other outputs.",
+            _command("translators", "--from", run.source, "--to", run.target),
+        )
+    if answer and answer.partition == "dev":
+        yield Step(
+            "For a fair score, put labelled sentences that are not in dev into test.jsonl.",
+            _again(run, "--test", "test.jsonl"),
+        )
+    yield from _improvements(run)
+    yield _trying(run)
+
+
+def _improvements(run: Results) -> Iterator[Step]:
+    scores, out = run.chosen.dev or run.chosen.test, _out(run)
+    labels = scores.labels.items() if scores else ()
+    weak = [
+        (own.f1, name) for name, own in labels if own.references >= _FEW_SPANS and own.f1 < _WEAK_F1
+    ]
+    if weak and run.translators and run.chosen.model != "translate-input":
+        f1, name = min(weak)
+        yield Step(
+            f"The weakest common label is {name}, with an F1 of {f1:.0f}%. Have a speaker correct "
+            f"its rows in {out / 'review.xlsx'}, then port again.",
+            _again(run),
+        )
+    if weak:
+        yield Step(
+            "Put sentences from real users into logs.txt. This picks those most worth labelling; "
+            "correct them, and port again with --extra more.xlsx.",
+            _command("suggest", str(out / "model"), "logs.txt", "--out", "more.xlsx"),
+        )
+    answer = answer_of(run)
+    bounds = answer.lead.interval if answer else None
+    if answer and bounds and bounds.high - bounds.low > _WIDE_INTERVAL:
+        yield Step(
+            f"The score could be anywhere from {bounds.low:.0f}% to {bounds.high:.0f}%. "
+            f"Add labelled sentences to the {answer.partition} set, then port again.",
+            _again(run),
+        )
+
+
+def _character_steps(run: Run) -> Iterator[Step]:
+    if not getattr(run, "command", ()):
+        return
+    answer = answer_of(run)
+    if answer is None or answer.partition == "dev":
+        needed = "test" if answer else "dev"
+        yield Step(
+            f"Collect questions from speakers, link them to the responses in {needed}.csv, "
+            "and port again.",
+            _again(run, f"--{needed}", f"{needed}.csv"),
+        )
+    yield _trying(run)
+
+
+def _trying(run: Run) -> Step:
+    model = str(_out(run) / "model")
+    online = isinstance(run, Results) and run.chosen.online
+    named = (
+        ("--translator", run.chosen.translators[0]) if isinstance(run, Results) and online else ()
+    )
+    return Step("Try the model in a browser.", _command("serve", model, *named))
+
+
+def _words(run: Run) -> Sequence[str]:
+    """A run that was given its corpus as an object has no command to repeat."""
+    unknown = (
+        "YOUR_CORPUS",
+        "--from",
+        str(run.source),
+        "--to",
+        run.target,
+        "--out",
+        getattr(run, "name", ""),
+    )
+    return getattr(run, "command", ()) or unknown
+
+
+def _out(run: Run) -> PurePath:
+    words = _words(run)
+    return PurePath(
+        words[words.index("--out") + 1] if "--out" in words else getattr(run, "name", "")
+    )
+
+
+def _again(run: Run, *options: str) -> str:
+    verb = ("port",) if isinstance(run, Results) else ("qa", "port")
+    return _command(*verb, *_words(run), *options)
+
+
+def _command(*words: str) -> str:
+    return shlex.join(["slu-port", *words])

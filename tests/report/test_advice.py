@@ -1,0 +1,45 @@
+import shlex
+
+import pytest
+from msgspec.structs import replace
+
+from slu_port.report.advice import cautions, next_steps
+
+AGAIN = ["slu-port", "port", "my nlu.yml", "--from", "fr", "--to", "es", "--out", "hotel"]
+
+
+def commands(run):
+    return [shlex.split(step.command) for step in next_steps(run)]
+
+
+def test_the_gravest_caution_comes_first(run):
+    dev_only = replace(run.chosen, test=None)
+    run = replace(run, chosen=dev_only, warnings=("lost",), missed={"neural": "no network"})
+    assert [(caution.grave, caution.text[-10:]) for caution in cautions(run)] == [
+        (True, "e choices."),
+        (True, "no network"),
+        (False, "lost"),
+    ]
+
+
+def test_without_dev_the_next_step_is_the_dev_sheet(unmeasured_run):
+    assert commands(unmeasured_run) == [
+        [*AGAIN, "--dev", "hotel/dev.xlsx"],
+        ["slu-port", "serve", "hotel/model"],
+    ]
+
+
+def test_without_test_the_next_step_is_a_test_set(run):
+    run = replace(run, chosen=replace(run.chosen, test=None))
+    assert commands(run)[0] == [*AGAIN, "--test", "test.jsonl"]
+
+
+@pytest.mark.parametrize("name", ["Visa", "l'Or; $(rm x)"])
+def test_a_translated_name_gives_a_command_that_keeps_it_as_one_word(run, name):
+    assert commands(replace(run, translated_names=(name,)))[0] == [*AGAIN, "--keep-word", name]
+
+
+def test_a_weak_label_is_named_with_the_way_to_mend_it(run):
+    review, label = next_steps(run)
+    assert "city" in review.text
+    assert label.command == "slu-port suggest hotel/model logs.txt --out more.xlsx"
