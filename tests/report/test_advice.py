@@ -40,6 +40,9 @@ def test_a_translated_name_gives_a_command_that_keeps_it_as_one_word(run, name):
 
 
 def test_a_weak_label_is_named_with_the_way_to_mend_it(run):
+    scores = run.chosen.dev
+    labels = scores.labels | {"date": replace(scores.labels["date"], references=5)}
+    run = replace(run, chosen=replace(run.chosen, dev=replace(scores, labels=labels)))
     review, label = next_steps(run)
-    assert "city" in review.text
+    assert "label is date, with an F1 of 0%" in review.text
     assert label.command == "slu-port suggest hotel/model logs.txt --out more.xlsx"
