@@ -39,13 +39,12 @@ def lm(
     ] = None,
 ) -> None:
     """Build an n-gram language model; with --dev, from the best subset of the texts."""
-    from slu_port.core.languages import language_tag
     from slu_port.porting.lm_file import make_lm
 
-    language_tag(lang)
     written = make_lm(
         *texts,
         out=out,
+        language=lang,
         dev=dev,
         order=order,
         method=method,

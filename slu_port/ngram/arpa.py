@@ -10,7 +10,7 @@ import numpy as np
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, atomic_path, decode_text, read_bytes
-from slu_port.core.tokens import normalise
+from slu_port.core.tokens import Spelling
 from slu_port.ngram.backoff import BackoffModel
 from slu_port.ngram.settings import MAX_ORDER
 from slu_port.ngram.trie import UNKNOWN, Floats, Trie, Vocabulary, padded
@@ -54,9 +54,9 @@ class _Section(NamedTuple):
     """A row for each n-gram: its log10 probability and back-off weight."""
 
 
-def read_arpa(path: StrPath) -> BackoffModel:
+def read_arpa(path: StrPath, language: str = "und") -> BackoffModel:
     """Another toolkit's model, with its words in lower case as ours are."""
-    header, *bodies = _SECTION.split(normalise(_arpa_text(path)))
+    header, *bodies = _SECTION.split(Spelling.of(language).normalise(_arpa_text(path)))
     sizes = [int(size) for size in re.findall(r"^ngram +\d+ *= *(\d{1,12})", header, re.MULTILINE)]
     if not sizes or len(bodies) != len(sizes) + 1:
         raise CorpusError(f"{path}: this is not an ARPA model, or it is cut short; {_REMEDY}")

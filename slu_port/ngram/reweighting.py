@@ -1,18 +1,20 @@
 """A Kneser-Ney model whose n-grams are trusted more or less by how they were seen.
 
 Translations err in ways that counts give away: what one translator alone says is likelier a
-mistake. Dev sets one weight for each such sign and order. It never adds a word or an n-gram.
+mistake. Held-out text sets a weight for each such sign at each order, and adds no n-gram.
 """
 
+from slu_port.ngram.word_classes import stems
+from slu_port.ngram.texts import TextPool
+from collections.abc import Mapping
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from slu_port.ngram.backoff import BackoffModel
 from slu_port.ngram.counts import Counts
-from slu_port.ngram.held_out import HeldOut
+from slu_port.ngram.perplexity import DevText
 from slu_port.ngram.kneser_ney import adjusted_counts
 from slu_port.ngram.trie import END, ROOT, START, Floats, Ints, Trie
 
@@ -21,22 +23,42 @@ _STEPS = 80
 _MAX_WEIGHT = 2.0  # keeps the optimiser's trial steps from overflowing
 
 
-def reweighted(merged: Counts, parts: Sequence[Counts], dev: HeldOut) -> BackoffModel:
-    """The model of `merged`, reweighted. `parts` are its texts' own counts, on the same trie."""
-    model = BackoffModel.estimate(merged)
-    trie, masses = model.trie, _masses(model)
-    signs = _signs(merged, parts)[merged.trie.locate(trie)]
-    for level in trie.levels:  # centred signs converge sooner
-        signs[level, 1:] -= signs[level, 1:].sum(axis=0) / max(level.stop - level.start, 1)
-    weights = _Likelihood.of(trie, masses, signs, dev).maximise()
-    for level, own in zip(trie.levels, weights, strict=True):
-        masses[level] *= np.exp(signs[level] @ own)
-    totals = np.bincount(trie.parents, masses, len(trie))
-    for level in trie.levels:
-        masses[level] += masses[trie.suffixes[level]]
-        totals[level] += totals[trie.suffixes[level]]
-    totals[trie.missing] = 1
-    return BackoffModel.normalised(trie, masses / totals[trie.parents])
+@dataclass(frozen=True, eq=False)
+class Reweighting:
+    """A pool's plain model, taken apart into a mass and some signs for each n-gram."""
+
+    trie: Trie
+    masses: Floats
+    signs: Floats
+
+    @classmethod
+    def of(cls, pool: TextPool, foreign: Mapping[str, int], *, by_text: bool) -> "Reweighting":
+        """`foreign` counts the source language's words. `by_text` lets each text have its say."""
+        merged = pool.merged()
+        model = BackoffModel.estimate(merged)
+        own = np.array([_occurrences(pool.union([name])) for name in pool.times])
+        signs = [*_ngram_signs(merged, own), *_word_signs(merged, foreign)]
+        signs += [*np.log1p(own), *(own > 0)] if by_text else []
+        table = np.array(signs, np.float32).T[merged.trie.locate(model.trie)]
+        for level in model.trie.levels:  # centred signs converge sooner
+            table[level, 1:] -= table[level, 1:].sum(axis=0) / max(level.stop - level.start, 1)
+        return cls(model.trie, _masses(model), table)
+
+    def fit(self, dev: DevText) -> Floats:
+        """For each order, the weights of the signs that make `dev` likeliest."""
+        return _Likelihood.of(self.trie, self.masses, self.signs, dev).maximise()
+
+    def model(self, weights: Floats) -> BackoffModel:
+        """The model under these weights, which may have been fitted on a part of the pool."""
+        trie, masses = self.trie, self.masses.copy()
+        for level, own in zip(trie.levels, weights, strict=True):
+            masses[level] *= np.exp(self.signs[level] @ own)
+        totals = np.bincount(trie.parents, masses, len(trie))
+        for level in trie.levels:
+            masses[level] += masses[trie.suffixes[level]]
+            totals[level] += totals[trie.suffixes[level]]
+        totals[trie.missing] = 1
+        return BackoffModel.normalised(trie, masses / totals[trie.parents])
 
 
 def _masses(model: BackoffModel) -> Floats:
@@ -48,16 +70,15 @@ def _masses(model: BackoffModel) -> Floats:
     return np.maximum(summed - summed[trie.suffixes], 0)
 
 
-def _signs(merged: Counts, parts: Sequence[Counts]) -> Floats:
+def _ngram_signs(merged: Counts, own: Floats) -> list[Floats]:
     """For each node, what its counts and those of its neighbours say about it."""
     trie = merged.trie
     adjusted = adjusted_counts(merged).toarray()[:, 0]
-    own = np.array([_occurrences(part) for part in parts])
     variety, frequency = np.log1p(adjusted), np.log1p(_occurrences(merged))
     disagreement = np.log1p(own).mean(axis=0) - np.log1p(own.mean(axis=0))
     after_context = [np.bincount(trie.parents, c, len(trie)) for c in (adjusted, adjusted > 0)]
     neighbours = (np.arange(len(trie)), trie.suffixes, trie.parents, 1 + trie.last_words)
-    signs = [
+    return [
         np.ones(len(trie)),
         *(adjusted == count for count in (0, 1, 2)),
         *(sign[nodes] for sign in (variety, frequency, disagreement) for nodes in neighbours),
@@ -65,10 +86,27 @@ def _signs(merged: Counts, parts: Sequence[Counts]) -> Floats:
         trie.last_words == END,
         trie.parents == 1 + START,
         (own > 0).sum(axis=0) == 1,
-        *np.log1p(own),
-        *(own > 0),
+        *(frequency[nodes] ** 2 / 8 for nodes in neighbours),
+        frequency[trie.parents] * frequency[1 + trie.last_words] / 8,
     ]
-    return np.array(signs, float).T
+
+
+def _word_signs(merged: Counts, foreign: Mapping[str, int]) -> list[Floats]:
+    """For each node's last two words: whether they look untranslated, and how rich their kin is."""
+    trie, words = merged.trie, merged.trie.vocabulary.words
+    counts, stem = _occurrences(merged)[trie.levels[0]], stems(trie.vocabulary)
+    ending = np.unique([word[-2:] for word in words], return_inverse=True)[1]
+    in_source = np.array([foreign.get(word, 0) for word in words])
+    signs = [
+        in_source > 0,
+        np.log1p(in_source) / (1 + np.log1p(counts)),
+        np.log1p(np.bincount(stem, counts))[stem],
+        np.log(np.bincount(stem))[stem],
+        np.log(np.bincount(ending))[ending] / 2,
+        np.log([len(word) for word in words]),
+        np.array([word.isdigit() for word in words]),
+    ]
+    return [sign[at] for sign in signs for at in (trie.last_words, trie.last_words[trie.parents])]
 
 
 def _occurrences(counts: Counts) -> Floats:
@@ -91,7 +129,7 @@ class _Likelihood:
     contexts: Ints
 
     @classmethod
-    def of(cls, trie: Trie, masses: Floats, signs: Floats, dev: HeldOut) -> "_Likelihood":
+    def of(cls, trie: Trie, masses: Floats, signs: Floats, dev: DevText) -> "_Likelihood":
         suffixes = [dev.events]
         while len(suffixes) < trie.order:
             suffixes.append(dev.trie.suffixes[suffixes[-1]])
@@ -100,11 +138,13 @@ class _Likelihood:
         wanted = np.isin(trie.parents, contexts)
         wanted[[ROOT, trie.missing]] = False
         places = np.where(wanted, np.cumsum(wanted) - 1, wanted.sum())
-        by_order = [signs[level][wanted[level]] for level in trie.levels]
+        by_order = [signs[level][wanted[level]].astype(float) for level in trie.levels]
         return cls(masses[wanted], by_order, trie.parents[wanted], places[ngrams], contexts)
 
     def maximise(self) -> Floats:
         """A row of weights for each order."""
+        from scipy.optimize import Bounds, minimize
+
         start = np.zeros(len(self.signs) * self.signs[0].shape[1])
         limits = Bounds(-_MAX_WEIGHT, _MAX_WEIGHT)
         found = minimize(self._loss, start, jac=True, bounds=limits, options={"maxiter": _STEPS})

@@ -27,6 +27,11 @@ class LmSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 f"{self.method!r} is not a language-model method; choose from {', '.join(METHODS)}"
             )
 
+    @property
+    def mixes(self) -> bool:
+        """Whether other sources than the texts have a part in the model."""
+        return self.method == "interpolate"
+
     @classmethod
     def paper(cls) -> "LmSettings":
         """The trigram of García et al."""

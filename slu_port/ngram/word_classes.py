@@ -1,5 +1,6 @@
 """Class n-gram models, through which a word borrows the contexts of words like it."""
 
+from slu_port.core.tokens import stem
 import unicodedata
 from functools import lru_cache
 
@@ -12,17 +13,15 @@ from slu_port.ngram.counts import Counts
 from slu_port.ngram.mixture import Component
 from slu_port.ngram.trie import MARKS, PAD, Floats, Ints, Vocabulary
 
-_STEM_LETTERS = 4
-_CLUSTER_COUNTS = (30, 100)
+_CLUSTER_COUNTS = (20, 30, 50)
 _CLUSTERING_STEPS = 20
 _MOVING_SHARE = 0.6  # were all words to move at once, they would swing back and forth
 
 
-@lru_cache(maxsize=1 << 16)
-def stem(word: str) -> str:
-    """A word's first letters, without accents. All numbers have one stem."""
-    letters = (c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
-    return "0" if word.isdigit() else "".join(letters)[:_STEM_LETTERS]
+def stems(vocabulary: Vocabulary) -> Ints:
+    """A number for each word's first letters. All numbers have one stem."""
+    names = ["0" if word.isdigit() else stem(word) for word in vocabulary.words]
+    return np.unique(names, return_inverse=True)[1]
 
 
 def class_components(
@@ -30,7 +29,7 @@ def class_components(
 ) -> dict[str, Component]:
     """Models of the text in `windows` by stem, and by clusters of words that keep like company."""
     chance = np.random.default_rng(0)
-    views = {"stems": np.array([stem(word) for word in vocabulary.words])}
+    views = {"stems": stems(vocabulary)}
     for count in _CLUSTER_COUNTS:
         views[f"{count} clusters"] = _clusters(windows[:, -2:], len(vocabulary), count, chance)
     return {name: _component(windows, view, unigrams, chance) for name, view in views.items()}

@@ -15,14 +15,16 @@ from pathlib import Path
 import joblib
 
 from slu_port.core.files import read_lines
-from slu_port.ngram.language_model import LmSettings, build_language_model, subset_perplexity
-from slu_port.ngram.perplexity import measure_perplexity
-from slu_port.ngram.pool import _words_of, spoken_sentences
+from slu_port.core.tokens import Spelling
+from slu_port.ngram.language_model import LmSettings, build_language_model
+from slu_port.ngram.perplexity import measure_perplexity, subset_perplexity
+from slu_port.ngram.texts import _words_of, spoken_sentences
 from slu_port.search.subsets import search_subsets
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive, ported
 from tests.benchmarks.timing import Ratio, run_cli, seconds
 
 LMPLZ = os.environ.get("LMPLZ") or shutil.which("lmplz")
+SPELLING = Spelling.of("es")
 WORK, PEER, TARGET = "31 subsets, language model", "lmplz with kenlm, on all cores", 2
 
 
@@ -66,16 +68,23 @@ def _spanish(massive_dir, partition):
 
 
 def _words(texts):
-    return {word for lines in texts for sentence in spoken_sentences(lines) for word in sentence}
+    return {
+        word
+        for lines in texts
+        for sentence in spoken_sentences(lines, SPELLING)
+        for word in sentence
+    }
 
 
 def _write(path, lines):
-    path.write_text("".join(" ".join(words) + "\n" for words in spoken_sentences(lines)), "utf-8")
+    path.write_text(
+        "".join(" ".join(words) + "\n" for words in spoken_sentences(lines, SPELLING)), "utf-8"
+    )
     return path
 
 
 def _search(texts, dev, settings):
-    scorer = subset_perplexity(texts, dev, settings)
+    scorer = subset_perplexity(texts, dev, settings, "es")
     return search_subsets(list(texts), scorer, higher_is_better=False).best.names
 
 

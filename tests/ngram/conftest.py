@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from slu_port.core.tokens import Spelling
 from slu_port.ngram.language_model import LmSettings, build_language_model
 
+SPELLING = Spelling.of("fr")
 HOTEL = Path(__file__).parents[2] / "corpora" / "hotel"
 
 

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from slu_port.ngram.perplexity import measure_perplexity
-from slu_port.ngram.pool import spoken_sentences
+from slu_port.ngram.texts import spoken_sentences
+from tests.ngram.conftest import SPELLING
 from tests.ngram.reference import ReferenceModels
 
 kenlm = pytest.importorskip("kenlm")
@@ -16,27 +17,20 @@ LMPLZ = os.environ.get("LMPLZ") or shutil.which("lmplz")
 @pytest.mark.parametrize("size", [3, 600])
 def test_kenlm_reads_the_textbook_probabilities(build, hotel, order, size):
     lines = hotel["train"][:size] + hotel["train"][:2]
-    sentences = spoken_sentences(lines)
+    sentences = spoken_sentences(lines, SPELLING)
     n_words = len({word for sentence in sentences for word in sentence}) + 2
     reference = ReferenceModels({"": sentences}, order, n_words)
     model = kenlm.Model(str(build({"text": lines}, order, "union")))
-    for words in spoken_sentences(hotel["dev"][:25]):
+    for words in spoken_sentences(hotel["dev"][:25], SPELLING):
         chances = [10**score for score, _, _ in model.full_scores(" ".join(words))]
         assert chances == pytest.approx(reference.chances("", words), rel=1e-4)
 
 
-def test_one_text_without_dev_gets_plain_kneser_ney_by_default(build, hotel):
-    texts = {"text": hotel["train"] + hotel["train"][:50]}
-    default, union = build(texts), build(texts, method="union")
-    expected = measure_perplexity(union, hotel["dev"]).value
-    assert measure_perplexity(default, hotel["dev"]).value == pytest.approx(expected)
-
-
 @pytest.mark.skipif(not LMPLZ, reason="lmplz is neither in $LMPLZ nor on the PATH")
 def test_perplexity_is_within_half_a_percent_of_lmplz(build, hotel, tmp_path):
-    text = "".join(" ".join(words) + "\n" for words in spoken_sentences(hotel["train"]))
+    text = "".join(" ".join(words) + "\n" for words in spoken_sentences(hotel["train"], SPELLING))
     theirs = tmp_path / "lmplz.arpa"
     command = [LMPLZ, "-o", "3", "-S", "50M", "-T", tmp_path, "--arpa", theirs]
     subprocess.run(command, input=text.encode(), capture_output=True, check=True)
-    ours = measure_perplexity(build({"text": hotel["train"]}), hotel["dev"])
+    ours = measure_perplexity(build({"text": hotel["train"]}, method="union"), hotel["dev"])
     assert ours.value == pytest.approx(measure_perplexity(theirs, hotel["dev"]).value, rel=0.005)

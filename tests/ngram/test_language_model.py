@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.formats.markup import parse_markup
 from slu_port.ngram.language_model import LmSettings, build_language_model
 from slu_port.ngram.perplexity import measure_perplexity
-from slu_port.ngram.pool import spoken_sentences
+from slu_port.ngram.texts import spoken_sentences
+from tests.ngram.conftest import SPELLING
 
 kenlm = pytest.importorskip("kenlm")
 
@@ -27,7 +27,7 @@ def size_of(path):
 def assert_normalised(path, lines):
     """After every start of these lines, by kenlm, over the whole vocabulary."""
     model, words, unused = kenlm.Model(str(path)), words_of(path), kenlm.State()
-    for sentence in spoken_sentences(lines):
+    for sentence in spoken_sentences(lines, SPELLING):
         state = kenlm.State()
         model.BeginSentenceWrite(state)
         for said in (*sentence, "</s>"):
@@ -81,6 +81,13 @@ def test_interpolation_beats_the_union_on_text_that_neither_saw(build, hotel):
     assert perplexity(mixed, hotel["test"]) < 0.95 * perplexity(union, hotel["test"])
 
 
+def test_without_dev_the_texts_own_lines_tune_a_better_model_than_the_union(build, hotel):
+    texts = {"one": hotel["train"], "two": hotel["train"]}
+    tuned, union = build(texts), build({"one": hotel["train"]}, method="union")
+    assert perplexity(tuned, hotel["test"]) < 0.98 * perplexity(union, hotel["test"])
+    assert_normalised(tuned, hotel["test"][:3])
+
+
 def test_dev_weighs_a_fitting_text_above_a_foreign_one(hotel):
     general = {"fitting": hotel["train"][50:], "foreign": ["the weather is fine"] * 50}
     model = build_language_model(
@@ -102,15 +109,16 @@ def test_a_general_model_helps_as_its_text_does(build, hotel, with_dev):
     options = {"dev": hotel["dev"] if with_dev else None, "vocabulary": hotel["train"]}
     alone = perplexity(build(texts, **options), hotel["test"])
     by_text = perplexity(build(texts, general={"more": more}, **options), hotel["test"])
-    by_model = perplexity(build(texts, general_arpa=build({"": more}), **options), hotel["test"])
+    model = build({"": more}, method="union")
+    by_model = perplexity(build(texts, general_arpa=model, **options), hotel["test"])
     assert by_text < 0.7 * alone
     assert by_model == pytest.approx(by_text, rel=0.02)
 
 
 def test_a_slot_value_may_stand_wherever_its_concept_did(build):
     rows = (parse_markup("fly to [Oslo](city)"), parse_markup("weather in [Lima](city)"))
-    corpus = Corpus(rows * 2, resources=Resources(lookups={"city": ("San Sebastián",)}))
-    text = build({"text": [row.text for row in rows]}, annotated=corpus).read_text("utf-8")
+    slots = {"annotated": rows * 2, "listed": {"city": ("San Sebastián",)}}
+    text = build({"text": [row.text for row in rows]}, **slots).read_text("utf-8")
     assert re.search(r"\t(to|in) san sebastián\n", text)
 
 

@@ -2,8 +2,8 @@ import pickle
 
 import pytest
 
-from slu_port.ngram.language_model import LmSettings, subset_perplexity
-from slu_port.ngram.perplexity import measure_perplexity
+from slu_port.ngram.perplexity import measure_perplexity, subset_perplexity
+from slu_port.ngram.settings import LmSettings
 
 
 @pytest.mark.parametrize("method", ["union", "interpolate"])

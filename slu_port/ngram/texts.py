@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
-
 import numpy as np
-
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import spoken_words
+from slu_port.core.tokens import Spelling
 from slu_port.ngram.counts import Counts, IndexedText
 from slu_port.ngram.trie import MARKS, Floats, Sentence, Vocabulary
 
@@ -19,28 +17,28 @@ Texts = Mapping[str, Sequence[str]]
 
 
 @lru_cache(maxsize=1 << 17)  # translators often agree, and a search precedes each build
-def _words_of(line: str) -> Sentence:
-    return tuple(map(sys.intern, spoken_words(line)))
+def _words_of(line: str, spelling: Spelling) -> Sentence:
+    return tuple(map(sys.intern, spelling.spoken_words(line)))
 
 
-def spoken_sentences(lines: Iterable[str]) -> list[Sentence]:
+def spoken_sentences(lines: Iterable[str], spelling: Spelling) -> list[Sentence]:
     """The words of each line that has any."""
-    return list(filter(None, map(_words_of, lines)))
+    return [words for line in lines if (words := _words_of(line, spelling))]
 
 
-def fixed_vocabulary(lines: Iterable[str] | None) -> Vocabulary | None:
+def fixed_vocabulary(lines: Iterable[str] | None, spelling: Spelling) -> Vocabulary | None:
     """The words of a user's list, if there is one. It may hold the marks, as ARPA files do."""
     if lines is None:
         return None
-    sentences = spoken_sentences(line for line in lines if line.strip().lower() not in MARKS)
+    sentences = spoken_sentences((w for w in lines if w.strip().lower() not in MARKS), spelling)
     if not sentences:
         raise CorpusError("the vocabulary has no words; list one a line, or leave it out")
     return Vocabulary(chain.from_iterable(sentences))
 
 
-def tally_sentences(texts: Texts) -> dict[str, Counter[Sentence]]:
+def tally_sentences(texts: Texts, spelling: Spelling) -> dict[str, Counter[Sentence]]:
     """How often each text has each sentence."""
-    return {name: Counter(spoken_sentences(lines)) for name, lines in texts.items()}
+    return {name: Counter(spoken_sentences(lines, spelling)) for name, lines in texts.items()}
 
 
 @dataclass(frozen=True, eq=False)
