@@ -66,7 +66,7 @@ def test_lists_metadata_and_responses_survive(saved, tmp_path):
     document = yaml.safe_load((tmp_path / "out.yml").read_text())
     assert document["responses"] == yaml.safe_load(NLU)["responses"]
     assert document["nlu"][1]["metadata"] == {"sentiment": "neutral"}
-    assert notes == ["rasa: responses, in the domain or beside the examples, are not translated"]
+    assert notes == ["rasa: the responses in out.yml are copied as they were"]
 
 
 def test_the_output_follows_rasas_schema_and_entity_syntax(saved, tmp_path):

@@ -1,4 +1,4 @@
-"""Rasa's NLU training data in YAML: a file, a folder of them, or a whole project."""
+"""Rasa's NLU training data: YAML, and for reading also Markdown and JSON."""
 
 from slu_port.formats.corpora.rasa.reader import read
 from slu_port.formats.corpora.rasa.writer import fit, write

@@ -1,15 +1,22 @@
 """One training example as Rasa reads it: its entity syntax, and its tokens."""
 
+import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 import regex
 from msgspec.structs import replace
 
+from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import is_unspaced
 from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.formats.markup import check_markup_length, matched_span
+from slu_port.formats.markup import check_markup_length, matched_span, render_markup, same_segments
+from slu_port.formats.storable import without_brackets
+
+Typed = Collection[tuple[str, str, str]]
+"""The label, key and JSON of each value, role or group that was given as a number or a boolean."""
 
 # Unlike our own markup, this has no escapes, and an entity starts at the first open bracket.
 _ENTITY = re.compile(
@@ -42,6 +49,45 @@ def parse_example(text: str, place: str) -> tuple[Utterance, bool]:
             several |= "{" in (match["others"] or "")
     segments.append(Segment(text[position:], None))
     return Utterance(text="").with_segments(segments), several
+
+
+def typed_attributes(text: str) -> Iterator[tuple[str, str, str]]:
+    """What a readable example adds to `Typed`. A span holds each of them as text."""
+    for match in _ENTITY.finditer(text) if "{" in text else ():
+        attributes = json.loads(match["json"] or "{}")
+        for key, value in attributes.items():
+            if isinstance(value, int | float):
+                yield attributes["entity"], key, json.dumps(value)
+
+
+def example_text(utterance: Utterance, typed: Typed = ()) -> str:
+    """The utterance in Rasa's markup. A value that only repeats the words is left unsaid."""
+
+    def is_implied(span: Span) -> bool:
+        return (
+            span.value == utterance.surface(span) and (span.label, "value", span.value) not in typed
+        )
+
+    def retyped(match: re.Match[str]) -> str:
+        text, attributes = match[0], json.loads(match["json"] or "{}")
+        for key, value in attributes.items():
+            if (attributes["entity"], key, value) in typed:
+                text = text.replace(f'"{key}": "{value}"', f'"{key}": {value}')
+        return text
+
+    spans = (replace(span, value=None) if is_implied(span) else span for span in utterance.spans)
+    text = render_markup(unambiguous(utterance.with_spans(spans)))
+    return _ENTITY.sub(retyped, text) if typed else text
+
+
+def unambiguous(utterance: Utterance) -> Utterance:
+    """Rasa's syntax has no escapes, so brackets that it would misread become round."""
+    with suppress(CorpusError):
+        if not re.search(r"[\[\]]", utterance.text) or same_segments(
+            parse_example(render_markup(utterance), "")[0], utterance
+        ):
+            return utterance
+    return without_brackets(utterance)
 
 
 def on_whole_tokens(utterance: Utterance) -> Utterance:

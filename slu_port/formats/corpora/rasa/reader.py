@@ -2,15 +2,16 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
-from slu_port.formats.corpora.rasa.examples import parse_example
+from slu_port.formats.assistants.files import ProjectFiles
+from slu_port.formats.corpora.rasa.examples import Typed, parse_example, typed_attributes
+from slu_port.formats.corpora.rasa.older import Item, json_items, markdown_items
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.values import closed_labels, distinct, implied, stated_synonyms, value_index
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
@@ -20,61 +21,82 @@ logger = logging.getLogger(__name__)
 Fields = Mapping[str, Node]
 
 _KINDS = ("intent", "synonym", "lookup", "regex")
-_WANTED_KEY = re.compile(r"""^["']?(nlu|responses|slots)["']? *:""", re.MULTILINE)
+_MARKDOWN = re.compile(r"^##\s*(intent|synonym|lookup|regex)\s*:", re.MULTILINE | re.IGNORECASE)
+_JSON = re.compile(r'"rasa_nlu_data"\s*:')
 
 
 class Kept(NamedTuple):
-    """What we do not interpret and write out again, as YAML text."""
+    """What we do not interpret and write out again. The first two are YAML text."""
 
     responses: tuple[str, ...] = ()
     intent_metadata: tuple[tuple[str, str], ...] = ()
-
-
-class _Item(NamedTuple):
-    kind: str
-    name: str
-    fields: Fields
+    typed: Typed = ()
 
 
 def read(source: Source) -> Contents:
-    """Spans get the values that Rasa's synonym mapper would give them."""
-    files, domains = _files(source)
-    if not any("nlu" in file for file in files):
+    """A file, or a project's folder or zip."""
+    if source.path.is_dir() or source.path.suffix.lower() == ".zip":
+        from slu_port.formats.assistants.platforms import read as read_project
+
+        return read_project(source)
+    return read_files({source.name: source.text(MAX_YAML_BYTES)}, (), source.name)
+
+
+def training_files(files: ProjectFiles) -> Iterator[str]:
+    """The files with examples or value lists: those under `data/`, if any, and never the tests."""
+    inside = "data/" if files.named("data/.*") else "(?!tests/|models/|results/)"
+    for match in files.named(inside + r"(?i:.*\.(ya?ml|md|json))"):
+        text = files.data(match[0]).replace(b"\0", b"").decode("utf-8-sig", "ignore")
+        pattern = {"md": _MARKDOWN, "json": _JSON}.get(match[1].lower())
+        if pattern.search(text) if pattern else has_section(text, "nlu|responses"):
+            yield match[0]
+
+
+def has_section(text: str, keys: str) -> bool:
+    """Whether YAML has one of these keys at its top, told without parsing it."""
+    return re.search(rf"""^["']?({keys})["']? *:""", text, re.MULTILINE) is not None
+
+
+def is_older(text: str) -> bool:
+    """Whether training data is in Markdown or JSON."""
+    return not has_section(text, "nlu|responses") and bool(
+        _JSON.search(text) or _MARKDOWN.search(text)
+    )
+
+
+def read_files(texts: Mapping[str, str], domains: Iterable[Fields], place: str) -> Contents:
+    """Training files by their names. Spans get the values that Rasa's synonym mapper would give."""
+    items: list[Item] = []
+    responses, metadata = [], []
+    for name, text in texts.items():
+        if is_older(text):
+            items += (markdown_items if _MARKDOWN.search(text) else json_items)(text, name)
+            continue
+        top = top_fields(text, name)
+        responses += [top["responses"].source()] if "responses" in top else []
+        for node in top["nlu"].items() if "nlu" in top else ():
+            items.append(item := yaml_item(node))
+            if item.kind == "intent" and "metadata" in node.fields():
+                metadata.append((item.name, node.fields()["metadata"].source()))
+    if not items:
         remedy = "name a Rasa NLU file or project, a folder with seq.in, or one corpus file"
-        raise CorpusError(f"{source.name}: no YAML with an `nlu:` section; {remedy}")
-    items = [_item(node) for file in files if "nlu" in file for node in file["nlu"].items()]
+        raise CorpusError(f"{place}: no YAML with an `nlu:` section; {remedy}")
+    intents = [item for item in items if item.kind == "intent"]
     synonyms, lookups = _lists(items, "synonym"), _lists(items, "lookup")
-    rows = [row for item in items if item.kind == "intent" for row in _rows(item)]
-    rows = _with_values(rows, synonyms)
+    rows = _with_values([row for item in intents for row in _rows(item)], synonyms)
+    typed = {
+        each for item in intents for text, _ in item.examples for each in typed_attributes(text)
+    }
     closed = closed_labels(row.utterance for row in rows).union(
         lookups, *map(_categorical, domains)
     )
-    passthrough = {"rasa": _kept(files, items)}
-    resources = Resources(synonyms, lookups, _lists(items, "regex"), closed, passthrough)
+    kept = Kept(tuple(responses), tuple(metadata), tuple(sorted(typed)))
+    resources = Resources(synonyms, lookups, _lists(items, "regex"), closed, {"rasa": kept})
     return Contents(rows, resources=resources)
 
 
-def _files(source: Source) -> tuple[list[Fields], list[Fields]]:
-    """The training files and the domain files. A project's `tests/` are neither."""
-    root = source.path
-    if not root.is_dir():
-        return [top_fields(source.text(MAX_YAML_BYTES), source.name)], []
-    domains = [*root.glob("domain.y*ml"), *_yaml_under(root / "domain")]
-    data = _yaml_under(root / "data" if (root / "data").is_dir() else root)
-    return _parsed([path for path in data if path not in domains]), _parsed(domains)
-
-
-def _yaml_under(folder: Path) -> list[Path]:
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".yml", ".yaml"))
-    return [p for p in paths if not any(n.startswith(".") for n in p.relative_to(folder).parts)]
-
-
-def _parsed(paths: Sequence[Path]) -> list[Fields]:
-    texts = ((Source(path).text(MAX_YAML_BYTES), str(path)) for path in paths)
-    return [top_fields(text, name) for text, name in texts if _WANTED_KEY.search(text)]
-
-
-def _item(node: Node) -> _Item:
+def yaml_item(node: Node) -> Item:
+    """One item of the `nlu:` list."""
     fields = node.fields()
     kind = next((kind for kind in _KINDS if kind in fields), None)
     if kind is None or not fields[kind].text() or fields.keys() - {kind, "examples", "metadata"}:
@@ -82,12 +104,11 @@ def _item(node: Node) -> _Item:
             f"{node.place}: an item needs a named intent, synonym, lookup or regex, then "
             "`examples: |`; check the spelling and the indentation"
         )
-    return _Item(kind, fields[kind].text(), fields)
+    return Item(kind, fields[kind].text(), list(_examples(fields.get("examples"))))
 
 
-def _examples(item: _Item) -> Iterator[tuple[str, str]]:
+def _examples(examples: Node | None) -> Iterator[tuple[str, str]]:
     """Each example with its place, from a block of lines or from a list."""
-    examples = item.fields.get("examples")
     if examples is None:
         return
     if examples.is_text:
@@ -97,8 +118,6 @@ def _examples(item: _Item) -> Iterator[tuple[str, str]]:
         fields = {"text": example} if example.is_text else example.fields()
         if "text" not in fields:
             raise CorpusError(f"{example.place}: no `text`; write `examples: |` above plain lines")
-        if "metadata" in fields:
-            logger.warning("%s: this example's metadata is not kept", example.place)
         yield fields["text"].text().strip(), example.place
 
 
@@ -112,17 +131,17 @@ def _block_lines(block: Node) -> Iterator[tuple[str, str]]:
             )
 
 
-def _lists(items: Sequence[_Item], kind: str) -> dict[str, tuple[str, ...]]:
+def _lists(items: Sequence[Item], kind: str) -> dict[str, tuple[str, ...]]:
     of_kind = (item for item in items if item.kind == kind)
-    return distinct((item.name, (text for text, _ in _examples(item))) for item in of_kind)
+    return distinct((item.name, (text for text, _ in item.examples)) for item in of_kind)
 
 
-def _rows(item: _Item) -> Iterator[Row]:
-    for text, place in _examples(item):
+def _rows(item: Item) -> Iterator[Row]:
+    for text, place in item.examples:
         utterance, several = parse_example(text, place)
         if several:
             logger.warning("%s: several entities on the same words; the first is kept", place)
-        yield Row(replace(utterance, intent=item.name), place)
+        yield Row(replace(utterance, intent=item.name or None), place)
 
 
 def _with_values(rows: Sequence[Row], synonyms: Mapping[str, Sequence[str]]) -> list[Row]:
@@ -143,14 +162,3 @@ def _categorical(domain: Fields) -> Iterator[str]:
                 [m.fields() for m in fields["mappings"].items()] if "mappings" in fields else []
             )
             yield from [m["entity"].text() for m in mappings if "entity" in m] or [name]
-
-
-def _kept(files: Sequence[Fields], items: Sequence[_Item]) -> Kept:
-    return Kept(
-        tuple(file["responses"].source() for file in files if "responses" in file),
-        tuple(
-            (item.name, item.fields["metadata"].source())
-            for item in items
-            if item.kind == "intent" and "metadata" in item.fields
-        ),
-    )

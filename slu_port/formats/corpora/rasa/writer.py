@@ -1,20 +1,17 @@
 """Writing NLU data that Rasa trains on as it is."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import yaml
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.rasa.examples import on_whole_tokens, parse_example
+from slu_port.formats.corpora.rasa.examples import example_text, on_whole_tokens, unambiguous
 from slu_port.formats.corpora.rasa.reader import Kept
-from slu_port.formats.markup import render_markup, same_segments
-from slu_port.formats.storable import one_line, printable, without_brackets, without_confidences
+from slu_port.formats.storable import one_line, printable, without_confidences
 from slu_port.formats.values import distinct, one_value_per_wording
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
 
@@ -22,14 +19,9 @@ _TEXT, _MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """Rasa's syntax has no escapes, so brackets that it would misread become round."""
+    """One line, with spans on Rasa's tokens."""
     fitted = replace(on_whole_tokens(one_line(without_confidences(utterance))), id=None)
-    if not (fitted.text and fitted.intent):
-        return None
-    with suppress(CorpusError):
-        if same_segments(parse_example(render_markup(fitted), "")[0], fitted):
-            return fitted
-    return without_brackets(fitted)
+    return unambiguous(fitted) if fitted.text and fitted.intent else None
 
 
 def write(corpus: Corpus, path: Path) -> list[str]:
@@ -37,8 +29,8 @@ def write(corpus: Corpus, path: Path) -> list[str]:
     settled, contested = one_value_per_wording(corpus)
     write_file(path, "\n".join(_lines(settled)) + "\n")
     notes = []
-    if "rasa" in corpus.resources.passthrough:
-        notes.append("responses, in the domain or beside the examples, are not translated")
+    if Kept(*corpus.resources.passthrough.get("rasa", ())).responses:
+        notes.append(f"the responses in {path.name} are copied as they were")
     if contested:
         notes.append(
             f"{len(contested):,} wordings had several values and keep the commonest: "
@@ -53,25 +45,20 @@ def _lines(corpus: Corpus) -> list[str]:
     metadata, lines = dict(kept.intent_metadata), ['version: "3.1"', "", "nlu:"]
     examples: dict[str, list[str]] = {}
     for utterance in corpus:
-        examples.setdefault(str(utterance.intent), []).append(_example(utterance))
+        examples.setdefault(str(utterance.intent), []).append(example_text(utterance, kept.typed))
     for intent, texts in examples.items():
-        lines += _item("intent", intent, texts, metadata.get(intent))
+        lines += item_lines("intent", intent, texts, metadata.get(intent))
     lists = {"synonym": resources.synonyms, "lookup": resources.lookups, "regex": resources.regexes}
     for kind, named in lists.items():
         cleaned = distinct((n, filter(None, map(printable, texts))) for n, texts in named.items())
-        lines += [line for name, texts in cleaned.items() for line in _item(kind, name, texts)]
+        lines += [line for name, texts in cleaned.items() for line in item_lines(kind, name, texts)]
     return [*lines, *_responses(kept.responses)]
 
 
-def _example(utterance: Utterance) -> str:
-    """A value that only repeats the words is left unsaid."""
-    spans = (
-        replace(s, value=None) if s.value == utterance.surface(s) else s for s in utterance.spans
-    )
-    return render_markup(utterance.with_spans(spans))
-
-
-def _item(kind: str, name: str, texts: Iterable[str], metadata: str | None = None) -> Iterator[str]:
+def item_lines(
+    kind: str, name: str, texts: Iterable[str], metadata: str | None = None
+) -> Iterator[str]:
+    """One item of the `nlu:` list."""
     # A name that starts with a digit may be a number in Rasa's YAML 1.2, though not in PyYAML's.
     style = None if name[:1].isalpha() else '"'
     yield "- " + _field(kind, yaml.ScalarNode(_TEXT, printable(name), style=style))[0]

@@ -1,0 +1,170 @@
+"""Azure's conversational language understanding: one JSON file, whose offsets count UTF-16 units."""
+
+import logging
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.languages import base_language
+from slu_port.core.utterance import Span, Utterance
+from slu_port.formats.assistants.locales import closest_locale, source_locale
+from slu_port.formats.assistants.project import (
+    Changes,
+    Entries,
+    Project,
+    Translation,
+    with_lists,
+    wording,
+)
+from slu_port.formats.source import Contents, Row
+
+logger = logging.getLogger(__name__)
+
+# Any other language goes by its bare code.
+_REGIONAL = ("en-us", "en-gb", "pt-br", "pt-pt", "zh-hans", "zh-hant", "nb")
+_MAX_UTTERANCE_CHARS = 500
+
+
+class CLU(Project):
+    """A multilingual project gains the language. In any other, it replaces the old one."""
+
+    platform = "clu"
+
+    @cached_property
+    def _file(self) -> str:
+        names = (match[0] for match in self.files.named(r"(?i).*\.json"))
+        return next(name for name in names if '"projectFileVersion"' in self.files.text(name))
+
+    @cached_property
+    def _document(self) -> Any:
+        document = self.files.json(self._file)
+        if (kind := document["metadata"]["projectKind"]) != "Conversation":
+            raise CorpusError(
+                f"{self.files.place(self._file)}: this project's kind is {kind}; "
+                "export a Conversation project"
+            )
+        return document
+
+    @cached_property
+    def _languages(self) -> list[str]:
+        utterances = self._document["assets"].get("utterances") or ()
+        return list(dict.fromkeys(map(self._language, [{}, *utterances])))
+
+    @cached_property
+    def _locale(self) -> str:
+        return source_locale(self.source, self._languages, self.files.place(self._file))
+
+    @cached_property
+    def _new_locale(self) -> str:
+        begun = closest_locale(self.target, set(self._languages) - {self._locale})
+        return begun or closest_locale(self.target, _REGIONAL) or base_language(self.target)
+
+    def read(self) -> Contents:
+        entities = self._document["assets"].get("entities") or ()
+        lists = {entity["category"]: self._entries(entity) for entity in entities}
+        rows = (row for _, row in self._rows(self._locale))
+        return with_lists(rows, self._locale, lists, {label: label for label in lists})
+
+    def present(self) -> list[Utterance]:
+        return [row.utterance for _, row in self._rows(self._new_locale)]
+
+    def copied(self) -> list[str]:
+        return []
+
+    def form(self, row: Utterance) -> str | None:
+        return wording(row) if len(row.text) <= _MAX_UTTERANCE_CHARS else None
+
+    def write(self, translation: Translation) -> Changes:
+        document, changes = self.files.json(self._file), Changes()
+        assets, metadata = document["assets"], document["metadata"]
+        done = {row.intent for row in self.present()}
+        assets["utterances"] = self._staying(assets["utterances"]) + [
+            utterance | self._utterance(row)
+            for utterance, source in self._rows(self._locale)
+            if source.utterance.intent not in done
+            for row in translation.examples([source.utterance])
+        ]
+        entities = assets.get("entities") or ()
+        for entity in entities:
+            self._port_list(entity, translation)
+            for expression in (entity.get("regex") or {}).get("expressions", ()):
+                if not metadata.get("multilingual"):
+                    expression["language"] = self._new_locale
+        if not metadata.get("multilingual"):
+            metadata["language"] = self._new_locale
+            changes.name(
+                [metadata["projectName"]], "Import it under a new name, so as not to replace"
+            )
+        changes.name((e["category"] for e in entities if e.get("regex")), "Check the regexes of")
+        changes.files[self._file] = self.files.json_like(self._file, document)
+        return changes
+
+    def _port_list(self, entity: Any, translation: Translation) -> None:
+        sublists, label = _sublists(entity), entity["category"]
+        done = self._entries(entity, self._new_locale)
+        wanted = {key: ways for key, ways in self._entries(entity).items() if key not in done}
+        entries = translation.entries(label, wanted, [label]) if wanted else {}
+        known = {sublist["listKey"] for sublist in sublists}
+        sublists += [{"listKey": key} for key in entries if key not in known]
+        for sublist in sublists:
+            sublist["synonyms"] = self._staying(sublist.get("synonyms") or [])
+            if ways := entries.get(sublist["listKey"]):
+                sublist["synonyms"].append({"language": self._new_locale, "values": list(ways)})
+
+    def _language(self, item: Any) -> str:
+        return (item.get("language") or self._document["metadata"]["language"]).lower()
+
+    def _staying(self, items: list[Any]) -> list[Any]:
+        if self._document["metadata"].get("multilingual"):
+            return items
+        return [item for item in items if self._language(item) != self._locale]
+
+    def _entries(self, entity: Any, locale: str | None = None) -> Entries:
+        return {
+            sublist["listKey"]: group["values"]
+            for sublist in _sublists(entity)
+            for group in sublist.get("synonyms") or ()
+            if self._language(group) == (locale or self._locale) and group["values"]
+        }
+
+    def _rows(self, locale: str) -> Iterator[tuple[Any, Row]]:
+        for number, each in enumerate(self._document["assets"].get("utterances") or (), 1):
+            if self._language(each) == locale:
+                place = f"{self.files.place(self._file)}, utterance {number}"
+                row = Utterance(text=each["text"], intent=each["intent"])
+                yield each, Row(row.with_spans(_spans(each, place)), place)
+
+    def _utterance(self, row: Utterance) -> dict[str, Any]:
+        entities = [
+            {"category": s.label, "offset": _units(row.text[: s.start])}
+            | {"length": _units(row.surface(s))}
+            for s in row.spans
+        ]
+        return {"text": row.text, "language": self._new_locale, "entities": entities}
+
+
+def _sublists(entity: Any) -> list[Any]:
+    return (entity.get("list") or {}).get("sublists") or []
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _spans(utterance: Any, place: str) -> Iterator[Span]:
+    encoded, taken = utterance["text"].encode("utf-16-le"), 0
+    for entity in sorted(
+        utterance.get("entities") or (), key=lambda e: (e["offset"], -e["length"])
+    ):
+        start, end = (
+            len(encoded[: 2 * units].decode("utf-16-le", "ignore"))
+            for units in (entity["offset"], entity["offset"] + entity["length"])
+        )
+        if start < taken:
+            logger.warning(
+                "%s: %s overlaps another entity, and is left out", place, entity["category"]
+            )
+        else:
+            taken = end
+            yield Span(start, end, entity["category"])

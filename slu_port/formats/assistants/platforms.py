@@ -1,0 +1,91 @@
+"""Recognising which platform a path is from, and opening it as a project."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import StrPath
+from slu_port.formats.assistants.files import ProjectFiles
+from slu_port.formats.assistants.project import Project
+from slu_port.formats.source import Contents, Source
+
+PLATFORMS = {
+    "rasa": "rasa:Rasa",
+    "dialogflow-es": "dialogflow:DialogflowES",
+    "dialogflow-cx": "dialogflow:DialogflowCX",
+    "lex": "lex:Lex",
+    "alexa": "alexa:Alexa",
+    "clu": "clu:CLU",
+}
+# A file that only this platform has. The first group is the project's own folder.
+_BY_FILE = {
+    "rasa": r"()(domain(/.*)?\.ya?ml|data/(.*/)?nlu\.(ya?ml|md|json))",
+    "dialogflow-cx": r"((?:[^/]+/)?)(flows/.*|intents/[^/]+/trainingPhrases/[^/]+)\.json",
+    "dialogflow-es": r"((?:[^/]+/)?)intents/[^/]+_usersays_[^/]+\.json",
+    "lex": r"((?:[^/]+/)??)([^/]+/)?BotLocales/[^/]+/BotLocale\.json",
+}
+_BY_KEY = {"alexa": rb'"languageModel"\s*:', "clu": rb'"projectFileVersion"\s*:'}
+_LOCALE_FILE = r"(.*/)?[a-z]{2}-[A-Z]{2}\.json"
+
+
+def platform_of(path: Path) -> str | None:
+    """The platform of a folder, a zip or a JSON file. A lone Rasa file is a corpus, not a project."""
+    found = _recognised(path)
+    return found[0] if found else None
+
+
+def open_project(path: StrPath, source: str, target: str) -> Project | None:
+    """A project to port, with its faults found now. None for any other corpus."""
+    if found := _recognised(Path(path)) or _rasa_file_with_responses(Path(path)):
+        project = _adapter(found[0])(found[1], source, target)
+        _ = project.corpus, project.texts
+        return project
+    return None
+
+
+def read(source: Source) -> Contents:
+    """A project's utterances and value lists, in its default language."""
+    if found := _recognised(source.path):
+        return _adapter(found[0])(found[1]).contents
+    raise CorpusError(f"{source.name}: not an export of any of {', '.join(PLATFORMS)}; check it")
+
+
+def _adapter(platform: str) -> type[Project]:
+    module, name = PLATFORMS[platform].split(":")
+    return getattr(import_module(f"slu_port.formats.assistants.{module}"), name)
+
+
+def _recognised(path: Path) -> tuple[str, ProjectFiles] | None:
+    if not (path.is_dir() or (path.is_file() and path.suffix.lower() in (".zip", ".json"))):
+        return None
+    files = ProjectFiles.of(path)
+    tops = {name.partition("/")[0] for name in files.contents}
+    if len(tops) == 1 and path.suffix.lower() == ".zip" and not tops & {*files.contents, "data"}:
+        files = files.under(f"{tops.pop()}/")  # a zip of a folder
+    for platform, pattern in _BY_FILE.items():
+        if matches := files.named(pattern):
+            return platform, files.under(min((match[1] for match in matches), key=len))
+    for match in files.named(rf"(?i:[^/]+\.json)|{_LOCALE_FILE}"):
+        data = files.data(match[0]).replace(b"\0", b"")  # so that UTF-16 is recognised too
+        for platform, key in _BY_KEY.items():
+            if re.search(key, data):
+                return platform, files
+    if path.suffix.lower() != ".json" and _has_rasa_data(files):
+        return "rasa", files
+    zips = files.named(r"(?i)[^/]+\.zip")
+    return _recognised(path / zips[0][0]) if path.is_dir() and len(zips) == 1 else None
+
+
+def _has_rasa_data(files: ProjectFiles) -> bool:
+    from slu_port.formats.corpora.rasa.reader import training_files
+
+    return any(training_files(files))
+
+
+def _rasa_file_with_responses(path: Path) -> tuple[str, ProjectFiles] | None:
+    if path.is_file() and path.suffix.lower() in (".yml", ".yaml"):
+        files = ProjectFiles.of(path)
+        if re.search("^responses *:", files.text(path.name), re.MULTILINE):
+            return "rasa", files
+    return None

@@ -1,0 +1,223 @@
+"""What every platform's project is: utterances, value lists and texts to show."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.errors import CorpusError
+from slu_port.core.tokens import normalise, spoken_words
+from slu_port.core.utterance import Utterance, checked
+from slu_port.formats.assistants.files import ProjectFiles
+from slu_port.formats.source import Contents, Row
+from slu_port.formats.values import distinct, implied, value_index
+
+Entries = Mapping[str, Sequence[str]]
+"""A value list: the ways of saying each canonical value."""
+
+
+class Text(NamedTuple):
+    """Words to translate, and the name of the response or value list that they are part of."""
+
+    name: str
+    text: str
+
+
+def wording(row: Utterance) -> str:
+    """A row's words. Rows that differ only in capitals and punctuation are one to a model."""
+    return " ".join(spoken_words(row.text)) or row.text
+
+
+@dataclass
+class Translation:
+    """The new language's words, which an adapter asks for as it writes. What is missing stays.
+
+    An empty one therefore lists all that a project needs translated.
+    """
+
+    rows: Mapping[tuple[str | None, str], Sequence[Utterance]] = field(default_factory=dict)
+    """Examples, by the intent and the text of their source."""
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Each text's translation, then any variants."""
+    wordings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The new ways of saying each listed value or synonym."""
+    own_lists: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
+    """By label, the values that replace its list, or None to keep the list as written."""
+    asked_texts: dict[str, Text] = field(default_factory=dict)
+    asked_values: dict[str, Text] = field(default_factory=dict)
+    written: dict[Utterance, None] = field(default_factory=dict)
+
+    def examples(self, sources: Iterable[Utterance]) -> list[Utterance]:
+        """These rows' examples, each given out once."""
+        rows = (
+            row for source in sources for row in self.rows.get((source.intent, source.text), ())
+        )
+        new = dict.fromkeys(row for row in rows if row not in self.written)
+        self.written |= new
+        return list(new)
+
+    def say(self, name: str, text: str) -> str:
+        """One text to show."""
+        return self.alternatives(name, [text])[0]
+
+    def alternatives(self, name: str, texts: Iterable[str]) -> list[str]:
+        """Texts of which the assistant shows one, with the variants that a reviewer added."""
+        said: list[str] = []
+        for text in texts:
+            self.asked_texts.setdefault(text, Text(name, text))
+            said += self.texts.get(text) or [text]
+        return list(dict.fromkeys(said))
+
+    def shown(self, name: str, value: Any, keys: Collection[str], key: str = "") -> Any:
+        """A copy of JSON data, with the texts under these keys translated."""
+        if isinstance(value, dict):
+            return {key: self.shown(name, item, keys, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.shown(name, item, keys, key) for item in value]
+        return self.say(name, value) if isinstance(value, str) and key in keys else value
+
+    def entries(self, name: str, entries: Entries, labels: Collection[str] = ()) -> Entries:
+        """A value list in which no wording stands for two values. Canonical values stay.
+
+        A value whose every wording is another's keeps itself, so that none is left empty.
+        """
+        own = [self.own_lists[label] for label in labels if label in self.own_lists]
+        if own:
+            return entries if own[0] is None else {value: [value] for value in own[0]}
+        owners = {normalise(value): value for value in reversed(list(entries))}
+        result: dict[str, list[str]] = {}
+        for value, ways in entries.items():
+            self.asked_values |= {w: Text(name, w) for w in ways if w not in self.asked_values}
+            new = {normalise(new): new for way in ways for new in self.wordings.get(way) or [way]}
+            free = [way for form, way in new.items() if owners.setdefault(form, value) == value]
+            result[value] = free or [value]
+        return result
+
+    def values(self, name: str, values: Iterable[str], labels: Collection[str] = ()) -> list[str]:
+        """A list of values that have no canonical form."""
+        entries = self.entries(name, {value: [value] for value in values}, labels)
+        return list(dict.fromkeys(way for ways in entries.values() for way in ways))
+
+
+@dataclass
+class Changes:
+    """What an adapter writes."""
+
+    files: dict[str, bytes | None] = field(default_factory=dict)
+    """New and changed files. None leaves one out."""
+    to_do: list[str] = field(default_factory=list)
+    """What is still bound to the old language, and other things that only the owner can settle."""
+
+    def name(self, things: Iterable[str], advice: str) -> None:
+        """Add a line about these things, if there are any."""
+        if names := list(dict.fromkeys(things)):
+            more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+            self.to_do.append(f"{advice}: {', '.join(names[:8])}{more}")
+
+
+class Project(ABC):
+    """One platform's adapter. With no `source`, it is read in the project's default language."""
+
+    platform: ClassVar[str]
+    placeholder: ClassVar[str] = r"\{[^{}\n]*\}"
+    """A regular expression for what the platform fills in when it shows a text."""
+    is_imported_as_zip: ClassVar[bool] = False
+
+    def __init__(self, files: ProjectFiles, source: str | None = None, target: str = "") -> None:
+        self.files, self.source, self.target = files, source, target
+
+    @abstractmethod
+    def read(self) -> Contents:
+        """The utterances and value lists in the source language."""
+
+    @abstractmethod
+    def write(self, translation: Translation) -> Changes:
+        """The files that differ in the target language."""
+
+    def present(self) -> list[Utterance]:
+        """The examples that the project already has in the target language."""
+        return []
+
+    def form(self, row: Utterance) -> str | None:
+        """What tells one example from another on the platform. None if it cannot hold this one."""
+        return wording(row)
+
+    def copied(self) -> Iterable[str]:
+        """The files that go into the new project, unless they are changed."""
+        return self.files.contents
+
+    @cached_property
+    def contents(self) -> Contents:
+        """What `read` gives, good for any number of passes."""
+        with self.expecting_shape():
+            found = self.read()
+            return Contents(list(found.rows), found.language, found.resources)
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        """What a model learns from."""
+        rows, language = list(self.contents.rows), self.contents.language
+        if not rows:
+            raise CorpusError(f"{self.files.root}: the project has no example to port; add some")
+        utterances = tuple(checked(row.utterance, row.place) for row in rows)
+        places = tuple(row.place for row in rows)
+        return Corpus(utterances, language, self.contents.resources, self.platform, places)
+
+    @cached_property
+    def _asked(self) -> Translation:
+        with self.expecting_shape():
+            self.write(translation := Translation())
+        return translation
+
+    @property
+    def texts(self) -> list[Text]:
+        """The texts to show that have words, and no version in the target language yet."""
+        texts = self._asked.asked_texts.values()
+        return [t for t in texts if re.search(r"[^\W\d_]", re.sub(self.placeholder, "", t.text))]
+
+    @property
+    def values(self) -> list[Text]:
+        """The listed values and synonyms that have words."""
+        return [t for t in self._asked.asked_values.values() if re.search(r"[^\W\d_]", t.text)]
+
+    @contextmanager
+    def expecting_shape(self) -> Iterator[None]:
+        """Exports have no published schema, so a wrong shape shows only as a failed look-up."""
+        try:
+            yield
+        except (KeyError, IndexError, TypeError, AttributeError, RecursionError) as error:
+            problem = f"no {error}" if isinstance(error, KeyError) else "a value of the wrong kind"
+            raise CorpusError(
+                f"{self.files.place(self.files.last_read)}: not as {self.platform} exports it "
+                f"({problem}); export the project again"
+            ) from error
+
+
+def with_lists(
+    rows: Iterable[Row], language: str, lists: Mapping[str, Entries], types: Mapping[str, str]
+) -> Contents:
+    """Rows whose spans have their lists' canonical values. `types` names each label's list."""
+    listed = {label: lists[name] for label, name in types.items() if lists.get(name)}
+    indexes = {label: value_index(entries) for label, entries in listed.items()}
+
+    def valued(row: Utterance) -> Utterance:
+        return row.with_spans(
+            implied(s, row.surface(s), indexes.get(s.label, {})) for s in row.spans
+        )
+
+    synonyms = distinct(
+        (value, (way for way in ways if way != value))
+        for entries in listed.values()
+        for value, ways in entries.items()
+    )
+    resources = Resources(synonyms, distinct(listed.items()), closed_labels=frozenset(listed))
+    return Contents([Row(valued(r.utterance), r.place) for r in rows], language, resources)
+
+
+def labels_of(name: str, types: Mapping[str, str]) -> list[str]:
+    """The labels that take their values from a list."""
+    return [label for label, type_name in types.items() if type_name == name]
