@@ -1,5 +1,6 @@
 """`slu-port report`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +23,9 @@ def report(
     from slu_port.report.results import read_results
 
     check_html(out, "--out")
-    write_report([*map(read_results, results)], out, places=[*map(str, results)])
+    shared = os.path.commonpath([path.resolve().parent for path in results])
+    places = [path.resolve().relative_to(shared).as_posix() for path in results]
+    write_report([*map(read_results, results)], out, places=places)
 
 
 def check_html(path: Path, option: str) -> None:

@@ -53,7 +53,9 @@ def score(
         Named(str(path), stream_corpus(path, partition=partition, null_label=null_label))
         for path in (reference, *hypotheses)
     )
-    scored = score_systems(references, systems, language=language_tag(language))
+    scored = score_systems(
+        references, systems, language=language_tag(language), keep_rows=len(systems) > 1
+    )
     for system, scores in zip(systems, scored, strict=True):
         if as_json:
             fields = {"hypothesis": system.name, **msgspec.structs.asdict(scores)}

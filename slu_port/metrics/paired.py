@@ -3,13 +3,15 @@
 import hashlib
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Protocol
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from slu_port.core.utterance import Utterance
 from slu_port.metrics.resampling import Interval, Share, gain_interval, p_value, percent
 
 SIGNIFICANCE = 0.05
@@ -20,6 +22,11 @@ _encode = msgspec.msgpack.Encoder().encode
 def row_key(reference: object) -> int:
     """A number for a reference's content, by which its row is found in another run."""
     return zlib.crc32(_encode(reference))
+
+
+def utterance_keys(references: Iterable[Utterance]) -> Iterator[int]:
+    """The `row_key` of each, without its id, and without a Python call for each."""
+    return map(zlib.crc32, map(_encode, map(attrgetter("text", "intent", "spans"), references)))
 
 
 class RowCounts(msgspec.Struct, frozen=True):

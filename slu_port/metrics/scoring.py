@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.comparing import Comparison, Comparisons, compare, labels
-from slu_port.metrics.paired import RowCounts, paired_shares, row_key
+from slu_port.metrics.paired import RowCounts, paired_shares, utterance_keys
 from slu_port.metrics.pairing import Named, paired_batches, pairs
 from slu_port.metrics.resampling import RESAMPLES, SEED, interval, p_value, percent
 from slu_port.metrics.scores import Scores
@@ -37,14 +37,22 @@ def score(
 
 
 def score_systems(
-    references: Named, systems: Sequence[Named], *, intervals: bool = True, language: str = "und"
+    references: Named,
+    systems: Sequence[Named],
+    *,
+    intervals: bool = True,
+    language: str = "und",
+    keep_rows: bool = True,
 ) -> list[Scores]:
-    """The scores of each system. Those after the first get p-values against the first."""
+    """The scores of each system. Those after the first get p-values against the first.
+
+    Without `keep_rows` this is quicker, but there are no p-values and no later `paired_test`.
+    """
     numbers: defaultdict[Comparison, int] = defaultdict(count().__next__)
     spelling = repeat(Spelling.of(language))
     keys, rows = array("I"), [array("I") for _ in systems]
     for batch in paired_batches(references, systems):
-        keys.extend([row_key((row.text, row.intent, row.spans)) for row in batch.references])
+        keys.extend(utterance_keys(batch.references) if keep_rows else ())
         for own, hypotheses in zip(rows, batch.hypotheses, strict=True):
             compared = map(compare, batch.references, hypotheses, spelling)
             own.extend(map(numbers.__getitem__, compared))
@@ -69,10 +77,11 @@ def concept_accuracy(references: Iterable[Utterance], hypotheses: Iterable[Utter
 def _scores(
     comparisons: Sequence[Comparison], numbers: Sequence[int], keys: Sequence[int], intervals: bool
 ) -> Scores:
-    used, kinds, times = np.unique(numbers, return_inverse=True, return_counts=True)
-    own = [comparisons[number] for number in used]
-    compared = Comparisons(dict(zip(own, times.tolist(), strict=True)))
+    times = np.bincount(numbers)
+    own = {comparisons[number]: int(times[number]) for number in np.flatnonzero(times)}
+    compared = Comparisons(own)
     by_kind = {name: [*map(measure, own)] for name, measure in compared.measures().items()}
+    kinds = (np.cumsum(times > 0) - 1)[np.asarray(numbers)]
     shares = {name: compared.pooled(each) for name, each in by_kind.items()}
     values = {name: value for name in shares if (value := percent(shares[name])) is not None}
     # As in conlleval, finding nothing is a precision of 0, and likewise for recall.
@@ -90,7 +99,7 @@ def _scores(
         intervals={name: interval(shares[name]) for name in values if intervals},
         p_values={},
         signature=_signature(compared),
-        rows=RowCounts.of(keys, by_kind, kinds),
+        rows=RowCounts.of(keys, by_kind, kinds) if keys else None,
     )
 
 

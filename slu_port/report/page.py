@@ -45,7 +45,7 @@ def _environment() -> jinja2.Environment:
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(
-        figure=_figure, percent=_percent, signed=_signed, hue=_hue, title_of=TITLES.get
+        figure=_figure, percent=_percent, signed=_signed, hue=_hue, heading=_heading
     )
     environment.tests.update(port=lambda run: isinstance(run, Results))
     script = Markup(f"const PLAIN = {_plain_letters()};\n{_asset('find.js')}")
@@ -87,6 +87,10 @@ def _percent(value: float | None) -> str:
 
 def _signed(value: float | None) -> str:
     return "–" if value is None else f"{value:+z.1f}".replace("-", "−")
+
+
+def _heading(measure: str) -> str:
+    return TITLES[measure][0].upper() + TITLES[measure][1:]
 
 
 def _hue(label: str) -> int:

@@ -1,4 +1,4 @@
-"""The request rate of a served CRF beside that of an empty FastAPI endpoint.
+"""What HTTP adds to a CRF: single sentences against a time budget, and a batch.
 
 python -m tests.benchmarks.serving MASSIVE_DIR
 """
@@ -18,49 +18,40 @@ from slu_port.models.training import train_model
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive
 from tests.benchmarks.timing import Ratio, seconds
 
-REQUESTS = 2_400
-WARM_UP_REQUESTS = 320
-TARGET = 0.5
-
-EMPTY_SERVER = """
-import socket, sys, fastapi, uvicorn
-
-app = fastapi.FastAPI()
-
-@app.post("/parse")
-async def empty():
-    return {}
-
-listener = socket.create_server(("127.0.0.1", 0))
-listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-print("http://%s:%d" % listener.getsockname(), file=sys.stderr)
-config = uvicorn.Config(app, log_level="warning", access_log=False, proxy_headers=False)
-uvicorn.Server(config).run([listener])
-"""
+REQUESTS = 1_000
+WARM_UP_REQUESTS = 100
+SENTENCE_BUDGET_SECONDS = 0.015
+BATCH_TARGET = 0.5
 
 
 def run(massive_dir, rows, scratch):
     """Each request is another test sentence, sent to a server that has not seen it."""
     train = massive(massive_dir, "es-ES", "train", rows)
-    train_model(train, "es", ModelSettings(kind="crf")).save(scratch / "served")
-    ours = ["-m", "slu_port", "serve", scratch / "served", "--port", "0"]
-    texts = [row.text for row in massive(massive_dir, "es-ES", "test")]
-    ratios = []
-    for clients in (1, 16, 64):
-        times = [_load(server, texts, clients) for server in (ours, ["-c", EMPTY_SERVER])]
-        note = "{:,.0f} and {:,.0f} requests a second".format(*(REQUESTS / t for t in times))
-        work = f"serving a CRF, {clients} at a time"
-        ratios.append(Ratio(work, "CLI", "empty FastAPI endpoint", *times, TARGET, note))
-    return ratios
+    model = train_model(train, "es", ModelSettings(kind="crf"))
+    model.save(scratch / "served")
+    texts = cycle(row.text for row in massive(massive_dir, "es-ES", "test"))
+    budget, ratios = REQUESTS * SENTENCE_BUDGET_SECONDS, []
+    with _started(["-m", "slu_port", "serve", scratch / "served", "--port", "0"]) as address:
+        _load(address, 1, _singles(texts, WARM_UP_REQUESTS))
+        for clients in (1, 16):
+            taken = _load(address, clients, _singles(texts, REQUESTS))
+            work, note = f"serving a CRF, {clients} at a time", f"{REQUESTS / taken:,.0f} a second"
+            ratios.append(Ratio(work, "CLI", "15 ms a sentence", taken, budget, 1, note))
+        batch = list(islice(texts, REQUESTS))
+        taken = _load(address, 1, [_request("/parse/batch", {"texts": batch})])
+    direct = seconds(lambda: [row.to_json() for row in model.parse(batch)])
+    work = f"serving a batch of {REQUESTS:,}"
+    return [*ratios, Ratio(work, "CLI", "the same model, unserved", taken, direct, BATCH_TARGET)]
 
 
-def _load(server, texts, clients):
-    requests = map(_request, cycle(texts))
-    with _started(server) as address, ExitStack() as stack:
+def _singles(texts, count):
+    return [_request("/parse", {"text": text}) for text in islice(texts, count)]
+
+
+def _load(address, clients, requests):
+    with ExitStack() as stack:
         connections = [stack.enter_context(_connection(address)) for _ in range(clients)]
-        _exchange(connections, list(islice(requests, WARM_UP_REQUESTS)))
-        timed = list(islice(requests, REQUESTS))
-        return seconds(lambda: _exchange(connections, timed))
+        return seconds(lambda: _exchange(connections, requests))
 
 
 @contextmanager
@@ -78,14 +69,14 @@ def _connection(address):
         yield stream
 
 
-def _request(text):
-    body = json.dumps({"text": text}).encode()
-    head = "POST /parse HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+def _request(path, content):
+    body = json.dumps(content).encode()
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
     return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
 def _exchange(connections, requests):
-    """Bare sockets, since an HTTP library would be slower than either server."""
+    """Bare sockets, since an HTTP library would be slower than the server."""
     for index in range(len(requests) + len(connections)):
         connection = connections[index % len(connections)]
         if index >= len(connections):

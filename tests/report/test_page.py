@@ -156,17 +156,17 @@ def test_the_command_says_which_run_is_better_and_whether_by_chance(page, run, t
         write_results(with_intents(run, wrong), folder)
     report(folders, tmp_path / "all.html")
     page.goto((tmp_path / "all.html").as_uri())
-    verdicts = words(page, ".verdict").replace(f"{tmp_path}/", "")
+    verdicts = words(page, ".verdict")
     assert "new/spanish is 2.0 points of intent accuracy ahead of near/spanish, but" in verdicts
     assert "new/spanish is better than old/spanish by 11.0 points of intent accuracy" in verdicts
-    assert "71.0% 62.0 to 80.0" in words(page, ".comparison tbody")
+    assert "71.0% 62.0 to 80.0%" in words(page, ".comparison tbody")
 
 
 def test_runs_on_other_rows_or_on_dev_are_set_apart_under_other_names(page, show, run):
     others = with_intents(run, 5, "dev"), with_intents(run, 5, rows=99)
     show(with_intents(run, 40), *others, read_results(RELEASED / "port"))
     assert page.locator(".comparison").count() == 4
-    assert words(page, "main > .grave").startswith("No two of these runs can be compared.")
+    assert words(page, "main > .grave").startswith("No two of these runs can be compared")
     assert words(page, ".comparison a").startswith("spanish (1) spanish (2) spanish (3)")
     assert "optimistic" in words(page, ".comparison:has-text('spanish (2)')")
     assert page.locator(".verdict").count() == 0
