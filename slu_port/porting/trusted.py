@@ -108,7 +108,7 @@ class _Chooser:
         self.owners |= self.fixed
 
     def clashes(self, candidate: _Candidate) -> bool:
-        """A clash that the source had too is the owner's own choice, as with Dialogflow's contexts."""
+        """A clash that the source had too may be meant, as with Dialogflow's contexts."""
         owner, source = self.owners[candidate.form], self.groups[candidate.number].source
         is_old = source is not None and (owner, wording(source)) in self.sources
         return owner != candidate.intent and not is_old

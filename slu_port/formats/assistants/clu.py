@@ -1,4 +1,4 @@
-"""Azure's conversational language understanding: one JSON file, whose offsets count UTF-16 units."""
+"""Azure's conversational language understanding: one JSON file, with offsets in UTF-16 units."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The files of a project, from a folder, a zip or one file, without those that are no part of it."""
+"""The files of a project, from a folder, a zip or one file, without what is no part of it."""
 
 import json
 import os
@@ -48,7 +48,7 @@ class ProjectFiles:
         """A folder's or a zip's files, or one file."""
         if not path.is_dir() and path.suffix.lower() != ".zip":
             return cls(path.parent, {path.name: path})
-        found = dict(_walked(path) if path.is_dir() else _unzipped(path))
+        found = dict[str, Path | bytes](_walked(path) if path.is_dir() else _unzipped(path))
         secrets = sorted(filter(_SECRET.search, found))
         return cls(path, {name: found[name] for name in sorted(found.keys() - secrets)}, secrets)
 

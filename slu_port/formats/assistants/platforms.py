@@ -30,7 +30,7 @@ _LOCALE_FILE = r"(.*/)?[a-z]{2}-[A-Z]{2}\.json"
 
 
 def platform_of(path: Path) -> str | None:
-    """The platform of a folder, a zip or a JSON file. A lone Rasa file is a corpus, not a project."""
+    """The platform of a folder, a zip or a JSON file. A lone Rasa file is only a corpus."""
     found = _recognised(path)
     return found[0] if found else None
 

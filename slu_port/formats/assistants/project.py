@@ -92,7 +92,9 @@ class Translation:
         result: dict[str, list[str]] = {}
         for value, ways in entries.items():
             self.asked_values |= {w: Text(name, w) for w in ways if w not in self.asked_values}
-            new = {normalise(new): new for way in ways for new in self.wordings.get(way) or [way]}
+            said = [new for way in ways for new in self.wordings.get(way, [way])]
+            new = {normalise(way): way for way in reversed(said)}
+            new = {form: new[form] for form in map(normalise, said)}
             free = [way for form, way in new.items() if owners.setdefault(form, value) == value]
             result[value] = free or [value]
         return result

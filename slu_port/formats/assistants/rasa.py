@@ -41,8 +41,8 @@ _OTHER_LANGUAGE = re.compile(
 )
 # A setting that holds a secret itself, where it might name an environment variable.
 _SECRET = re.compile(
-    r"""^[^#\n]*?(?:(?:password|passwd|secret|token|api.?key|(?:access|private).key)["']?[ \t]*[:=]"""
-    r"""[ \t]*(?P<value>["']?[^\s"'$<{][^\n]*)|://[^\s/:@]+:[^\s/@$]+@)""",
+    r"""^[^#\n]*?(?:(?:password|passwd|secret|token|api.?key|(?:access|private).key)["']?[ \t]*"""
+    r"""[:=][ \t]*["']?[^\s"'$<{#]|://[^\s/:@]+:[^\s/@$]+@)""",
     re.IGNORECASE | re.MULTILINE,
 )
 _SETTINGS_FILE = r"(?i:.*\.(ya?ml|json|toml|ini|cfg|conf|properties))"

@@ -53,7 +53,7 @@ _IN_WORDS = {
     "pizza|zuppa|riso; cane|gatto|cavallo; sì|no; dieci dollari|cinque euro",
     "pt": "amanhã|sexta-feira|a próxima semana; meio-dia|9:30|cinco horas; dez minutos|duas horas|"
     "três dias; segunda-feira|quinta-feira|domingo; março|junho|outubro; vermelho|verde|azul; "
-    "primeiro|segundo|terceiro; pizza|sopa|arroz; cão|gato|cavalo; sim|não; dez dólares|cinco euros",
+    "primeiro|segundo|terceiro; pizza|sopa|arroz; cão|gato|cavalo; sim|não; dez reais|cinco euros",
 }
 _KINDS_IN_WORDS = (
     *("date(time|period)?$", "time$", "duration", "dayofweek", "month", "colou?r", "ordinal"),
@@ -91,7 +91,7 @@ def filled(sample: str, intent: str, values: Mapping[str, Sequence[str]]) -> Ite
 
 
 def as_sample(row: Utterance, slots: Collection[str]) -> str | None:
-    """The row with placeholders again. None unless each is one of these slots, and is there once."""
+    """The row with placeholders again. None unless each is one of these slots, and only once."""
     labels = [span.label for span in row.spans]
     if len(set(labels)) < len(labels) or not set(labels).issubset(slots):
         return None

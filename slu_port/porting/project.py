@@ -1,0 +1,292 @@
+"""The user's whole assistant in the new language: its texts, its value lists and its files."""
+
+import dataclasses
+import re
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.corpus import Resources
+from slu_port.core.languages import is_in
+from slu_port.core.punctuation import punctuated
+from slu_port.core.tokens import normalise, spoken_words
+from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version, Versions
+from slu_port.formats.assistants.project import Changes, Project, Text, Translation
+from slu_port.formats.sheets.items import Item
+from slu_port.formats.sheets.loop import Review
+from slu_port.formats.values import distinct, value_index
+from slu_port.porting.trusted import Chosen, choose
+from slu_port.transfer.requests import translate_all
+from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.file import MissingEntriesError
+from slu_port.translators.protocol import Translator
+
+OUTPUT_NAMES = ("project", "project.zip")
+
+# A rare wording of a listed value, in the examples, is more often a misplaced span than a synonym.
+_MIN_WORDING_SHARE = 0.2
+
+
+class Response(msgspec.Struct, frozen=True):
+    """A text that users will read. `translator` is empty where it is still in the old language."""
+
+    name: str
+    source: str
+    translation: str
+    translator: str
+
+
+class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
+    """What was written to `project/`, and what its owner has yet to do."""
+
+    platform: str
+    source_examples: int
+    examples: int
+    left_out: dict[str, int]
+    """The source examples that have no version in the project, by reason."""
+    values: int
+    responses: int
+    unreviewed: tuple[Response, ...]
+    to_do: tuple[str, ...]
+    """What is still bound to the old language."""
+
+    def summary(self) -> list[str]:
+        """Sentences for the user."""
+        lines = [
+            f"project/ has {self.examples:,} examples, from {self.source_examples:,} in the "
+            f"source, {self.values:,} listed values and {self.responses:,} responses."
+        ]
+        if reasons := [f"{count:,} {reason}" for reason, count in self.left_out.items()]:
+            lines.append(f"Source examples left out of it: {', '.join(reasons)}.")
+        if self.unreviewed:
+            lines.append(
+                f"{len(self.unreviewed):,} responses are unreviewed, and users will read them. "
+                "They come first in the review sheet."
+            )
+        return lines + [f"{line}." for line in self.to_do]
+
+
+def review_items(project: Project) -> list[Item]:
+    """The responses and listed values, as yet without drafts."""
+
+    def response(text: Text) -> Item:
+        keep = tuple(match[0] for match in re.finditer(project.placeholder, text.text))
+        return Item("response", Utterance(text=text.text), text.name, keep=keep)
+
+    values = (Item("synonym", Utterance(text=each.text), each.name) for each in project.values)
+    return [*map(response, project.texts), *values]
+
+
+def drafted_items(project: Project, translators: Sequence[Translator]) -> list[Item]:
+    """`review_items`, each with the draft of the first translator that kept its placeholders.
+
+    A response that a translator left as it was also goes on to the next.
+    """
+    items, source = review_items(project), project.corpus.language or project.source or "und"
+    drafts = {
+        item: replace(item, draft=item.source, trust=1.0, translator="the project")
+        for item in items
+        if item.kind == "response" and is_in(item.source.text, project.target, source)
+    }
+    waiting = [item for item in items if item not in drafts]
+    for translator in translators:
+        for item, text in _translated(project, translator, waiting).items():
+            draft, trust = Utterance(text=text), _share_translated(item, text)
+            if item not in drafts or trust:
+                drafts[item] = replace(item, draft=draft, trust=trust, translator=translator.name)
+        waiting = [
+            item
+            for item in waiting
+            if item not in drafts or (item.kind == "response" and not drafts[item].trust)
+        ]
+    return [drafts.get(item, item) for item in items]
+
+
+def reviewed_resources(
+    resources: Resources, project: Project, drafts: Sequence[Item], review: Review
+) -> Resources:
+    """Ported value lists with the reviewer's synonyms, and without the drafts that they replace."""
+    old = project.corpus.resources
+    index, labels = value_index(old.synonyms), defaultdict[str, list[str]](list)
+    for label, values in old.lookups.items():
+        for value in values:
+            labels[value].append(label)
+    synonyms, lookups, refused = [*resources.synonyms.items()], [*resources.lookups.items()], set()
+    for item in drafts:
+        if item.kind == "synonym" and (verdict := review.verdict(item)):
+            way, said = item.source.text, tuple(row.text for row in verdict.rows)
+            value = index.get(normalise(way), way)
+            synonyms.append((value, tuple(each for each in said if each != value)))
+            lookups += [(label, said) for label in labels[way]]
+            refused |= {item.draft.text} - set(said) if item.draft else set()
+
+    def kept(lists: Iterable[tuple[str, Sequence[str]]]) -> dict[str, tuple[str, ...]]:
+        return distinct((name, (w for w in ways if w not in refused)) for name, ways in lists)
+
+    return dataclasses.replace(resources, synonyms=kept(synonyms), lookups=kept(lookups))
+
+
+def write_project(
+    project: Project,
+    versions: Sequence[Versions],
+    rewrites: Iterable[Utterance],
+    drafts: Sequence[Item],
+    review: Review,
+    settings: TransferSettings,
+    folder: Path,
+) -> ProjectResult:
+    """Write `project/` in the folder. The versions have their verdicts already, the drafts not."""
+    versions = [_as_written(group, project) for group in versions]
+    choice = choose(versions, rewrites, project.present(), project.form)
+    responses = [item for item in drafts if item.kind == "response"]
+    translation = Translation(
+        rows=_by_source(choice.chosen, project),
+        texts={item.source.text: _response(item, review) for item in responses},
+        wordings=_wordings([i for i in drafts if i.kind == "synonym"], review, choice.chosen),
+        own_lists=dict.fromkeys(settings.keep) | settings.replace,
+    )
+    with project.expecting_shape():
+        changes = project.write(translation)
+    unreviewed = [item for item in responses if not _reviewed(item, review)]
+    _name_gaps(changes, project, unreviewed, choice.chosen)
+    _write_files(project, changes, folder)
+    return ProjectResult(
+        platform=project.platform,
+        source_examples=len(project.corpus),
+        examples=len(translation.written),
+        left_out=dict(choice.left_out.most_common()),
+        values=len(project.values),
+        responses=len(responses),
+        unreviewed=tuple(
+            Response(
+                item.place, item.source.text, (item.draft or item.source).text, item.translator
+            )
+            for item in unreviewed
+        ),
+        to_do=tuple(changes.to_do),
+    )
+
+
+def _translated(project: Project, translator: Translator, items: Sequence[Item]) -> dict[Item, str]:
+    """The usable translations, with the white space that was around their sources."""
+    texts = [item.source.text.strip() for item in items]
+    try:
+        replies = translate_all(translator, texts)
+    except MissingEntriesError as error:  # a file of translations may cover the examples alone
+        replies = translate_all(translator, set(texts).difference(error.missing))
+    usable = {}
+    for item, text in zip(items, texts, strict=True):
+        reply = replies.get(text)
+        if reply and item.kind == "synonym":
+            usable[item] = reply
+        elif reply and _placeholders(project, reply) == _placeholders(project, text):
+            usable[item] = item.source.text.replace(text, punctuated(reply, text, project.target))
+    return usable
+
+
+def _placeholders(project: Project, text: str) -> list[str]:
+    return sorted(match[0] for match in re.finditer(project.placeholder, text))
+
+
+def _share_translated(item: Item, text: str) -> float:
+    """How much of the source is gone from a draft. This orders the sheet, the least first."""
+    source = item.source.text
+    for literal in item.keep:
+        source = source.replace(literal, " ")
+    words = set(spoken_words(source))
+    return len(words.difference(spoken_words(text))) / (len(words) or 1)
+
+
+def _reviewed(item: Item, review: Review) -> list[str]:
+    verdict = review.verdict(item)
+    return [row.text for row in verdict.rows] if verdict else []
+
+
+def _response(item: Item, review: Review) -> list[str]:
+    """Users need some answer, so a rejected draft stands until it is corrected."""
+    source = item.source.text
+    said = [source.replace(source.strip(), text.strip()) for text in _reviewed(item, review)]
+    return said or [(item.draft or item.source).text]
+
+
+def _wordings(
+    items: Iterable[Item], review: Review, chosen: Iterable[Chosen]
+) -> dict[str, list[str]]:
+    """A value's draft, and the ways that the examples say it. A name is also kept as it was."""
+    used = defaultdict[str, Counter[str]](Counter)
+    for source, version in chosen:
+        for origin, span in zip(version.origins, version.row.spans, strict=False):
+            if source:
+                used[normalise(source.surface(source.spans[origin]))][
+                    version.row.surface(span)
+                ] += 1
+    wordings = {}
+    for item in items:
+        way, counts = item.source.text, used[normalise(item.source.text)]
+        common = [
+            new for new, n in counts.most_common() if n >= _MIN_WORDING_SHARE * counts.total()
+        ]
+        drafted = [(item.draft or item.source).text, *common, *([way] if way[:1].isupper() else [])]
+        wordings[way] = _reviewed(item, review) if review.verdict(item) else drafted
+    return wordings
+
+
+def _as_written(group: Versions, project: Project) -> Versions:
+    """An example that is in the new language already needs no translation."""
+    row, source = group.source, project.corpus.language or project.source or "und"
+    if row and all(v.translator for v in group.targets) and is_in(row.text, project.target, source):
+        return Versions(row, (Version(row, "given", 1.0),))
+    return group
+
+
+def _by_source(
+    chosen: Iterable[Chosen], project: Project
+) -> Mapping[tuple[str | None, str], list[Utterance]]:
+    """A speaker's rewrites go with their intent's first example."""
+    firsts = {row.intent: row for row in reversed(project.corpus)}
+    rows = defaultdict(list)
+    for source, version in chosen:
+        if place := source or firsts.get(version.row.intent):
+            rows[place.intent, place.text].append(version.row)
+    return rows
+
+
+def _name_gaps(
+    changes: Changes, project: Project, unreviewed: Iterable[Item], chosen: Iterable[Chosen]
+) -> None:
+    changes.name(
+        (item.place for item in unreviewed if item.draft is None),
+        "No translator gave these responses whole, so they are still in the old language",
+    )
+    changes.name(
+        (str(each.version.row.intent) for each in chosen if each.version.method == "untranslated"),
+        "For want of a usable translation, these intents keep examples in the old language",
+    )
+    changes.name(
+        (str(row.intent) for row in project.present()),
+        "These intents had examples in the new language, and got no more",
+    )
+    if any(project.copied()):
+        changes.name(project.files.secrets, "These files may hold secrets, and were not copied")
+
+
+def _write_files(project: Project, changes: Changes, folder: Path) -> None:
+    root, names = folder / "project", sorted({*project.copied(), *changes.files})
+    written = []
+    for name in names:
+        data = changes.files[name] if name in changes.files else project.files.data(name)
+        if data is not None:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_bytes(data)
+            written.append(name)
+    if project.is_imported_as_zip:
+        with zipfile.ZipFile(folder / "project.zip", "w") as archive:
+            # An export has no licence or notes at its top. With no dates, equal ports are equal.
+            for name in (name for name in written if "/" in name or name.endswith(".json")):
+                data = (root / name).read_bytes()
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
