@@ -5,8 +5,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
+from msgspec.structs import replace
 
-from slu_port.cli.options import Keep, NullLabel, OutFile, Partition, Replace, Source, Target
+from slu_port.cli.options import (
+    Glossary,
+    Keep,
+    KeepWord,
+    NullLabel,
+    OutFile,
+    Partition,
+    Replace,
+    Source,
+    Target,
+)
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import check_not_input
 
@@ -42,6 +53,8 @@ def translate(
     ] = "auto",
     keep: Keep = None,
     local: Replace = None,
+    keep_word: KeepWord = None,
+    glossary: Glossary = None,
     embeddings: Embeddings = True,
     partition: Partition = None,
     null_label: NullLabel = None,
@@ -51,9 +64,14 @@ def translate(
     from slu_port.transfer.corpus import translate_corpus
     from slu_port.transfer.export import export_texts
     from slu_port.translators.registry import open_translators
+    from slu_port.translators.shield import read_glossary
     from slu_port.translators.specs import parse_spec
 
-    settings = _settings(method, keep, local, embeddings)
+    settings = replace(
+        _settings(method, keep, local, embeddings),
+        keep_words=tuple(keep_word or ()),
+        glossary=read_glossary(glossary, source, target) if glossary else {},
+    )
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
     if export:
         count = export_texts(corpus, export, settings)
@@ -61,7 +79,7 @@ def translate(
     elif out:
         legs = parse_spec(spec, source, target) if spec else []
         tables = [Path(leg.argument).expanduser() for leg in legs if leg.kind == "file"]
-        _check_out(out, local, corpus_file, *tables)
+        _check_out(out, local, corpus_file, *tables, *filter(None, [glossary]))
         translator = open_translators([spec] if spec else [], source, target)[0]
         _write(translate_corpus(corpus, translator, source, target, settings), out)
     else:

@@ -1,5 +1,6 @@
 """The list of texts that a `file:` translator must hold, to be translated elsewhere."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from slu_port.core.corpus import Corpus
@@ -23,9 +24,11 @@ def _needed_texts(corpus: Corpus, settings: TransferSettings) -> list[str]:
     return texts + resource_texts(corpus.resources, settings)
 
 
-def export_texts(corpus: Corpus, path: StrPath, settings: TransferSettings) -> int:
-    """Write the table to fill in, and return how many texts it lists."""
-    texts = _needed_texts(corpus, settings)
+def export_texts(
+    corpus: Corpus, path: StrPath, settings: TransferSettings, also: Iterable[str] = ()
+) -> int:
+    """Write the table to fill in, and return how many texts it lists, those of `also` last."""
+    texts = [*_needed_texts(corpus, settings), *also]
     if Path(path).is_file() and _holds_work(path):
         raise OutputError(f"{path}: this file's contents would be lost; name a new file")
     return write_requests(path, texts)

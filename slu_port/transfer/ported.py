@@ -94,6 +94,8 @@ class Ported(msgspec.Struct, frozen=True, dict=True):
     outcomes: tuple[Outcome, ...]
     sentences: tuple[str, ...] = ()
     """Whole-sentence translations, for the language model."""
+    values: dict[str, str] = {}
+    """The translations of the corpus's synonyms and listed values, by their source text."""
 
     @cached_property
     def rows(self) -> tuple[Utterance, ...]:

@@ -2,16 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.tokens import normalise
 from slu_port.formats.values import distinct
-from slu_port.transfer.ported import Outcome
+from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.requests import translate_fragments
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.protocol import Translator
 
 _log = logging.getLogger(__name__)
 
@@ -19,22 +18,41 @@ Lists = Mapping[str, tuple[str, ...]]
 
 
 def port_resources(
-    corpus: Corpus, translators: Sequence[Translator], settings: TransferSettings
+    corpus: Corpus,
+    ports: Iterable[Ported],
+    settings: TransferSettings,
+    reviewed: Mapping[str, Sequence[str]] | None = None,
 ) -> Resources:
-    """Every translator's way of saying each value. Canonical values and regexes do not change."""
-    resources, texts = corpus.resources, resource_texts(corpus.resources, settings)
-    tables = [translate_fragments(translator, texts, corpus) for translator in translators]
-    if left := [text for text in texts if not any(text in table for table in tables)]:
+    """These translators' ways of saying each value, or a reviewer's in their place.
+
+    Canonical values and regexes do not change.
+    """
+    texts = resource_texts(corpus.resources, settings)
+    tables = [
+        each.values if isinstance(each, Ported) else translate_fragments(each, texts, corpus)
+        for each in ports
+    ]
+
+    def wordings(way: str) -> Sequence[str]:
+        if reviewed and way in reviewed:
+            return reviewed[way]
+        return [table[way] for table in tables if way in table] or [way]
+
+    return _reworded(corpus.resources, settings, wordings, keep_originals=True)
+
+
+def warn_of_gaps(corpus: Corpus, ports: Collection[Ported], settings: TransferSettings) -> None:
+    """Tell the user of the values that no translator gave a wording of their own."""
+    texts = resource_texts(corpus.resources, settings)
+    if left := [text for text in texts if not any(text in ported.values for ported in ports)]:
         _log.warning(
             "%d synonyms and listed values, such as %r, have no translation and stay as written",
             len(left),
             left[0],
         )
-    return _reworded(
-        resources,
-        settings,
-        lambda way: [d[way] for d in tables if way in d] or [way],
-        keep_originals=True,
+    _warn_of_shared(
+        _unique(ported.values[way] for ported in ports for way in ways if way in ported.values)
+        for ways in _ways(corpus.resources, settings).values()
     )
 
 
@@ -51,6 +69,10 @@ def project_resources(
             len(left),
             left[0],
         )
+    _warn_of_shared(
+        _unique(wording for way in ways for wording in wordings.get(normalise(way), ()))
+        for ways in _ways(resources, settings).values()
+    )
     return _reworded(
         resources,
         settings,
@@ -60,7 +82,7 @@ def project_resources(
 
 
 def resource_texts(resources: Resources, settings: TransferSettings) -> list[str]:
-    """What `port_resources` asks each translator for."""
+    """The synonyms and listed values that each translator is asked for."""
     lists = [
         values for label, values in resources.lookups.items() if label not in settings.verbatim
     ]
@@ -114,18 +136,22 @@ def _ways(resources: Resources, settings: TransferSettings) -> Lists:
 def _unambiguous(translations: Lists, originals: Lists) -> Lists:
     """A translation that two values share stands for neither. Kept spans need the originals."""
     claims = Counter(normalise(way) for ways in translations.values() for way in ways)
-    if shared := [way for way, count in claims.items() if count > 1]:
-        _log.warning(
-            "%d translations, such as %r, fit several canonical values and are no one's synonym",
-            len(shared),
-            shared[0],
-        )
     synonyms = {}
     for value, ways in translations.items():
         new = [way for way in ways if claims[normalise(way)] == 1]
         old = [way for way in originals.get(value, ()) if not claims[normalise(way)]]
         synonyms[value] = tuple(way for way in (*new, *old) if way != value)
     return synonyms
+
+
+def _warn_of_shared(translations: Iterable[Iterable[str]]) -> None:
+    claims = Counter(normalise(way) for ways in translations for way in ways)
+    if shared := [way for way, count in claims.items() if count > 1]:
+        _log.warning(
+            "%d translations, such as %r, fit several canonical values and are no one's synonym",
+            len(shared),
+            shared[0],
+        )
 
 
 def _unique(texts: Iterable[str]) -> tuple[str, ...]:

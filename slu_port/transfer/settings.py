@@ -1,11 +1,15 @@
 """How labels are carried across, and what becomes of each label's values."""
 
-from typing import Literal, get_args
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, get_args
 
 import msgspec
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError
+
+if TYPE_CHECKING:
+    from slu_port.translators.shield import Shield
 
 Method = Literal["auto", "segments", "markers", "projection"]
 
@@ -19,8 +23,12 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     """Labels whose values stay as written, such as song titles."""
     replace: dict[str, tuple[str, ...]] = {}
     """For each of these labels, the local values that take the place of the source's."""
+    keep_words: tuple[str, ...] = ()
+    """Words and phrases that are never translated, labelled or not."""
+    glossary: dict[str, str] = {}
+    """Terms, and the translation that each must get."""
     embeddings: bool = True
-    """Whether projection uses multilingual embeddings when the neural extra is installed."""
+    """Whether the multilingual encoder may be used to place spans, and elsewhere in a port."""
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):
@@ -44,6 +52,16 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     def verbatim(self) -> frozenset[str]:
         """The labels whose values need no translation of their own."""
         return frozenset((*self.keep, *self.replace))
+
+    def shield(
+        self, corpus: Corpus, source: str, target: str, also: Iterable[str] = ()
+    ) -> "Shield":
+        """What guards this corpus's literals and names. `also` holds more texts to learn from."""
+        from slu_port.translators.shield import Shield
+
+        rows = [*corpus, *also]
+        lists = corpus.resources.lookups
+        return Shield.learn(rows, source, target, self.keep_words, self.glossary, lists)
 
     def check_labels(self, corpus: Corpus) -> None:
         """Refuse a policy for a label that the corpus lacks, which is usually a typing error."""

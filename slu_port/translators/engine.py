@@ -2,11 +2,19 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from slu_port.translators.protocol import Marked
 
 Answers = list[Marked | None]
+
+
+class Brief(NamedTuple):
+    """What a back end may be told besides the texts: terms' translations, and intents by text."""
+
+    glossary: Mapping[str, str] = {}
+    intents: Mapping[str, str] = {}
 
 
 class Engine(ABC):
@@ -18,6 +26,10 @@ class Engine(ABC):
     keeps_marks = False
     adds_style = False
     """Whether it writes capitals and punctuation that a transcript lacks, to be taken out."""
+    is_table = False
+    """Whether it only looks up texts that were translated beforehand."""
+    needs_stand_ins = False
+    """Whether it translates every word that it knows, so that no literal is worth sending."""
     cacheable = True
     workers = 1
     """How many batches may run at once."""
@@ -26,6 +38,10 @@ class Engine(ABC):
     batch_characters = sys.maxsize
     name_words = 3
     """Output that equals its input is taken for a name or a title up to this many words."""
+
+    def briefed(self, brief: Brief) -> "Engine":
+        """This engine, or a copy that knows the brief if it has a use for one."""
+        return self
 
     def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
         """All that the cache lacks, cut into the batches that `translate` is given."""

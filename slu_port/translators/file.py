@@ -29,6 +29,7 @@ class MissingEntriesError(TranslatorError):
 class TranslationFile(Engine):
     """A table of source and translation, looked up by text."""
 
+    is_table = True
     cacheable = False
     batch_size = sys.maxsize  # so that one error can count all that is missing
     name_words = 7  # whoever wrote the file left a title as it is on purpose

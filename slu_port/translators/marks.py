@@ -47,3 +47,38 @@ def from_pieces(pieces: Iterable[Piece]) -> Marked:
         if piece:
             gap = " " if piece[-1].isspace() else ""
     return Marked(text, tuple(marks))
+
+
+def cut(sentence: Marked, start: int, end: int) -> Marked:
+    """A stretch of a sentence, with the parts of its marks that lie in it."""
+    marks = (
+        Mark(max(mark.start, start) - start, min(mark.end, end) - start, mark.number)
+        for mark in sentence.marks
+        if max(mark.start, start) < min(mark.end, end)
+    )
+    return Marked(sentence.text[start:end], tuple(marks))
+
+
+def joined(stretches: Iterable[Marked]) -> Marked:
+    """One after another, exactly as they are. Marks of one span that meet become one."""
+    text = ""
+    marks: list[Mark] = []
+    ends: dict[tuple[int, int], int] = {}
+    for stretch in stretches:
+        for start, end, number in stretch.marks:
+            index = ends.pop((number, len(text) + start), len(marks))
+            if index == len(marks):
+                marks.append(Mark(len(text) + start, 0, number))
+            marks[index] = marks[index]._replace(end=len(text) + end)
+            ends[number, len(text) + end] = index
+        text += stretch.text
+    return Marked(text, tuple(marks))
+
+
+def spliced(sentence: Marked, edits: Iterable[tuple[int, int, Marked]]) -> Marked:
+    """The sentence with other text from each start to its end. The edits are in order."""
+    stretches, position = [], 0
+    for start, end, replacement in edits:
+        stretches += [cut(sentence, position, start), replacement]
+        position = end
+    return joined([*stretches, cut(sentence, position, len(sentence.text))])

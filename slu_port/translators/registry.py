@@ -1,4 +1,4 @@
-"""From a SPEC, or the user's own object, to a cached and checked translator."""
+"""From a SPEC, or the user's own object, to a cached, checked and shielded translator."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,12 +6,12 @@ from dataclasses import replace
 from pkgutil import resolve_name
 
 from slu_port.core.errors import SettingsError, TranslatorError
-from slu_port.core.languages import language_tag
+from slu_port.core.languages import base_language, language_tag
 from slu_port.translators.codes import same_language
 from slu_port.translators.custom import Custom
-from slu_port.translators.hop import Hop
 from slu_port.translators.protocol import Translator
-from slu_port.translators.route import Route, join_hops
+from slu_port.translators.route import Hop, Route, join_hops
+from slu_port.translators.shield import Shield, Shielded, shielded
 from slu_port.translators.specs import ENGINES, Leg, parse_spec
 
 
@@ -30,12 +30,13 @@ def open_translators(specs: Sequence[object] | None, source: str, target: str) -
     seen: Counter[str] = Counter()
     translators: list[Translator] = []
     for spec in specs or default_specs(source, target):
-        route = _open(spec, source, target)
-        seen[route.name] += 1
-        if seen[route.name] > 1 and isinstance(spec, str):
-            raise SettingsError(f"{route.name} is named twice; name each translator once")
-        suffix = f"#{seen[route.name]}" if seen[route.name] > 1 else ""
-        translators.append(replace(route, name=route.name + suffix))
+        opened = _open(spec, source, target)
+        seen[opened.name] += 1
+        if (count := seen[opened.name]) > 1:
+            if isinstance(spec, str):
+                raise SettingsError(f"{opened.name} is named twice; name each translator once")
+            opened = shielded(replace(_route(opened), name=f"{opened.name}#{count}"), opened.shield)
+        translators.append(opened)
     return translators
 
 
@@ -54,15 +55,21 @@ def default_specs(source: str, target: str) -> list[str]:
     )
 
 
-def _open(spec: object, source: str, target: str) -> Route:
-    if isinstance(spec, Route):
-        _check_pair(spec, source, target)
+def _open(spec: object, source: str, target: str) -> Shielded:
+    if isinstance(spec, Shielded) and isinstance(spec.inner, Route):
+        _check_pair(spec.inner, source, target)
         return spec
     if isinstance(spec, str):
-        hops = [_open_leg(leg) for leg in parse_spec(spec, source, target)]
-        return join_hops(spec.strip(), hops)
-    engine = Custom(spec)
-    return join_hops(engine.name, [Hop(engine, language_tag(source), language_tag(target))])
+        route = join_hops(spec.strip(), list(map(_open_leg, parse_spec(spec, source, target))))
+    else:
+        hop = Hop(Custom(spec), language_tag(source), language_tag(target))
+        route = join_hops(hop.engine.name, [hop])
+    return shielded(route, Shield(base_language(source)))
+
+
+def _route(opened: Shielded) -> Route:
+    assert isinstance(opened.inner, Route)
+    return opened.inner
 
 
 def _check_pair(route: Route, source: str, target: str) -> None:

@@ -11,17 +11,22 @@ _FINAL_STOP = regex.compile(r"[.。।]+$")
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\p{P}*\s*$")
 
 
+def ends_a_sentence(text: str) -> bool:
+    """Whether the text ends with a full stop or the like, as written text does."""
+    return _ENDS_A_SENTENCE.search(text, concurrent=False) is not None
+
+
 def as_sentence(text: str) -> str:
     """The text with a capital and a full stop, if it lacks them."""
     text = text.strip()
-    return text[:1].upper() + text[1:] + ("" if _ENDS_A_SENTENCE.search(text) else ".")
+    return text[:1].upper() + text[1:] + ("" if ends_a_sentence(text) else ".")
 
 
 def in_style_of(source: str, translation: Marked) -> Marked:
     """The translation without the capitals and punctuation that its source does without."""
     if not _PUNCTUATION.search(source, concurrent=False):
         translation = _without(_PUNCTUATION, translation)
-    elif not _ENDS_A_SENTENCE.search(source, concurrent=False):
+    elif not ends_a_sentence(source):
         translation = _without(_FINAL_STOP, translation)
     text = translation.text
     if source.islower():

@@ -125,3 +125,27 @@ def test_a_server_is_not_sent_segments_that_another_word_order_has_no_use_for():
     translator.online = True
     port(corpus_of(*TRIPS), translator)
     assert set(translator.asked) == {"Oslo", "two nights", "Lyon", "Bergen"}
+
+
+@pytest.mark.parametrize("method", ["auto", "segments", "markers", "projection"])
+def test_names_kept_words_and_terms_hold_under_every_method(method):
+    corpus = corpus_of("pay [Red Bank](who) by [card](how)", "play [red-car.mp3](file) to bench")
+    options = {"keep_words": ("bench",), "glossary": {"card": "plástico"}}
+    ported = port(corpus, Marking(), method=method, **options)
+    assert shown(ported.rows) == [
+        "paga [Red Bank](who) por [plástico](how)",
+        "pon [red-car.mp3](file) a bench",
+    ]
+    assert ported.counts.by_reason["literal lost"].repaired
+    assert {v.translator for each in ported.outcomes for v in each.versions} == {"words"}
+
+
+def test_a_segment_that_cuts_through_a_literal_is_no_version():
+    corpus = corpus_of("play [red](color)-car.mp3", "fly to [Oslo](city)")
+    assert shown(port(corpus, Marking()).rows)[:-1] == ["pon [red](color)-car.mp3"]
+    assert port(corpus, Marking(), method="segments").counts.by_reason["literal lost"].dropped == 1
+
+
+def test_a_row_that_grows_too_long_is_dropped_and_counted():
+    ported = port(corpus_of("car " * 2_400 + "fly", "fly to [Oslo](city)"), Marking())
+    assert (ported.counts.by_reason["too long"].dropped, ported.sentences) == (1, ("vuela a Oslo",))

@@ -50,9 +50,14 @@ def test_synonyms_and_lookups_gather_every_translators_wording():
         regexes={"zip": (r"\d{5}",)},
         closed_labels=frozenset({"place"}),
     )
-    translators = [WordByWord(), WordByWord({"card": "plástico", "bank": "caja"})]
-    settings = TransferSettings(keep=("song",), replace={"city": ("Lima",)})
-    ported = port_resources(corpus_of("hello", resources=resources), translators, settings)
+    other = WordByWord({"card": "plástico", "bank": "caja"})
+    policies = {"keep": ("song",), "replace": {"city": ("Lima",)}}
+    corpus, settings = corpus_of("hello", resources=resources), TransferSettings(**policies)
+    ports = [port(corpus, each, **policies) for each in (WordByWord(), other)]
+    assert port_resources(corpus, ports[1:], settings).lookups["place"] == ("caja",)
+    reviewed = port_resources(corpus, ports, settings, {"bank": ["entidad"], "card": []})
+    assert reviewed.synonyms == {"credit": ("card",), "bank": ("entidad",)}
+    ported = port_resources(corpus, ports, settings)
     assert ported.synonyms == {"credit": ("tarjeta", "plástico", "card"), "bank": ("banco", "caja")}
     assert ported.lookups == {"place": ("banco", "caja"), "song": ("Yesterday",), "city": ("Lima",)}
     assert ported.regexes == resources.regexes
@@ -62,7 +67,7 @@ def test_a_translation_of_two_canonical_values_is_a_synonym_of_neither(caplog):
     corpus = corpus_of(
         "hello", resources=Resources(synonyms={"money": ("bank",), "seat": ("bench",)})
     )
-    assert port_resources(corpus, [WordByWord()], TransferSettings()).synonyms == {
+    assert port_resources(corpus, [port(corpus, WordByWord())], TransferSettings()).synonyms == {
         "money": ("bank",),
         "seat": ("bench",),
     }

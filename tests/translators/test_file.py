@@ -18,7 +18,7 @@ def test_a_filled_in_export_translates_exactly_the_texts_that_it_was_made_from(t
         "trois\nquatre",
         '"cinq" six',
         '"sept"',
-        "=huit()",
+        "=huit",
         " neuf ",
         "204",
         "neuf",

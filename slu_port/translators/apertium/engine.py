@@ -15,11 +15,12 @@ from slu_port.translators.apertium.repairs import (
     part_words,
     restore_capitals,
     without_notation,
+    without_stray_capitals,
 )
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.protocol import Marked
 
-_REVISION = 2  # raise it when a change to what we send or mend changes the translations
+_REVISION = 3  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
 
 
@@ -28,6 +29,7 @@ class Apertium(Engine):
 
     keeps_marks = True
     adds_style = True
+    needs_stand_ins = True
     batch_size = 20_000
     name_words = 7  # it copies only the words that it does not know, as those of a foreign title
 
@@ -56,4 +58,5 @@ class Apertium(Engine):
         texts = [text for text, _ in batch]
         units = list(map(part_words, texts, run_stages(transfer, analyses)))
         outputs = map(without_notation, texts, run_stages(rest[len(transfer) :], units))
-        return [stream.decode(output, index) for index, output in enumerate(outputs)]
+        answers = (stream.decode(output, index) for index, output in enumerate(outputs))
+        return [a and without_stray_capitals(t, a) for t, a in zip(texts, answers, strict=True)]

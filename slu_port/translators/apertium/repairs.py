@@ -24,20 +24,22 @@ _HYPHENATED = regex.compile(r"\w-\w")
 # Parts of a compound and enclitic pronouns touch their neighbour on purpose.
 _TOUCHING_WORDS = regex.compile(
     rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={_BOUND_BLANKS}\^(?![^$]*<enc>)\*?\w)"
+    rf"|(?<!\\)\^\d[^$]*\$(?={_BOUND_BLANKS}\^\p{{L}}{{3}})"
 )
 _OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
 _NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
+_SECOND_CAPITAL = regex.compile(r"(\w+) ((?!I\b|İ)\p{Lu})(?!\p{Lu}|\w*\d)")
 
 
 def restore_capitals(sentences: Sequence[Marked], analyser: Command) -> list[Marked]:
-    """In lower-case sentences, give `i`, `monday` and `uk` the capitals that they are known by."""
-    words = set(_WORD.findall(" ".join(text for text, _ in sentences if text.islower())))
+    """Give `i`, `monday` and `uk` the capitals that they are known by."""
+    words = set(filter(str.islower, _WORD.findall(" ".join(text for text, _ in sentences))))
     spellings = _known_spellings(sorted(words), analyser) if words else {}
 
     def respelt(text: str) -> str:
         return _WORD.sub(lambda word: spellings.get(word[0], word[0]), text, concurrent=False)
 
-    return [Marked(respelt(text) if text.islower() else text, marks) for text, marks in sentences]
+    return [Marked(respelt(text), marks) for text, marks in sentences]
 
 
 def _known_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
@@ -82,3 +84,15 @@ def without_notation(source: str, generated: bytes) -> bytes:
     if "+" in text and "+" not in source:
         text = _NOT_GENERATED.sub(lambda words: words[1].replace("+", " "), text, concurrent=False)
     return text.encode()
+
+
+def without_stray_capitals(source: str, answer: Marked) -> Marked:
+    """A rule hands the capital of a word that it does not know to the next: `Zenda Quiere`."""
+    match = _SECOND_CAPITAL.match(answer.text, concurrent=False)
+    if (
+        not match
+        or not source.startswith(f"{match[1]} ")
+        or not source[match.end() - 1 :][:1].islower()
+    ):
+        return answer
+    return answer._replace(text=f"{match[1]} {match[2].lower()}{answer.text[match.end() :]}")

@@ -1,0 +1,99 @@
+"""Text that is not language, known by its shape."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal as OneOf
+from typing import NamedTuple
+
+import regex
+
+Kind = OneOf["markup", "exact", "name", "term"]
+
+
+class Literal(NamedTuple):
+    """`text[start:end]` must come out as `wording`.
+
+    Markup also keeps its order. A name is our guess, which a person's translation may overrule.
+    """
+
+    start: int
+    end: int
+    wording: str
+    kind: Kind
+
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}ー"
+_W = rf"[\w--[{_UNSPACED}]]"
+_START, _END = rf"(?<!{_W})", rf"(?!{_W})"
+_ID = r"[\p{Latin}_][\p{Latin}\d_]*+"
+_BRACES = r"\{(?:[^{}\n]++|\{(?:[^{}\n]++|\{[^{}\n]*+\})*+\})*+\}"
+_IN_URL = rf"[^\s<>\"()\[\]`*，。、！？（）「」{_UNSPACED}]"
+_URL_TAIL = rf"(?:{_IN_URL}|\({_IN_URL}*+\))+(?<![.,;:!?'’”»…])"
+_PART = rf"[{_W}-]++"
+_NEW_WORD = rf"(?<![{_W}.-])"
+_EMOJI = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
+
+_SHAPES: dict[Kind, list[str]] = {
+    "markup": [
+        r"(?s:<!--.{0,2000}?-->)",
+        r"(?!<(?:code|pre)>|<\w+://|<[^<>\s]+@)</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>",
+        r"!?\[(?=[^\[\]\n]++\]\([^\s()]++\))",  # a Markdown link's words are translated
+        r"\]\([^\s()]++\)",
+        rf"(?<![{_W}*])(?:\*{{1,3}}|~~)(?=[^\s*])|(?<=[^\s*])(?:\*{{1,3}}|~~)(?![{_W}*])",
+        rf"{_START}_{{1,2}}(?=[\p{{L}}\d]++[\s\p{{P}}--_]|[\p{{L}}\d]++_(?![\w]))",
+        rf"(?<=[^\s_])_{{1,2}}{_END}",
+        r"&(?:[a-z]{2,8}|#\d{2,6});|\\[nt]|\|",
+        r"\{%[^%\n]*+%\}",
+        rf"[{_EMOJI}][{_EMOJI}\p{{Emoji_Modifier}}\ufe0f\u200d]*+",
+        r"(?<!\S)(?:[:;]-?[()DPp]|:[a-z][a-z_]++:)(?!\S)",
+    ],
+    "exact": [
+        r"(?s:```.{0,10000}?```|<code>.{0,2000}?</code>|<pre>.{0,10000}?</pre>)|`[^`\n]++`",
+        rf"[$#%@]?{_BRACES}\d*+",
+        r"<[@#!][^<>\s]++>|<\w+://[^<>]++>|<%[^<>]++>|<<[^<>]++>>",
+        rf"\[\[[^\[\]\n]++\]\]|\[{_ID}(?:[.-]{_ID})*+\](?!\()",
+        rf"%{_ID}%|(?<!\d)%(?:\d+\$|\({_ID}\))?[-+0]?\d*(?:\.\d+)?[sdif@]{_END}",
+        rf"(?:{_START}\$|{_START}[@#](?=\d*+\p{{L}}))(?!\d++{_END}){_ID}"
+        rf"(?:[.:-]{_W}++|\[\d+\])*+(?:\([^()\n]*+\))?",  # $session.params.x, #context.x
+        rf"{_START}[@#](?=\d*+\p{{L}})\w++",
+        rf"{_START}(?i:[a-z]{{2,10}}://|www\.|mailto:|tel:(?=[+\d])){_URL_TAIL}",
+        rf"(?<![{_W}.%+-])[{_W}.%+-]++@{_PART}(?:\.{_PART})*+",
+        rf"{_START}[A-Za-z]:\\[^\s]++(?<![.,;:!?])",
+        rf"(?<![{_W}/<])(?:~|\.\.?)?/{_ID}(?:[./+-]{_W}++)*+/?",  # commands and paths
+        # Files and hosts. A second sentence after a missed space starts with a capital.
+        rf"{_NEW_WORD}(?:{_PART}/)*+(?:{_PART}\.)+(?:[a-z][a-z\d]{{1,9}}|[A-Z]{{2,4}})"
+        rf"{_END}(?<!{_START}\p{{L}}\.\w\w)(?:/{_URL_TAIL})?",
+        r"(?<!\S)(?:--[a-z][\w-]++(?:=\S++)?|-[a-z](?!\S))",
+        rf"{_START}{_ID}\(\)|{_NEW_WORD}(?:[\p{{Latin}}\d-]++_++)+[\p{{Latin}}\d][{_W}-]*+",
+        # Codes: AB-1234-red and ab-123, but not 3-star, 5-year-old or 9am-5pm.
+        rf"{_NEW_WORD}(?=[{_W}-]*?\d)(?=[{_W}-]*?(?:(?<!\d)\p{{Lu}}{{2}}|\d{{3}}-\p{{L}}{{1,3}}\d"
+        rf"|\p{{L}}-\d{{3}}|(?<!\dh?)\p{{Latin}}\d|\d{{4}}-\p{{L}}|{_START}\p{{Lu}}-\d))"
+        rf"{_W}++(?:-{_W}++)++",
+        rf"{_NEW_WORD}(?:v?\d++(?:\.\d++){{2,}}|\+?(?=[\d-]{{8}})\d++(?:-\d{{2,}}+){{2,}}){_END}",
+    ],
+    "name": [
+        rf"{_START}(?!\d++[hH]\d++{_END})(?={_W}*?\p{{Latin}}\d){_W}++",  # AB12, but not 20h30
+        rf"{_START}(?={_W}*?\p{{Ll}}\p{{Lu}}\p{{Ll}}){_W}++",  # iPhone, PayPal
+        rf"{_START}\p{{Lu}}(?:\+\+|#){_END}",
+    ],
+}
+# Most utterances hold nothing but words and ordinary punctuation.
+_ORDINARY = regex.compile(r"\p{Lu}?[\p{Ll}\p{Lo}\p{M} ,'’?!¿¡]*+\.?")
+ACRONYM = regex.compile(
+    rf"{_START}(?:[A-Z]{{1,3}}&[A-Z]{{1,3}}|[A-Z]{{2,6}})(?=s?{_END})", regex.V1
+)
+
+
+def shaped_literals(text: str) -> Iterator[Literal]:
+    """Markup, placeholders, addresses, file names, commands and codes, in order."""
+    if _ORDINARY.fullmatch(text, concurrent=False):
+        return
+    for match in _literal().finditer(text, concurrent=False):
+        kind = next(kind for kind in _SHAPES if match[kind])
+        yield Literal(match.start(), match.end(), match[0], kind)
+
+
+@cache
+def _literal() -> regex.Pattern[str]:
+    groups = (f"(?P<{kind}>{'|'.join(shapes)})" for kind, shapes in _SHAPES.items())
+    return regex.compile("|".join(groups), regex.V1)
