@@ -144,11 +144,16 @@ class MarkingShielded(Shielded):
 
 def shielded(translator: Translator, shield: Shield) -> Shielded:
     """The translator behind this shield, in place of any that it had."""
-    inner = translator.inner if isinstance(translator, Shielded) else translator
+    inner = unshielded(translator)
     if isinstance(inner, Route):
         kept = {word: word for word in shield.keep_words}
         inner = inner.briefed(Brief({**kept, **shield.glossary}, shield.intents))
     return (MarkingShielded if isinstance(inner, MarkingTranslator) else Shielded)(inner, shield)
+
+
+def unshielded(translator: Translator) -> Translator:
+    """For text that only a model reads, where a shout taken for an acronym would be a loss."""
+    return translator.inner if isinstance(translator, Shielded) else translator
 
 
 def _first(answers: list[Marked]) -> Marked:
