@@ -1,17 +1,24 @@
 """What taggers need not know about a concept: its role, group, value and exact edges."""
 
-from collections import ChainMap, Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from unicodedata import combining
 
 import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
-from slu_port.core.tokens import normalise, tokenize
+from slu_port.core.tokens import Spelling, is_unspaced
 from slu_port.core.utterance import Span, Utterance
-from slu_port.models.sentences import unaccented
+from slu_port.core.versions import Versions
+from slu_port.models.values import NearMisses, Wordings, closed_labels, keys_of, known_values
 
 _LONGEST_WORD = 40
+
+_Edge = tuple[str, int]
+"""A span's first or last word, and how many of its characters the span leaves out."""
 
 
 class _Concept(msgspec.Struct, frozen=True, array_like=True):
@@ -33,94 +40,129 @@ def folded(row: Utterance) -> Utterance:
     return Utterance(id=row.id, text=row.text, intent=row.intent, spans=tuple(spans))
 
 
-class Concepts(msgspec.Struct, frozen=True):
+class Concepts(msgspec.Struct, frozen=True, dict=True):
     """Turns a tagger's spans, which cover whole tokens, into the corpus's kind of span."""
 
     names: dict[str, _Concept]
-    values: dict[str, dict[str, str]]
-    """Canonical values, by label and by the words said."""
+    values: dict[str, Wordings]
     prefixes: dict[str, int]
     """How many characters are left outside a span whose first word starts in this way."""
     suffixes: dict[str, int]
     """The same for the last word, read backwards."""
+    whole_words: frozenset[str] = frozenset()
+    """Folded words of known concepts that only look as if they had such an affix."""
+    closed: frozenset[str] = frozenset()
+    """The labels whose unknown words get the nearest value."""
+    spelling: Spelling = Spelling()
 
     @classmethod
     def learn(
-        cls, rows: Sequence[Utterance], source: Sequence[Utterance], resources: Resources
+        cls, data: Sequence[Versions], resources: Resources, spelling: Spelling
     ) -> "Concepts":
-        """Learn from annotated rows and their synonyms; of `source`, only the labels matter."""
+        """Learn from annotated rows and their value lists. Source rows serve if no others do."""
+        source = [each.source for each in data if each.source is not None]
+        rows = [row for each in data for row in each.rows]
         names = {
             folded_label(span): _Concept(span.label, span.role, span.group)
             for row in (*rows, *source)
             for span in row.spans
         }
-        return cls(names, _values(rows, resources), *_affixes(rows))
-
-    @classmethod
-    def pooled(cls, parts: Sequence["Concepts"]) -> "Concepts":
-        """The labels of all the parts, with the values and edges of the first."""
-        return replace(parts[0], names=dict(ChainMap(*(part.names for part in parts))))
+        # Translations multiply the mentions, and their errors the wordings.
+        utterances = [each.source or each.rows[0] for each in data if each.targets] or source
+        closed = closed_labels(list(dict.fromkeys(utterances)), resources)
+        values = known_values(rows or source, resources, closed, spelling)
+        learnt = cls(names, values, *_affixes(rows, spelling), frozenset(), closed, spelling)
+        return replace(learnt, whole_words=learnt._mostly_whole(rows, resources))
 
     def restore(self, span: Span, text: str, confidence: float | None) -> Span:
         """A tagger's span of `text`, in full."""
-        concept = self.names[span.label]
+        label, role, group = msgspec.structs.astuple(self.names[span.label])
         start, end = self._trimmed(text, span.start, span.end)
-        known = self.values.get(concept.label)
-        value = known.get(_said(text[start:end])) if known else None
-        return Span(start, end, concept.label, value, concept.role, concept.group, confidence)
+        value, sureness = self._value(label, text[start:end])
+        if value is None and label in self.closed and end - start < span.end - span.start:
+            value, sureness = self._value(label, text[span.start : span.end])
+            if value is not None:
+                start, end = span.start, span.end
+        return Span(start, end, label, value, role, group, confidence, sureness)
+
+    def _value(self, label: str, words: str) -> tuple[str | None, float | None]:
+        if not (known := self.values.get(label)):
+            return None, None
+        for key in keys_of(words, self.spelling):
+            if key in known:
+                return known[key], None
+        if label not in self.closed:
+            return None, None
+        if label not in self._near_misses:
+            self._near_misses[label] = NearMisses(known, self.spelling)
+        nearest = self._near_misses[label].nearest(words)
+        return (nearest.value, round(nearest.likeness, 3)) if nearest else (None, None)
+
+    @cached_property
+    def _near_misses(self) -> dict[str, NearMisses]:
+        return {}
 
     def _trimmed(self, text: str, start: int, end: int) -> tuple[int, int]:
-        if self.prefixes:
-            start += _cut(text[start:end], self.prefixes)
-        if self.suffixes:
-            end -= _cut(text[start:end][::-1], self.suffixes)
+        lower, fold = self.spelling.lower, self.spelling.fold
+        if self.prefixes and fold(word := text[start:end].split(" ")[0]) not in self.whole_words:
+            cut = _cut(lower(word), self.prefixes)
+            if cut and self.spelling.edition > 1:  # a prefix takes its vowel marks with it
+                cut = next((n for n in range(cut, len(word)) if not combining(word[n])), 0)
+            start += cut
+        if self.suffixes and fold(word := text[start:end].split(" ")[-1]) not in self.whole_words:
+            end -= _cut(lower(word)[::-1], self.suffixes)
         return start, end
 
+    def _mostly_whole(self, rows: Sequence[Utterance], resources: Resources) -> frozenset[str]:
+        if not (self.prefixes or self.suffixes):
+            return frozenset()
+        listed = chain(*resources.lookups.values(), *resources.synonyms.values())
+        surfaces = (row.surface(span) for row in rows for span in row.spans)
+        votes = Counter(word for words in chain(surfaces, listed) for word in _edge_words(words))
+        for first, last in _edge_tokens(rows, self.spelling):
+            votes.subtract({word for word, cut in (first, last) if cut})
+        return frozenset(
+            self.spelling.fold(word)
+            for word in +votes
+            if self._trimmed(word, 0, len(word)) != (0, len(word))
+        )
 
-def _cut(surface: str, cuts: dict[str, int]) -> int:
-    """How much to cut from the first word, by the longest known start that leaves some of it."""
-    word = surface.lower().partition(" ")[0][:_LONGEST_WORD]
+
+def _cut(word: str, cuts: dict[str, int]) -> int:
+    """How much to cut from a word, by the longest known start that leaves some of it."""
+    word = word[:_LONGEST_WORD]
     starts = (word[:length] for length in range(len(word), 0, -1))
     return next((cuts[start] for start in starts if cuts.get(start, len(word)) < len(word)), 0)
 
 
-def _said(surface: str) -> str:
-    return " ".join(map(unaccented, normalise(surface).split()))
+def _edge_words(surface: str) -> set[str]:
+    words = surface.lower().split()
+    return {*words[:1], *words[-1:]}
 
 
-def _values(rows: Sequence[Utterance], resources: Resources) -> dict[str, dict[str, str]]:
-    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+def _edge_tokens(rows: Sequence[Utterance], spelling: Spelling) -> Iterator[tuple[_Edge, _Edge]]:
+    """Each span's first and last token. A cluster of an unspaced script is never cut."""
     for row in rows:
+        tokens = spelling.tokenize(row.text) if row.spans else []
         for span in row.spans:
-            if span.value is not None:
-                votes[span.label, _said(row.surface(span))][span.value] += 1
-            elif resources.synonyms and row.surface(span) in resources.synonyms:
-                votes[span.label, _said(row.surface(span))][row.surface(span)] += 1
-    values: dict[str, dict[str, str]] = defaultdict(dict)
-    for (label, said), counts in votes.items():
-        values[label][said] = counts.most_common(1)[0][0]
-    for known in values.values():
-        for value in sorted(set(known.values())):
-            for synonym in resources.synonyms.get(value, ()):
-                known.setdefault(_said(synonym), value)
-    return dict(values)
+            inside = [
+                token for token in tokens if token.start < span.end and span.start < token.end
+            ]
+            if inside and not (is_unspaced(inside[0].word) and is_unspaced(inside[-1].word)):
+                first, last = inside[0], inside[-1]
+                before, after = max(0, span.start - first.start), max(0, last.end - span.end)
+                yield (first.word, before), (last.word, after)
 
 
-def _affixes(rows: Sequence[Utterance]) -> tuple[dict[str, int], dict[str, int]]:
-    first_words: Counter[tuple[str, int]] = Counter()
-    last_words: Counter[tuple[str, int]] = Counter()
-    for row in rows:
-        tokens = tokenize(row.text) if row.spans else []
-        for span in row.spans:
-            for start, end, word in tokens:
-                if start <= span.start < end:
-                    first_words[word, span.start - start] += 1
-                if start < span.end <= end:
-                    last_words[word[::-1], end - span.end] += 1
-    return _usual_cuts(first_words), _usual_cuts(last_words)
+def _affixes(
+    rows: Sequence[Utterance], spelling: Spelling
+) -> tuple[dict[str, int], dict[str, int]]:
+    edges = list(_edge_tokens(rows, spelling))
+    last_words = Counter((word[::-1], cut) for _, (word, cut) in edges)
+    return _usual_cuts(Counter(first for first, _ in edges)), _usual_cuts(last_words)
 
 
-def _usual_cuts(words: Counter[tuple[str, int]]) -> dict[str, int]:
+def _usual_cuts(words: Counter[_Edge]) -> dict[str, int]:
     """`words` counts each word with the length of the prefix that a span left outside.
 
     A prefix that was cut from just one word may be a slip, and applies only to that word.

@@ -44,7 +44,7 @@ class Examples(NamedTuple):
         if settings.kind == "crf":
             data += _listed_values(resources)
         data = [_mapped(each, cleaner.clean_row) for each in data]
-        concepts = Concepts.learn(target_rows(data), source_rows(data), resources)
+        concepts = Concepts.learn(data, resources, cleaner.spelling)
         return cls(cleaner, concepts, [_folded(each, settings) for each in data])
 
     def by(self, translators: Collection[str]) -> list[Versions]:

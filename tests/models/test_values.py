@@ -1,0 +1,133 @@
+import pytest
+from msgspec.structs import replace
+
+import slu_port
+from slu_port.core.corpus import Resources
+from slu_port.core.tokens import Spelling
+from slu_port.core.utterance import Span
+from slu_port.core.versions import Version, Versions
+from slu_port.formats.markup import parse_markup
+from slu_port.models.concepts import Concepts
+
+MENU = [
+    *("cappuccino", "iced mocha", "iced coffee", "latte", "light roast", "skim milk", "oat milk"),
+    *("double shot", "twelve ounce", "sixteen ounce", "sweetened", "sugar", "can pay now"),
+    *("smoking room", "size xxl", "henry viii", "1.5 litres", "gate 41 north", "iran", "austria"),
+    *("tuesday night special", "thursday lunch", "carta", "carte"),
+]
+
+
+def learnt(lines, language="en", **resources):
+    rows = [replace(parse_markup(line), id=number) for number, line in enumerate(lines)]
+    return Concepts.learn(Versions.given(rows), Resources(**resources), Spelling.of(language))
+
+
+def found(concepts, words, label="item"):
+    span = concepts.restore(Span(0, len(words), label), words, None)
+    return words[span.start : span.end], span.value
+
+
+@pytest.fixture(scope="module")
+def menu():
+    return learnt(f"a [{item}](item:{item.upper()})" for item in MENU * 2)
+
+
+@pytest.mark.parametrize(
+    ("said", "meant"),
+    [
+        ("capuccino", "cappuccino"),
+        ("light rose", "light roast"),
+        ("skin milk", "skim milk"),
+        ("iced mocker", "iced mocha"),
+        ("ice coffee", "iced coffee"),
+        ("Double-Shot", "double shot"),
+        ("doubleshot", "double shot"),
+        ("12-ounce", "twelve ounce"),
+        ("sixteen ounces", "sixteen ounce"),
+        ("latet", "latte"),
+    ],
+)
+def test_a_near_miss_gets_the_value_that_was_meant(menu, said, meant):
+    assert found(menu, said) == (said, meant.upper())
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        *("tea", "soy milk", "goat milk", "iced latte", "latte xl", "iraq", "australia", "-"),
+        *("sixty ounce", "sixteenth ounce", "13 ounce", "15 litres", "gate 4 1 north", "henry vii"),
+        *("no sugar", "sugarless", "sugar free", "unsweetened", "non-smoking room", "size xxxl"),
+        *("can't pay now", "cannot pay now", "can pay not", "thursday night special", "carto"),
+    ],
+)
+def test_other_things_numbers_negations_and_ties_get_no_value(menu, said):
+    assert found(menu, said) == (said, None)
+
+
+def test_only_a_guessed_value_has_a_confidence_and_a_nearer_one_has_more(menu):
+    exact, near, far = (
+        menu.restore(Span(0, len(words), "item"), words, None).value_confidence
+        for words in ("light roast", "light roost", "light rose")
+    )
+    assert exact is None and 1 > near > far >= 0.8
+
+
+def test_the_data_tells_a_closed_label_from_an_open_one():
+    names = "Joanna Martin Lucas Marta Peter Irene Oscar Helen Simon Clara Diego Laura".split()
+    drinks = ["espresso", "cappuccino"] * 6
+    lines = [
+        f"[{drink}](item) for [{name}](name)" for drink, name in zip(drinks, names, strict=True)
+    ]
+    for concepts in (learnt(lines), learnt(lines, closed_labels=frozenset({"name"}))):
+        assert found(concepts, "expresso")[1] == found(concepts, "Espresso")[1] == "espresso"
+        assert found(concepts, "Johanna", "name")[1] is None
+
+
+def test_many_translations_of_a_name_do_not_make_its_label_closed():
+    rows = [parse_markup(f"for [Joanna{letter}](name)") for letter in "abcdefghijkl"]
+    data = [Versions(row, (Version(row, "markers", 1.0),) * 5) for row in rows]
+    assert not Concepts.learn(data, Resources(), Spelling.of("en")).closed
+
+
+def test_a_closed_label_knows_its_listed_values_and_synonyms():
+    concepts = learnt(
+        ["a [latte](item)"],
+        closed_labels=frozenset({"item"}),
+        lookups={"item": ("latte", "macchiato")},
+        synonyms={"macchiato": ("spotted coffee",)},
+    )
+    assert found(concepts, "machiato")[1] == found(concepts, "spoted coffee")[1] == "macchiato"
+
+
+def test_a_prefix_is_cut_from_a_name_but_a_name_keeps_its_first_letter():
+    cities = {"القاهرة": "CAI", "أسوان": "ASW", "دبي": "DXB", "بيروت": "BEY"}
+    lines = [f"الطقس ب[{city}](item:{code})" for city, code in cities.items()]
+    concepts = learnt(lines, "ar", lookups={"item": ("بغداد",)})
+    assert found(concepts, "بيروت") == found(concepts, "ببيروت") == ("بيروت", "BEY")
+    assert found(concepts, "بغداد")[0] == "بغداد"
+    assert found(concepts, "باسوان") == ("اسوان", "ASW")
+    assert found(concepts, "بِالقَاهِرَة") == found(concepts, "القَاهِرَة") == ("القَاهِرَة", "CAI")
+    assert found(concepts, "بَيْرُوت") == ("بَيْرُوت", "BEY")
+
+
+def test_an_ending_is_not_cut_from_a_name_that_ends_so():
+    concepts = learnt(["[Oulu](item)sta", "[Kemi](item)sta", "[Augusta](item)"], "fi")
+    assert [found(concepts, word)[0] for word in ("Porista", "Augusta")] == ["Pori", "Augusta"]
+
+
+def test_accents_count_only_where_they_tell_values_apart():
+    concepts = learnt(["[bò](item:BEEF)", "[bơ](item:BUTTER)", "[gà](item:HEN)"], "vi")
+    assert [found(concepts, word)[1] for word in ("bơ", "Bò", "ga")] == ["BUTTER", "BEEF", "HEN"]
+
+
+def test_a_saved_model_resolves_turkish_capitals_and_slips(tmp_path):
+    cities = {"Isparta": "ISP", "Diyarbakır": "DIY", "İzmir": "IZM"}
+    rows = [
+        parse_markup(frame.format(f"[{city}](city:{code})"))
+        for frame in ("yarın {} sıcak mı", "bana {} bileti bul")
+        for city, code in cities.items()
+    ]
+    slu_port.train(rows, language="tr", model="crf").save(tmp_path)
+    said = [f"yarın {city} sıcak mı" for city in ("ısparta", "DİYARBAKIR", "IZMIR", "Diyarbekir")]
+    parsed = slu_port.load_model(tmp_path).parse(said)
+    assert [row.spans[0].value for row in parsed] == ["ISP", "DIY", "IZM", "DIY"]
