@@ -252,6 +252,9 @@ class _Port:
                 for key, node in _scalars(variation):
                     if key in _SHOWN:
                         texts = self.translation.alternatives(name, [node.text()])
+                        slots = re.findall(r"\{([^{}]+)\}", node.text())
+                        if shown := [s for s in slots if s in self.resources.closed_labels]:
+                            self._name("Responses show the old language's values of", *shown)
                         if texts[1:] and fields.keys() == {"text"} and file.can_copy(variation):
                             file.set_copies(variation, node, texts)
                         else:
