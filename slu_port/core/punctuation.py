@@ -31,7 +31,7 @@ def punctuated(translation: str, source: str, language: str) -> str:
     lines, source_lines = translation.split("\n"), source.split("\n")
     if len(lines) == len(source_lines):
         translation = "\n".join(map(_like_source, lines, source_lines))
-    text = regex.sub(rf"(?<=[\w}}])[ \xa0\u202f]+([?!;:]+|[.,]){_END}", r"\1", translation)
+    text = regex.sub(rf"(?<=[\w}}])[ \xa0\u202f]+([?!]+{_END}|[.,;:](?!\S))", r"\1", translation)
     base = base_language(language)
     if base == "es":
         return _SENTENCE.sub(_opened, text)

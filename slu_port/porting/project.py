@@ -1,16 +1,15 @@
 """The user's whole assistant in the new language: its texts, its value lists and its files."""
 
-import dataclasses
 import re
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from slu_port.core.corpus import Resources
 from slu_port.core.languages import is_in
 from slu_port.core.punctuation import punctuated
 from slu_port.core.tokens import normalise, spoken_words
@@ -19,8 +18,8 @@ from slu_port.core.versions import Version, Versions
 from slu_port.formats.assistants.project import Changes, Project, Text, Translation
 from slu_port.formats.sheets.items import Item
 from slu_port.formats.sheets.loop import Review
-from slu_port.formats.values import distinct, value_index
-from slu_port.porting.trusted import Chosen, choose
+from slu_port.formats.values import distinct
+from slu_port.porting.trusted import MIN_TRUST, Chosen, choose
 from slu_port.transfer.requests import translate_all
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.file import MissingEntriesError
@@ -28,8 +27,7 @@ from slu_port.translators.protocol import Translator
 
 OUTPUT_NAMES = ("project", "project.zip")
 
-# A rare wording of a listed value, in the examples, is more often a misplaced span than a synonym.
-_MIN_WORDING_SHARE = 0.2
+_MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 
 class Response(msgspec.Struct, frozen=True):
@@ -58,8 +56,8 @@ class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
     def summary(self) -> list[str]:
         """Sentences for the user."""
         lines = [
-            f"project/ has {self.examples:,} examples, from {self.source_examples:,} in the "
-            f"source, {self.values:,} listed values and {self.responses:,} responses."
+            f"project/ has {self.examples:,} examples, from {self.source_examples:,} distinct ones "
+            f"in the source, with {self.values:,} listed values and {self.responses:,} responses."
         ]
         if reasons := [f"{count:,} {reason}" for reason, count in self.left_out.items()]:
             lines.append(f"Source examples left out of it: {', '.join(reasons)}.")
@@ -107,30 +105,6 @@ def drafted_items(project: Project, translators: Sequence[Translator]) -> list[I
     return [drafts.get(item, item) for item in items]
 
 
-def reviewed_resources(
-    resources: Resources, project: Project, drafts: Sequence[Item], review: Review
-) -> Resources:
-    """Ported value lists with the reviewer's synonyms, and without the drafts that they replace."""
-    old = project.corpus.resources
-    index, labels = value_index(old.synonyms), defaultdict[str, list[str]](list)
-    for label, values in old.lookups.items():
-        for value in values:
-            labels[value].append(label)
-    synonyms, lookups, refused = [*resources.synonyms.items()], [*resources.lookups.items()], set()
-    for item in drafts:
-        if item.kind == "synonym" and (verdict := review.verdict(item)):
-            way, said = item.source.text, tuple(row.text for row in verdict.rows)
-            value = index.get(normalise(way), way)
-            synonyms.append((value, tuple(each for each in said if each != value)))
-            lookups += [(label, said) for label in labels[way]]
-            refused |= {item.draft.text} - set(said) if item.draft else set()
-
-    def kept(lists: Iterable[tuple[str, Sequence[str]]]) -> dict[str, tuple[str, ...]]:
-        return distinct((name, (w for w in ways if w not in refused)) for name, ways in lists)
-
-    return dataclasses.replace(resources, synonyms=kept(synonyms), lookups=kept(lookups))
-
-
 def write_project(
     project: Project,
     versions: Sequence[Versions],
@@ -141,23 +115,29 @@ def write_project(
     folder: Path,
 ) -> ProjectResult:
     """Write `project/` in the folder. The versions have their verdicts already, the drafts not."""
-    versions = [_as_written(group, project) for group in versions]
+    responses, values = ([i for i in drafts if i.kind == kind] for kind in ("response", "synonym"))
+    versions = _doubting_stray_values([_as_written(group, project) for group in versions], values)
     choice = choose(versions, rewrites, project.present(), project.form)
-    responses = [item for item in drafts if item.kind == "response"]
     translation = Translation(
         rows=_by_source(choice.chosen, project),
         texts={item.source.text: _response(item, review) for item in responses},
-        wordings=_wordings([i for i in drafts if i.kind == "synonym"], review, choice.chosen),
+        wordings=_wordings(values, review, choice.chosen),
+        reviewed={item.source.text for item in values if review.verdict(item)},
         own_lists=dict.fromkeys(settings.keep) | settings.replace,
     )
     with project.expecting_shape():
         changes = project.write(translation)
     unreviewed = [item for item in responses if not _reviewed(item, review)]
+    changes.name(
+        translation.unsaid, "These values were translated as others, so give each a synonym"
+    )
     _name_gaps(changes, project, unreviewed, choice.chosen)
     _write_files(project, changes, folder)
     return ProjectResult(
         platform=project.platform,
-        source_examples=len(project.corpus),
+        source_examples=len(
+            {(row.intent, project.form(row) or row.text) for row in project.corpus}
+        ),
         examples=len(translation.written),
         left_out=dict(choice.left_out.most_common()),
         values=len(project.values),
@@ -214,24 +194,48 @@ def _response(item: Item, review: Review) -> list[str]:
     return said or [(item.draft or item.source).text]
 
 
+def _said(source: Utterance | None, version: Version) -> Iterator[tuple[str, str]]:
+    """The normalised words of each span in the source, and what they became."""
+    for origin, span in zip(version.origins, version.row.spans, strict=False):
+        if source:
+            yield normalise(source.surface(source.spans[origin])), version.row.surface(span)
+
+
+def _doubting_stray_values(versions: Sequence[Versions], items: Iterable[Item]) -> list[Versions]:
+    """A listed value's wording in an example becomes its synonym, so it must be a likely one.
+
+    One that is rare, and no form of a common one, is more often a misplaced span.
+    """
+    from rapidfuzz.distance.Indel import normalized_similarity
+
+    counts = {normalise(item.source.text): Counter[str]() for item in items}
+    for group in versions:
+        for way, new in (pair for v in group.targets for pair in _said(group.source, v)):
+            counts.get(way, Counter())[normalise(new)] += 1
+
+    @cache
+    def is_stray(way: str, new: str) -> bool:
+        said = counts.get(way, Counter())
+        common = [each for each, n in said.items() if n >= _MIN_WORDING_SHARE * max(said.values())]
+        likeness = (normalized_similarity(each, normalise(new)) for each in common)
+        return max(likeness, default=1) < _SAME_WORDS
+
+    def judged(source: Utterance | None, version: Version) -> Version:
+        has_stray = any(is_stray(*pair) for pair in _said(source, version))
+        return replace(version, trust=version.trust * MIN_TRUST / 2) if has_stray else version
+
+    return [Versions(g.source, tuple(judged(g.source, v) for v in g.targets)) for g in versions]
+
+
 def _wordings(
     items: Iterable[Item], review: Review, chosen: Iterable[Chosen]
 ) -> dict[str, list[str]]:
     """A value's draft, and the ways that the examples say it. A name is also kept as it was."""
-    used = defaultdict[str, Counter[str]](Counter)
-    for source, version in chosen:
-        for origin, span in zip(version.origins, version.row.spans, strict=False):
-            if source:
-                used[normalise(source.surface(source.spans[origin]))][
-                    version.row.surface(span)
-                ] += 1
+    used = distinct((way, [new]) for each in chosen for way, new in _said(*each))
     wordings = {}
     for item in items:
-        way, counts = item.source.text, used[normalise(item.source.text)]
-        common = [
-            new for new, n in counts.most_common() if n >= _MIN_WORDING_SHARE * counts.total()
-        ]
-        drafted = [(item.draft or item.source).text, *common, *([way] if way[:1].isupper() else [])]
+        way, draft = item.source.text, (item.draft or item.source).text
+        drafted = [draft, *used.get(normalise(way), ()), *([way] if way[:1].isupper() else [])]
         wordings[way] = _reviewed(item, review) if review.verdict(item) else drafted
     return wordings
 

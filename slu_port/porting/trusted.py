@@ -64,13 +64,12 @@ def choose(
         chooser.take_trusted(candidates)
     chooser.fill_gaps()
     chosen = sorted(chooser.taken.values(), key=lambda candidate: candidate.number)
-    covered = {candidate.number for candidate in chosen}
-    reasons = (
-        chooser.reason(group, ranked[number])
-        for number, group in enumerate(versions)
-        if number not in covered
-    )
-    return Choice([Chosen(groups[c.number].source, c.version) for c in chosen], Counter(reasons))
+    # Rows of one form, such as a sample's fillings, are one example.
+    keys = [(row.intent, form(row) or row.text) if (row := g.source) else None for g in groups]
+    covered = {None, *(keys[candidate.number] for candidate in chosen)}
+    left = {key: number for number, key in enumerate(keys) if key not in covered}
+    reasons = Counter(chooser.reason(groups[number], ranked[number]) for number in left.values())
+    return Choice([Chosen(groups[c.number].source, c.version) for c in chosen], reasons)
 
 
 def _ranked(number: int, group: Versions, form: Form) -> list[_Candidate]:

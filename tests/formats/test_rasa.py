@@ -164,3 +164,43 @@ def test_a_label_whose_wordings_repeat_is_closed_and_names_are_not(saved):
 def test_a_faulty_file_is_refused_with_its_line(saved, text, message):
     with pytest.raises(CorpusError, match=message):
         read_corpus(saved("nlu.yml", text))
+
+
+def test_numbers_and_booleans_come_back_as_they_went_in(saved, tmp_path):
+    examples = [
+        '[two]{"entity": "n", "value": 2} or [3]{"entity": "n", "group": 1, "value": 3}',
+        '[with it]{"entity": "meal", "value": true} in [four]{"entity": "room", "value": "2"}',
+    ]
+    text = "nlu:\n- intent: a\n  examples: |\n" + "".join(f"    - {e}\n" for e in examples)
+    write_corpus(read_corpus(saved("in.yml", text)), tmp_path / "out.yml")
+    assert (tmp_path / "out.yml").read_text().endswith(text)
+
+
+MARKDOWN = """<!-- ## intent:gone
+- nothing -->
+## intent: fly
+* to the [big apple](city)
+
+## synonym:NYC
+- big apple
+## lookup:city
+- Oslo
+"""
+JSON = {
+    "common_examples": [
+        {"text": "to the big apple", "intent": "fly"}
+        | {"entities": [{"start": 7, "end": 16, "entity": "city", "value": "big apple"}]}
+    ],
+    "entity_synonyms": [{"value": "NYC", "synonyms": ["big apple"]}],
+    "lookup_tables": [{"name": "city", "elements": ["Oslo"]}],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.md", MARKDOWN), ("a.json", json.dumps({"rasa_nlu_data": JSON}))]
+)
+def test_markdown_and_json_are_read(saved, name, text):
+    corpus = read_corpus(saved(name, text))
+    assert [(row.intent, row.text) for row in corpus] == [("fly", "to the big apple")]
+    assert corpus[0].spans == (Span(7, 16, "city", "NYC"),)
+    assert corpus.resources.lookups == {"city": ("Oslo",)}

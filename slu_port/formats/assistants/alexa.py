@@ -39,7 +39,7 @@ class Alexa(Project):
     def _models(self) -> dict[str, str]:
         """Each model's file by its locale. One with another name is taken to be in the source's."""
         names = [m[0] for m in self.files.named(rf"(.*/)?{_LOCALE}\.json|(?i:[^/]+\.json)")]
-        names = [name for name in names if '"languageModel"' in self.files.text(name)]
+        names = [name for name in names if '"languageModel"' in self.files.skimmed(name)]
         named = {PurePosixPath(n).stem: n for n in sorted(names, key=lambda n: "en-US" not in n)}
         by_locale = {stem: name for stem, name in named.items() if re.fullmatch(_LOCALE, stem)}
         return by_locale or {self.source or "en-US": names[0]}

@@ -34,7 +34,7 @@ class CLU(Project):
     @cached_property
     def _file(self) -> str:
         names = (match[0] for match in self.files.named(r"(?i).*\.json"))
-        return next(name for name in names if '"projectFileVersion"' in self.files.text(name))
+        return next(name for name in names if '"projectFileVersion"' in self.files.skimmed(name))
 
     @cached_property
     def _document(self) -> Any:

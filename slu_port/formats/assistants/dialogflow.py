@@ -189,9 +189,11 @@ class _Agent(Project):
             return
         entries = {value: ways for value, ways in entries.items() if value not in done}
         if entity in self._lists:
-            entries = translation.entries(entity, entries, labels_of(entity, self._types))
+            labels = labels_of(entity, self._types)
             if is_plain:
-                entries = {way: [way] for ways in entries.values() for way in ways}
+                entries = {way: [way] for way in translation.values(entity, entries, labels)}
+            else:
+                entries = translation.entries(entity, entries, labels)
         elif not self._is_regex(name):
             entries = {text: [text] for text in translation.alternatives(entity, entries)}
         if new := [{"value": v, "synonyms": list(w)} for v, w in entries.items() if v not in done]:

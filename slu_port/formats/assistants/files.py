@@ -14,7 +14,7 @@ import msgspec
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import decode_text, read_bytes
-from slu_port.core.written import is_output_folder
+from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import MAX_FILE_BYTES, check_size
 
 MAX_FILES = 50_000
@@ -67,18 +67,25 @@ class ProjectFiles:
         """A file's path, for messages."""
         return str(self.root / name)
 
+    def size(self, name: str) -> int:
+        """A file's size in bytes."""
+        content = self.contents[name]
+        return content.stat().st_size if isinstance(content, Path) else len(content)
+
     def data(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
         """A file as it is."""
         self.last_read, content = name, self.contents[name]
-        if isinstance(content, Path) and content.is_file():
-            check_size(content.stat().st_size, self.place(name), limit)
+        check_size(self.size(name), self.place(name), limit)
         return read_bytes(content) if isinstance(content, Path) else content
+
+    def skimmed(self, name: str) -> str:
+        """The ASCII of a file in any encoding, which is enough to tell what kind it is."""
+        is_readable = self.size(name) <= MAX_FILE_BYTES
+        return self.data(name).replace(b"\0", b"").decode("ascii", "ignore") if is_readable else ""
 
     def text(self, name: str, limit: int = MAX_FILE_BYTES) -> str:
         """A file's text, with plain line feeds."""
-        data = self.data(name, limit)
-        check_size(len(data), self.place(name), limit)
-        return decode_text(data, self.place(name))
+        return decode_text(self.data(name, limit), self.place(name))
 
     def json(self, name: str, missing: Any = None) -> Any:
         """A JSON file's value, free to be changed."""
@@ -114,6 +121,8 @@ def _walked(root: Path) -> Iterator[tuple[str, Path]]:
             if not _is_passed_over(path.name)
             and (not path.is_symlink() or _LINKABLE.fullmatch(path.name))
         ]
+        if is_output_folder(Path(folder)):  # the root, since any other is not entered
+            paths = [path for path in paths if not is_ours(path)]
         subfolders[:] = [
             p.name for p in paths if p.is_dir() and p.resolve() not in seen and not _is_foreign(p)
         ]

@@ -165,12 +165,13 @@ class Lex(Project):
         """Lex takes synonyms into account only where a type resolves to its listed values."""
         if not (entries := _entries(slot_type)):
             return
-        entries = translation.entries(
-            slot_type["name"], entries, labels_of(slot_type["name"], self._types)
-        )
+        name, labels = slot_type["name"], labels_of(slot_type["name"], self._types)
         strategy = (slot_type.get("valueSelectionSetting") or {}).get("resolutionStrategy") or ""
         if strategy.lower().startswith("original"):
-            entries = {way: () for ways in entries.values() for way in ways}
+            ways = (way for each in entries.values() for way in each)
+            entries = dict.fromkeys(translation.values(name, ways, labels), ())
+        else:
+            entries = translation.entries(name, entries, labels)
         slot_type["slotTypeValues"] = [
             {
                 "sampleValue": {"value": value},

@@ -20,12 +20,12 @@ PLATFORMS = {
 }
 # A file that only this platform has. The first group is the project's own folder.
 _BY_FILE = {
-    "rasa": r"()(domain(/.*)?\.ya?ml|data/(.*/)?nlu\.(ya?ml|md|json))",
-    "dialogflow-cx": r"((?:[^/]+/)?)(flows/.*|intents/[^/]+/trainingPhrases/[^/]+)\.json",
+    "rasa": r"((?:(?!data/)[^/]+/)??)(domain(/.*)?\.ya?ml|data/(.*/)?nlu\.(ya?ml|md|json))",
+    "dialogflow-cx": r"((?:[^/]+/)?)intents/[^/]+/trainingPhrases/[^/]+\.json",
     "dialogflow-es": r"((?:[^/]+/)?)intents/[^/]+_usersays_[^/]+\.json",
     "lex": r"((?:[^/]+/)??)([^/]+/)?BotLocales/[^/]+/BotLocale\.json",
 }
-_BY_KEY = {"alexa": rb'"languageModel"\s*:', "clu": rb'"projectFileVersion"\s*:'}
+_BY_KEY = {"alexa": r'"languageModel"\s*:', "clu": r'"projectFileVersion"\s*:'}
 _LOCALE_FILE = r"(.*/)?[a-z]{2}-[A-Z]{2}\.json"
 
 
@@ -63,13 +63,19 @@ def _recognised(path: Path) -> tuple[str, ProjectFiles] | None:
     tops = {name.partition("/")[0] for name in files.contents}
     if len(tops) == 1 and path.suffix.lower() == ".zip" and not tops & {*files.contents, "data"}:
         files = files.under(f"{tops.pop()}/")  # a zip of a folder
-    for platform, pattern in _BY_FILE.items():
-        if matches := files.named(pattern):
-            return platform, files.under(min((match[1] for match in matches), key=len))
+    found = {
+        match[1]: platform
+        for platform, pattern in reversed(_BY_FILE.items())
+        for match in files.named(pattern)
+    }
+    if len(found) > 1 and "" not in found:
+        raise CorpusError(f"{path}: holds several projects ({', '.join(sorted(found))}); name one")
+    if found:
+        return found[min(found)], files.under(min(found))
     for match in files.named(rf"(?i:[^/]+\.json)|{_LOCALE_FILE}"):
-        data = files.data(match[0]).replace(b"\0", b"")  # so that UTF-16 is recognised too
+        text = files.skimmed(match[0])
         for platform, key in _BY_KEY.items():
-            if re.search(key, data):
+            if re.search(key, text):
                 return platform, files
     if path.suffix.lower() != ".json" and _has_rasa_data(files):
         return "rasa", files

@@ -45,11 +45,15 @@ class Translation:
     """Each text's translation, then any variants."""
     wordings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The new ways of saying each listed value or synonym."""
+    reviewed: Collection[str] = ()
+    """The values and synonyms whose wordings are a reviewer's."""
     own_lists: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
     """By label, the values that replace its list, or None to keep the list as written."""
     asked_texts: dict[str, Text] = field(default_factory=dict)
     asked_values: dict[str, Text] = field(default_factory=dict)
     written: dict[Utterance, None] = field(default_factory=dict)
+    unsaid: list[str] = field(default_factory=list)
+    """Values that were left with no wording in the new language."""
 
     def examples(self, sources: Iterable[Utterance]) -> list[Utterance]:
         """These rows' examples, each given out once."""
@@ -80,28 +84,43 @@ class Translation:
             return [self.shown(name, item, keys, key) for item in value]
         return self.say(name, value) if isinstance(value, str) and key in keys else value
 
-    def entries(self, name: str, entries: Entries, labels: Collection[str] = ()) -> Entries:
+    def entries(
+        self,
+        name: str,
+        entries: Entries,
+        labels: Collection[str] = (),
+        *,
+        are_distinct: bool = True,
+    ) -> Entries:
         """A value list in which no wording stands for two values. Canonical values stay.
 
-        A value whose every wording is another's keeps itself, so that none is left empty.
+        A value whose every wording is another's keeps its old one, if values must stay distinct.
         """
         own = [self.own_lists[label] for label in labels if label in self.own_lists]
         if own:
             return entries if own[0] is None else {value: [value] for value in own[0]}
+        pairs = [(value, way) for value, ways in entries.items() for way in ways]
+        self.asked_values |= {w: Text(name, w) for _, w in pairs if w not in self.asked_values}
+        # A reviewer has the first claim to a wording, then drafts, then what examples say.
+        claims = [
+            (way not in self.reviewed, rank > 0, value, new)
+            for value, way in pairs
+            for rank, new in enumerate(self.wordings.get(way, [way]))
+        ]
         owners = {normalise(value): value for value in reversed(list(entries))}
-        result: dict[str, list[str]] = {}
-        for value, ways in entries.items():
-            self.asked_values |= {w: Text(name, w) for w in ways if w not in self.asked_values}
-            said = [new for way in ways for new in self.wordings.get(way, [way])]
-            new = {normalise(way): way for way in reversed(said)}
-            new = {form: new[form] for form in map(normalise, said)}
-            free = [way for form, way in new.items() if owners.setdefault(form, value) == value]
-            result[value] = free or [value]
-        return result
+        result: dict[str, dict[str, str]] = {value: {} for value in entries}
+        for *_, value, new in sorted(claims, key=lambda claim: claim[:2]):
+            if owners.setdefault(normalise(new), value) == value:
+                result[value].setdefault(normalise(new), new)
+        if are_distinct:
+            self.unsaid += [value for value, ways in result.items() if not ways]
+        return {value: [*ways.values()] or [value] * are_distinct for value, ways in result.items()}
 
     def values(self, name: str, values: Iterable[str], labels: Collection[str] = ()) -> list[str]:
         """A list of values that have no canonical form."""
-        entries = self.entries(name, {value: [value] for value in values}, labels)
+        entries = self.entries(
+            name, {value: [value] for value in values}, labels, are_distinct=False
+        )
         return list(dict.fromkeys(way for ways in entries.values() for way in ways))
 
 
@@ -178,8 +197,8 @@ class Project(ABC):
     @property
     def texts(self) -> list[Text]:
         """The texts to show that have words, and no version in the target language yet."""
-        texts = self._asked.asked_texts.values()
-        return [t for t in texts if re.search(r"[^\W\d_]", re.sub(self.placeholder, "", t.text))]
+        fixed, texts = rf"{self.placeholder}|<[^<>]*>|\w+://\S+", self._asked.asked_texts.values()
+        return [t for t in texts if re.search(r"[^\W\d_]", re.sub(fixed, "", t.text))]
 
     @property
     def values(self) -> list[Text]:

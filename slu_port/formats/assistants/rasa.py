@@ -30,7 +30,6 @@ from slu_port.formats.storable import printable
 from slu_port.formats.values import distinct, one_value_per_wording
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
 
-_YAML = r"(?i:.*\.ya?ml)"
 _SHOWN = {"text", "title", "subtitle", "label", "description", "alt_text", "placeholder", "caption"}
 _NOT_SHOWN = {"condition", "metadata"}
 _LANGUAGE_SLOT = re.compile(r"lang|locale", re.IGNORECASE)
@@ -41,11 +40,14 @@ _OTHER_LANGUAGE = re.compile(
 )
 # A setting that holds a secret itself, where it might name an environment variable.
 _SECRET = re.compile(
-    r"""^[^#\n]*?(?:(?:password|passwd|secret|token|api.?key|(?:access|private).key)["']?[ \t]*"""
-    r"""[:=][ \t]*["']?[^\s"'$<{#]|://[^\s/:@]+:[^\s/@$]+@)""",
-    re.IGNORECASE | re.MULTILINE,
+    r"""^[^#\n]{0,200}?(?:://[^\s/:@]+:[^\s/@$]+@
+    | (?:passw(?:or)?d | secret | (?<!oov_)token | (?:api|access|private).?key)
+      ["']?[ \t]*[:=][ \t]*["']? (?!null|true|false) [^\s"'$<{\#])""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _SETTINGS_FILE = r"(?i:.*\.(ya?ml|json|toml|ini|cfg|conf|properties))"
+_OWN_FILE = r"(?i:(?!endpoints)([^/]*|(data|tests|domain[^/]*|configs?)/.*)\.ya?ml)"
+_DIALOGUE = "nlu|responses|stories|rules|intents|slots|actions|forms"
 _BOUND_COMPONENTS = r"Spacy(NLP)|Mitie(NLP)|LanguageModelFeaturizer|ConveRT|Jieba|\w\.\w"
 _UNSPACED_LANGUAGES = ("zh", "ja", "th")
 
@@ -93,10 +95,8 @@ class _Port:
 
     def changes(self) -> Changes:
         changes = Changes()
-        settings = {match[0] for match in self.files.named(_SETTINGS_FILE)}
         for name in self.project.copied():
-            if name in self.project.training or name in settings:
-                changes.files |= self._file(name)
+            changes.files |= self._file(name)
         for advice, things in self.to_do.items():
             changes.name(things, advice)
         return changes
@@ -130,18 +130,21 @@ class _Port:
         return dict(settled.resources.synonyms)
 
     def _file(self, name: str) -> dict[str, bytes | None]:
-        text, is_training = self.project.text(name), name in self.project.training
-        if is_training and is_older(text):
-            return self._as_yaml(name, text)
-        is_yaml = re.fullmatch(_YAML, name) is not None
-        if not (
-            is_yaml and has_section(text, "nlu|responses|stories|rules|intents|slots|actions|forms")
-        ) or (name.startswith("endpoints")):
-            if _SECRET.search(text):
+        is_training = name in self.project.training
+        if not is_training and self.files.size(name) > MAX_YAML_BYTES:
+            self._name("These files are large, and were not copied", name)
+            return {name: None}
+        skimmed = self.files.skimmed(name) if re.fullmatch(_SETTINGS_FILE, name) else ""
+        is_own = re.fullmatch(_OWN_FILE, name)
+        if not (is_training or (is_own and has_section(skimmed, _DIALOGUE))):
+            if _SECRET.search(skimmed):
                 self._name("These files hold secrets, and were not copied", name)
                 return {name: None}
-            if not (is_yaml and has_section(text, "language|pipeline")):
+            if not (is_own and has_section(skimmed, "language|pipeline")):
                 return {}
+        text = self.project.text(name)
+        if is_older(text):
+            return self._as_yaml(name, text)
         file = EditedYaml(text, self.files.place(name))
         if is_training and "nlu" in file.top:
             self._nlu(file)

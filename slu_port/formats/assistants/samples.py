@@ -26,7 +26,7 @@ _ANY_LANGUAGE = {
     "email": "ana@example.com|sam@example.org|kim@example.net",
     "fourdigit|postal|zip": "1984|2046|7310",
     "alphanumeric": "AB123|K7Q2|ZX90",
-    "number|percent|age$|cardinal": "2|5|12",
+    "number|percent|^age$|cardinal": "2|5|12",
     "lastname": "Miller|Garcia|Novak",
     "name|person|actor|artist|author|musician|athlete": "Anna|David|Laura",
     "city|airport|location|address|street": "Boston|Madrid|Oslo",

@@ -46,7 +46,7 @@ def training_files(files: ProjectFiles) -> Iterator[str]:
     """The files with examples or value lists: those under `data/`, if any, and never the tests."""
     inside = "data/" if files.named("data/.*") else "(?!tests/|models/|results/)"
     for match in files.named(inside + r"(?i:.*\.(ya?ml|md|json))"):
-        text = files.data(match[0]).replace(b"\0", b"").decode("utf-8-sig", "ignore")
+        text = files.skimmed(match[0])
         pattern = {"md": _MARKDOWN, "json": _JSON}.get(match[1].lower())
         if pattern.search(text) if pattern else has_section(text, "nlu|responses"):
             yield match[0]

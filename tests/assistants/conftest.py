@@ -1,0 +1,93 @@
+import json
+import re
+from typing import NamedTuple
+
+import pytest
+
+from slu_port.core.utterance import Segment
+from slu_port.core.versions import Version, Versions
+from slu_port.formats.assistants.platforms import open_project
+from slu_port.formats.sheets.folder import Languages
+from slu_port.formats.sheets.loop import read_review
+from slu_port.porting.project import drafted_items, review_items, write_project
+from slu_port.transfer.settings import TransferSettings
+
+PAIRS = (
+    "hello hola, bye adiós, yes sí, yeah sí, red rojo, crimson carmesí, blue azul, big grande, "
+    "large grande, my mi, colour color, is es, which qué, what qué, i yo, want quiero, lamp "
+    "lámpara, light luz, on enciende, rooms habitaciones, two dos, price precio, the el, thanks "
+    "gracias, menu carta, open abrir, cups tazas, find busca, please porfa, good bueno"
+)
+WORDS = dict(pair.split() for pair in PAIRS.split(", "))
+
+
+class WordByWord:
+    name, version, online = "words", "1", False
+
+    def translate(self, texts):
+        def word(match):
+            new = WORDS.get(match[0].lower(), match[0])
+            return new.capitalize() if match[0][0].isupper() else new
+
+        pattern = r"\{[^}]*\}|<[^>]*>|\]\([^)]*\)|[$#@][\w.:]+|\w+"
+        return [re.sub(pattern, word, text) for text in texts]
+
+
+class Ported(NamedTuple):
+    folder: object
+    result: object
+
+    def text(self, name):
+        return (self.folder / "project" / name).read_bytes().decode()
+
+    def json(self, name):
+        return json.loads(self.text(name))
+
+    @property
+    def names(self):
+        root = self.folder / "project"
+        return {path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()}
+
+    @property
+    def to_do(self):
+        return "\n".join(self.result.to_do)
+
+
+@pytest.fixture
+def words():
+    return WordByWord()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Writes a folder of files, each text, bytes or a JSON value, and gives back its path."""
+
+    def save(files):
+        for name, content in files.items():
+            path = tmp_path / "bot" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            text = content if isinstance(content, str | bytes) else json.dumps(content, indent=4)
+            path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / "bot"
+
+    return save
+
+
+@pytest.fixture
+def port(tmp_path_factory, words):
+    """The project stage alone, on rows that were translated word by word."""
+
+    def versions(row):
+        segments = (Segment(words.translate([text])[0], span) for text, span in row.segments())
+        origins = tuple(range(len(row.spans)))
+        return Versions(row, (Version(row.with_segments(segments), "", 0.9, origins, "words"),))
+
+    def run(path, target="es", translators=(words,), rewrites=(), review=None, **settings):
+        folder, opened = tmp_path_factory.mktemp("out"), open_project(path, "en", target)
+        review = review or read_review(folder, Languages("en", target), review_items(opened))
+        translated = [versions(row) for row in opened.corpus]
+        drafts, settings = drafted_items(opened, translators), TransferSettings(**settings)
+        result = write_project(opened, translated, rewrites, drafts, review, settings, folder)
+        return Ported(folder, result)
+
+    return run

@@ -1,0 +1,76 @@
+import pytest
+from msgspec.structs import replace
+
+from slu_port.core.punctuation import punctuated
+from slu_port.core.versions import Version, Versions
+from slu_port.formats.markup import parse_markup
+from slu_port.porting.trusted import choose, trusted_rows
+
+
+def row(intent, markup):
+    return replace(parse_markup(markup), intent=intent)
+
+
+def group(intent, source, trusts, translator="t"):
+    versions = (
+        Version(row(intent, text), "", trust, (), translator) for text, trust in trusts.items()
+    )
+    return Versions(row(intent, source), tuple(versions))
+
+
+def exported(*groups, rewrites=()):
+    return [(each.intent, each.text) for each in trusted_rows(groups, rewrites)]
+
+
+def test_the_two_best_trusted_wordings_of_a_row_are_exported():
+    trusts = {"c": 0.6, "a": 0.9, "A!": 0.85, "b": 0.8}
+    choice = choose([group("x", "one", trusts), group("x", "two", {"d": 0.2})])
+    assert [each.version.row.text for each in choice.chosen] == ["a", "b"]
+    assert choice.left_out == {"doubtful": 1}
+
+
+def test_a_wording_goes_to_one_intent_and_the_other_takes_its_next():
+    thanks = group("thank", "cheers", {"¡Vale!": 0.7, "gracias": 0.6})
+    assert exported(group("affirm", "ok", {"vale": 0.9}), thanks) == [
+        ("affirm", "vale"),
+        ("thank", "gracias"),
+    ]
+
+
+def test_a_clash_that_the_source_had_stays():
+    assert len(exported(group("a", "yes", {"sí": 0.9}), group("b", "yes", {"sí": 0.9}))) == 2
+
+
+def test_a_speakers_rewrite_beats_any_translation():
+    machine = group("a", "one", {"vale": 1.0, "bien": 0.6})
+    assert exported(machine, rewrites=[row("b", "vale")]) == [("a", "bien"), ("b", "vale")]
+
+
+def test_no_intent_or_label_is_left_empty():
+    assert exported(
+        group("a", "one", {"uno": 0.9, "un": 0.9}),
+        group("a", "in [Rome](city)", {"en [Roma](city)": 0.1}),
+        group("b", "two", {"dos": 0.1}),
+        group("c", "three", {}),
+        group("d", "single", {"un": 0.6}),
+    ) == [("a", "uno"), ("a", "en Roma"), ("b", "dos"), ("c", "three"), ("d", "un")]
+
+
+@pytest.mark.parametrize(
+    ("language", "source", "draft", "right"),
+    [
+        ("es", "Hi! Are you ok?", "hola! Estás bien ?", "¡Hola! ¿Estás bien?"),
+        ("es", "Sorry, can you repeat?", "Perdón, puedes repetir", "Perdón, ¿puedes repetir?"),
+        ("es", "- What, {a}?\n- Pay.", "- Qué, {a} y más?\n- Paga", "- ¿Qué, {a} y más?\n- Paga."),
+        ("es", "<s>Ok?</s>", "<s>Vale?</s>", "<s>¿Vale?</s>"),
+        ("es", "See a.io/?q=1 :)", "Ve a.io/?q=1 :)", "Ve a.io/?q=1 :)"),
+        ("es", "So, ok?", "Bueno, ¿vale?", "Bueno, ¿vale?"),
+        ("es", "Pay 2.5 {c}?", "Pagas 2.5 {c}?", "¿Pagas 2.5 {c}?"),
+        ("fr", "¿A las 9:30?", "¿À 9:30?", "À 9:30\xa0?"),
+        ("en", "Ça va ?", "All good ?", "All good?"),
+        ("ar", "Ok?", "حسنا?", "حسنا؟"),
+        ("ja", "Ok?", "いいですか", "いいですか？"),
+    ],
+)
+def test_a_response_gets_its_languages_punctuation(language, source, draft, right):
+    assert punctuated(draft, source, language) == right
