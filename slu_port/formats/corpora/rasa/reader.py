@@ -31,6 +31,7 @@ class Kept(NamedTuple):
     responses: tuple[str, ...] = ()
     intent_metadata: tuple[tuple[str, str], ...] = ()
     typed: Typed = ()
+    has_example_metadata: bool = False
 
 
 def read(source: Source) -> Contents:
@@ -67,7 +68,7 @@ def is_older(text: str) -> bool:
 def read_files(texts: Mapping[str, str], domains: Iterable[Fields], place: str) -> Contents:
     """Training files by their names. Spans get the values that Rasa's synonym mapper would give."""
     items: list[Item] = []
-    responses, metadata = [], []
+    responses, metadata, has_example_metadata = [], [], False
     for name, text in texts.items():
         if is_older(text):
             items += (markdown_items if _MARKDOWN.search(text) else json_items)(text, name)
@@ -76,6 +77,11 @@ def read_files(texts: Mapping[str, str], domains: Iterable[Fields], place: str) 
         responses += [top["responses"].source()] if "responses" in top else []
         for node in top["nlu"].items() if "nlu" in top else ():
             items.append(item := yaml_item(node))
+            listed = node.fields().get("examples")
+            examples = () if listed is None or listed.is_text else listed.items()
+            has_example_metadata |= any(
+                not e.is_text and "metadata" in e.fields() for e in examples
+            )
             if item.kind == "intent" and "metadata" in node.fields():
                 metadata.append((item.name, node.fields()["metadata"].source()))
     if not items:
@@ -90,7 +96,7 @@ def read_files(texts: Mapping[str, str], domains: Iterable[Fields], place: str) 
     closed = closed_labels(row.utterance for row in rows).union(
         lookups, *map(_categorical, domains)
     )
-    kept = Kept(tuple(responses), tuple(metadata), tuple(sorted(typed)))
+    kept = Kept(tuple(responses), tuple(metadata), tuple(sorted(typed)), has_example_metadata)
     resources = Resources(synonyms, lookups, _lists(items, "regex"), closed, {"rasa": kept})
     return Contents(rows, resources=resources)
 

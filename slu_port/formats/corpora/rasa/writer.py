@@ -28,8 +28,10 @@ def write(corpus: Corpus, path: Path) -> list[str]:
     """Rasa maps a wording to one value everywhere, so rival values are settled first."""
     settled, contested = one_value_per_wording(corpus)
     write_file(path, "\n".join(_lines(settled)) + "\n")
-    notes = []
-    if Kept(*corpus.resources.passthrough.get("rasa", ())).responses:
+    kept, notes = Kept(*corpus.resources.passthrough.get("rasa", ())), []
+    if kept.has_example_metadata:
+        notes.append(f"the metadata of single examples is not kept in {path.name}")
+    if kept.responses:
         notes.append(f"the responses in {path.name} are copied as they were")
     if contested:
         notes.append(
