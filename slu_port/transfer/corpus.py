@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
@@ -13,18 +14,15 @@ from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
-from slu_port.transfer.requests import (
-    translate_all,
-    translate_fragments,
-    translate_if_held,
-    translate_with_marked,
-)
 from slu_port.transfer.resources import port_resources, resource_texts, warn_of_gaps
 from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import with_canonical_values, with_value_policies
-from slu_port.translators.protocol import MarkingTranslator, Translator
+from slu_port.translators.checks import has_letters
+from slu_port.translators.file import MissingEntriesError
+from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
 from slu_port.translators.shield import Shielded, TranslatedName, shielded, translated_names
+from slu_port.translators.shield.names import copied_names
 from slu_port.translators.shield.rules import locate
 from slu_port.translators.threads import in_threads
 
@@ -92,63 +90,77 @@ def translate_corpus(
 @dataclass(frozen=True)
 class _Transfer:
     rows: Sequence[Utterance]
-    values: Sequence[str]
+    listed: Sequence[str]
+    """The corpus's synonyms and listed values."""
     translator: Shielded
     settings: TransferSettings
+    fragments: dict[str, str] = field(default_factory=dict)
+    """The translations so far of segments, spans' words and listed values."""
 
     def run(self) -> Ported:
-        method = self.settings.method
-        if method == "markers" or (method == "auto" and self._can_mark()):
-            texts, outcomes, pieces = self._by_markers()
-        elif method == "segments":
-            texts, pieces = self._sentences(self._segment_texts(self.rows))
-            outcomes = [by_segments(row, pieces, self.settings.verbatim) for row in self.rows]
-        else:
-            texts, pieces = self._sentences()
-            outcomes = self._by_projection(texts, range(len(self.rows)))
+        texts, outcomes = self._by_chosen_method()
         outcomes = list(map(self._with_literals, outcomes))
-        if method == "auto":
-            outcomes = self._with_fallbacks(texts, outcomes, pieces)
-        outcomes = list(map(self._finished, with_value_policies(outcomes, self.settings)))
+        if self.settings.method == "auto":
+            outcomes = self._with_fallbacks(texts, outcomes)
+        outcomes = with_value_policies(outcomes, self.settings, self._copied_names())
+        outcomes = list(map(self._finished, outcomes))
         sentences = map(_whole_sentence, outcomes, texts)
-        pieces |= self._fragments([text for text in self.values if text not in pieces])
+        self._translate_fragments(self.listed)
         return Ported(
             tuple(outcomes),
             tuple(text for text in sentences if 0 < len(text) <= MAX_UTTERANCE_CHARS),
-            {text: pieces[text] for text in self.values if text in pieces},
+            {text: self.fragments[text] for text in self.listed if text in self.fragments},
         )
 
-    def _with_literals(self, outcome: Outcome) -> Outcome:
-        """The shield guards each text, but a segment's edge may lie inside a literal."""
-        row, verbatim = outcome.source, self.settings.verbatim
-        if not (found := self.translator.literals(row.text)):
-            return outcome
-        fixed = [span for span in row.spans if span.label in verbatim]
-        literals = [
-            it for it in found if not any(s.start < it.end and it.start < s.end for s in fixed)
-        ]
-        whole = tuple(v for v in outcome.versions if locate(literals, v.row.text) is not None)
-        asked = {row.text, row.text.strip()}
-        if self.settings.method == "segments":
-            asked = set(self._segment_texts([row]))
-        if whole == outcome.versions and asked.isdisjoint(self.translator.damaged):
-            return outcome
-        return Outcome(row, whole, "literal lost")
+    def _by_chosen_method(self) -> tuple[list[str], list[Outcome]]:
+        """Each row's translation as a whole sentence, and its outcome."""
+        method = self.settings.method
+        if method == "markers" or (method == "auto" and self._can_mark()):
+            return self._by_markers()
+        segments = self._segment_texts(self.rows) if method == "segments" else []
+        sources = [row.text.strip() for row in self.rows]
+        found = _translate_all(self.translator, filter(None, [*segments, *sources]))
+        self.fragments.update((text, found[text]) for text in segments if text in found)
+        texts = [found.get(text, "") for text in sources]
+        if method == "segments":
+            return texts, list(map(self._by_segments, self.rows))
+        return texts, self._by_projection(texts, range(len(self.rows)))
 
-    def _finished(self, outcome: Outcome) -> Outcome:
-        name = self.translator.name
-        fitting = [v for v in outcome.versions if len(v.row.text) <= MAX_UTTERANCE_CHARS]
-        fault = "too long" if outcome.versions and not fitting else outcome.fault
-        return Outcome(
-            outcome.source, tuple(structs.replace(v, translator=name) for v in fitting), fault
+    def _by_markers(self) -> tuple[list[str], list[Outcome]]:
+        """Fragments go with the sentences, since Apertium loads its pair for each call."""
+        if not isinstance(self.translator, MarkingTranslator):
+            raise SettingsError(
+                f"{self.translator.name} cannot carry markers; "
+                "choose the method auto, projection or segments"
+            )
+        # `auto` mostly wants the segments next. A server is not paid for them on that chance.
+        early = self.settings.method == "auto" and not self.translator.online
+        segments = self._segment_texts(row for row in self.rows if early and row.spans)
+        asked = list(dict.fromkeys([*self._value_texts(self.rows), *segments, *self.listed]))
+        sentences = [*map(marked, self.rows), *(Marked(text, ()) for text in asked)]
+        replies = self.translator.translate_marked(sentences)
+        texts = [reply.text if reply else "" for reply in replies]
+        self.fragments.update(_usable(asked, texts[len(self.rows) :]))
+        outcomes = list(map(by_markers, self.rows, replies))
+        return texts[: len(self.rows)], with_trimmed_edges(outcomes, self.fragments)
+
+    def _by_segments(self, row: Utterance) -> Outcome:
+        return by_segments(row, self.fragments, self.settings.verbatim)
+
+    def _by_projection(self, texts: Sequence[str], indices: Sequence[int]) -> list[Outcome]:
+        from slu_port.transfer.projection import by_projection
+
+        values = self._value_texts(self.rows[index] for index in indices)
+        glosses: dict[str, str] = {}
+        with suppress(MissingEntriesError):  # they only help, so a file may lack them
+            glosses = _translate_all(self.translator, values)
+        self.fragments.update(glosses)
+        embeddings = self.settings.embeddings
+        return by_projection(
+            self.rows, texts, glosses=glosses, embeddings=embeddings, labelled=indices
         )
 
-    def _fragments(self, texts: Sequence[str]) -> dict[str, str]:
-        return translate_fragments(self.translator, texts, self.rows)
-
-    def _with_fallbacks(
-        self, texts: Sequence[str], outcomes: list[Outcome], known: dict[str, str]
-    ) -> list[Outcome]:
+    def _with_fallbacks(self, texts: Sequence[str], outcomes: list[Outcome]) -> list[Outcome]:
         """Where the languages share their word order, every row gets a version by segments too."""
         same_order = keeps_order(outcomes)
         failed = [index for index, outcome in enumerate(outcomes) if not outcome.versions]
@@ -160,56 +172,55 @@ class _Transfer:
             for index, outcome in enumerate(outcomes)
             if outcome.source.spans and (same_order or not outcome.versions)
         ]
-        needed = self._segment_texts(self.rows[index] for index in wanted)
-        pieces = known | self._fragments([text for text in needed if text not in known])
+        self._translate_fragments(self._segment_texts(self.rows[index] for index in wanted))
         for index in wanted:
-            segmented = by_segments(self.rows[index], pieces, self.settings.verbatim)
-            outcomes[index] = outcomes[index].backed_by(self._with_literals(segmented))
+            segmented = self._with_literals(self._by_segments(self.rows[index]))
+            outcomes[index] = outcomes[index].backed_by(segmented)
         return outcomes
 
-    def _by_markers(self) -> tuple[list[str], list[Outcome], dict[str, str]]:
-        """The sentences' translations, their outcomes, and the fragments that went with them."""
-        if not isinstance(self.translator, MarkingTranslator):
-            raise SettingsError(
-                f"{self.translator.name} cannot carry markers; "
-                "choose the method auto, projection or segments"
-            )
-        values = self._value_texts(self.rows)
-        # `auto` mostly wants the segments next. A server is not paid for them on that chance.
-        early = self.settings.method == "auto" and not self.translator.online
-        segments = self._segment_texts(row for row in self.rows if early and row.spans)
-        sentences = [marked(row) for row in self.rows]
-        replies, pieces = translate_with_marked(
-            self.translator, sentences, [*values, *segments, *self.values]
-        )
-        outcomes = [by_markers(*pair) for pair in zip(self.rows, replies, strict=True)]
-        glosses = {text: pieces[text] for text in values if text in pieces}
-        texts = [reply.text if reply else "" for reply in replies]
-        return texts, with_trimmed_edges(outcomes, glosses), pieces
+    def _with_literals(self, outcome: Outcome) -> Outcome:
+        """The shield guards each text, but a segment's edge may lie inside a literal."""
+        row, verbatim = outcome.source, self.settings.verbatim
+        if not (found := self.translator.literals(row.text)):
+            return outcome
+        fixed = {i for s in row.spans if s.label in verbatim for i in range(s.start, s.end)}
+        literals = [each for each in found if fixed.isdisjoint(range(each.start, each.end))]
+        whole = tuple(v for v in outcome.versions if locate(literals, v.row.text) is not None)
+        by_pieces = self.settings.method == "segments"
+        asked = self._segment_texts([row]) if by_pieces else (row.text, row.text.strip())
+        if whole == outcome.versions and self.translator.damaged.isdisjoint(asked):
+            return outcome
+        return Outcome(row, whole, "literal lost")
 
-    def _by_projection(self, texts: Sequence[str], indices: Sequence[int]) -> list[Outcome]:
-        from slu_port.transfer.projection import by_projection
+    def _copied_names(self) -> set[tuple[str, str]]:
+        if self.settings.method == "segments" or self.translator.is_table:
+            return set()
+        return copied_names(self.rows, self.fragments, self.translator.shield.language)
 
-        values = self._value_texts(self.rows[index] for index in indices)
-        outcomes = by_projection(
-            self.rows,
-            texts,
-            glosses=translate_if_held(self.translator, values),
-            embeddings=self.settings.embeddings,
-            labelled=indices,
+    def _finished(self, outcome: Outcome) -> Outcome:
+        versions = tuple(
+            structs.replace(version, translator=self.translator.name)
+            for version in outcome.versions
+            if len(version.row.text) <= MAX_UTTERANCE_CHARS
         )
-        # The lost span's words may still be there, and would be learned as unlabelled.
-        return [Outcome(o.source, fault=o.fault) if o.fault else o for o in outcomes]
+        fault = "too long" if outcome.versions and not versions else outcome.fault
+        return Outcome(outcome.source, versions, fault)
+
+    def _translate_fragments(self, texts: Iterable[str]) -> None:
+        """A file that holds only the rows' sentences gives no fragments.
+
+        One with most of the fragments was meant to have them all, so its gaps are an error.
+        """
+        missing = [text for text in texts if text not in self.fragments]
+        try:
+            self.fragments.update(_translate_all(self.translator, missing))
+        except MissingEntriesError as error:
+            sentences = {row.text.strip() for row in self.rows}
+            if 2 * len(error.missing) <= len(set(filter(has_letters, missing)) - sentences):
+                raise
 
     def _can_mark(self) -> bool:
         return isinstance(self.translator, MarkingTranslator)
-
-    def _sentences(self, fragments: Sequence[str] = ()) -> tuple[list[str], dict[str, str]]:
-        """Each row's translation, and those of the fragments, from one call."""
-        texts = [row.text.strip() for row in self.rows]
-        found = translate_all(self.translator, filter(None, [*fragments, *texts]))
-        pieces = {text: found[text] for text in fragments if text in found}
-        return [found.get(text, "") for text in texts], pieces
 
     def _segment_texts(self, rows: Iterable[Utterance]) -> list[str]:
         return segment_texts(rows, self.settings.verbatim)
@@ -218,6 +229,16 @@ class _Transfer:
         """The spans' words, whose translations on their own are their glosses."""
         spans = ((row.surface(span).strip(), span.label) for row in rows for span in row.spans)
         return [text for text, label in spans if label not in self.settings.verbatim]
+
+
+def _translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
+    asked = list(dict.fromkeys(texts))
+    return _usable(asked, translator.translate(asked) if asked else ())
+
+
+def _usable(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
+    pairs = zip(texts, replies, strict=True)
+    return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}
 
 
 def _whole_sentence(outcome: Outcome, translation: str) -> str:

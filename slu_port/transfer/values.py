@@ -1,6 +1,6 @@
 """What becomes of a span's value: its canonical form, and the policy for its words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import cycle
 
 from msgspec.structs import replace
@@ -45,8 +45,13 @@ def with_canonical_values(corpus: Corpus) -> Sequence[Utterance]:
     return [row.with_spans(valued(row, span) for span in row.spans) for row in corpus]
 
 
-def with_value_policies(outcomes: Sequence[Outcome], settings: TransferSettings) -> list[Outcome]:
-    """Kept values are put back as written. Local values are dealt out in turn, to use them all."""
+def with_value_policies(
+    outcomes: Sequence[Outcome], settings: TransferSettings, names: Collection[tuple[str, str]] = ()
+) -> list[Outcome]:
+    """Kept values are put back as written. Local values are dealt out in turn, to use them all.
+
+    `names` are single values to keep, each with its label.
+    """
     local = {label: cycle(values) for label, values in settings.replace.items()}
     results = []
     for outcome in outcomes:
@@ -55,7 +60,7 @@ def with_value_policies(outcomes: Sequence[Outcome], settings: TransferSettings)
             if span.label in local:
                 # The source's canonical value would be untrue of another value.
                 words[number] = Segment(next(local[span.label]).strip(), replace(span, value=None))
-            elif span.label in settings.keep:
+            elif span.label in settings.keep or (span.label, outcome.source.surface(span)) in names:
                 words[number] = Segment(outcome.source.surface(span), span)
         if words:
             versions = distinct(_reworded(version, words) for version in outcome.versions)

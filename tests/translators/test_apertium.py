@@ -137,10 +137,17 @@ def test_a_segment_that_comes_back_with_another_number_is_no_translation():
 @pytest.mark.parametrize("route", ["eng-spa", "en-gl+gl-es"])
 def test_unknown_words_times_and_spellings_cross_whole(route):
     texts = ["goodnight", "at 10 am", "at five am", "at 9 PM", "me @ home", "Can YouTube talk?"]
-    *answers, one = open_translator(f"apertium:{route}", "en", "es").translate(
-        [*texts, "which one am i"]
+    *answers, one, me = open_translator(f"apertium:{route}", "en", "es").translate(
+        [*texts, "which one am i", "I am here"]
     )
     assert answers[:4] == ["goodnight", "en 10 am", "en cinco am", "en 9 PM"]
     assert "@" in answers[4]
     assert answers[5].lower().count("youtube") == 1
-    assert "am" not in one.split()
+    assert "am" not in [*one.split(), *me.split()]
+
+
+@real
+def test_courtesies_are_not_taken_for_other_words():
+    texts = ["call me please", "Sorry, no.", "hard to please"]
+    please, sorry, verb = open_translator("apertium:eng-spa", "en", "es").translate(texts)
+    assert (please[-9:], sorry, verb[-9:]) == ("por favor", "Perdón, no.", "complacer")

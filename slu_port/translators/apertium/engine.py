@@ -11,6 +11,7 @@ from slu_port.translators.apertium import stream
 from slu_port.translators.apertium.modes import PACKAGES, install_command, installed_modes
 from slu_port.translators.apertium.pipeline import read_stages, run_stages
 from slu_port.translators.apertium.repairs import (
+    keep_courtesies,
     keep_units,
     part_words,
     restore_capitals,
@@ -20,7 +21,7 @@ from slu_port.translators.apertium.repairs import (
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.protocol import Marked
 
-_REVISION = 3  # raise it when a change to what we send or mend changes the translations
+_REVISION = 5  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
 
 
@@ -54,7 +55,7 @@ class Apertium(Engine):
         transfer = list(takewhile(_BEFORE_GENERATOR.__ne__, rest))
         sentences = restore_capitals(batch, analyser)
         segments = [stream.encode(sentence, index) for index, sentence in enumerate(sentences)]
-        analyses = list(map(keep_units, run_stages([analyser], segments)))
+        analyses = [keep_courtesies(keep_units(each)) for each in run_stages([analyser], segments)]
         texts = [text for text, _ in batch]
         units = list(map(part_words, texts, run_stages(transfer, analyses)))
         outputs = map(without_notation, texts, run_stages(rest[len(transfer) :], units))

@@ -14,12 +14,17 @@ _BOUND_BLANKS = r"(?:\[\[[^\]]*\]\])*"
 _NUMBER_AND_SUFFIX = regex.compile(
     rf"(\^\d[\d.,:]*/[^$]*\${_BOUND_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$"
 )
-# "Which one am I" holds no time.
+# To an analyser, the I of "I am" is a Roman numeral. "Which one am I" holds no time either.
 _NUMBER_AND_HALF_OF_DAY = regex.compile(
-    rf"(?<!\^one/[^$]*(?=<num>[^$]*\$ \^am/[^$]*\$ \^i/))"
-    rf"(<num>[^$]*\${_BOUND_BLANKS} {_BOUND_BLANKS})\^([ap]m)/[^$]*\$",
+    rf"(\^(?![ivxlcdm]+/|one/[^$]*\$ \^am/[^$]*\$ \^i/)[^$]*?<num>[^$]*\${_BOUND_BLANKS} "
+    rf"{_BOUND_BLANKS})\^([ap]m)/[^$]*\$",
     regex.IGNORECASE,
 )
+_PLEASE = regex.compile(r"(?<!\^to/[^$]*\$ )\^(please)/(?:[^$]*/)?(please<adv>)[^$]*\$", regex.I)
+_SORRY = regex.compile(
+    r"(?<=(?:\A|<(?:sent|cm)>\$) *)\^(s)orry/[^$]*<adj>[^$]*\$(?= *\^[,.!]/)", regex.IGNORECASE
+)
+_SPACE_BEFORE_STOP = regex.compile(r"(?<=\w|\]\]) +(?=[,.](?!\[\]\[#))")
 _HYPHENATED = regex.compile(r"\w-\w")
 # Parts of a compound and enclitic pronouns touch their neighbour on purpose.
 _TOUCHING_WORDS = regex.compile(
@@ -48,7 +53,7 @@ def _known_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
     spellings = {}
     for word, capitalised, upper in forms:
         as_given, as_name, as_acronym = (next(analyses) for _ in range(3))
-        if b"/*" not in as_given or len(upper) != len(word):
+        if b"/*" not in as_given or len(upper) != len(word) or (len(word) == 1 and word != "i"):
             continue
         if _KNOWN_WORD.fullmatch(as_name):
             spellings[word] = capitalised
@@ -69,6 +74,15 @@ def keep_units(analysis: bytes) -> bytes:
     return units.encode()
 
 
+def keep_courtesies(analysis: bytes) -> bytes:
+    """The English taggers take `please` for the verb, and `Sorry,` for a word for sad."""
+    if b"please<" not in (lower := analysis.lower()) and b"sorry<" not in lower:
+        return analysis
+    units = _PLEASE.sub(r"^\1/\2$", analysis.decode(errors="replace"))
+    pardon = {"s": "^sorry/pardon<n><sg>$", "S": "^Sorry/Pardon<n><sg>$"}
+    return _SORRY.sub(lambda sorry: pardon[sorry[1]], units).encode()
+
+
 def part_words(source: str, transferred: bytes) -> bytes:
     """A rule that consumes a hyphen has no blank to reuse, and would write `hotelde3`."""
     if not _HYPHENATED.search(source, concurrent=False):
@@ -77,12 +91,17 @@ def part_words(source: str, transferred: bytes) -> bytes:
 
 
 def without_notation(source: str, generated: bytes) -> bytes:
-    """A generator writes every spelling, `YouTube/Youtube`, and `#dar+me` for a form it lacks."""
+    """A generator writes every spelling, `YouTube/Youtube`, and `#dar+me` for a form it lacks.
+
+    It may also leave a space before a comma or a full stop.
+    """
     text = generated.decode(errors="replace")
     if "/" in text and "/" not in source:
         text = _OTHER_SPELLING.sub("", text, concurrent=False)
     if "+" in text and "+" not in source:
         text = _NOT_GENERATED.sub(lambda words: words[1].replace("+", " "), text, concurrent=False)
+    if " ," not in source and " ." not in source:
+        text = _SPACE_BEFORE_STOP.sub("", text, concurrent=False)
     return text.encode()
 
 

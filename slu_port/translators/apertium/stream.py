@@ -14,6 +14,7 @@ _UNDISGUISED = {disguise: real for real, disguise in _DISGUISED.items()}
 _CONTROL = re.compile(r"[\s\x00-\x1f\x7f\ufffe\uffff]+")
 # A full stop keeps rules from reaching into the next segment. Unspaced, it makes "no" "Núm.".
 _ENDING = " .[][#{}]"
+_NO_AT_AN_END = re.compile(r"(?<=\b[Nn]o)\.(?!\S| *\d)")
 _PART = re.compile(r"\[\[([^\]]*)\]\]|((?:[^\\\[]|\\.)+)", re.DOTALL)
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 
@@ -21,6 +22,7 @@ _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 def escape(text: str) -> str:
     """Text that no stage reads as syntax."""
     text = _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).replace("’", "'")
+    text = _NO_AT_AN_END.sub(" .", text)
     return _RESERVED.sub(r"\\\g<0>", text.translate(_DISGUISED))
 
 

@@ -1,11 +1,12 @@
 """People's and product names, learned from how a corpus writes and labels them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from itertools import groupby
+from typing import NamedTuple
 
 import msgspec
 import regex
@@ -15,19 +16,27 @@ from slu_port.core.utterance import Utterance
 from slu_port.translators.shield.literals import ACRONYM, shaped_literals
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
-_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\p{L}\p{M}\p{N},][ \0]{0,200} |\p{L}['’])")
+_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\p{L}\p{M}\p{N},] {1,9}|\p{L}['’])")
 _CAPITALISES_NOUNS = {"de", "gsw", "lb", "nds"}
 # With this many capitals, and this share of its uses, a word is a name in lower case too.
 _OFTEN, _LEAST_SHARE = 10, 0.2
 _LEAST_PLACE_SHARE = 0.25
 _LONGEST_PLACE_WORDS = 4
-_ENGLISH = """
-    am pm ok tv id pc faq asap atm usa uk eu un nyc mr mrs ms miss dr doctor sir madam mom mum mommy
-    dad daddy mother father grandma grandpa aunt uncle god internet earth north south east west
-    christmas xmas easter halloween thanksgiving eve day new year valentine celsius fahrenheit
-    america england scotland wales britain holland korea bavaria tuscany sicily andalusia catalonia
-    alps atlantic pacific mediterranean seville venice cologne hanover british scottish swiss
-"""
+_LEAST_COPIED_SHARE, _LEAST_VALUES = 0.6, 8
+# What has a capital and a translation, and is in neither GeoNames nor the CLDR.
+_OTHER_WORDS = {
+    "en": """
+        am pm id pc faq asap atm usa uk eu un nyc mr mrs ms miss dr doctor sir madam mom mum mommy
+        dad daddy mother father grandma grandpa aunt uncle god internet earth north south east west
+        christmas xmas easter halloween thanksgiving eve day new year valentine celsius fahrenheit
+        america england scotland wales britain holland korea bavaria tuscany sicily andalusia
+        catalonia alps atlantic pacific mediterranean seville venice cologne british scottish swiss
+    """,
+    "fr": "ue noël pâques toussaint ascension pentecôte monsieur madame mme dieu angleterre alpes",
+    "es": "ue ee uu navidad pascua nochevieja nochebuena señor señora sr sra dios inglaterra",
+    "it": "ue natale pasqua capodanno ferragosto signor signora dio inghilterra",
+    "pt": "ue eua natal páscoa senhor senhora sr sra deus inglaterra",
+}
 _ENGLISH_PEOPLES = regex.compile(r"(\w{3,}?)i?(?:an|ese|ish|i)s?")
 
 
@@ -60,7 +69,7 @@ def learn_names(
     }
     if only_acronyms or not (capitals or any(map(_capitalised_values, rows))):
         return Names(frozenset(acronyms), frozenset(common))
-    values, places = _label_values(rows, listed, language, lower)
+    values, places = _label_values(rows, listed, language)
     found = (
         set() if language in _CAPITALISES_NOUNS else _by_capitals(texts, capitals, lower, language)
     )
@@ -105,9 +114,10 @@ def _capitalised_inside(text: str) -> list[str]:
 
 
 def _capitalised_runs(text: str) -> Iterator[list[regex.Match[str]]]:
-    words = [] if text[1:].islower() else list(WORD.finditer(text))
-    if all(word[0][0].isupper() for word in words):  # a title or a button
+    # In a title or on a button, every word has a capital.
+    if text[1:].islower() or not any(word[0].islower() for word in text.split()):
         return
+    words = WORD.finditer(text)
     run: list[regex.Match[str]] = []
     for word in words:
         if word[0][0].isupper() and len(word[0]) > 1 and is_inside_a_sentence(text, word.start()):
@@ -156,52 +166,106 @@ def _capitalised_values(row: Utterance) -> list[str]:
 
 
 def _label_values(
-    rows: Sequence[Utterance],
-    listed: Mapping[str, Sequence[str]],
-    language: str,
-    lower: Counter[str],
+    rows: Sequence[Utterance], listed: Mapping[str, Sequence[str]], language: str
 ) -> tuple[set[str], set[str]]:
-    """The values of labels for names, and those of labels for places or days."""
-    values: dict[str, set[str]] = defaultdict(set)
-    telling: dict[str, set[str]] = defaultdict(set)
-    labelled: Counter[str] = Counter()
-    for row in dict.fromkeys(rows):
-        for span in row.spans:
-            value = row.surface(span).strip()
-            values[span.label].add(value)
-            labelled.update(WORD.findall(value))
-            if value.islower() or " " in value or is_inside_a_sentence(row.text, span.start):
-                telling[span.label].add(value)
+    """The values of labels for names, and the words of labels for places or dates."""
 
     def is_capitalised(value: str) -> bool:
         words = [word for word in WORD.findall(value) if len(word) > 3] or WORD.findall(value)
         least = 2 if language in _CAPITALISES_NOUNS else 1
         return len(words) >= least and all(word[0].isupper() for word in words)
 
-    def is_name(value: str) -> bool:
-        words = WORD.findall(value)
-        if not words or value.lower() in _own_words(language):
-            return False
-        return is_capitalised(value) or all(lower[w] <= 2 * labelled[w] for w in words)
-
     names, places = set(), set()
-    # Lists are often capitalised whatever they hold, so only utterances tell a label's kind.
-    for label, own in values.items():
-        if is_place_label(own, language):
-            places |= own
-        elif 2 * sum(map(is_capitalised, telling[label])) >= len(telling[label]) > 0:
-            names |= set(filter(is_name, (*own, *listed.get(label, ()))))
-    return names, places
+    everywhere = _word_counts(row.text for row in rows)
+    for label, uses in _uses(rows).items():
+        values = {use.value for use in uses}
+        if _is_for_places_or_dates(values, language):
+            places |= {*values, *WORD.findall(" ".join(values))}
+            continue
+        # Lists are often capitalised whatever they hold, so only utterances tell a label's kind.
+        telling = {
+            use.value for use in uses if use.before or " " in use.value or use.value.islower()
+        }
+        if 2 * sum(map(is_capitalised, telling)) >= len(telling) > 0:
+            # "pay gary" is like "pay Lisa", and "my brother" is not.
+            frames = {use.before for use in uses if is_capitalised(use.value)}
+            framed = {use.value for use in uses if use.before in frames}
+            names |= _with_rare_words(uses, everywhere) & framed
+            names |= set(filter(is_capitalised, (*values, *listed.get(label, ()))))
+    return {name for name in names if name.lower() not in _own_words(language)}, places
 
 
-def is_place_label(values: Iterable[str], language: str) -> bool:
-    """Whether enough of a label's values are known places, days or the like."""
-    known = [has_translation(value, language) for value in values]
-    return sum(known) > _LEAST_PLACE_SHARE * len(known)
+def copied_names(
+    rows: Sequence[Utterance], glosses: Mapping[str, str], language: str
+) -> set[tuple[str, str]]:
+    """Where capitals do not show them: labels and values of names, by each value's translation.
+
+    A label is for names if the translator copies most of its values, as it does unknown words.
+    """
+    everywhere = _word_counts(row.text for row in rows)
+    names = set()
+    for label, uses in _uses(rows).items():
+        values = {use.value for use in uses if use.value in glosses and use.value.islower()}
+        copied = sum(glosses[value] == value for value in values)
+        is_mostly_copied = copied >= _LEAST_COPIED_SHARE * max(len(values), _LEAST_VALUES)
+        if is_mostly_copied and not _is_for_places_or_dates(values, language):
+            own = values & _with_rare_words(uses, everywhere)
+            names |= {(label, value) for value in own if not has_translation(value, language)}
+    return names
+
+
+class _Use(NamedTuple):
+    value: str
+    before: str
+    """The word before it; empty at the start of a sentence."""
+
+
+def _uses(rows: Iterable[Utterance]) -> dict[str, list[_Use]]:
+    uses = defaultdict(list)
+    for row in rows:
+        for span in row.spans:
+            inside = is_inside_a_sentence(row.text, span.start)
+            before = row.text[max(0, span.start - 40) : span.start].split()[-1] if inside else ""
+            uses[span.label].append(_Use(row.surface(span).strip(), before.lower()))
+    return uses
+
+
+def _word_counts(texts: Iterable[str]) -> Counter[str]:
+    return Counter(WORD.findall(" ".join(texts).lower()))
+
+
+def _with_rare_words(uses: Sequence[_Use], everywhere: Counter[str]) -> set[str]:
+    """The values whose words are found in this label more than anywhere else."""
+    own = _word_counts(use.value for use in uses)
+    words = {use.value: WORD.findall(use.value.lower()) for use in uses}
+    return {v for v in words if words[v] and all(everywhere[w] <= 2 * own[w] for w in words[v])}
+
+
+def _is_for_places_or_dates(values: Collection[str], language: str) -> bool:
+    days = _calendar(language)
+    known = sum(
+        has_translation(value, language) or not days.isdisjoint(WORD.findall(fold(value)))
+        for value in values
+    )
+    return known > _LEAST_PLACE_SHARE * len(values)
 
 
 def _own_words(language: str) -> list[str]:
-    return _ENGLISH.split() if language == "en" else ["ok", "tv"]
+    return f"ok tv {_OTHER_WORDS.get(language, '')}".split()
+
+
+@cache
+def _calendar(language: str) -> frozenset[str]:
+    from babel import Locale, localedata
+
+    if not localedata.exists(language):
+        return frozenset()
+    tables = (Locale(language).days, Locale(language).months)
+    forms = (("format", "wide"), ("stand-alone", "wide"), ("format", "abbreviated"))
+    names = (
+        name for table in tables for use, width in forms for name in table[use][width].values()
+    )
+    return frozenset(fold(name).rstrip(".") for name in names)
 
 
 @cache
@@ -223,11 +287,8 @@ def _translated_names(language: str) -> frozenset[str]:
         names += [name for code, name in locale.languages.items() if len(code) == 2]
         names += locale.currencies.values()
         names += [zone.get("city", "") for zone in locale.time_zones.values()]
-        for calendar in (locale.days, locale.months):
-            names += [
-                *calendar["format"]["wide"].values(),
-                *calendar["stand-alone"]["wide"].values(),
-            ]
-            names += calendar["format"]["abbreviated"].values()
-    keys = (" ".join(WORD.findall(fold(name))) for name in (*names, *_own_words(language)))
+    keys = (
+        " ".join(WORD.findall(fold(name)))
+        for name in (*names, *_calendar(language), *_own_words(language))
+    )
     return frozenset(filter(None, keys))
