@@ -29,6 +29,12 @@ def convert(
     ] = None,
     partition: Partition = None,
     null_label: NullLabel = None,
+    tag_column: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Which column of tags to read: its name, or in CoNLL its number."
+        ),
+    ] = None,
 ) -> None:
     """Write a corpus in another format, and say what that format cannot hold."""
     from slu_port.core.files import check_not_input
@@ -37,7 +43,7 @@ def convert(
     from slu_port.formats.writing import write_corpus
 
     check_not_input(target, source)
-    corpus = read_corpus(source, partition=partition, null_label=null_label)
+    corpus = read_corpus(source, partition=partition, null_label=null_label, tag_column=tag_column)
     corpus = replace(corpus, language=language_tag(lang)) if lang else corpus
     for loss in write_corpus(corpus, target, format=format):
         logger.warning("%s", loss)

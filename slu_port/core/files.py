@@ -13,8 +13,14 @@ from slu_port.core.errors import CorpusError, OutputError
 
 StrPath = str | os.PathLike[str]
 
-# Unrestricted, charset-normalizer reads Spanish Windows-1252 as cp1250.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# What spreadsheets and editors save. Offered all, chardet picks exotic ones for short files.
+_ENCODINGS = [
+    *("utf-16", "utf-16-le", "utf-32", "cp874", "cp932", "cp949", "gb18030"),
+    *("big5hkscs", *(f"cp{page}" for page in range(1250, 1258))),
+]
+# In a few words, Spanish and Polish look alike. A near tie goes to the far commoner code page.
+_ODDS = {"Windows-1252": 1.25}
+DAMAGED_TEXT = "not text in a known encoding; save it as UTF-8"
 
 
 def read_bytes(path: StrPath) -> bytes:
@@ -25,17 +31,56 @@ def read_bytes(path: StrPath) -> bytes:
         raise CorpusError(f"{path}: {error.strerror}; check the path") from None
 
 
-def decode_text(data: bytes, place: str) -> str:
-    """UTF-8, UTF-16 or Windows-1252 as text, with every line ending in a plain line feed."""
-    import charset_normalizer
+def text_encoding(data: bytes, place: str) -> str:
+    """The encoding of these bytes. UTF-8 with a few stray bytes is UTF-8, and fails to decode."""
+    text = data.decode(errors="replace")
+    strays = text.count("\ufffd") - data.count("\ufffd".encode())
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    if 2 * strays <= beyond_ascii and "\0" not in text:
+        return "utf-8-sig"
+    import chardet
+    from ftfy.badness import is_bad
 
-    # Without the high threshold, text full of symbols or of several scripts could be refused.
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=10.0, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise CorpusError(f"{place}: not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=len(data), include_encodings=_ENCODINGS
+    )
+    best = max(
+        guesses, key=lambda guess: guess["confidence"] * _ODDS.get(str(guess["encoding"]), 1)
+    )
+    if best["encoding"] is None:
+        raise CorpusError(f"{place}: {DAMAGED_TEXT}")
+    is_mojibake = (
+        strays < beyond_ascii
+        and best["encoding"] in _ODDS
+        and is_bad(data.decode("cp1252", "ignore"))
+    )
+    return "utf-8-sig" if is_mojibake else best["encoding"]
+
+
+def decode_text(data: bytes, place: str) -> str:
+    """Text in any usual encoding, with every line ending in a plain line feed."""
+    try:
+        text = data.decode(text_encoding(data, place), "surrogateescape")
+    except UnicodeError:
+        raise CorpusError(f"{place}: {DAMAGED_TEXT}") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_decoded(text, place)
+    return text
+
+
+def check_decoded(text: str, place: str, first_line: int = 1) -> None:
+    """Refuse text in which `surrogateescape` left a byte that its encoding does not have."""
+    try:
+        text.encode()
+        stray = text.find("\0")
+    except UnicodeEncodeError as error:
+        stray = error.start
+    if stray >= 0:
+        *lines, before = text[:stray].split("\n")
+        raise CorpusError(
+            f"{place}:{first_line + len(lines)}: the byte after {before[-20:]!r} is not text in "
+            "the encoding of the rest; type it again, and save it as UTF-8"
+        )
 
 
 def read_text(path: StrPath) -> str:

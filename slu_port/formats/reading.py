@@ -10,7 +10,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.corpora import jsonl
 from slu_port.formats.partitions import partition_name, select
-from slu_port.formats.registry import input_format, json_format, named_format
+from slu_port.formats.registry import codec_of, input_format, json_format
 from slu_port.formats.source import Contents, Row, Source
 
 _Reader = Callable[[Source], Contents]
@@ -23,15 +23,16 @@ def read_corpus(
     role: str | None = None,
     format: str | None = None,
     null_label: str | None = None,
+    tag_column: str | None = None,
 ) -> Corpus:
     """An annotated corpus. Spans with `null_label` count as unlabelled.
 
     `role` (train, dev or test) picks the partition of a file that holds several, and is
-    ignored otherwise. `partition` overrides it.
+    ignored otherwise. `partition` overrides it. `tag_column` picks among columns of tags.
     """
-    source = Source(path, null_label)
+    source = Source(path, null_label, tag_column=tag_column)
     format = format or input_format(source)
-    contents = named_format(format).codec().read(source)
+    contents = codec_of(format).read(source)
     rows = select(contents.rows, source.name, partition, role)
     return _not_empty(_corpus(contents, _checked(rows, null_label), format), source.name)
 
@@ -40,7 +41,7 @@ def read_partitions(path: StrPath, *, null_label: str | None = None) -> list[Cor
     """Every partition of a file, or the one corpus of a file that names none."""
     source = Source(path, null_label)
     format = input_format(source)
-    contents = named_format(format).codec().read(source)
+    contents = codec_of(format).read(source)
     parts: dict[str, list[Row]] = {}
     for row in _checked(contents.rows, null_label):
         parts.setdefault(partition_name(row.partition or ""), []).append(row)
@@ -51,7 +52,7 @@ def read_partitions(path: StrPath, *, null_label: str | None = None) -> list[Cor
 
 def read_texts(path: StrPath, *, partition: str | None = None, role: str | None = None) -> Corpus:
     """Any corpus, or the lines of plain text as they are: blank ones too, and no markup."""
-    source = Source(path)
+    source = Source(path, needs_labels=False)
     format = input_format(source)
     contents = _text_reader(format)(source)
     return _corpus(contents, _checked(select(contents.rows, source.name, partition, role)), format)
@@ -63,12 +64,12 @@ def stream_corpus(
     """The rows of `read_corpus`, in constant memory for JSON lines and text. There may be none."""
     source = Source(path, null_label)
     format = input_format(source)
-    return _stream(source, format, named_format(format).codec().read, partition)
+    return _stream(source, format, codec_of(format).read, partition)
 
 
 def stream_inputs(path: StrPath | None, *, partition: str | None = None) -> Iterator[Utterance]:
     """The rows of `read_texts`, likewise. With no path: text or JSON lines from standard input."""
-    source = Source(path)
+    source = Source(path, needs_labels=False)
     format = (json_format(source) or "text") if path is None else input_format(source)
     return _stream(source, format, _text_reader(format), partition)
 
@@ -104,14 +105,14 @@ def _given(utterances: Iterable[Utterance], null_label: str | None = None) -> Co
 def _stream(
     source: Source, format: str, read: _Reader, partition: str | None
 ) -> Iterator[Utterance]:
-    if format == "jsonl" and source.null_label is None and not jsonl.has_partitions(source):
+    if format == "jsonl" and source.null_label is None and jsonl.can_stream(source):
         return jsonl.stream(source)
     rows = select(read(source).rows, source.name, partition, None)
     return (row.utterance for row in _checked(rows, source.null_label))
 
 
 def _text_reader(format: str) -> _Reader:
-    return _verbatim_lines if format == "text" else named_format(format).codec().read
+    return _verbatim_lines if format == "text" else codec_of(format).read
 
 
 def _verbatim_lines(source: Source) -> Contents:

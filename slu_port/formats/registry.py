@@ -5,15 +5,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
+import msgspec
+
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.jsonl import first_object
+from slu_port.core.written import is_output_folder
 from slu_port.formats.source import Contents, Source
+from slu_port.formats.tables.records import UNDECODABLE, first_object, is_json_list
 
 
 class Codec(Protocol):
-    """What each format's module has."""
+    """What each format's module has. One that we only read has `read` alone."""
 
     def read(self, source: Source) -> Contents:
         """The rows as the file has them, not yet checked."""
@@ -32,26 +35,38 @@ class Format(NamedTuple):
     """A format's module, a fitting name for its output, and the value lists that it holds."""
 
     module: str
-    native_name: str
+    native_name: str = ""
     resources: tuple[str, ...] = ()
 
     def codec(self) -> Codec:
         """The module, imported only now."""
-        return cast(Codec, import_module(f"slu_port.formats.corpora.{self.module}"))
+        return cast(Codec, import_module(f"slu_port.formats.{self.module}"))
 
 
 FORMATS = {
-    "jsonl": Format("jsonl", "train.jsonl"),
-    "massive": Format("massive", "train.massive.jsonl"),
-    "conll": Format("conll", "train.conll"),
-    "triplets": Format("triplets", "train"),
-    "rasa": Format("rasa", "nlu.yml", ("synonyms", "lookups", "regexes")),
-    "snips": Format("snips", "dataset.json", ("synonyms", "lookups")),
-    "csv": Format("spreadsheet", "train.csv"),
-    "tsv": Format("spreadsheet", "train.tsv"),
-    "xlsx": Format("spreadsheet", "train.xlsx"),
-    "text": Format("plain", "train.txt"),
+    "jsonl": Format("corpora.jsonl", "train.jsonl"),
+    "massive": Format("corpora.massive", "train.massive.jsonl"),
+    "conll": Format("corpora.conll", "train.conll"),
+    "triplets": Format("corpora.triplets", "train"),
+    "rasa": Format("corpora.rasa", "nlu.yml", ("synonyms", "lookups", "regexes")),
+    "snips": Format("corpora.snips", "dataset.json", ("synonyms", "lookups")),
+    "csv": Format("corpora.spreadsheet", "train.csv"),
+    "tsv": Format("corpora.spreadsheet", "train.tsv"),
+    "xlsx": Format("corpora.spreadsheet", "train.xlsx"),
+    "text": Format("corpora.plain", "train.txt"),
 }
+"""Those that we read and write."""
+_READ_ONLY = {
+    **dict.fromkeys(("parquet", "json", "huggingface"), Format("corpora.fields")),
+    **dict.fromkeys(
+        ("dialogflow-es", "dialogflow-cx", "lex", "alexa", "clu"), Format("assistants.platforms")
+    ),
+}
+_KNOWN = (
+    "JSON lines, MASSIVE, CoNLL, a seq.in folder, CSV, TSV, xlsx, plain text, Hugging Face rows "
+    "(JSON lines, CSV, Parquet), Rasa (YAML, JSON, Markdown or a project), Snips (JSON, YAML, "
+    "benchmark JSON), and exports of Dialogflow ES and CX, Amazon Lex V2, Alexa and Azure CLU"
+)
 _BY_SUFFIX = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **dict.fromkeys((".conll", ".conllu", ".bio", ".iob", ".iob2"), "conll"),
@@ -63,15 +78,25 @@ _BY_SUFFIX = {
     ".txt": "text",
 }
 _TRIPLET_FILES = ("seq.in", "seq.out")
-_UNREADABLE = (".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip", ".gz", ".tgz")
+_BINARY = re.compile(r"\.(xls|ods|numbers|docx?|pdf|zip|t?gz|bz2|xz|arrow|spacy|pkl|png|jpe?g|wav)")
+_NOT_SENTENCES = re.compile(r"\.(xml|html?|aiml|grxml|md|lu|toml|ini|py|js|rtf|chatito|jsgf)")
+_RASA_KEY = re.compile(r"""[\s{]*["']?(nlu|responses|stories|rules|slots|pipeline)["']? *:""")
+_RASA_HEADING = re.compile(r"## ?(synonym|lookup|regex):")
+_SNIPS_KEY = re.compile(r"""type *: *["']?(intent|entity)\b""")
 _HEAD_LINES = 40
 
 
 def named_format(name: str) -> Format:
-    """A format by the name that `--format` takes."""
+    """A format to write, by the name that `--format` takes."""
     if name not in FORMATS:
-        raise SettingsError(f"{name!r} is not a format; choose one of {', '.join(FORMATS)}")
+        problem = "can only be read" if name in _READ_ONLY else "is not a format"
+        raise SettingsError(f"{name!r} {problem}; choose one of {', '.join(FORMATS)}")
     return FORMATS[name]
+
+
+def codec_of(name: str) -> Codec:
+    """The module of any format that we read."""
+    return (_READ_ONLY.get(name) or named_format(name)).codec()
 
 
 def output_format(path: Path) -> str:
@@ -87,42 +112,120 @@ def output_format(path: Path) -> str:
 
 
 def input_format(source: Source) -> str:
-    """The format of a file or folder, from its first lines and then from its name."""
+    """The format of a file or folder, from what it holds and then from its name."""
     path, suffix = source.path, source.path.suffix.lower()
     if path.is_dir():
-        return "triplets" if any([*path.glob("seq.in"), *path.glob("*/seq.in")]) else "rasa"
-    if suffix in _UNREADABLE:
-        raise CorpusError(f"{path}: cannot read {suffix} files; unpack it, or save as xlsx or CSV")
-    if suffix in (".xlsx", ".yml", ".yaml"):
-        return _BY_SUFFIX[suffix]
-    if path.name in _TRIPLET_FILES:
-        return "triplets"
-    if by_content := json_format(source) or _format_of_lines(source.head(_HEAD_LINES), suffix):
-        return by_content
-    return _BY_SUFFIX.get(suffix, "text")
+        found = _folder_format(path)
+    elif suffix in (".xlsx", ".parquet"):
+        found = suffix[1:]
+    elif suffix in (".zip", ".json") and (platform := _platform(path)):
+        found = platform
+    elif _BINARY.fullmatch(suffix) and path.exists():
+        found = None
+    else:
+        found = "triplets" if path.name in _TRIPLET_FILES else _text_format(source, suffix)
+    if found is None:
+        raise CorpusError(
+            f"{source.name}: not a format that slu-port reads; give it one of these: {_KNOWN}"
+        )
+    return found
 
 
 def json_format(source: Source) -> str | None:
-    """The JSON format that the first line shows, if any."""
+    """The format of JSON lines that the first line shows, if any."""
     keys = first_object(source).keys()
-    if "utt" in keys:
+    if "utt" in keys and "annot_utt" in keys:
         return "massive"
-    if "intents" in keys and "text" not in keys:
+    return "jsonl" if keys or re.match(r'\s*\{\s*"', "".join(source.head(1))) else None
+
+
+def _platform(path: Path) -> str | None:
+    from slu_port.formats.assistants.platforms import platform_of
+
+    return platform_of(path)
+
+
+def _folder_format(folder: Path) -> str | None:
+    from slu_port.formats.corpora import huggingface, snips, triplets
+
+    if triplets.folders(folder):
+        return "triplets"
+    if snips.files_in(folder):
         return "snips"
-    is_object = re.match(r'\s*\{\s*"', "".join(source.head(1)))
-    return "jsonl" if keys or (is_object and source.path.suffix.lower() != ".json") else None
+    if found := _platform(folder) or (huggingface.split_files(folder) and "huggingface"):
+        return found
+    if is_output_folder(folder):
+        raise CorpusError(f"{folder}: this folder holds our own results; name one corpus file")
+    return None
 
 
-def _format_of_lines(lines: list[str], suffix: str) -> str | None:
-    from slu_port.formats.corpora.conll import looks_like_conll
-    from slu_port.formats.corpora.spreadsheet import is_header
-
-    if suffix in _BY_SUFFIX and suffix not in (".txt", ".tsv"):
+def _text_format(source: Source, suffix: str) -> str | None:
+    if suffix in (".yml", ".yaml"):
+        return _yaml_format(source)
+    if is_json_list(source):
+        return "json"
+    start = "".join(source.head(1)).strip()
+    if start.startswith("{") and (suffix == ".json" or start == "{" or json_format(source)):
+        return _object_format(source, suffix)
+    if suffix == ".json":
         return None
+    if suffix in _BY_SUFFIX and suffix not in (".txt", ".tsv"):
+        return _BY_SUFFIX[suffix]
+    return _format_of_lines(source, suffix)
+
+
+def _yaml_format(source: Source) -> str | None:
+    from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
+
+    lines = source.text(MAX_YAML_BYTES).split("\n")
+    if any(map(_SNIPS_KEY.match, lines)):
+        return "snips"
+    return "rasa" if any(map(_RASA_KEY.match, lines)) else None
+
+
+def _object_format(source: Source, suffix: str) -> str | None:
+    from slu_port.formats.corpora import fields, snips
+
+    keys: dict[str, object] = first_object(source)
+    if fields.names_a_text(keys):
+        return json_format(source)
+    if not keys and json_format(source) and suffix != ".json":
+        return "jsonl"  # whose reader says what is wrong with the first line
+    try:
+        keys = keys or msgspec.json.decode(snips.json_bytes(source), type=dict[str, object])
+    except UNDECODABLE as error:
+        raise CorpusError(f"{source.name}: not valid JSON ({error}); correct it") from None
+    if "rasa_nlu_data" in keys:
+        return "rasa"
+    if snips.is_dataset(keys):
+        return "snips"
+    return "jsonl" if "spans" in keys else None
+
+
+def _format_of_lines(source: Source, suffix: str) -> str | None:
+    from slu_port.formats.corpora.conll import looks_like_conll
+    from slu_port.formats.corpora.fields import is_header
+
+    lines = source.head(_HEAD_LINES)
     if header := next(filter(is_header, lines), None):
         return "tsv" if "\t" in header else "csv"
-    if any(line.rstrip() == "nlu:" for line in lines):
+    if any(line.rstrip() == "nlu:" for line in lines) or _is_rasa_markdown(lines, suffix):
         return "rasa"
-    if lines and lines[0].strip() == "{":
+    if lines and _SNIPS_KEY.match(next((line for line in lines if line[0] not in "#-"), "")):
         return "snips"
-    return "conll" if looks_like_conll(lines) else None
+    if looks_like_conll(lines):
+        return "conll"
+    if source.needs_labels and lines:
+        if _NOT_SENTENCES.fullmatch(suffix) or lines[0].startswith(("<?xml", "__label__")):
+            return None
+        if all("\t" in line.strip() for line in lines):
+            return "tsv"
+    return _BY_SUFFIX.get(suffix, "text")
+
+
+def _is_rasa_markdown(lines: list[str], suffix: str) -> bool:
+    """Our plain text has the same headings, but no bullets."""
+    body = [line for line in map(str.strip, lines) if not line.startswith(("#", "<!--"))]
+    has_intent = any(re.match(r"## ?intent:", line.lstrip()) for line in lines)
+    bullets = bool(body) and all(line.startswith(("- ", "* ", "+ ")) for line in body)
+    return any(map(_RASA_HEADING.match, lines)) or (has_intent and (suffix == ".md" or bullets))

@@ -12,12 +12,13 @@ import msgspec
 
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
-from slu_port.core.files import StrPath, read_lines
+from slu_port.core.files import DAMAGED_TEXT, StrPath, check_decoded, text_encoding
 from slu_port.core.utterance import Utterance
 
 MAX_FILE_BYTES = 200_000_000
 """For a file that is held in memory whole, and for one line of a file that is not."""
 _BLOCK_CHARS = 1 << 16
+_SAMPLE_BYTES = 200_000
 
 
 class Row(msgspec.Struct, frozen=True, gc=False):
@@ -38,14 +39,31 @@ class Contents:
 
 
 class Source:
-    """A file, a folder, or standard input when the path is None."""
+    """A file, a folder, or standard input when the path is None.
 
-    def __init__(self, path: StrPath | None, null_label: str | None = None) -> None:
+    With `needs_labels`, a reader refuses a file whose labels it would pass over.
+    """
+
+    def __init__(
+        self,
+        path: StrPath | None,
+        null_label: str | None = None,
+        *,
+        tag_column: str | None = None,
+        needs_labels: bool = True,
+    ) -> None:
+        self.tag_column, self.needs_labels = tag_column, needs_labels
         self.name = "standard input" if path is None else str(path)
         self.path = Path("/dev/stdin" if path is None else path)
         self.null_label = null_label
         blocks = _stdin_blocks() if path is None else _file_blocks(self.path)
         self._lines: Iterator[str] = chain.from_iterable(blocks)
+
+    def beside(self, path: Path) -> "Source":
+        """Another file, to be read in the same way."""
+        return Source(
+            path, self.null_label, tag_column=self.tag_column, needs_labels=self.needs_labels
+        )
 
     def head(self, count: int) -> list[str]:
         """The first lines that are not blank. They are still there for `lines`."""
@@ -57,13 +75,15 @@ class Source:
         return self._lines
 
     def text(self, limit: int = MAX_FILE_BYTES) -> str:
-        """The whole text, for formats that cannot be read a line at a time."""
+        """The whole text, for formats that are not read by the line. It can be read again."""
         if self.path.is_file():
             check_size(self.path.stat().st_size, self.name, limit)
         text = io.StringIO()
         for line in self._lines:
             text.write(line + "\n")
             check_size(text.tell(), self.name, limit)
+        text.seek(0)
+        self._lines = (line[:-1] for line in text)
         return text.getvalue()
 
 
@@ -79,34 +99,40 @@ def check_size(size: int, place: str, limit: int = MAX_FILE_BYTES) -> None:
 def _blocks(stream: TextIO, name: str) -> Iterator[list[str]]:
     """Lines in bulk from a file, and one at a time from a pipe, whose writer may be waiting."""
     bulk = _BLOCK_CHARS if stream.seekable() else 0
-    while block := stream.read(bulk) + stream.readline(MAX_FILE_BYTES + 1):
-        check_size(len(block), name)
-        if "\0" in block:  # UTF-16 without its byte-order mark, or no text at all
-            raise UnicodeError
-        yield block.removesuffix("\n").split("\n")
+    number = 1
+    try:
+        while block := stream.read(bulk) + stream.readline(MAX_FILE_BYTES + 1):
+            check_size(len(block), name)
+            check_decoded(block, name, number)
+            lines = block.removesuffix("\n").split("\n")
+            number += len(lines)
+            yield lines
+    except UnicodeError:
+        raise CorpusError(f"{name}: {DAMAGED_TEXT}") from None
 
 
 def _stdin_blocks() -> Iterator[list[str]]:
     stream = cast(io.TextIOWrapper, sys.stdin)
-    stream.reconfigure(encoding="utf-8-sig", errors="strict", newline=None)
-    try:
-        yield from _blocks(stream, "standard input")
-    except UnicodeError:
-        raise CorpusError("standard input: not UTF-8 text; pipe UTF-8, or name a file") from None
+    stream.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline=None)
+    yield from _blocks(stream, "standard input")
 
 
 def _file_blocks(path: Path) -> Iterator[list[str]]:
-    """UTF-8 streams. The encodings of spreadsheets can only be told from the whole file."""
-    done = 0
+    """A pipe cannot be sampled first, and so must be UTF-8."""
     try:
-        with path.open(encoding="utf-8-sig") as stream:
-            for lines in _blocks(stream, str(path)):
-                done += len(lines)
-                yield lines
+        encoding = text_encoding(_sample(path), str(path)) if path.is_file() else "utf-8-sig"
+        with path.open(encoding=encoding, errors="surrogateescape") as stream:
+            yield from _blocks(stream, str(path))
     except OSError as error:
         raise CorpusError(f"{path}: {error.strerror}; check the path") from None
-    except UnicodeError:
-        if not path.is_file():
-            raise CorpusError(f"{path}: not UTF-8 text; pipe UTF-8, or name a file") from None
-        check_size(path.stat().st_size, str(path))
-        yield read_lines(path)[done:]
+
+
+def _sample(path: Path) -> bytes:
+    """The first stretches of a file that tell its encoding, as ASCII does not."""
+    sample = b""
+    with path.open("rb") as file:
+        while len(sample) < _SAMPLE_BYTES and (block := file.read(_BLOCK_CHARS)):
+            block += file.readline(_BLOCK_CHARS)
+            if b"\0" in block or not block.isascii():
+                sample += block
+    return sample

@@ -12,14 +12,14 @@ _ROUND = str.maketrans("[]", "()")
 
 def without_confidences(utterance: Utterance) -> Utterance:
     """Only JSON lines hold a prediction's confidences."""
-    spans = tuple(replace(span, confidence=None) for span in utterance.spans)
-    return replace(utterance, intent_confidence=None, spans=spans)
+    spans = tuple(replace(span, confidence=None, value_confidence=None) for span in utterance.spans)
+    return Utterance(id=utterance.id, text=utterance.text, intent=utterance.intent, spans=spans)
 
 
 def labels_only(utterance: Utterance) -> Utterance:
     """No values, roles, groups or confidences."""
     spans = tuple(Span(span.start, span.end, span.label) for span in utterance.spans)
-    return replace(utterance, intent_confidence=None, spans=spans)
+    return Utterance(id=utterance.id, text=utterance.text, intent=utterance.intent, spans=spans)
 
 
 def one_word_labels(utterance: Utterance, forbidden: str = r"[\s\0]") -> Utterance:

@@ -9,7 +9,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance
-from slu_port.formats.registry import named_format, output_format
+from slu_port.formats.registry import FORMATS, named_format, output_format
 
 _SPAN_FIELDS = {"value": "values", "role": "roles", "group": "groups", "confidence": "confidences"}
 
@@ -34,8 +34,8 @@ def write_corpus(
 
 
 def native_name(format: str) -> str:
-    """A fitting file or folder name for a ported corpus in this format."""
-    return named_format(format).native_name
+    """A fitting file or folder name for a ported corpus in this format, or else JSON lines."""
+    return FORMATS.get(format, FORMATS["jsonl"]).native_name
 
 
 def _needs(format: str) -> str:

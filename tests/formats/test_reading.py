@@ -92,8 +92,8 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_spans_under_another_key_are_not_silently_ignored(saved):
-    with pytest.raises(CorpusError, match='"entities" would be ignored'):
-        read_corpus(saved("a.jsonl", '{"text": "a", "entities": []}'))
+    with pytest.raises(CorpusError, match='"entities" would be ignored|entities would be ignored'):
+        read_corpus(saved("a.jsonl", '{"text": "a", "entities": [[0, 1, "x"]]}'))
 
 
 def test_the_role_picks_among_several_partitions_and_is_ignored_otherwise(saved):

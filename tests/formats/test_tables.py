@@ -6,7 +6,8 @@ import pytest
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.reading import read_corpus
-from slu_port.formats.tables.table import read_pairs, read_table, write_table
+from slu_port.formats.tables.pairs import read_pairs
+from slu_port.formats.tables.table import read_table, write_table
 
 FORMULAS = ["=1+1", "+33 6", "-x", "@SUM(A1)", "'=kept", "a;=1", "<r><t>x</t></r>", "http://a.b"]
 

@@ -1,5 +1,6 @@
 """CoNLL: a word and its tag on each line, and a blank line after each utterance."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,18 +14,24 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.tagged import Scheme, looks_like_tag, words_and_tags
+from slu_port.formats.corpora.tagged import Scheme, is_syntax, looks_like_tag, words_and_tags
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
-_FIELD = re.compile(r"# ?([\w.-]+) ?[=:](.*)")
-_LAYOUT_SAMPLE = 500
+logger = logging.getLogger(__name__)
+
+_FIELD = re.compile(r"#\s*([\w.-]+) ?[=:](.*)")
+_INTENT_FIELDS = ("intent", "intents", "label", "class", "category")
+_PARTS_OF_A_WORD = re.compile(r"\d+[-.]\d+\t")
+_TAG_IN_MISC = re.compile(r"(?:^|\|)\w+=([BIESLU]-[^|]+)")
+_CONLLU_COLUMNS = 10
 
 
 class _Sentence(NamedTuple):
     fields: dict[str, str]
-    first_line: int
+    numbers: list[int]
     lines: list[list[str]]
+    has_tabbed_comment: bool
 
 
 def read(source: Source) -> Contents:
@@ -33,15 +40,19 @@ def read(source: Source) -> Contents:
     if not sentences:
         return Contents([])
     _check_columns(sentences, source.name)
-    word, tag = _layout(sentences[:_LAYOUT_SAMPLE])
-    scheme = Scheme.of((line[tag] for s in sentences for line in s.lines), source.null_label)
+    columns = list(zip(*(line for sentence in sentences for line in sentence.lines), strict=True))
+    word = int(len(columns) > 2 and all(cell.isdigit() for cell in columns[0]))
+    tag = _tag_column(columns, word, sentences, source)
+    intents = _intent_column(sentences, set(range(word + 1, len(columns))) - {tag})
+    scheme = Scheme.of(columns[tag], source.null_label)
     rows = []
-    for fields, number, lines in sentences:
-        place = f"{source.name}:{number}"
+    for fields, numbers, lines, _ in sentences:
+        place = f"{source.name}:{numbers[0]}"
         words, tags = [line[word] for line in lines], [line[tag] for line in lines]
         tagged = scheme.utterance(words, tags, place, fields.get("text"))
         identifier = fields.get("id") or fields.get("sent_id")
-        rows.append(Row(replace(tagged, id=identifier, intent=fields.get("intent")), place))
+        intent = next(filter(None, map(fields.get, _INTENT_FIELDS)), intents and lines[0][intents])
+        rows.append(Row(replace(tagged, id=identifier, intent=intent or None), place))
     return Contents(rows)
 
 
@@ -73,36 +84,60 @@ def _block(utterance: Utterance) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    cells = map(str.strip, line.split("\t" if "\t" in line.strip() else " "))
-    return [cell for cell in cells if cell]
+    if "\t" not in line.strip():
+        first, tab, tag = line.partition("\t")
+        return (
+            ["", tag.strip()]
+            if tab and first.isspace()
+            else [c for c in line.strip().split(" ") if c]
+        )
+    # A cell of white space is a token, where it stands for the word. Other empty cells only align.
+    raw = line.rstrip().split("\t")
+    word = int(len(raw) > 2 and raw[0].isdigit())
+    cells = [cell.strip() for n, cell in enumerate(raw) if cell.strip() or (cell and n == word)]
+    if len(cells) == _CONLLU_COLUMNS and word and not looks_like_tag(cells[-1]):
+        cells[-1] = tag[1] if (tag := _TAG_IN_MISC.search(cells[-1])) else "O"
+    return cells
 
 
 def _is_comment(line: str) -> bool:
     """`#` is also a word, as in `# O`."""
-    if not line.startswith("#") or "\t" in line.strip():
+    if not line.startswith("#"):
         return False
-    return bool(_FIELD.match(line)) or not looks_like_tag(line.split()[-1])
+    if "\t" not in line.strip():
+        return bool(_FIELD.match(line)) or not looks_like_tag(line.split()[-1])
+    cells = _cells(line)
+    is_worded = any(" " in cell or cell.startswith(("[", "http")) for cell in cells)
+    return is_worded and not any(map(looks_like_tag, cells))
 
 
 def _sentences(source: Source) -> Iterator[_Sentence]:
     numbered = enumerate(source.text().split("\n"), 1)
+    fields, is_tabbed = dict[str, str](), False
     for blank, block in groupby(numbered, key=lambda item: not item[1].strip()):
-        fields, first_line, lines = {}, 0, list[list[str]]()
+        numbers, lines = list[int](), list[list[str]]()
         for number, line in () if blank else block:
-            if lines or not (_is_comment(line) or line.startswith("-DOCSTART-")):
-                first_line = first_line or number
+            if not lines and (_is_comment(line) or line.startswith("-DOCSTART-")):
+                is_tabbed |= line.startswith("#\t")
+                _note_field(line, fields)
+            elif not (line.count("\t") == _CONLLU_COLUMNS - 1 and _PARTS_OF_A_WORD.match(line)):
+                numbers.append(number)
                 lines.append(_cells(line))
-            elif (field := _FIELD.match(line)) and field[2].strip():
-                fields[field[1].lower()] = field[2].strip()
         if lines:
-            yield _Sentence(fields, first_line, lines)
+            yield _Sentence(fields, numbers, lines, is_tabbed)
+            fields, is_tabbed = {}, False
+
+
+def _note_field(line: str, fields: dict[str, str]) -> None:
+    if (field := _FIELD.match(line)) and field[2].strip():
+        fields[field[1].lower()] = field[2].strip()
 
 
 def _check_columns(sentences: Sequence[_Sentence], name: str) -> None:
     widths = Counter(len(line) for sentence in sentences for line in sentence.lines)
     expected = max(2, widths.most_common(1)[0][0])
-    for sentence in sentences:
-        for number, line in enumerate(sentence.lines, sentence.first_line):
+    for sentence in sentences if widths.keys() != {expected} else ():
+        for number, line in zip(sentence.numbers, sentence.lines, strict=True):
             if len(line) != expected:
                 raise CorpusError(
                     f"{name}:{number}: {len(line)} columns where {expected} are expected; "
@@ -110,13 +145,54 @@ def _check_columns(sentences: Sequence[_Sentence], name: str) -> None:
                 )
 
 
-def _layout(sentences: Sequence[_Sentence]) -> tuple[int, int]:
-    """Words come first, or after their numbers. Tags are the last column that looks like tags."""
-    columns = list(zip(*(line for sentence in sentences for line in sentence.lines), strict=True))
-    word = int(len(columns) > 2 and all(cell.isdigit() for cell in columns[0]))
+def _tag_column(
+    columns: Sequence[tuple[str, ...]], word: int, sentences: Sequence[_Sentence], source: Source
+) -> int:
+    """The one column that marks concepts, or else the last that looks like tags at all."""
+    if chosen := source.tag_column:
+        if not chosen.isdecimal() or not word + 1 < int(chosen) <= len(columns):
+            raise CorpusError(
+                f"{source.name}: no column {chosen} of tags; give its number, up to {len(columns)}"
+            )
+        return int(chosen) - 1
+    counts = {index: Counter(columns[index]) for index in range(word + 1, len(columns))}
     tagged = [
         index
-        for index in range(word + 1, len(columns))
-        if 2 * sum(map(looks_like_tag, columns[index])) > len(columns[index])
+        for index, tags in counts.items()
+        if 2 * sum(n for tag, n in tags.items() if looks_like_tag(tag)) > tags.total()
     ]
-    return word, max(tagged, default=len(columns) - 1)
+    marking = list({columns[i]: i for i in tagged if not is_syntax(counts[i])}.values())
+    if len(marking) < 2 or not source.needs_labels:
+        return max(marking or tagged, default=len(columns) - 1)
+    # GermEval's layout, known by its comments, has entities and then those nested in them.
+    if len(marking) == 2 and word and sentences[0].has_tabbed_comment:
+        inner = sum(n for tag, n in counts[marking[1]].items() if tag.startswith("B-"))
+        logger.warning(
+            "%s: column %d is read; spans cannot overlap, so the nested ones in column %d "
+            "are left out (%d)",
+            source.name,
+            marking[0] + 1,
+            marking[1] + 1,
+            inner,
+        )
+        return marking[0]
+    numbers = " and ".join(str(index + 1) for index in marking)
+    raise CorpusError(
+        f"{source.name}:{sentences[0].numbers[0]}: columns {numbers} each hold tags; choose which "
+        f"column with `slu-port convert {source.name} out.jsonl --tag-column {marking[0] + 1}`"
+    )
+
+
+def _intent_column(sentences: Sequence[_Sentence], candidates: set[int]) -> int | None:
+    """A column that repeats one name on all the lines of each utterance."""
+    if 2 * sum(len(sentence.lines) > 1 for sentence in sentences) < len(sentences):
+        return None
+    for index in sorted(candidates):
+        if all(line[index] == s.lines[0][index] for s in sentences for line in s.lines):
+            names = {sentence.lines[0][index] for sentence in sentences}
+            is_id = len(names) == len(sentences) and all(name[-1].isdigit() for name in names)
+            if not is_id and any(
+                (len(name) > 1 and not name.isupper()) or len(name) > 5 for name in names
+            ):
+                return index
+    return None

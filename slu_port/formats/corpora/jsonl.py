@@ -1,8 +1,7 @@
-"""Our own format: one JSON object a line."""
+"""Our own format: one JSON object a line. Rows with other tools' fields go through `fields`."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
 
 import msgspec
 
@@ -10,46 +9,40 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance, checked
+from slu_port.formats.corpora import fields
 from slu_port.formats.source import Contents, Row, Source
-
-Record = TypeVar("Record")
+from slu_port.formats.tables.records import UNDECODABLE, Object, first_object, record_maker
 
 _SHAPE = '{"text": "to Lyon", "spans": [{"start": 3, "end": 7, "label": "city"}]}'
-_UNDECODABLE = (msgspec.DecodeError, RecursionError)
-_OTHER_NAMES_FOR_SPANS = ("entities", "slots", "labels", "tags", "annotations")
+_OWN = (*Utterance.__struct_fields__, "partition")
+_OnlyOwn = msgspec.defstruct(
+    "_OnlyOwn", [(name, msgspec.Raw, None) for name in _OWN], forbid_unknown_fields=True, gc=False
+)
 
 
-class _Partitioned(Utterance, frozen=True, kw_only=True, gc=False):
+class _Partition(msgspec.Struct, gc=False):
     partition: str | None = None
 
 
 def read(source: Source) -> Contents:
     """Rows are decoded as they are asked for."""
-    if has_partitions(source):
-        records = decode_lines(source, _Partitioned, _SHAPE)
-        return Contents(Row(_plain(row), place, row.partition) for row, place in records)
-    return Contents(Row(row, place) for row, place in decode_lines(source, Utterance, _SHAPE))
+    if not _is_ours(source):
+        return fields.read(source)
+    return Contents(_rows(source, "partition" in first_object(source)))
 
 
-def has_partitions(source: Source) -> bool:
-    """The first row tells, and is also checked for spans that are under another key."""
-    first = first_object(source)
-    for name in _OTHER_NAMES_FOR_SPANS:
-        if isinstance(first.get(name), list) and "spans" not in first:
-            raise CorpusError(f'{source.name}: "{name}" would be ignored; write rows as {_SHAPE}')
-    return "partition" in first
+def can_stream(source: Source) -> bool:
+    """Whether every row of the file is to be read, and most likely as it stands."""
+    return _is_ours(source) and "partition" not in first_object(source)
 
 
 def stream(source: Source) -> Iterator[Utterance]:
     """Checked rows with no work spent on places, for scoring and parsing millions."""
-    decode = msgspec.json.Decoder(Utterance, strict=False).decode
-    for number, line in enumerate(source.lines(), 1):
+    for row, number, _ in _decoded(source):
         try:
-            yield checked(decode(line), "")
+            yield checked(row, "")
         except CorpusError as error:
             raise CorpusError(f"{source.name}:{number}{error}") from None
-        except _UNDECODABLE as error:
-            _refuse(line, f"{source.name}:{number}: {error}", _SHAPE)
 
 
 def fit(utterance: Utterance) -> Utterance:
@@ -62,28 +55,57 @@ def write(corpus: Corpus, path: Path) -> None:
     write_file(path, "".join(utterance.to_json() + "\n" for utterance in corpus))
 
 
-def first_object(source: Source) -> dict[str, Any]:
-    """The JSON object on the first line, or nothing if there is none."""
-    try:
-        return msgspec.json.decode("".join(source.head(1)), type=dict[str, Any])
-    except _UNDECODABLE:
-        return {}
+def _is_ours(source: Source) -> bool:
+    first = first_object(source)
+    is_whole = first.keys() >= {"text", "intent", "spans"} and "split" not in first
+    is_typed = isinstance(first.get("intent") or "", str) and not isinstance(
+        first.get("text"), list
+    )
+    return (is_whole or first.keys() <= set(_OWN)) and is_typed and not source.tag_column
 
 
-def decode_lines(source: Source, kind: type[Record], shape: str) -> Iterator[tuple[Record, str]]:
-    """Each line that is not blank, with its place. `shape` shows a good line in errors."""
-    decode, name = msgspec.json.Decoder(kind, strict=False).decode, source.name
+def _rows(source: Source, partitioned: bool) -> Iterator[Row]:
+    for row, number, line in _decoded(source):
+        place = f"{source.name}:{number}"
+        try:
+            partition = (
+                msgspec.json.decode(line, type=_Partition).partition if partitioned else None
+            )
+        except UNDECODABLE as error:
+            raise CorpusError(f"{place}: {error}; name the partition train, dev or test") from None
+        yield Row(row, place, partition)
+
+
+def _decoded(source: Source) -> Iterator[tuple[Utterance, int, str]]:
+    """A row without an intent or spans is looked at again, in case other fields hold them."""
+    decode = msgspec.json.Decoder(Utterance, strict=False).decode
+    only_own = msgspec.json.Decoder(_OnlyOwn).decode
+    reader, record = fields.Reader(source), record_maker(fields.names_for(source))
     for number, line in enumerate(source.lines(), 1):
         try:
-            yield decode(line), f"{name}:{number}"
-        except _UNDECODABLE as error:
-            _refuse(line, f"{name}:{number}: {error}", shape)
+            row = decode(line)
+            if not (row.intent and row.spans):
+                try:
+                    only_own(line)
+                    is_plain = "]" not in row.text
+                except msgspec.ValidationError:
+                    is_plain = False
+                if not is_plain:
+                    whole = msgspec.json.decode(line, type=Object)
+                    row = reader.utterance(record(whole, f"{source.name}:{number}"))
+        except UNDECODABLE as error:
+            if not line.strip():
+                continue
+            raise CorpusError(
+                f"{source.name}:{number}: {error}; write each line as {_SHAPE}"
+            ) from None
+        yield row, number, line
+    reader.finish()
 
 
-def _refuse(line: str, problem: str, shape: str) -> None:
-    if line.strip():
-        raise CorpusError(f"{problem}; write each line as {shape}") from None
+def has_partitions(source: Source) -> bool:
+    """To be deleted: use `read_records`."""
+    return "partition" in first_object(source)
 
 
-def _plain(row: _Partitioned) -> Utterance:
-    return Utterance(**{name: getattr(row, name) for name in Utterance.__struct_fields__})
+from slu_port.formats.tables.records import decode_lines as decode_lines  # noqa: E402

@@ -1,20 +1,44 @@
-"""Snips NLU's JSON data sets. A slot name is our label, and its entity is kept for writing."""
+"""Snips NLU's data sets. A slot name is our label, and its entity is kept for writing.
 
-from collections.abc import Iterator, Mapping
+Its JSON is read and written. Its YAML, and the JSON of its 2017 benchmark, are only read.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
-from slu_port.core.files import write_file
+from slu_port.core.files import read_bytes, write_file
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.formats.source import Contents, Row, Source
+from slu_port.core.written import is_ours, is_output_folder
+from slu_port.formats.source import Contents, Row, Source, check_size
 from slu_port.formats.values import closed_labels, distinct, implied, stated_synonyms, value_index
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
 
+_YAML_FIELDS = {
+    "intent": {"type", "name", "slots", "utterances"},
+    "entity": {
+        "type",
+        "name",
+        "values",
+        "use_synonyms",
+        "automatically_extensible",
+        "matching_strictness",
+    },
+}
 _BUILT_IN = "snips/"
+_BENCHMARK_FILE = re.compile(r"(train|validate)_(.+?)(_full)?\.json")
+_DOCUMENT_START = re.compile(r"^(?:---|\.\.\.)(?=\s|$)", re.MULTILINE)
+_SLOT = re.compile(r"\[([^\[\]:]++)(?::([^\[\]]++))?\](?:\(([^()]++)\))?")
+_HALF_AN_EMOJI = re.compile(rb"\xed[\xa0-\xaf]")
 
 
 class _Chunk(msgspec.Struct, omit_defaults=True):
@@ -66,18 +90,77 @@ class _Kept(msgspec.Struct):
         return [(label, name) for slots in self.slots.values() for label, name in slots.items()]
 
 
+class _Said(NamedTuple):
+    intent: str
+    chunks: list[_Chunk]
+    place: str
+    partition: str | None = None
+
+
 def read(source: Source) -> Contents:
     """Spans get the values that their entity's list gives them."""
-    text = source.text().encode()
-    dataset = _decoded(text, _Dataset, source.name)
-    kept, rows = _Kept(dataset.entities), []
-    indexes = {name: value_index(entity.synonyms()) for name, entity in dataset.entities.items()}
-    for intent, chunks, place in _examples(dataset, text, source.name):
+    is_folder = source.path.is_dir()
+    files = [source.beside(path) for path in files_in(source.path)] if is_folder else [source]
+    language, entities, examples = None, dict[str, _Entity](), list[_Said]()
+    if (
+        files
+        and files[0].path.suffix.lower() != ".json"
+        and not files[0].head(1)[0].lstrip().startswith("{")
+    ):
+        examples = _yaml_examples([doc for file in files for doc in _documents(file)], entities)
+    else:
+        for file in files:
+            dataset = _dataset(text := json_bytes(file), file.name)
+            language, entities = dataset.language, dataset.entities
+            is_dev = file.path.name.startswith("validate")
+            partition = ("dev" if is_dev else "train") if is_folder else None
+            examples += (_Said(*each, partition) for each in _examples(dataset, text, file.name))
+    kept, rows = _Kept(entities), []
+    indexes = {name: value_index(entity.synonyms()) for name, entity in entities.items()}
+    for intent, chunks, place, partition in examples:
         named = {c.slot_name: c.entity for c in chunks if c.slot_name and c.entity}
         kept.slots.setdefault(intent, {}).update(named)
         segments = [_segment(chunk, indexes) for chunk in chunks]
-        rows.append(Row(Utterance(text="", intent=intent).with_segments(segments), place))
-    return Contents(rows, dataset.language, _resources(kept, rows))
+        rows.append(
+            Row(Utterance(text="", intent=intent).with_segments(segments), place, partition)
+        )
+    return Contents(rows, language, _resources(kept, rows))
+
+
+def files_in(folder: Path) -> list[Path]:
+    """A folder's YAML data set, or its benchmark files. Of two sizes, the full one is taken."""
+    inside = [each for each in folder.glob("[!.]*/") if not is_output_folder(each)]
+    paths = sorted(p for each in (folder, *inside) for p in each.glob("[!.]*.*") if p.is_file())
+    found = [
+        path
+        for path in paths
+        if path.suffix in (".yml", ".yaml") and _holds(path, rb"(?m)^type *: *.?(intent|entity)\b")
+    ]
+    benchmark = {
+        (name[1], name[2]): path
+        for path in paths
+        if (name := _BENCHMARK_FILE.fullmatch(path.name)) and _holds(path, rb'\[\s*\{\s*"data"')
+    }
+    return [path for path in found or benchmark.values() if not is_ours(path)]
+
+
+def is_dataset(top: Mapping[str, object]) -> bool:
+    """Whether a JSON file's keys are those of a data set, or the intents of a benchmark file."""
+    if "intents" in top:
+        return isinstance(top["intents"], dict)
+    firsts = [rows[0] if isinstance(rows, list) and rows else None for rows in top.values()]
+    return bool(firsts) and all(isinstance(first, dict) and "data" in first for first in firsts)
+
+
+def json_bytes(source: Source) -> bytes:
+    """As UTF-8. One of the benchmark's files spells an emoji as the two halves of UTF-16."""
+    if source.path.is_file():
+        check_size(source.path.stat().st_size, source.name)
+        if _HALF_AN_EMOJI.search(data := read_bytes(source.path)):
+            with suppress(UnicodeError):
+                halves = data.decode("utf-8-sig", "surrogatepass")
+                return halves.encode("utf-16", "surrogatepass").decode("utf-16").encode()
+    return source.text().encode()
 
 
 def fit(utterance: Utterance) -> Utterance | None:
@@ -108,6 +191,101 @@ def write(corpus: Corpus, path: Path) -> list[str]:
     }
     write_file(path, msgspec.json.format(msgspec.json.encode(dataset)) + b"\n")
     return [] if corpus.language else ["the language is not known, and Snips needs it; give --lang"]
+
+
+def _holds(path: Path, pattern: bytes) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return re.search(pattern, file.read(4096).removeprefix(b"\xef\xbb\xbf")) is not None
+    return False
+
+
+def _dataset(text: bytes, name: str) -> _Dataset:
+    if "intents" in _decoded(text, dict[str, msgspec.Raw], name):
+        return _decoded(text, _Dataset, name)
+    lists = _decoded(text, dict[str, list[msgspec.Raw]], name)
+    return _Dataset({intent: _Intent(utterances) for intent, utterances in lists.items()})
+
+
+def _documents(file: Source) -> Iterator[tuple[str, str, dict[str, Node]]]:
+    """Each document's type, name and fields."""
+    lines = 0
+    for text in _DOCUMENT_START.split(file.text(MAX_YAML_BYTES)):
+        if fields := top_fields("\n" * lines + text, file.name):
+            kind, name = (fields[key].text() if key in fields else "" for key in ("type", "name"))
+            if not name or fields.keys() - _YAML_FIELDS.get(kind, set()):
+                raise CorpusError(
+                    f"{next(iter(fields.values())).place}: a document needs a name, and `type: "
+                    "intent` with utterances or `type: entity` with values; check the spelling"
+                )
+            yield kind, name, fields
+        lines += text.count("\n")
+
+
+def _yaml_examples(
+    documents: Sequence[tuple[str, str, dict[str, Node]]], entities: dict[str, _Entity]
+) -> list[_Said]:
+    """The entities that the documents define are added to `entities`."""
+    examples: list[_Said] = []
+    for kind, name, fields in documents:
+        if kind == "entity":
+            entities[name] = _yaml_entity(fields)
+            continue
+        slots = [slot.fields() for slot in fields["slots"].items()] if "slots" in fields else []
+        types = {
+            s["name"].text(): s["entity"].text() for s in slots if s.keys() >= {"name", "entity"}
+        }
+        nodes = fields["utterances"].items() if "utterances" in fields else []
+        stated = {s[1]: s[2] for node in nodes for s in _SLOT.finditer(node.text()) if s[2]}
+        examples += [_Said(name, _chunks(node, stated | types), node.place) for node in nodes]
+    _fill_slots(examples, entities)
+    return examples
+
+
+def _yaml_entity(fields: Mapping[str, Node]) -> _Entity:
+    items = fields["values"].items() if "values" in fields else []
+    lists = [[each.text() for each in ([item] if item.is_text else item.items())] for item in items]
+    values = tuple(_Value(ways[0], tuple(ways[1:])) for ways in lists if ways)
+    use_synonyms, is_extensible = (
+        name not in fields or fields[name].text().lower() not in ("false", "no", "off")
+        for name in ("use_synonyms", "automatically_extensible")
+    )
+    strictness = 1.0
+    with suppress(KeyError, ValueError):
+        strictness = float(fields["matching_strictness"].text())
+    return _Entity(values, use_synonyms, is_extensible, strictness)
+
+
+def _chunks(node: Node, types: Mapping[str, str]) -> list[_Chunk]:
+    """Snips writes `[slot:entity](words)`, and the entity and the words may be left out."""
+    pieces = _SLOT.split(node.text().strip())
+    chunks = [_Chunk(pieces[0])]
+    for slot, entity, words, after in zip(*(pieces[n::4] for n in (1, 2, 3, 4)), strict=True):
+        chunks += [_Chunk(words or "", entity or types.get(slot, slot), slot), _Chunk(after)]
+    if any("[" in text for text in pieces[::4]) or any(text[:1] == "(" for text in pieces[4::4]):
+        raise CorpusError(f"{node.place}: broken slot; write it as [slot](words), or [slot]")
+    return chunks
+
+
+def _fill_slots(examples: Iterable[_Said], entities: Mapping[str, _Entity]) -> None:
+    """A slot without words takes its entity's values in turn, or those of other examples."""
+    from slu_port.formats.assistants.samples import slot_values
+
+    slots = [(chunk, said.place) for said in examples for chunk in said.chunks if chunk.entity]
+    listed = [(name, (v.value, *v.synonyms)) for name, each in entities.items() for v in each.data]
+    known = distinct([*listed, *((str(c.entity), [c.text]) for c, _ in slots if c.text)])
+    turns: dict[str, Iterator[int]] = defaultdict(count)
+    for chunk, place in slots:
+        if chunk.text:
+            continue
+        name = str(chunk.entity)
+        if name not in known and not name.startswith(_BUILT_IN):
+            raise CorpusError(
+                f"{place}: no words are known for [{chunk.slot_name}]; write them as "
+                f"[{chunk.slot_name}](words), or name the folder that has the entity {name} too"
+            )
+        # The YAML does not say its language, so built-in types get examples that have none.
+        choices = known.get(name) or slot_values(str(chunk.slot_name), name, None, "und")
+        chunk.text = choices[next(turns[name]) % len(choices)]
 
 
 def _decoded(text: bytes | msgspec.Raw, kind: type[Any], place: str) -> Any:

@@ -13,6 +13,7 @@ from slu_port.core.utterance import Utterance
 _PREFIXED = re.compile(r"(?P<mark>[BIESLU])[-_](?P<label>.+)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>.+)-(?P<mark>[BIESLU])")
 _BARE = re.compile(r"(?P<mark>)(?P<label>.+)")
+_PHRASE = re.compile(r"[BI]-(NP|VP|PP|ADVP|ADJP|SBAR|PRT|CONJP|INTJ|LST|UCP|NC|VC|PC)")
 _UNLABELLED = frozenset({OUTSIDE, "o", "0", "_"})
 _STARTING, _ENDING = ("B", "S", "U"), ("E", "L", "S", "U")
 
@@ -21,6 +22,11 @@ def looks_like_tag(cell: str) -> bool:
     """Whether this is `O`, or a label with a scheme's mark."""
     is_prefixed = cell[:1].isupper() and _PREFIXED.fullmatch(cell)  # unlike `e-mail`
     return cell == OUTSIDE or bool(is_prefixed or _SUFFIXED.fullmatch(cell))
+
+
+def is_syntax(tags: Iterable[str]) -> bool:
+    """Whether these are a chunker's phrases, which CoNLL-2003 has beside its entities."""
+    return all(tag in _UNLABELLED or _PHRASE.fullmatch(tag) for tag in tags)
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,13 @@ class Scheme:
             raise CorpusError(
                 f"{place}: {len(words)} words but {len(tags)} tags; give each word one tag"
             )
+        bio = self._bio(tags, place)
+        if any(not word or word != word.strip() for word in words):
+            words, bio = _without_spaces(words, bio)
         if text is None or not (tokens := _located(words, text)):
             text = " ".join(words)
             tokens = _located(words, text)
-        return Utterance(text=text, spans=to_spans(tokens, self._bio(tags, place)))
+        return Utterance(text=text, spans=to_spans(tokens, bio))
 
     def _bio(self, tags: Sequence[str], place: str) -> list[str]:
         bio, mark = [], ""
@@ -80,6 +89,17 @@ def words_and_tags(utterance: Utterance) -> tuple[list[str], list[str]]:
         for word in re.finditer(r"\S+", text[start:end])
     ]
     return [token.word for token in tokens], to_tags(tokens, utterance.spans)
+
+
+def _without_spaces(words: Sequence[str], bio: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Some tokenizers make a token of white space. A concept that starts on one starts after it."""
+    kept, tags, after_gap = [], [], False
+    for word, tag in zip(words, bio, strict=True):
+        if word.strip():
+            kept.append(word.strip())
+            tags.append(f"B{tag[1:]}" if after_gap and tag != OUTSIDE else tag)
+        after_gap = not word.strip() and (after_gap or tag.startswith("B-"))
+    return kept, tags
 
 
 def _located(words: Sequence[str], text: str) -> list[Token]:

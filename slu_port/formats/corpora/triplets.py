@@ -10,20 +10,28 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import atomic_path
 from slu_port.core.utterance import Utterance
+from slu_port.core.written import is_ours
 from slu_port.formats.corpora.tagged import Scheme, words_and_tags
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
+_INTENT_FILES = ("label", "labels", "label.txt", "intent", "intents", "seq.label")
 _BIO = Scheme.of((), None)
 
 
 def read(source: Source) -> Contents:
     """`label` is optional. Naming `seq.in` or `seq.out` reads their folder."""
     root = source.path if source.path.is_dir() else source.path.parent
-    parts = sorted(path.parent for path in root.glob("*/seq.in"))
-    if (root / "seq.in").exists() or not parts:
+    if (parts := folders(root)) in ([], [root]):
         return Contents(_rows(root, source.null_label, None))
     return Contents(row for part in parts for row in _rows(part, source.null_label, part.name))
+
+
+def folders(root: Path) -> list[Path]:
+    """The folder itself if it has a `seq.in`, or else those inside it that are not our output."""
+    if (root / "seq.in").exists():
+        return [root]
+    return sorted(path.parent for path in root.glob("*/seq.in") if not is_ours(path.parent))
 
 
 def fit(utterance: Utterance) -> Utterance | None:
@@ -50,8 +58,8 @@ def write(corpus: Corpus, path: Path) -> None:
 def _rows(folder: Path, null_label: str | None, partition: str | None) -> Iterator[Row]:
     texts = _lines(folder / "seq.in")
     tags = _parallel_lines(folder / "seq.out", len(texts))
-    has_intents = (folder / "label").exists()
-    intents = _parallel_lines(folder / "label", len(texts)) if has_intents else [""] * len(texts)
+    label = next(filter(Path.is_file, (folder / name for name in _INTENT_FILES)), None)
+    intents = _parallel_lines(label, len(texts)) if label else [""] * len(texts)
     scheme = Scheme.of((tag for line in tags for tag in line.split()), null_label)
     for number, (text, line, intent) in enumerate(zip(texts, tags, intents, strict=True), 1):
         if text or line or intent:

@@ -159,7 +159,7 @@ def _table(path: Path) -> list[TableRow]:
     if path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt") or not path.is_file():
         return []
     try:
-        return read_table(path, ["rewrite"], COLUMNS)
+        return read_table(path, ["rewrite"], COLUMNS, every_sheet=False)
     except NoHeaderError:
         return []
 

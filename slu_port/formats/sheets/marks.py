@@ -1,7 +1,9 @@
 """What reviewers wrote, gathered from a folder's sheets under whatever names they have now."""
 
 import re
+import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,7 +70,7 @@ def read_marks(out: Path, languages: Languages, shown: Shown, faults: Faults) ->
     tables: dict[Path, list[TableRow]] = {}
     for path in edited_tables(out):
         # Any other table may lie here too, and one that cannot be read is not our concern.
-        with (faults if _is_named_review(path) else Faults()).noted():
+        with (faults if _may_hold_work(path) else Faults()).noted():
             tables[path] = _table(path)
     for table in tables.values():
         _note_drafts(table, shown)
@@ -104,13 +106,22 @@ def _is_named_review(path: Path) -> bool:
     return "review" in path.name.lower()
 
 
+def _may_hold_work(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(300).replace(b"\0", b"").lower()
+        return _is_named_review(path) or b"correction" in start or zipfile.is_zipfile(file)
+    return _is_named_review(path)
+
+
 def _table(path: Path) -> list[TableRow]:
     for required in (["correction"], ["source", "verdict"], ["source", "translation"]):
         try:
-            return read_table(path, required, _COLUMNS, {"correction": ["corrections"]})
+            return read_table(
+                path, required, _COLUMNS, {"correction": ["corrections"]}, every_sheet=False
+            )
         except NoHeaderError:
             continue
-    if path.suffix.lower() == ".txt":
+    if path.suffix.lower() == ".txt" or not _is_named_review(path):
         return []
     raise CorpusError(
         f"{path}: no header row names the columns source and correction; put the review "

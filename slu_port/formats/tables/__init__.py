@@ -1,1 +1,1 @@
-"""Tables as people save them: CSV, TSV and xlsx."""
+"""Tables as people save them: CSV, TSV, xlsx, JSON rows and Parquet."""

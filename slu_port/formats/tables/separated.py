@@ -10,7 +10,8 @@ from slu_port.core.errors import CorpusError
 Line = tuple[int, list[str]]
 """A line's number and its trimmed cells, which are not all empty."""
 
-SEPARATORS = "\t,;|"
+SEPARATORS = "\t;|,"
+"""From the one that sentences hold least often."""
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"['\s]*+[=+\-@]")
 
@@ -24,7 +25,8 @@ def separated_lines(text: str, separator: str, name: str) -> list[Line]:
             raise
         records = [(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1)]
     trimmed = ((number, [_unguarded(cell.strip()) for cell in cells]) for number, cells in records)
-    return [(number, cells) for number, cells in trimmed if any(cells)]
+    # Excel takes a first line such as `sep=;` for the name of the separator.
+    return [(n, cells) for n, cells in trimmed if any(cells) and (n, cells[0]) != (1, "sep=")]
 
 
 def separated_bytes(rows: Iterable[Sequence[object]], separator: str) -> bytes:
@@ -46,6 +48,8 @@ def _quoted_records(text: str, separator: str, name: str) -> Iterator[Line]:
     number = 1
     try:
         for cells in reader:
+            if reader.line_num > number and _swallowed_rows(cells, separator):
+                raise csv.Error(f"this quotation mark is only closed on line {reader.line_num}")
             if any(cells):
                 yield number, cells
             number = reader.line_num + 1
@@ -54,6 +58,16 @@ def _quoted_records(text: str, separator: str, name: str) -> Iterator[Line]:
             f'{name}:{number}: {error}; close each quoted cell, and write "" for a quotation '
             "mark inside one"
         ) from None
+
+
+def _swallowed_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell of several lines is whole rows, caught between two stray quotation marks."""
+    if separator == "\t":
+        return any("\t" in cell and "\n" in cell for cell in cells)
+    # In a sentence, unlike between cells, a space follows a comma.
+    cut = re.compile(rf"{re.escape(separator)}(?! )")
+    widths = {len(cut.findall(line)) for line in separator.join(cells).split("\n")}
+    return len(cells) > 1 and min(widths) >= len(cells) - 1
 
 
 def _guarded(cell: object) -> object:

@@ -1,11 +1,14 @@
 """CSV, TSV and xlsx tables: read as people save them, and written so that text stays text."""
 
+import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
@@ -15,30 +18,48 @@ from slu_port.formats.tables.separated import SEPARATORS, Line, separated_bytes,
 
 Aliases = Mapping[str, Sequence[str]]
 """Other names for each column."""
+Required = Sequence[str | tuple[str, ...]]
+"""The columns that a file must have. Of a tuple, any one will do."""
+Value = TypeVar("Value")
 
 TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv")
-_HEADER_WITHIN_ROWS = 30
-_PAIR_NAMES = {
-    "source": ("source", "src", "original"),
-    "translation": ("translation", "target", "tgt", "trg"),
-}
+HEADER_WITHIN_ROWS = 30
+_ASIDE = re.compile(
+    r"read ?me|note|info|instruction|about|legend|summary|change|help|guide|pivot|stat",
+    re.IGNORECASE,
+)
 
 
 class NoHeaderError(CorpusError):
-    """A readable table lacks the columns that were asked for."""
+    """A readable file lacks the columns that were asked for."""
 
 
-@dataclass(frozen=True)
-class TableRow:
-    """A row's trimmed cells by column name, its `file:line`, and its worksheet's name."""
+class TableRow(msgspec.Struct, frozen=True, gc=False):
+    """A row of a table, or a JSON object, with its `file:line` and its worksheet's name."""
 
-    cells: Mapping[str, str]
+    cells: Mapping[str, Any]
+    """The columns that were asked for and that the file has. Only JSON holds more than text."""
     place: str
     sheet: str = ""
+    others: Mapping[str, Any] = {}
+    """The rest of its columns."""
 
     def __getitem__(self, column: str) -> str:
-        """The cell, or an empty string if the table lacks this optional column."""
-        return self.cells.get(column, "")
+        """The cell as trimmed text, which is empty if the table lacks this optional column."""
+        cell = self.cells.get(column)
+        if isinstance(cell, list | dict):
+            raise CorpusError(f"{self.place}: {column} holds several values; give it one text")
+        return "" if cell is None else str(cell).strip()
+
+    def parsed(self, column: str, kind: type[Value]) -> Value | None:
+        """A list or an object, which a table's cell holds as JSON. None if the cell is empty."""
+        cell = self.cells.get(column)
+        try:
+            if isinstance(cell, str):
+                return msgspec.json.decode(cell, type=kind, strict=False) if cell else None
+            return None if cell is None else msgspec.convert(cell, kind, strict=False)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise CorpusError(f"{self.place}: cannot read {column} ({error}); correct it") from None
 
     @property
     def partition(self) -> str | None:
@@ -46,11 +67,14 @@ class TableRow:
         return self["partition"] or (self.sheet if partition_name(self.sheet) in ROLES else None)
 
 
-class _Sheet(NamedTuple):
+class Sheet(NamedTuple):
+    """A worksheet, or a whole text file."""
+
     name: str
     """For messages: the file, and the worksheet if there are several."""
     title: str
     lines: list[Line]
+    separator: str = ""
 
 
 class _Header(NamedTuple):
@@ -61,42 +85,43 @@ class _Header(NamedTuple):
 
 def read_table(
     path: StrPath | Source,
-    required: Sequence[str],
+    required: Required,
     optional: Sequence[str] = (),
     aliases: Aliases | None = None,
+    *,
+    every_sheet: bool = True,
 ) -> list[TableRow]:
     """The rows under the line that names the columns, on every worksheet that has one.
 
-    Titles above the header, empty rows and repeats of the header are skipped.
+    Titles above the header, empty rows and repeats of the header are skipped. A worksheet
+    that looks like data and has no such line is refused, if `every_sheet` should be read.
     """
     source = path if isinstance(path, Source) else Source(path)
-    names = {
-        column: [column, *(aliases or {}).get(column, ())] for column in (*required, *optional)
-    }
-    sheets = _sheets(source, names)
+    names = all_names([*required, *optional], aliases)
+    sheets = read_sheets(source, names)
     headers = [_header(sheet.lines, names, required) for sheet in sheets]
-    if not any(headers):
+    if not (found := next(filter(None, headers), None)):
         raise NoHeaderError(
-            f"{source.name}: no header row names the columns {', '.join(required)}; "
+            f"{source.name}: no header row names the columns {required_names(required)}; "
             "put these names above the data"
         )
-    return [
-        row
-        for sheet, header in zip(sheets, headers, strict=True)
-        if header is not None
-        for row in _body(sheet, header)
-    ]
+    rows: list[TableRow] = []
+    for sheet, header in zip(sheets, headers, strict=True):
+        if header:
+            rows += _body(sheet, header)
+        elif every_sheet and _holds_data(sheet, len(found.columns)):
+            raise CorpusError(
+                f"{sheet.name}: no header row names the columns {required_names(required)}, so "
+                "this worksheet's rows would be lost; give it the others' header, or hide it"
+            )
+    return rows
 
 
 def read_pairs(path: StrPath) -> list[tuple[str, str]]:
-    """Source and translation: the columns of those names, or else the first two."""
-    pairs = []
-    for sheet in _sheets(Source(path), _PAIR_NAMES):
-        if header := _header(sheet.lines, _PAIR_NAMES, list(_PAIR_NAMES)):
-            pairs += [(row["source"], row["translation"]) for row in _body(sheet, header)]
-        else:
-            pairs += [_pair(cells, f"{sheet.name}:{number}") for number, cells in sheet.lines]
-    return pairs
+    """To be deleted: use `pairs.read_pairs`."""
+    from slu_port.formats.tables import pairs
+
+    return pairs.read_pairs(path)
 
 
 def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -113,56 +138,87 @@ def table_bytes(suffix: str, header: Sequence[str], rows: Iterable[Sequence[obje
     return separated_bytes([header, *rows], "," if suffix.lower() == ".csv" else "\t")
 
 
+@lru_cache(maxsize=4096)
 def column_name(cell: str) -> str:
     """The form in which header cells are compared: `Slot Labels` gives `slot_labels`."""
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
 
 
-def _sheets(source: Source, names: Aliases) -> list[_Sheet]:
+def all_names(columns: Required, aliases: Aliases | None) -> Aliases:
+    """Each column's own name, then its aliases."""
+    flat = (column for each in columns for column in _choices(each))
+    return {column: [column, *(aliases or {}).get(column, ())] for column in flat}
+
+
+def has_required(columns: Collection[str], required: Required) -> bool:
+    """Whether there are any columns, and the required ones among them."""
+    return bool(columns) and all(any(c in columns for c in _choices(each)) for each in required)
+
+
+def required_names(required: Required) -> str:
+    """For a message."""
+    return ", ".join(_choices(each)[0] for each in required)
+
+
+def _choices(column: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (column,) if isinstance(column, str) else column
+
+
+def find_columns(header: Iterable[str], names: Aliases) -> dict[str, int]:
+    """Each column's index. Its own name wins over an alias, and an earlier alias over a later."""
+    indexes = {column_name(cell): index for index, cell in reversed(list(enumerate(header)))}
+    return {
+        column: indexes[name]
+        for column, choices in names.items()
+        for name in map(column_name, reversed(choices))
+        if name in indexes
+    }
+
+
+def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
     """A text file is one untitled sheet, cut by the separator that shows the most column names."""
     if source.path.suffix.lower() == ".xlsx":
         from slu_port.formats.tables.xlsx import worksheets
 
         book = worksheets(source.path)
         return [
-            _Sheet(f"{source.name}[{title}]" if len(book) > 1 else source.name, title, lines)
+            Sheet(f"{source.name}[{title}]" if len(book) > 1 else source.name, title, lines)
             for title, lines in book.items()
         ]
-    head = source.head(_HEADER_WITHIN_ROWS)
+    head = source.head(HEADER_WITHIN_ROWS)
 
     def fitness(separator: str) -> tuple[int, bool]:
-        cut = [[cell.strip(' "') for cell in line.split(separator, 200)] for line in head]
-        named = max((len(_columns(cells, names)) for cells in cut), default=0)
-        headerless_csv = not named and source.path.suffix.lower() == ".csv"
-        return named, headerless_csv and all(len(cells) > 1 for cells in cut)
+        cut = [next(csv.reader([line[:10_000]], delimiter=separator)) for line in head]
+        named = max((len(find_columns(cells[:200], names)) for cells in cut), default=0)
+        # Sentences have commas of their own, so only a CSV file's can part cells under no header.
+        may_part = separator != "," or source.path.suffix.lower() == ".csv"
+        parted = 4 * sum(len(cells) > 1 for cells in cut) >= 3 * len(cut)
+        return named, parted and may_part
 
-    lines = separated_lines(source.text(), max(SEPARATORS, key=fitness), source.name)
-    return [_Sheet(source.name, "", lines)]
-
-
-def _columns(header: Sequence[str], names: Aliases) -> dict[str, int]:
-    """Each column's index. Its own name wins over an alias, and an earlier alias over a later."""
-    cells = [column_name(cell) for cell in header]
-    return {
-        column: cells.index(name)
-        for column, choices in names.items()
-        for name in map(column_name, reversed(choices))
-        if name in cells
-    }
+    separator = max(SEPARATORS, key=fitness)
+    lines = separated_lines(source.text(), separator, source.name)
+    return [Sheet(source.name, "", lines, separator)]
 
 
-def _header(lines: list[Line], names: Aliases, required: Sequence[str]) -> _Header | None:
+def _header(lines: list[Line], names: Aliases, required: Required) -> _Header | None:
     """The first of the lines that name the most columns, since a title may name one too."""
-    found = [
-        _Header(*line, _columns(line[1], names)) for line in islice(lines, _HEADER_WITHIN_ROWS)
-    ]
-    complete = [header for header in found if header.columns.keys() >= set(required)]
+    found = [_Header(*line, find_columns(line[1], names)) for line in lines[:HEADER_WITHIN_ROWS]]
+    complete = [h for h in found if has_required(h.columns, required)]
     return max(complete, key=lambda header: len(header.columns), default=None)
 
 
-def _body(sheet: _Sheet, header: _Header) -> Iterator[TableRow]:
+def _holds_data(sheet: Sheet, n_columns: int) -> bool:
+    """Notes have one cell on a line, and summaries have numbers."""
+    worded = [sum(any(map(str.isalpha, cell)) for cell in cells) for _, cells in sheet.lines]
+    has_markup = any("](" in cell for _, cells in sheet.lines for cell in cells)
+    is_tabular = 2 * sum(count >= min(n_columns, 2) for count in worded) > max(len(worded), 2)
+    return (is_tabular or has_markup) and not _ASIDE.search(sheet.title)
+
+
+def _body(sheet: Sheet, header: _Header) -> Iterator[TableRow]:
     _check_unique(header, sheet.name)
-    width = len(header.cells)
+    width, asked = len(header.cells), set(header.columns.values())
+    names = dict(enumerate(header.cells))
     for number, cells in sheet.lines:
         if number <= header.number or (cells == header.cells and width > 1):
             continue
@@ -174,22 +230,16 @@ def _body(sheet: _Sheet, header: _Header) -> Iterator[TableRow]:
             )
         row = {name: cells[i] if i < len(cells) else "" for name, i in header.columns.items()}
         if any(row.values()):
-            yield TableRow(row, place, sheet.title)
+            others = {
+                names.get(i) or f"column {i + 1}": cell
+                for i, cell in enumerate(cells)
+                if cell and i not in asked
+            }
+            yield TableRow(row, place, sheet.title, others)
 
 
 def _check_unique(header: _Header, name: str) -> None:
-    cells = [column_name(cell) for cell in header.cells]
+    counts = Counter(map(column_name, header.cells))
     for index in header.columns.values():
-        if cells.count(cells[index]) > 1:
-            raise CorpusError(
-                f"{name}:{header.number}: two columns are named {cells[index]}; rename one"
-            )
-
-
-def _pair(cells: list[str], place: str) -> tuple[str, str]:
-    if len(cells) < 2:
-        raise CorpusError(
-            f"{place}: one column; write the source, a tab, then its translation, or put "
-            "a header with the names source and translation above the data"
-        )
-    return cells[0], cells[1]
+        if counts[column := column_name(header.cells[index])] > 1:
+            raise CorpusError(f"{name}:{header.number}: two columns are named {column}; rename one")

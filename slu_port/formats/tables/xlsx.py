@@ -19,12 +19,13 @@ MAX_UNPACKED_BYTES = 100_000_000
 MAX_COLUMNS = 100
 _MAX_ROWS = 1_048_576  # Excel's own limit
 _WIDEST, _TO_TYPE_IN = 50, 40
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})""")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 def worksheets(path: Path) -> dict[str, list[Line]]:
     """The lines of each visible sheet, by its name."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     if path.is_file():
         check_size(path.stat().st_size, str(path), MAX_UNPACKED_BYTES)
@@ -32,9 +33,14 @@ def worksheets(path: Path) -> dict[str, list[Line]]:
     try:
         _check_archive(zipfile.ZipFile(data), path)
         with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(data, read_only=True, data_only=True, keep_links=False)
-            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: list(_lines(sheet)) for sheet in sheets}
+            reader = ExcelReader(data, read_only=True, data_only=True, keep_links=False)
+            reader.read()
+            parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+            return {
+                sheet.title: _unmerged(list(_lines(sheet)), reader.archive.read(parts[sheet.title]))
+                for sheet in reader.wb.worksheets
+                if sheet.sheet_state == "visible"
+            }
     except CorpusError:
         raise
     except Exception as error:  # damaged archives and XML surface as a dozen unrelated types
@@ -92,6 +98,27 @@ def _lines(sheet: Any) -> Iterator[Line]:
             cells = ["" if value is None else _text(value) for value in values]
             if filled := list(compress(range(MAX_COLUMNS), cells)):
                 yield number, cells[: filled[-1] + 1]
+
+
+def _unmerged(lines: list[Line], xml: bytes) -> list[Line]:
+    """Give every row of a merged cell its text. Reading row by row, openpyxl sees no merges."""
+    from openpyxl.utils import column_index_from_string
+
+    starting: dict[int, dict[int, int]] = {}
+    for letters, first, last in _MERGED.findall(xml):
+        starting.setdefault(int(first), {})[column_index_from_string(letters.decode()) - 1] = int(
+            last
+        )
+    merges: dict[int, tuple[int, str]] = {}
+    for number, cells in lines if starting else ():
+        for column, (last, text) in merges.items():
+            if number <= last:
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
+        for column, last in starting.get(number, {}).items():
+            if column < len(cells):
+                merges[column] = last, cells[column]
+    return lines
 
 
 def _text(value: object) -> str:

@@ -1,0 +1,105 @@
+"""What lies beside a Hugging Face data set's rows: its other splits, and the names of its tags."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import read_text
+from slu_port.core.written import is_ours, is_output_folder
+from slu_port.formats.partitions import ROLES, partition_name
+from slu_port.formats.tables.records import RECORD_SUFFIXES, UNDECODABLE, parquet_card
+from slu_port.formats.tables.table import column_name
+from slu_port.formats.yaml_nodes import Node, top_fields
+
+_NAME_FILES = ("labels.txt", "tags.txt", "label.json", "labels.json", "config.json")
+
+
+def split_files(folder: Path) -> dict[Path, str]:
+    """The files, here or under `data/`, that are named for a partition and are not our output."""
+    folders = [folder] + [folder / "data"] * (not is_output_folder(folder / "data"))
+    return {
+        path: names[0]
+        for path in sorted(path for each in folders for path in each.glob("[!.~]*"))
+        if path.suffix.lower() in RECORD_SUFFIXES and path.is_file() and not is_ours(path)
+        if (names := [n for n in map(partition_name, re.split(r"[\W_]", path.stem)) if n in ROLES])
+    }
+
+
+def class_names(path: Path) -> dict[str, list[str]]:
+    """The names of each column's numbers. Those under `*` are for whichever column holds tags."""
+    names: dict[str, list[str]] = {}
+    for features in _features(path):
+        for column, feature in features.items():
+            if found := _names_in(feature):
+                names.setdefault(column_name(str(column)), found)
+    listed = (path.with_name(name) for name in _NAME_FILES if path.with_name(name).is_file())
+    return names | next(({"*": found} for found in map(_listed_names, listed) if found), {})
+
+
+def _features(path: Path) -> Iterator[dict[str, Any]]:
+    """From the file itself, then from the data set's description and its card."""
+    cards = [parquet_card(path)] if path.suffix.lower() == ".parquet" else []
+    folders = path.absolute().parents[:2]
+    cards += [read_text(f).encode() for each in folders for f in each.glob("dataset_info*.json")]
+    for card in cards:
+        with suppress(*UNDECODABLE):
+            yield from _only(list(_under("features", msgspec.json.decode(card))))
+    for readme in (each / "README.md" for each in folders if (each / "README.md").is_file()):
+        with suppress(CorpusError, KeyError, TypeError):
+            if front := re.match(r"---\n(.*?)\n---", read_text(readme), re.DOTALL):
+                info = _plain(top_fields(front[1], str(readme))["dataset_info"])
+                configs = _under("features", info)
+                yield from _only([{item["name"]: item for item in config} for config in configs])
+
+
+def _only(configs: list[Any]) -> list[dict[str, Any]]:
+    """Where a data set's configurations number their tags differently, none can be trusted."""
+    return configs[:1] if all(isinstance(c, dict) and c == configs[0] for c in configs) else []
+
+
+def _under(key: str, value: Any) -> Iterator[Any]:
+    """The values of a key, at any depth."""
+    if isinstance(value, dict) and key in value:
+        yield value[key]
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _under(key, inner)
+
+
+def _plain(node: Node) -> Any:
+    if node.is_text:
+        return node.text()
+    try:
+        return [_plain(item) for item in node.items()]
+    except CorpusError:
+        return {name: _plain(value) for name, value in node.fields().items()}
+
+
+def _names_in(feature: Any) -> list[str]:
+    return _in_order(next(_under("names", feature), None))
+
+
+def _listed_names(path: Path) -> list[str]:
+    text = read_text(path)
+    if path.suffix == ".txt":
+        return [line.strip() for line in text.strip().split("\n")]
+    try:
+        value = msgspec.json.decode(text)
+    except UNDECODABLE:
+        return []
+    return _in_order(next(_under("id2label", value), value))
+
+
+def _in_order(names: Any) -> list[str]:
+    """A list of names, or a mapping from number to name or from name to number."""
+    if not isinstance(names, dict):
+        return list(map(str, names)) if isinstance(names, list) else []
+    for numbered in ({str(k): v for k, v in names.items()}, {str(v): k for k, v in names.items()}):
+        if numbered.keys() == set(map(str, range(len(names)))):
+            return [str(numbered[str(number)]) for number in range(len(names))]
+    return []
