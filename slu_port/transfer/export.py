@@ -6,7 +6,7 @@ from pathlib import Path
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, OutputError, SettingsError
 from slu_port.core.files import StrPath
-from slu_port.formats.tables.table import read_pairs
+from slu_port.formats.tables.pairs import read_pairs
 from slu_port.transfer.resources import resource_texts
 from slu_port.transfer.segments import segment_texts
 from slu_port.transfer.settings import TransferSettings

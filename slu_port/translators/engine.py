@@ -43,16 +43,20 @@ class Engine(ABC):
         """This engine, or a copy that knows the brief if it has a use for one."""
         return self
 
+    def size(self, sentence: Marked) -> int:
+        """The characters that a sentence takes up in a batch."""
+        return len(sentence.text)
+
     def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
         """All that the cache lacks, cut into the batches that `translate` is given."""
         batches: list[list[Marked]] = []
         characters = 0
         for sentence in sentences:
-            characters += len(sentence.text)
+            characters += self.size(sentence)
             full = characters > self.batch_characters
             if not batches or full or len(batches[-1]) == self.batch_size:
                 batches.append([])
-                characters = len(sentence.text)
+                characters = self.size(sentence)
             batches[-1].append(sentence)
         return list(batches)
 

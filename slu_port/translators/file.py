@@ -9,7 +9,8 @@ from pathlib import Path
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.core.files import StrPath
-from slu_port.formats.tables.table import read_pairs, write_table
+from slu_port.formats.tables.pairs import read_pairs
+from slu_port.formats.tables.table import write_table
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.marks import plain
@@ -35,7 +36,8 @@ class TranslationFile(Engine):
     name_words = 7  # whoever wrote the file left a title as it is on purpose
 
     def __init__(self, path: str, source: str, target: str) -> None:
-        rows = read_pairs(Path(path).expanduser())  # a shell leaves the ~ in file:~/x alone
+        # A shell leaves the ~ in file:~/x alone.
+        rows = read_pairs(Path(path).expanduser(), (source, target))
         pairs = [(_one_line(text), answer) for text, answer in rows if answer]
         self._entries = dict(reversed(pairs))
         self.name = f"file:{path}"

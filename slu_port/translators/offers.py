@@ -19,7 +19,12 @@ from slu_port.translators.hf.engine import LIBRARIES
 
 MAX_DEFAULTS = 5
 NEEDS_HF_EXTRA = "the hf extra"
-_SERVICE_KEYS = {"deepl": "DEEPL_API_KEY", "microsoft": "MICROSOFT_API_KEY"}
+_SERVICE_KEYS = {
+    "deepl": "DEEPL_API_KEY",
+    "google-cloud": "GOOGLE_CLOUD_API_KEY",
+    "microsoft": "MICROSOFT_API_KEY",
+    "mymemory": None,
+}
 
 
 class Offer(msgspec.Struct, frozen=True):
@@ -73,9 +78,14 @@ def _apertium(source: str, target: str) -> Iterator[Offer]:
 
 
 def _services() -> Iterator[Offer]:
-    for service in ("deepl", "google", "microsoft", "mymemory"):
-        key = _SERVICE_KEYS.get(service)
+    for service, key in _SERVICE_KEYS.items():
         needs = f"a key in {key}" if key and not os.environ.get(key) else None
         yield Offer(service, "its terms of service", needs, online=True)
     yield Offer("libre:URL", "its server's terms", "a LibreTranslate server", online=True)
     yield Offer("llm:MODEL@URL", "its model's terms", "an OpenAI-compatible server", online=True)
+    yield Offer(
+        "google",
+        "its terms of service",
+        "a page that now often refuses programs; use google-cloud",
+        online=True,
+    )

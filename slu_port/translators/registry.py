@@ -12,7 +12,7 @@ from slu_port.translators.custom import Custom
 from slu_port.translators.protocol import Translator
 from slu_port.translators.route import Hop, Route, join_hops
 from slu_port.translators.shield import Shield, Shielded, shielded
-from slu_port.translators.specs import ENGINES, Leg, parse_spec
+from slu_port.translators.specs import ENGINES, Leg, each_phrasing, parse_spec
 
 
 def open_translator(spec: object, source: str, target: str) -> Translator:
@@ -29,7 +29,8 @@ def open_translators(specs: Sequence[object] | None, source: str, target: str) -
         raise TypeError("give a list of translators; write [spec]")
     seen: Counter[str] = Counter()
     translators: list[Translator] = []
-    for spec in specs or default_specs(source, target):
+    named = specs or default_specs(source, target)
+    for spec in (it for s in named for it in (each_phrasing(s) if isinstance(s, str) else [s])):
         opened = _open(spec, source, target)
         seen[opened.name] += 1
         if (count := seen[opened.name]) > 1:
@@ -60,7 +61,9 @@ def _open(spec: object, source: str, target: str) -> Shielded:
         _check_pair(spec.inner, source, target)
         return spec
     if isinstance(spec, str):
-        route = join_hops(spec.strip(), list(map(_open_leg, parse_spec(spec, source, target))))
+        route = join_hops(
+            each_phrasing(spec)[0].strip(), list(map(_open_leg, parse_spec(spec, source, target)))
+        )
     else:
         hop = Hop(Custom(spec), language_tag(source), language_tag(target))
         route = join_hops(hop.engine.name, [hop])

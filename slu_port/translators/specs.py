@@ -15,20 +15,22 @@ ENGINES = {
     "file": "slu_port.translators.file:TranslationFile",
     "hf": "slu_port.translators.hf.engine:NeuralModel",
     "llm": "slu_port.translators.online.llm:ChatModel",
-    "libre": "slu_port.translators.online.deep:Libre",
-    "deepl": "slu_port.translators.online.deepl:DeepL",
+    "libre": "slu_port.translators.online.apis:Libre",
+    "deepl": "slu_port.translators.online.apis:DeepL",
     "google": "slu_port.translators.online.deep:Google",
-    "microsoft": "slu_port.translators.online.deep:Microsoft",
+    "google-cloud": "slu_port.translators.online.apis:GoogleCloud",
+    "microsoft": "slu_port.translators.online.apis:Microsoft",
     "mymemory": "slu_port.translators.online.deep:MyMemory",
 }
 """Each is imported when asked for, and made from the SPEC's argument and the two languages."""
 
 _FORMS = (
     "apertium:MODE, file:PATH, hf:MODEL, llm:MODEL@URL, libre:URL, "
-    "deepl, google, microsoft or mymemory"
+    "deepl, google-cloud, google, microsoft or mymemory"
 )
 _LANGUAGE = r"[a-z]{2,3}(?:-[A-Z0-9][A-Za-z0-9]+)*"
 _JOINT = re.compile(rf"\+(?:({_LANGUAGE})\+)?(?=(?:{'|'.join(ENGINES)})(?:[:+]|$))")
+_PHRASINGS = re.compile(r",phrasings=(\d{1,3})(?=\+|$)")
 
 
 class Leg(NamedTuple):
@@ -40,9 +42,17 @@ class Leg(NamedTuple):
     target: str
 
 
+def each_phrasing(spec: str) -> list[str]:
+    """`llm:MODEL@URL,phrasings=3` stands for three translators. The first is the plain one."""
+    if "llm:" not in spec or (match := _PHRASINGS.search(spec := spec.strip())) is None:
+        return [spec]
+    others = [f",phrasing={number}" for number in range(2, int(match[1]) + 1)]
+    return [spec[: match.start()] + which + spec[match.end() :] for which in ("", *others)]
+
+
 def parse_spec(spec: str, source: str, target: str) -> list[Leg]:
     """The legs from `source` to `target`. Each Apertium mode is a leg of its own."""
-    parts = _JOINT.split(spec.strip())
+    parts = _JOINT.split(each_phrasing(spec)[0].strip())
     steps = [_kind_and_argument(part) for part in parts[::2]]
     pivots = [
         language_tag(named) if named else _implied_pivot(*neighbours)
@@ -67,7 +77,7 @@ def _implied_pivot(before: tuple[str, str], after: tuple[str, str]) -> str:
         return mode_languages(after[1].split("+")[0])[0]
     raise SettingsError(
         f"a pivot from {before[0]} to {after[0]} needs the language between them; "
-        "name it, as in deepl+en+google"
+        "name it, as in deepl+en+microsoft"
     )
 
 
@@ -78,9 +88,10 @@ def _legs(leg: Leg) -> Iterator[Leg]:
     reached = leg.source
     for mode in leg.argument.split("+"):
         start, end = mode_languages(mode)
-        _check_same(leg, reached, start)
+        # Apertium's one Serbo-Croatian is also Bosnian and Croatian.
+        _check_same(leg, reached, "hbs" if mode.startswith("hbs") else start)
         yield Leg(leg.kind, mode, start, end)
-        reached = end
+        reached = "hbs" if "-hbs" in mode else end
     _check_same(leg, leg.target, reached)
 
 

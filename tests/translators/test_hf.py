@@ -151,5 +151,10 @@ def test_t5_translates_transcripts_and_only_the_pairs_that_it_learned():
     texts = ["turn the lights off please", "two nights", "204", "Where is the hotel?"]
     expected = ["schalten sie bitte die lichter aus", "zwei nächte", "204", "Wo ist das Hotel?"]
     assert german.translate(texts) == expected
+    texts = ["No. Cancel that. I want a room for two nights.", "my name is Íñigo Muñoz"]
+    several, name = german.translate(texts)
+    assert several.startswith("Nein.")
+    assert several.endswith("zwei Nächte.")
+    assert name.endswith("ist Íñigo Muñoz")
     with pytest.raises(TranslatorError, match="en to de, en to fr, en to ro, not en to es"):
         open_translator("hf:google-t5/t5-small", "en", "es").translate(["two nights"])

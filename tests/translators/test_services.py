@@ -3,6 +3,7 @@
 import html
 import logging
 import threading
+import time
 import traceback
 
 import deepl
@@ -12,9 +13,10 @@ from hypothesis import strategies as st
 
 from slu_port.core.cache import cache_folder
 from slu_port.core.errors import TranslatorError
+from slu_port.translators.offers import list_translators
 from slu_port.translators.online import transport
 from slu_port.translators.online.tags import from_tagged, to_tagged
-from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators.protocol import Mark, Marked, MarkingTranslator
 from slu_port.translators.registry import open_translator
 
 KEY = "s3cr3t/key+1"
@@ -42,6 +44,10 @@ def libre(call):
     return {"translatedText": spanish(call.form["q"])}
 
 
+def google_cloud(call):
+    return {"data": {"translations": [{"translatedText": spanish(q)} for q in call.json["q"]]}}
+
+
 def deepl_api(call):
     extra = {"detected_source_language": "EN", "billed_characters": 1}
     return {"translations": [{"text": spanish(text), **extra} for text in call.json["text"]]}
@@ -49,6 +55,7 @@ def deepl_api(call):
 
 SERVICES = {
     "google": google,
+    "google-cloud": google_cloud,
     "mymemory": mymemory,
     "microsoft": microsoft,
     "libre": libre,
@@ -58,7 +65,7 @@ SERVICES = {
 
 @pytest.fixture
 def connect(serve, monkeypatch):
-    for variable in (*KEY_VARIABLES, "MYMEMORY_EMAIL"):
+    for variable in (*KEY_VARIABLES, "GOOGLE_CLOUD_API_KEY", "MYMEMORY_EMAIL"):
         monkeypatch.setenv(variable, KEY)
     monkeypatch.setattr(deepl.http_client, "max_network_retries", 0)
 
@@ -100,16 +107,82 @@ def test_each_service_gets_its_own_language_codes(connect, kind, source, target,
     assert sent(calls[0]) == codes
 
 
-@pytest.mark.parametrize("kind", ["microsoft", "deepl"])
-def test_marks_travel_as_tags_and_the_key_as_a_header(connect, kind):
+@pytest.mark.parametrize(
+    ("kind", "form", "forms"),
+    [
+        ("microsoft", lambda call: call.query["textType"], ["plain", "html"]),
+        ("deepl", lambda call: call.json.get("tag_handling"), [None, "xml"]),
+        ("google-cloud", lambda call: call.json["format"], ["text", "html"]),
+    ],
+)
+def test_only_marked_texts_travel_as_markup_and_the_key_as_a_header(connect, kind, form, forms):
     translator, calls = connect(kind)
-    answers = translator.translate_marked([Marked("fly to R&B", (Mark(7, 10, 0),))])
-    assert answers == [Marked("fly a R&B", (Mark(6, 9, 0),))]
+    answers = translator.translate_marked(
+        [Marked("fly to r&b", (Mark(7, 10, 0),)), Marked("to r&b", ())]
+    )
+    assert answers == [Marked("fly a r&b", (Mark(6, 9, 0),)), Marked("a r&b", ())]
+    assert list(map(form, calls)) == forms
     assert any(KEY in value for value in calls[0].headers.values())
-    assert calls[0].query.get("textType") == "html" or calls[0].json["tag_handling"] == "xml"
+    assert "s3cr3t" not in str(calls[0].query)
 
 
-@pytest.mark.parametrize("kind", ["mymemory", "microsoft", "libre", "deepl", "llm"])
+@pytest.mark.parametrize("pair", [("en", "ta"), ("he", "en"), ("en", "es-MX")])
+def test_deepl_carries_no_marks_where_it_handles_no_tags(connect, pair):
+    assert not isinstance(connect("deepl", None, *pair)[0], MarkingTranslator)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes"), [("microsoft", [100, 1000]), ("google-cloud", [76, 128])]
+)
+def test_a_request_holds_as_many_texts_as_the_service_takes(connect, kind, sizes):
+    translator, calls = connect(kind)
+    translator.translate([f"to {number}" for number in range(1_100)])
+    bodies = [call.json["q"] if kind == "google-cloud" else call.json for call in calls]
+    assert sorted(set(map(len, bodies))) == sizes
+
+
+def test_microsofts_refusal_of_a_key_names_the_region(connect, monkeypatch):
+    def answer(call):
+        return microsoft(call) if call.headers["Ocp-Apim-Subscription-Region"] else (401, "")
+
+    translator, _ = connect("microsoft", answer)
+    with pytest.raises(TranslatorError, match="MICROSOFT_REGION"):
+        translator.translate(["to"])
+    monkeypatch.setenv("MICROSOFT_REGION", "westeurope")
+    assert translator.translate(["to"]) == ["a"]
+
+
+@pytest.mark.parametrize("reply", [(404, ""), (429, ""), "<html>Are you a robot?</html>"])
+def test_googles_page_is_not_offered_as_ready_and_its_refusal_names_the_alternatives(
+    connect, reply
+):
+    assert next(o for o in list_translators("en", "es") if o.spec == "google").needs
+    with pytest.raises(TranslatorError, match="google-cloud, deepl or microsoft"):
+        connect("google", lambda call: reply)[0].translate(["to"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "refusal"),
+    [("microsoft", (429, "")), ("google-cloud", (403, "User Rate Limit Exceeded"))],
+)
+def test_retries_outlast_a_limit_per_minute(connect, monkeypatch, kind, refusal):
+    waits = []
+    translator, _ = connect(kind, lambda c: refusal if sum(waits) < 90 else SERVICES[kind](c))
+    monkeypatch.setattr(transport, "FIRST_WAIT_SECONDS", 1.0)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    assert translator.translate(["to"]) == ["a"]
+
+
+def test_a_stalled_client_of_deep_translator_is_left_behind(connect, monkeypatch):
+    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(transport, "ATTEMPTS", 1)
+    over = threading.Event()
+    with pytest.raises(TranslatorError, match="Timeout"):
+        connect("mymemory", lambda call: str(over.wait()))[0].translate(["to"])
+    over.set()
+
+
+@pytest.mark.parametrize("kind", ["microsoft", "libre", "deepl", "google-cloud", "llm"])
 @pytest.mark.parametrize("status", [403, 500])
 def test_a_key_that_the_server_repeats_reaches_no_message(connect, serve, kind, status, caplog):
     caplog.set_level(logging.INFO)
@@ -168,7 +241,7 @@ def test_a_429_and_a_stall_are_retried_and_a_rerun_asks_only_for_what_is_missing
 
 
 def test_a_wait_of_hours_is_not_waited_for(connect):
-    translator, calls = connect("google", lambda call: (429, "", ("Retry-After", 7200)))
+    translator, calls = connect("libre", lambda call: (429, "", ("Retry-After", 7200)))
     with pytest.raises(TranslatorError, match="quota"):
         translator.translate(["to"])
     assert len(calls) == 1
@@ -180,6 +253,12 @@ def test_a_quota_notice_is_an_error_and_is_never_cached(connect):
     with pytest.raises(TranslatorError, match="quota"):
         translator.translate(["to"])
     assert translator.translate(["to"]) == ["a"]
+
+
+def test_mymemorys_other_notices_are_no_translations_either(connect):
+    translator, _ = connect("mymemory", lambda c: mymemory(c, "INVALID EMAIL PROVIDED", 403))
+    with pytest.raises(TranslatorError, match="INVALID EMAIL"):
+        translator.translate(["to"])
 
 
 def test_an_empty_or_untranslated_answer_is_asked_for_again_next_time(connect):
@@ -199,7 +278,7 @@ def test_a_text_over_the_limit_goes_in_parts(connect):
 @pytest.mark.parametrize("kind", SERVICES)
 def test_a_page_that_is_not_the_service_is_one_message(connect, kind):
     translator, _ = connect(kind, lambda call: "<html>Welcome to the hotel network</html>")
-    with pytest.raises(TranslatorError, match="check the address"):
+    with pytest.raises(TranslatorError, match="does not hold a translation"):
         translator.translate(["to"])
 
 

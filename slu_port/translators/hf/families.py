@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from langcodes import tag_is_valid
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.languages import base_language
@@ -61,30 +62,39 @@ def _t5(request: Request) -> Prompt:
 
 
 def _marian(request: Request) -> Prompt:
-    own = request.tokenizer.source_lang, request.tokenizer.target_lang
-    for theirs, ours in zip(own, (request.source, request.target), strict=True):
-        # Longer codes may name a whole family of languages.
-        if theirs and len(theirs) == 2 and not same_language(theirs, ours):
-            raise _wrong_pair(request, f"{own[0]} to {own[1]}")
     targets = _language_tokens(request, _MARIAN_TARGET)
-    return Prompt(source_tokens=(_token(request, request.target, targets),) if targets else ())
+    source, target = request.tokenizer.source_lang, request.tokenizer.target_lang
+    if not _may_be(source, request.source) or not (targets or _may_be(target, request.target)):
+        raise _wrong_pair(request, f"{source} to {target}")
+    if not targets:
+        return Prompt()
+    return Prompt(source_tokens=(targets[listed_code(request.target, targets, request.name)],))
+
+
+def _may_be(own: str | None, tag: str) -> bool:
+    """Marian names one language, several joined by `+`, or a family such as `roa` or `ROMANCE`."""
+    from babel import Locale
+
+    languages = Locale("en").languages.keys() - {"mul", "und"}
+    return any(
+        not tag_is_valid(code) or base_language(code) not in languages or same_language(code, tag)
+        for code in (own or "mul").split("+")
+    )
 
 
 def _m2m100(request: Request) -> Prompt:
     tokens = _language_tokens(request, _NLLB_LANGUAGE) or {
         code: f"__{code}__" for code in getattr(request.tokenizer, "lang_code_to_id", ())
     }
-    source, target = (_token(request, tag, tokens) for tag in (request.source, request.target))
-    return Prompt(source_tokens=(source,), target_tokens=(target,))
+    codes = [f"{code}=nso" if code == "ns" else code for code in tokens]
+    source = listed_code(request.source, codes, request.name, any_script=True)
+    target = listed_code(request.target, codes, request.name)
+    return Prompt(source_tokens=(tokens[source],), target_tokens=(tokens[target],))
 
 
 def _language_tokens(request: Request, pattern: re.Pattern[str]) -> dict[str, str]:
     matches = filter(None, map(pattern.fullmatch, sorted(request.tokenizer.get_vocab())))
     return {match[1]: match[0] for match in matches}
-
-
-def _token(request: Request, tag: str, tokens: dict[str, str]) -> str:
-    return tokens[listed_code(tag, tokens, request.name)]
 
 
 def _wrong_pair(request: Request, pairs: str) -> TranslatorError:

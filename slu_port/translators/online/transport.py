@@ -1,79 +1,91 @@
-"""HTTP with a timeout and bounded back-off."""
+"""Requests with a timeout, and a back-off that outlasts a limit per minute."""
 
 import logging
+from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
 import stamina
 
-from slu_port.translators.online.service import Service
+Result = TypeVar("Result")
 
 TIMEOUT_SECONDS = 30.0
-ATTEMPTS = 5
+ATTEMPTS = 8
+"""For a server that is busy. The waits between them add up to two minutes."""
+ATTEMPTS_UNANSWERED = 4
 FIRST_WAIT_SECONDS = 1.0
-_LONGEST_WAIT_SECONDS = 60.0
+_LONGEST_WAIT_SECONDS, _LONGEST_ASKED_WAIT_SECONDS = 60.0, 180.0
 
 _log = logging.getLogger(__name__)
 logging.getLogger("stamina").addHandler(logging.NullHandler())  # we word retries ourselves
-# httpx logs each address, and some services want the text and the key in it.
-_sending = ContextVar("sending", default=False)
-logging.getLogger("httpx").addFilter(lambda record: not _sending.get())
+# These log each address, and some services want the text and the key in it.
+sending = ContextVar("sending", default=False)
+for _name in ("httpx", "urllib3.connectionpool"):
+    logging.getLogger(_name).addFilter(lambda record: not sending.get())
 
 
-class _RefusalError(Exception):
-    """Carries a failed attempt to stamina, which logs it: so its text holds nothing."""
+class RefusalError(Exception):
+    """One failed attempt. stamina logs it, so its own text holds nothing but the status."""
 
     def __init__(self, status: int | None, said: str, retry_after: str = "") -> None:
         super().__init__(status)
         self.status, self.said, self.retry_after = status, said, retry_after
 
+    @property
+    def is_rate_limit(self) -> bool:
+        """Google Cloud reports its limit per minute with a 403."""
+        in_words = "ratelimitexceeded" in self.said.lower().replace(" ", "")
+        return self.status == 429 or (self.status == 403 and in_words)
 
-def send(
-    service: Service, method: str, url: str, *, patience: float = 1, **request: Any
-) -> httpx.Response:
-    """A successful response, or a `TranslatorError`. `patience` multiplies the timeout."""
+
+def patiently(name: str, ask: Callable[[], Result], most_attempts: int | None = None) -> Result:
+    """What `ask` gives, tried again after a `RefusalError` that may pass. The last is raised."""
+    attempts, made = min(most_attempts or ATTEMPTS, ATTEMPTS), 0
+
+    def back_off(error: BaseException) -> bool | float:
+        """Whether to try again, or after how many seconds if the server said."""
+        if not isinstance(error, RefusalError) or "insufficient_quota" in error.said:
+            return False
+        if error.status is None:
+            return made < ATTEMPTS_UNANSWERED
+        if not (error.is_rate_limit or error.status == 408 or error.status >= 500):
+            return False
+        with suppress(ValueError):
+            wait = float(error.retry_after)
+            return 0 <= wait <= _LONGEST_ASKED_WAIT_SECONDS and wait + 0.01
+        return True
+
     wait = FIRST_WAIT_SECONDS
-    attempts = stamina.retry_context(
-        _back_off, ATTEMPTS, None, wait, _LONGEST_WAIT_SECONDS, wait_jitter=wait
-    )
-    try:
-        for attempt in attempts:
-            with attempt:
-                if attempt.num > 1:
-                    _log.info(
-                        "%s: no answer yet; try %d of %d", service.name, attempt.num, ATTEMPTS
-                    )
-                response = _send_once(method, url, timeout=TIMEOUT_SECONDS * patience, **request)
-    except _RefusalError as refusal:
-        raise service.failure(refusal.status, refusal.said) from None
-    return response
+    for attempt in stamina.retry_context(
+        back_off, attempts, None, wait, _LONGEST_WAIT_SECONDS, wait_jitter=wait
+    ):
+        with attempt:
+            if (made := attempt.num) > 1:
+                _log.info("%s: no answer yet; try %d", name, made)
+            result = ask()
+    return result
 
 
-def _send_once(method: str, url: str, **request: Any) -> httpx.Response:
-    _sending.set(True)
+def post(name: str, url: str, *, patience: float = 1, **request: Any) -> httpx.Response:
+    """A successful response, or a `RefusalError`. `patience` multiplies the timeout."""
+    return patiently(name, lambda: _post(url, timeout=TIMEOUT_SECONDS * patience, **request))
+
+
+def _post(url: str, **request: Any) -> httpx.Response:
+    sending.set(True)
     try:
-        response = _client().request(method, url, **request)
+        response = _client().post(url, **request)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise _RefusalError(None, f"no answer ({type(error).__name__}: {error})") from None
+        raise RefusalError(None, f"no answer ({type(error).__name__}: {error})") from None
     finally:
-        _sending.set(False)
+        sending.set(False)
     if not response.is_success:
         retry_after = response.headers.get("Retry-After", "")
-        raise _RefusalError(response.status_code, response.text, retry_after)
+        raise RefusalError(response.status_code, response.text, retry_after)
     return response
-
-
-def _back_off(error: BaseException) -> bool | float:
-    """Whether to try again, or after how many seconds if the server said."""
-    if not isinstance(error, _RefusalError):
-        return False
-    if error.status is not None and error.status not in (408, 429) and error.status < 500:
-        return False
-    if error.retry_after.isdecimal():
-        return float(error.retry_after) <= _LONGEST_WAIT_SECONDS and float(error.retry_after) + 0.01
-    return True
 
 
 @cache

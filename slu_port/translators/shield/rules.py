@@ -12,7 +12,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.tokens import Token, is_unspaced, tokenize
 from slu_port.core.utterance import Utterance
-from slu_port.formats.tables.table import read_pairs
+from slu_port.formats.tables.pairs import read_pairs
 from slu_port.translators.shield.literals import ACRONYM, Literal, shaped_literals
 from slu_port.translators.shield.names import (
     Names,
@@ -23,7 +23,6 @@ from slu_port.translators.shield.names import (
 )
 
 _MOST_REMEMBERED = 200_000
-_HEADINGS = {"term", "terms", "word", "phrase", "source", "source term", "original", "from"}
 
 
 class _Phrases:
@@ -189,11 +188,7 @@ def _pattern(wording: str, flags: int) -> regex.Pattern[str]:
 
 def read_glossary(path: StrPath, source: str, target: str) -> dict[str, str]:
     """A table of terms and their translations. A term with no translation stays as it is."""
-    pairs = read_pairs(path)
-    if pairs and all(map(_names_language, pairs[0], (target, source))):
-        pairs = [(translation, term) for term, translation in pairs]
-    if pairs and (pairs[0][0].lower() in _HEADINGS or _names_language(pairs[0][0], source)):
-        pairs = pairs[1:]
+    pairs = read_pairs(path, (source, target))
     glossary: dict[str, tuple[str, str]] = {}
     for term, wording in ((term, translation or term) for term, translation in pairs if term):
         _, known = glossary.setdefault(term.casefold(), (term, wording))
@@ -202,15 +197,6 @@ def read_glossary(path: StrPath, source: str, target: str) -> dict[str, str]:
     if not glossary:
         raise CorpusError(f"{path}: no terms; give a term and its translation in each row")
     return dict(glossary.values())
-
-
-def _names_language(cell: str, language: str) -> bool:
-    from babel import Locale, localedata
-
-    code = base_language(language)
-    locales = [Locale(each) for each in ("en", code) if localedata.exists(each)]
-    names = [code, language, *(locale.languages.get(code, code) for locale in locales)]
-    return cell.casefold() in {name.casefold() for name in names}
 
 
 def _script(language: str) -> str | None:

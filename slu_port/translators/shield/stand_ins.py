@@ -13,7 +13,7 @@ from slu_port.translators.shield.literals import Literal
 from slu_port.translators.transcripts import ends_a_sentence
 
 # No language has this word, and to Apertium and to neural models alike it is one noun.
-_STAND_IN = regex.compile(r"(?i)zq(\d{1,4})")
+STAND_IN = regex.compile(r"(?i)zq(\d{1,4})")
 _NOTHING = Marked("", ())
 
 
@@ -74,7 +74,7 @@ class StandIns:
 
     def restored(self, answer: Marked) -> Marked | None:
         """The answer with the literals back in it; None unless each stand-in is there once."""
-        matches = list(_STAND_IN.finditer(answer.text, concurrent=False))
+        matches = list(STAND_IN.finditer(answer.text, concurrent=False))
         numbers = [int(match[1]) - 1 for match in matches]
         if sorted(numbers) != list(range(len(self.runs))):
             return None
