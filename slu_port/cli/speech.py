@@ -8,13 +8,14 @@ import typer
 
 from slu_port.cli.options import AsJson, Language, OutFolder, Partition
 from slu_port.cli.output import print_json, print_table
+from slu_port.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from slu_port.speech.results import SpeechResult
 
 app = typer.Typer()
 speech = typer.Typer(
-    help="Understand recordings, and measure a port on them.", no_args_is_help=True
+    help="Understand recordings, and measure a model on them.", no_args_is_help=True
 )
 app.add_typer(speech, name="speech")
 logger = logging.getLogger(__name__)
@@ -28,6 +29,10 @@ Voice = Annotated[
     ),
 ]
 Sample = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use a seeded sample.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A port's folder, or a model's.")]
+Lm = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="An ARPA file. Default: the model's own.")
+]
 Translator = Annotated[
     str | None, typer.Option(metavar="SPEC", help="For a model that translates its input.")
 ]
@@ -35,7 +40,7 @@ Translator = Annotated[
 
 @speech.command()
 def parse(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A port's folder, or a model's.")],
+    model: Model,
     audio: Annotated[
         list[Path],
         typer.Argument(
@@ -43,13 +48,11 @@ def parse(
         ),
     ],
     recognizer: Annotated[str, typer.Option(metavar="SPEC", help=f"{_RECOGNIZERS}.")] = "whisper",
-    lm: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An ARPA file. Default: the port's.")
-    ] = None,
+    lm: Lm = None,
     translator: Translator = None,
 ) -> None:
     """Print a JSON line for each recording: its transcript, intent and spans, or its fault."""
-    from slu_port.porting.speech import parse_speech
+    from slu_port import parse_speech
 
     for each in parse_speech(model, *audio, recognizer=recognizer, lm=lm, translator=translator):
         print(each.to_json(), flush=True)
@@ -59,7 +62,7 @@ def parse(
 
 @speech.command()
 def evaluate(
-    port: Annotated[Path, typer.Argument(metavar="DIR", help="A port's folder.")],
+    model: Model,
     test: Annotated[
         Path, typer.Option(metavar="FILE", help="A manifest, or a corpus to synthesise.")
     ],
@@ -70,22 +73,35 @@ def evaluate(
             "--recognizer", metavar="SPEC", help=f"{_RECOGNIZERS}; may repeat. Default: whisper."
         ),
     ] = None,
+    lm: Lm = None,
+    noise: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Measure with this noise mixed in, too.")
+    ] = None,
+    snrs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--snr",
+            metavar="DB",
+            help="Signal-to-noise ratios, as in 6,12; may repeat. Default: 6 to 24 in steps of 3.",
+        ),
+    ] = None,
     voice: Voice = None,
     sample: Sample = None,
     dev_sample: Sample = None,
     translator: Translator = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score text beside speech, and add the figures to the port's results and report."""
-    from slu_port.porting.speech_evaluation import run_speech
-    from slu_port.report.page import write_report
+    """Score a model on speech. A port's figures join its results and its report."""
+    from slu_port import evaluate_speech
 
-    measured = run_speech(
-        port,
-        write_report,
+    measured = evaluate_speech(
+        model,
         test=test,
         dev=dev,
         recognizers=recognizers or ["whisper"],
+        lm=lm,
+        noise=noise,
+        snrs=_decibels(snrs or []),
         voice=voice,
         sample=sample,
         dev_sample=dev_sample,
@@ -115,20 +131,14 @@ def synthesise(
     logger.info("Wrote synthetic recordings; %s lists them", manifest)
 
 
+def _decibels(options: list[str]) -> list[float]:
+    try:
+        return [float(number) for option in options for number in option.split(",")]
+    except ValueError:
+        raise SettingsError("--snr takes numbers of decibels; write it as in 6,12") from None
+
+
 def _show(result: "SpeechResult") -> None:
-    kind = f"synthetic speech by {', '.join(result.voices)}" if result.synthetic else "speech"
-    title = f"{result.recognizer}, on {result.utterances} utterances of {kind}"
-    rows: list[tuple[object, ...]] = [
-        ("written text", None, result.text.concept_accuracy, result.text.intent_accuracy)
-    ]
-    for name, stage in result.stages().items():
-        scores = stage.scores
-        rows.append((name, stage.word_accuracy, scores.concept_accuracy, scores.intent_accuracy))
-    print(title)
-    print_table(["input", "word accuracy", "concept accuracy", "intent accuracy"], rows)
-    if result.subsets:
-        rows = [(s.model, " + ".join(s.translators), s.text, s.speech) for s in result.subsets]
-        print_table(
-            ["model", "best subset", "text", "synthetic speech" if result.synthetic else "speech"],
-            rows,
-        )
+    print(result.title)
+    for headers, rows in result.tables():
+        print_table(headers, rows)

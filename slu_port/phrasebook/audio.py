@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from slu_port.core.files import StrPath
+from slu_port.core.progress import track
 from slu_port.phrasebook.book import Phrasebook, Translation
 from slu_port.phrasebook.parsing import DependencyParser
 from slu_port.speech.protocol import Heard, encodable
-from slu_port.speech.recognition import Remembering, open_recognizer, recognise
-from slu_port.speech.synthesis import synthesise
-from slu_port.speech.voices import open_voice
+from slu_port.speech.recognition import Transcriber
+from slu_port.speech.voices import open_voice, synthesise
 from slu_port.translators.protocol import Translator
 
 
@@ -22,7 +22,8 @@ def translate_audio(
     fallback: Translator | None = None,
 ) -> list[Translation]:
     """A result for each file, with its path as the id. A silent or damaged file is declined."""
-    heard = list(recognise(paths, open_recognizer(recognizer, book.contents.source)))
+    transcriber = Transcriber(recognizer, book.contents.source)
+    heard = [transcriber.hear(path, str(path)) for path in paths]
     results = book.for_speech().translate(list(map(_transcript, heard)), parser, fallback)
     return [
         replace(result, id=encodable(str(path)), declined=each.message or result.declined)
@@ -34,9 +35,9 @@ def speak_and_recognise(
     texts: Sequence[str], language: str, recognizer: str, voice: str | None = None
 ) -> list[str]:
     """What the recognizer hears when a synthetic voice says each text."""
-    listener = Remembering(open_recognizer(recognizer, language))
-    paths = synthesise(texts, open_voice(voice, language))
-    return list(map(_transcript, recognise(paths, listener)))
+    transcriber = Transcriber(recognizer, language, remember=True)
+    speaker, speaking = open_voice(voice, language), track(texts, "Speaking and recognising")
+    return [_transcript(transcriber.hear(synthesise(text, speaker), text)) for text in speaking]
 
 
 def _transcript(heard: Heard) -> str:

@@ -1,5 +1,7 @@
 """Recordings as recognizers take them: mono, 16 kHz, one utterance each."""
 
+import io
+import random
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -7,19 +9,26 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
 from slu_port.core.extras import require
-from slu_port.core.files import StrPath, atomic_path
+from slu_port.core.files import StrPath
 
 SAMPLE_RATE = 16_000
 MAX_SECONDS = 30
 """Longer than one turn of a dialogue, and all that Whisper hears at once."""
+MAX_AUDIO_BYTES = 50_000_000
+"""For a recording that is sent whole. That long at 192 kHz, in stereo and 32 bits, is just less."""
 
+Audio = StrPath | bytes
+"""A file, or a file's content."""
 Samples = NDArray[np.float32]
 Fault = Literal["unreadable", "empty", "too-long", "no-speech"]
 
 _RATES = range(1_000, 768_001)
 _BLOCK_FRAMES = 1 << 13
+_NOISE_SECONDS = 600
+_LEVEL_SAMPLES = 2_048
 _FRAME_SAMPLES = SAMPLE_RATE // 50
 _QUIETEST_SPEECH = 3e-4  # 70 dB below full scale
 _LEAST_SWING = 2.0  # speech rises and falls by far more than 6 dB; hum and hiss do not
@@ -36,34 +45,46 @@ class AudioError(CorpusError):
         self.fault = fault
 
 
-def read_audio(path: StrPath) -> Samples:
-    """A WAV, FLAC or Ogg file of any rate and any number of channels, if it holds speech."""
-    require("soundfile", "soxr", purpose="Reading audio", extra="speech")
-    import soundfile
-
-    try:
-        if not Path(path).stat().st_size:
-            raise AudioError("empty", f"{path}: the file is empty; {_REMEDY}")
-        with (
-            Path(path).open("rb") as stream,
-            soundfile.SoundFile(stream.fileno(), closefd=False) as file,
-        ):
-            samples = resampled(_mono(file, path), file.samplerate)
-    except OSError as error:
-        raise AudioError("unreadable", f"{path}: {error.strerror}; check the path") from None
-    except soundfile.SoundFileError:
-        raise AudioError("unreadable", f"{path}: damaged, or not audio; {_REMEDY}") from None
+def read_audio(audio: Audio, name: str | None = None) -> Samples:
+    """A WAV, FLAC, Ogg or MP3 recording of any rate and any channels, if it holds speech."""
+    name = name or ("the recording" if isinstance(audio, bytes) else str(audio))
+    samples = _read(audio, name, MAX_SECONDS)
+    if len(samples) > MAX_SECONDS * SAMPLE_RATE:
+        raise AudioError(
+            "too-long", f"{name}: longer than {MAX_SECONDS} seconds; cut it into utterances"
+        )
     if not _holds_speech(samples):
-        raise AudioError("no-speech", f"{path}: only silence or steady noise; check the microphone")
+        raise AudioError("no-speech", f"{name}: only silence or steady noise; check the microphone")
     return samples
 
 
-def write_audio(path: StrPath, samples: Samples) -> None:
-    """Write 16-bit audio atomically, in the format that the name's ending gives."""
+def as_flac(samples: Samples) -> bytes:
+    """The content of a 16-bit file."""
     import soundfile
 
-    with atomic_path(path) as scratch, scratch.open("wb") as stream:
-        soundfile.write(stream, samples, SAMPLE_RATE)
+    soundfile.write(stream := io.BytesIO(), samples, SAMPLE_RATE, format="FLAC")
+    return stream.getvalue()
+
+
+class Noise:
+    """A recording of background noise, of which the first ten minutes are used."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._samples = _read(path, str(path), _NOISE_SECONDS)
+        if not self._samples.any():
+            raise CorpusError(f"{path}: this is silence; name a recording of noise")
+
+    def added_to(self, speech: Samples, snr: float) -> Samples:
+        """The loudest frames of speech and noise differ by `snr` dB, and the peak is a half.
+
+        The stretch of noise follows from the speech and the ratio, so a figure repeats.
+        """
+        chance = random.Random(fingerprint(speech.tobytes(), float(snr)))
+        start = chance.randrange(max(1, len(self._samples) - len(speech)))
+        noise = np.resize(self._samples[start:], len(speech))
+        gain = _loudest(speech) / max(_loudest(noise), 1e-9) / 10 ** (snr / 20)
+        mixed = speech + gain * noise
+        return mixed / (2 * np.abs(mixed).max())
 
 
 def resampled(samples: Samples, rate: int) -> Samples:
@@ -73,24 +94,45 @@ def resampled(samples: Samples, rate: int) -> Samples:
     return soxr.resample(samples, rate, SAMPLE_RATE)
 
 
-def _mono(file: Any, path: StrPath) -> Samples:
-    """Reads no further than the limit, whatever length the header claims."""
+def _read(audio: Audio, name: str, seconds: int) -> Samples:
+    require("soundfile", "soxr", purpose="Reading audio", extra="speech")
+    import soundfile
+
+    try:
+        if not (len(audio) if isinstance(audio, bytes) else Path(audio).stat().st_size):
+            raise AudioError("empty", f"{name}: the file is empty; {_REMEDY}")
+        with io.BytesIO(audio) if isinstance(audio, bytes) else Path(audio).open("rb") as stream:
+            source = stream if isinstance(audio, bytes) else stream.fileno()
+            with soundfile.SoundFile(source, closefd=False) as file:
+                return resampled(_mono(file, name, seconds), file.samplerate)
+    except OSError as error:
+        raise AudioError("unreadable", f"{name}: {error.strerror}; check the path") from None
+    except soundfile.SoundFileError:
+        raise AudioError("unreadable", f"{name}: damaged, or not audio; {_REMEDY}") from None
+
+
+def _mono(file: Any, name: str, seconds: int) -> Samples:
+    """Stops just past the limit, whatever length the header claims."""
     if _is_cut_short(file.extra_info):
-        raise AudioError("unreadable", f"{path}: the file is cut short; {_REMEDY}")
+        raise AudioError("unreadable", f"{name}: the file is cut short; {_REMEDY}")
     if file.samplerate not in _RATES:
-        raise AudioError("unreadable", f"{path}: a sample rate of {file.samplerate} Hz; {_REMEDY}")
+        raise AudioError("unreadable", f"{name}: a sample rate of {file.samplerate} Hz; {_REMEDY}")
     blocks, frames = [], 0
-    while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
+    while frames <= seconds * file.samplerate + _BLOCK_FRAMES and len(
+        block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)
+    ):
         blocks.append(block.mean(axis=1))
-        if (frames := frames + len(block)) > MAX_SECONDS * file.samplerate:
-            raise AudioError(
-                "too-long", f"{path}: longer than {MAX_SECONDS} seconds; cut it into utterances"
-            )
+        frames += len(block)
     if not blocks:
-        raise AudioError("empty", f"{path}: the file holds no sound; {_REMEDY}")
+        raise AudioError("empty", f"{name}: the file holds no sound; {_REMEDY}")
     if not np.isfinite(samples := np.concatenate(blocks)).all():
-        raise AudioError("unreadable", f"{path}: some samples are not numbers; {_REMEDY}")
+        raise AudioError("unreadable", f"{name}: some samples are not numbers; {_REMEDY}")
     return samples
+
+
+def _loudest(samples: Samples) -> float:
+    frames = np.pad(samples, (0, -len(samples) % _LEVEL_SAMPLES)).reshape(-1, _LEVEL_SAMPLES)
+    return float(np.linalg.norm(frames, axis=1).max())
 
 
 def _is_cut_short(log: str) -> bool:

@@ -1,31 +1,26 @@
 """A recognizer, a language model and a concept model, working together."""
 
-import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from slu_port.core.extras import installed
+from slu_port.core.errors import CorpusError
+from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
+from slu_port.speech.audio import Samples
 from slu_port.speech.manifest import Recording
 from slu_port.speech.protocol import Heard, Recognizer
-from slu_port.speech.recognition import Remembering, open_recognizer, recognise
-from slu_port.speech.rescoring import Rescorer
-from slu_port.speech.results import Weights
-from slu_port.speech.understanding import NBest, understand
-
-logger = logging.getLogger(__name__)
+from slu_port.speech.recognition import Transcriber
+from slu_port.speech.results import SpeechResult, Weights
 
 OWN_LISTS = "n-best lists"
 """Stands for the recognizer's name where the user's own recognizer did the hearing."""
-
-_BATCH_SIZE = 16
 
 
 class Understood(NamedTuple):
@@ -44,51 +39,100 @@ class Understood(NamedTuple):
 
 @dataclass(frozen=True)
 class Listener:
-    """The recognizer `spec` is opened only once there is audio for it."""
+    """Several threads may use one; they take turns to recognise."""
 
     parser: Parser
-    spec: str
-    arpa: Path | None
-    remember: bool = False
-    """Whether n-best lists are kept in the cache."""
+    transcriber: Transcriber
+    tuned: Mapping[str, Weights] = field(default_factory=dict)
+    """By the recognizer's name."""
+    _turn: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
-    @cached_property
-    def rescorer(self) -> Rescorer | None:
-        """The language model, if there is one and kenlm can query it."""
-        if self.arpa and not installed("kenlm"):
-            logger.warning("kenlm is not installed, so %s does not rescore n-best lists", self.arpa)
-            return None
-        return Rescorer(self.arpa) if self.arpa else None
+    def understand(self, audio: bytes, name: str = "recording") -> Understood:
+        """One recording, given as its file's content."""
+        return next(self.listen([Recording(Utterance(id=name, text=""), audio)]))
+
+    def listen(self, recordings: Iterable[Recording]) -> Iterator[Understood]:
+        """A result for each recording, in order and with its id. A bad file stops nothing."""
+        for recording in recordings:
+            with self._turn:
+                heard = self.hear(recording)
+                weights = self.weights_for(recording) if heard.nbest else Weights()
+                text = self.choose(heard, weights)
+            (parsed,) = self.parse([text])
+            yield Understood(replace(parsed, id=recording.reference.id), heard)
+
+    def hear(
+        self, recording: Recording, change: Callable[[Samples], Samples] | None = None
+    ) -> Heard:
+        """The recording's n-best list, or why it has none."""
+        if isinstance(sound := recording.sound, Heard):
+            return sound
+        name = str(sound if isinstance(sound, Path) else recording.reference.id or "a recording")
+        return self.transcriber.hear(sound, name, change)
+
+    def choose(self, heard: Heard, weights: Weights) -> str:
+        """The best transcript once the language model is added; empty if there is none."""
+        if not heard.nbest:
+            return ""
+        (best,) = self.transcriber.guide.best(heard.nbest, [weights]) if weights.language else [0]
+        return heard.nbest[best].text
+
+    def parse(self, transcripts: list[str]) -> list[Utterance]:
+        """Where nothing was heard, no intent is made up."""
+        parsed = iter(self.parser.parse([text for text in transcripts if text]))
+        return [next(parsed) if text else Utterance(text="") for text in transcripts]
 
     def name_for(self, recording: Recording) -> str:
         """Which recognizer hears a recording. Each has weights of its own."""
-        return OWN_LISTS if isinstance(recording.sound, Heard) else self._recognizer.name
+        return OWN_LISTS if isinstance(recording.sound, Heard) else self.transcriber.name
 
-    def hear(self, recording: Recording) -> Heard:
-        """The recording's n-best list."""
-        if isinstance(recording.sound, Heard):
-            return recording.sound
-        return next(recognise([recording.sound], self._recognizer))
+    def weights_for(self, recording: Recording) -> Weights:
+        """Only Whisper's scores are on a known scale, so others need tuning to be overruled."""
+        name = self.name_for(recording)
+        if self.transcriber.arpa and name in self.tuned:
+            return self.tuned[name]
+        return self.transcriber.guide.weights if name.startswith("whisper") else Weights()
 
-    def rescore(self, heard: Sequence[Heard], weights: Weights) -> list[NBest]:
-        """Each list in the order that the language model gives it."""
-        if not (weights.language and self.rescorer):
-            return [each.nbest for each in heard]
-        return [self.rescorer.rescore(each.nbest, weights) for each in heard]
 
-    def listen(self, recordings: Iterable[Recording], weights: Weights) -> Iterator[Understood]:
-        """A result for each recording, in order and with its id."""
-        remaining = iter(recordings)
-        while batch := list(islice(remaining, _BATCH_SIZE)):
-            heard = list(map(self.hear, batch))
-            parsed = understand(self.parser, self.rescore(heard, weights), weights.meaning)
-            for recording, own, parse in zip(batch, heard, parsed, strict=True):
-                yield Understood(msgspec.structs.replace(parse, id=recording.reference.id), own)
+def open_listener(
+    parser: Parser,
+    folder: StrPath,
+    *,
+    recognizer: str | Recognizer = "whisper",
+    lm: StrPath | None = None,
+) -> Listener:
+    """`parser` is the model of `folder`, which brings its language model and any tuned weights."""
+    transcriber = Transcriber(recognizer, parser.language, language_model_of(folder, lm))
+    port = port_folder(folder)
+    return Listener(parser, transcriber, _tuned_weights(port) if port else {})
 
-    @cached_property
-    def _recognizer(self) -> Recognizer:
-        # PocketSphinx has the language model's words already.
-        rescorer = self.rescorer if self.spec.startswith("whisper") else None
-        digits = rescorer is None or rescorer.writes_digits
-        recognizer = open_recognizer(self.spec, self.parser.language, self.arpa, digits=digits)
-        return Remembering(recognizer) if self.remember else recognizer
+
+def language_model_of(folder: StrPath, lm: StrPath | None = None) -> Path | None:
+    """`lm`, or else the model's own, or else its port's: release 0.2.0 kept it only there."""
+    if lm and not Path(lm).is_file():
+        raise CorpusError(f"{lm}: no such file; check the path of the language model")
+    places = (place / "lm.arpa" for place in (model_folder(folder), port_folder(folder)) if place)
+    return Path(lm) if lm else next(filter(Path.is_file, places), None)
+
+
+def port_folder(path: StrPath) -> Path | None:
+    """The port that a path names, as the folder itself or as its `model`."""
+    folder = Path(path).parent if Path(path).name == "model" else Path(path)
+    return folder if (folder / "results.json").is_file() else None
+
+
+def model_folder(path: StrPath) -> Path:
+    """The saved model that a path names, as the folder itself or as its port."""
+    return port / "model" if (port := port_folder(path)) else Path(path)
+
+
+class _Measured(msgspec.Struct):
+    speech: tuple[SpeechResult, ...] = ()
+
+
+def _tuned_weights(port: Path) -> dict[str, Weights]:
+    try:
+        measured = msgspec.json.decode(read_bytes(port / "results.json"), type=_Measured)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise CorpusError(f"{port / 'results.json'}: damaged ({error}); port again") from None
+    return {each.recognizer: each.weights for each in measured.speech if each.dev_utterances}

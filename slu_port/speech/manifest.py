@@ -6,40 +6,47 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
-from slu_port.formats.corpora.jsonl import decode_lines, first_object, has_partitions
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.partitions import select
 from slu_port.formats.source import Source
-from slu_port.formats.tables.table import TABLE_SUFFIXES, TableRow, read_table
+from slu_port.formats.tables.records import RECORD_SUFFIXES, holds_objects, read_records
+from slu_port.formats.tables.table import NoHeaderError, TableRow
 from slu_port.speech.protocol import Heard, Hypothesis, encodable
 
 MAX_HYPOTHESES = 100
 
 _AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3")
-_MANIFEST_SUFFIXES = (".jsonl", ".json", *TABLE_SUFFIXES)
+_SOUND = ("audio", "nbest")
+_FIELDS = ("id", "text", "intent", "spans", "slots", "voice", "partition")
 _ALIASES = {
     "audio": ("audio_filepath", "audio_file", "file", "filename", "path", "recording", "wav"),
     "text": ("transcript", "utterance", "sentence"),
     "partition": ("split",),
 }
-_SHAPE = '{"audio": "a.wav"} or {"nbest": [{"text": "to Lyon", "score": -1.5}]}'
 _LEAST_CONFIDENCE = 1e-9
 
 _Text = Annotated[str, msgspec.Meta(max_length=MAX_UTTERANCE_CHARS)]
+_Value = str | int | float | bool | None
+
+Slot = tuple[str, str]
+"""A label and its value."""
 
 
 class Recording(NamedTuple):
-    """One spoken utterance. `sound` is its file, or what the user's own recognizer heard."""
+    """One spoken utterance. `sound` is its audio, or what the user's own recognizer heard."""
 
     reference: Utterance
     """Its id, and what was said if that is known."""
-    sound: Path | Heard
+    sound: Path | bytes | Heard
     voice: str | None = None
     """The synthetic voice that spoke it, if any did."""
+    slots: tuple[Slot, ...] | None = None
+    """What it means, where the manifest gives values and not spans."""
 
 
 class _Alternative(msgspec.Struct):
@@ -51,27 +58,10 @@ class _Alternative(msgspec.Struct):
 _NBest = Annotated[list[_Text | _Alternative], msgspec.Meta(max_length=MAX_HYPOTHESES)]
 
 
-class _Line(msgspec.Struct):
-    id: str | int | None = None
-    audio: str | None = None
-    nbest: _NBest | None = None
-    voice: str | None = None
-    text: str | None = None
-    intent: str | None = None
-    spans: tuple[Span, ...] = ()
-    partition: str | None = None
-
-
-class _Entry(NamedTuple):
-    line: _Line
-    place: str
-    partition: str | None
-
-
 def list_recordings(paths: Iterable[StrPath]) -> Iterator[Recording]:
     """The recordings that these files, folders and manifests name. A file's id is its path."""
     for path in map(Path, paths):
-        if path.suffix.lower() in _MANIFEST_SUFFIXES:
+        if path.suffix.lower() in RECORD_SUFFIXES:
             yield from read_manifest(path)
         else:
             for file in _audio_files(path) if path.is_dir() else [path]:
@@ -80,12 +70,12 @@ def list_recordings(paths: Iterable[StrPath]) -> Iterator[Recording]:
 
 def is_manifest(path: StrPath) -> bool:
     """Whether a file names recordings or holds n-best lists, unlike a corpus of text."""
-    if Path(path).suffix.lower() in TABLE_SUFFIXES:
-        try:
-            return bool(_table(path))
-        except CorpusError:
-            return False
-    return Path(path).is_file() and bool({"audio", "nbest"} & first_object(Source(path)).keys())
+    if not (Path(path).is_file() and Path(path).suffix.lower() in RECORD_SUFFIXES):
+        return False
+    try:
+        return any(read_records(path, [_SOUND], _FIELDS, _ALIASES))
+    except NoHeaderError:
+        return False
 
 
 def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
@@ -93,10 +83,10 @@ def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
 
     `role` (dev or test) picks the partition of a file that holds several.
     """
-    is_table = Path(path).suffix.lower() in TABLE_SUFFIXES
-    entries = map(_of_row, _table(path)) if is_table else _json_entries(Source(path))
-    chosen = select(entries, str(path), None, role) if role else entries
-    if not (recordings := [_recording(e.line, e.place, Path(path).parent) for e in chosen]):
+    source = Source(path)
+    rows, marked_up = read_records(source, [_SOUND], _FIELDS, _ALIASES), not holds_objects(source)
+    chosen = select(rows, str(path), None, role) if role else rows
+    if not (recordings := [_recording(row, Path(path).parent, marked_up) for row in chosen]):
         raise CorpusError(f"{path}: no recordings are listed; add a row for each")
     return recordings
 
@@ -108,34 +98,30 @@ def _audio_files(folder: Path) -> list[Path]:
     return files
 
 
-def _table(path: StrPath) -> list[TableRow]:
-    return read_table(path, ["audio"], ["id", "text", "intent", "voice", "partition"], _ALIASES)
-
-
-def _of_row(row: TableRow) -> _Entry:
-    said = parse_markup(row["text"], row.place)
-    id, audio, voice, intent = (row[name] or None for name in ("id", "audio", "voice", "intent"))
-    line = _Line(id, audio, None, voice, said.text, intent, said.spans)
-    return _Entry(line, row.place, row.partition)
-
-
-def _json_entries(source: Source) -> Iterator[_Entry]:
-    partitioned = has_partitions(source)
-    for line, place in decode_lines(source, _Line, _SHAPE):
-        yield _Entry(line, place, line.partition if partitioned else None)
-
-
-def _recording(line: _Line, place: str, folder: Path) -> Recording:
+def _recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:
     sound: Path | Heard
-    if line.nbest is not None:
-        sound = Heard.of(_hypotheses(line.nbest), place)
-    elif line.audio and "\0" not in line.audio:
-        sound = folder / line.audio.replace("\\", "/")
+    if (nbest := row.parsed("nbest", _NBest)) is not None:  # type: ignore[arg-type, var-annotated]
+        sound = Heard.of(_hypotheses(nbest), row.place)
+    elif row["audio"] and "\0" not in row["audio"]:
+        sound = folder / row["audio"].replace("\\", "/")
     else:
-        raise CorpusError(f"{place}: no audio file is named; fill in audio, or give nbest")
-    id = line.audio if line.id is None else line.id
-    said = Utterance(id=id, text=line.text or "", intent=line.intent, spans=line.spans)
-    return Recording(checked(said, place), sound, line.voice)
+        raise CorpusError(f"{row.place}: no audio file is named; fill in audio, or give nbest")
+    if spans := row.parsed("spans", tuple[Span, ...]):
+        said = Utterance(text=row["text"] and str(row.cells["text"]), spans=spans)
+    else:
+        said = parse_markup(row["text"], row.place) if marked_up else Utterance(text=row["text"])
+    id = row.cells["id"] if isinstance(row.cells.get("id"), int) else row["id"] or row["audio"]
+    said = replace(said, id=None if id == "" else id, intent=row["intent"] or None)
+    given = row.parsed("slots", dict[str, _Value | list[_Value]])
+    slots = None if given is None else tuple(_slots(given))
+    return Recording(checked(said, row.place), sound, row["voice"] or None, slots)
+
+
+def _slots(given: dict[str, _Value | list[_Value]]) -> Iterator[Slot]:
+    for label, values in given.items():
+        for value in values if isinstance(values, list) else [values]:
+            if value is not None and (text := str(value).strip()):
+                yield label, text
 
 
 def _hypotheses(nbest: Sequence[str | _Alternative]) -> Iterator[Hypothesis]:

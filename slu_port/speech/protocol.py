@@ -50,7 +50,7 @@ class Recognizer(Protocol):
 
     name: str
     version: str
-    """Changes with anything that could change an answer."""
+    """Changes with the model that it hears by."""
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
         """The likeliest transcripts; none if nothing was said."""

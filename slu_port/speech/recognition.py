@@ -1,55 +1,81 @@
-"""From files to n-best lists. One bad file never stops a batch."""
+"""From audio to n-best lists. One bad file never stops a batch."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
-from slu_port.core.cache import cache_folder, fingerprint
+from slu_port.core.cache import SPEECH, code_fingerprint, fingerprint
 from slu_port.core.errors import SettingsError
-from slu_port.core.files import StrPath, write_file
-from slu_port.speech.audio import AudioError, Samples, read_audio
+from slu_port.core.files import read_bytes
+from slu_port.speech.audio import Audio, AudioError, Samples, read_audio
+from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Heard, Hypothesis, Recognizer, encodable
-from slu_port.speech.sphinx import Sphinx
-from slu_port.speech.whisper import DEFAULT_MODEL, Whisper
 
 
-def open_recognizer(
-    spec: str, language: str, arpa: StrPath | None = None, *, digits: bool = True
-) -> Recognizer:
-    """`whisper`, `whisper:MODEL`, `pocketsphinx`, which decodes with `arpa`, or its `:stock`."""
-    kind, _, model = spec.partition(":")
-    if kind == "whisper":
-        return Whisper(model or DEFAULT_MODEL, language, digits=digits)
-    if kind == "pocketsphinx" and model in ("", "stock"):
-        return Sphinx(language, Path(arpa) if arpa and not model else None)
-    raise SettingsError(
-        f"{spec!r} is not a recognizer; use whisper, whisper:MODEL, pocketsphinx or "
-        "pocketsphinx:stock"
-    )
+@dataclass(frozen=True)
+class Transcriber:
+    """A recognizer with its language model. Each is opened only once it is needed."""
 
+    spec: str | Recognizer
+    language: str
+    arpa: Path | None = None
+    remember: bool = False
+    """Whether n-best lists are kept in the cache, for sets that are measured again."""
 
-def recognise(paths: Iterable[StrPath], recognizer: Recognizer) -> Iterator[Heard]:
-    """What was heard in each file, in order, or why nothing was."""
-    for path in paths:
+    def __post_init__(self) -> None:
+        if isinstance(self.spec, str) and not (
+            self.spec.partition(":")[0] == "whisper"
+            or self.spec in ("pocketsphinx", "pocketsphinx:stock")
+        ):
+            raise SettingsError(
+                f"{self.spec!r} is not a recognizer; use whisper, whisper:MODEL, pocketsphinx or "
+                "pocketsphinx:stock"
+            )
+
+    @property
+    def name(self) -> str:
+        """The recognizer's, with its model."""
+        return self._recognizer.name
+
+    @cached_property
+    def guide(self) -> Guide:
+        """The language model."""
+        return Guide.open(self.arpa, self.language)
+
+    def hear(
+        self, audio: Audio, name: str, change: Callable[[Samples], Samples] | None = None
+    ) -> Heard:
+        """What was heard, or why nothing was. Messages call the recording `name`."""
         try:
-            yield Heard.of(recognizer.hear(read_audio(path)), str(path))
+            samples = read_audio(audio, name)
         except AudioError as error:
-            yield Heard((), error.fault, encodable(str(error)))
+            return Heard((), error.fault, encodable(str(error)))
+        return Heard.of(self._recognised(change(samples) if change else samples), name)
 
+    def _recognised(self, samples: Samples) -> list[Hypothesis]:
+        if not self.remember:
+            return self._recognizer.hear(samples)
+        key = fingerprint(self._version, samples.tobytes())
+        kept = SPEECH.value(key, lambda: msgspec.json.encode(self._recognizer.hear(samples)))
+        return msgspec.json.decode(kept, type=list[Hypothesis])
 
-class Remembering:
-    """A recognizer whose lists are kept in the cache, for sets that are measured again."""
+    @cached_property
+    def _version(self) -> str:
+        arpa = self.arpa and read_bytes(self.arpa)
+        return fingerprint(code_fingerprint(), self._recognizer.version, arpa)
 
-    def __init__(self, recognizer: Recognizer) -> None:
-        self.name, self.version, self._recognizer = recognizer.name, recognizer.version, recognizer
+    @cached_property
+    def _recognizer(self) -> Recognizer:
+        if not isinstance(self.spec, str):
+            return self.spec
+        kind, _, model = self.spec.partition(":")
+        if kind == "whisper":
+            from slu_port.speech.whisper import DEFAULT_MODEL, Whisper
 
-    def hear(self, samples: Samples) -> list[Hypothesis]:
-        """The kept list for this sound and version, or else a new one."""
-        path = cache_folder() / "speech" / f"{fingerprint(self.version, samples.tobytes())}.json"
-        with suppress(FileNotFoundError, ValueError, msgspec.DecodeError):
-            return msgspec.json.decode(path.read_bytes(), type=list[Hypothesis])
-        nbest = self._recognizer.hear(samples)
-        write_file(path, msgspec.json.encode(nbest))
-        return nbest
+            return Whisper(model or DEFAULT_MODEL, self.language, self.guide)
+        from slu_port.speech.sphinx import Sphinx
+
+        return Sphinx(self.language, None if model else self.arpa)

@@ -1,24 +1,21 @@
 """What was measured on speech: part of `results.json`."""
 
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
 import msgspec
 
 from slu_port.metrics.scores import Scores
 
 
 class Weights(msgspec.Struct, frozen=True):
-    """What is added to a recognizer's score. With all at zero, its first choice stands."""
+    """What is added to a recognizer's score. With both at zero, its first choice stands."""
 
     language: float = 0.0
     """Times the language model's natural log-probability."""
     word: float = 0.0
     """For each word, or the language model would favour the shortest."""
-    meaning: float = 0.0
-    """Times the concept model's log-score."""
-
-
-def usual_weights(recognizer: str) -> Weights:
-    """What serves without a dev set. Only Whisper's scores are on a known scale and lack an LM."""
-    return Weights(language=0.1) if recognizer.startswith("whisper") else Weights()
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -28,8 +25,19 @@ class Stage(msgspec.Struct, frozen=True):
     scores: Scores
 
 
+class Condition(msgspec.Struct, frozen=True):
+    """The test recordings at one signal-to-noise ratio, or as they are. Figures are percentages."""
+
+    snr: float | None
+    understood: float
+    """Recordings with the right intent, and the right value for every labelled slot."""
+    extra_slots: float
+    """Recordings with a slot that the labels lack."""
+    off_topic: float
+
+
 class SubsetOnSpeech(msgspec.Struct, frozen=True):
-    """A best subset's accuracy on the written sentences, and on the rescored transcripts."""
+    """A best subset's accuracy on the written sentences, and on the transcripts."""
 
     model: str
     translators: tuple[str, ...]
@@ -38,8 +46,15 @@ class SubsetOnSpeech(msgspec.Struct, frozen=True):
     speech: float | None
 
 
+class Table(NamedTuple):
+    """Figures as the command and the report both show them."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str | float | None]]
+
+
 class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
-    """One recognizer on one test set. The p-values of the scores are against `first`."""
+    """One recognizer on one test set. The scores need transcripts, and have no noise added."""
 
     recognizer: str
     synthetic: bool
@@ -49,22 +64,51 @@ class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
     dev_utterances: int
     """How many the weights were tuned on."""
     weights: Weights
-    text: Scores
+    text: Scores | None = None
     """The same model on the same sentences, as written."""
-    first: Stage
-    """The recognizer's own first choice."""
-    rescored: Stage
-    """The first choice once the language model is added."""
-    speech: Stage
-    """The final choice, once the concept model is added too."""
+    first: Stage | None = None
+    """The recognizer's own first choice. The others' p-values are against it."""
+    speech: Stage | None = None
+    """The final choice."""
+    noise: str | None = None
+    """The name of the file that was mixed in."""
+    conditions: tuple[Condition, ...] = ()
     subsets: tuple[SubsetOnSpeech, ...] = ()
     faults: tuple[str, ...] = ()
     """Why each recording that gave no words did not. Such a one counts as an empty transcript."""
 
-    def stages(self) -> dict[str, Stage]:
-        """The three choices, by the titles that tables give them."""
-        return {
-            "first choice": self.first,
-            "rescored by the language model": self.rescored,
-            "reranked by the concept model": self.speech,
-        }
+    @property
+    def title(self) -> str:
+        """What was measured, in a line."""
+        kind = f"synthetic speech by {', '.join(self.voices)}" if self.synthetic else "speech"
+        return f"{self.recognizer}, on {self.utterances:,} utterances of {kind}"
+
+    def tables(self) -> list[Table]:
+        """Those that have figures."""
+        heard = "synthetic speech" if self.synthetic else "speech"
+        subsets = [(s.model, " + ".join(s.translators), s.text, s.speech) for s in self.subsets]
+        tables = [
+            self._stages(),
+            self._conditions(),
+            Table(["model", "best subset", "text", heard], subsets),
+        ]
+        return [table for table in tables if table.rows]
+
+    def _stages(self) -> Table:
+        inputs = [("written text", None, self.text)] if self.text else []
+        stages = {"recognizer's first choice": self.first, "with the language model": self.speech}
+        heard = [(name, s.word_accuracy, s.scores) for name, s in stages.items() if s]
+        return Table(
+            ["input", "word accuracy", "concept accuracy", "intent accuracy"],
+            [(n, w, s.concept_accuracy, s.intent_accuracy) for n, w, s in (*inputs, *heard)],
+        )
+
+    def _conditions(self) -> Table:
+        rows: list[Sequence[str | float]] = []
+        noisy = []
+        for snr, *figures in map(msgspec.structs.astuple, self.conditions):
+            rows.append(("none" if snr is None else f"{self.noise} at {snr:g} dB", *figures))
+            noisy += [] if snr is None else [figures]
+        if len(noisy) > 1:
+            rows.append(("mean in noise", *map(fmean, zip(*noisy, strict=True))))
+        return Table(["added noise", "all values right", "with extra slots", "off topic"], rows)

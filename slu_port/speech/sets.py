@@ -3,22 +3,24 @@
 import hashlib
 import logging
 import random
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
-from slu_port.core.languages import base_language
+from slu_port.core.held_out import HeldOut, check_apart
+from slu_port.core.languages import base_language, check_language
+from slu_port.core.progress import track
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import check_output, publishing
 from slu_port.formats.reading import read_corpus
 from slu_port.speech.manifest import Recording, is_manifest, read_manifest
-from slu_port.speech.synthesis import synthesise
-from slu_port.speech.voices import open_voice
+from slu_port.speech.protocol import Heard
+from slu_port.speech.voices import open_voice, synthesise
 
 logger = logging.getLogger(__name__)
 
@@ -33,19 +35,27 @@ def spoken_set(
     """A manifest's recordings, or a corpus in a synthetic voice; at most `size` of either."""
     if is_manifest(path):
         recordings = read_manifest(path, role)
-        if unknown := [each.reference.id for each in recordings if not each.reference.text]:
-            raise CorpusError(f"{path}: {unknown[0] or 'a row'} has no text; add what was said")
+        for said, _, _, slots in recordings:
+            if not (said.text or said.intent or slots is not None):
+                raise CorpusError(
+                    f"{path}: {said.id or 'a row'} has no text; add what was said, or its slots"
+                )
+        check_language([each.reference.text for each in recordings], language, str(path))
         return sample(recordings, size)
     corpus = read_corpus(path, role=role)
     if corpus.language and base_language(corpus.language) != base_language(language):
         raise CorpusError(f"{path}: this is {corpus.language}; name a set in {language}")
+    check_language([row.text for row in corpus], language, str(path))
     return read_aloud(sample(corpus, size), language, voice)
 
 
 def apart_from(test: Sequence[Recording], dev: Sequence[Recording]) -> list[Recording]:
     """Dev without test's recordings, or a tuned figure would pass for a test figure."""
-    tested = set(map(_identity, test))
-    if not (own := [each for each in dev if _identity(each) not in tested]):
+    tuned_on, tested = list(map(_identity, dev)), list(map(_identity, test))
+    check_apart(tuned_on, tested)
+    held_out = HeldOut(tested)
+    own = [each for each, key in zip(dev, tuned_on, strict=True) if key not in held_out]
+    if not own:
         raise CorpusError(
             "every dev recording is in the test set too; give --dev other recordings, "
             "or leave it out"
@@ -65,8 +75,8 @@ def sample(rows: Sequence[Row], size: int | None) -> list[Row]:
 def read_aloud(rows: Sequence[Utterance], language: str, voice: str | None) -> list[Recording]:
     """A synthetic recording of each row."""
     speaker = open_voice(voice, language)
-    paths = synthesise([row.text for row in rows], speaker)
-    return [Recording(row, path, speaker.name) for row, path in zip(rows, paths, strict=True)]
+    speaking = track(rows, f"Speaking with {speaker.name}")
+    return [Recording(row, synthesise(row.text, speaker), speaker.name) for row in speaking]
 
 
 def write_spoken_set(
@@ -74,24 +84,27 @@ def write_spoken_set(
 ) -> Path:
     """Read the rows aloud into a folder. Gives its manifest, which names the voice on each line."""
     check_output(out, [_MANIFEST_NAME, _AUDIO_NAME])
-    recordings = read_aloud(rows, language, voice)
+    check_language([row.text for row in rows], language, "the corpus")
+    speaker = open_voice(voice, language)
     with publishing(out, amend=True) as staged:
-        (staged / _AUDIO_NAME).mkdir()
         lines = []
-        for number, (row, path, speaker) in enumerate(recordings, 1):
+        for number, row in enumerate(track(rows, f"Speaking with {speaker.name}"), 1):
             name = f"{_AUDIO_NAME}/{number:06}.flac"
-            shutil.copyfile(str(path), staged / name)
-            lines.append({**msgspec.to_builtins(row), "audio": name, "voice": speaker})
+            write_file(staged / name, synthesise(row.text, speaker))
+            lines.append({**msgspec.to_builtins(row), "audio": name, "voice": speaker.name})
         write_file(staged / _MANIFEST_NAME, msgspec.json.Encoder().encode_lines(lines))
     return Path(out) / _MANIFEST_NAME
 
 
-def _identity(recording: Recording) -> object:
-    """By content, so that a copy under another name is the same recording."""
-    if not isinstance(sound := recording.sound, Path):
-        return recording.reference.text, sound.nbest
+def _identity(recording: Recording) -> str:
+    """A copy under another name is the same recording; another person's reading is not."""
+    said, sound, *_ = recording
+    if isinstance(sound, bytes):  # read aloud here
+        return said.text
+    if isinstance(sound, Heard):
+        return fingerprint(said.text, sound.nbest)
     try:
         with sound.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:  # recognising it says what is wrong
-        return sound
+        return str(sound)

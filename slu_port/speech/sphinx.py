@@ -2,6 +2,8 @@
 
 import logging
 import math
+import re
+from collections.abc import Iterable
 from functools import cached_property
 from heapq import nlargest
 from importlib.metadata import version
@@ -11,16 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import regex
 
-from slu_port.core.cache import cache_folder, fingerprint
+from slu_port.core.cache import SPEECH, fingerprint
 from slu_port.core.errors import ModelError, SettingsError
 from slu_port.core.extras import require
-from slu_port.core.files import atomic_path, read_bytes, read_text, write_file
+from slu_port.core.files import read_bytes, read_text, write_file
 from slu_port.core.languages import base_language
 from slu_port.ngram.arpa import read_arpa, write_arpa
 from slu_port.ngram.trie import MARKS
 from slu_port.speech.audio import Samples
-from slu_port.speech.pronunciation import guess_pronunciations
 from slu_port.speech.protocol import Hypothesis
 
 logger = logging.getLogger(__name__)
@@ -30,6 +32,17 @@ _NBEST = 10
 _ACTIVE_PHONES = 3_000  # in each frame; the default, ten times as many, takes half as long again
 _SCORE_SCALE = 1 << 10  # path scores are kept shifted by ten bits
 _MAX_ORDER = 5
+_PHONES = {
+    **{sound: sound.upper() for sound in "bdfklmnpstvwz"},
+    **{"ɡ": "G", "h": "HH", "j": "Y", "ŋ": "NG", "ɹ": "R", "r": "R", "x": "K", "ɬ": "L"},
+    **{"ʃ": "SH", "ʒ": "ZH", "tʃ": "CH", "dʒ": "JH", "θ": "TH", "ð": "DH", "ɾ": "T", "ʔ": "T"},
+    **{"i": "IY", "ɪ": "IH", "ᵻ": "IH", "e": "EY", "ɛ": "EH", "æ": "AE", "a": "AE", "ɑ": "AA"},
+    **{"ɔ": "AO", "o": "AO", "ʊ": "UH", "u": "UW", "ʌ": "AH", "ə": "AH", "ɐ": "AH", "n̩": "AH N"},
+    **{"ɚ": "ER", "ɜ": "ER", "ɚɹ": "ER", "ɜːɹ": "ER", "ɹɹ": "R"},
+    **{"eɪ": "EY", "aɪ": "AY", "ɔɪ": "OY", "aʊ": "AW", "oʊ": "OW"},
+}
+_SOUND = re.compile("|".join(sorted(_PHONES, key=len, reverse=True)))
+_READABLE = regex.compile(r"[\p{Latin}0-9']{1,30}")
 
 
 class Sphinx:
@@ -68,13 +81,9 @@ class Sphinx:
         from pocketsphinx import Config, Decoder
 
         config = Config(loglevel="FATAL", maxhmmpf=_ACTIVE_PHONES)
-        if self._arpa:
-            kept = cache_folder() / "speech" / self.version
-            model, dictionary = kept.with_suffix(".bin"), kept.with_suffix(".dict")
-            if not (model.exists() and dictionary.exists()):
-                words = _compile(self._arpa, model)
-                write_file(dictionary, _dictionary(words, config["dict"]))
-            config["lm"], config["dict"] = str(model), str(dictionary)
+        if arpa := self._arpa:
+            kept = SPEECH.folder(self.version, lambda new: _compile(arpa, config["dict"], new))
+            config["lm"], config["dict"] = str(kept / "model.bin"), str(kept / "words.dict")
         return Decoder(config)
 
 
@@ -88,8 +97,8 @@ def _path_scores(decoder: Any) -> dict[str, float]:
     return scores
 
 
-def _compile(arpa: Path, target: Path) -> set[str]:
-    """Write the binary form, which loads far faster, and give the model's words."""
+def _compile(arpa: Path, stock_dictionary: str, folder: Path) -> None:
+    """Write the binary form, which loads far faster, and the dictionary of its words."""
     from pocketsphinx import NGramModel, set_loglevel
 
     # PocketSphinx crashes on a damaged file, so it gets only what we have read and written.
@@ -97,10 +106,10 @@ def _compile(arpa: Path, target: Path) -> set[str]:
     if model.trie.order > _MAX_ORDER:
         raise ModelError(f"{arpa}: PocketSphinx reads no order above {_MAX_ORDER}; use a lower one")
     set_loglevel("FATAL")
-    with atomic_path(target) as scratch:
-        write_arpa(model, scratch)
-        NGramModel.readfile(str(scratch)).write(str(scratch), NGramModel.str_to_type("bin"))
-    return set(model.trie.vocabulary.words).difference(MARKS)
+    write_arpa(model, path := str(folder / "model.bin"))
+    NGramModel.readfile(path).write(path, NGramModel.str_to_type("bin"))
+    words = set(model.trie.vocabulary.words).difference(MARKS)
+    write_file(folder / "words.dict", _dictionary(words, stock_dictionary))
 
 
 def _dictionary(words: set[str], stock: str) -> str:
@@ -115,3 +124,16 @@ def _dictionary(words: set[str], stock: str) -> str:
         *(len(words), len(missing), len(guessed), len(missing) - len(guessed)),
     )
     return "".join(f"{entry} {phones}\n" for entry, phones in (known | guessed).items())
+
+
+def guess_pronunciations(words: Iterable[str]) -> dict[str, str]:
+    """By espeak-ng's English spelling rules, which Piper includes. Other scripts get none."""
+    from piper.phonemize_espeak import EspeakPhonemizer
+
+    rules = EspeakPhonemizer()
+
+    def phones(word: str) -> str:
+        sounds = "".join(sound for part in rules.phonemize("en-us", word) for sound in part)
+        return " ".join(_PHONES[sound] for sound in _SOUND.findall(sounds))
+
+    return {word: said for word in filter(_READABLE.fullmatch, words) if (said := phones(word))}

@@ -1,60 +1,46 @@
 """The weights that make the fewest errors on dev."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
-from msgspec.structs import replace
 from scipy.ndimage import uniform_filter
 
 from slu_port.core.tokens import spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.edits import count_edits
 from slu_port.speech.listener import Listener
+from slu_port.speech.manifest import Recording
+from slu_port.speech.meaning import compare
 from slu_port.speech.protocol import Heard
-from slu_port.speech.rescoring import Rescorer
 from slu_port.speech.results import Weights
-from slu_port.speech.understanding import understand
 
 # Wide, because the scores of a user's recognizer may be on any scale.
 _LANGUAGE_WEIGHTS = np.geomspace(0.003, 30, 29)
 _NATS_PER_WORD = np.arange(-2, 9)
-_MEANING_WEIGHTS = (0.0, 0.1, 0.2, 0.5, 1.0, 2.0)
 
 
-def tune(listener: Listener, references: Sequence[Utterance], heard: Sequence[Heard]) -> Weights:
-    """The language model's weights by word errors, then the concept model's by all errors."""
-    rescorer, parser = listener.rescorer, listener.parser
-    weights = _language_weights(rescorer, references, heard) if rescorer else Weights()
-    rescored = listener.rescore(heard, weights)
-
-    def errors(meaning: float) -> int:
-        return sum(map(_all_errors, references, understand(parser, rescored, meaning)))
-
-    return replace(weights, meaning=min(_MEANING_WEIGHTS, key=errors))
-
-
-def _language_weights(
-    rescorer: Rescorer, references: Sequence[Utterance], heard: Sequence[Heard]
-) -> Weights:
-    language, bonus = np.meshgrid(_LANGUAGE_WEIGHTS, _NATS_PER_WORD)
-    grid = np.stack([np.ones_like(language), language, language * bonus], axis=-1)
-    added = np.zeros_like(language)
-    for reference, own in zip(references, heard, strict=True):
-        if nbest := own.nbest:
-            errors = np.array([_word_errors(reference.text, each.text) for each in nbest])
-            added += errors[(grid @ rescorer.features(nbest).T).argmax(axis=-1)] - errors[0]
+def tune(listener: Listener, dev: Sequence[Recording], heard: Sequence[Heard]) -> Weights:
+    """The listener's own weights stay unless others make fewer errors."""
+    usual = listener.weights_for(dev[0])
+    if not listener.transcriber.arpa:
+        return usual
+    pairs = product(_LANGUAGE_WEIGHTS, _NATS_PER_WORD)
+    grid = [Weights(round(float(a), 4), round(float(a * b), 4)) for a, b in pairs]
+    choices = [*grid, usual, Weights()]
+    errors = np.zeros(len(choices))
+    for recording, own in zip(dev, heard, strict=True):
+        if own.nbest:
+            parses = listener.parse([each.text for each in own.nbest])
+            counts = np.array([_errors(recording, parse) for parse in parses])
+            errors += counts[listener.transcriber.guide.best(own.nbest, choices)]
     # On a small dev set, the middle of a good region is safer than its one best point.
-    smoothed = uniform_filter(added, 3, mode="nearest")
-    best = np.unravel_index(smoothed.argmin(), smoothed.shape)
-    return Weights(*grid[best][1:].round(4).tolist()) if added[best] < 0 else Weights()
+    region = errors[: len(grid)].reshape(len(_LANGUAGE_WEIGHTS), -1)
+    middle = int(uniform_filter(region, 3, mode="nearest").argmin())
+    return choices[min((-2, -1, middle), key=errors.__getitem__)]
 
 
-def _word_errors(said: str, heard: str) -> int:
-    return count_edits(spoken_words(said), spoken_words(heard)).errors
-
-
-def _all_errors(reference: Utterance, parse: Utterance) -> int:
-    """Words count too: a dev set has too few concepts to set a weight alone."""
-    labels = ([span.label for span in row.spans] for row in (reference, parse))
-    wrong_intent = reference.intent not in (None, parse.intent)
-    return count_edits(*labels).errors + wrong_intent + _word_errors(reference.text, parse.text)
+def _errors(recording: Recording, parse: Utterance) -> int:
+    """Words count too, where they are known: a dev set has too few slots to set weights alone."""
+    said, heard = spoken_words(recording.reference.text), spoken_words(parse.text)
+    return sum(compare(recording, parse)) + (count_edits(said, heard).errors if said else 0)

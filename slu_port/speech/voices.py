@@ -12,17 +12,21 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
-from slu_port.core.cache import fingerprint
+from slu_port.core.cache import SPEECH, fingerprint
 from slu_port.core.errors import MissingDependencyError, ModelError, SettingsError, explained
 from slu_port.core.extras import require
 from slu_port.core.files import read_bytes
 from slu_port.core.languages import base_language, language_tag
-from slu_port.speech.audio import Samples, resampled
+from slu_port.core.pretrained import download
+from slu_port.speech.audio import SAMPLE_RATE, Samples, as_flac, resampled
+from slu_port.translators.transcripts import as_sentence
 
 logger = logging.getLogger(__name__)
 
 _PIPER_VOICES = "rhasspy/piper-voices"
 _PREFERRED = "en_US-ljspeech-medium"  # its recordings are in the public domain
+_PAUSE_SAMPLES = SAMPLE_RATE // 5  # as a recording has, before and after
+_LEVEL = 0.7  # resampling can lift a peak, which must not clip
 
 
 class Voice(Protocol):
@@ -52,6 +56,15 @@ def open_voice(spec: str | None, language: str) -> Voice:
     if kind == "espeak":
         return Espeak(name or base_language(language))
     raise SettingsError(f"{spec!r} is not a voice; use piper:NAME, piper:FILE.onnx or espeak:VOICE")
+
+
+def synthesise(text: str, voice: Voice) -> bytes:
+    """A FLAC recording of the text, made once."""
+
+    def record() -> bytes:
+        return as_flac(np.pad(_LEVEL * voice.say(as_sentence(text)), _PAUSE_SAMPLES))
+
+    return SPEECH.value(fingerprint(voice.version, text), record)
 
 
 class Piper:
@@ -130,15 +143,9 @@ def _piper_voice_for(language: str) -> str:
 
 
 def _download(voice: str) -> Path:
-    folder = f"{voice.partition('_')[0]}/{voice.replace('-', '/')}"
-    _hub_file(f"{folder}/{voice}.onnx.json")
-    return _hub_file(f"{folder}/{voice}.onnx")
+    model = f"{voice.partition('_')[0]}/{voice.replace('-', '/')}/{voice}.onnx"
+    return _hub_file(model, f"{model}.json")
 
 
-def _hub_file(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    remedy = "check the name and the network, or give a file as --voice piper:FILE.onnx"
-    with explained(ModelError, f"{_PIPER_VOICES}/{name} cannot be downloaded", remedy):
-        known = try_to_load_from_cache(_PIPER_VOICES, name)
-        return Path(known if isinstance(known, str) else hf_hub_download(_PIPER_VOICES, name))
+def _hub_file(name: str, *companions: str) -> Path:
+    return download(_PIPER_VOICES, [*companions, name], f"Piper's {name}", ModelError) / name

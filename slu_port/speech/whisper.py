@@ -1,117 +1,109 @@
-"""Whisper in CTranslate2, with a beam that is spent on words."""
+"""Whisper as a recognizer whose search the language model guides."""
 
 import math
-import os
+from collections.abc import Callable
 from functools import cached_property
-from importlib.metadata import version
-from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import ModelError, SettingsError, explained
 from slu_port.core.extras import require
 from slu_port.core.languages import base_language
+from slu_port.core.pretrained import Checkpoint
 from slu_port.core.tokens import spoken_words
 from slu_port.speech.audio import MAX_SECONDS, SAMPLE_RATE, Samples
+from slu_port.speech.beam import Search, Tokens
+from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Hypothesis
-from slu_port.translators.hf.checkpoint import RUN_REMEDY, checkpoint_version, converted, locate
-from slu_port.translators.threads import CORES
+from slu_port.speech.whisper_network import ROOT, Network, Tree
 
-DEFAULT_MODEL = "openai/whisper-base"
+DEFAULT_MODEL = "openai/whisper-small"
 
-_BEAM_SIZE = 5
-_PATIENCE = 2
-_PADDING_SECONDS = 8
+_PADDING_SECONDS = 3
 _TOKENS_PER_SECOND = 15
+_MOST_TOKENS = 224
+_ENGLISH_ONLY_TOKENS = 51_864
+_LIKELY_SILENCE = 0.6
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
-# Left alone, the beam fills with one sentence punctuated in several ways.
-_PUNCTUATION = regex.compile(r'[!¡"…;]|\.\.')
-_NUMERIC = regex.compile(r"[0-9,]")
+# Annotations such as [music], and marks that only spread one sentence over several paths.
+_UNSPOKEN = regex.compile(r'[!"#()*;<=>\[\]\\^_`{|}~¡…♪♫「」\n]|\.\.|--|^ [.,?-]+$')
+_NUMERIC = regex.compile(r"[\d\p{Sc}%]")
+_MARKS_ALONE = regex.compile(r"\p{P}+")
 _REPEAT = regex.compile(r"^(\S+ )\1|(?<!\S)((?:\S+ ){2,})\2")
 
 
-class _Loaded(NamedTuple):
-    network: Any
-    features: Any
-    tokenizer: Any
-    prompt: list[str]
-    suppressed: list[int]
+class _Config(msgspec.Struct):
+    num_mel_bins: int
+    vocab_size: int
 
 
 class Whisper:
-    """A Whisper checkpoint, by hub name or folder. Without `digits`, it spells numbers out."""
+    """A Whisper checkpoint, by hub name or folder. It writes numbers as the guide's texts do."""
 
-    def __init__(self, model: str, language: str, *, digits: bool = True) -> None:
+    def __init__(self, model: str, language: str, guide: Guide) -> None:
+        from tokenizers import Tokenizer
+
         self.name = f"whisper:{model}"
-        require("ctranslate2", "torch", "transformers", purpose="Whisper", extra="speech")
-        self._folder = locate(model, self.name, ModelError)
-        self._language, self._digits = base_language(language), digits
-        self._checkpoint = fingerprint(checkpoint_version(self._folder), version("ctranslate2"))
-        search = (_BEAM_SIZE, _PATIENCE, _PADDING_SECONDS, _PUNCTUATION.pattern)
-        self.version = fingerprint(self._checkpoint, self._language, digits, search)
+        require("onnx", "safetensors", "huggingface_hub", purpose="Whisper", extra="speech")
+        self._checkpoint = Checkpoint.find(model, self.name, ModelError)
+        self.version, self._guide = fingerprint(self._checkpoint.version, language), guide
+        folder = self._checkpoint.folder
+        with explained(ModelError, f"{self.name}: not a whole Whisper model", "download it again"):
+            self._config = msgspec.json.decode((folder / "config.json").read_bytes(), type=_Config)
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._prompt = list(
+            map(self._tokenizer.token_to_id, self._opening(base_language(language)))
+        )
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
         """Whisper learned from 30-second windows. A shorter one is faster, but may loop."""
         window = math.ceil(len(samples) / SAMPLE_RATE) + _PADDING_SECONDS
         if window < MAX_SECONDS:
-            nbest = self._search(samples, window)
-            if not _loops(nbest[0].text):
+            nbest = self._hear(samples, window)
+            if nbest and not _loops(max(nbest, key=lambda each: each.score).text):
                 return [each for each in nbest if not _loops(each.text)]
-        return self._search(samples, MAX_SECONDS)
+        return self._hear(samples, MAX_SECONDS)
 
-    def _search(self, samples: Samples, window_seconds: int) -> list[Hypothesis]:
-        from ctranslate2 import StorageView
-
-        network, features, tokenizer, prompt, suppressed = self._loaded
-        window = {"sampling_rate": SAMPLE_RATE, "max_length": window_seconds * SAMPLE_RATE}
-        spectrum = np.ascontiguousarray(features(samples, **window).input_features)
-        most_tokens = 10 + _TOKENS_PER_SECOND * len(samples) // SAMPLE_RATE
-        (found,) = network.generate(
-            StorageView.from_array(spectrum),
-            [prompt],
-            beam_size=_BEAM_SIZE,
-            patience=_PATIENCE,
-            num_hypotheses=_BEAM_SIZE * _PATIENCE,
-            length_penalty=0,
-            max_length=min(2 * most_tokens, 448),  # CTranslate2 generates half of this
-            return_scores=True,
-            suppress_tokens=suppressed,
-        )
-        texts = [text.strip() for text in tokenizer.decode_batch(found.sequences_ids)]
-        return list(map(Hypothesis, texts, found.scores))
+    def _hear(self, samples: Samples, window_seconds: int) -> list[Hypothesis]:
+        tree = Tree(self._network, self._network.encode(samples, window_seconds))
+        logits = tree.grow(self._prompt, range(ROOT, len(self._prompt) - 1))
+        odds = np.exp(logits[0] - logits[0].max())
+        self.silence = odds[self._prompt[-1] - 1] / odds.sum()
+        most_tokens = min(10 + _TOKENS_PER_SECOND * len(samples) // SAMPLE_RATE, _MOST_TOKENS)
+        return self._search.run(tree, logits[-1:], most_tokens)
 
     @cached_property
-    def _loaded(self) -> _Loaded:
-        import ctranslate2
-        from tokenizers import Tokenizer
-        from transformers import WhisperFeatureExtractor
+    def _network(self) -> Network:
+        return Network(self._checkpoint, self._config.num_mel_bins)
 
-        with explained(ModelError, f"{self.name}: not a whole Whisper model", RUN_REMEDY):
-            tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
-            features = WhisperFeatureExtractor.from_pretrained(self._folder)
-            path = str(converted(self._folder, self._checkpoint, self.name))
-            threads = int(os.environ.get("OMP_NUM_THREADS", CORES))
-            network = ctranslate2.models.Whisper(path, "auto", intra_threads=threads)
-        prompt = self._prompt(tokenizer, network.is_multilingual)
-        return _Loaded(network, features, tokenizer, prompt, self._suppressed(tokenizer))
+    @cached_property
+    def _search(self) -> Search:
+        end = self._tokenizer.token_to_id("<|endoftext|>")
+        pieces = self._tokenizer.decode_batch([[token] for token in range(end + 1)])
 
-    def _prompt(self, tokenizer: Any, multilingual: bool) -> list[str]:
-        language = f"<|{_WHISPER_CODES.get(self._language, self._language)}|>"
-        if tokenizer.token_to_id(language) is None or not (multilingual or language == "<|en|>"):
+        def matching(test: Callable[[str], object]) -> NDArray[np.bool_]:
+            return np.array([bool(test(piece)) for piece in pieces])
+
+        barred = matching(_UNSPOKEN.search)
+        if not self._guide.writes_digits:
+            barred |= matching(_NUMERIC.search)
+        tokens = Tokens(self._tokenizer.decode_batch, barred, matching(_MARKS_ALONE.fullmatch))
+        return Search(tokens, self._guide)
+
+    def _opening(self, language: str) -> list[str]:
+        multilingual = self._config.vocab_size > _ENGLISH_ONLY_TOKENS
+        name = f"<|{_WHISPER_CODES.get(language, language)}|>"
+        if self._tokenizer.token_to_id(name) is None or not (multilingual or language == "en"):
             raise SettingsError(
-                f"{self.name} does not know the language {self._language}; "
+                f"{self.name} does not know the language {language}; "
                 "choose another model, or give your own recognizer's n-best lists"
             )
-        task = [language, "<|transcribe|>"] if multilingual else []
+        task = [name, "<|transcribe|>"] if multilingual else []
         return ["<|startoftranscript|>", *task, "<|notimestamps|>"]
-
-    def _suppressed(self, tokenizer: Any) -> list[int]:
-        pieces = tokenizer.decode_batch([[n] for n in range(tokenizer.get_vocab_size(False))])
-        unwanted = [_PUNCTUATION] if self._digits else [_PUNCTUATION, _NUMERIC]
-        ours = [n for n, piece in enumerate(pieces) if any(p.search(piece) for p in unwanted)]
-        return [-1, *ours]  # -1 stands for the model's own list
 
 
 def _loops(text: str) -> bool:

@@ -39,9 +39,8 @@ def test_tuning_declines_what_dev_shows_to_be_bad_and_keeps_the_defaults_otherwi
     assert [result.translation for result in results] == [TEST[1][1], None]
 
 
-def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path, monkeypatch):
-    from slu_port.speech.synthesis import synthesise
-    from slu_port.speech.voices import open_voice
+def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path):
+    from slu_port.speech.voices import open_voice, synthesise
 
     class Listener:
         name = version = "stand-in"
@@ -49,12 +48,12 @@ def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path,
         def hear(self, samples):
             return [Hypothesis("i want a cider giraffe", 0.0)]
 
-    monkeypatch.setattr(audio, "open_recognizer", lambda *_: Listener())
-    (transcript,) = audio.speak_and_recognise(["hello"], "en", "", "espeak:en")
+    (transcript,) = audio.speak_and_recognise(["hello"], "en", Listener(), "espeak:en")
     assert transcript == "i want a cider giraffe"
     (damaged := tmp_path / "\udce9-damaged.wav").write_bytes(b"RIFF")
-    paths = [*synthesise(["hello"], open_voice("espeak:en", "en")), damaged]
-    good, bad = audio.translate_audio(book, paths, "", parse)
+    paths = [tmp_path / "hello.flac", damaged]
+    paths[0].write_bytes(synthesise("hello", open_voice("espeak:en", "en")))
+    good, bad = audio.translate_audio(book, paths, Listener(), parse)
     assert (good.id, good.translation) == (str(paths[0]), "Quiero una sidra.")
     assert bad.translation is None and "damaged.wav" in bad.declined
     assert msgspec.json.encode(bad).count(b"?-damaged.wav") == 2  # its name is not UTF-8

@@ -2,11 +2,8 @@ import msgspec
 import pytest
 
 import slu_port
+from slu_port import evaluate_speech, parse_speech, read_results
 from slu_port.core.errors import CorpusError, OutputError, SettingsError
-from slu_port.porting.results import read_results
-from slu_port.porting.speech import parse_speech
-from slu_port.porting.speech_evaluation import run_speech
-from slu_port.report.page import write_report
 
 
 @pytest.fixture
@@ -35,10 +32,9 @@ def lists(tmp_path, spanish):
 
 
 def test_speech_joins_the_results_and_leaves_the_rest_of_the_port(port, lists):
-    pytest.importorskip("kenlm")
     before, files = read_results(port / "results.json"), sorted(port.rglob("*"))
     for _ in range(2):
-        (result,) = run_speech(port, write_report, test=lists(), dev=lists("dev", " o "))
+        (result,) = evaluate_speech(port, test=lists(), dev=lists("dev", " o "))
     assert read_results(port / "results.json") == msgspec.structs.replace(before, speech=(result,))
     assert sorted(port.rglob("*")) == files
     assert result.first.word_accuracy < result.speech.word_accuracy == 100
@@ -50,9 +46,8 @@ def test_speech_joins_the_results_and_leaves_the_rest_of_the_port(port, lists):
 
 
 def test_parsing_uses_the_tuned_weights(port, lists, spanish):
-    pytest.importorskip("kenlm")
     assert " y " in next(parse_speech(port, lists())).utterance.text
-    run_speech(port, write_report, test=lists(), dev=lists("dev", " o "))
+    evaluate_speech(port, test=lists(), dev=lists("dev", " o "))
     for folder in (port, port / "model"):
         parsed = [each.utterance for each in parse_speech(folder, lists())]
         assert [(row.id, row.text) for row in parsed] == [(row.id, row.text) for row in spanish]
@@ -66,18 +61,18 @@ def test_every_figure_from_a_synthetic_voice_says_so(port, lists, cli):
 
 
 def test_a_port_can_be_run_again_after_speech_and_drops_its_figures(port, lists, french, options):
-    run_speech(port, write_report, test=lists())
+    evaluate_speech(port, test=lists())
     assert slu_port.port(french, **options).speech == ()
 
 
 def test_what_cannot_be_evaluated_is_refused(port, lists, tmp_path):
-    with pytest.raises(SettingsError, match="folder of a port"):
-        run_speech(tmp_path, write_report, test=lists())
+    with pytest.raises(SettingsError, match="add --noise"):
+        evaluate_speech(port, test=lists(), snrs=[6])
     (tmp_path / "audio.csv").write_text("audio,text\na.wav,hola\n")
     with pytest.raises(CorpusError, match="mix audio with n-best"):
-        run_speech(port, write_report, test=lists(), dev=tmp_path / "audio.csv")
-    with pytest.raises(CorpusError, match="every dev recording is in the test set"):
-        run_speech(port, write_report, test=lists(), dev=lists("copy"))
+        evaluate_speech(port, test=lists(), dev=tmp_path / "audio.csv")
+    with pytest.raises(CorpusError, match="are in the dev set"):
+        evaluate_speech(port, test=lists(), dev=lists("copy"))
     (port / "report.html").write_text("my own notes")
     with pytest.raises(OutputError, match="edited"):
-        run_speech(port, write_report, test=lists())
+        evaluate_speech(port, test=lists())

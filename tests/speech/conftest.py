@@ -3,12 +3,9 @@ from itertools import product
 import pytest
 from msgspec.structs import replace
 
+import slu_port
 from slu_port.formats.markup import parse_markup
-from slu_port.models.settings import ModelSettings
-from slu_port.models.training import train_model
-from slu_port.ngram.language_model import LmSettings, build_language_model
-from slu_port.speech.synthesis import synthesise
-from slu_port.speech.voices import open_voice
+from slu_port.speech.voices import open_voice, synthesise
 
 FRAMES = {
     "book": "book a room in [{}](city) for [{} nights](nights)",
@@ -27,22 +24,19 @@ def rows():
 
 
 @pytest.fixture(scope="session")
-def models(rows):
-    return {
-        kind: train_model(rows, "en", ModelSettings(kind=kind)) for kind in ("crf", "two-level")
-    }
+def model(rows):
+    return slu_port.train(rows, language="en", model="crf")
 
 
 @pytest.fixture(scope="session")
 def arpa(rows, tmp_path_factory):
     path = tmp_path_factory.mktemp("lm") / "lm.arpa"
-    texts = {"rows": [*(row.text for row in rows), "東京"]}
-    build_language_model(texts, settings=LmSettings.paper()).write_arpa(path)
+    slu_port.make_lm([*(row.text for row in rows), "東京"], out=path, language="en", method="union")
     return path
 
 
 @pytest.fixture(scope="session")
 def spoken():
-    """Recordings by Piper, by what they say."""
+    """FLAC recordings, by what they say. PocketSphinx understands few other espeak-ng voices."""
     texts = ["book a room in boston for seven nights", "cancel my three nights in kelmora"]
-    return dict(zip(texts, synthesise(texts, open_voice(None, "en")), strict=True))
+    return {text: synthesise(text, open_voice("espeak:en-us+klatt", "en")) for text in texts}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from slu_port.speech.audio import SAMPLE_RATE, AudioError, read_audio
+from slu_port.speech.audio import SAMPLE_RATE, AudioError, Noise, read_audio
 
 
 def bursts(rate, seconds=1):
@@ -86,6 +86,20 @@ def test_damage_anywhere_gives_sound_or_a_fault(tmp_path, suffix):
         content[chance.randrange(chance.choice([60, len(whole)]))] = chance.randrange(256)
         path.write_bytes(content)
         try:
-            assert np.isfinite(read_audio(path)).all()
+            assert np.array_equal(read_audio(path), read_audio(bytes(content)))
         except AudioError as error:
             assert path.name in str(error)
+            with pytest.raises(AudioError) as caught:
+                read_audio(bytes(content))
+            assert caught.value.fault == error.fault
+
+
+@pytest.mark.parametrize("noise_seconds", [1, 40])
+@pytest.mark.parametrize("snr", [6, 24])
+def test_noise_is_mixed_in_at_the_ratio_of_the_loudest_frames(tmp_path, snr, noise_seconds):
+    soundfile.write(tmp_path / "noise.wav", np.full(8_000 * noise_seconds, 0.1), 8_000)
+    speech = np.r_[np.zeros(20_480), np.full(2_048, 0.3), np.full(20_480, 0.1)].astype(np.float32)
+    mixed = Noise(tmp_path / "noise.wav").added_to(speech, snr)
+    noise, loudest = np.median(mixed[:20_480]), np.median(mixed[20_480:22_528])
+    assert 20 * np.log10((loudest - noise) / noise) == pytest.approx(snr, abs=0.1)
+    assert np.abs(mixed).max() == pytest.approx(0.5)

@@ -4,14 +4,15 @@ import numpy as np
 import soundfile
 
 
-def test_each_bad_file_gets_its_result_and_the_batch_goes_on(tmp_path, cli, models, arpa, spoken):
-    models["crf"].save(tmp_path / "model")
+def test_each_bad_file_gets_its_result_and_the_batch_goes_on(tmp_path, cli, model, arpa, spoken):
+    model.save(tmp_path / "model")
     soundfile.write(tmp_path / "silent.wav", np.zeros(16_000), 16_000)
     soundfile.write(tmp_path / "long.flac", np.zeros(31 * 8_000), 8_000)
     (tmp_path / "empty.wav").touch()
     (tmp_path / "damaged.ogg").write_text("OggS and no more")
-    said, good = next(iter(spoken.items()))
-    files = ["silent.wav", "long.flac", "empty.wav", "damaged.ogg", str(good)]
+    said = next(iter(spoken))
+    (tmp_path / "good.flac").write_bytes(spoken[said])
+    files = ["silent.wav", "long.flac", "empty.wav", "damaged.ogg", "good.flac"]
     options = ["--recognizer", "pocketsphinx", "--lm", arpa]
     done = cli("speech", "parse", "model", *files, *options, cwd=tmp_path)
     *bad, last = lines = list(map(json.loads, done.stdout.splitlines()))

@@ -74,3 +74,16 @@ def test_an_empty_nbest_list_is_that_row_s_fault(lines):
 def test_a_malformed_line_is_named(lines, row):
     with pytest.raises(CorpusError, match=r"m\.jsonl:2"):
         read_manifest(lines({"audio": "a.wav"}, row))
+
+
+def test_slot_values_may_be_numbers_or_lists_and_stand_in_a_table_s_cell(tmp_path, lines):
+    slots = {"milk": " soy milk", "shots": 2, "topping": ["cocoa", "cream"], "size": None}
+    (row,) = read_manifest(lines({"audio": "a.wav", "slots": slots}))
+    assert row.slots == (
+        ("milk", "soy milk"),
+        ("shots", "2"),
+        ("topping", "cocoa"),
+        ("topping", "cream"),
+    )
+    (tmp_path / "m.tsv").write_text(f"audio\tslots\na.wav\t{json.dumps(slots)}\n")
+    assert read_manifest(tmp_path / "m.tsv") == [row]

@@ -1,5 +1,6 @@
 import pytest
 
+from slu_port.core.errors import CorpusError
 from slu_port.speech.sets import apart_from, spoken_set
 
 
@@ -8,13 +9,20 @@ def names(recordings):
 
 
 def test_a_test_recording_is_not_tuned_on_even_under_another_name(tmp_path, caplog):
-    for name, sound in {"a.wav": "one", "copy.wav": "one", "b.wav": "other"}.items():
+    for name, sound in {
+        "a.wav": "one",
+        "c.wav": "third",
+        "copy.wav": "one",
+        "b.wav": "other",
+    }.items():
         (tmp_path / name).write_text(sound)
-    (tmp_path / "test.csv").write_text("audio,text\na.wav,yes\n")
+    (tmp_path / "test.csv").write_text("audio,text\na.wav,yes\nc.wav,no\n")
     (tmp_path / "dev.csv").write_text("audio,text\ncopy.wav,yes\nb.wav,yes\nmissing.wav,no\n")
     test, dev = (spoken_set(tmp_path / f"{r}.csv", r, "en", None, None) for r in ("test", "dev"))
     assert names(apart_from(test, dev)) == ["b.wav", "missing.wav"]
     assert "1 dev recordings are in the test set" in caplog.text
+    with pytest.raises(CorpusError, match="1 of the 1 test rows are in the dev set"):
+        apart_from(test[:1], dev)
 
 
 @pytest.mark.parametrize(

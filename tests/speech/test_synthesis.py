@@ -5,14 +5,20 @@ from slu_port.core.errors import CorpusError, ModelError, OutputError, SettingsE
 from slu_port.speech import voices
 from slu_port.speech.audio import read_audio
 from slu_port.speech.sets import sample, spoken_set, write_spoken_set
-from slu_port.speech.synthesis import synthesise
 
 
-def test_piper_says_a_text_the_same_way_every_time(spoken):
-    text, earlier = next(iter(spoken.items()))
-    (again,) = synthesise([text], voices.open_voice("piper", "en"))
-    assert again != earlier
-    assert np.array_equal(read_audio(again), read_audio(earlier))
+def test_a_text_is_spoken_once():
+    class Voice:
+        name = version = "counting"
+        calls = 0
+
+        def say(self, text):
+            self.calls += 1
+            return np.sin(np.arange(8_000, dtype=np.float32))
+
+    voice = Voice()
+    assert voices.synthesise("yes", voice) == voices.synthesise("yes", voice)
+    assert (voice.calls, len(read_audio(voices.synthesise("yes", voice)))) == (1, 14_400)
 
 
 def test_espeak_speaks_a_language_that_piper_lacks(tmp_path, monkeypatch):
