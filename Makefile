@@ -1,5 +1,5 @@
 # `make` ports the bundled corpus, `make test` runs every check, and `make fr-es` runs a recipe.
-# Each installs what it needs. See docs/recipes.md.
+# Each installs what it needs. See docs/porting.md.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -25,14 +25,32 @@ demo:
 test: $(VENV)/installed-dev
 	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) curl procps sctk espeak-ng wordnet-base
 	-@$(APT_INSTALL) $(BROWSER)
+	-@$(MAKE) --no-print-directory --keep-going $(LMPLZ) $(VENV)/spacy-english
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
-	$(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile -rfEs
 
-# Ubuntu's Chromium is a snap, which may not install. The page tests are then skipped.
+# Where one of these three cannot be installed, pytest lists the tests that it skipped for that.
 BROWSER := $(if $(shell command -v chromium),,chromium)
+export LMPLZ ?= $(CURDIR)/build/kenlm/bin/lmplz
+
+$(CURDIR)/build/kenlm/bin/lmplz: | $(VENV)/installed
+	@$(APT_INSTALL) $(foreach part,program-options system thread test,libboost-$(part)-dev)
+	$(VENV)/bin/pip download $(PIP_FLAGS) --constraint requirements.lock --no-deps --dest build kenlm
+	mkdir -p build/kenlm-source
+	tar --extract --strip-components 1 --directory build/kenlm-source --file build/kenlm-*.tar.gz
+	cmake -S build/kenlm-source -B build/kenlm -DCMAKE_BUILD_TYPE=Release > /dev/null
+	cmake --build build/kenlm --target lmplz --parallel 2 > /dev/null
+
+# spaCy's model is not on PyPI. It is on conda-forge, and on spaCy's own GitHub page.
+$(VENV)/spacy-english: | $(VENV)/installed
+	if command -v micromamba > /dev/null; then \
+		micromamba create -y -q -p $(CURDIR)/build/spacy --no-deps -c conda-forge spacy-model-en_core_web_sm && \
+		cp -r $$(find build/spacy -maxdepth 4 -name 'en_core_web_sm*' -prune) $(VENV)/lib/python3*/site-packages/; \
+	else $(VENV)/bin/python -m spacy download en_core_web_sm; fi
+	@touch $@
 
 BENCH_ROWS ?= 1000 11514
 bench-large: BENCH_ROWS = 115140

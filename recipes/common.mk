@@ -11,7 +11,7 @@ $(RECIPES): %: $(OUT)/%/results.json lm/%.arpa
 
 # `port` keeps each stage's result under a key made of that stage's inputs,
 # so when one input changes it redoes only the stages that follow from it.
-$(OUT)/%/results.json: recipes/%/recipe.toml $(OUT)/%.flags $(SOURCES) | $(VENV)/installed
+$(OUT)/%/results.json: recipes/%/recipe.toml $(OUT)/%.flags $(SOURCES) | $(VENV)/installed-neural
 	@$(APT_INSTALL) $(PACKAGES)
 	$(SLU_PORT) port $< --out $(@D) $(PORT_FLAGS)
 

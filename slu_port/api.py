@@ -1,17 +1,27 @@
 """The verbs of the Python API that join several layers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from slu_port.core.corpus import Corpus
+from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance
+from slu_port.core.written import check_output, publishing
 from slu_port.formats.reading import as_corpus
-from slu_port.porting.pipeline import run_port, run_search
-from slu_port.porting.recipe import make_recipe
+from slu_port.porting.job import prepare
+from slu_port.porting.loading import load_model
+from slu_port.porting.pipeline import check_out, run_port, run_search
+from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
-from slu_port.porting.speech_evaluation import run_speech
-from slu_port.report.page import write_report
+from slu_port.porting.review import open_review
+from slu_port.report.results import REPORT_NAME, RESULTS_NAME, read_results, write_results
+from slu_port.speech.evaluation import measure_speech
+from slu_port.speech.listener import Understood, model_folder, open_listener, port_folder
+from slu_port.speech.manifest import list_recordings
 from slu_port.speech.results import SpeechResult
 from slu_port.transfer.corpus import translate_corpus
 from slu_port.transfer.projection import project_corpus
@@ -27,12 +37,21 @@ def port(train: Data, **options: Any) -> Results:
     The options are the fields of `Recipe`, such as `source`, `target`, `out`, `dev` and
     `translators`. They override a recipe's.
     """
-    return run_port(make_recipe(train, options), write_report)
+    recipe = make_recipe(train, options)
+    if recipe.out is None:
+        raise SettingsError("there is no folder to write to; add --out")
+    out, job = Path(recipe.out), prepare(recipe)
+    review = open_review(job, out)
+    check_out(job, out, (RESULTS_NAME, REPORT_NAME))
+    with publishing(out) as staged:
+        results = replace(run_port(job, review, out, staged), command=command_words(train, options))
+        write_results(results, staged)
+    return results
 
 
 def search_translators(train: Data, **options: Any) -> Searches:
     """Score the subsets of the translators on `dev`. The arguments are those of `port`."""
-    return run_search(make_recipe(train, options))
+    return run_search(prepare(make_recipe(train, options)))
 
 
 def translate(
@@ -55,6 +74,36 @@ def project(
     return project_corpus(rows, translations, source, target, TransferSettings(**settings))
 
 
-def evaluate_speech(port: StrPath, **options: Any) -> tuple[SpeechResult, ...]:
-    """Measure a port's folder on speech. The options are those of `slu-port speech evaluate`."""
-    return run_speech(port, write_report, **options)
+def parse_speech(
+    model: StrPath,
+    *audio: StrPath,
+    recognizer: str = "whisper",
+    lm: StrPath | None = None,
+    translator: object = None,
+) -> Iterator[Understood]:
+    """A result for each recording that the files, folders and manifests in `audio` name."""
+    recordings = list(list_recordings(audio))
+    parser = load_model(model_folder(model), translator=translator)
+    return open_listener(parser, model, recognizer=recognizer, lm=lm).listen(recordings)
+
+
+def evaluate_speech(
+    port: StrPath, *, translator: object = None, **options: Any
+) -> tuple[SpeechResult, ...]:
+    """Measure a port or a model on speech. The options are those of `slu-port speech evaluate`.
+
+    In a port's results, each recognizer's new entry replaces its earlier one.
+    """
+    parser = load_model(model_folder(port), translator=translator)
+    if not ((folder := port_folder(port)) and isinstance(earlier := read_results(folder), Results)):
+        return measure_speech(parser, port, **options)
+    check_output(folder, [RESULTS_NAME, REPORT_NAME])
+    best = [(s.model, b.translators, s.measure) for s in earlier.searches for b in s.best_by_size]
+    measured = measure_speech(parser, folder, subsets=best, **options)
+    with publishing(folder, amend=True) as staged:
+        current = read_results(folder)
+        if not isinstance(current, Results) or replace(current, speech=earlier.speech) != earlier:
+            raise OutputError(f"{folder}: ported again in the meantime; run this once more")
+        by_name = {each.recognizer: each for each in (*current.speech, *measured)}
+        write_results(replace(current, speech=tuple(by_name.values())), staged)
+    return measured

@@ -22,6 +22,7 @@ def make(tmp_path):
         shutil.copy(ROOT / name, tmp_path / name)
     (tmp_path / "slu_port").mkdir()
     (tmp_path / "installed").touch()
+    (tmp_path / "installed-neural").touch()
     (tmp_path / "port.sh").write_text(
         'echo "$@" >> calls; mkdir -p $4; cd $4; touch results.json lm.arpa'
     )

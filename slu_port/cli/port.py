@@ -1,16 +1,26 @@
 """`port` and `search`, which take the same inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from slu_port.cli.options import AsJson, Dev, Keep, NullLabel, Replace, Test, Translators
+from slu_port.cli.options import (
+    AsJson,
+    Dev,
+    Glossary,
+    Keep,
+    KeepWord,
+    NullLabel,
+    Replace,
+    Test,
+    Translators,
+)
 from slu_port.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from slu_port.porting.results import ModelResult, Results, Searches
+    from slu_port.porting.results import ModelResult, Results, Searches, TranslatorResult
     from slu_port.search.subsets import SearchResult
 
 app = typer.Typer()
@@ -21,11 +31,11 @@ def _file(help: str) -> Any:
 
 
 @app.command("search", help="Score the subsets of the translators on dev, and nothing else.")
-@app.command("port", help="Port an annotated corpus: a model, data, a language model, a report.")
+@app.command("port", help="Port an assistant or an annotated corpus to a new language.")
 def port_or_search(
     context: typer.Context,
     train: Annotated[
-        Path, typer.Argument(metavar="TRAIN|RECIPE.toml", help="The annotated corpus, or a recipe.")
+        Path, typer.Argument(metavar="TRAIN|RECIPE.toml", help="A project, a corpus or a recipe.")
     ],
     source: Annotated[
         str | None, typer.Option("--from", metavar="LANG", help="Its language.")
@@ -43,7 +53,7 @@ def port_or_search(
             "--model",
             metavar="KIND",
             help="crf, two-level, neural or translate-input; repeat for more. "
-            "Default: crf and two-level.",
+            "Default: neural, crf and two-level.",
         ),
     ] = None,
     preset: Annotated[
@@ -53,13 +63,15 @@ def port_or_search(
         str | None, typer.Option(metavar="SPEC", help="For translate-input: from --to to --from.")
     ] = None,
     extra: Annotated[Path | None, _file("Your own labelled rows in the new language.")] = None,
-    unlabelled: Annotated[Path | None, _file("Logs in the new language, to self-train on.")] = None,
+    unlabelled: Annotated[Path | None, _file("Logs in the new language, to learn from.")] = None,
     general_text: Annotated[Path | None, _file("General text for the language model.")] = None,
     fit_on_dev: Annotated[
         bool | None, typer.Option("--fit-on-dev", help="Train the chosen model again, with dev.")
     ] = None,
     keep: Keep = None,
     local: Replace = None,
+    keep_words: KeepWord = None,
+    glossary: Glossary = None,
     null_label: NullLabel = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same results.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")] = None,
@@ -107,50 +119,58 @@ def _print_search(search: "SearchResult", name: str, measure: str) -> None:
 
 
 def _print_results(results: "Results") -> None:
+    from slu_port.report.advice import cautions, next_steps
     from slu_port.report.subsets import short_names
 
     numbers = short_names([each.name for each in results.translators])
 
     def short(names: Sequence[str]) -> str:
-        return "+".join(numbers.get(name, name) for name in names)
+        return "+".join(numbers.get(name, name) for name in names) or "none"
 
-    print_table(
-        ("", "translator", "BLEU", "chrF", "kept", "repaired", "dropped"),
-        (
-            (
-                numbers[t.name],
-                t.name,
-                t.bleu,
-                t.chrf,
-                t.counts.kept,
-                t.counts.repaired,
-                t.counts.dropped,
-            )
-            for t in results.translators
-        ),
-    )
-    for entry in results.searches:
+    if results.translators:
         print_table(
-            ("best of each size", "dev", "test"),
-            ((short(best.translators), best.dev, best.test) for best in entry.best_by_size),
-            f"{entry.model}: {len(entry.search.scores)} subsets, {entry.search.method}",
+            ("", "translator", "BLEU", "chrF", "kept", "repaired", "dropped"),
+            ((numbers[each.name], *_translator_cells(each)) for each in results.translators),
         )
-    if not (results.sizes.dev or results.sizes.test):
-        print(f"Chosen: {results.chosen.model}. It is not measured on real speakers.")
-        return
-    lm = results.language_model
-    print_table(
-        ("language model", "dev perplexity", "test perplexity"),
-        [(short(lm.translators), lm.dev_perplexity, lm.test_perplexity)],
-    )
-    final = "test" if results.sizes.test else "dev"
+    for entry in results.searches:
+        if len(entry.best_by_size) > 1:
+            print_table(
+                ("best of each size", "dev", "test"),
+                ((short(best.translators), best.dev, best.test) for best in entry.best_by_size),
+                f"{entry.model}: {len(entry.search.scores)} subsets, {entry.search.method}",
+            )
+    if results.sizes.dev or results.sizes.test:
+        _print_scores(results, short)
+    else:
+        print(f"Chosen: {results.chosen.model}.")
+    for line in results.project.summary() if results.project else ():
+        print(line)
+    for caution in cautions(results):
+        if caution.text not in results.warnings:  # those were said as they arose
+            print(caution.text)
+    for step in next_steps(results):
+        print(f"\nNext: {step.text}\n  {step.command}".rstrip())
+
+
+def _translator_cells(result: "TranslatorResult") -> tuple[object, ...]:
+    counts = result.counts
+    return result.name, result.bleu, result.chrf, counts.kept, counts.repaired, counts.dropped
+
+
+def _print_scores(results: "Results", short: Callable[[Sequence[str]], str]) -> None:
+    if lm := results.language_model:
+        print_table(
+            ("language model", "dev perplexity", "test perplexity"),
+            [(short(lm.translators), lm.dev_perplexity, lm.test_perplexity)],
+        )
+    ported = filter(None, (*results.models, results.source_alone))
     print_table(
         ("model", "translators", "dev concepts", "concepts", "slot F1", "intents"),
         [
-            *((m.model, short(m.translators), *_figures(m)) for m in results.models),
-            *((m.model, f"none ({results.source})", *_figures(m)) for m in results.source_models),
+            *((m.model, short(m.translators), *_figures(m)) for m in ported),
+            *((f"{m.model}, in {results.source}", "", *_figures(m)) for m in results.source_models),
         ],
-        f"Chosen: {results.chosen.model}. Accuracy on {final}",
+        f"Chosen: {results.chosen.model}. Accuracy on {'test' if results.sizes.test else 'dev'}",
     )
 
 

@@ -1,7 +1,7 @@
 """A sequence of utterances, with what their file held besides."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
 from slu_port.core.utterance import Utterance
@@ -46,6 +46,16 @@ class Corpus(Sequence[Utterance]):
     def __getitem__(self, index: slice) -> tuple[Utterance, ...]: ...
     def __getitem__(self, index: int | slice) -> Utterance | tuple[Utterance, ...]:
         return self.utterances[index]
+
+    @property
+    def texts(self) -> list[str]:
+        """Each utterance's text."""
+        return [row.text for row in self.utterances]
+
+    def only(self, positions: Sequence[int]) -> "Corpus":
+        """The corpus of the utterances at these positions, which still know their places."""
+        rows, places = (self[n] for n in positions), map(self.place, positions)
+        return replace(self, utterances=tuple(rows), places=tuple(places))
 
     def place(self, index: int) -> str:
         """Where an utterance came from, for messages."""

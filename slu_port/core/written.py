@@ -4,9 +4,10 @@ A folder of several results keeps it in a hidden ledger. A saved model's manifes
 """
 
 import hashlib
+import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -38,9 +39,15 @@ def is_output_folder(folder: Path) -> bool:
 
 
 def check_output(folder: StrPath, names: Iterable[str]) -> None:
-    """Refuse, before any work, if one of these files or subfolders is the user's own."""
+    """Refuse, before any work, if one of these files or subfolders is the user's own or was edited.
+
+    Files that the user added to a subfolder of ours, such as a trained bot, will stay there.
+    """
     root = _folder(folder)
-    _refuse(root, {name for name, _ in _entries(root, names) - _read_ledger(root)})
+    ledger = _read_ledger(root)
+    for name in names:
+        ours = {path for path, _ in ledger if Path(path).parts[0] == name}
+        _refuse(root, {path for path, _ in _entries(root, ours or [name]) - ledger})
 
 
 def check_replaceable(folder: StrPath) -> None:
@@ -94,12 +101,17 @@ def _move_in(staged: Path, root: Path, amend: bool) -> None:
     names = sorted(path.name for path in staged.iterdir())
     check_output(root, names)
     earlier, written = _read_ledger(root), _entries(staged, names)
+    paths = sorted(path for path, _ in written)
+    _refuse(root, {path for path, _ in _entries(root, paths) - earlier})
     # While files move, either version counts as ours, so that a killed run can be repeated.
     _write_ledger(root, earlier | written)
-    for name in names:
-        if (root / name).is_dir():
-            (root / name).rename(staged.parent / f"old-{name}")
-        (staged / name).replace(root / name)
+    for path in {path for path, _ in earlier if Path(path).parts[0] in names}.difference(paths):
+        (root / path).unlink(missing_ok=True)
+        with suppress(OSError):
+            os.removedirs((root / path).parent)
+    for path in paths:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (staged / path).replace(root / path)
     if amend:
         written |= {entry for entry in earlier if Path(entry[0]).parts[0] not in names}
     else:

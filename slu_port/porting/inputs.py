@@ -1,29 +1,36 @@
 """The data of a port, all read and checked before any work starts."""
 
-import dataclasses
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
-
-from msgspec.structs import replace
+from pathlib import Path
+from typing import NamedTuple, TypeGuard
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
-from slu_port.core.languages import base_language
+from slu_port.core.held_out import HeldOut, check_apart
+from slu_port.core.languages import base_language, check_language
 from slu_port.core.utterance import Utterance
+from slu_port.formats.assistants.platforms import open_project
+from slu_port.formats.assistants.project import Project
 from slu_port.formats.reading import as_corpus, as_texts
-from slu_port.formats.sheets.dev import without_dev_sources
-from slu_port.metrics.pairing import Named, paired_batches
+from slu_port.formats.sheets.dev import Rewrites, filled_dev_sheets, read_dev_sheet
+from slu_port.formats.sheets.items import with_stable_ids
 from slu_port.porting.recipe import AnyRecipe
 
 Data = StrPath | Iterable[Utterance]
+Ids = frozenset[str | int | None]
+
+_NOTHING = Corpus(())
 
 
 class Inputs(NamedTuple):
     """A set that was not given is empty. Each row of `train` has an id of its own."""
 
     train: Corpus
+    """Every row, since the ported assistant needs them all. Models see only those not `unseen`."""
+    project: Project | None
+    had_ids: bool
     dev: Corpus
     test: Corpus
     source_dev: Corpus
@@ -31,52 +38,102 @@ class Inputs(NamedTuple):
     extra: Corpus
     unlabelled: Corpus
     general_text: Corpus
-    numbered: bool
-    """Whether the ids of `train` are ours, because it had none."""
+    held_out: HeldOut
+    unseen: Ids
+    """The rows of `train` that repeat a held-out row, or that a test sheet rewrote."""
+    rewritten: Ids
+    """The rows of `train` that a dev sheet rewrote. A model sees them only after it is measured."""
+    rewrites: Corpus
+    left_out: dict[str, int]
+    notes: list[str]
 
 
 def read_inputs(recipe: AnyRecipe) -> Inputs:
     """Each file gives the partition of its role."""
-
-    def annotated(data: Data | None, role: str, language: str) -> Corpus:
-        if data is None:
-            return Corpus(())
-        return _in_language(as_corpus(data, role=role, null_label=recipe.null_label), language)
-
-    def plain(data: Data | None) -> Corpus:
-        if data is None:
-            return Corpus(())
-        return _in_language(as_texts(data, role="train"), recipe.target)
-
-    given = annotated(recipe.train, "train", recipe.source)
-    train = _with_own_ids(given)
-    for held_out in (recipe.dev, recipe.test):
-        if isinstance(held_out, str | os.PathLike):
-            train = without_dev_sources(train, held_out)
-    inputs = Inputs(
-        train=train,
-        dev=annotated(recipe.dev, "dev", recipe.target),
-        test=annotated(recipe.test, "test", recipe.target),
-        source_dev=annotated(recipe.source_dev, "dev", recipe.source),
-        source_test=annotated(recipe.source_test, "test", recipe.source),
-        extra=annotated(recipe.extra, "train", recipe.target),
-        unlabelled=plain(recipe.unlabelled),
-        general_text=plain(recipe.general_text),
-        numbered=all(row.id is None for row in given),
+    project = (
+        open_project(Path(recipe.train), recipe.source, recipe.target)
+        if _is_path(recipe.train)
+        else None
     )
-    for corpus in (inputs.train, inputs.dev, inputs.test):
-        _check_labelled(corpus)
-    if recipe.fit_on_dev and not inputs.dev:
+    given = _annotated(project.corpus if project else recipe.train, "train", recipe.source, recipe)
+    train, notes = with_stable_ids(given), list[str]()
+    dev_data = recipe.dev if recipe.dev is not None else _filled_sheet(recipe, notes)
+    dev_sheet, test_sheet = (
+        read_dev_sheet(data, train) if _is_path(data) else None for data in (dev_data, recipe.test)
+    )
+    notes += [note for sheet in (dev_sheet, test_sheet) if sheet for note in sheet.notes]
+    dev = _annotated(dev_sheet.dev if dev_sheet else dev_data, "dev", recipe.target, recipe)
+    test = _annotated(test_sheet.dev if test_sheet else recipe.test, "test", recipe.target, recipe)
+    source_dev = _annotated(recipe.source_dev, "dev", recipe.source, recipe)
+    source_test = _annotated(recipe.source_test, "test", recipe.source, recipe)
+    check_apart(dev.texts, test.texts)
+    check_apart(source_dev.texts, source_test.texts)
+    if recipe.fit_on_dev and not dev:
         raise SettingsError("--fit-on-dev needs a dev set; add --dev")
-    return inputs
+
+    held_out = HeldOut(dev.texts, test.texts, source_dev.texts, source_test.texts)
+    own = _annotated(recipe.extra, "train", recipe.target, recipe)
+    training = {
+        "the corpus": train,
+        "--extra": Corpus((*own, *project.present())) if project else own,
+        "--unlabelled": _plain(recipe.unlabelled, recipe.target),
+        "--general-text": _plain(recipe.general_text, recipe.target),
+    }
+    kept = {name: rows.only(held_out.kept(rows.texts, name)[0]) for name, rows in training.items()}
+    left_out = {name: len(training[name]) - len(rows) for name, rows in kept.items()}
+    learned, extra, unlabelled, general_text = kept.values()
+    unseen = (_ids(train) - _ids(learned)) | _sources(test_sheet, train)
+    if len(unseen) == len(train):
+        raise CorpusError(
+            f"{train.place(0)}: every row here is in a dev or test set too; give separate rows"
+        )
+    return Inputs(
+        train=train,
+        project=project,
+        had_ids=any(row.id is not None for row in given),
+        dev=dev,
+        test=test,
+        source_dev=source_dev,
+        source_test=source_test,
+        extra=extra,
+        unlabelled=unlabelled,
+        general_text=general_text,
+        held_out=held_out,
+        unseen=unseen,
+        rewritten=_sources(dev_sheet, train) - unseen,
+        rewrites=dev if dev_sheet else _NOTHING,
+        left_out={name: count for name, count in left_out.items() if count},
+        notes=notes,
+    )
 
 
-def source_dev_texts(inputs: Inputs) -> list[str]:
-    """The source text of each dev row, in dev's order; none unless both sets were given."""
-    if not (inputs.dev and inputs.source_dev):
-        return []
-    batches = paired_batches(Named("--dev", inputs.dev), [Named("--source-dev", inputs.source_dev)])
-    return [row.text for batch in batches for row in batch.hypotheses[0]]
+def _is_path(data: object) -> TypeGuard[StrPath]:
+    return isinstance(data, str | os.PathLike)
+
+
+def _filled_sheet(recipe: AnyRecipe, notes: list[str]) -> Path | None:
+    """A speaker's work in the port's folder counts, even if nobody names it."""
+    named = {path.resolve() for path in recipe.input_paths()}
+    found = filled_dev_sheets(Path(recipe.out)) if recipe.out else []
+    if not (sheets := [path for path in found if path.resolve() not in named]):
+        return None
+    notes.append(f"{sheets[-1]} has been filled in, and is the dev set.")
+    return sheets[-1]
+
+
+def _annotated(data: Data | None, role: str, language: str, recipe: AnyRecipe) -> Corpus:
+    if data is None:
+        return _NOTHING
+    corpus = as_corpus(data, role=role, null_label=recipe.null_label)
+    if not any(row.spans or row.intent for row in corpus):
+        raise CorpusError(
+            f"{corpus.place(0)}: no utterance here has a concept or an intent; name annotated data"
+        )
+    return _in_language(corpus, language)
+
+
+def _plain(data: Data | None, language: str) -> Corpus:
+    return _NOTHING if data is None else _in_language(as_texts(data, role="train"), language)
 
 
 def _in_language(corpus: Corpus, language: str) -> Corpus:
@@ -85,19 +142,14 @@ def _in_language(corpus: Corpus, language: str) -> Corpus:
             f"{corpus.place(0)}: this is {corpus.language}, where {language} is needed; "
             "check the file, --from and --to"
         )
+    if corpus:
+        check_language(corpus.texts, language, corpus.place(0))
     return corpus
 
 
-def _with_own_ids(corpus: Corpus) -> Corpus:
-    """An utterance's versions share its id, so rows without distinct ids are numbered."""
-    if len({str(row.id) for row in corpus if row.id is not None}) == len(corpus):
-        return corpus
-    numbered = tuple(replace(row, id=str(number)) for number, row in enumerate(corpus, 1))
-    return dataclasses.replace(corpus, utterances=numbered)
+def _ids(corpus: Corpus) -> Ids:
+    return frozenset(row.id for row in corpus)
 
 
-def _check_labelled(corpus: Corpus) -> None:
-    if corpus and not any(row.spans or row.intent for row in corpus):
-        raise CorpusError(
-            f"{corpus.place(0)}: no utterance here has a concept or an intent; name annotated data"
-        )
+def _sources(sheet: Rewrites | None, train: Corpus) -> Ids:
+    return _ids(train) - _ids(sheet.train) if sheet else frozenset()

@@ -25,8 +25,15 @@ _DATA_FIELDS = (
     "extra",
     "unlabelled",
     "general_text",
+    "glossary",
 )
 _FILE_KEYS = {"source": "from", "target": "to"}
+_FLAG_NAMES = _FILE_KEYS | {
+    "translators": "translator",
+    "models": "model",
+    "keep_words": "keep-word",
+}
+_FLAGS_IN_TABLES = {"search": ("jobs", "scheduler"), "transfer": ("keep",)}
 
 
 class Recipe(msgspec.Struct, Generic[Data, Spec], frozen=True, kw_only=True, rename=_FILE_KEYS):
@@ -42,11 +49,14 @@ class Recipe(msgspec.Struct, Generic[Data, Spec], frozen=True, kw_only=True, ren
     extra: Data | None = None
     unlabelled: Data | None = None
     general_text: Data | None = None
+    keep_words: Sequence[str] = ()
+    glossary: Data | None = None
+    """A table of terms and their required translations; from Python, also a mapping."""
     null_label: str | None = None
     translators: Sequence[Spec] = ()
     back_translator: Spec | None = None
     models: Sequence[str] | None = None
-    """By default the CRF, and the two-level model where pynini is installed."""
+    """By default the neural model, the CRF and the two-level model, where each can be had."""
     preset: Literal["default", "paper"] = "default"
     fit_on_dev: bool = False
     seed: int = 0
@@ -75,7 +85,7 @@ def make_recipe(train_or_recipe: object, options: Mapping[str, Any]) -> AnyRecip
     if isinstance(train_or_recipe, str | Path) and Path(train_or_recipe).suffix.lower() == ".toml":
         fields = _read_fields(Path(train_or_recipe))
     for name, value in options.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and name != "glossary":
             fields[name] = {**fields.get(name, {}), **value}
         elif value is not None:
             fields[name] = value
@@ -88,6 +98,23 @@ def make_recipe(train_or_recipe: object, options: Mapping[str, Any]) -> AnyRecip
     if fields["source"] == fields["target"]:
         raise SettingsError("--from and --to are the same language; use `train` instead")
     return Recipe(**fields)
+
+
+def command_words(train_or_recipe: object, options: Mapping[str, Any]) -> tuple[str, ...]:
+    """The arguments of `slu-port port` that say the same, or none if only Python can say it."""
+    flat = {name: value for name, value in options.items() if name not in _FLAGS_IN_TABLES}
+    for table, names in _FLAGS_IN_TABLES.items():
+        if not (settings := options.get(table) or {}).keys() <= set(names):
+            return ()
+        flat |= settings
+    words = [train_or_recipe]
+    for name, value in flat.items():
+        flag = "--" + _FLAG_NAMES.get(name, name).replace("_", "-")
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if each is not None and each is not False:
+                words += [flag] if each is True else [flag, each]
+    is_plain = all(isinstance(word, str | int | os.PathLike) for word in words)
+    return tuple(map(str, words)) if is_plain else ()
 
 
 def check_names(given: Mapping[str, Any], valid: Sequence[str], place: str) -> None:
@@ -105,7 +132,7 @@ def _read_fields(path: Path) -> dict[str, Any]:
         check_names(table, Recipe.__struct_encode_fields__, str(path))
         fields = msgspec.structs.asdict(msgspec.convert(table, Recipe[str, str]))
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
-        raise SettingsError(f"{path}: {error}; see docs/recipes.md") from None
+        raise SettingsError(f"{path}: {error}; see docs/porting.md") from None
     for name in (*_DATA_FIELDS, "out"):
         fields[name] = fields[name] and _located(fields[name], path)
     fields["translators"] = [_located_spec(spec, path) for spec in fields["translators"]]

@@ -2,11 +2,10 @@
 
 import msgspec
 
-from slu_port.core.errors import CorpusError
-from slu_port.core.files import StrPath, read_bytes
 from slu_port.metrics.mistakes import Mistakes
 from slu_port.metrics.paired import Difference
 from slu_port.metrics.scoring import Scores
+from slu_port.porting.project import ProjectResult
 from slu_port.search.subsets import SearchResult
 from slu_port.speech.results import SpeechResult
 from slu_port.transfer.ported import Counts
@@ -92,6 +91,15 @@ class Sizes(msgspec.Struct, frozen=True):
     test: int = 0
 
 
+class ReviewResult(msgspec.Struct, frozen=True):
+    """The sheet of what is left to review, and how the source differs from the last port's."""
+
+    sheet: str | None
+    new: int = 0
+    changed: int = 0
+    gone: int = 0
+
+
 class Results(msgspec.Struct, frozen=True, kw_only=True):
     """Everything measured in one port."""
 
@@ -115,6 +123,8 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
     language_model: LanguageModelResult | None
     mistakes: Mistakes | None = None
     """The chosen model's: on dev if there is one, so that reading them leaves test unseen."""
+    project: ProjectResult | None = None
+    review: ReviewResult | None = None
     command: tuple[str, ...] = ()
     """The words after `slu-port port` that repeat this run; none if it was given objects."""
     missed: dict[str, str] = {}
@@ -140,18 +150,3 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
             return (scores.concept_accuracy or 0) if scores else 0
 
         return max(self.source_models, key=accuracy, default=None)
-
-
-class _Versioned(msgspec.Struct):
-    format_version: int = RESULTS_VERSION
-
-
-def read_results(path: StrPath) -> Results:
-    """Open a `results.json`."""
-    content = read_bytes(path)
-    try:
-        if msgspec.json.decode(content, type=_Versioned).format_version > RESULTS_VERSION:
-            raise CorpusError(f"{path}: written by a newer release; upgrade slu_port")
-        return msgspec.json.decode(content, type=Results)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise CorpusError(f"{path}: not the results.json of a port ({error})") from None

@@ -17,6 +17,7 @@ from slu_port.transfer.alignment import Lexicon
 from slu_port.transfer.back import put_back
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translator
+from slu_port.translators.shield import unshielded
 
 
 class _Header(msgspec.Struct):
@@ -41,7 +42,7 @@ class TranslatedInput:
         rows = unlabelled(inputs)
         for number, row in enumerate(rows, 1):
             check_length(row.text, f"utterance {number}")
-        translations = self.translator.translate([row.text for row in rows])
+        translations = unshielded(self.translator).translate([row.text for row in rows])
         translated = [
             replace(row, text=text or row.text)
             for row, text in zip(rows, translations, strict=True)

@@ -48,8 +48,10 @@ def open_workers(settings: SearchSettings, n_names: int) -> AbstractContextManag
 def _in_processes(jobs: int, work: Work, items: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
     from joblib import Parallel, delayed, parallel_config
 
-    lifetime = {"initializer": _die_with_parent, "idle_worker_timeout": _IDLE_SECONDS}
-    with parallel_config("loky", inner_max_num_threads=1, **lifetime):
+    lifetime = {"initializer": _die_with, "initargs": (os.getpid(),)}
+    with parallel_config(
+        "loky", inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS, **lifetime
+    ):
         parallel = Parallel(jobs, batch_size=1, return_as="generator_unordered")
     packed = _packed(work)
     try:
@@ -60,15 +62,15 @@ def _in_processes(jobs: int, work: Work, items: Sequence[Any]) -> Iterator[tuple
         ) from None
 
 
-def _die_with_parent() -> None:
+def _die_with(parent_pid: int) -> None:
     """A parent that is killed outright cannot stop its workers."""
 
-    def watch(parent_pid: int) -> None:
+    def watch() -> None:
         while os.getppid() == parent_pid:
             time.sleep(0.2)
         os._exit(1)
 
-    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

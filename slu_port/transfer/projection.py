@@ -4,15 +4,12 @@ import logging
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import groupby
 from math import prod
 
 import numpy as np
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import SluPortError
-from slu_port.core.extras import installed
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
@@ -36,8 +33,6 @@ from slu_port.transfer.values import with_canonical_values, with_value_policies
 
 _log = logging.getLogger(__name__)
 
-# The weights were fitted with these embeddings.
-_ENCODER, _ENCODER_LAYER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 8
 # A doubtful place is more often right than no place.
 _ABSENCE_WEIGHT = 0.5
 
@@ -124,19 +119,15 @@ def placed_outcome(row: Utterance, pair: Bitext, stretches: Sequence[Stretch | N
     return Outcome(row, (version,), "span not found" if len(places) < len(row.spans) else None)
 
 
-@cache
 def open_embedder() -> WordEmbedder | None:
-    """The multilingual encoder, if the neural extra is installed."""
-    if not installed("onnxruntime", "tokenizers", "torch", "transformers", "onnx"):
-        return None
-    from slu_port.models.neural.embeddings import Embedder
+    """The default encoder, with which the weights were fitted, if it can be had."""
+    from slu_port.models.neural.encoder import open_encoder, why_no_encoder
 
-    try:
-        return Embedder(_ENCODER, layer=_ENCODER_LAYER)
-    except SluPortError as error:
+    if problem := why_no_encoder():
         # The user did not ask for this model, so being offline must not stop the job.
-        _log.warning("Projecting without embeddings, which is less accurate: %s", error)
+        _log.warning("Projecting without the encoder, which is less accurate: %s", problem)
         return None
+    return open_encoder()
 
 
 def with_habits(

@@ -2,7 +2,9 @@
 
     python -m tests.benchmarks.fit_placing MASSIVE_DIR slu_port/transfer/placing/weights.json
 
-Each language pair is seen in corpora of several sizes, with embeddings and without.
+Each language pair is seen in corpora of several sizes, with embeddings and without. Spanish and
+German are never used, since ports into them are measured. To measure Tamil or Japanese, fit again
+`--without` it.
 """
 
 import argparse
@@ -26,8 +28,8 @@ from slu_port.transfer.placing.network import Network
 from slu_port.transfer.projection import is_placeable, open_embedder, with_habits
 from tests.benchmarks.projection import parallel
 
-ENGLISH_TO = ["es", "de", "ta", "ja"]
-OTHER_PAIRS = [("en", "fr"), ("de", "en"), ("ja", "es"), ("ta", "de")]
+ENGLISH_TO = ["fr", "ta", "ja"]
+OTHER_PAIRS = [("fr", "en"), ("ja", "fr"), ("ta", "en"), ("fr", "ta"), ("fr", "ja")]
 SMALL_CORPORA = [(200, 3), (10, 30), (1, 300)]  # rows in each, and how many
 TOKEN_WIDTH, WINDOW_WIDTH, EPOCHS, BATCH = 32, 32, 8, 128
 
@@ -39,16 +41,6 @@ class Case(NamedTuple):
     queries: list
     features: np.ndarray
     answers: dict
-
-
-class RememberingEmbedder:
-    def __init__(self):
-        self._embedder, self._known = open_embedder(), {}
-
-    def words(self, texts):
-        new = [text for text in dict.fromkeys(texts) if text not in self._known]
-        self._known.update(zip(new, self._embedder.words(new) if new else (), strict=True))
-        return [self._known[text] for text in texts]
 
 
 def cases_of(dev, unlabelled, embedder):
@@ -107,9 +99,9 @@ def all_cases(massive_dir, embedder, left_out=None):
         dev = parallel(massive_dir, source, target, "dev")
         yield from cases_of(dev, [], embedder)
         yield from small_cases(dev, embedder)
-        if source == "en" and target in ENGLISH_TO:
+        if source == "en":
             train = parallel(massive_dir, source, target, "train")
-            yield from cases_of(dev, train[::2], embedder)
+            yield from cases_of(dev, train[::3], embedder)
 
 
 def batches(cases):
@@ -181,7 +173,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("--without", choices=ENGLISH_TO, help="leave this language out")
     arguments = parser.parse_args()
-    cases = list(all_cases(arguments.massive_dir, RememberingEmbedder(), arguments.without))
+    cases = list(all_cases(arguments.massive_dir, open_embedder(), arguments.without))
     first = fit(cases)
     save([first, fit([second_case(case, first) for case in cases])], arguments.out)
 

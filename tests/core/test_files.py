@@ -72,7 +72,7 @@ def test_saving_never_destroys_a_file_that_is_not_ours(folder):
         ("weights", b"3", b"", "checksum"),
         ("manifest.json", b"}", b"", "damaged"),
         ("manifest.json", b'"order": 3', b'"order": 4', "changed"),
-        ("manifest.json", b'"format_version": 1', b'"format_version": 99', "upgrade"),
+        ("manifest.json", b'"format_version": ', b'"format_version": 9', "upgrade"),
     ],
 )
 def test_a_truncated_altered_or_newer_model_is_refused(folder, name, old, new, complaint):

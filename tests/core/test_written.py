@@ -28,7 +28,7 @@ def test_a_rerun_replaces_our_files_and_leaves_the_users(tmp_path):
     assert visible(tmp_path) == expected
 
 
-@pytest.mark.parametrize("name", ["train.jsonl", "model/a", "model/notes"])
+@pytest.mark.parametrize("name", ["train.jsonl", "model/a"])
 def test_an_edited_or_foreign_file_is_never_replaced(tmp_path, name):
     files = {"model/a": "1", "train.jsonl": "1"}
     publish(tmp_path, files)
@@ -38,6 +38,22 @@ def test_an_edited_or_foreign_file_is_never_replaced(tmp_path, name):
     with pytest.raises(OutputError, match=name):
         publish(tmp_path, files)
     assert visible(tmp_path) == files | {name: "mine"}
+
+
+def test_files_added_to_a_folder_of_ours_stay_unless_they_are_in_the_way(tmp_path):
+    publish(tmp_path, {"project/domain.yml": "1", "project/data/old.yml": "1"})
+    write_file(tmp_path / "project/models/bot", "mine")
+    publish(tmp_path, {"project/domain.yml": "2"})
+    assert visible(tmp_path) == {"project/domain.yml": "2", "project/models/bot": "mine"}
+    with pytest.raises(OutputError, match="models/bot"):
+        publish(tmp_path, {"project/domain.yml": "3", "project/models/bot": "3"})
+    assert visible(tmp_path) == {"project/domain.yml": "2", "project/models/bot": "mine"}
+
+
+def test_a_folder_of_the_users_is_never_written_into(tmp_path):
+    write_file(tmp_path / "project/notes", "mine")
+    with pytest.raises(OutputError, match="project/notes"):
+        check_output(tmp_path, ["project"])
 
 
 def test_an_interrupted_run_leaves_the_earlier_output(tmp_path):

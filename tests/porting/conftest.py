@@ -61,6 +61,15 @@ def spanish():
 
 
 @pytest.fixture
+def other_spanish():
+    frames = {
+        "book": "una habitación en {city} para {nights}",
+        "cancel": "cancela mi reserva en {city}",
+    }
+    return rows(frames, ["amberes", "moscú"], ["tres noches"])
+
+
+@pytest.fixture
 def good():
     return Dictionary("good", SPANISH)
 
@@ -85,7 +94,7 @@ def options(tmp_path, good):
         "models": ["crf"],
         "out": tmp_path / "out",
         "search": {"jobs": 1},
-        "transfer": {"method": "segments"},
+        "transfer": {"method": "segments", "embeddings": False},
     }
 
 

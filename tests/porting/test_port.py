@@ -15,9 +15,10 @@ from slu_port.core.errors import (
     TranslatorError,
 )
 from slu_port.formats.reading import read_corpus
-from slu_port.porting import candidates, selection
+from slu_port.models import training
+from slu_port.porting import select
 from slu_port.porting.loading import load_model
-from slu_port.porting.results import read_results
+from slu_port.report.results import read_results
 
 SENTENCE = "una habitación en moscú para tres noches"
 
@@ -36,9 +37,11 @@ def fill(sheet, column, answer):
     book.save(sheet)
 
 
-def test_a_port_finds_the_good_translator_and_writes_everything(french, spanish, poor, options):
+def test_a_port_finds_the_good_translator_and_writes_everything(
+    french, spanish, other_spanish, poor, options
+):
     options |= {"translators": [poor, *options["translators"]], "models": ["crf", "two-level"]}
-    results = port(french, dev=spanish, test=spanish, **options)
+    results = port(french, dev=spanish, test=other_spanish, **options)
     out = options["out"]
     assert "good" in results.chosen.translators
     assert results.language_model.search.best.names[-1] == "good"
@@ -68,15 +71,22 @@ def test_without_dev_all_translators_are_used_and_no_score_is_claimed(french, po
     results = port(french, **options | {"translators": [poor, *options["translators"]]})
     assert results.chosen.translators == ("poor", "good")
     assert (results.chosen.dev, results.chosen.test, results.searches) == (None, None, ())
-    assert any("no dev set" in note for note in results.notes)
+    assert results.dev_sheet == "dev.xlsx"
 
 
-def test_the_filled_dev_sheet_is_a_dev_set_whose_sources_leave_training(french, options):
+def test_a_corpus_too_small_for_a_dev_sheet_is_not_told_to_fill_one_in(french, options):
+    assert port(french[:4], **options).dev_sheet is None
+    assert "dev.xlsx" not in (options["out"] / "report.html").read_text()
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_filled_dev_sheets_sources_are_learned_only_after_dev_is_scored(french, options, named):
     port(french, **options)
     fill(sheet := options["out"] / "dev.xlsx", "rewrite", lambda _, draft: f"hola {draft}")
-    results = port(french, dev=sheet, **options)
-    assert results.sizes.dev == 3
-    assert results.sizes.train == len(french) - 3
+    results = port(french, dev=sheet if named else None, **options)
+    assert (results.sizes.dev, results.sizes.train) == (3, len(french) - 3)
+    assert results.sizes.ported == len(french)
+    assert any("final fit" in note for note in results.notes)
 
 
 def test_corrections_are_used_and_their_sheet_is_never_overwritten(french, options):
@@ -103,8 +113,8 @@ def test_a_rerun_translates_searches_and_trains_nothing(
 ):
     first = port(french, dev=spanish, **options)
     good.asked.clear()
-    monkeypatch.setattr(candidates, "train_model", None)
-    monkeypatch.setattr(selection, "subset_parser", None)
+    monkeypatch.setattr(training, "fit_model", None)
+    monkeypatch.setattr(select, "subset_parser", lambda *_, **__: pytest.fail("searched again"))
     assert port(french, dev=spanish, **options) == first
     assert good.asked == []
 
@@ -117,19 +127,19 @@ def test_a_changed_corpus_never_meets_the_old_results(french, spanish, options):
     assert set(concepts(load_model(options["out"] / "model"))) <= {"xcity", "xnights"}
 
 
-def test_test_data_changes_no_choice(french, spanish, poor, options):
+def test_test_data_changes_no_choice(french, spanish, other_spanish, poor, options):
     options |= {"translators": [poor, *options["translators"]], "dev": spanish}
     port(french, **options)
     manifest = (options["out"] / "model/manifest.json").read_bytes()
-    port(french, test=[replace(row, intent="other") for row in spanish], **options)
+    port(french, test=[replace(row, intent="other") for row in other_spanish], **options)
     assert (options["out"] / "model/manifest.json").read_bytes() == manifest
 
 
 def test_the_source_sets_give_bleu_and_the_source_model(french, good, options):
-    dev = [
-        row.with_segments(((good.sentence(t), s) for t, s in row.segments()), " ") for row in french
-    ]
-    results = port(french, dev=dev[::-1], source_dev=french, **options)
+    held = [french[0], french[4]]
+    dev = [r.with_segments(((good.sentence(t), s) for t, s in r.segments()), " ") for r in held]
+    results = port(french, dev=dev[::-1], source_dev=held, **options)
+    assert results.held_out == {"the corpus": 2}
     assert results.translators[0].bleu == pytest.approx(100)
     assert results.source_model.dev.concept_accuracy == 100
 
@@ -180,7 +190,7 @@ def test_a_file_of_the_users_is_refused_before_any_work(french, good, options):
 def test_a_port_does_not_replace_its_own_input(french, options):
     port(french, **options)
     with pytest.raises(OutputError, match="input"):
-        port(options["out"] / "train.jsonl", **options | {"source": "es", "target": "ca"})
+        port(french, extra=options["out"] / "train.jsonl", **options)
 
 
 def test_a_failed_run_leaves_the_earlier_output(french, options, monkeypatch):
@@ -190,7 +200,7 @@ def test_a_failed_run_leaves_the_earlier_output(french, options, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("slu_port.api.write_report", interrupt)
+    monkeypatch.setattr("slu_port.api.write_results", interrupt)
     with pytest.raises(KeyboardInterrupt):
         port(french[:-1], **options)
     assert {p: p.read_bytes() for p in options["out"].rglob("*") if p.is_file()} == before
@@ -239,18 +249,10 @@ def test_without_pynini_the_default_port_leaves_the_two_level_model_out(
 ):
     monkeypatch.setitem(sys.modules, "pynini", None)
     results = port(french, dev=spanish, **options | {"models": None})
-    assert [each.model for each in results.models] == ["crf"]
-    assert any("pynini" in note for note in results.notes)
+    assert "two-level" not in [each.model for each in results.models]
+    assert "pynini" in results.missed["two-level"]
     with pytest.raises(MissingDependencyError, match="pynini"):
         port(french, dev=spanish, **options | {"models": ["two-level"]})
-
-
-def test_a_test_set_that_repeats_dev_is_pointed_out(french, spanish, options):
-    def notes(dev, test):
-        return " ".join(port(french, dev=dev, test=test, **options).notes)
-
-    assert "6 of the 6 test rows are in dev" in notes(spanish, spanish)
-    assert "test rows" not in notes(spanish[::2], spanish[1::2])
 
 
 def test_newer_results_of_another_shape_are_called_newer(tmp_path):

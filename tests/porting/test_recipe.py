@@ -4,7 +4,7 @@ import pytest
 
 from slu_port.core.errors import SettingsError
 from slu_port.porting.recipe import make_recipe
-from slu_port.porting.settings import resolve_settings
+from slu_port.porting.job import resolve_settings
 
 BASE = 'from = "fra"\nto = "es"\ntrain = "data/fr.jsonl"\n'
 BUNDLED = sorted(Path(__file__).parents[2].glob("recipes/*/recipe.toml"))
@@ -52,4 +52,4 @@ def test_a_bad_recipe_is_one_message_that_names_it(recipe, text, complaint):
 @pytest.mark.parametrize("path", BUNDLED, ids=lambda path: path.parent.name)
 def test_every_bundled_recipe_is_valid(path, monkeypatch):
     monkeypatch.setenv("MASSIVE_DIR", "massive")
-    assert resolve_settings(make_recipe(path, {})).models
+    assert resolve_settings(make_recipe(path, {})).transfer.method == "auto"

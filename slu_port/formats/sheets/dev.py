@@ -194,18 +194,6 @@ def _rewrite(row: TableRow) -> tuple[Utterance | None, Row]:
     return source if source.text else None, Row(typed, row.place)
 
 
-def write_dev_sheet(path: StrPath, corpus: Corpus, drafts: Iterable[Utterance] = ()) -> bool:
-    """To be deleted: use `stage_dev_sheet`."""
-    out = Path(path).parent
-    return stage_dev_sheet(out, out, corpus, Languages("", ""), drafts)
-
-
-def without_dev_sources(corpus: Corpus, dev_path: StrPath) -> Corpus:
-    """To be deleted: use `read_dev_sheet`."""
-    rewrites = read_dev_sheet(dev_path, corpus)
-    return rewrites.train if rewrites else corpus
-
-
 def _text(identifier: str | int | None) -> str:
     return "" if identifier is None else str(identifier)
 

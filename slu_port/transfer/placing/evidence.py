@@ -18,7 +18,7 @@ _EMBEDDED_AT_ONCE = 1_000
 
 
 class WordEmbedder(Protocol):
-    """What projection needs of `models.neural.embeddings.Embedder`."""
+    """What projection needs of `models.neural.encoder.Encoder`."""
 
     def words(self, texts: Sequence[str]) -> Sequence[tuple[list[Token], NDArray[np.float32]]]:
         """Each text's tokens, and a vector of length one for each."""

@@ -1,0 +1,134 @@
+"""The first stage: every translator's versions of each utterance, with their labels."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from slu_port.core.corpus import Resources
+from slu_port.core.errors import TranslatorError
+from slu_port.core.versions import Version, Versions
+from slu_port.metrics.pairing import Named, paired_batches
+from slu_port.metrics.translation import bleu_chrf
+from slu_port.models.training import Trained
+from slu_port.porting.job import Job
+from slu_port.porting.results import DroppedRow, TranslatorResult
+from slu_port.search.strategies import Subset
+from slu_port.transfer.corpus import transfer_corpus
+from slu_port.transfer.ported import Ported
+from slu_port.transfer.resources import port_resources
+from slu_port.transfer.values import with_canonical_values
+from slu_port.translators.protocol import Translator
+from slu_port.translators.threads import in_threads
+
+logger = logging.getLogger(__name__)
+
+
+class PortedCorpus(NamedTuple):
+    """The corpus in the new language. Each stage up to the search gives a better one."""
+
+    utterances: Sequence[Versions]
+    """One for each row of the source, in order."""
+    ports: Mapping[str, Ported]
+    """What each translator kept and dropped, and its sentences and listed values."""
+    teacher: Trained | None = None
+    """The neural model of the source alone."""
+    read: frozenset[str] | None = None
+    """The translations whose states the encoder has. The neural model learns from no others."""
+    reviewed_values: Mapping[str, Sequence[str]] = {}
+
+    def learned(self, job: Job, kind: str = "", *, final: bool = False) -> list[Versions]:
+        """What a kind of model may learn from. What a dev sheet rewrote waits for the `final` fit.
+
+        A reviewer's row is the user's too, and so may not repeat a held-out one.
+        """
+        inputs, read = job.inputs, self.read if kind == "neural" else None
+        withheld = inputs.unseen if final else inputs.unseen | inputs.rewritten
+
+        def is_learned(version: Version) -> bool:
+            if not version.translator:
+                return version.row.text not in inputs.held_out
+            return read is None or version.row.text in read
+
+        return [
+            Versions(each.source, tuple(filter(is_learned, each.targets)))
+            for row, each in zip(inputs.train, self.utterances, strict=True)
+            if row.id not in withheld
+        ]
+
+    def ranking(self) -> list[str]:
+        """The translators, from the one whose versions are most trusted."""
+        totals = dict.fromkeys(self.ports, 0.0)
+        for each in self.utterances:
+            best = {v.translator: v.trust for v in reversed(each.targets) if v.translator}
+            for name, trust in best.items():
+                totals[name] += trust
+        return sorted(totals, key=lambda name: -totals[name])
+
+    def resources(self, job: Job, names: Subset) -> Resources:
+        """The value lists as these translators say them; with none, as the source does."""
+        if not names:
+            return job.inputs.train.resources
+        ports = [self.ports[name] for name in names]
+        return port_resources(
+            job.inputs.train, ports, job.settings.transfer, reviewed=self.reviewed_values
+        )
+
+
+def translate(job: Job) -> PortedCorpus:
+    """With no translator, each utterance has only its source."""
+    recipe, train = job.recipe, job.inputs.train
+    ports: dict[str, Ported] = {}
+    if job.translators:
+        names = ", ".join(translator.name for translator in job.translators)
+        logger.info("Translating %s utterances with %s", f"{len(train):,}", names)
+        ports = transfer_corpus(
+            train, job.translators, recipe.source, recipe.target, job.settings.transfer
+        )
+    for name, ported in ports.items():
+        logger.info("%s: %s", name, ported.counts.summary())
+        if not ported.rows:
+            raise TranslatorError(
+                f"{name}: no utterance was translated ({ported.counts.summary()}); check that it "
+                f"translates {recipe.source} to {recipe.target}, or leave it out"
+            )
+    utterances = [
+        Versions(row, tuple(v for port in ports.values() for v in port.outcomes[n].versions))
+        for n, row in enumerate(with_canonical_values(train))
+    ]
+    return PortedCorpus(utterances, ports)
+
+
+def describe_translators(job: Job, ported: PortedCorpus) -> tuple[TranslatorResult, ...]:
+    """What each translator kept and dropped, and its BLEU and chrF where dev has source texts."""
+    sources = _source_dev_texts(job)
+
+    def describe(translator: Translator) -> TranslatorResult:
+        own = ported.ports[translator.name]
+        dropped = tuple(
+            DroppedRow(outcome.source.id, outcome.source.text, outcome.fault)
+            for outcome in own.outcomes
+            if outcome.fault and not outcome.versions
+        )
+        quality = _quality(job, translator, sources) if sources else ()
+        return TranslatorResult(translator.name, own.counts, dropped, *quality)
+
+    return tuple(in_threads(describe, job.translators, len(job.translators)))
+
+
+def _source_dev_texts(job: Job) -> list[str]:
+    dev, source_dev = job.inputs.dev, job.inputs.source_dev
+    if not (dev and source_dev and job.translators):
+        return []
+    batches = paired_batches(Named("--dev", dev), [Named("--source-dev", source_dev)])
+    return [row.text for batch in batches for row in batch.hypotheses[0]]
+
+
+def _quality(job: Job, translator: Translator, sources: Sequence[str]) -> tuple[float, ...]:
+    try:
+        translations = translator.translate(sources)
+    except TranslatorError as error:
+        # A file of translations usually covers the training corpus alone.
+        job.note(f"{translator.name} has no BLEU, as it did not translate dev: {error}")
+        return ()
+    scores = bleu_chrf(translations, job.inputs.dev.texts, job.recipe.target, lowercase=True)
+    return scores.bleu, scores.chrf

@@ -1,0 +1,85 @@
+"""No row that a figure is measured on reaches training, and choices need real evidence."""
+
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from slu_port import load_model, port, read_corpus
+from slu_port.core.errors import CorpusError, OutputError
+from slu_port.core.utterance import Utterance
+from slu_port.metrics.scoring import score
+from slu_port.porting import select, train
+
+HOTEL = Path(__file__).parents[2] / "corpora/hotel"
+FAREWELL = Utterance(id="x", text="adiós amigo", intent="bye")
+
+
+def knows_farewell(options):
+    return load_model(options["out"] / "model").parse([FAREWELL])[0].intent == "bye"
+
+
+@pytest.mark.parametrize("role", ["dev", "test"])
+def test_extra_rows_that_repeat_a_held_out_row_are_left_out(french, spanish, options, role):
+    extra = [replace(FAREWELL, text="¡Adiós, amigo!")]
+    port(french, extra=extra, **options)
+    assert knows_farewell(options)
+    results = port(french, extra=extra, **{role: [*spanish, FAREWELL]}, **options)
+    assert not knows_farewell(options)
+    assert results.held_out == {"--extra": 1}
+
+
+def test_fitting_on_dev_leaves_out_what_test_has_too(french, spanish, other_spanish, options):
+    sets = {"dev": [*spanish, FAREWELL], "test": [*other_spanish, FAREWELL]}
+    results = port(french, fit_on_dev=True, **sets, **options)
+    assert not knows_farewell(options)
+    assert any("1 of the 7 rows of --dev" in note for note in results.notes)
+
+
+def test_a_test_set_that_is_mostly_dev_is_refused(french, spanish, good, options):
+    with pytest.raises(CorpusError, match="6 of the 6 test rows"):
+        port(french, dev=spanish, test=spanish, **options)
+    assert good.asked == []
+
+
+def test_each_member_of_a_vote_is_refitted_on_its_own_translators(
+    french, spanish, good, poor, options, monkeypatch
+):
+    fits, real = [], train.train_model
+
+    def recording(data, language, settings, **rest):
+        fits.append((settings.kind, {v.translator for each in data for v in each.targets}))
+        return real(data, language, settings, **rest)
+
+    subsets = iter([("good",), ("poor", "good")])
+    monkeypatch.setattr(select, "_unless_chance", lambda *_: next(subsets))
+    monkeypatch.setattr(train, "_choose", lambda candidates: candidates[-1])
+    monkeypatch.setattr(train, "train_model", recording)
+    options |= {"translators": [poor, good], "models": ["crf", "two-level"]}
+    assert port(french, dev=spanish, fit_on_dev=True, **options).chosen.model == "combination"
+    assert fits == [("crf", {"good"}), ("two-level", {"poor", "good"})] * 2
+
+
+@pytest.mark.parametrize(("size", "used"), [(4, ("a", "b")), (120, ("a",))])
+def test_a_translator_is_left_out_only_on_real_evidence(size, used):
+    dev = read_corpus(HOTEL / "es.dev.jsonl")[:size]
+    worse = [row.with_spans(row.spans[: number % 2]) for number, row in enumerate(dev)]
+    scores = {("a",): score(dev, dev), ("a", "b"): score(dev, worse)}
+    assert scores["a",].concept_accuracy > scores["a", "b"].concept_accuracy + 20
+    assert select._unless_chance(("a",), ("a", "b"), scores, "concept_accuracy") == used
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [({"source": "it"}, "in fr, where it"), ({"dev": HOTEL / "fr.dev.jsonl"}, "in fr, where es")],
+)
+def test_text_in_the_wrong_language_is_refused(options, change, complaint):
+    with pytest.raises(CorpusError, match=complaint):
+        port(HOTEL / "fr.train.jsonl", **options | change)
+
+
+def test_a_folder_that_holds_another_language_is_refused(french, options):
+    port(french, **options)
+    with pytest.raises(OutputError, match="fr to es"):
+        port(french, **options | {"target": "ca"})
+    assert load_model(options["out"] / "model").language == "es"
