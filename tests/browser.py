@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
+BEEPING_MICROPHONE = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+
 
 @contextmanager
 def chromium_page():
@@ -16,7 +18,8 @@ def chromium_page():
         pytest.skip("needs Chromium on PATH")
     problems = []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page()
+        browser = playwright.chromium.launch(executable_path=program, args=BEEPING_MICROPHONE)
+        page = browser.new_page()
         page.on("pageerror", problems.append)
         page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda line: "Policy" in line.text and problems.append(line.text))

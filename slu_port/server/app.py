@@ -9,9 +9,16 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from slu_port.core.errors import SettingsError, SluPortError, TranslatorError
+from slu_port.core.errors import (
+    MissingDependencyError,
+    ModelError,
+    SettingsError,
+    SluPortError,
+    TranslatorError,
+)
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS
 from slu_port.server.services import ANSWER_SCHEMAS, Service
+from slu_port.speech.audio import MAX_AUDIO_BYTES, MAX_SECONDS
 
 _PAGE_FILES = {
     "/": ("page.html", "text/html"),
@@ -45,6 +52,8 @@ class Health(BaseModel):
     status: str = "ok"
     models: list[Served]
     max_characters: int = MAX_UTTERANCE_CHARS
+    max_audio_bytes: int = MAX_AUDIO_BYTES
+    max_audio_seconds: int = MAX_SECONDS
 
 
 def create_app(services: Sequence[Service]) -> FastAPI:
@@ -113,4 +122,6 @@ def _add_page_file(app: FastAPI, path: str, name: str, media_type: str) -> None:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    return JSONResponse({"detail": str(error)}, 502 if isinstance(error, TranslatorError) else 422)
+    statuses = {TranslatorError: 502, MissingDependencyError: 501, ModelError: 501}
+    status = next((code for kind, code in statuses.items() if isinstance(error, kind)), 422)
+    return JSONResponse({"detail": str(error)}, status)

@@ -16,6 +16,7 @@ from slu_port.core.utterance import MAX_UTTERANCE_CHARS
 
 MAX_BODY_BYTES = 1 << 20
 MAX_BATCH_TEXTS = 1_000
+MAX_WAITING_RECORDINGS = 8
 BODY_TIMEOUT_SECONDS = 30
 
 Text = Annotated[str, Field(max_length=MAX_UTTERANCE_CHARS)]

@@ -1,9 +1,11 @@
 """The endpoints that each kind of saved folder offers."""
 
+import asyncio
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from slu_port.core.files import StrPath
@@ -13,7 +15,15 @@ from slu_port.core.utterance import Utterance
 from slu_port.porting.loading import load_model
 from slu_port.qa.character import KIND, Answer, Character
 from slu_port.server import rasa
-from slu_port.server.limits import MAX_BATCH_TEXTS, JsonRoute, Text
+from slu_port.server.limits import (
+    MAX_BATCH_TEXTS,
+    MAX_WAITING_RECORDINGS,
+    JsonRoute,
+    Text,
+    read_body,
+)
+from slu_port.speech.audio import MAX_AUDIO_BYTES
+from slu_port.speech.listener import Listener, open_listener
 
 # Answers are the values that the commands print, so msgspec describes and encodes them.
 (_UTTERANCE, _ANSWER), ANSWER_SCHEMAS = msgspec.json.schema_components(
@@ -46,15 +56,22 @@ class Service(NamedTuple):
     router: APIRouter
 
 
-def load_service(folder: StrPath, *, translator: str | None = None) -> Service:
+def load_service(
+    folder: StrPath,
+    *,
+    translator: str | None = None,
+    recognizer: str = "whisper",
+    lm: StrPath | None = None,
+) -> Service:
     """Load and verify the whole model now, so that a damaged one never starts serving."""
     if saved_kind(folder) == KIND:
         return character_service(Character.load(folder))
-    return parser_service(load_model(folder, translator=translator))
+    parser = load_model(folder, translator=translator)
+    return parser_service(parser, open_listener(parser, folder, recognizer=recognizer, lm=lm))
 
 
-def parser_service(parser: Parser) -> Service:
-    """Single, batch and Rasa-shaped parsing. FastAPI runs each request in a thread."""
+def parser_service(parser: Parser, listener: Listener | None = None) -> Service:
+    """Single, batch, Rasa-shaped and spoken input. FastAPI runs each request in a thread."""
     router = APIRouter(route_class=JsonRoute)
 
     @router.post("/parse", responses=_answers(_UTTERANCE))
@@ -69,7 +86,27 @@ def parser_service(parser: Parser) -> Service:
     def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
         return rasa.parse(parser, request.text)
 
+    if listener:
+        _add_audio(router, listener)
     return Service(parser.language, parser.kind, router)
+
+
+def _add_audio(router: APIRouter, listener: Listener) -> None:
+    # Recordings are large and take turns, so a long queue would use up the memory and the threads.
+    places = asyncio.Semaphore(MAX_WAITING_RECORDINGS)
+    file = {"required": True, "content": {"audio/*": {}}}
+
+    @router.post(
+        "/parse/audio", responses=_answers(_UTTERANCE), openapi_extra={"requestBody": file}
+    )
+    async def parse_a_recording(request: Request) -> Response:
+        """A WAV, FLAC, Ogg or MP3 file. One that gives no words gets a `fault` and an `error`."""
+        if places.locked():
+            message = f"{MAX_WAITING_RECORDINGS} recordings are waiting; try again soon"
+            raise HTTPException(503, message)
+        async with places:
+            audio = await read_body(request, MAX_AUDIO_BYTES, "send a recording of one utterance")
+            return _json((await run_in_threadpool(listener.understand, audio)).to_json())
 
 
 def character_service(character: Character) -> Service:

@@ -3,6 +3,7 @@ import socket
 import threading
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from msgspec.structs import replace
@@ -13,6 +14,9 @@ from slu_port.core.utterance import RankedIntent, Span
 from slu_port.server.app import create_app
 from slu_port.server.running import web_server
 from slu_port.server.services import parser_service
+from slu_port.speech.audio import SAMPLE_RATE, write_audio
+from slu_port.speech.listener import open_listener
+from slu_port.speech.protocol import Hypothesis
 
 PAYING = (RankedIntent("pay", 0.75), RankedIntent("faq/fees", 0.25))
 ASKING = tuple(map(RankedIntent, ("pay", "faq/ask_name", "faq/fees"), (0.375, 0.375, 0.25)))
@@ -55,9 +59,40 @@ def parser():
     parser.released.set()
 
 
+class BankRecognizer:
+    """Hears `al banco` in any sound, and remembers how long each was."""
+
+    name, version = "stand-in", "1"
+
+    def __init__(self):
+        self.seconds = []
+
+    def hear(self, samples):
+        self.seconds.append(len(samples) / SAMPLE_RATE)
+        return [Hypothesis("al banco", 0.0)]
+
+
 @pytest.fixture
-def client(parser):
-    with TestClient(create_app([parser_service(parser)])) as client:
+def recognizer():
+    return BankRecognizer()
+
+
+@pytest.fixture
+def service(parser, recognizer, tmp_path):
+    return parser_service(parser, open_listener(parser, tmp_path, recognizer=recognizer))
+
+
+@pytest.fixture
+def wav(tmp_path):
+    """Half a second of a tone that swells and fades, as speech does."""
+    time = np.arange(SAMPLE_RATE // 2) / SAMPLE_RATE
+    write_audio(tmp_path / "said.wav", 0.3 * np.sin(1_400 * time) * np.sin(20 * time) ** 4)
+    return tmp_path / "said.wav"
+
+
+@pytest.fixture
+def client(service):
+    with TestClient(create_app([service])) as client:
         yield client
 
 

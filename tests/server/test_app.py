@@ -2,6 +2,7 @@ import asyncio
 import json
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,11 @@ from fastapi import HTTPException, Request
 from fastapi.testclient import TestClient
 
 from slu_port.core.errors import SettingsError
-from slu_port.server import limits
+from slu_port.server import limits, services
 from slu_port.server.app import create_app
 from slu_port.server.services import load_service, parser_service
+from slu_port.speech.listener import open_listener
+from slu_port.speech.protocol import Hypothesis
 
 
 def test_a_parse_is_the_commands_line_with_the_id_and_code_points(client, parser):
@@ -31,6 +34,30 @@ def test_a_saved_character_is_served():
     assert (answer["id"], answer["response"], answer["off_topic"]) == (3, "Orla.", False)
     answers = client.post("/en/ask/batch", json={"texts": ["how old", ""]}).json()
     assert [answer["reply"] for answer in answers] == ["Sixty-one.", None]
+
+
+def test_a_recording_gets_the_commands_answer_or_its_fault(client, wav):
+    answer = client.post("/parse/audio", content=wav.read_bytes()).json()
+    assert (answer["text"], answer["spans"][0]["value"]) == ("al banco", "bank")
+    for audio, fault in {b"": "empty", b"not audio": "unreadable"}.items():
+        assert client.post("/es/parse/audio", content=audio).json()["fault"] == fault
+    promised = {"Content-Length": str(10**9)}
+    assert client.post("/parse/audio", content=b"", headers=promised).status_code == 413
+
+
+def test_recordings_that_pile_up_are_refused_and_text_is_still_answered(
+    parser, recognizer, wav, monkeypatch
+):
+    monkeypatch.setattr(services, "MAX_WAITING_RECORDINGS", 1)
+    monkeypatch.setattr(recognizer, "hear", lambda samples: [Hypothesis("wait", 0.0)])
+    service = parser_service(parser, open_listener(parser, wav.parent, recognizer=recognizer))
+    with TestClient(create_app([service])) as client, ThreadPoolExecutor() as pool:
+        first = pool.submit(client.post, "/parse/audio", content=wav.read_bytes())
+        assert parser.waiting.wait(20)
+        assert client.post("/parse/audio", content=wav.read_bytes()).status_code == 503
+        assert client.post("/parse", json={"text": "banco"}).status_code == 200
+        parser.released.set()
+        assert first.result().status_code == 200
 
 
 REFUSALS = {

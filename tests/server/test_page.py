@@ -14,10 +14,10 @@ def browser_page():
 
 
 @pytest.fixture
-def page(browser_page, serving, parser):
+def page(browser_page, serving, service, parser):
     """A Spanish model, a French one and an English character."""
     character = load_service(Path(__file__).parents[1] / "qa" / "saved-v1")
-    with serving(*map(parser_service, (parser, type(parser)("fr"))), character) as port:
+    with serving(service, parser_service(type(parser)("fr")), character) as port:
         browser_page.goto(f"http://127.0.0.1:{port}")
         expect(browser_page.locator("option")).to_have_count(3)
         yield browser_page
@@ -63,6 +63,21 @@ def test_what_cannot_be_answered_gets_a_plain_sentence_and_no_old_answer(page):
         expect(page.locator("#answer")).to_be_visible()
         send(page, text)
         expect_problem(page, words)
+
+
+def test_a_file_and_the_microphone_reach_the_recognizer(page, recognizer, wav):
+    page.set_input_files("#file", wav)
+    expect(page.locator("mark")).to_contain_text("banco")
+    page.set_input_files("#file", __file__)
+    expect_problem(page, "damaged, or not audio")
+    page.click("#record")
+    expect(page.locator("#status")).to_contain_text("Recording")
+    page.wait_for_timeout(1_200)  # the stand-in microphone beeps once a second
+    page.click("text=Stop and send")
+    expect(page.locator("mark")).to_be_visible()
+    assert recognizer.seconds[0] == 0.5 < recognizer.seconds[1]
+    page.select_option("select", label="en · character")
+    expect(page.locator("#voice")).to_be_hidden()
 
 
 def test_a_hanging_server_shows_as_waiting_and_then_as_a_message(page, parser):
