@@ -10,6 +10,7 @@ from slu_port.metrics.scoring import score
 from slu_port.porting.results import ModelResult
 from slu_port.report.page import write_report
 from slu_port.report.results import read_results, write_results
+from slu_port.speech.results import SpeechResult, Stage, Weights
 from tests.browser import chromium_page
 
 RELEASED = Path(__file__).parents[1] / "stored" / "0.2.0"
@@ -148,6 +149,18 @@ def test_a_port_without_a_translator_says_what_it_lacks(page, show, run):
     assert "a language model all need a translator" in words(page, ".caution")
     assert "slu-port translators --from fr --to es" in words(page, ".steps")
     assert page.locator(".gains, .dropped, .perplexity").count() == 0
+
+
+def test_speech_is_shown_beside_written_text_with_what_it_costs(page, show, run):
+    heard = Stage(88.0, run.source_alone.test)
+    measured = {"utterances": 12, "dev_utterances": 0, "text": run.chosen.test, "speech": heard}
+    speech = SpeechResult(
+        recognizer="w", synthetic=True, voices=("v",), weights=Weights(), **measured
+    )
+    show(replace(run, speech=(speech,)))
+    assert "written text – 61.5% 91.7%" in words(page, ".speech")
+    assert "against written text −61.5" in words(page, ".speech")
+    assert "people's speech will score differently" in words(page, ".speech")
 
 
 def test_the_command_says_which_run_is_better_and_whether_by_chance(page, run, tmp_path):
