@@ -1,0 +1,97 @@
+import math
+
+import numpy as np
+import pytest
+
+import slu_port
+from slu_port.ngram.perplexity import open_arpa
+from slu_port.speech.beam import Search, Tokens
+from slu_port.speech.guide import Guide
+
+PIECES = [
+    *(" book", " Book", " a", " room", " in", " for", " two", " 2", " nights", " no", " bus"),
+    *(" kel", "mora", " call", " more", " bos", "ton", " tokyo", ",", "."),
+    "",
+]
+TOKENS = Tokens(
+    lambda lists: ["".join(PIECES[token] for token in tokens) for tokens in lists],
+    np.array([piece == " 2" for piece in PIECES]),
+    np.array([piece in (",", ".") for piece in PIECES]),
+)
+
+
+class Scripted:
+    """A decoder whose logits depend only on how many tokens came before."""
+
+    def __init__(self, steps):
+        self.steps, self.depths = [*steps, *[{"": 0}] * 20], [0]
+
+    def __len__(self):
+        return len(self.depths)
+
+    def logits(self, depths):
+        return np.array([[self.steps[n].get(piece, -40.0) for piece in PIECES] for n in depths])
+
+    def grow(self, tokens, parents):
+        self.depths += (new := [self.depths[parent] + 1 for parent in parents])
+        return self.logits(new)
+
+
+@pytest.fixture(scope="module")
+def guide(arpa):
+    return Guide.open(arpa, "en")
+
+
+def searched(guide, *steps):
+    """The recognizer's own choice, and the guided one."""
+    decoder = Scripted([{step: 0} if isinstance(step, str) else step for step in steps])
+    nbest = Search(TOKENS, guide).run(decoder, decoder.logits([0]), 15)
+    (best,) = guide.best(nbest, [guide.weights])
+    return max(nbest, key=lambda each: each.score).text, nbest[best].text
+
+
+def test_a_sentence_scores_as_in_kenlm(guide, arpa):
+    pytest.importorskip("kenlm")
+    for text in ("book a room in boston", "cancel a room for my nights"):
+        expected = math.log(10) * open_arpa(arpa).score(text)
+        assert guide.sentence(text.title() + ".").score == pytest.approx(expected, abs=0.01)
+
+
+def test_half_a_word_has_the_chance_of_all_the_words_that_start_so(guide):
+    def chance(text):
+        return math.exp(guide.beginning(text).score)
+
+    assert chance("book a room in Kel") == pytest.approx(chance("book a room in kelmora,"))
+    assert chance("b") == pytest.approx(chance("book,") + chance("boston,"), abs=1e-4)
+    assert chance("book a room in kel,") < chance("book a room in kel") / 1_000
+
+
+def test_a_known_word_wins_from_far_down_the_recognizer_s_list(guide):
+    unclear = {" call": 0, " bus": -1, " no": -1, " more": -1, " tokyo": -2, " kel": -3}
+    steps = " book", " a", " room", " in", unclear, {" more": 0, " no": -1, "mora": -2}
+    assert searched(guide, *steps) == ("book a room in call more", "book a room in kelmora")
+
+
+def test_a_word_that_is_clearly_said_stands_though_the_model_lacks_it(guide):
+    steps = " book", {" no": 0, " a": -14}, " room", " in", {" tokyo": 0, " bos": -14}
+    assert searched(guide, *steps)[1] == "book no room in tokyo"
+
+
+def test_a_sentence_is_not_cut_short_to_please_the_model(guide):
+    steps = " book", " a", " room", " in", " bos", "ton", {" bus": 0, "": -2}, " tokyo"
+    assert searched(guide, *steps)[1] == "book a room in boston bus tokyo"
+
+
+def test_capitals_and_marks_do_not_fill_the_beam_and_numbers_are_spelt(guide):
+    steps = {" Book": 0, " book": -1}, " for", {" 2": 0, " two": -20}, " nights", {".": 0, ",": -1}
+    decoder = Scripted([{step: 0} if isinstance(step, str) else step for step in steps])
+    (only,) = Search(TOKENS, guide).run(decoder, decoder.logits([0]), 15)
+    assert (only.text, only.score) == ("Book for two nights.", pytest.approx(0, abs=0.01))
+
+
+def test_a_model_that_expects_anything_weighs_less_and_none_weighs_nothing(guide, tmp_path):
+    words = np.random.default_rng(0).integers(0, 100, (300, 6)).astype(str)
+    slu_port.make_lm(list(map(" ".join, words)), out=tmp_path / "wide.arpa", method="union")
+    wide, none = Guide.open(tmp_path / "wide.arpa", "en"), Guide.open(None, "en")
+    assert guide.weights.language > 2 * wide.weights.language > none.weights.language == 0
+    assert [each.writes_digits for each in (guide, wide, none)] == [False, True, True]
