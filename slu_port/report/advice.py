@@ -12,6 +12,7 @@ from slu_port.report.answer import Run, answer_of
 _MAX_STEPS = 2
 _MAX_NAMES = 5
 _WEAK_F1, _FEW_SPANS = 70, 5
+_GOOD_EXACT_MATCH = 85
 _WIDE_INTERVAL = 20
 
 
@@ -77,6 +78,7 @@ def _port_steps(run: Results) -> Iterator[Step]:
         yield Step(
             f"Do what the warning says, then port again to get the {kind} model.", _again(run)
         )
+    yield from _reviewing(run)
     if not run.sizes.dev and run.dev_sheet:
         sheet = str(out / run.dev_sheet)
         yield Step(
@@ -103,23 +105,40 @@ def _port_steps(run: Results) -> Iterator[Step]:
     yield _trying(run)
 
 
-def _improvements(run: Results) -> Iterator[Step]:
-    scores, out = run.chosen.dev or run.chosen.test, _out(run)
-    labels = scores.labels.items() if scores else ()
-    weak = [
-        (own.f1, name) for name, own in labels if own.references >= _FEW_SPANS and own.f1 < _WEAK_F1
-    ]
-    if weak and run.translators and run.chosen.model != "translate-input":
-        f1, name = min(weak)
+def _reviewing(run: Results) -> Iterator[Step]:
+    if not (run.review and run.review.sheet):
+        return
+    review, sheet = run.review, _out(run) / run.review.sheet
+    if review.new or review.changed:
         yield Step(
-            f"The weakest common label is {name}, with an F1 of {f1:.0f}%. Have a speaker correct "
-            f"its rows in {out / 'review.xlsx'}, then port again.",
+            f"The source has {review.new:,} new and {review.changed:,} changed rows. Have a "
+            f"speaker review those, which {sheet} marks, then port again.",
             _again(run),
         )
-    if weak:
+    elif run.project and (unread := len(run.project.unreviewed)):
         yield Step(
-            "Put sentences from real users into logs.txt. This picks those most worth labelling; "
-            "correct them, and port again with --extra more.xlsx.",
+            f"Your users will read the responses, and nobody has reviewed {unread:,} of them. Have "
+            f"a speaker approve or correct them at the top of {sheet}, then port again.",
+            _again(run),
+        )
+
+
+def _improvements(run: Results) -> Iterator[Step]:
+    scores, out = run.chosen.dev or run.chosen.test, _out(run)
+    if scores is None:
+        return
+    common = [(own.f1, name) for name, own in scores.labels.items() if own.references >= _FEW_SPANS]
+    f1, name = min(common, default=(100.0, ""))
+    if f1 < _WEAK_F1 and run.review and run.review.sheet and run.chosen.model != "translate-input":
+        yield Step(
+            f"The weakest common label is {name}, with an F1 of {f1:.0f}%. Have a speaker correct "
+            f"its rows in {out / run.review.sheet}, then port again.",
+            _again(run),
+        )
+    if scores.exact_match is not None and scores.exact_match < _GOOD_EXACT_MATCH:
+        yield Step(
+            "A few hundred real sentences help most. Put what your users say into logs.txt, "
+            "correct the rows that this command picks, and port again with --extra more.xlsx.",
             _command("suggest", str(out / "model"), "logs.txt", "--out", "more.xlsx"),
         )
     answer = answer_of(run)

@@ -7,6 +7,7 @@ from slu_port.metrics.paired import Difference
 from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scoring import score
 from slu_port.porting import results as r
+from slu_port.porting.project import ProjectResult
 from slu_port.search.subsets import SearchResult, SubsetScore
 from slu_port.transfer.ported import Counts, Tally
 
@@ -78,6 +79,17 @@ def run():
         ),
         mistakes=find_mistakes(references, hypotheses),
         command=("my nlu.yml", "--from", "fr", "--to", "es", "--out", "hotel"),
+        project=ProjectResult(
+            platform="Rasa",
+            source_examples=10,
+            examples=14,
+            left_out={"doubtful": 1},
+            values=4,
+            responses=3,
+            unreviewed=(),
+            to_do=(f"Translate the regex {HOSTILE}",),
+        ),
+        review=r.ReviewResult("review.2.xlsx"),
         held_out={"--extra": 3},
         warnings=(HOSTILE,),
         notes=(HOSTILE,),

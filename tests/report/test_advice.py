@@ -39,6 +39,12 @@ def test_a_translated_name_gives_a_command_that_keeps_it_as_one_word(run, name):
     assert commands(replace(run, translated_names=(name,)))[0] == [*AGAIN, "--keep-word", name]
 
 
+def test_changes_to_the_source_are_reviewed_first(run):
+    [step, _] = next_steps(replace(run, review=replace(run.review, new=2, changed=1)))
+    assert "2 new and 1 changed rows" in step.text
+    assert "hotel/review.2.xlsx" in step.text
+
+
 def test_a_weak_label_is_named_with_the_way_to_mend_it(run):
     scores = run.chosen.dev
     labels = scores.labels | {"date": replace(scores.labels["date"], references=5)}

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from slu_port.cli.report import report
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
+from slu_port.porting.project import Response
 from slu_port.porting.results import ModelResult
 from slu_port.report.page import write_report
 from slu_port.report.results import read_results, write_results
@@ -144,11 +145,20 @@ def test_a_model_that_translates_its_input_names_who_receives_it(page, show, run
 
 def test_a_port_without_a_translator_says_what_it_lacks(page, show, run):
     chosen = replace(run.chosen, translators=())
-    lacking = {"translators": (), "searches": (), "language_model": None}
+    lacking = {"translators": (), "searches": (), "language_model": None, "project": None}
     show(replace(run, chosen=chosen, models=(chosen,), **lacking))
     assert "a language model all need a translator" in words(page, ".caution")
     assert "slu-port translators --from fr --to es" in words(page, ".steps")
     assert page.locator(".gains, .dropped, .perplexity").count() == 0
+
+
+def test_a_project_lists_what_is_left_to_do_and_its_unreviewed_responses(page, show, run):
+    unread = Response("utter_hi", "Salut", "Hola", "t"), Response("utter_bye", "Bye", "Bye", "")
+    show(replace(run, project=replace(run.project, unreviewed=unread)))
+    assert "nobody has reviewed 2 of them" in words(page, ".steps")
+    assert words(page, ".project .caution").startswith("Translate the regex </li>")
+    page.click(".project summary")
+    assert words(page, ".project li") == "utter_hi · t Salut Hola utter_bye · still in fr Bye"
 
 
 def test_speech_is_shown_beside_written_text_with_what_it_costs(page, show, run):
