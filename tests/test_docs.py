@@ -35,7 +35,7 @@ OUT_OF_REACH = re.compile(
 # French stands in for English and German too.
 READERS_FILES = {
     "fr.train": ["nlu.yml", "fr.jsonl"],
-    "es.dev": ["es.train.jsonl", "apertium.txt", "marian.txt", "news.txt", "es.txt"],
+    "es.dev": ["es.dev.jsonl", "es.train.jsonl", "apertium.txt", "marian.txt", "news.txt", "es.txt"],
     "es.test": ["test.jsonl", "baseline.jsonl", "dev.txt", "logs.txt"],
     "fr.dev": ["en.jsonl"],
 }

@@ -10,7 +10,7 @@ from slu_port.search.subsets import SearchResult
 from slu_port.speech.results import SpeechResult
 from slu_port.transfer.ported import Counts
 
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 
 
 class DroppedRow(msgspec.Struct, frozen=True):

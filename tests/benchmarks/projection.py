@@ -46,7 +46,8 @@ def ours(pairs, target, embeddings):
     ported = projection.project(
         corpus, texts, "en", target, TransferSettings(embeddings=embeddings)
     )
-    return list(ported.best)
+    placed = {row.id: row for row in ported.best}  # a dropped row's spans all count as missed
+    return [placed.get(row.id) or row.with_spans(()) for _, row in pairs]
 
 
 def stretched(row, translation, links):
