@@ -40,7 +40,7 @@ class Trained(NamedTuple):
 
 def train_model(data: Any, language: str, settings: ModelSettings, **options: Any) -> Any:
     """`_train_model`; plain rows still give a plain model, until no caller passes them."""
-    if len(data) and isinstance(data[0], Versions):
+    if not len(data) or isinstance(data[0], Versions):
         return _train_model(data, language, settings, **options)
     source = [Versions(row, ()) for row in options.pop("source", ())]
     options["dev"] = options.get("dev") or ()

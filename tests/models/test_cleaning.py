@@ -1,7 +1,10 @@
 import pytest
 
+from slu_port.core.tokens import Spelling
 from slu_port.formats.markup import parse_markup
 from slu_port.models.cleaning import Cleaner
+
+SPANISH = Spelling.of("es")
 
 TRANSCRIPTS = [parse_markup("a las [siete p. m.](time)"), *[parse_markup("apaga la luz")] * 9]
 
@@ -15,9 +18,9 @@ TRANSCRIPTS = [parse_markup("a las [siete p. m.](time)"), *[parse_markup("apaga 
     ],
 )
 def test_a_labelled_abbreviation_does_not_make_every_full_stop_a_concept(typed, seen):
-    assert Cleaner.learn(TRANSCRIPTS).clean(typed).text == seen
+    assert Cleaner.learn(TRANSCRIPTS, SPANISH).clean(typed).text == seen
 
 
 def test_full_stops_that_training_is_full_of_are_kept():
-    cleaner = Cleaner.learn([parse_markup("apaga la luz.")] * 5)
+    cleaner = Cleaner.learn([parse_markup("apaga la luz.")] * 5, SPANISH)
     assert cleaner.clean("un chiste.").text == "un chiste."

@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError
 from slu_port.core.parser import unlabelled
+from slu_port.core.versions import Versions
 from slu_port.models.calibration import Curve, best_threshold
-from slu_port.models.combination import Combination, Vote, combine
+from slu_port.models.combination import Combination, Vote, vote_of
 from slu_port.models.settings import ModelSettings
 from slu_port.models.suggestion import most_useful
-from slu_port.models.training import train_model
-from tests.models.toy import ROWS, concepts, row
+from slu_port.models.training import Trained, train_model
+from tests.models.toy import ROWS, concepts, row, trained
 
 
 def guess(markup, confidence, intent=None):
@@ -21,7 +22,7 @@ def guess(markup, confidence, intent=None):
 
 @pytest.fixture(scope="module")
 def model():
-    return train_model(ROWS, "es", ModelSettings())
+    return trained(ROWS)
 
 
 def test_a_calibrated_confidence_is_the_share_that_is_right():
@@ -42,11 +43,11 @@ def test_the_threshold_drops_wrong_guesses_and_keeps_right_ones():
 
 def test_the_paper_preset_rejects_nothing():
     dev = [*ROWS[:1], *(replace(each, spans=()) for each in ROWS)]
-    assert train_model(ROWS, "es", ModelSettings.paper(), dev=dev).calibration.threshold == 0
+    assert trained(ROWS, ModelSettings.paper(), dev=dev).calibration.threshold == 0
 
 
 def test_a_dev_set_without_concepts_leaves_spans_as_they_are(model):
-    tuned = train_model(ROWS, "es", ModelSettings(), dev=[replace(r, spans=()) for r in ROWS])
+    tuned = trained(ROWS, dev=[replace(r, spans=()) for r in ROWS])
     assert [each.spans for each in tuned.parse(ROWS)] == [each.spans for each in model.parse(ROWS)]
 
 
@@ -62,10 +63,11 @@ def test_members_that_agree_outvote_a_surer_one():
 
 def test_a_saved_combination_knows_what_either_member_does(tmp_path):
     members = [
-        train_model(ROWS[:6] + ROWS[12:], "es", ModelSettings(), dev=ROWS),
-        train_model(ROWS[9:], "es", ModelSettings(), dev=ROWS),
+        train_model(Versions.given(rows), "es", ModelSettings(), dev=ROWS)
+        for rows in (ROWS[:6] + ROWS[12:], ROWS[9:])
     ]
-    combined = combine(members, ROWS)
+    combined, parsed_dev = vote_of(members, ROWS)
+    assert parsed_dev == combined.parse(ROWS)
     combined.save(tmp_path)
     dev = [ROWS[1], ROWS[9]]
     parsed = Combination.load(tmp_path).parse(dev)
@@ -75,7 +77,7 @@ def test_a_saved_combination_knows_what_either_member_does(tmp_path):
 
 def test_a_combination_needs_two_models(model):
     with pytest.raises(SettingsError, match="two models"):
-        combine([model], ROWS)
+        vote_of([Trained(model, [])], ROWS)
 
 
 def test_suggestions_cover_each_common_pattern_before_oddities():

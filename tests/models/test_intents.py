@@ -6,11 +6,15 @@ TEXTS = ["quiero reservar", "cancela la reserva", "qué precio tiene", "hasta lu
 LABELS = ["book", "cancel", "price", "bye"]
 
 
+def best(classifier, texts):
+    return [classifier.labels[n] for n in classifier.probabilities(texts).argmax(axis=1)]
+
+
 @pytest.mark.parametrize("exclusive", [False, True])
 def test_other_forms_of_a_word_find_its_label(exclusive):
     classifier = IntentClassifier.train(TEXTS, LABELS, exclusive=exclusive)
     reloaded = IntentClassifier.load(classifier.files())
-    assert [label for label, _ in reloaded.predict(["cancelación", "precios"])] == LABELS[1:3]
+    assert best(reloaded, ["cancelación", "precios"]) == LABELS[1:3]
 
 
 def test_a_text_may_have_several_labels():
@@ -24,4 +28,4 @@ def test_a_text_may_have_several_labels():
 
 def test_the_mean_of_classifiers_has_all_their_labels():
     halves = [IntentClassifier.train(TEXTS[at : at + 2], LABELS[at : at + 2]) for at in (0, 2)]
-    assert [label for label, _ in IntentClassifier.mean(halves).predict(TEXTS)] == LABELS
+    assert best(IntentClassifier.mean(halves), TEXTS) == LABELS

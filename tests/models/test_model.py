@@ -8,21 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError, ModelError, SettingsError
 from slu_port.core.manifest import save_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.models.model import Model
 from slu_port.models.settings import ModelSettings
-from slu_port.models.training import train_model
-from tests.models.toy import CITIES, ROWS, concepts, row
+from tests.models.toy import CITIES, ROWS, concepts, row, trained
 
 DEFAULT = ModelSettings()
 
 
 @pytest.fixture(scope="module")
 def model():
-    return train_model(ROWS, "es", DEFAULT)
+    return trained(ROWS)
 
 
 def parse(model, text):
@@ -31,10 +30,10 @@ def parse(model, text):
 
 @pytest.mark.parametrize("settings", [DEFAULT, ModelSettings.paper(), ModelSettings("two-level")])
 def test_a_saved_model_finds_its_training_concepts(settings, tmp_path):
-    trained = train_model(ROWS, "es", settings)
-    trained.save(tmp_path / "model")
+    fresh = trained(ROWS, settings)
+    fresh.save(tmp_path / "model")
     parsed = Model.load(tmp_path / "model").parse(ROWS)
-    assert parsed == trained.parse(ROWS)
+    assert parsed == fresh.parse(ROWS)
     assert list(map(concepts, parsed[:12])) == list(map(concepts, ROWS[:12]))
     assert [p.intent for p in parsed] == [r.intent if settings.intents else None for r in ROWS]
 
@@ -70,7 +69,7 @@ def test_capitals_and_marks_that_training_never_saw_change_nothing(model):
 
 def test_a_mark_inside_a_concept_is_kept_and_a_closing_one_is_not():
     times = [row(f"llego a las [{hour}.30](time)") for hour in range(5, 10)]
-    model = train_model(times, "es", DEFAULT)
+    model = trained(times)
     assert concepts(parse(model, "llego a las 7.30.")) == [("7.30", "time")]
 
 
@@ -94,25 +93,25 @@ def test_threads_get_the_answers_of_a_serial_run(model):
 @pytest.mark.parametrize("change", [{"intent": None}, {"spans": ()}, {"intent": "only"}])
 def test_a_corpus_may_lack_intents_or_spans_or_have_one_intent(change):
     rows = [replace(each, **change) for each in ROWS]
-    parsed = parse(train_model(rows, "es", DEFAULT, dev=rows), rows[0].text)
+    parsed = parse(trained(rows, dev=rows), rows[0].text)
     assert (parsed.intent, concepts(parsed)) == (rows[0].intent, concepts(rows[0]))
 
 
 def test_one_row_that_is_all_concept_is_a_corpus():
-    model = train_model([row("[lugo](city)")], "es", DEFAULT)
+    model = trained([row("[lugo](city)")])
     assert concepts(parse(model, "lugo")) == [("lugo", "city")]
 
 
 @pytest.mark.parametrize("rows", [[], [row("", "bye")], [row("hola")], [row("\u200b", "bye")]])
 def test_a_corpus_with_nothing_to_learn_is_refused(rows):
     with pytest.raises(CorpusError, match="no concepts and no intents"):
-        train_model(rows, "es", DEFAULT)
+        trained(rows)
 
 
 def test_overlapping_spans_are_refused_with_their_place():
     bad = Utterance(text="en lugo", spans=(Span(0, 5, "a"), Span(3, 7, "b")))
     with pytest.raises(CorpusError, match="training utterance 2"):
-        train_model([ROWS[0], bad], "es", DEFAULT)
+        trained([ROWS[0], bad])
 
 
 def test_roles_and_groups_come_back():
@@ -123,7 +122,7 @@ def test_roles_and_groups_come_back():
             [replace(first, role="from"), replace(second, role="to", group="1")]
         )
 
-    model = train_model(list(map(trip, CITIES, CITIES[1:])), "es", DEFAULT)
+    model = trained(list(map(trip, CITIES, CITIES[1:])))
     found = [(s.label, s.role, s.group) for s in parse(model, "de teruel a lugo").spans]
     assert found == [("city", "from", None), ("city", "to", "1")]
 
@@ -132,7 +131,7 @@ def test_values_come_from_training_spans_and_from_synonyms():
     rows = [row(f"quiero un hotel en [{city}](city)") for city in CITIES]
     rows[2] = rows[2].with_spans([replace(rows[2].spans[0], value="AGP")])
     resources = Resources(synonyms={"AGP": ("costa",), "lugo": ("lucus",)})
-    model = train_model(Corpus(tuple(rows), resources=resources), "es", DEFAULT)
+    model = trained(rows, resources=resources)
     said = [f"quiero un hotel en {city}" for city in ("Malaga", "costa", "lucus", "soria")]
     assert [each.spans[0].value for each in model.parse(said)] == ["AGP", "AGP", "lugo", None]
 
@@ -141,7 +140,7 @@ def test_a_lookup_table_teaches_values_that_no_row_has():
     things = {"city": CITIES, "meal": ["cena", "desayuno", "comida", "merienda", "café", "tapas"]}
     rows = [row(f"quiero [{value}]({label})") for label in things for value in things[label]]
     resources = Resources(lookups={"city": ("ourense",), "meal": ("almuerzo",)})
-    model = train_model(Corpus(tuple(rows), resources=resources), "es", DEFAULT)
+    model = trained(rows, resources=resources)
     parsed = model.parse(["quiero ourense", "quiero almuerzo"])
     assert list(map(concepts, parsed)) == [[("ourense", "city")], [("almuerzo", "meal")]]
 
@@ -156,27 +155,24 @@ def test_a_lookup_table_teaches_values_that_no_row_has():
 )
 def test_a_span_may_start_or_end_inside_a_word(frame, values):
     rows = [row(frame.format(value)) for value in values]
-    assert concepts(parse(train_model(rows[:-1], "und", DEFAULT), rows[-1].text)) == concepts(
-        rows[-1]
-    )
+    assert concepts(parse(trained(rows[:-1], language="und"), rows[-1].text)) == concepts(rows[-1])
 
 
 def test_a_cut_inside_one_word_does_not_spread_to_others():
-    model = train_model([*ROWS, row("quiero un hotel en [vi](city)go", "book")], "es", DEFAULT)
+    model = trained([*ROWS, row("quiero un hotel en [vi](city)go", "book")])
     parsed = model.parse(["quiero un hotel en vigo", "quiero un hotel en lugo"])
     assert list(map(concepts, parsed)) == [[("vi", "city")], [("lugo", "city")]]
 
 
 def test_a_seed_gives_the_same_files_in_any_process(model, tmp_path):
     script = (
-        "import sys; from tests.models.toy import ROWS; from slu_port.models.training import *;"
-        "train_model(ROWS, 'es', ModelSettings()).save(sys.argv[1])"
+        "import sys; from tests.models.toy import ROWS, trained;trained(ROWS).save(sys.argv[1])"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "other"], check=True)
     files = model.saved().files
     assert Model.load(tmp_path / "other").saved().files == files
-    assert train_model(ROWS, "es", DEFAULT).saved().files == files
-    assert train_model(ROWS, "es", ModelSettings(seed=1)).saved().files != files
+    assert trained(ROWS).saved().files == files
+    assert trained(ROWS, ModelSettings(seed=1)).saved().files != files
 
 
 def test_parsing_imports_no_training_library(model, tmp_path):

@@ -1,80 +1,93 @@
 import pickle
+import random
 
 import pytest
 from msgspec.structs import replace
 
 import slu_port
 from slu_port.core.errors import OutputError, SettingsError
-from slu_port.models.augmentation import swapped_values
-from slu_port.models.self_training import self_labelled
+from slu_port.core.swapping import ValuePool
+from slu_port.core.versions import Versions
+from slu_port.models import intents, subsets, training
 from slu_port.models.settings import ModelSettings
 from slu_port.models.subsets import subset_parser
 from slu_port.models.training import train_model
-from tests.models.toy import ROWS, concepts, row
+from tests.models.toy import ROWS, concepts, row, trained, translated
 
 DEFAULT = ModelSettings()
 PARTS = {"cities": ROWS[:6], "nights": ROWS[9:], "nothing": []}
+DATA = translated(PARTS)
 
 
 def test_an_extra_row_outweighs_all_translations_of_a_source_row():
     versions = [row(f"{word} [suite](city)", "book", id=1) for word in ("una", "la", "esa")]
     own = row("una [suite](room)", "price")
-    [parsed] = train_model(versions, "es", DEFAULT, extra=[own]).parse([own])
+    [parsed] = trained(versions, extra=[own]).parse([own])
     assert (parsed.intent, concepts(parsed)) == ("price", [("suite", "room")])
 
 
 def test_unlabelled_text_teaches_new_words():
     logs = [f"quiero un hotel en oviedo{ending}" for ending in ("", " ya", " hoy")]
-    before, after = (
-        train_model(ROWS, "es", replace(DEFAULT, rejection=False), unlabelled=texts).parse(
-            ["oviedo"]
-        )[0]
-        for texts in ((), logs)
-    )
+    settings = replace(DEFAULT, rejection=False)
+    before, after = (trained(ROWS, settings, unlabelled=t).guess(["oviedo"])[0] for t in ((), logs))
     assert (after.intent, concepts(after)) == ("book", [("oviedo", "city")])
     assert after.intent_confidence > before.intent_confidence
 
 
 def test_a_model_does_not_learn_from_what_it_doubts():
-    teacher = train_model(ROWS, "es", DEFAULT)
-    texts = ["muchas gracias", "muchas gracias", "xyzzy", "a" * 20_000]
-    assert [each.text for each in self_labelled(teacher, texts)] == ["muchas gracias"]
+    unmoved = trained(ROWS, unlabelled=["xyzzy", "a" * 20_000])
+    assert unmoved.parse(ROWS) == trained(ROWS).parse(ROWS)
+
+
+@pytest.mark.parametrize("kind", ["crf", "two-level"])
+def test_a_teacher_labels_the_logs_for_its_pupil(kind):
+    meals = [row(f"ponme {n} de [cena](meal)", "order") for n in ("algo", "más", "poco")]
+    teacher = train_model(Versions.given([*ROWS, *meals]), "es", DEFAULT)
+    pupil = trained(ROWS, ModelSettings(kind), unlabelled=meals, teacher=teacher)
+    [parsed] = pupil.parse(meals[:1])
+    assert (parsed.intent, concepts(parsed)) == ("order", [("cena", "meal")])
+
+
+def test_the_parse_of_dev_is_the_models_and_is_kept_with_it(monkeypatch):
+    first = train_model(DATA, "es", DEFAULT, dev=ROWS, keep=True)
+    assert first.dev == first.model.parse(ROWS)
+    monkeypatch.setattr(training, "fit_model", None)
+    again = train_model(DATA, "es", DEFAULT, dev=ROWS, keep=True)
+    assert (again.dev, again.model.parse(ROWS)) == (first.dev, first.dev)
+
+
+def test_kinds_that_share_rows_share_an_intent_classifier():
+    assert trained(ROWS).classifier is trained(ROWS, ModelSettings("two-level")).classifier
 
 
 def test_swapped_values_keep_their_label_and_their_frame():
-    made = swapped_values(ROWS[:6], [row("à [lyon](city) [ici](other)")], limit=9, seed=0)
-    assert len(made) == 9
-    assert all(each.text == f"quiero un hotel en {concepts(each)[0][0]}" for each in made)
-    assert {value for each in made for value, _ in concepts(each)} >= {"lyon", "lugo"}
+    pool, chooser = ValuePool([ROWS[0], row("à [lyon](city) [ici](other)")]), random.Random(0)
+    made = {pool.swapped(ROWS[1], chooser).text for _ in range(20)}
+    assert made == {"quiero un hotel en lugo", "quiero un hotel en lyon"}
+    assert set(pool.each_placed(ROWS[:2], chooser)) == made
 
 
 def test_the_papers_search_trains_the_papers_model_on_the_union():
     paper = ModelSettings.paper()
-    union = train_model([*PARTS["cities"], *PARTS["nights"]], "es", paper)
-    assert subset_parser(PARTS, ROWS, paper)(("cities", "nights")) == union.parse(ROWS)
+    union = trained([*PARTS["cities"], *PARTS["nights"]], paper)
+    assert subset_parser(DATA, ROWS, "es", paper)(("cities", "nights")) == union.parse(ROWS)
 
 
 @pytest.mark.parametrize("kind", ["crf", "two-level"])
-def test_a_subset_knows_what_its_parts_know_and_no_more(kind):
-    dev = [ROWS[1], ROWS[9]]
-    parse = pickle.loads(pickle.dumps(subset_parser(PARTS, dev, ModelSettings(kind))))
-    assert list(map(concepts, parse(tuple(PARTS)))) == list(map(concepts, dev))
-    alone = parse(("cities",))
-    assert {span.label for each in alone for span in each.spans} == {"city"}
-    assert alone == subset_parser({"cities": ROWS[:6]}, dev, ModelSettings(kind))(("cities",))
+def test_a_subset_knows_what_its_translators_and_people_gave_and_no_more(kind):
+    dev, extra = [ROWS[1], ROWS[9]], [row("con [cena](meal)", "order")]
+    parse = subset_parser(DATA, [*dev, *extra], "es", ModelSettings(kind), extra=extra)
+    parse = pickle.loads(pickle.dumps(parse))
+    assert list(map(concepts, parse(tuple(PARTS)))) == list(map(concepts, [*dev, *extra]))
+    assert {span.label for each in parse(("cities",)) for span in each.spans} == {"city", "meal"}
 
 
-def test_searches_share_the_models_of_their_parts():
-    kept = {}
-
-    def keep(inputs, train):
-        return kept.get(inputs) or kept.setdefault(inputs, train())
-
-    for kind in ("crf", "two-level"):
-        parse = subset_parser(PARTS, ROWS, ModelSettings(kind), keep=keep)
-        for names in [("cities",), ("nights",), ("cities", "nights")]:
-            parse(names)
-    assert len(kept) == 4  # a CRF and an intent classifier for each part
+def test_searches_share_the_models_of_each_translator(monkeypatch):
+    expected = subset_parser(DATA, ROWS, "es", DEFAULT, keep=True)(("cities", "nights"))
+    monkeypatch.setattr(subsets, "fit_tagger", None)
+    monkeypatch.setattr(intents, "_fit_once", None)
+    assert subset_parser(DATA, ROWS, "es", DEFAULT, keep=True)(("cities", "nights")) == expected
+    subset_parser(DATA, ROWS, "es", ModelSettings("two-level"), keep=True)(("cities",))
 
 
 def test_train_takes_rows_or_several_corpora(tmp_path):

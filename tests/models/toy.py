@@ -2,7 +2,10 @@
 
 from msgspec.structs import replace
 
+from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
+from slu_port.models.settings import ModelSettings
+from slu_port.models.training import train_model
 
 CITIES = ["lugo", "soria", "málaga", "san sebastián", "teruel", "cádiz"]
 
@@ -13,6 +16,17 @@ def row(markup, intent=None, id=None):
 
 def concepts(utterance):
     return [(utterance.surface(span), span.label) for span in utterance.spans]
+
+
+def trained(rows, settings=None, language="es", **options):
+    """A model of plain rows; by default a CRF."""
+    return train_model(Versions.given(rows), language, settings or ModelSettings(), **options).model
+
+
+def translated(parts):
+    """Each row as an utterance that only its translator brought across."""
+    versions = (Version(each, "markers", 1.0, (), name) for name in parts for each in parts[name])
+    return [Versions(None, (version,)) for version in versions]
 
 
 ROWS = [

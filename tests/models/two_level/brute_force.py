@@ -5,15 +5,17 @@ from math import log, prod
 
 from slu_port.core.tokens import tokenize
 from slu_port.models.two_level.counting import NULL, Example, Step
-from slu_port.models.two_level.words import ALL_ROWS_WEIGHT, INTENT_WEIGHT
+from slu_port.models.two_level.settings import Design
 from tests.ngram.reference import ReferenceModels
+
+DESIGN = Design()
 
 
 class BruteForce:
     def __init__(self, rows, settings):
         self.cues = settings.cues
         sequences, segments = defaultdict(list), defaultdict(list)
-        for intent, steps in (Example.of(row, cues=self.cues) for row in rows):
+        for intent, steps in (Example.of(row, DESIGN.spelling, cues=self.cues) for row in rows):
             for group in {None, intent}:
                 sequences[group].append([step.concept for step in steps])
             for concept, cue, body in steps:
@@ -58,7 +60,7 @@ class BruteForce:
     def _mixed(self, name, words, intent):
         chances = [self.words.chances(key, words) for key in (name, ("all", None), ("all", intent))]
         return prod(
-            (1 - ALL_ROWS_WEIGHT - INTENT_WEIGHT) * a + ALL_ROWS_WEIGHT * b + INTENT_WEIGHT * c
+            a + DESIGN.all_rows_weight * (b - a) + DESIGN.intent_weight * (c - a)
             for a, b, c in zip(*chances, strict=True)
         )
 

@@ -1,5 +1,4 @@
 import math
-import pickle
 import random
 import sys
 from pathlib import Path
@@ -8,19 +7,23 @@ import pytest
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
+from slu_port.core.versions import Versions
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import concept_accuracy
 from slu_port.models.two_level import tagger as tagger_module
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.models.two_level.tagger import TwoLevelTagger
+from tests.models.toy import translated
 from tests.models.two_level.brute_force import BruteForce
 
 pytest.importorskip("pynini")
 
 HOTEL = Path(__file__).parents[3] / "corpora" / "hotel"
 DEFAULT, PAPER = TwoLevelSettings(), TwoLevelSettings.paper()
+SPANISH = Spelling.of("es")
 PRESETS = pytest.mark.parametrize("settings", [DEFAULT, PAPER], ids=["default", "paper"])
 
 
@@ -35,6 +38,10 @@ ROWS = [
     ),
     *rows_of("ask", "hay sitio en [san luis](city) por favor", "hay una cuna", "para [lima](city)"),
 ]
+
+
+def train_on(rows, settings):
+    return TwoLevelTagger.train(Versions.given(rows), settings, spelling=SPANISH, seed=0)
 
 
 def spans_of(row):
@@ -67,7 +74,7 @@ def hotel():
 def test_the_best_path_is_the_best_of_all_segmentations(settings, concept_order, word_order):
     settings = exact(settings, concept_order=concept_order, word_order=word_order)
     inputs, brute_force = sentences(12, seed=word_order), BruteForce(ROWS, settings)
-    for row in TwoLevelTagger.train(ROWS, settings).tag(inputs):
+    for row in train_on(ROWS, settings).tag(inputs):
         costs = brute_force.costs(row)
         assert costs[spans_of(row)] == pytest.approx(min(costs.values()), abs=1e-4)
 
@@ -78,7 +85,7 @@ def test_alternatives_compete_by_their_own_cost_plus_the_models(settings, seed):
     brute_force = BruteForce(ROWS, exact(settings))
     first, second = sentences(2, seed)
     gap = min(brute_force.costs(first).values()) - min(brute_force.costs(second).values())
-    tagger = TwoLevelTagger.train(ROWS, exact(settings))
+    tagger = train_on(ROWS, exact(settings))
     turns = [[(first, 1e4), (second, 1e4 + gap + margin)] for margin in (0.01, -0.01)]
     assert tagger.tag_alternatives(turns) == list(enumerate(tagger.tag([first, second])))
 
@@ -86,14 +93,14 @@ def test_alternatives_compete_by_their_own_cost_plus_the_models(settings, seed):
 @pytest.mark.parametrize("alternatives", [[], [(Utterance(text="lima"), math.nan)]])
 def test_a_turn_needs_an_alternative_with_a_cost(alternatives):
     with pytest.raises(ValueError, match="at least one alternative"):
-        TwoLevelTagger.train(ROWS, DEFAULT).tag_alternatives([alternatives])
+        train_on(ROWS, DEFAULT).tag_alternatives([alternatives])
 
 
 @PRESETS
 def test_any_text_gets_a_result_with_its_id_and_text_unchanged(settings):
     texts = ["habitación [2]", "", "  ", "zzz yyy", "<s> </s>", "para lima " * 600, "订后天的房间"]
     inputs = [Utterance(id=n, text=text, intent="new") for n, text in enumerate(texts)]
-    found = TwoLevelTagger.train(ROWS, settings).tag(inputs)
+    found = train_on(ROWS, settings).tag(inputs)
     assert [row.with_spans(()) for row in found] == inputs
     assert found[5].spans[-1].end == 5999
     assert all(0 < span.confidence <= 1 for row in found for span in row.spans)
@@ -101,26 +108,26 @@ def test_any_text_gets_a_result_with_its_id_and_text_unchanged(settings):
 
 def test_the_words_before_an_unknown_value_tell_its_concept():
     rows = rows_of(None, *(f"{cue} [{cue}{n}]({cue})" for cue in ("from", "to") for n in range(5)))
-    found = TwoLevelTagger.train(rows, DEFAULT).tag([Utterance(text=t) for t in ("to x", "from x")])
+    found = train_on(rows, DEFAULT).tag([Utterance(text=t) for t in ("to x", "from x")])
     assert list(map(spans_of, found)) == [((3, 4, "to"),), ((5, 6, "from"),)]
 
 
 def test_the_intent_tells_concepts_with_the_same_words_apart():
     rows = rows_of("play", "[paris](song)") + rows_of("fly", "[paris](city)")
-    found = TwoLevelTagger.train(rows, DEFAULT).tag([row.with_spans(()) for row in rows])
+    found = train_on(rows, DEFAULT).tag([row.with_spans(()) for row in rows])
     assert list(map(spans_of, found)) == list(map(spans_of, rows))
 
 
 @pytest.mark.parametrize("label", ["<s>", "<unk>", "+localisation-ville", "a b"])
 def test_labels_are_opaque_and_every_word_may_have_one(label):
     row = Utterance(text="lima", spans=(Span(0, 4, label),))
-    assert spans_of(TwoLevelTagger.train([row], DEFAULT).tag([row])[0]) == spans_of(row)
+    assert spans_of(train_on([row], DEFAULT).tag([row])[0]) == spans_of(row)
 
 
 def test_the_default_beats_the_papers_model_and_its_beam_costs_little(hotel):
     train, dev = hotel
     paper, default, wide = (
-        concept_accuracy(dev, TwoLevelTagger.train(train, settings).tag(dev))
+        concept_accuracy(dev, train_on(train, settings).tag(dev))
         for settings in (PAPER, DEFAULT, replace(DEFAULT, beam=9))
     )
     assert default > paper > 50
@@ -131,15 +138,15 @@ def test_the_default_beats_the_papers_model_and_its_beam_costs_little(hotel):
 def test_a_subset_from_shared_counts_is_the_model_of_its_rows(hotel, settings):
     train, dev = hotel
     parts = {"one": train[:12], "two": train[:200], "three": train[200:]}
-    subsets = pickle.loads(pickle.dumps(TwoLevelTagger.subsets(parts, settings)))
+    subsets = TwoLevelTagger.subsets(translated(parts), settings, spelling=SPANISH, seed=0)
     for names in [("one",), ("one", "two")]:
         rows = [row for name in names for row in parts[name]]
-        expected = TwoLevelTagger.train(rows, settings).tag(dev)
+        expected = train_on(rows, settings).tag(dev)
         assert list(map(spans_of, subsets(names).tag(dev))) == list(map(spans_of, expected))
 
 
 def test_neither_saving_nor_batching_changes_a_result(monkeypatch):
-    tagger, inputs = TwoLevelTagger.train(ROWS, DEFAULT), sentences(30, seed=0)
+    tagger, inputs = train_on(ROWS, DEFAULT), sentences(30, seed=0)
     expected = tagger.tag(inputs)
     monkeypatch.setattr(tagger_module, "_STATES_PER_BATCH", 1)
     assert TwoLevelTagger.load(tagger.files()).tag(inputs) == expected
@@ -149,10 +156,10 @@ def test_impossible_settings_and_empty_data_are_refused():
     with pytest.raises(SettingsError, match="word_order is out of range"):
         TwoLevelSettings(word_order=0)
     with pytest.raises(CorpusError, match="no words"):
-        TwoLevelTagger.train([Utterance(text=" ")], DEFAULT)
+        train_on([Utterance(text=" ")], DEFAULT)
 
 
 def test_a_missing_pynini_names_its_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "pynini", None)
     with pytest.raises(MissingDependencyError, match="conda-forge"):
-        TwoLevelTagger.train(ROWS, DEFAULT)
+        train_on(ROWS, DEFAULT)
