@@ -14,8 +14,9 @@ from slu_port.models.settings import ModelSettings
 
 _EDGE, _TINY = 1e-6, 1e-300
 _PRIOR_STRENGTH = 2.0
+_SPANS_WORTH_HALF = 200
 _THRESHOLDS = [step / 20 for step in range(15)]
-_USUAL_THRESHOLDS = {"crf": 0.45, "two-level": 0.0, "neural": 0.2}
+_USUAL_THRESHOLDS = {"crf": 0.35, "two-level": 0.0, "neural": 0.2}
 
 
 class Curve(msgspec.Struct, frozen=True):
@@ -30,9 +31,8 @@ class Curve(msgspec.Struct, frozen=True):
         log_odds = self.slope * _log_odds(confidence) + self.shift
         return round(0.5 + 0.5 * math.tanh(log_odds / 2), 4)
 
-    @classmethod
-    def fit(cls, outcomes: Sequence[tuple[float | None, bool]]) -> "Curve":
-        """Fit to confidences and whether each was right. Few outcomes move the curve little."""
+    def fitted(self, outcomes: Sequence[tuple[float | None, bool]]) -> "Curve":
+        """Fitted to confidences and whether each was right. Few outcomes move the curve little."""
         from scipy.optimize import minimize
 
         known = [(_log_odds(said), right) for said, right in outcomes if said is not None]
@@ -40,11 +40,17 @@ class Curve(msgspec.Struct, frozen=True):
 
         def loss(line: Sequence[float]) -> float:
             log_odds = line[0] * inputs + line[1]
-            prior = _PRIOR_STRENGTH * (math.log(line[0]) ** 2 + line[1] ** 2) / 2
+            prior = (
+                _PRIOR_STRENGTH
+                * (math.log(line[0] / self.slope) ** 2 + (line[1] - self.shift) ** 2)
+                / 2
+            )
             return (np.logaddexp(0, log_odds) - rights * log_odds).sum() + prior
 
-        best = minimize(loss, [1.0, 0.0], method="L-BFGS-B", bounds=[(0.01, 20), (-20, 20)])
-        return cls(*best.x.round(4).tolist())
+        best = minimize(
+            loss, [self.slope, self.shift], method="L-BFGS-B", bounds=[(0.01, 20), (-20, 20)]
+        )
+        return Curve(*best.x.round(4).tolist())
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -54,7 +60,7 @@ class Calibration(msgspec.Struct, frozen=True):
     spans: Curve = Curve()
     threshold: float = 0.0
 
-    def __call__(self, guess: Utterance) -> Utterance:
+    def __call__(self, guess: Utterance, off_topic: bool | None) -> Utterance:
         """A guess with calibrated confidences, and without its doubtful spans."""
         spans = tuple(
             replace(span, confidence=self.spans(span.confidence))
@@ -62,7 +68,13 @@ class Calibration(msgspec.Struct, frozen=True):
         )
         confidence = self.intents(guess.intent_confidence)
         ranking = _rescaled(guess.intent_ranking, confidence or 0.0)
-        return replace(guess, intent_confidence=confidence, spans=spans, intent_ranking=ranking)
+        return replace(
+            guess,
+            intent_confidence=confidence,
+            spans=spans,
+            intent_ranking=ranking,
+            off_topic=off_topic,
+        )
 
     def keeps(self, span: Span) -> bool:
         """Whether a span with a raw confidence is worth reporting."""
@@ -86,11 +98,17 @@ class Calibration(msgspec.Struct, frozen=True):
         spans = [
             (span.confidence, _is_right(span, row)) for row, guess in pairs for span in guess.spans
         ]
-        fitted = replace(self, intents=Curve.fit(intents)) if intents else self
+        fitted = replace(self, intents=self.intents.fitted(intents)) if intents else self
         if not any(row.spans for row in dev):
             return fitted
-        threshold = best_threshold(dev, guesses).value if rejection else 0.0
-        return replace(fitted, spans=Curve.fit(spans), threshold=threshold)
+        fitted = replace(fitted, spans=self.spans.fitted(spans))
+        if not rejection:
+            return fitted
+        # Merit is flat near its peak, so a few spans find the peak mostly by chance.
+        n_spans = sum(len(row.spans) for row in dev)
+        trust = n_spans / (n_spans + _SPANS_WORTH_HALF)
+        step = trust * (best_threshold(dev, guesses).value - self.threshold)
+        return replace(fitted, threshold=round(self.threshold + step, 4))
 
 
 def _rescaled(ranking: Sequence[RankedIntent], best: float) -> tuple[RankedIntent, ...]:

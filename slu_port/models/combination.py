@@ -19,6 +19,7 @@ from slu_port.models.model import Model
 from slu_port.models.training import Trained
 
 _RELATIVE_WEIGHTS = (1, 2, 4)
+_USUAL = Calibration(threshold=0.3)
 
 Shares = tuple[float, ...]
 Opinions = Sequence[Utterance]
@@ -31,6 +32,8 @@ class Vote(msgspec.Struct, frozen=True):
     intents: Shares
     spans: Shares
     calibration: Calibration = Calibration()
+    topic_judge: int = 0
+    """The member that says what is off topic."""
 
     def __call__(self, opinions: Opinions) -> Utterance:
         intent, confidence = _elected_intent(opinions, self.intents)
@@ -38,7 +41,8 @@ class Vote(msgspec.Struct, frozen=True):
         row = replace(
             opinions[0], intent=intent, intent_confidence=confidence, intent_ranking=ranking
         )
-        return self.calibration(row.with_spans(_elected_spans(opinions, self.spans)))
+        off_topic = opinions[self.topic_judge].off_topic
+        return self.calibration(row.with_spans(_elected_spans(opinions, self.spans)), off_topic)
 
 
 class _Header(msgspec.Struct):
@@ -112,8 +116,9 @@ def vote_of(
         tuple(weight / sum(weights) for weight in weights)
         for weights in product(_RELATIVE_WEIGHTS, repeat=len(models))
     )
-    vote = Vote(max(choices, key=right_intents), max(choices, key=span_merit))
-    calibration = vote.calibration.fitted(dev, list(map(vote, opinions)), rejection=True)
+    judge = next((number for number, model in enumerate(models) if model.neighbours), 0)
+    vote = Vote(max(choices, key=right_intents), max(choices, key=span_merit), topic_judge=judge)
+    calibration = _USUAL.fitted(dev, list(map(vote, opinions)), rejection=True)
     vote = replace(vote, calibration=calibration)
     return Combination(tuple(models), vote), list(map(vote, opinions))
 

@@ -34,13 +34,16 @@ class Examples(NamedTuple):
         settings: ModelSettings,
         resources: Resources,
         extra: Rows = (),
+        labelled: Rows = (),
     ) -> "Examples":
-        """`resources` are in the language of the targets."""
+        """`resources` are in the language of the targets. A model has `labelled` those rows."""
         extra = [checked(row, f"extra utterance {number}") for number, row in enumerate(extra, 1)]
         data = [*map(_checked, data, range(1, len(data) + 1)), *_weighted(extra, data, settings)]
-        cleaner = Cleaner.learn(target_rows(data) or source_rows(data), Spelling.of(language))
-        if settings.kind != "neural":
-            cleaner = replace(cleaner, keeps_case=False)  # only an encoder can use capitals
+        data += [Versions(None, (Version(row, "labelled", 1.0),)) for row in labelled]
+        targets, sources = target_rows(data), source_rows(data)
+        # The neural model then cleans alike with any translators, and can reuse its states.
+        shown = sources or targets if settings.kind == "neural" else targets
+        cleaner = replace(Cleaner.learn(shown, Spelling.of(language)), keeps_case=False)
         if settings.kind == "crf":
             data += _listed_values(resources)
         data = [_mapped(each, cleaner.clean_row) for each in data]
@@ -50,11 +53,6 @@ class Examples(NamedTuple):
     def by(self, translators: Collection[str]) -> list[Versions]:
         """The data that these translators, and people, give."""
         return [each.by(translators) for each in self.data]
-
-    def with_rows(self, rows: Rows, method: str, settings: ModelSettings) -> "Examples":
-        """The same with more annotated rows, each an utterance of its own."""
-        more = (Versions(None, (Version(self.cleaner.clean_row(r), method, 1.0),)) for r in rows)
-        return self._replace(data=[*self.data, *(_folded(each, settings) for each in more)])
 
 
 def target_rows(data: Iterable[Versions]) -> list[Utterance]:

@@ -1,19 +1,20 @@
 """A text classifier on character n-grams and word pairs, for intents and for responses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from slu_port.core.manifest import Files
+from slu_port.core.manifest import Files, nested, unnested
 from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import RankedIntent, Utterance
 from slu_port.models.linear import fit_exclusive, fit_one_vs_rest
 from slu_port.models.sentences import Sentences
+from slu_port.models.topic import SAME_LANGUAGE, Topic, folds
 from slu_port.models.weights import (
     Floats,
     Indices,
@@ -26,8 +27,8 @@ from slu_port.models.weights import (
 )
 
 RANKING_LENGTH = 10
-_PAIR_WEIGHT = 1.3
 _INTENT_COST = 0.6
+_NEGLIGIBLE_SHARE = 0.005
 _ANY_LANGUAGE = Spelling.of("und")
 
 
@@ -39,6 +40,7 @@ class NgramDesign(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_f
     longest_word: int = 40
     stem_chars: int = 4
     pair_offsets: tuple[int, ...] = (-1, -2)
+    pair_weight: float = 1.3
     sharpness: float = 6.0
     """Turns margins into roughly calibrated probabilities."""
     bias_trust: float = 0.01
@@ -74,6 +76,12 @@ class _Features:
         sums[worded] += np.add.reduceat(by_owner[self.sentences.word_ids], starts)
         return sums
 
+    def sums(self, weights: Weights) -> tuple[Floats, Indices, Indices]:
+        """Texts by labels; and the positions of the keys that `weights` knows, with their rows."""
+        known, rows = weights.find(self.keys)
+        by_owner = weights.add_up(rows, self.owners[known], self.n_words + self.n_texts)
+        return self.by_text(by_owner), known, rows
+
     def norms(self, owners: Indices, rarities: Floats) -> Floats:
         """Each text's length as a vector, were no feature repeated in it."""
         squares = np.bincount(owners, rarities**2, self.n_words + self.n_texts).astype(float)
@@ -94,10 +102,29 @@ def _vectorise(texts: Sequence[str], design: NgramDesign) -> tuple[Any, Keys, Fl
     words = counts(seen.sentences.owners, seen.sentences.word_ids, (len(texts), seen.n_words))
     matrix = words @ by_owner[: seen.n_words] + by_owner[seen.n_words :]
     rarities = 1 + np.log((1 + len(texts)) / (1 + np.bincount(matrix.indices, None, len(keys))))
-    rarities[columns[seen.owners >= seen.n_words]] *= _PAIR_WEIGHT
+    rarities[columns[seen.owners >= seen.n_words]] *= design.pair_weight
     norms = seen.norms(seen.owners, rarities[columns])
     matrix.data *= rarities[matrix.indices] / norms.repeat(np.diff(matrix.indptr))
     return matrix, keys, rarities
+
+
+def _centres(
+    matrix: Any, positives: Mapping[str, list[int]], keys: Keys, rarities: Floats
+) -> Weights:
+    sums = (matrix[rows].sum(axis=0) for rows in positives.values())
+    cells = []
+    for label, line in enumerate(sums):
+        line /= max(np.linalg.norm(line), 1e-9)
+        [columns] = np.nonzero(line > _NEGLIGIBLE_SHARE)
+        cells.append((keys[columns], np.full(len(columns), label), (line * rarities)[columns]))
+    return Weights.of(tuple(positives), *map(np.concatenate, zip(*cells, strict=True)))
+
+
+class Reading(NamedTuple):
+    """For each text, the probability of each label, and the signals that a `Topic` reads."""
+
+    probabilities: Floats
+    signals: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +136,8 @@ class IntentClassifier:
     """The inverse document frequency of each row of `weights`."""
     biases: Floats
     design: NgramDesign
+    centres: Weights | None = None
+    """The direction of each label's texts, for telling whether a text is like any of them."""
 
     @classmethod
     def train(
@@ -139,7 +168,8 @@ class IntentClassifier:
             tuple(positives), keys[cells.col], cells.row, cells.data * rarities[cells.col]
         )
         kept = rarities[np.searchsorted(keys, weights.keys)].astype(np.float32)
-        return cls(weights, kept, biases, design)
+        centres = _centres(matrix, positives, keys, rarities)
+        return cls(weights, kept, biases, design, centres)
 
     @classmethod
     def mean(cls, classifiers: Sequence["IntentClassifier"]) -> "IntentClassifier":
@@ -158,18 +188,30 @@ class IntentClassifier:
 
     def scores(self, texts: Sequence[str]) -> Floats:
         """Margins, texts by labels; above zero, a label's own machine says yes."""
-        seen = _Features(texts, self.design)
-        known, rows = self.weights.find(seen.keys)
-        owners = seen.owners[known]
-        sums = seen.by_text(self.weights.add_up(rows, owners, seen.n_words + seen.n_texts))
-        return sums / seen.norms(owners, self.rarities[rows])[:, None] + self.biases
+        return self._margins(_Features(texts, self.design))[0] + self.biases
 
-    def probabilities(self, texts: Sequence[str]) -> Floats:
-        """Texts by labels; each text's add up to one."""
-        scores = self.scores(texts)
-        scores[(scores == self.biases).all(axis=1)] *= self.design.bias_trust
+    def read(self, texts: Sequence[str]) -> Reading:
+        """Each text's probabilities add up to one."""
+        seen = _Features(texts, self.design)
+        margins, known_norms, norms = self._margins(seen)
+        scores = margins + self.biases
+        scores[~margins.any(axis=1)] *= self.design.bias_trust
         odds = np.exp(self.design.sharpness * (scores - scores.max(axis=1, keepdims=True)))
-        return odds / odds.sum(axis=1, keepdims=True)
+        cosines = seen.sums(self.centres)[0] / norms if self.centres else np.zeros_like(margins)
+        signals = np.stack([cosines, margins * (known_norms / norms) ** 2], axis=1).max(axis=2)
+        return Reading(odds / odds.sum(axis=1, keepdims=True), signals)
+
+    def _margins(self, seen: _Features) -> tuple[Floats, Floats, Floats]:
+        """Without the biases; and each text's length by its known features, and by all."""
+        sums, known, rows = seen.sums(self.weights)
+        rarities = np.full(len(seen.keys), self._unknown_rarity)
+        rarities[known] = self.rarities[rows]
+        known_norms = seen.norms(seen.owners[known], self.rarities[rows])[:, None]
+        return sums / known_norms, known_norms, seen.norms(seen.owners, rarities)[:, None]
+
+    @cached_property
+    def _unknown_rarity(self) -> float:
+        return float(self.rarities.max(initial=1)) / self.design.pair_weight
 
     def files(self) -> dict[str, bytes]:
         """Everything that `load` needs."""
@@ -178,17 +220,23 @@ class IntentClassifier:
             "rarities.npy": array_file(self.rarities),
             "biases.npy": array_file(self.biases),
             "design.json": msgspec.json.encode(self.design),
+            **nested("centres", self.centres.files() if self.centres else {}),
         }
 
     @classmethod
     def load(cls, files: Files) -> "IntentClassifier":
         """The inverse of `files`."""
+        centres = unnested("centres", files)
         return cls(
             Weights.load(files),
             file_array(files["rarities.npy"]),
             file_array(files["biases.npy"]),
             msgspec.json.decode(files.get("design.json", b"{}"), type=NgramDesign),
+            Weights.load(centres) if centres else None,
         )
+
+
+Trainer = Callable[[Sequence[str], Sequence[str]], IntentClassifier]
 
 
 def fit_intents(
@@ -204,9 +252,49 @@ def _fit_once(
     pairs: tuple[tuple[str, str], ...], spelling: Spelling, seed: int
 ) -> IntentClassifier:
     texts, intents = zip(*pairs, strict=True)
-    return IntentClassifier.train(
-        texts, intents, spelling=spelling, seed=seed, cost=_INTENT_COST, exclusive=True
+    return _intent_trainer(spelling, seed)(texts, intents)
+
+
+def _intent_trainer(spelling: Spelling, seed: int) -> Trainer:
+    train = IntentClassifier.train
+    return partial(train, spelling=spelling, seed=seed, cost=_INTENT_COST, exclusive=True)
+
+
+class Rehearsal(NamedTuple):
+    """What classifiers made of rows that they had not seen. One row alone gives no `topic`."""
+
+    topic: Topic | None
+    outcomes: list[tuple[float, bool]]
+    """The probability of each row's best label, and whether that was right."""
+
+
+def rehearse(
+    train: Trainer,
+    texts: Sequence[str],
+    labels: Sequence[str],
+    groups: Sequence[Hashable],
+    allowance: float = SAME_LANGUAGE,
+) -> Rehearsal:
+    """Cross-validate `train`. Versions of one utterance share a group."""
+    signals, outcomes = [], list[tuple[float, bool]]()
+    for learned, held in folds(groups):
+        classifier = train([texts[at] for at in learned], [labels[at] for at in learned])
+        reading = classifier.read([texts[at] for at in held])
+        signals.append(reading.signals)
+        for at, chances in zip(held, reading.probabilities, strict=True):
+            outcomes.append((chances.max(), classifier.labels[chances.argmax()] == labels[at]))
+    return Rehearsal(
+        Topic.fit(np.vstack(signals), (1, 1), allowance) if signals else None, outcomes
     )
+
+
+@lru_cache(maxsize=1)
+def rehearse_intents(
+    rows: tuple[tuple[str, str, str], ...], spelling: Spelling, seed: int, allowance: float
+) -> Rehearsal:
+    """The rehearsal of `fit_intents`, for each row's text, intent and group. Kinds share it too."""
+    texts, intents, groups = zip(*rows, strict=True)
+    return rehearse(_intent_trainer(spelling, seed), texts, intents, groups, allowance)
 
 
 def with_intents(

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from slu_port.core.errors import ModelError
@@ -18,7 +19,11 @@ from slu_port.models.cleaning import Cleaned, Cleaner
 from slu_port.models.concepts import Concepts
 from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.settings import KINDS, ModelSettings
+from slu_port.models.topic import Neighbours, Topic
+from slu_port.models.weights import Floats
 
+NO_INTENT = ""
+"""The one label of a classifier that only tells what is off topic, in a corpus without intents."""
 _BATCH_CHARS = 30_000
 _TAGGERS = {
     "crf": "slu_port.models.crf.tagger:CrfTagger",
@@ -28,7 +33,10 @@ _TAGGERS = {
 
 
 class Tagger(Protocol):
-    """Finds concepts. Each kind also has the class methods `train` and `load`."""
+    """Finds concepts. Each kind also has the class methods `train` and `load`.
+
+    The neural one also has `embed`, and `tag_and_embed`, which give sentence vectors.
+    """
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Copies with spans and their confidences. Inputs carry the predicted intent, if any."""
@@ -48,6 +56,14 @@ class _Header(msgspec.Struct):
     cleaner: Cleaner
     concepts: Concepts
     calibration: Calibration
+    topic: Topic | None = None
+
+
+class Guesses(NamedTuple):
+    """Predictions with raw confidences and doubtful spans, and the signals for `off_topic`."""
+
+    rows: list[Utterance]
+    signals: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +77,9 @@ class Model:
     classifier: IntentClassifier | None = field(repr=False)
     tagger: Tagger | None = field(repr=False)
     calibration: Calibration
+    topic: Topic | None = None
+    neighbours: Neighbours | None = field(default=None, repr=False)
+    """Gives the signals for `topic` where the tagger has sentence vectors; else the classifier."""
 
     @property
     def kind(self) -> str:
@@ -69,11 +88,18 @@ class Model:
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input, in order, with the input's id and text unchanged."""
-        return list(map(self.calibration, self.guess(inputs)))
+        return self.calibrated(self.guess(inputs))
 
-    def guess(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
-        """Predictions before calibration: with raw confidences, and with the doubtful spans."""
-        return [guess for batch in _batches(unlabelled(inputs)) for guess in self._guess(batch)]
+    def guess(self, inputs: Sequence[str | Utterance]) -> Guesses:
+        """The first half of `parse`, which no dev set has a say in."""
+        batches = [self._guess(batch) for batch in _batches(unlabelled(inputs))]
+        signals = np.vstack([batch.signals for batch in batches]) if batches else _no_signals(0)
+        return Guesses([row for batch in batches for row in batch.rows], signals)
+
+    def calibrated(self, guesses: Guesses) -> list[Utterance]:
+        """The second half of `parse`."""
+        flags = self.topic.flags(guesses.signals) if self.topic else [False] * len(guesses.rows)
+        return list(map(self.calibration, guesses.rows, flags))
 
     @property
     def decodes_alternatives(self) -> bool:
@@ -83,27 +109,35 @@ class Model:
     def parse_alternatives(self, turns: Sequence[Sequence[tuple[str, float]]]) -> list[Utterance]:
         """For each turn, the parse of the best of its texts. Each text has a cost in nats."""
         cleaned = [[self.cleaner.clean(text) for text, _ in turn] for turn in turns]
-        guesses = iter(self._with_intents([each for turn in cleaned for each in turn]))
+        guesses = iter(self._with_intents([each for turn in cleaned for each in turn]).rows)
         costed = [[(next(guesses), cost) for _, cost in turn] for turn in turns]
         winners = self.tagger.tag_alternatives(costed)  # type: ignore[union-attr]
         return [
-            self.calibration(self._finished(Utterance(text=turn[rank][0]), own[rank], guess))
+            self.calibration(self._finished(Utterance(text=turn[rank][0]), own[rank], guess), False)
             for turn, own, (rank, guess) in zip(turns, cleaned, winners, strict=True)
         ]
 
-    def _guess(self, batch: Sequence[Utterance]) -> list[Utterance]:
+    def _guess(self, batch: Sequence[Utterance]) -> Guesses:
         cleaned = [self.cleaner.clean(row.text) for row in batch]
-        guesses = self._with_intents(cleaned)
-        if self.tagger is not None:
-            guesses = self.tagger.tag(guesses)
-        return list(map(self._finished, batch, cleaned, guesses))
+        rows, signals = self._with_intents(cleaned)
+        if self.neighbours is not None:
+            rows, vectors = self.tagger.tag_and_embed(rows)  # type: ignore[union-attr]
+            # Even an empty text has a vector, and it is near those of short ones.
+            worded = [[any(map(str.isalnum, row.text))] for row in rows]
+            signals = self.neighbours.signals(vectors) * worded
+        elif self.tagger is not None:
+            rows = self.tagger.tag(rows)
+        return Guesses(list(map(self._finished, batch, cleaned, rows)), signals)
 
-    def _with_intents(self, cleaned: Sequence[Cleaned]) -> list[Utterance]:
+    def _with_intents(self, cleaned: Sequence[Cleaned]) -> Guesses:
         texts = [text for text, _, _ in cleaned]
         rows = [Utterance(text=text) for text in texts]
         if self.classifier is None:
-            return rows
-        return with_intents(rows, self.classifier.labels, self.classifier.probabilities(texts))
+            return Guesses(rows, _no_signals(len(rows)))
+        labels, (probabilities, signals) = self.classifier.labels, self.classifier.read(texts)
+        if labels != (NO_INTENT,):
+            rows = with_intents(rows, labels, probabilities)
+        return Guesses(rows, signals)
 
     def _finished(self, row: Utterance, cleaned: Cleaned, guess: Utterance) -> Utterance:
         spans = (self.concepts.restore(span, cleaned.text, span.confidence) for span in guess.spans)
@@ -111,11 +145,12 @@ class Model:
 
     def saved(self) -> Saved:
         """The content of the model's folder."""
-        header = _Header(self.cleaner, self.concepts, self.calibration)
+        header = _Header(self.cleaner, self.concepts, self.calibration, self.topic)
         files = {
             "model.json": msgspec.json.encode(header, order="deterministic"),
             **nested("intents", self.classifier.files() if self.classifier else {}),
             **nested("tagger", self.tagger.files() if self.tagger else {}),
+            **nested("neighbours", self.neighbours.files() if self.neighbours else {}),
         }
         other_kinds = {kind.replace("-", "_") for kind in KINDS if kind != self.kind}
         settings = msgspec.to_builtins(self.settings)
@@ -129,10 +164,11 @@ class Model:
     @classmethod
     def restore(cls, saved: Saved, place: StrPath) -> "Model":
         """The inverse of `saved`; `place` is for messages."""
-        intents, tagger = unnested("intents", saved.files), unnested("tagger", saved.files)
+        parts = ("intents", "tagger", "neighbours")
+        intents, tagger, neighbours = (unnested(part, saved.files) for part in parts)
         try:
             header = msgspec.json.decode(saved.files["model.json"], type=_Header)
-            settings = msgspec.convert(saved.settings, ModelSettings)
+            settings = ModelSettings.recorded(saved.settings)
             return cls(
                 saved.language,
                 settings,
@@ -141,6 +177,8 @@ class Model:
                 IntentClassifier.load(intents) if intents else None,
                 tagger_class(settings.kind).load(tagger) if tagger else None,
                 header.calibration,
+                header.topic,
+                Neighbours.load(neighbours) if neighbours else None,
             )
         except (KeyError, ValueError, EOFError, msgspec.DecodeError) as error:
             raise ModelError(f"{place}: not a whole model ({error}); train it again") from None
@@ -149,6 +187,10 @@ class Model:
     def load(cls, folder: StrPath) -> "Model":
         """Open a saved model, after checking that nothing in it has changed."""
         return cls.restore(open_folder(folder, KINDS), folder)
+
+
+def _no_signals(count: int) -> Floats:
+    return np.zeros((count, 2))
 
 
 def _batches(rows: Sequence[Utterance]) -> Iterator[Sequence[Utterance]]:

@@ -1,6 +1,7 @@
 """What a user can choose about a model."""
 
-from typing import Literal, get_args
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -36,6 +37,14 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def own(self) -> CrfSettings | TwoLevelSettings | NeuralSettings:
         """The settings of this kind's tagger."""
         return getattr(self, self.kind.replace("-", "_"))
+
+    @classmethod
+    def recorded(cls, fields: Mapping[str, Any]) -> "ModelSettings":
+        """Those of a saved folder, less any that this release has no use for."""
+        crf = CrfSettings.recorded(fields.get("crf", {}))
+        known = NeuralSettings.__struct_fields__
+        neural = {name: value for name, value in fields.get("neural", {}).items() if name in known}
+        return msgspec.convert({**fields, "crf": crf, "neural": neural}, cls)
 
     @classmethod
     def paper(cls, kind: str = "crf") -> "ModelSettings":

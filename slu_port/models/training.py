@@ -2,11 +2,13 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+import random
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from slu_port.core.cache import code_fingerprint, fingerprint
 from slu_port.core.corpus import Corpus, Resources
@@ -19,14 +21,16 @@ from slu_port.metrics.scoring import score
 from slu_port.models.cached import cached
 from slu_port.models.calibration import Calibration
 from slu_port.models.examples import Examples, Rows, distinct_rows, source_rows, target_rows
-from slu_port.models.intents import fit_intents
-from slu_port.models.model import Model, Tagger, tagger_class
+from slu_port.models.intents import fit_intents, rehearse_intents
+from slu_port.models.model import NO_INTENT, Model, Tagger, tagger_class
 from slu_port.models.settings import ModelSettings
+from slu_port.models.topic import OTHER_LANGUAGE, SAME_LANGUAGE, TRANSLATED, fit_neighbours
 
 logger = logging.getLogger(__name__)
 
 NO_RESOURCES = Resources()
 _SURE = 0.6
+_MOST_NEIGHBOURS = 3_000
 _DEV_FILE = "dev.json"
 
 
@@ -69,12 +73,13 @@ def _train_model(
     texts = _distinct_texts(unlabelled)
 
     def train() -> Trained:
-        examples = Examples.of(data, language, settings, resources, extra)
-        if texts and teacher:
-            taught = examples.with_rows(_labelled(teacher.model, texts), "taught", settings)
-            return _calibrated(fit_model(taught, language, settings), dev)
-        first = _calibrated(fit_model(examples, language, settings), dev)
-        return _self_trained(first, examples, texts, dev) if texts else first
+        def fit(labelled: Rows) -> Trained:
+            examples = Examples.of(data, language, settings, resources, extra, labelled)
+            return _tuned(_rehearsed(fit_model(examples, language, settings), examples), dev)
+
+        if not texts:
+            return fit(())
+        return fit(_labelled(teacher.model, texts)) if teacher else _self_trained(fit, texts, dev)
 
     if not keep:
         return train()
@@ -112,20 +117,71 @@ def fit_tagger(
     return train(data, settings.own, spelling=spelling, seed=settings.seed)
 
 
-def _calibrated(model: Model, dev: Rows) -> Trained:
+def _rehearsed(model: Model, examples: Examples) -> Model:
+    """With what held-out training rows tell of its confidences, and of what is off topic."""
+    if not model.settings.intents:
+        return model
+    data = [each for each in examples.data if each.targets or model.kind == "neural"]
+    allowance = _allowance(data)
+    spelling, seed = model.cleaner.spelling, model.settings.seed
+    if model.kind == "neural":
+        return _with_neighbours(model, data, allowance)
+    rows = [(row, _frame(each)) for each in data for row in dict.fromkeys(each.rows)]
+    classifier, calibration = model.classifier, model.calibration
+    if classifier is None:
+        rows = [(replace(row, intent=NO_INTENT), frame) for row, frame in rows]
+        classifier = fit_intents([row for row, _ in rows], spelling, seed)
+    listed = tuple((row.text, row.intent, frame) for row, frame in rows if row.intent is not None)
+    topic, outcomes = rehearse_intents(listed, spelling, seed, allowance)
+    calibration = replace(calibration, intents=calibration.intents.fitted(outcomes))
+    return dataclasses.replace(model, classifier=classifier, calibration=calibration, topic=topic)
+
+
+def _with_neighbours(model: Model, data: Sequence[Versions], allowance: float) -> Model:
+    sample = random.Random(0).sample(data, min(len(data), _MOST_NEIGHBOURS))
+    found = {
+        row.text: (row.intent, _frame(each), row is not each.source)
+        for each in sample
+        for row in (each.source, *each.rows[:1])
+        if row is not None
+    }
+    vectors = model.tagger.embed(list(found))  # type: ignore[union-attr]
+    intents, frames, heard = zip(*found.values(), strict=True)
+    # A few rows that people added in the language cannot speak for it.
+    heard = () if allowance == OTHER_LANGUAGE else heard
+    neighbours, topic = fit_neighbours(vectors, intents, frames, allowance, heard)
+    return dataclasses.replace(model, neighbours=neighbours, topic=topic)
+
+
+def _allowance(data: Sequence[Versions]) -> float:
+    """Rows from a ported file have no source, but several versions."""
+    if 2 * sum(not each.targets for each in data) > len(data):
+        return OTHER_LANGUAGE
+    translated = sum(each.source is not None or len(each.targets) > 1 for each in data)
+    return TRANSLATED if 2 * translated > len(data) else SAME_LANGUAGE
+
+
+def _frame(versions: Versions) -> str:
+    """The same for utterances that differ only in their values, as those from a template do."""
+    row = versions.source or versions.targets[0].row
+    return "".join(span.label if span else text for text, span in row.segments())
+
+
+def _tuned(model: Model, dev: Rows) -> Trained:
     if not dev:
         return Trained(model, [])
     guesses = model.guess(dev)
-    calibration = model.calibration.fitted(dev, guesses, rejection=model.settings.rejection)
-    parsed = list(map(calibration, guesses))
-    return Trained(dataclasses.replace(model, calibration=calibration), parsed)
+    calibration = model.calibration.fitted(dev, guesses.rows, rejection=model.settings.rejection)
+    topic = model.topic and model.topic.tuned(guesses.signals)
+    model = dataclasses.replace(model, calibration=calibration, topic=topic)
+    return Trained(model, model.calibrated(guesses))
 
 
-def _self_trained(first: Trained, examples: Examples, texts: tuple[str, ...], dev: Rows) -> Trained:
-    language, settings = first.model.language, first.model.settings
-    sure = list(filter(_is_sure, first.model.guess(texts)))
-    model = fit_model(examples.with_rows(sure, "self-labelled", settings), language, settings)
-    second = _calibrated(model, dev)
+def _self_trained(fit: Callable[[Rows], Trained], texts: tuple[str, ...], dev: Rows) -> Trained:
+    first = fit(())
+    settings = first.model.settings
+    sure = list(filter(_is_sure, first.model.guess(texts).rows))
+    second = fit(sure)
     if dev and _merit(second, dev) < _merit(first, dev):
         logger.info("The unlabelled text did not help on dev, so %s leaves it out", settings.kind)
         return first
@@ -136,7 +192,7 @@ def _self_trained(first: Trained, examples: Examples, texts: tuple[str, ...], de
 @lru_cache(maxsize=1)
 def _labelled(teacher: Model, texts: tuple[str, ...]) -> list[Utterance]:
     """A better model's doubtful labels still teach. Its pupils share one reading of the texts."""
-    return teacher.parse(texts)
+    return [row for row in teacher.parse(texts) if not row.off_topic]
 
 
 def _distinct_texts(unlabelled: Sequence[str | Utterance]) -> tuple[str, ...]:
@@ -156,7 +212,11 @@ def _merit(trained: Trained, dev: Rows) -> float:
 
 def _saved(trained: Trained) -> Saved:
     saved = trained.model.saved()
-    return saved._replace(files={**saved.files, _DEV_FILE: msgspec.json.encode(trained.dev)})
+    # The encoder is large, and in the cache already.
+    files = {
+        name: own for name, own in saved.files.items() if not name.startswith("tagger/encoder/")
+    }
+    return saved._replace(files={**files, _DEV_FILE: msgspec.json.encode(trained.dev)})
 
 
 def _restored(saved: Saved) -> Trained:

@@ -53,8 +53,8 @@ class Trellis:
     ) -> list[LikelySpan]:
         """In order, the likeliest spans that do not overlap, down to the probability `least`.
 
-        `begins` and `insides` hold each concept's two tags. The single best path would drop a
-        concept whose probability is split among several extents.
+        `begins` and `insides` hold each concept's two tags, or -1 where it has no second. The
+        single best path would drop a concept whose probability is split among several extents.
         """
         marginals, onward = self._forward_backward(moves)
         firsts, concepts = np.nonzero(marginals[:, begins] >= least)
@@ -66,7 +66,7 @@ class Trellis:
             ways = moves[tags] * onward[nexts]
             tags = insides[concepts]
             goes_on = ways[np.arange(len(tags)), tags] / ways.sum(axis=1)
-            longer = this_long * goes_on * (self._left[lasts] > 0)
+            longer = this_long * goes_on * ((self._left[lasts] > 0) & (tags >= 0))
             columns = firsts, lasts, concepts, this_long - longer
             found += map(LikelySpan, *(c[columns[-1] >= least].tolist() for c in columns))
             firsts, lasts, concepts, tags, this_long = (

@@ -27,12 +27,12 @@ def model():
 
 def test_a_calibrated_confidence_is_the_share_that_is_right():
     chooser, truth = random.Random(0), {0.9: 0.5, 0.999: 0.8}
-    curve = Curve.fit([(said, chooser.random() < truth[said]) for said in [*truth] * 1000])
+    curve = Curve().fitted([(said, chooser.random() < truth[said]) for said in [*truth] * 1000])
     assert [curve(said) for said in truth] == pytest.approx([0.5, 0.8], abs=0.03)
 
 
 def test_no_outcomes_leave_confidences_as_they_are():
-    assert Curve.fit([])(0.7) == 0.7
+    assert Curve().fitted([])(0.7) == 0.7
 
 
 def test_the_threshold_drops_wrong_guesses_and_keeps_right_ones():

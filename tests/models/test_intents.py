@@ -7,7 +7,7 @@ LABELS = ["book", "cancel", "price", "bye"]
 
 
 def best(classifier, texts):
-    return [classifier.labels[n] for n in classifier.probabilities(texts).argmax(axis=1)]
+    return [classifier.labels[n] for n in classifier.read(texts).probabilities.argmax(axis=1)]
 
 
 @pytest.mark.parametrize("exclusive", [False, True])

@@ -29,7 +29,9 @@ def test_an_extra_row_outweighs_all_translations_of_a_source_row():
 def test_unlabelled_text_teaches_new_words():
     logs = [f"quiero un hotel en oviedo{ending}" for ending in ("", " ya", " hoy")]
     settings = replace(DEFAULT, rejection=False)
-    before, after = (trained(ROWS, settings, unlabelled=t).guess(["oviedo"])[0] for t in ((), logs))
+    before, after = (
+        trained(ROWS, settings, unlabelled=t).guess(["oviedo"]).rows[0] for t in ((), logs)
+    )
     assert (after.intent, concepts(after)) == ("book", [("oviedo", "city")])
     assert after.intent_confidence > before.intent_confidence
 
@@ -75,7 +77,7 @@ def test_the_papers_search_trains_the_papers_model_on_the_union():
 
 @pytest.mark.parametrize("kind", ["crf", "two-level"])
 def test_a_subset_knows_what_its_translators_and_people_gave_and_no_more(kind):
-    dev, extra = [ROWS[1], ROWS[9]], [row("con [cena](meal)", "order")]
+    dev, extra = [ROWS[1], ROWS[9]], [row("ponme algo de [cena](meal)", "order")]
     parse = subset_parser(DATA, [*dev, *extra], "es", ModelSettings(kind), extra=extra)
     parse = pickle.loads(pickle.dumps(parse))
     assert list(map(concepts, parse(tuple(PARTS)))) == list(map(concepts, [*dev, *extra]))

@@ -12,6 +12,7 @@ LENGTHS = np.array([2, 0, 4, 1, 4, 3])
 STARTS = LENGTHS.cumsum() - LENGTHS
 CHANCE = np.random.default_rng(0)
 EMISSIONS, TRANSITIONS = CHANCE.normal(0, 2, (14, 5)), -CHANCE.exponential(1, (5, 5))
+TRANSITIONS[[1, 2, 3, 4], [3, 4, 3, 4]] = 3  # so that some spans are long
 
 
 def all_paths(emissions):

@@ -1,12 +1,13 @@
 """What a user can choose about the CRF."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from slu_port.core.tokens import Spelling
 
-Trainer = Literal["pa", "ap", "lbfgs", "l2sgd", "arow"]
+Trainer = Literal["pa", "ap", "lbfgs"]
 
 
 class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -17,7 +18,7 @@ class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     keep_duplicates: bool = False
     """Whether a row counts twice when two translators agree on it."""
     best_path: bool = False
-    """Whether to decode by Viterbi's algorithm, instead of taking each token's likeliest tag."""
+    """Whether to decode by Viterbi's algorithm, instead of taking the likeliest spans."""
     rich_features: bool = True
     """Parts of words, word pairs and the intent, besides the words in a window of two."""
     factored: bool | None = None
@@ -30,6 +31,12 @@ class CrfSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The most rows to add in which values are swapped for others of their label."""
     averaged_search: bool = True
     """Whether the search averages one model for each translator, instead of training on unions."""
+
+    @classmethod
+    def recorded(cls, fields: Mapping[str, Any]) -> "CrfSettings":
+        """Those of a saved folder. Its trainer may be gone, and parsing needs none."""
+        trainer = fields["trainer"] if fields.get("trainer") in get_args(Trainer) else "pa"
+        return msgspec.convert({**fields, "trainer": trainer}, cls)
 
     @classmethod
     def paper(cls) -> "CrfSettings":
@@ -65,11 +72,13 @@ class Design(msgspec.Struct, frozen=True, cache_hash=True, forbid_unknown_fields
     intent_trust_power: float
     outside_penalty: float
     """Unfamiliar text looks unlabelled. Doubtful spans are best left to the threshold."""
+    least_span: float | None = None
+    """Whole spans are found down to this probability; with None, each token's likeliest tag."""
 
     @classmethod
     def new(cls, settings: CrfSettings, spelling: Spelling) -> "Design":
         """What training uses now."""
-        return msgspec.structs.replace(cls.unrecorded(settings), spelling=spelling)
+        return msgspec.structs.replace(cls.unrecorded(settings), spelling=spelling, least_span=0.15)
 
     @classmethod
     def unrecorded(cls, settings: CrfSettings) -> "Design":

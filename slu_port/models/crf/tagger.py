@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -15,13 +15,12 @@ from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
 from slu_port.models.crf import features
-from slu_port.models.crf.chain import Chain
-from slu_port.models.crf.factors import Scheme
-from slu_port.models.crf.fitting import fit_chain
+from slu_port.models.crf.chain import Chain, Scheme
+from slu_port.models.crf.crfsuite import fit_chain
 from slu_port.models.crf.settings import CrfSettings, Design
 from slu_port.models.examples import distinct_rows, source_rows, target_rows
 from slu_port.models.sentences import Sentences
-from slu_port.models.trellis import Trellis, odds
+from slu_port.models.trellis import LikelySpan, Trellis, odds
 from slu_port.models.weights import Floats, Indices, Keys, Weights, array_file, file_array
 
 _MOST_SWAPS_PER_ROW = 2
@@ -36,7 +35,9 @@ class CrfTagger:
     ) -> None:
         self._settings, self._design = settings, design
         self._chain, self._vocabulary = chain, vocabulary
-        self._scheme = Scheme.of(chain, factored=bool(settings.factored))
+        whole_spans = design.least_span is not None and not settings.best_path
+        factored = bool(settings.factored)
+        self._scheme = Scheme.of(chain, factored=factored, strays=not (factored or whole_spans))
         self._moves = odds(self._scheme.transitions - self._scheme.transitions.max())
 
     @classmethod
@@ -78,41 +79,42 @@ class CrfTagger:
         """Copies with spans and their confidences."""
         sentences = Sentences([row.text for row in utterances], self._design.spelling)
         found: list[list[Span]] = [[] for _ in utterances]
-        for owner, span in self._spans(sentences, *self._decode(sentences, utterances)):
-            found[owner].append(span)
+        owners, (starts, ends) = sentences.owners.tolist(), sentences.offsets.T.tolist()
+        for first, last, concept, sureness in self._spans(sentences, utterances):
+            label = self._scheme.tags[concept][2:]
+            found[owners[first]].append(Span(starts[first], ends[last], label, confidence=sureness))
         return [replace(row, spans=tuple(own)) for row, own in zip(utterances, found, strict=True)]
 
-    def _spans(
-        self, sentences: Sentences, path: Indices, chances: Floats
-    ) -> Iterator[tuple[int, Span]]:
-        """Each span, with the number of its sentence. It is as sure as its least sure token."""
+    def _spans(self, sentences: Sentences, rows: Sequence[Utterance]) -> Iterable[LikelySpan]:
+        """A span's concept is the number of one of its tags."""
+        design, scheme = self._design, self._scheme
+        forms = features.word_forms(sentences, design)
+        features.hide_unknown(forms, self._vocabulary)
+        seen = features.token_features(forms, sentences, rows, design)
+        strengths = features.strengths(sentences, rows, design)
+        emissions = scheme.emissions(self._chain.emissions(seen, strengths))
+        if self._settings.best_path:
+            trellis = Trellis(emissions, sentences.lengths)
+            path = trellis.best_paths(scheme.transitions)
+            return self._along(path, trellis.marginals(self._moves), sentences)
+        emissions[:, 0] -= design.outside_penalty
+        if design.least_span is None:
+            chances = Trellis(emissions, sentences.lengths).marginals(self._moves)
+            return self._along(chances.argmax(axis=1), chances, sentences)
+        emissions[np.ix_(sentences.starts[sentences.lengths > 0], scheme.inner)] = -np.inf
+        trellis, begins = Trellis(emissions, sentences.lengths), scheme.begins
+        spans = trellis.likely_spans(self._moves, begins, scheme.insides, design.least_span)
+        return [span._replace(concept=begins[span.concept]) for span in spans]
+
+    def _along(self, path: Indices, chances: Floats, sentences: Sentences) -> Iterable[LikelySpan]:
+        """The spans of each token's chosen tag. A span is as sure as its least sure token."""
         inside = path.nonzero()[0]
         tags = path[inside]
         firsts = self._scheme.opens_span(path, sentences.places)[inside].nonzero()[0]
         lasts = np.append(firsts, len(inside))[1:] - 1
-        columns = (
-            sentences.owners[inside[firsts]],
-            sentences.offsets[inside[firsts], 0],
-            sentences.offsets[inside[lasts], 1],
-            tags[firsts],
-            np.minimum.reduceat(chances[inside, tags], firsts),
-        )
-        for owner, start, end, tag, sureness in zip(*(c.tolist() for c in columns), strict=True):
-            yield owner, Span(start, end, self._scheme.tags[tag][2:], confidence=sureness)
-
-    def _decode(self, sentences: Sentences, rows: Sequence[Utterance]) -> tuple[Indices, Floats]:
-        """Each token's chosen tag, and the probability of all its tags."""
-        forms = features.word_forms(sentences, self._design)
-        features.hide_unknown(forms, self._vocabulary)
-        seen = features.token_features(forms, sentences, rows, self._design)
-        strengths = features.strengths(sentences, rows, self._design)
-        emissions = self._scheme.emissions(self._chain.emissions(seen, strengths))
-        if self._settings.best_path:
-            trellis = Trellis(emissions, sentences.lengths)
-            return trellis.best_paths(self._scheme.transitions), trellis.marginals(self._moves)
-        emissions[:, 0] -= self._design.outside_penalty
-        chances = Trellis(emissions, sentences.lengths).marginals(self._moves)
-        return chances.argmax(axis=1), chances
+        sureness = np.minimum.reduceat(chances[inside, tags], firsts)
+        columns = inside[firsts], inside[lasts], tags[firsts], sureness
+        return map(LikelySpan, *(column.tolist() for column in columns))
 
     def files(self) -> Files:
         """Everything that `load` needs."""
@@ -127,7 +129,7 @@ class CrfTagger:
     @classmethod
     def load(cls, files: Files) -> "CrfTagger":
         """The inverse of `files`."""
-        settings = msgspec.json.decode(files["settings.json"], type=CrfSettings)
+        settings = CrfSettings.recorded(msgspec.json.decode(files["settings.json"], type=dict))
         design = files.get("design.json")
         return cls(
             settings,

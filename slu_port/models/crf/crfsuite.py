@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 
 from slu_port.core.bio import OUTSIDE
-from slu_port.models.crf.chain import Chain
-from slu_port.models.crf.factors import FACTORED, WHOLE
+from slu_port.models.crf.chain import FACTORED, WHOLE, Chain
 from slu_port.models.crf.settings import CrfSettings
 from slu_port.models.linear import NATIVE_RANDOMNESS
 from slu_port.models.sentences import Sentences
 from slu_port.models.weights import Floats, Indices, Keys, Weights
 
-_OPTIONS = {"lbfgs": {"c2": 0.1}, "l2sgd": {"c2": 0.1}}
+_OPTIONS = {"lbfgs": {"c2": 0.1}}
 # Margin trainers leave the scale of their weights open. These make marginals about right.
-_SCALES = {"pa": 16.0, "arow": 8.0, "ap": 0.4}
+_SCALES = {"pa": 16.0, "ap": 0.4}
 _DUMPED_WEIGHT = re.compile(rb"\) (\d+) --> (\d+): (\S+)")
 
 
