@@ -78,7 +78,7 @@ def _scores(
     comparisons: Sequence[Comparison], numbers: Sequence[int], keys: Sequence[int], intervals: bool
 ) -> Scores:
     times = np.bincount(numbers)
-    own = {comparisons[number]: int(times[number]) for number in np.flatnonzero(times)}
+    own = {comparisons[number]: int(times[number]) for number in map(int, np.flatnonzero(times))}
     compared = Comparisons(own)
     by_kind = {name: [*map(measure, own)] for name, measure in compared.measures().items()}
     kinds = (np.cumsum(times > 0) - 1)[np.asarray(numbers)]

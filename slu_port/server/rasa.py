@@ -115,7 +115,11 @@ def _selector(responses: Sequence[RankedIntent]) -> dict[str, object]:
 
 
 def _entity(parsed: Utterance, span: Span) -> Entity:
-    known = {"confidence_entity": span.confidence, "role": span.role, "group": span.group}
+    known: dict[str, Any] = {
+        "confidence_entity": span.confidence,
+        "role": span.role,
+        "group": span.group,
+    }
     return Entity(
         entity=span.label,
         start=span.start,
