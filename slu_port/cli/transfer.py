@@ -62,7 +62,7 @@ def translate(
     """Translate a corpus with one translator, and carry its labels across."""
     from slu_port.formats.reading import read_corpus
     from slu_port.transfer.corpus import translate_corpus
-    from slu_port.transfer.export import export_texts
+    from slu_port.transfer.requests import export_texts
     from slu_port.translators.registry import open_translators
     from slu_port.translators.shield import read_glossary
     from slu_port.translators.specs import parse_spec

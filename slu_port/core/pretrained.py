@@ -5,15 +5,12 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from slu_port.core.cache import PRETRAINED, fingerprint
 from slu_port.core.errors import SluPortError, explained
-from slu_port.core.extras import quiet_transformers
 
 _log = logging.getLogger(__name__)
 _SMALL_FILES = ("*.json", "*.spm", "*.model", "merges.txt", "vocab.txt")
@@ -58,39 +55,6 @@ class Checkpoint:
                 convert(target)
 
         return PRETRAINED.folder(fingerprint(self.version, recipe)[:24], fill)
-
-    def in_ctranslate2(
-        self, load: Callable[[str, str], Any], try_out: Callable[[Any], object]
-    ) -> Any:
-        """`load(path, device)` of the int8 model, on a GPU if `try_out` can run it there.
-
-        CTranslate2 sees a GPU by its driver alone, and looks for cuBLAS only at the first input.
-        """
-        import ctranslate2
-
-        path = str(self.converted(("ctranslate2", version("ctranslate2")), self._to_ctranslate2))
-        if ctranslate2.get_cuda_device_count():
-            try:
-                try_out(network := load(path, "cuda"))
-                return network
-            except (RuntimeError, ValueError) as error:
-                _log.info("%s: using the CPU, since the GPU failed (%s)", self.name, error)
-        with explained(self.error, f"{self.name}: cannot open {path}", "delete that folder"):
-            return load(path, "cpu")
-
-    def _to_ctranslate2(self, target: Path) -> None:
-        from ctranslate2.converters import TransformersConverter
-
-        class Converter(TransformersConverter):
-            def load_tokenizer(self, *arguments: Any, **options: Any) -> Any:
-                # M2M100's tokenizer can leave its language tokens out of its vocabulary.
-                tokenizer = super().load_tokenizer(*arguments, **options)
-                tokenizer.add_tokens(list(getattr(tokenizer, "lang_token_to_id", ())))
-                return tokenizer
-
-        quiet_transformers()
-        converter = Converter(str(self.folder), trust_remote_code=False)
-        converter.convert(str(target), quantization="int8", force=True)
 
 
 def downloaded(model: str) -> Path | None:

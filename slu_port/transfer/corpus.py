@@ -14,6 +14,7 @@ from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
+from slu_port.transfer.requests import translate_all, usable_replies
 from slu_port.transfer.resources import port_resources, resource_texts, warn_of_gaps
 from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings
@@ -119,7 +120,7 @@ class _Transfer:
             return self._by_markers()
         segments = self._segment_texts(self.rows) if method == "segments" else []
         sources = [row.text.strip() for row in self.rows]
-        found = _translate_all(self.translator, filter(None, [*segments, *sources]))
+        found = translate_all(self.translator, filter(None, [*segments, *sources]))
         self.fragments.update((text, found[text]) for text in segments if text in found)
         texts = [found.get(text, "") for text in sources]
         if method == "segments":
@@ -140,7 +141,7 @@ class _Transfer:
         sentences = [*map(marked, self.rows), *(Marked(text, ()) for text in asked)]
         replies = self.translator.translate_marked(sentences)
         texts = [reply.text if reply else "" for reply in replies]
-        self.fragments.update(_usable(asked, texts[len(self.rows) :]))
+        self.fragments.update(usable_replies(asked, texts[len(self.rows) :]))
         outcomes = list(map(by_markers, self.rows, replies))
         return texts[: len(self.rows)], with_trimmed_edges(outcomes, self.fragments)
 
@@ -153,7 +154,7 @@ class _Transfer:
         values = self._value_texts(self.rows[index] for index in indices)
         glosses: dict[str, str] = {}
         with suppress(MissingEntriesError):  # they only help, so a file may lack them
-            glosses = _translate_all(self.translator, values)
+            glosses = translate_all(self.translator, values)
         self.fragments.update(glosses)
         embeddings = self.settings.embeddings
         return by_projection(
@@ -213,7 +214,7 @@ class _Transfer:
         """
         missing = [text for text in texts if text not in self.fragments]
         try:
-            self.fragments.update(_translate_all(self.translator, missing))
+            self.fragments.update(translate_all(self.translator, missing))
         except MissingEntriesError as error:
             sentences = {row.text.strip() for row in self.rows}
             if 2 * len(error.missing) <= len(set(filter(has_letters, missing)) - sentences):
@@ -229,16 +230,6 @@ class _Transfer:
         """The spans' words, whose translations on their own are their glosses."""
         spans = ((row.surface(span).strip(), span.label) for row in rows for span in row.spans)
         return [text for text, label in spans if label not in self.settings.verbatim]
-
-
-def _translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
-    asked = list(dict.fromkeys(texts))
-    return _usable(asked, translator.translate(asked) if asked else ())
-
-
-def _usable(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
-    pairs = zip(texts, replies, strict=True)
-    return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}
 
 
 def _whole_sentence(outcome: Outcome, translation: str) -> str:

@@ -1,53 +1,55 @@
-"""Asking a translator for many texts at once, since Apertium loads its pair for each call."""
+"""What transfer asks of a translator: in one call, or as a table to be translated elsewhere."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from slu_port.core.utterance import Utterance
-from slu_port.translators.checks import has_letters
-from slu_port.translators.file import MissingEntriesError
-from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
+from slu_port.core.corpus import Corpus
+from slu_port.core.errors import CorpusError, OutputError, SettingsError
+from slu_port.core.files import StrPath
+from slu_port.formats.tables.pairs import read_pairs
+from slu_port.transfer.resources import resource_texts
+from slu_port.transfer.segments import segment_texts
+from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.file import write_requests
+from slu_port.translators.protocol import Translator
 
 
 def translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
-    """The usable translations, by text."""
+    """The usable translations, by text. Apertium loads its pair for each call, so make few."""
     asked = list(dict.fromkeys(texts))
-    return _usable(asked, translator.translate(asked) if asked else ())
+    return usable_replies(asked, translator.translate(asked) if asked else ())
 
 
-def translate_with_marked(
-    translator: MarkingTranslator, sentences: Sequence[Marked], texts: Iterable[str]
-) -> tuple[Sequence[Marked | None], dict[str, str]]:
-    """The replies to marked sentences, and `translate_all` of the texts, from one call."""
-    asked = list(dict.fromkeys(texts))
-    replies = translator.translate_marked([*sentences, *(Marked(text, ()) for text in asked)])
-    plain = (reply.text if reply else None for reply in replies[len(sentences) :])
-    return replies[: len(sentences)], _usable(asked, plain)
-
-
-def translate_if_held(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
-    """As `translate_all`, for texts that only help: a file that lacks any of them gives none."""
-    try:
-        return translate_all(translator, texts)
-    except MissingEntriesError:
-        return {}
-
-
-def translate_fragments(
-    translator: Translator, texts: Collection[str], rows: Iterable[Utterance]
-) -> dict[str, str]:
-    """As `translate_all`, but a file that holds only the rows' sentences gives no fragments.
-
-    A file with most of the fragments was meant to have them all, so its gaps are still an error.
-    """
-    try:
-        return translate_all(translator, texts)
-    except MissingEntriesError as error:
-        sentences = {row.text.strip() for row in rows}
-        if 2 * len(error.missing) <= len(set(filter(has_letters, texts)) - sentences):
-            raise
-        return {}
-
-
-def _usable(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
+def usable_replies(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
+    """The replies that are not blank, by their text."""
     pairs = zip(texts, replies, strict=True)
     return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}
+
+
+def _needed_texts(corpus: Corpus, settings: TransferSettings) -> list[str]:
+    """Whole sentences, then segments unless the method is projection, then listed values."""
+    if settings.method == "markers":
+        raise SettingsError("a file cannot carry markers; choose auto, projection or segments")
+    settings.check_labels(corpus)
+    texts = [row.text for row in corpus]
+    if settings.method != "projection":
+        texts += segment_texts(corpus, settings.verbatim)
+    return texts + resource_texts(corpus.resources, settings)
+
+
+def export_texts(
+    corpus: Corpus, path: StrPath, settings: TransferSettings, also: Iterable[str] = ()
+) -> int:
+    """Write the table to fill in, and return how many texts it lists, those of `also` last."""
+    texts = [*_needed_texts(corpus, settings), *also]
+    if Path(path).is_file() and _holds_work(path):
+        raise OutputError(f"{path}: this file's contents would be lost; name a new file")
+    return write_requests(path, texts)
+
+
+def _holds_work(path: StrPath) -> bool:
+    """Whether the file is anything but an export that no one has begun to fill in."""
+    try:
+        return any(translation for _, translation in read_pairs(path))
+    except CorpusError:
+        return True

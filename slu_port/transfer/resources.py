@@ -9,7 +9,6 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.tokens import normalise
 from slu_port.formats.values import distinct
 from slu_port.transfer.ported import Outcome, Ported
-from slu_port.transfer.requests import translate_fragments
 from slu_port.transfer.settings import TransferSettings
 
 _log = logging.getLogger(__name__)
@@ -27,11 +26,7 @@ def port_resources(
 
     Canonical values and regexes do not change.
     """
-    texts = resource_texts(corpus.resources, settings)
-    tables = [
-        each.values if isinstance(each, Ported) else translate_fragments(each, texts, corpus)
-        for each in ports
-    ]
+    tables = [ported.values for ported in ports]
 
     def wordings(way: str) -> Sequence[str]:
         if reviewed and way in reviewed:

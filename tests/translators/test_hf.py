@@ -3,14 +3,15 @@
 import io
 import json
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 from slu_port.core.errors import TranslatorError
-from slu_port.core.pretrained import Checkpoint
+from slu_port.translators.hf import network as hf_network
 from slu_port.translators.registry import open_translator
 
-pytest.importorskip("ctranslate2")
+ctranslate2 = pytest.importorskip("ctranslate2")
 sentencepiece = pytest.importorskip("sentencepiece")
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -118,8 +119,22 @@ def test_each_family_translates_into_the_language_asked_for_and_converts_once(
 ):
     spanish = open_translator(f"hf:{tiny_model}", "en", "es")
     assert spanish.translate(["cat", "Dog.", "dog"]) == ["gato", "Perro.", "perro"]
-    monkeypatch.setattr(Checkpoint, "_to_ctranslate2", None)
+    monkeypatch.setattr(hf_network, "_convert", pytest.fail)
     assert open_translator(f"hf:{tiny_model}", "en", "de-AT").translate(["cat"]) == ["katze"]
+
+
+def test_a_gpu_without_cublas_gives_way_to_the_cpu(tiny_model, monkeypatch, caplog):
+    caplog.set_level("INFO", "slu_port")
+    broken = Mock(**{"translate_batch.side_effect": RuntimeError("libcublas.so.12 is not found")})
+    real = ctranslate2.Translator
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(
+        ctranslate2, "Translator", lambda path, on, **o: broken if on == "cuda" else real(path, **o)
+    )
+    assert open_translator(f"hf:{tiny_model}", "en", "es").translate(["Cat. Dog."]) == [
+        "Gato. Perro."
+    ]
+    assert "using the CPU, since the GPU failed (libcublas" in caplog.text
 
 
 def test_a_language_that_the_model_lacks_is_refused(tiny_model):

@@ -101,8 +101,9 @@ def test_a_temperature_and_a_limit_are_sent_unless_the_server_refuses_them(serve
 def test_a_text_that_a_filter_refuses_is_dropped_but_a_refusal_of_all_is_an_error(serve):
     server = serve(lambda call: (400, "filtered") if b"rome" in call.body else completion(call))
     assert opened(server).translate([ROME.text, OSLO.text]) == [None, "vuela a oslo"]
-    with pytest.raises(TranslatorError, match="no such model"):
-        opened(serve(lambda call: (400, "no such model"))).translate([OSLO.text])
+    server.answer = lambda call: (400, "no credit left")
+    with pytest.raises(TranslatorError, match="no credit left"):
+        opened(server).translate(["fly to bern"])
 
 
 def test_a_choice_may_lack_its_message_or_hold_a_list(serve):

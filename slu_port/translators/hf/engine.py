@@ -19,12 +19,12 @@ from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.hf.catalogue import check_pair
 from slu_port.translators.hf.families import Prompt, Request, prompt_for, read_config
+from slu_port.translators.hf.network import open_network
 from slu_port.translators.lengths import translate_in_parts
 from slu_port.translators.marks import plain
 from slu_port.translators.protocol import Marked
 from slu_port.translators.shield.literals import Literal
 from slu_port.translators.shield.stand_ins import STAND_IN, StandIns
-from slu_port.translators.threads import CORES
 from slu_port.translators.transcripts import as_sentence
 
 LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
@@ -128,19 +128,12 @@ class NeuralModel(Engine):
             return self._load()
 
     def _load(self) -> _Loaded:
-        import ctranslate2
         from transformers import AutoTokenizer
 
         quiet_transformers()
         tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
         prompt = prompt_for(Request(self.name, self._config, tokenizer, *self._pair))
-        network = self._checkpoint.in_ctranslate2(
-            # Each core takes a batch of its own; a GPU takes one at a time.
-            lambda path, device: ctranslate2.Translator(
-                path, device, inter_threads=CORES if device == "cpu" else 1, intra_threads=1
-            ),
-            lambda network: network.translate_batch([[tokenizer.eos_token]], max_decoding_length=2),
-        )
+        network = open_network(self._checkpoint, tokenizer.eos_token)
         return _Loaded(network, tokenizer, prompt)
 
 

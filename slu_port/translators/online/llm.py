@@ -83,7 +83,6 @@ class _Server:
     """What its answers have shown of a server and its model. All phrasings share one."""
 
     options: tuple[str, ...] = _OPTIONS[0]
-    has_answered: bool = False
     thinks: bool = False
     slots: int = 1
     free: threading.Semaphore = field(default_factory=threading.Semaphore)
@@ -193,7 +192,7 @@ class ChatModel(Service):
     def _learn_options(self, refusal: RefusalError) -> None:
         """A harmless text tells whether the server refuses an option, a text, or everything."""
         with self._server.learning:
-            for options in () if self._server.has_answered else _OPTIONS:
+            for options in _OPTIONS[_OPTIONS.index(self._server.options) :]:
                 try:
                     self._complete(self._instructions, {"1": "OK"}, options)
                 except RefusalError as error:
@@ -202,8 +201,7 @@ class ChatModel(Service):
                 else:
                     self._server.options = options
                     return
-            if not self._server.has_answered:
-                raise refusal
+        raise refusal
 
     def _complete(
         self, instructions: str, texts: dict[str, str], options: Sequence[str]
@@ -231,7 +229,6 @@ class ChatModel(Service):
             choices = msgspec.json.decode(response.content, type=_Completion).choices
         except msgspec.DecodeError:
             raise RefusalError(None, f"not a chat completion: {response.text}") from None
-        self._server.has_answered = True
         return choices[0] if choices else _Choice()
 
 

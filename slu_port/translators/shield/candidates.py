@@ -49,8 +49,7 @@ def translated_names(
             seen.update(words_of[source])
             copied.update(kept)
             for word in words_of[source] - kept:
-                if fold(word) not in fold(translation):
-                    changed[word].setdefault(source, translation)
+                changed[word].setdefault(source, translation)
         copiers.update(word for word in copied if copied[word] >= _COPIED_SHARE * seen[word])
 
     def has_capitals(word: str) -> bool:
@@ -62,6 +61,7 @@ def translated_names(
         if len(examples) >= _LEAST_TEXTS
         and (has_capitals(word) or 2 * copiers[word] > len(pairs))
         and not has_translation(word, shield.language)
+        and any(fold(word) not in fold(text) for text in examples.values())
     ]
     words.sort(key=lambda word: (not has_capitals(word), -len(changed[word]), word))
     found = [

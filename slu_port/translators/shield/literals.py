@@ -61,7 +61,7 @@ _SHAPES: dict[Kind, list[str]] = {
         rf"{_START}[A-Za-z]:\\[^\s]++(?<![.,;:!?])",
         rf"(?<![{_W}/<])(?:~|\.\.?)?/{_ID}(?:[./+-]{_W}++)*+/?",  # commands and paths
         # Files and hosts. A second sentence after a missed space starts with a capital.
-        rf"{_NEW_WORD}(?:{_PART}/)*+(?:{_PART}\.)+(?:[a-z][a-z\d]{{1,9}}|[A-Z]{{2,4}})"
+        rf"{_NEW_WORD}(?:{_PART}/){{0,12}}+(?:{_PART}\.)+(?:[a-z][a-z\d]{{1,9}}|[A-Z]{{2,4}})"
         rf"{_END}(?<!{_START}\p{{L}}\.\w\w)(?:/{_URL_TAIL})?",
         r"(?<!\S)(?:--[a-z][\w-]++(?:=\S++)?|-[a-z](?!\S))",
         rf"{_START}{_ID}\(\)|{_NEW_WORD}(?:[\p{{Latin}}\d-]++_++)+[\p{{Latin}}\d][{_W}-]*+",

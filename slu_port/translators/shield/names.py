@@ -21,7 +21,7 @@ _CAPITALISES_NOUNS = {"de", "gsw", "lb", "nds"}
 # With this many capitals, and this share of its uses, a word is a name in lower case too.
 _OFTEN, _LEAST_SHARE = 10, 0.2
 _LEAST_PLACE_SHARE = 0.25
-_LONGEST_PLACE_WORDS = 4
+_LONGEST_PLACE_WORDS, _LONGEST_NAME_CHARS = 4, 100
 _LEAST_COPIED_SHARE, _LEAST_VALUES = 0.6, 8
 # What has a capital and a translation, and is in neither GeoNames nor the CLDR.
 _OTHER_WORDS = {
@@ -73,7 +73,7 @@ def learn_names(
     found = (
         set() if language in _CAPITALISES_NOUNS else _by_capitals(texts, capitals, lower, language)
     )
-    spellings = (acronyms | found) - places | values
+    spellings = {n for n in (acronyms | found) - places | values if len(n) <= _LONGEST_NAME_CHARS}
     return Names(frozenset(spellings), frozenset(common - spellings))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import regex
 
@@ -10,7 +10,7 @@ from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
-from slu_port.core.tokens import Token, is_unspaced, tokenize
+from slu_port.core.tokens import Token, tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.formats.tables.pairs import read_pairs
 from slu_port.translators.shield.literals import ACRONYM, Literal, shaped_literals
@@ -23,6 +23,7 @@ from slu_port.translators.shield.names import (
 )
 
 _MOST_REMEMBERED = 200_000
+_JOINED = regex.compile(r"[\p{Cased}\p{N}]{2}")
 
 
 class _Phrases:
@@ -30,11 +31,11 @@ class _Phrases:
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases: dict[tuple[str, ...], str] = {}
-        self._longest: dict[str, int] = {}
+        self._lengths: dict[str, set[int]] = {}
         for phrase in phrases:
             if words := tuple(token.word for token in tokenize(phrase)):
                 self._phrases.setdefault(words, phrase)
-                self._longest[words[0]] = max(len(words), self._longest.get(words[0], 0))
+                self._lengths.setdefault(words[0], set()).add(len(words))
 
     def __bool__(self) -> bool:
         return bool(self._phrases)
@@ -43,8 +44,8 @@ class _Phrases:
         """Every occurrence's start and end, and the phrase as it was given."""
         words = tuple(token.word for token in tokens)
         for first, word in enumerate(words):
-            for stop in range(first + 1, min(first + self._longest.get(word, 0), len(words)) + 1):
-                if phrase := self._phrases.get(words[first:stop]):
+            for stop in (first + length for length in self._lengths.get(word, ())):
+                if stop <= len(words) and (phrase := self._phrases.get(words[first:stop])):
                     yield tokens[first].start, tokens[stop - 1].end, phrase
 
 
@@ -160,30 +161,46 @@ class Shield:
 
 def locate(literals: Sequence[Literal], translation: str) -> list[tuple[int, int]] | None:
     """Where each literal stands in a translation, in any letter case; None if one is lost."""
+    lower = _lower(translation)
+    taken = bytearray(len(translation))
+    searched: dict[str, int] = {}
+
+    def starts(wording: str, first: int) -> Iterator[int]:
+        for text, sought in ((translation, wording), (lower, _lower(wording))):
+            start = text.find(sought, first if text is translation else 0)
+            while start >= 0:
+                yield start
+                start = text.find(sought, start + 1)
+
     places: dict[int, tuple[int, int]] = {}
-    left, after_markup = translation, 0
-    longest_first = sorted(enumerate(literals), key=lambda it: -len(it[1].wording))
-    order = [it for it in longest_first if it[1].kind != "markup"]
-    order += [it for it in enumerate(literals) if it[1].kind == "markup"]
+    # Long ones first, so that none is found inside another. Markup comes last, in its order.
+    order = sorted(
+        enumerate(literals),
+        key=lambda it: (1, it[0]) if it[1].kind == "markup" else (0, -len(it[1].wording)),
+    )
     for number, (_, _, wording, kind) in order:
-        first = after_markup if kind == "markup" else 0
-        matches = (_pattern(wording, flags).search(left, first) for flags in (0, regex.IGNORECASE))
-        if (match := next(filter(None, matches), None)) is None:
+        key = "" if kind == "markup" else wording
+        first = searched.get(key, 0)
+        for start in starts(wording, first):
+            end = start + len(wording)
+            is_in_order = kind != "markup" or start >= first
+            if is_in_order and not any(taken[start:end]) and _stands_apart(translation, start, end):
+                break
+        else:
             return None
-        start, end = places[number] = match.span()
-        left = left[:start] + "\0" * (end - start) + left[end:]
-        after_markup = end if kind == "markup" else after_markup
+        places[number], searched[key], taken[start:end] = (start, end), end, b"\1" * len(wording)
     return [places[number] for number in range(len(literals))]
 
 
-@lru_cache(maxsize=4_096)
-def _pattern(wording: str, flags: int) -> regex.Pattern[str]:
-    """The wording, and not as a part of a longer word in the same script."""
-    first, last = (c.isalnum() and not is_unspaced(c) for c in (wording[0], wording[-1]))
-    letter = r"[\p{Cased}\p{N}]"
-    ending = f"(?=s?(?!{letter}))" if wording.isupper() else f"(?!{letter})"
-    words = r"\s+".join(map(regex.escape, wording.split()))
-    return regex.compile(f"(?<!{letter})" * first + words + ending * last, flags)
+def _lower(text: str) -> str:
+    return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+
+
+def _stands_apart(text: str, start: int, end: int) -> bool:
+    """Whether a stretch is no part of a longer word in a script with capitals. APIs has API."""
+    if text[start:end].isupper() and text[end : end + 1] == "s":
+        end += 1
+    return not any(edge and _JOINED.match(text, edge - 1) for edge in (start, end))
 
 
 def read_glossary(path: StrPath, source: str, target: str) -> dict[str, str]:
