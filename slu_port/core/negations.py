@@ -11,3 +11,8 @@ _NEGATIONS = {
 }
 NEGATIONS = {language: frozenset(words.split()) for language, words in _NEGATIONS.items()}
 """Normalised, and in their dictionary form."""
+
+
+def negates(word: str, language: str) -> bool:
+    """Whether a normalised word is listed, or is one of English's contractions with `not`."""
+    return word in NEGATIONS.get(language, ()) or word.endswith("n't")

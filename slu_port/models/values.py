@@ -12,7 +12,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from slu_port.core.corpus import Resources
-from slu_port.core.negations import NEGATIONS
+from slu_port.core.negations import NEGATIONS, negates
 from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 
@@ -34,7 +34,7 @@ _LEAST_LEAD = 0.03
 
 _BETWEEN_WORDS = regex.compile(r"(?:\s|(?<=\w)-(?=\p{L})|(?<=\p{L})-(?=\w))+")
 _CODE = re.compile(r".*\d.*|[ivxl]{2,}")  # digits, Roman numerals and sizes
-_NEGATIVE_ENDING = re.compile(r"n't$|less$|free$|frei$|los(?:e[mnrs]?)?$|s[ıiuü]z$")
+_NEGATIVE_ENDING = re.compile(r"less$|free$|frei$|los(?:e[mnrs]?)?$|s[ıiuü]z$")
 # Letters that many languages pronounce alike, or that a recognizer mixes up.
 _SOUNDS = [
     (re.compile(letters), sound)
@@ -136,7 +136,6 @@ class NearMisses:
         self._by_digits = {self._in_digits(words): value for words, value in self._values.items()}
         self._joined = list(map(self._joined_up, self._wordings))
         self._vocabulary = {word for wording in self._wordings for word in wording}
-        self._negations = NEGATIONS.get(spelling.language, frozenset())
         self.nearest = lru_cache(1 << 12)(self._nearest)
 
     def _nearest(self, text: str) -> Nearest | None:
@@ -164,7 +163,8 @@ class NearMisses:
         if self._fixed(ours) != self._fixed(theirs):
             return 0.0
         if len(ours) == len(theirs):
-            least = _LEAST_LIKENESS_IN_PHRASE if self._negations else _LEAST_LIKENESS
+            listed = self._spelling.language in NEGATIONS
+            least = _LEAST_LIKENESS_IN_PHRASE if listed else _LEAST_LIKENESS
             pairs = zip(ours, theirs, strict=True)
             slipped = all(a == b or self._is_slip(a, b, least) for a, b in pairs)
         else:
@@ -185,7 +185,9 @@ class NearMisses:
         return [
             word
             for word in self._in_digits(words)
-            if _CODE.fullmatch(word) or word in self._negations or _NEGATIVE_ENDING.search(word)
+            if _CODE.fullmatch(word)
+            or negates(word, self._spelling.language)
+            or _NEGATIVE_ENDING.search(word)
         ]
 
     def _in_digits(self, words: Sequence[str]) -> tuple[str, ...]:

@@ -24,6 +24,9 @@ SLACK = 3.0
 PACE = 0.5
 """Nats for each word while paths compete, or those that lag behind the speech would lead."""
 SKIPPED_LETTER = 0.3
+"""Leaving words out is the easy way to please a language model."""
+LEEWAY, LEEWAY_A_KNOWN_WORD = 2.5, 2.0
+"""How far the guide may overrule the recognizer grows with the signs that the topic is its own."""
 
 
 class Decoder(Protocol):
@@ -73,7 +76,20 @@ class Search:
             first = len(decoder)
             logits = decoder.grow([path.tokens[-1] for path in live], [path.node for path in live])
             live = [path._replace(node=node) for node, path in enumerate(live, first)]
-        return _hypotheses(_merged(ended))
+        return self._plausible(_merged(ended)) if ended else []
+
+    def _plausible(self, paths: Sequence[_Path]) -> list[Hypothesis]:
+        """The guide can make its own kind of sentence out of any sound, so its say is limited."""
+        first = max(paths, key=attrgetter("heard"))
+        leeway = LEEWAY + LEEWAY_A_KNOWN_WORD * sum(map(self.guide.knows, first.words))
+        negations = set(filter(self.guide.negates, first.words))
+        kept = []
+        for path in paths:
+            skipped = max(0, len("".join(first.words)) - len("".join(path.words)))
+            score = path.heard - SKIPPED_LETTER * skipped
+            if first.heard - score <= leeway and negations.issubset(path.words):
+                kept.append(Hypothesis(path.text.strip(), score))
+        return kept
 
     def _longer(self, live: Sequence[_Path], logits: Floats) -> Iterator[_Path]:
         end = len(self.tokens.barred) - 1
@@ -115,16 +131,6 @@ def _merged(paths: Iterable[_Path]) -> list[_Path]:
             gain = float(np.logaddexp(0, path.heard - best.heard))
             merged[key] = best._replace(total=best.total + gain, heard=best.heard + gain)
     return list(merged.values())
-
-
-def _hypotheses(paths: Sequence[_Path]) -> list[Hypothesis]:
-    """Skipping words is the easy way to please a language model, so it is made to cost."""
-    letters = [sum(map(len, path.words)) for path in paths]
-    _, heard = max(zip((path.heard for path in paths), letters, strict=True), default=(0, 0))
-    return [
-        Hypothesis(path.text.strip(), path.heard - SKIPPED_LETTER * max(0, heard - own))
-        for path, own in zip(paths, letters, strict=True)
-    ]
 
 
 def _survivors(paths: Sequence[_Path], ended: Sequence[_Path]) -> list[_Path]:

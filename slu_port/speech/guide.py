@@ -11,6 +11,7 @@ import numpy as np
 
 from slu_port.core.cache import SPEECH, code_fingerprint, fingerprint
 from slu_port.core.files import StrPath, read_bytes
+from slu_port.core.negations import negates
 from slu_port.core.tokens import Spelling
 from slu_port.ngram.arpa import read_arpa
 from slu_port.ngram.backoff import BackoffModel
@@ -50,6 +51,14 @@ class Guide:
     def open(cls, arpa: StrPath | None, language: str) -> "Guide":
         """With no file, a guide that knows no words and has no weight."""
         return cls(_read_once(arpa) if arpa else _NO_WORDS, language)
+
+    def knows(self, word: str) -> bool:
+        """Whether a normalised word is one of the model's."""
+        return self._number(word) != UNKNOWN
+
+    def negates(self, word: str) -> bool:
+        """Whether a normalised word is a negation in the model's language."""
+        return negates(word, self._spelling.language)
 
     def sentence(self, text: str) -> Reading:
         """A text that has ended."""

@@ -27,10 +27,11 @@ _PADDING_SECONDS = 3
 _TOKENS_PER_SECOND = 15
 _MOST_TOKENS = 224
 _ENGLISH_ONLY_TOKENS = 51_864
-_LIKELY_SILENCE = 0.6
+# Whisper's own sign of silence is weak in a short window, so its doubt about the words decides.
+_LEAST_CHANCE_OF_SILENCE, _MOST_DOUBT_A_WORD = 0.05, 2.0
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 # Annotations such as [music], and marks that only spread one sentence over several paths.
-_UNSPOKEN = regex.compile(r'[!"#()*;<=>\[\]\\^_`{|}~¡…♪♫「」\n]|\.\.|--|^ [.,?-]+$')
+_UNSPOKEN = regex.compile(r'[!"#()*;<=>\[\]\\^_`{|}~¡…♪♫「」\n]|\.\.|--|^ (?!¿)\p{P}+$')
 _NUMERIC = regex.compile(r"[\d\p{Sc}%]")
 _MARKS_ALONE = regex.compile(r"\p{P}+")
 _REPEAT = regex.compile(r"^(\S+ )\1|(?<!\S)((?:\S+ ){2,})\2")
@@ -61,20 +62,26 @@ class Whisper:
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
         """Whisper learned from 30-second windows. A shorter one is faster, but may loop."""
-        window = math.ceil(len(samples) / SAMPLE_RATE) + _PADDING_SECONDS
-        if window < MAX_SECONDS:
-            nbest = self._hear(samples, window)
-            if nbest and not _loops(max(nbest, key=lambda each: each.score).text):
-                return [each for each in nbest if not _loops(each.text)]
-        return self._hear(samples, MAX_SECONDS)
+        window = min(math.ceil(len(samples) / SAMPLE_RATE) + _PADDING_SECONDS, MAX_SECONDS)
+        nbest, silence = self._hear(samples, window)
+        if window < MAX_SECONDS and (not nbest or _loops(nbest[0].text)):
+            nbest, silence = self._hear(samples, MAX_SECONDS)
+        if not nbest:
+            return []
+        doubt = -nbest[0].score / len(spoken_words(nbest[0].text))
+        if silence > _LEAST_CHANCE_OF_SILENCE and doubt > _MOST_DOUBT_A_WORD:
+            return []
+        return [nbest[0], *(each for each in nbest[1:] if not _loops(each.text))]
 
-    def _hear(self, samples: Samples, window_seconds: int) -> list[Hypothesis]:
+    def _hear(self, samples: Samples, window_seconds: int) -> tuple[list[Hypothesis], float]:
+        """Whisper's own choice first, and the chance that it gives to there being no speech."""
         tree = Tree(self._network, self._network.encode(samples, window_seconds))
         logits = tree.grow(self._prompt, range(ROOT, len(self._prompt) - 1))
         odds = np.exp(logits[0] - logits[0].max())
-        self.silence = odds[self._prompt[-1] - 1] / odds.sum()
+        silence = odds[self._prompt[-1] - 1] / odds.sum()  # its token has had two names
         most_tokens = min(10 + _TOKENS_PER_SECOND * len(samples) // SAMPLE_RATE, _MOST_TOKENS)
-        return self._search.run(tree, logits[-1:], most_tokens)
+        nbest = self._search.run(tree, logits[-1:], most_tokens)
+        return sorted(nbest, key=lambda each: -each.score), float(silence)
 
     @cached_property
     def _network(self) -> Network:

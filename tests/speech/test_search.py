@@ -77,6 +77,18 @@ def test_a_word_that_is_clearly_said_stands_though_the_model_lacks_it(guide):
     assert searched(guide, *steps)[1] == "book no room in tokyo"
 
 
+def test_a_negation_is_never_explained_away(guide):
+    steps = " book", {" no": 0, " a": -1}, " room", " in", " bos", "ton"
+    assert searched(guide, *steps)[1] == "book no room in boston"
+
+
+def test_speech_about_something_else_is_not_made_to_fit(guide):
+    ways = [(" call", " book"), (" more", " a"), (" tokyo", " room"), (" bus", " in")]
+    assert (
+        searched(guide, *({said: 0, known: -3} for said, known in ways))[1] == "call more tokyo bus"
+    )
+
+
 def test_a_sentence_is_not_cut_short_to_please_the_model(guide):
     steps = " book", " a", " room", " in", " bos", "ton", {" bus": 0, "": -2}, " tokyo"
     assert searched(guide, *steps)[1] == "book a room in boston bus tokyo"
