@@ -109,9 +109,6 @@ def fit_tagger(
 ) -> Tagger | None:
     """The tagger, if it has anything to learn."""
     train = tagger_class(settings.kind).train
-    if settings.kind == "neural":  # until it takes versions, as the others do
-        rows, source = target_rows(data), source_rows(data)
-        return train(rows, settings.neural, seed=settings.seed, source=source)
     if settings.kind != "neural" and not any(row.spans for row in target_rows(data)):
         return None
     return train(data, settings.own, spelling=spelling, seed=settings.seed)

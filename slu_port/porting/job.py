@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.extras import installed, require
+from slu_port.models.neural.settings import why_unavailable
 from slu_port.models.settings import KINDS, ModelSettings
 from slu_port.ngram.settings import LmSettings
 from slu_port.porting.inputs import Inputs, read_inputs
@@ -120,10 +121,6 @@ def with_models(job: Job) -> Job:
     for name, count in job.inputs.left_out.items():
         logger.info("%s rows of %s repeat a dev or test row, and are left out", f"{count:,}", name)
     return job
-
-
-def why_unavailable(*_: object) -> str:
-    return "its trainer is being replaced"
 
 
 def _why_no_neural(job: Job) -> str | None:

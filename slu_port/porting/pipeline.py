@@ -1,7 +1,6 @@
 """A port from start to finish: each stage is a function of the last one's value."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext as keeping_states
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.written import check_output
 from slu_port.formats.sheets.loop import Review
+from slu_port.models.neural.encoder import keeping_states
 from slu_port.porting.export import export, output_names
 from slu_port.porting.job import Job, with_models
 from slu_port.porting.lm_file import search_language_model

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from slu_port.core.versions import Versions
+from slu_port.models.neural.mending import mended
 from slu_port.models.training import Trained, train_model
 from slu_port.porting.job import Job
 from slu_port.porting.translate import PortedCorpus
@@ -21,7 +22,7 @@ def teach(job: Job, ported: PortedCorpus) -> PortedCorpus:
     by_spelling = weighed(ported.utterances, {})
     if not job.has_teacher:
         return ported._replace(utterances=by_spelling)
-    mended, worth_reading = None, None
+    from slu_port.models.neural.sampling import worth_reading
 
     teacher = _teacher(job, ported)
     if job.translators:

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +19,7 @@ from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files, Saved, open_folder, save_folder
 from slu_port.core.pretrained import Checkpoint, downloaded
 from slu_port.core.progress import track
-from slu_port.core.tokens import Token, tokenize
+from slu_port.core.tokens import Spelling, Token, tokenize
 from slu_port.core.written import MANIFEST_NAME
 from slu_port.models.neural.pieces import Pieces
 from slu_port.models.neural.runtime import Runtime
@@ -35,6 +37,8 @@ _KIND = "converted encoder"
 _CONVERSION_VERSION = 2
 _TEXTS_AT_ONCE = 1_000
 _ALIGNING_LAYER = 1
+_ANY_LANGUAGE = Spelling.of("und")
+_KEEPING = ContextVar("keeping states", default=False)
 _DEFAULT_LANGUAGES = """
     af am ar as az be bg bn bo bs ca ceb co cs cy da de el en eo es et eu fa fi fil fr fy ga gd gl
     gu ha haw he hi hmn hr ht hu hy id ig is it ja jv ka kk km kn ko ku ky la lb lo lt lv mg mi mk
@@ -93,38 +97,34 @@ class Encoder:
         """The same wherever the files came from."""
         return fingerprint({n: hashlib.sha256(c).digest() for n, c in self.files.items()})
 
-    def sentences(self, texts: Sequence[str], *, keep: bool = True) -> Floats:
+    def sentences(
+        self, texts: Sequence[str], *, keep: bool = True, spelling: Spelling = _ANY_LANGUAGE
+    ) -> Floats:
         """A row of length one for each text, so that a dot product is a cosine."""
-        rows: list[Floats] = []
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            pieces = [self.pieces(tokenize(text)) for text in texts[start : start + _TEXTS_AT_ONCE]]
-            rows += [unit(each.sentence[0]) for each in self.states(pieces, keep=keep)]
-        return np.array(rows)
+        found = self.states([self.pieces(spelling.tokenize(text)) for text in texts], keep=keep)
+        rows = {number: unit(states.sentence[0]) for number, states in found}
+        return np.array([rows[number] for number in range(len(texts))])
 
     def words(self, texts: Sequence[str], *, keep: bool = True) -> list[WordVectors]:
         """For each token of each text, a vector of length one from the layer that aligns best."""
         tokens = [tokenize(text) for text in texts]
-        states = self.states([self.pieces(each) for each in tokens], keep=keep)
-        return [
-            WordVectors(own, unit(each.words[:, _ALIGNING_LAYER]))
-            for own, each in zip(tokens, states, strict=True)
-        ]
+        found = self.states([self.pieces(own) for own in tokens], keep=keep)
+        vectors = {number: unit(states.words[:, _ALIGNING_LAYER]) for number, states in found}
+        return [WordVectors(own, vectors[number]) for number, own in enumerate(tokens)]
 
     def pieces(self, tokens: Sequence[Token]) -> Pieces:
         """What the network reads for these tokens."""
         return self._runtime.pieces(tokens)
 
-    def states(self, texts: Sequence[Pieces], *, keep: bool) -> list[States]:
-        """The states of each text."""
-        distinct = sorted(dict.fromkeys(texts), key=lambda pieces: len(pieces.ids))
-        starts: Iterable[int] = range(0, len(distinct), _TEXTS_AT_ONCE)
-        if keep and len(distinct) > _TEXTS_AT_ONCE:
-            starts = track(starts, "Encoding")
-        found: dict[Pieces, States] = {}
-        for start in starts:
-            batch = distinct[start : start + _TEXTS_AT_ONCE]
-            found |= self._kept(batch) if keep else self._runtime.map(States.of, batch)
-        return [found[pieces] for pieces in texts]
+    def states(self, texts: Sequence[Pieces], *, keep: bool) -> Iterator[tuple[int, States]]:
+        """Each text's position and states, shortest first, so that few are in memory at once."""
+        order = sorted(range(len(texts)), key=lambda n: (len(texts[n].ids), texts[n]))
+        starts = range(0, len(order), _TEXTS_AT_ONCE)
+        for start in track(starts, "Encoding") if keep and len(starts) > 2 else starts:
+            numbers = order[start : start + _TEXTS_AT_ONCE]
+            batch = [texts[number] for number in numbers]
+            found = self._kept(batch) if keep else self._runtime.map(States.of, batch)
+            yield from ((number, found[texts[number]]) for number in numbers)
 
     def _kept(self, texts: Sequence[Pieces]) -> dict[Pieces, States]:
         keys = {pieces: fingerprint(self.key, pieces) for pieces in texts}
@@ -136,6 +136,21 @@ class Encoder:
             pieces: new.get(pieces) or States.from_bytes(held[key], len(pieces.firsts))
             for pieces, key in keys.items()
         }
+
+
+@contextmanager
+def keeping_states() -> Iterator[None]:
+    """Within this, a model that parses uses the cache of states, as training always does."""
+    before = _KEEPING.set(True)
+    try:
+        yield
+    finally:
+        _KEEPING.reset(before)
+
+
+def states_are_kept() -> bool:
+    """Whether `keeping_states` is in force."""
+    return _KEEPING.get()
 
 
 def standardised(vectors: Floats) -> Floats:

@@ -1,50 +1,69 @@
-"""The layers on top of the encoder, as parsing runs them."""
+"""The trained layers on top of the encoder, as parsing runs them."""
 
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slu_port.core.manifest import Files
-from slu_port.models.neural.pieces import Pieces
+from slu_port.models.neural.inputs import Input
+from slu_port.models.neural.runtime import open_session
 from slu_port.models.weights import Floats, array_file, file_array
 
-_VARIANCE_FLOOR = 1e-5
 
+class Scores(NamedTuple):
+    """All that decoding needs for some texts. Several heads' scores can be averaged."""
 
-class Head(NamedTuple):
-    """Doubles throughout, so that rounding never shows in a confidence."""
-
-    intent_weights: Floats
-    tag_weights: Floats
-    continuation: Floats
-    """Added to the tag scores of a token that begins inside a piece."""
+    intents: Floats
+    """Texts by intents."""
+    emissions: Floats
+    """The tokens of all the texts, by tags."""
     affinity: Floats
     """What each intent adds to each tag's score."""
-    transitions: Floats
-    """Factors, not scores; zero where a tag cannot follow another."""
+    moves: Floats
+    """The odds of one tag after another; zero where it cannot follow."""
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """An ONNX graph, and the CRF's two tables."""
+
+    graph: bytes
+    affinity: Floats
+    moves: Floats
 
     @classmethod
     def load(cls, files: Files) -> "Head":
         """The inverse of `files`."""
-        return cls(*(file_array(files[f"head/{name}.npy"]) for name in cls._fields))
+        return cls(
+            files["graph.onnx"], *map(file_array, (files["affinity.npy"], files["moves.npy"]))
+        )
 
     def files(self) -> Files:
-        """One file for each array."""
-        return {f"head/{name}.npy": array_file(array) for name, array in self._asdict().items()}
+        """Everything that `load` needs."""
+        tables = {"affinity.npy": array_file(self.affinity), "moves.npy": array_file(self.moves)}
+        return {"graph.onnx": self.graph, **tables}
 
-    def factors(self, pieces: Pieces, states: Floats, leanings: Floats) -> tuple[Floats, Floats]:
-        """The probability of each intent, and given the best, each token's factor for each tag.
+    def scores(self, inputs: Sequence[Input]) -> Scores:
+        """Texts of one length run together. One with no token leans to no intent."""
+        by_length = defaultdict[int, list[int]](list)
+        for number, each in enumerate(inputs):
+            by_length[len(each.tokens)].append(number)
+        by_length.pop(0, None)
+        starts = np.cumsum([0, *(len(each.tokens) for each in inputs)])
+        intents = np.zeros((len(inputs), len(self.affinity)))
+        emissions = np.zeros((starts[-1], len(self.moves)), np.float32)
+        for length, numbers in by_length.items():
+            words = np.array([inputs[number].words for number in numbers])
+            sentences = np.array([inputs[number].sentence for number in numbers], np.float32)
+            places = starts[numbers, None] + np.arange(length)
+            outputs = self._session.run(None, {"words": words, "sentences": sentences})
+            intents[numbers], emissions[places] = outputs
+        return Scores(intents, emissions, self.affinity, self.moves)
 
-        `leanings` are added to the intents' scores.
-        """
-        centred = states - states.mean(1, float, keepdims=True)
-        states = centred / np.sqrt(np.square(centred).mean(1, keepdims=True) + _VARIANCE_FLOOR)
-        intents = _softmax(states.mean(0) @ self.intent_weights + leanings)
-        tags = pieces.by_token(states) @ self.tag_weights + self.affinity[intents.argmax()]
-        tags[pieces.continuations()] += self.continuation
-        return intents, _softmax(tags)
-
-
-def _softmax(scores: Floats) -> Floats:
-    factors = np.exp(scores - scores.max(-1, keepdims=True))
-    return factors / factors.sum(-1, keepdims=True)
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.graph)

@@ -1,99 +1,176 @@
 """The neural model as a `Tagger`. Parsing needs ONNX Runtime and tokenizers, and no PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from slu_port.core.bio import Chunk
-from slu_port.core.extras import require
 from slu_port.core.manifest import Files, nested, unnested
-from slu_port.core.tokens import tokenize
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
-from slu_port.models.intents import IntentClassifier
-from slu_port.models.neural.decoding import likely_spans
-from slu_port.models.neural.head import Head
+from slu_port.core.versions import Versions
+from slu_port.models.intents import IntentClassifier, fit_intents
+from slu_port.models.neural.encoder import Encoder, open_encoder, states_are_kept, unit
+from slu_port.models.neural.fine_tuned import FineTunedTagger
+from slu_port.models.neural.head import Head, Scores
+from slu_port.models.neural.inputs import Input, read
 from slu_port.models.neural.labels import Labels
-from slu_port.models.neural.settings import NeuralSettings
+from slu_port.models.neural.languages import PARTICLES
+from slu_port.models.neural.sampling import worth_reading
+from slu_port.models.neural.settings import NeuralSettings, require_trainer
 from slu_port.models.weights import Floats
 
-from slu_port.models.neural.runtime import Runtime
+if TYPE_CHECKING:
+    from slu_port.models.neural.fitting import Trainer
+    from slu_port.models.neural.subsets import MeanTagger
+
 _NGRAM_WEIGHT = 2.0
-_NGRAM_COST = 0.6
+_HEADER = "tagger.json"
 
 
+class Header(msgspec.Struct, frozen=True):
+    """What a tagger's answers depend on, besides its weights."""
+
+    encoder: str
+    spelling: Spelling
+    labels: Labels
+    ngram_weight: float
+    particles: frozenset[str]
+    """Words that end no concept."""
+
+
+@dataclass(frozen=True, eq=False)
 class NeuralTagger:
     """Finds the intent and the concepts together."""
 
-    def __init__(self, files: Files) -> None:
-        require("onnxruntime", "tokenizers", purpose="a neural model", extra="onnx")
-
-        self._files = files
-        self._labels = msgspec.json.decode(files["labels.json"], type=Labels)
-        self._head = Head.load(files)
-        self._encoder = Runtime(files)
-        ngrams = unnested("ngrams", files)
-        self._ngrams = IntentClassifier.load(ngrams) if ngrams else None
+    header: Header
+    encoder: Encoder
+    head: Head
+    ngrams: IntentClassifier | None
+    """Character n-grams remember telling words of the target language that the encoder blurs."""
 
     @classmethod
     def train(
-        cls,
-        rows: Sequence[Utterance],
-        settings: NeuralSettings,
-        *,
-        seed: int,
-        dev: Sequence[Utterance] | None = None,
-        source: Sequence[Utterance] = (),
+        cls, data: Sequence[Versions], settings: NeuralSettings, *, spelling: Spelling, seed: int
     ) -> "NeuralTagger":
-        """Rows that share an id, in `rows` or `source`, are versions of one utterance.
-
-        `dev` is not read: the schedule is fixed beforehand, and `Model` tunes the threshold.
-        """
-        raise NotImplementedError
+        """`data` may have source rows alone, or none."""
+        data = learnable(data, spelling)
+        return cls.trained_by(trainer_for(data, settings, spelling, seed), data)
 
     @classmethod
-    def load(cls, files: Files) -> "NeuralTagger":
-        """The inverse of `files`."""
-        return cls(files)
+    def trained_by(
+        cls, trainer: "Trainer", data: Sequence[Versions], draw_count: int | None = None
+    ) -> "NeuralTagger":
+        """The tagger of all or some of the data that the trainer was made for."""
+        spelling, labels = trainer.spelling, trainer.labels
+        rows = [row for each in data for row in dict.fromkeys(each.rows)]
+        # A classifier that lacks an intent would vote against it.
+        covered = {row.intent for row in rows} >= set(labels.intents) and len(labels.intents) > 1
+        ngrams = fit_intents(rows, spelling, trainer.seed) if covered else None
+        particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
+        header = Header(trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, particles)
+        return cls(header, trainer.encoder, trainer.head(worth_reading(data), draw_count), ngrams)
+
+    @staticmethod
+    def subsets(
+        data: Sequence[Versions], settings: NeuralSettings, *, spelling: Spelling, seed: int
+    ) -> Callable[[tuple[str, ...]], "MeanTagger"]:
+        """From translators' names to a stand-in for the tagger that they would give."""
+        from slu_port.models.neural.subsets import Subsets
+
+        data = learnable(data, spelling)
+        return Subsets(trainer_for(data, settings, spelling, seed), data)
+
+    @classmethod
+    def load(cls, files: Files) -> "NeuralTagger | FineTunedTagger":
+        """The inverse of `files`. The cache leaves the encoder out, since it holds it already."""
+        if _HEADER not in files:
+            return FineTunedTagger(files)
+        header = msgspec.json.decode(files[_HEADER], type=Header)
+        own, ngrams = unnested("encoder", files), unnested("ngrams", files)
+        return cls(
+            header,
+            Encoder(own, header.encoder) if own else open_encoder(header.encoder),
+            Head.load(unnested("head", files)),
+            IntentClassifier.load(ngrams) if ngrams else None,
+        )
 
     def files(self) -> Files:
         """Everything that `load` needs."""
-        return self._files
+        return {
+            _HEADER: msgspec.json.encode(self.header, order="deterministic"),
+            **nested("encoder", self.encoder.files),
+            **nested("head", self.head.files()),
+            **nested("ngrams", self.ngrams.files() if self.ngrams else {}),
+        }
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
-        """Copies with the intent, the spans and their probabilities."""
+        """Copies with the intents, the spans and their probabilities."""
+        return self.tag_and_embed(utterances)[0]
+
+    def tag_and_embed(self, utterances: Sequence[Utterance]) -> tuple[list[Utterance], Floats]:
+        """The same, and from the same reading each text's vector of length one."""
+        if not utterances:
+            return [], np.zeros((0, 0))
         texts = [row.text for row in utterances]
-        leanings = dict(zip(texts, self._leanings(texts), strict=True))
-        pieces = [self._encoder.pieces(tokenize(text)) for text in texts]
-        states = self._encoder.map(lambda _, states: states, pieces)
-        guesses = [self._guess(t, p, states[p], leanings[t]) for t, p in zip(texts, pieces)]
-        return [replace(guess, id=row.id) for row, guess in zip(utterances, guesses, strict=True)]
+        inputs = self.read(texts, keep=states_are_kept())
+        return self.decoded(utterances, inputs, self.scores(texts, inputs)), _vectors(inputs)
 
-    def _leanings(self, texts: Sequence[str]) -> Floats:
-        if self._ngrams is None or not texts:
-            return np.zeros((len(texts), 1))
-        return _NGRAM_WEIGHT * self._ngrams.scores(texts)
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """The vectors of training texts."""
+        return _vectors(self.read(texts, keep=True))
 
-    def _guess(self, text, pieces, states, leanings: Floats) -> Utterance:
-        intents, emissions = self._head.factors(pieces, states, leanings)
-        spans = tuple(
-            Chunk(first, stop, self._labels.concepts[concept]).span(tokenize(text), probability)
-            for first, stop, concept, probability in likely_spans(emissions, self._head.transitions)
-        )
-        intent = self._labels.intents[np.argmax(intents)]
-        confidence = None if intent is None else float(intents.max())
-        return Utterance(
-            text=text, intent=intent, intent_confidence=confidence, spans=spans
-        )
+    def read(self, texts: Sequence[str], *, keep: bool) -> list[Input]:
+        """What the head is given."""
+        return read(self.encoder, self.header.spelling, texts, keep=keep)
+
+    def scores(self, texts: Sequence[str], inputs: Sequence[Input]) -> Scores:
+        """The head's scores, with the n-grams' margins added."""
+        scores = self.head.scores(inputs)
+        if self.ngrams is None:
+            return scores
+        leanings = self.header.ngram_weight * self.ngrams.scores(texts)
+        return scores._replace(intents=scores.intents + leanings)
+
+    def decoded(
+        self, rows: Sequence[Utterance], inputs: Sequence[Input], scores: Scores
+    ) -> list[Utterance]:
+        """The parses that these scores give."""
+        labels, tokens = self.header.labels, [each.tokens for each in inputs]
+        intents = scores.intents.argmax(1).repeat([len(own) for own in tokens])
+        rows = labels.with_intents(rows, scores.intents)
+        emissions = scores.emissions + scores.affinity[intents]
+        return labels.with_spans(rows, tokens, emissions, scores.moves, self.header.particles)
 
 
-def _ngram_files(rows: Sequence[Utterance], seed: int) -> Files:
-    """Character n-grams remember the telling words that a few passes of fine-tuning miss."""
-    pairs = dict.fromkeys((row.text, row.intent) for row in rows if row.intent is not None)
-    if len({intent for _, intent in pairs}) < 2:
-        return {}
-    texts, intents = zip(*pairs, strict=True)
-    classifier = IntentClassifier.train(texts, intents, seed=seed, cost=_NGRAM_COST, exclusive=True)
-    return classifier.files()
+def learnable(data: Sequence[Versions], spelling: Spelling) -> list[Versions]:
+    """Without rows that have no token. Utterances whose source rows are alike become one."""
+    merged: dict[object, Versions] = {}
+    for number, each in enumerate(data):
+        source = each.source if each.source and spelling.tokenize(each.source.text) else None
+        targets = tuple(version for version in each.targets if spelling.tokenize(version.row.text))
+        if source or targets:
+            key = replace(source, id=None) if source else number
+            merged[key] = Versions(
+                source, merged[key].targets + targets if key in merged else targets
+            )
+    return list(merged.values())
+
+
+def trainer_for(
+    data: Sequence[Versions], settings: NeuralSettings, spelling: Spelling, seed: int
+) -> "Trainer":
+    """Only this needs PyTorch."""
+    require_trainer()
+    from slu_port.models.neural.fitting import Trainer
+
+    source = [each.source for each in data if each.source]
+    labels = Labels.of([*source, *(row for each in data for row in each.rows)])
+    return Trainer(open_encoder(settings.encoder), spelling, labels, source, settings, seed)
+
+
+def _vectors(inputs: Sequence[Input]) -> Floats:
+    return unit(np.array([each.sentence[0] for each in inputs]))
