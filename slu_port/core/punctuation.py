@@ -48,6 +48,8 @@ def _like_source(line: str, source: str) -> str:
         line = line.rstrip() + mark[0] + line[len(line.rstrip()) :]
     if regex.match(r"[\s¿¡*•-]*\p{Lu}", source):
         line = regex.sub(r"(?<=^[\s¿¡*•-]*)\p{Ll}(?![\w.-]*[@/:]\S)", lambda m: m[0].upper(), line)
+    if not regex.search(r"[?!] +\p{Ll}", source):
+        line = regex.sub(r"(?<=[?!] +[¿¡]?)\p{Ll}", lambda letter: letter[0].upper(), line)
     return line
 
 

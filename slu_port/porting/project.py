@@ -217,7 +217,10 @@ def _doubting_stray_values(versions: Sequence[Versions], items: Iterable[Item]) 
     def is_stray(way: str, new: str) -> bool:
         said = counts.get(way, Counter())
         common = [each for each, n in said.items() if n >= _MIN_WORDING_SHARE * max(said.values())]
-        likeness = (normalized_similarity(each, normalise(new)) for each in common)
+        likeness = (
+            normalized_similarity(each, normalise(new)) * (each.count(" ") == new.count(" "))
+            for each in common
+        )
         return max(likeness, default=1) < _SAME_WORDS
 
     def judged(source: Utterance | None, version: Version) -> Version:

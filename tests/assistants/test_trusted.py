@@ -59,7 +59,7 @@ def test_no_intent_or_label_is_left_empty():
 @pytest.mark.parametrize(
     ("language", "source", "draft", "right"),
     [
-        ("es", "Hi! Are you ok?", "hola! Estás bien ?", "¡Hola! ¿Estás bien?"),
+        ("es", "Hi! Are you ok?", "hola! estás bien ?", "¡Hola! ¿Estás bien?"),
         ("es", "Sorry, can you repeat?", "Perdón, puedes repetir", "Perdón, ¿puedes repetir?"),
         ("es", "- What, {a}?\n- Pay.", "- Qué, {a} y más?\n- Paga", "- ¿Qué, {a} y más?\n- Paga."),
         ("es", "<s>Ok?</s>", "<s>Vale?</s>", "<s>¿Vale?</s>"),
