@@ -44,7 +44,8 @@ def port(train: Data, **options: Any) -> Results:
     review = open_review(job, out)
     check_out(job, out, (RESULTS_NAME, REPORT_NAME))
     with publishing(out) as staged:
-        results = replace(run_port(job, review, out, staged), command=command_words(train, options))
+        command = command_words(train, options | {"out": out})
+        results = replace(run_port(job, review, out, staged), command=command)
         write_results(results, staged)
     return results
 

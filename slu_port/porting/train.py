@@ -53,7 +53,7 @@ class _Candidate(NamedTuple):
 
     def result(self, test: Corpus, parsed: Sequence[Utterance] | None = None) -> ModelResult:
         parsed = self.parser.parse(test) if parsed is None and test else parsed
-        on_test = score(test, parsed) if parsed else None
+        on_test = score(test, parsed, language=self.parser.language) if parsed else None
         kind = self.parser.kind
         return ModelResult(kind, self.translators, self.dev_scores, on_test, self.online)
 
@@ -77,7 +77,7 @@ def train(job: Job, ported: PortedCorpus, searches: Sequence[ModelSearch]) -> Mo
         (shipped.result(test, on_test), *(each.result(test) for each in others)),
         source_alone,
         trainer.in_source_language(),
-        find_mistakes(shown, parsed) if shown else None,
+        find_mistakes(shown, parsed, language=job.recipe.target) if shown else None,
     )
 
 
@@ -213,7 +213,8 @@ class _Trainer:
 def _candidate(
     parser: Parser, translators: Subset, dev: Corpus, parsed: Sequence[Utterance]
 ) -> _Candidate:
-    return _Candidate(parser, translators, parsed, score(dev, parsed) if dev else None)
+    scores = score(dev, parsed, language=parser.language) if dev else None
+    return _Candidate(parser, translators, parsed, scores)
 
 
 def _choose(candidates: Sequence[_Candidate]) -> _Candidate:
