@@ -9,7 +9,7 @@ from slu_port.core.versions import Version, Versions
 from slu_port.formats.assistants.project import wording
 
 MIN_TRUST = 0.5
-_VERSIONS_PER_ROW = 2
+_FEW_EXAMPLES = 15  # below this, a second wording of each teaches more than its errors cost
 _MIN_EXAMPLES = 2  # Rasa leaves out an intent with fewer
 
 Form = Callable[[Utterance], str | None]
@@ -52,7 +52,7 @@ def choose(
     present: Iterable[Utterance] = (),
     form: Form = wording,
 ) -> Choice:
-    """People's rows, and each other row's two most trusted versions that clash with no intent.
+    """People's rows, and each other row's most trusted version that clashes with no intent.
 
     An intent or a label that would then be empty gets the best that there is, or at worst its
     source rows. `present` are rows that the project has already, and that new ones must avoid.
@@ -97,6 +97,7 @@ class _Chooser:
         self.taken: dict[tuple[str | None, str], _Candidate] = {}
         self.counts: Counter[str | None] = Counter()
         self.sources = {(g.source.intent, wording(g.source)) for g in groups if g.source}
+        self.sizes = Counter(intent for intent, _ in self.sources)
         support: dict[str, dict[str | None, float]] = defaultdict(lambda: defaultdict(float))
         for candidate in (each for candidates in ranked for each in candidates):
             version = candidate.version
@@ -118,7 +119,8 @@ class _Chooser:
 
     def take_trusted(self, candidates: Sequence[_Candidate]) -> None:
         fit = [each for each in candidates if _is_trusted(each.version) and not self.clashes(each)]
-        forms = list(dict.fromkeys(each.form for each in fit))[:_VERSIONS_PER_ROW]
+        wanted = 2 if fit and self.sizes[fit[0].intent] < _FEW_EXAMPLES else 1
+        forms = list(dict.fromkeys(each.form for each in fit))[:wanted]
         for each in fit:
             if each.form in forms or not each.version.translator:
                 self.take(each)

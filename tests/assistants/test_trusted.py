@@ -22,11 +22,13 @@ def exported(*groups, rewrites=()):
     return [(each.intent, each.text) for each in trusted_rows(groups, rewrites)]
 
 
-def test_the_two_best_trusted_wordings_of_a_row_are_exported():
+def test_a_small_intent_gets_two_trusted_wordings_of_a_row_and_a_large_one_the_best():
     trusts = {"c": 0.6, "a": 0.9, "A!": 0.85, "b": 0.8}
     choice = choose([group("x", "one", trusts), group("x", "two", {"d": 0.2})])
     assert [each.version.row.text for each in choice.chosen] == ["a", "b"]
     assert choice.left_out == {"doubtful": 1}
+    many = [group("x", str(n), {f"b{n}": 0.8, f"a{n}": 0.9}) for n in range(20)]
+    assert exported(*many) == [("x", f"a{n}") for n in range(20)]
 
 
 def test_a_wording_goes_to_one_intent_and_the_other_takes_its_next():
