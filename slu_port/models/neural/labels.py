@@ -66,7 +66,7 @@ class Labels(msgspec.Struct, frozen=True):
         spans: list[list[Span]] = [[] for _ in rows]
         if flat and self.concepts:
             # An utterance begins as if after an unlabelled token.
-            moves, started = moves.clip(min=1e-100), emissions.astype(float)
+            moves, started = moves.astype(float).clip(min=1e-100), emissions.astype(float)
             started[(lengths.cumsum() - lengths)[lengths > 0]] += np.log(moves[0])
             begins = np.arange(1, self.tag_count, 2)
             trellis = Trellis(started, lengths[lengths > 0])

@@ -26,7 +26,7 @@ _SENTENCE_SCALE = 0.1  # so wide a layer would otherwise learn much faster than 
 # An intent that has a concept in this share of its rows does not count against that concept.
 _USUAL_SHARE = 0.05
 # Half precision is faster where the processor has it, and many times slower elsewhere.
-_HAS_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
+_HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 class Batch(NamedTuple):

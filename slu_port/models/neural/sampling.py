@@ -24,7 +24,6 @@ BATCH_SIZE = 48
 _TEXTS_READ = 24_000
 _MAX_TEXTS_EACH = 3
 _SOURCE_SHARE = 0.4
-_SWAPPED_SHARE = 0.3
 _SHUFFLED_SHARE = 0.5
 _STRETCHED_SHARE = 0.3
 _DRAWS_AT_ONCE = 6_000
@@ -99,11 +98,6 @@ class Sampler:
         self._drawn, self._inputs, self._labels = drawn, inputs, labels
         self._language, self._chooser = language, chooser
         self._segments = {row: self._segmented(row) for row in dict.fromkeys(r for r, _ in drawn)}
-        self._values = defaultdict[tuple[str | None, int], list[_Segment]](list)
-        for row, segments in self._segments.items():
-            for segment in segments:
-                if segment.tag:
-                    self._values[row.intent, segment.tag].append(segment)
 
     def batches(self) -> Iterator[list[Example]]:
         """Examples of one length together, so there is no padding, in random order."""
@@ -121,13 +115,7 @@ class Sampler:
 
     def _example(self, draw: Draw) -> Example:
         row, chance = draw.row, self._chooser.random
-        # Other values, in either language, teach the head to read a concept's context.
-        segments = [
-            self._chooser.choice(self._values[row.intent, each.tag])
-            if each.tag and chance() < _SWAPPED_SHARE
-            else each
-            for each in self._segments[row]
-        ]
+        segments = self._segments[row]
         if draw.is_source and self._language in VERB_FINAL and chance() < _SHUFFLED_SHARE:
             segments = list(map(self._perhaps_reversed, segments))
             self._chooser.shuffle(segments)
