@@ -23,7 +23,7 @@ from .metrics.scoring import score_systems as score_systems
 from .metrics.translation import bleu_chrf as bleu_chrf
 from .metrics.words import word_accuracy as word_accuracy
 from .models.neural.encoder import open_encoder as open_encoder
-from .models.verbs import suggest as suggest
+from .models.suggestion import suggest as suggest
 from .models.verbs import train as train
 from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook

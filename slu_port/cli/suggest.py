@@ -27,13 +27,13 @@ def suggest(
     from slu_port.core.corpus import Corpus
     from slu_port.core.errors import OutputError
     from slu_port.formats.writing import write_corpus
-    from slu_port.models import verbs
+    from slu_port.models import suggestion
     from slu_port.porting.loading import load_model
 
     if out is not None and out.exists():
         raise OutputError(f"{out}: exists, and may hold your corrections; name a new file")
     parser = load_model(model)
-    chosen = verbs.suggest(parser, unlabelled, count=count, labelled=labelled)
+    chosen = suggestion.suggest(parser, unlabelled, count=count, labelled=labelled)
     if out is None:
         print(*(row.to_json() for row in chosen), sep="\n")
         return
