@@ -9,6 +9,7 @@ import msgspec
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Saved, open_folder, save_folder
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import check_length
 from slu_port.phrasebook.clustering import Dependencies, KeywordClasses, PhrasebookSettings
 from slu_port.phrasebook.examples import Example
@@ -52,6 +53,11 @@ class Contents(msgspec.Struct, frozen=True):
     wordings: Wordings
     guesses_forms: bool = False
     """Whether a noun unlike any in the examples takes the default forms, or the example's."""
+    spelling_edition: Literal[1, 2] = 1
+
+    def spelling(self, language: str) -> Spelling:
+        """The rules by which one side's words were read."""
+        return Spelling(base_language(language), self.spelling_edition)
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Phrasebook:
             Agreement(examples, guesses=contents.guesses_forms),
             contents.thesaurus,
             translated_classes(examples, contents.thesaurus),
-            base_language(contents.target),
+            contents.spelling(contents.target),
         )
         selector = Selector(
             ExampleIndex(examples, contents.thesaurus),
@@ -152,9 +158,9 @@ class Phrasebook:
         return max(whole, self._match_all(sentences), key=_score)
 
     def _match_all(self, sentences: Sequence[tuple[str, Parse]]) -> list[Match]:
-        language, matches = base_language(self.contents.source), []
+        spelling, matches = self.contents.spelling(self.contents.source), []
         for text, words in sentences:
-            match = self.selector.select(read_phrase(text, words, language, self.compounds))
+            match = self.selector.select(read_phrase(text, words, spelling, self.compounds))
             if match is None:
                 return []
             matches.append(match)

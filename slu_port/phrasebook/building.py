@@ -9,7 +9,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut
 from slu_port.core.languages import base_language, language_tag
-from slu_port.core.tokens import normalise, spoken_words
+from slu_port.core.tokens import Spelling, spoken_words
 from slu_port.core.utterance import check_length
 from slu_port.formats.tables.table import read_pairs
 from slu_port.phrasebook.alignment import ParsedPair, align_examples
@@ -43,29 +43,39 @@ def build_phrasebook(
 ) -> Phrasebook:
     """`dev` tunes the thresholds. `translator` is asked for class words that have no entry."""
     source, target = language_tag(source), language_tag(target)
-    pairs, glossary = usable_pairs(pairs, "the examples"), glossary or {}
+    spelling, written = Spelling.of(source), Spelling.of(target)
+    pairs = usable_pairs(pairs, "the examples")
+    glossary = {spelling.normalise(word): text for word, text in (glossary or {}).items()}
     check_languages(pairs, source, target, "the examples")
     if dev is not None:
         dev = usable_pairs(dev, "dev")
         check_languages(dev, source, target, "the dev pairs")
         pairs = _apart_from(dev, pairs)
-    parses, language = parser([text for text, _ in pairs]), base_language(source)
-    parsed = [p for pair in zip(pairs, parses, strict=True) for p in _parsed(*pair, language)]
+    parses = parser([text for text, _ in pairs])
+    parsed = [p for pair in zip(pairs, parses, strict=True) for p in _parsed(*pair, spelling)]
     examples = align_examples(parsed, glossary, base_language(target))
     dependencies = Dependencies.count(example.source.keywords for example in examples)
-    words = KeywordLexicon.learn(examples, glossary)
+    words = KeywordLexicon.learn(examples, glossary, written)
     lemmas = {k.lemma for e in examples for k in e.source.keywords if k.kind in IN_THESAURUS}
     if translator:
         alive = _surviving(restricted(thesaurus, lemmas), dependencies)
         wanted = [word for word, names in thesaurus.items() if names[0] in alive]
-        words = _extended(words, wanted, translator)
+        words = _extended(words, wanted, translator, written)
     lemmas |= words.entries.keys() - dependencies.shares.keys()
     # With `Friday` among the examples, `March` must be known as a name that needs translating.
     translated = translated_classes(examples, thesaurus)
     lemmas |= {word for word, names in thesaurus.items() if names[0] in translated}
     classes, wordings = restricted(thesaurus, lemmas), Wordings.learn(examples)
     contents = Contents(
-        source, target, examples, classes, dependencies, words, wordings, guesses_forms=True
+        source,
+        target,
+        examples,
+        classes,
+        dependencies,
+        words,
+        wordings,
+        guesses_forms=True,
+        spelling_edition=spelling.edition,
     )
     _log.info("%d pairs give %d examples", len(pairs), len(examples))
     book = Phrasebook.of(contents, PhrasebookSettings())
@@ -100,10 +110,10 @@ def _apart_from(dev: Pairs, pairs: Pairs) -> list[tuple[str, str]]:
     return [pairs[at] for at in kept]
 
 
-def _parsed(pair: tuple[str, str], words: Parse, language: str) -> Iterator[ParsedPair]:
+def _parsed(pair: tuple[str, str], words: Parse, spelling: Spelling) -> Iterator[ParsedPair]:
     whole = (pair[0], words, pair[1])
     for text, own, translation in (whole, *split_pair(*whole)):
-        yield read_phrase(text, own, language), own, translation
+        yield read_phrase(text, own, spelling), own, translation
 
 
 def _surviving(thesaurus: Thesaurus, dependencies: Dependencies) -> set[str]:
@@ -112,13 +122,13 @@ def _surviving(thesaurus: Thesaurus, dependencies: Dependencies) -> set[str]:
 
 
 def _extended(
-    lexicon: KeywordLexicon, words: Sequence[str], translator: Translator
+    lexicon: KeywordLexicon, words: Sequence[str], translator: Translator, spelling: Spelling
 ) -> KeywordLexicon:
     missing = [word for word in words if word not in lexicon.entries]
     _log.info("Asking %s for %d words of the thesaurus", translator.name, len(missing))
     found = {
-        word: Entry(lower_first(text), _MACHINE_TRUST)
+        word: Entry(lower_first(text, spelling), _MACHINE_TRUST)
         for word, text in zip(missing, translator.translate(missing), strict=True)
-        if text and normalise(text) != word  # translators pass unknown words through
+        if text and spelling.normalise(text) != word  # translators pass unknown words through
     }
     return msgspec.structs.replace(lexicon, entries=lexicon.entries | found)

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz, process
 
 from slu_port.core.held_out import HeldOut
 from slu_port.core.tokens import spoken_words
+from slu_port.metrics.thresholds import cutoff_at, cutoffs
 from slu_port.metrics.translation import sentence_chrf
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.examples import Example, Pairs, check_languages
@@ -189,10 +190,13 @@ def tune(book: Phrasebook, dev: Pairs, parser: DependencyParser) -> Phrasebook:
     return book
 
 
-def _with_min_score(book: Phrasebook, outcomes: Sequence[Graded | None]) -> tuple[int, Phrasebook]:
-    def gain(least: float) -> int:
-        given = (outcome for outcome in outcomes if outcome and outcome.score >= least)
-        return sum(1 if outcome.chrf >= BAD_CHRF else -_COST_OF_BAD for outcome in given)
+def _with_min_score(
+    book: Phrasebook, outcomes: Sequence[Graded | None]
+) -> tuple[float, Phrasebook]:
+    curve = cutoffs((each.score, each.chrf >= BAD_CHRF) for each in outcomes if each)
+
+    def gain(least: float) -> float:
+        return cutoff_at(curve, least).gain(_COST_OF_BAD)
 
     best = max((book.settings.min_score, *reversed(_MIN_SCORES)), key=gain)
     return gain(best), book.with_min_score(best)

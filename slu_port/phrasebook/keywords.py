@@ -6,7 +6,7 @@ from enum import StrEnum
 import msgspec
 import regex
 
-from slu_port.core.tokens import normalise
+from slu_port.core.tokens import Spelling
 from slu_port.phrasebook.numbers import NUMERAL, in_digits, is_ordinal
 from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word
 
@@ -77,21 +77,21 @@ def is_punctuation(word: Word) -> bool:
     return _PUNCTUATION.fullmatch(word.form) is not None
 
 
-def is_negation(word: Word, language: str) -> bool:
+def is_negation(word: Word, spelling: Spelling) -> bool:
     """By the parser's marks, or by a short list for the commonest languages."""
     if word.relation == "neg" or "=Neg" in word.features:
         return True
-    return f" {normalise(word.lemma)} " in f" {_NEGATIONS.get(language, '')} "
+    return f" {spelling.normalise(word.lemma)} " in f" {_NEGATIONS.get(spelling.language, '')} "
 
 
 def find_keywords(
-    words: Parse, language: str, compounds: Container[str] | None = None
+    words: Parse, spelling: Spelling, compounds: Container[str] | None = None
 ) -> tuple[Keyword, ...]:
     """A name, a number or a compound noun is one keyword; with `compounds`, only those nouns."""
     kinds = [
-        _kind(w, language, not at or is_punctuation(words[at - 1])) for at, w in enumerate(words)
+        _kind(w, spelling, not at or is_punctuation(words[at - 1])) for at, w in enumerate(words)
     ]
-    keywords = list(_joined(words, kinds, language, compounds))
+    keywords = list(_joined(words, kinds, spelling, compounds))
     owners = {at: n for n, k in enumerate(keywords) for at in range(k.start, k.end)}
     heads = [word.head for word in words]
     return tuple(
@@ -109,33 +109,35 @@ def without(keywords: Sequence[Keyword], dropped: Container[int]) -> tuple[Keywo
     )
 
 
-def _kind(word: Word, language: str, may_be_capital: bool) -> Kind | None:
+def _kind(word: Word, spelling: Spelling, may_be_capital: bool) -> Kind | None:
     if is_punctuation(word):
         return None
-    if is_negation(word, language):
+    if is_negation(word, spelling):
         return Kind.NEGATION
     if word.feature("PronType") == "Int" or not any(map(str.isalnum, word.form)):
         return Kind.FIXED
-    if NUMERAL.search(word.form) or (word.pos != "DET" and in_digits(word.form, language)):
+    if NUMERAL.search(word.form) or (word.pos != "DET" and in_digits(word.form, spelling.language)):
         return Kind.NUMBER
     if word.pos in _WORDING_POS:
         # In mid-sentence, `Will` is a name whatever the parser says.
         return Kind.FIXED if word.form.istitle() and not may_be_capital else None
-    return Kind.FIXED if is_ordinal(word.form, language) else _KINDS.get(word.pos, Kind.FIXED)
+    return (
+        Kind.FIXED if is_ordinal(word.form, spelling.language) else _KINDS.get(word.pos, Kind.FIXED)
+    )
 
 
 def _joined(
-    words: Parse, kinds: Sequence[Kind | None], language: str, compounds: Container[str] | None
+    words: Parse, kinds: Sequence[Kind | None], spelling: Spelling, compounds: Container[str] | None
 ) -> Iterator[Keyword]:
     start = 0
     while start < len(words):
         end = start + 1
         if kinds[start] in (Kind.NOUN, Kind.NAME, Kind.NUMBER):
             ends = range(min(start + _MAX_JOINED, len(words)), end, -1)
-            runs = (e for e in ends if _is_one(words, kinds, range(start, e), language, compounds))
+            runs = (e for e in ends if _is_one(words, kinds, range(start, e), spelling, compounds))
             end = next(runs, end)
         if kind := Kind.NAME if Kind.NAME in kinds[start:end] else kinds[start]:
-            yield _keyword(words[start:end], kind, start, language)
+            yield _keyword(words[start:end], kind, start, spelling)
         start = end
 
 
@@ -143,7 +145,7 @@ def _is_one(
     words: Parse,
     kinds: Sequence[Kind | None],
     run: range,
-    language: str,
+    spelling: Spelling,
     compounds: Container[str] | None,
 ) -> bool:
     found = {kinds[at] for at in run}
@@ -151,20 +153,20 @@ def _is_one(
         return False
     text = " ".join(words[at].form for at in run)
     if Kind.NUMBER in found:
-        return in_digits(text, language) is not None
+        return in_digits(text, spelling.language) is not None
     inner = sum(
         words[at].head in run and words[at].relation.startswith(_COMPOUND_RELATIONS) for at in run
     )
-    known = compounds is None or Kind.NOUN not in found or normalise(text) in compounds
+    known = compounds is None or Kind.NOUN not in found or spelling.normalise(text) in compounds
     return known and inner == len(run) - 1
 
 
-def _keyword(run: Parse, kind: Kind, start: int, language: str) -> Keyword:
+def _keyword(run: Parse, kind: Kind, start: int, spelling: Spelling) -> Keyword:
     text = " ".join(word.form for word in run)
-    form = normalise(text)
-    lemma = normalise(" ".join([*(word.form for word in run[:-1]), run[-1].lemma]))
+    form = spelling.normalise(text)
+    lemma = spelling.normalise(" ".join([*(word.form for word in run[:-1]), run[-1].lemma]))
     if kind is Kind.NUMBER:
-        form = lemma = in_digits(form, language) or form
+        form = lemma = in_digits(form, spelling.language) or form
     elif kind is Kind.NEGATION and run[0].pos in ("PART", "ADV"):
         form = lemma  # so that `n't` is `not`
     return Keyword(text, form, lemma, kind, start, start + len(run))

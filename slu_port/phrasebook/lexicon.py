@@ -10,7 +10,7 @@ from rapidfuzz.distance import Prefix
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
-from slu_port.core.tokens import normalise, spoken_words
+from slu_port.core.tokens import Spelling, normalise, spoken_words
 from slu_port.formats.tables.table import read_pairs
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, Kind
@@ -39,7 +39,9 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
     """By a singular's last one or two letters: how many letters to cut, and what to add."""
 
     @classmethod
-    def learn(cls, examples: Iterable[Example], glossary: Mapping[str, str]) -> "KeywordLexicon":
+    def learn(
+        cls, examples: Iterable[Example], glossary: Mapping[str, str], spelling: Spelling
+    ) -> "KeywordLexicon":
         """From the examples' slots. The user's `glossary` overrules them."""
         votes: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         lemmas = {}
@@ -47,7 +49,11 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
             for keyword, slot in zip(example.source.keywords, example.slots, strict=True):
                 if slot and not (text := example.rendered(slot))[0].isdigit():
                     first = not spoken_words(example.translation[: slot.start])
-                    kept = lower_first(text) if first and keyword.kind is not Kind.NAME else text
+                    kept = (
+                        lower_first(text, spelling)
+                        if first and keyword.kind is not Kind.NAME
+                        else text
+                    )
                     votes[keyword.form][kept].append(slot.trust)
                 if keyword.is_plural:
                     lemmas[keyword.form] = keyword.lemma
@@ -83,13 +89,13 @@ def read_glossary(path: StrPath) -> dict[str, str]:
     for word, text in read_pairs(path):
         if not (word and text):
             raise CorpusError(f"{path}: {word or text!r} stands alone; add its other half")
-        glossary.setdefault(" ".join(normalise(word).split()), text)
+        glossary.setdefault(" ".join(word.split()), text)
     return glossary
 
 
-def lower_first(text: str) -> str:
+def lower_first(text: str, spelling: Spelling) -> str:
     """Without the capital that starts a sentence; an acronym keeps its own."""
-    return text if text[:2].isupper() and len(text) > 1 else text[:1].lower() + text[1:]
+    return text if text[:2].isupper() and len(text) > 1 else spelling.lower(text[:1]) + text[1:]
 
 
 def same_stem(one: str, other: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
-from slu_port.core.tokens import normalise, spoken_words
+from slu_port.core.tokens import Spelling, normalise, spoken_words
 from slu_port.phrasebook.keywords import Keyword, find_keywords, is_negation, is_punctuation
 from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word
 
@@ -42,15 +42,15 @@ class Phrase(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 def read_phrase(
-    text: str, words: Parse, language: str, compounds: Container[str] | None = None
+    text: str, words: Parse, spelling: Spelling, compounds: Container[str] | None = None
 ) -> Phrase:
     """The phrase of a parsed text; see `find_keywords`."""
-    keywords = find_keywords(words, language, compounds)
+    keywords = find_keywords(words, spelling, compounds)
     taken = {at for keyword in keywords for at in range(keyword.start, keyword.end)}
     spoken = [(at, word) for at, word in enumerate(words) if not is_punctuation(word)]
-    said = normalise(" ".join(word.form for _, word in spoken))
+    said = spelling.normalise(" ".join(word.form for _, word in spoken))
     wording = tuple((at, function_word(word)) for at, word in spoken if at not in taken)
-    return Phrase(text, said, _marks(text, words, language), keywords, wording)
+    return Phrase(text, said, _marks(text, words, spelling), keywords, wording)
 
 
 def function_word(word: Word) -> str:
@@ -58,7 +58,7 @@ def function_word(word: Word) -> str:
     if definite := word.pos == "DET" and word.feature("Definite"):
         return f"ART {definite}"
     if word.pos == "AUX":
-        return f"AUX {normalise(word.lemma)} {word.feature('Tense')}"
+        return f"AUX {word.lemma.lower()} {word.feature('Tense')}"
     return f"{word.pos} {normalise(word.form)}"
 
 
@@ -72,9 +72,9 @@ def end_mark(text: str) -> str:
     return "." if _PAUSE.search(text) else ""
 
 
-def _marks(text: str, words: Parse, language: str) -> str:
+def _marks(text: str, words: Parse, spelling: Spelling) -> str:
     answers_no = any(
-        after.form == "," and is_negation(word, language) for word, after in pairwise(words)
+        after.form == "," and is_negation(word, spelling) for word, after in pairwise(words)
     )
     return end_mark(text) + ("," if answers_no else "")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from slu_port.core.tokens import normalise
+from slu_port.core.tokens import Spelling, normalise
 from slu_port.phrasebook.examples import Companion, Example
 from slu_port.phrasebook.keywords import Keyword, Kind
 from slu_port.phrasebook.lexicon import Agreement, Entry, KeywordLexicon, lower_first, same_stem
@@ -38,14 +38,14 @@ class Filled:
 
 @dataclass(frozen=True)
 class Substituter:
-    """`language` is that of the translations."""
+    """`spelling` is that of the translations."""
 
     lexicon: KeywordLexicon
     agreement: Agreement
     thesaurus: Thesaurus
     translated_classes: frozenset[str]
     """Those of the names that the examples translate; see `translated_classes`."""
-    language: str
+    spelling: Spelling
 
     def fill(self, example: Example, keywords: Sequence[Keyword]) -> Filled | None:
         """None if a keyword that differs has no slot or no translation, or would not agree."""
@@ -79,16 +79,16 @@ class Substituter:
             # Alone, an unknown name could be any unknown words.
             is_name = new.kind is Kind.NAME and (entry or len(keywords) > 1)
             return self._name(old, new, rendered, entry) if is_name else None
-        if entry and new.kind is Kind.NAME and normalise(entry.text) == new.form:
+        if entry and new.kind is Kind.NAME and _is_copy(entry.text, new):
             return entry
-        return entry and Entry(_cased_like(entry.text, rendered), entry.trust)
+        return entry and Entry(self._cased_like(entry.text, rendered), entry.trust)
 
     def _name(self, old: Keyword, new: Keyword, rendered: str, entry: Entry | None) -> Entry | None:
         """A name is treated as the example treats its own, unless it is of another sort."""
         olds, news = (set(self.thesaurus.get(name.lemma, ())) for name in (old, new))
         akin = bool(olds & news)
-        translation = entry if entry and normalise(entry.text) != new.form else None
-        if normalise(rendered) == old.form:
+        translation = entry if entry and not _is_copy(entry.text, new) else None
+        if _is_copy(rendered, old):
             # `London` is translated where `Boston` was kept, but `Brandy` is no drink here.
             if translation and akin and not translation.text.islower():
                 return Entry(translation.text, translation.trust * _DOUBTFUL)
@@ -109,9 +109,15 @@ class Substituter:
         if (digits := written_like(new.form, old.form, rendered)) is None:
             return None
         spelled = not NUMERAL.search(new.text + rendered)
-        if spelled and entry and in_digits(entry.text, self.language) == digits:
-            return Entry(_cased_like(entry.text, rendered), 1.0)
+        if spelled and entry and in_digits(entry.text, self.spelling.language) == digits:
+            return Entry(self._cased_like(entry.text, rendered), 1.0)
         return Entry(digits, 1.0)
+
+    def _cased_like(self, text: str, replaced: str) -> str:
+        if lower_first(replaced, self.spelling) == replaced:
+            return text
+        is_dotted = text[:1] == "i" and self.spelling.lower("I") != "i"
+        return ("İ" if is_dotted else text[:1].upper()) + text[1:]
 
     def _agreeing(
         self, example: Example, edits: _Edits, new: Mapping[tuple[int, int], Keyword]
@@ -124,7 +130,7 @@ class Substituter:
                 current = edits.get(at, example.rendered(companion))
                 forms = self._forms(example, companion, new.get(at), normalise(current))
                 if (chosen := self.agreement.choose(forms, noun)) != forms[0]:
-                    changes[at] = _cased_like(chosen, current)
+                    changes[at] = self._cased_like(chosen, current)
         return changes
 
     def _forms(
@@ -134,8 +140,10 @@ class Substituter:
         forms = self.agreement.forms(new.form if new else companion.meaning)
         if any(slot and slot.start == companion.start for slot in example.slots):
             alike = (form for form in forms if same_stem(form, current))
-            value = in_digits(current, self.language)
-            forms = [f for f in alike if f.isalpha() and in_digits(f, self.language) == value]
+            value = in_digits(current, self.spelling.language)
+            forms = [
+                f for f in alike if f.isalpha() and in_digits(f, self.spelling.language) == value
+            ]
         elif current not in forms:  # more likely misaligned than a rare article
             return [current]
         return [current, *forms]
@@ -156,21 +164,21 @@ def translated_classes(examples: Iterable[Example], thesaurus: Thesaurus) -> fro
     for example in examples:
         for keyword, slot in zip(example.source.keywords, example.slots, strict=True):
             if slot and keyword.kind is Kind.NAME:
-                kept = normalise(example.rendered(slot)) == keyword.form
+                kept = _is_copy(example.rendered(slot), keyword)
                 for name in thesaurus.get(keyword.lemma, ())[:1]:
                     lead[name] += -1 if kept else 1
     return frozenset(+lead)
 
 
+def _is_copy(text: str, keyword: Keyword) -> bool:
+    return normalise(text) == normalise(keyword.text)
+
+
 def _copied(name: Keyword, entry: Entry | None) -> Entry:
     if not name.text.islower():
         return Entry(name.text, 1.0)
-    is_known = entry and normalise(entry.text) == name.form
+    is_known = entry and _is_copy(entry.text, name)
     return Entry(name.text.title(), 1.0 if is_known else _DOUBTFUL)
-
-
-def _cased_like(text: str, replaced: str) -> str:
-    return text[:1].upper() + text[1:] if lower_first(replaced) != replaced else text
 
 
 def _edited(text: str, edits: _Edits) -> str:

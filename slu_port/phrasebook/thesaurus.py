@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.files import StrPath, read_lines
-from slu_port.core.languages import base_language
-from slu_port.core.tokens import normalise
+from slu_port.core.languages import base_language, language_tag
+from slu_port.core.tokens import Spelling
 from slu_port.formats.tables.table import read_table
 
 Thesaurus = Mapping[str, tuple[str, ...]]
@@ -26,7 +26,7 @@ _MAX_SENSES = 3
 def read_thesaurus(path: StrPath | None, language: str) -> Thesaurus:
     """A table with `word` and `class` columns, a WordNet folder, or the installed WordNet."""
     if path is not None:
-        return read_wordnet(Path(path)) if Path(path).is_dir() else _read_table(path)
+        return read_wordnet(Path(path)) if Path(path).is_dir() else _read_table(path, language)
     if base_language(language) != "en":
         raise SettingsError(
             f"WordNet is English; for {language}, give --thesaurus a table with the columns "
@@ -41,7 +41,8 @@ def restricted(thesaurus: Thesaurus, lemmas: Iterable[str]) -> dict[str, tuple[s
     return {word: classes for word, classes in found.items() if classes}
 
 
-def _read_table(path: StrPath) -> Thesaurus:
+def _read_table(path: StrPath, language: str) -> Thesaurus:
+    normalise = Spelling.of(language_tag(language)).normalise
     classes: dict[str, dict[str, None]] = defaultdict(dict)
     for row in read_table(path, ("word", "class"), aliases=_ALIASES):
         word, name = (" ".join(normalise(row[column]).split()) for column in ("word", "class"))

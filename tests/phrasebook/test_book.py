@@ -168,6 +168,16 @@ def test_a_noun_unlike_any_example_takes_the_article_that_goes_with_most_endings
     assert book.translate(["I want a brandy."], parse)[0].translation == "Quiero un coñac."
 
 
+def test_turkish_capitals_are_read_and_written_as_turkish():
+    classes = dict.fromkeys(("soup", "drink"), ("food",))
+    glossary = {"soup": "çorba", "drink": "içecek"}
+    pairs = [("I want soup.", "Çorba istiyorum.")]
+    book = build_phrasebook(pairs, "en", "tr", parse, classes, glossary=glossary)
+    assert book.translate(["I want drink."], parse)[0].translation == "İçecek istiyorum."
+    book = build_phrasebook([("Işık.", "Light.")], "tr", "en", parse, {})
+    assert book.translate(["ışık"], parse)[0].translation == "Light."
+
+
 def test_examples_that_repeat_dev_are_left_out_and_counted(caplog):
     book = build_phrasebook(PAIRS, "en", "es", parse, {}, dev=[("call anna", "Llame a Anna.")])
     assert f"1 of the {len(PAIRS)} rows of the examples repeat" in caplog.text

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slu_port.core.tokens import Spelling
 from slu_port.phrasebook.clustering import Dependencies, PhrasebookSettings, cluster, fine_thesaurus
 from slu_port.phrasebook.keywords import find_keywords
 from tests.phrasebook.stand_in import parse
@@ -27,7 +28,7 @@ THESAURUS = {
 
 def test_r_is_a_share_of_occurrences_and_similarity_a_product_of_sums():
     texts = ["want beer", "want beer", "like beer", "beer", "want wine", "check wine"]
-    counted = Dependencies.count(find_keywords(words, "en") for words in parse(texts))
+    counted = Dependencies.count(find_keywords(words, Spelling.of("en")) for words in parse(texts))
     assert counted.shares["beer"] == {"want": 0.5, "like": 0.25}
     assert counted.similarity("beer", "wine") == 0.5 * 0.5
 

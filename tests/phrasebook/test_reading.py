@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.extras import installed
+from slu_port.core.tokens import Spelling
 from slu_port.phrasebook import thesaurus
 from slu_port.phrasebook.building import build_phrasebook, read_examples
 from slu_port.phrasebook.keywords import Kind, find_keywords
@@ -35,7 +36,7 @@ def written(tmp_path, text):
 
 def test_universal_dependencies_give_keywords_with_their_heads(tmp_path):
     (words,) = ConlluParses(written(tmp_path, UNIVERSAL))(["ann lee  doesn’t want orange juice ."])
-    assert [(k.form, k.kind, k.head) for k in find_keywords(words, "en")] == [
+    assert [(k.form, k.kind, k.head) for k in find_keywords(words, Spelling.of("en"))] == [
         ("ann lee", Kind.NAME, 2),
         ("not", Kind.NEGATION, 2),
         ("want", Kind.PREDICATE, NO_HEAD),
@@ -74,7 +75,7 @@ def test_any_heads_even_cyclic_ones_are_read_or_refused(tmp_path, rows):
         assert max(head for _, head in rows) > len(rows)
         return
     for words in parses(parses.texts):
-        assert all(k.head != at for at, k in enumerate(find_keywords(words, "en")))
+        assert all(k.head != at for at, k in enumerate(find_keywords(words, Spelling.of("en"))))
 
 
 def test_a_thesaurus_table_may_list_a_word_twice(tmp_path):
