@@ -54,16 +54,19 @@ def build(
     ] = None,
 ) -> None:
     """Build a phrasebook. With --dev, tune its thresholds."""
+    from slu_port.core.languages import language_tag
     from slu_port.core.written import check_replaceable
     from slu_port.phrasebook.building import build_phrasebook, read_examples
-    from slu_port.phrasebook.lexicon import read_glossary
+    from slu_port.phrasebook.lexicon import read_lexicon
     from slu_port.phrasebook.parsing import open_parser
     from slu_port.phrasebook.thesaurus import read_thesaurus
     from slu_port.translators.registry import open_translator
 
     check_replaceable(out)
-    examples, held_out = read_examples(pairs), read_examples(dev) if dev else None
-    glossary, classes = read_glossary(lexicon) if lexicon else {}, read_thesaurus(thesaurus, source)
+    sides = language_tag(source), language_tag(target)
+    examples, held_out = read_examples(pairs, sides), read_examples(dev, sides) if dev else None
+    glossary = read_lexicon(lexicon, sides) if lexicon else {}
+    classes = read_thesaurus(thesaurus, source)
     machine = open_translator(translator, source, target) if translator else None
     parse = open_parser(parser, source)
     build_phrasebook(
@@ -178,7 +181,8 @@ def evaluate(
     from slu_port.phrasebook.evaluation import evaluate_phrasebook
     from slu_port.phrasebook.parsing import open_parser
 
-    book, pairs, heard = Phrasebook.load(folder), read_examples(test), None
+    book, heard = Phrasebook.load(folder), None
+    pairs = read_examples(test, (book.contents.source, book.contents.target))
     parse = open_parser(parser, book.contents.source)
     if speak:
         from slu_port.phrasebook.audio import speak_and_recognise

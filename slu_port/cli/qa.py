@@ -1,24 +1,36 @@
 """`slu-port qa`: characters that answer a question by ranking their responses."""
 
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
+from msgspec.structs import astuple, replace
 
-from slu_port.cli import options, qa_scoring
+from slu_port.cli import options
 from slu_port.cli.batches import in_batches
-from slu_port.cli.output import print_json
-from slu_port.cli.qa_options import CharacterFolder, LinksFile, Preset, with_settings
-from slu_port.cli.qa_scoring import print_scores
+from slu_port.cli.output import print_json, print_table
+from slu_port.cli.qa_options import (
+    CharacterFolder,
+    LinksFile,
+    Preset,
+    Ranker,
+    command_words,
+    with_settings,
+)
+from slu_port.cli.report import check_html
 from slu_port.qa.settings import QaSettings
+
+if TYPE_CHECKING:
+    from slu_port.qa.conditions import ConditionScore
+    from slu_port.qa.evaluation import CharacterScores
 
 app = typer.Typer()
 qa = typer.Typer(help="Train, port and ask question-answering characters.", no_args_is_help=True)
-qa.add_typer(qa_scoring.app)
 app.add_typer(qa, name="qa")
 
-_PORT_FILES = ("model", "links.csv", "results.json", "report.html")
+logger = logging.getLogger(__name__)
 
 
 @qa.command()
@@ -76,6 +88,7 @@ def ask(
 @qa.command()
 @with_settings()
 def port(
+    context: typer.Context,
     settings: QaSettings,
     links: LinksFile,
     source: options.Source,
@@ -87,21 +100,27 @@ def port(
     keep_responses: Annotated[
         bool, typer.Option("--keep-responses", help="Do not translate the responses.")
     ] = False,
+    keep_words: options.KeepWord = None,
+    glossary: options.Glossary = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")] = None,
     preset: Preset = "default",
 ) -> None:
-    """Translate a character. Writes model/, links.csv, results.json and report.html."""
-    from slu_port.core.files import check_not_input, write_file
+    """Translate a character. Writes model/, links.csv, review.xlsx and a report."""
+    from slu_port.core.files import check_not_input
     from slu_port.core.written import check_output, publishing
     from slu_port.qa.porting import port_character
     from slu_port.qa.reading import read_links, write_links
-    from slu_port.report.qa import write_qa_report
+    from slu_port.qa.review import CharacterReview
+    from slu_port.report.results import REPORT_NAME, RESULTS_NAME, write_results
     from slu_port.search.settings import SearchSettings
+    from slu_port.translators.shield import read_glossary
 
     check_not_input(out / "links.csv", links, dev, test)
-    check_output(out, _PORT_FILES)
+    check_output(out, ("model", "links.csv", RESULTS_NAME, REPORT_NAME))
+    given = read_links(links)
+    review = CharacterReview(out, source, target, given)
     character, ported, results = port_character(
-        read_links(links),
+        given,
         source,
         target,
         settings,
@@ -109,12 +128,128 @@ def port(
         dev=read_links(dev, role="dev") if dev else None,
         test=read_links(test, role="test") if test else None,
         keep_responses=keep_responses,
+        keep_words=keep_words or (),
+        glossary=read_glossary(glossary, source, target) if glossary else None,
         both_languages=preset != "paper",
         search=SearchSettings(jobs=jobs),
+        review=review,
     )
     with publishing(out) as staged:
         character.save(staged / "model")
-        write_links(ported, staged / "links.csv")
-        write_file(staged / "results.json", msgspec.json.format(msgspec.json.encode(results)))
-        write_qa_report(results, staged / "report.html")
+        if ported.questions:
+            write_links(ported, staged / "links.csv")
+        sheet, words = review.write(staged), command_words(context, list(results.dropped))
+        write_results(replace(results, name=out.name, command=words, review_sheet=sheet), staged)
+    logger.info("Wrote the character to %s, and a report to %s", out / "model", out / REPORT_NAME)
+    if sheet and results.unreviewed_responses:
+        message = "Nobody has read %d of the responses yet; have a speaker review %s"
+        logger.info(message, results.unreviewed_responses, out / sheet)
     print_scores({"dev": results.dev, "test": results.test})
+
+
+@qa.command()
+def evaluate(
+    folder: CharacterFolder,
+    test: Annotated[Path, typer.Argument(help="Questions linked to their right responses.")],
+    partition: options.Partition = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="F.html", help="Plot errors against return rate.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score a character. Any linked response is right."""
+    from slu_port.qa.character import Character
+    from slu_port.qa.evaluation import evaluate
+    from slu_port.qa.reading import read_links
+    from slu_port.qa.results import QaResults
+    from slu_port.report.page import write_report
+
+    if report:
+        check_html(report, "--report")
+    character = Character.load(folder)
+    scores = evaluate(character, read_links(test, role="test", partition=partition))
+    if report:
+        results = QaResults(target=character.language, settings=character.settings, test=scores)
+        write_report([results], report)
+    print_json(scores) if as_json else print_scores({test.name: scores})
+
+
+@qa.command()
+@with_settings("threshold", "fallback")
+def cross_validate(
+    settings: QaSettings,
+    links: LinksFile,
+    language: options.Language,
+    folds: Annotated[int, typer.Option(help="How many parts to cut the questions into.")] = 10,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same folds.")] = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score a ranker on links that have no test set."""
+    from slu_port.qa import training
+    from slu_port.qa.reading import read_links
+
+    scores = training.cross_validate(read_links(links), language, settings, folds=folds, seed=seed)
+    print_json(scores) if as_json else print_scores({f"{folds} folds": scores})
+
+
+@qa.command()
+def compare(
+    links: LinksFile,
+    source: options.Source,
+    target: options.Target,
+    test: Annotated[Path, typer.Option(metavar="FILE", help="People's questions, in --to.")],
+    source_test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The test questions in --from.")
+    ] = None,
+    human: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="LINKS as a person translated them.")
+    ] = None,
+    translators: options.Translators = None,
+    back_translator: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="From --to to --from. Default: offline.")
+    ] = None,
+    ranker: Ranker = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run the conditions of Ravi and Artstein's Tables 1 and 2."""
+    from slu_port.qa.conditions import ComparedData, score_conditions
+    from slu_port.qa.reading import read_links
+
+    versions = ComparedData.of(
+        read_links(links),
+        source,
+        target,
+        test=read_links(test, role="test"),
+        source_test=read_links(source_test, role="test") if source_test else None,
+        human=read_links(human) if human else None,
+        translators=translators,
+        back_translator=back_translator,
+    )
+    rows = score_conditions(versions, ranker)
+    if as_json:
+        for row in rows:
+            print_json(row)
+    else:
+        _print_conditions(rows)
+
+
+def print_scores(by_name: Mapping[str, "CharacterScores | None"]) -> None:
+    """A row for each set that was scored."""
+    rows = [
+        (name, s.questions, s.accuracy, *astuple(s.interval), s.return_rate, s.error_rate)
+        for name, s in by_name.items()
+        if s is not None
+    ]
+    if rows:
+        print_table(("", "questions", "accuracy", "95% from", "to", "returned", "errors"), rows)
+
+
+def _print_conditions(rows: Sequence["ConditionScore"]) -> None:
+    header = ("train", "test", "responses", "tokenizer", "stem", *rows[0].accuracy)
+    for table, title in enumerate(("Table 1: one language", "Table 2: mixed"), 1):
+        cells = [
+            (r.train, r.test, r.responses, r.tokenizer, "-+"[r.stem], *r.accuracy.values())
+            for r in rows
+            if r.table == table
+        ]
+        print_table(header, cells, title)

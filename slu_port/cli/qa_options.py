@@ -1,6 +1,6 @@
 """The options that the `qa` commands share, and the settings that they make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
@@ -15,7 +15,10 @@ LinksFile = Annotated[
 ]
 CharacterFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A character's folder.")]
 Preset = Annotated[
-    Literal["default", "paper"], typer.Option(help="paper: the method of Ravi and Artstein.")
+    Literal["default", "paper"], typer.Option(help="paper: the lm ranker of Ravi and Artstein.")
+]
+Ranker = Annotated[
+    RankerKind | None, typer.Option(help="Default: neural if its encoder can be had, else ngram.")
 ]
 
 Command = Callable[..., None]
@@ -40,10 +43,21 @@ def with_settings(*left_out: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def command_words(context: typer.Context, translators: Sequence[str]) -> tuple[str, ...]:
+    """The arguments that repeat this command. Translators go by their names, which hold no keys."""
+    words: list[object] = []
+    for parameter in context.command.params:
+        value, flag = context.params[str(parameter.name)], parameter.opts[0]
+        if parameter.name == "translators" and value and translators:
+            value = translators
+        if value != parameter.default:
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += [each] if flag[0] != "-" else [flag] if each is True else [flag, each]
+    return tuple(map(str, words))
+
+
 def _settings(
-    ranker: Annotated[
-        RankerKind | None, typer.Option(help="Default: ngram; with the preset, lm.")
-    ] = None,
+    ranker: Ranker = None,
     preset: Preset = "default",
     tokenizer: Annotated[Tokenizer | None, typer.Option(help="For lm and clm.")] = None,
     stem: Annotated[
@@ -57,7 +71,7 @@ def _settings(
         typer.Option(metavar="MODEL", help="For neural: a Hugging Face name or a folder."),
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="A lower score is off topic. Default: tuned on dev.")
+        float | None, typer.Option(help="A lower score is off topic. Default: learned.")
     ] = None,
     fallback: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The reply to an off-topic question.")
@@ -69,7 +83,7 @@ def _settings(
         tokenizer=tokenizer or base.tokenizer,
         stem=stem,
         smoothing=base.smoothing if smoothing is None else Smoothing(smoothing, smoothing),
-        encoder=encoder or base.encoder,
+        encoder=encoder,
         threshold=threshold,
         fallback=fallback,
     )

@@ -11,7 +11,7 @@ from slu_port.core.held_out import HeldOut
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.tokens import Spelling, spoken_words
 from slu_port.core.utterance import check_length
-from slu_port.formats.tables.table import read_pairs
+from slu_port.formats.tables.pairs import read_pairs
 from slu_port.phrasebook.alignment import ParsedPair, align_examples
 from slu_port.phrasebook.book import Contents, Phrasebook
 from slu_port.phrasebook.clustering import Dependencies, PhrasebookSettings, cluster
@@ -82,9 +82,9 @@ def build_phrasebook(
     return tune(book, dev, parser) if dev else book
 
 
-def read_examples(path: StrPath) -> Pairs:
-    """The usable pairs of a table."""
-    return usable_pairs(read_pairs(path), str(path))
+def read_examples(path: StrPath, languages: tuple[str, str] | None = None) -> Pairs:
+    """The usable pairs of a table. `languages` pick among columns that are named for theirs."""
+    return usable_pairs(read_pairs(path, languages), str(path))
 
 
 def usable_pairs(pairs: Pairs, name: str) -> list[tuple[str, str]]:

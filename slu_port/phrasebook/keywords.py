@@ -1,5 +1,6 @@
 """A sentence's keywords, and which of them depends on which."""
 
+from slu_port.core.negations import NEGATIONS
 from collections.abc import Container, Iterator, Sequence
 from enum import StrEnum
 
@@ -14,16 +15,6 @@ _PUNCTUATION = regex.compile(r"[\p{P}--[%#&@]]+", regex.V1)
 _WORDING_POS = frozenset({"DET", "AUX", "INTJ", "PART"})
 _COMPOUND_RELATIONS = ("compound", "flat")
 _MAX_JOINED = 6
-# Parsers mark `not`, but seldom these.
-_NEGATIONS = {
-    "en": "no not nope nah never none nothing nobody nowhere neither nor without cannot non "
-    "hardly barely except",
-    "es": "no nunca jamás nada nadie ni sin ningún ninguno ninguna tampoco",
-    "fr": "non ne n' pas jamais rien ni sans aucun aucune",
-    "de": "nein nicht nichts nie niemals niemand weder ohne kein",
-    "it": "no non mai niente nulla nessuno né senza",
-    "pt": "não nunca nada ninguém nem sem nenhum",
-}
 
 
 class Kind(StrEnum):
@@ -78,10 +69,10 @@ def is_punctuation(word: Word) -> bool:
 
 
 def is_negation(word: Word, spelling: Spelling) -> bool:
-    """By the parser's marks, or by a short list for the commonest languages."""
+    """Parsers mark `not` but seldom `never`, so the commonest languages also have a list."""
     if word.relation == "neg" or "=Neg" in word.features:
         return True
-    return f" {spelling.normalise(word.lemma)} " in f" {_NEGATIONS.get(spelling.language, '')} "
+    return spelling.normalise(word.lemma) in NEGATIONS.get(spelling.language, ())
 
 
 def find_keywords(

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Prefix
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.tokens import Spelling, normalise, spoken_words
-from slu_port.formats.tables.table import read_pairs
+from slu_port.formats.tables.pairs import read_pairs
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, Kind
 
@@ -83,10 +83,10 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
         return Entry(text[: len(text) - rule[0]] + rule[1], singular.trust * _PLURAL_TRUST)
 
 
-def read_glossary(path: StrPath) -> dict[str, str]:
+def read_lexicon(path: StrPath, languages: tuple[str, str] | None = None) -> dict[str, str]:
     """The user's own lexicon. A word that is listed twice keeps its first translation."""
     glossary: dict[str, str] = {}
-    for word, text in read_pairs(path):
+    for word, text in read_pairs(path, languages):
         if not (word and text):
             raise CorpusError(f"{path}: {word or text!r} stands alone; add its other half")
         glossary.setdefault(" ".join(word.split()), text)

@@ -1,5 +1,7 @@
 """A trained character: it ranks its responses, and knows when a question is off topic."""
 
+from msgspec.json import decode, encode
+from slu_port.models.topic import Topic
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,8 +12,7 @@ from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unne
 from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import Utterance, check_length
 from slu_port.qa.links import Links
-from slu_port.qa.protocol import Ranker
-from slu_port.qa.rankers import load_ranker
+from slu_port.qa.rankers import Ranker, load_ranker
 from slu_port.qa.settings import QaSettings
 
 KIND = "character"
@@ -26,7 +27,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     response: str
     response_id: str
     score: float | None
-    """None when the character knows no word of the question."""
+    """None when the ranker can make nothing of any word of the question."""
     off_topic: bool
     reply: str | None
     """The response or, off topic, the fallback."""
@@ -40,23 +41,28 @@ class Character:
     settings: QaSettings
     links: Links
     ranker: Ranker
+    topic: Topic | None = None
 
-    def ask(self, questions: Sequence[str | Utterance]) -> list[Answer]:
-        """One answer for each question, in order."""
+    def ask(self, questions: Sequence[str | Utterance], *, keep: bool = False) -> list[Answer]:
+        """One answer for each question. With `keep`, the encoder's reading of it is cached."""
         rows = unlabelled(questions)
         for number, row in enumerate(rows, 1):
             check_length(row.text, f"question {number}")
         answers: list[Answer] = []
         for start in range(0, len(rows), _BATCH_SIZE):
             batch = rows[start : start + _BATCH_SIZE]
-            scores = self.ranker.scores([row.text for row in batch])
-            answers += map(self._answer, batch, scores.argmax(axis=1), scores.max(axis=1).tolist())
+            scores, signals = self.ranker.read([row.text for row in batch], keep=keep)
+            unlike = [False] * len(batch)
+            if self.topic and signals is not None:
+                unlike = self.topic.flags(signals)
+            best, top_scores = scores.argmax(axis=1), scores.max(axis=1).tolist()
+            answers += map(self._answer, batch, best, top_scores, unlike)
         return answers
 
-    def _answer(self, row: Utterance, best: int, top_score: float) -> Answer:
+    def _answer(self, row: Utterance, best: int, top_score: float, unlike: bool) -> Answer:
         response, threshold = self.links.responses[best], self.settings.threshold
         score = round(top_score, 6) if self.ranker.knows(row.text) else None
-        off_topic = score is None or (threshold is not None and score < threshold)
+        off_topic = unlike or score is None or (threshold is not None and score < threshold)
         return Answer(
             id=row.id,
             question=row.text,
@@ -69,7 +75,7 @@ class Character:
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens. It holds the training questions."""
-        files = {"links.json": msgspec.json.encode(self.links)}
+        files = {"links.json": encode(self.links), "topic.json": encode(self.topic)}
         files |= nested("ranker", self.ranker.files())
         save_folder(folder, Saved(KIND, self.language, msgspec.to_builtins(self.settings), files))
 
@@ -78,6 +84,7 @@ class Character:
         """The character in a saved folder."""
         saved = open_folder(folder, [KIND])
         settings = msgspec.convert(saved.settings, QaSettings)
-        links = msgspec.json.decode(saved.files["links.json"], type=Links)
+        links = decode(saved.files["links.json"], type=Links)
         ranker = load_ranker(links, saved.language, settings, unnested("ranker", saved.files))
-        return cls(saved.language, settings, links, ranker)
+        topic = decode(saved.files.get("topic.json", b"null"), type=Topic | None)
+        return cls(saved.language, settings, links, ranker, topic)

@@ -11,19 +11,21 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.errors import TranslatorError
+from slu_port.core.languages import language_tag
 from slu_port.core.progress import track
 from slu_port.qa.character import Character
-from slu_port.qa.evaluation import accuracy, outcomes_of
+from slu_port.qa.divergence import can_stem
+from slu_port.qa.evaluation import accuracy, marked_answers
 from slu_port.qa.links import Links, Response, union
 from slu_port.qa.settings import QaSettings, RankerKind, Tokenizer
-from slu_port.qa.training import train_character
+from slu_port.qa.training import fit_character, with_ranker
 from slu_port.qa.translation import (
     first_translator,
     translate_questions,
     translate_responses,
     translate_training,
+    worded,
 )
-from slu_port.qa.words import can_stem
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translators
 
@@ -77,7 +79,7 @@ _CONDITIONS = (
 
 
 @dataclass(frozen=True)
-class Versions:
+class ComparedData:
     """The data at hand, by version. A condition that needs a missing one is left out."""
 
     source: str
@@ -98,15 +100,30 @@ class Versions:
         human: Links | None = None,
         translators: Sequence[object] | None = None,
         back_translator: object = None,
-    ) -> "Versions":
+    ) -> "ComparedData":
         """The first translator makes the machine version; `human` is a person's `links`."""
+        source, target = language_tag(source), language_tag(target)
+        for given, language in (
+            (links, source),
+            (source_test, source),
+            (test, target),
+            (human, target),
+        ):
+            if given:
+                given.check_language(language)
+        links, notes = links.apart_from(test, source_test)
+        if human:
+            human, more = human.apart_from(test, source_test)
+            notes += more
+        for note in notes:
+            _log.warning(note)
         opened = open_translators(translators, source, target)
         parts = list(translate_training(links, opened)[0].values())
         trains = {SOURCE: links, MACHINE: parts[0], BOTH: union([*parts, links])}
         tests = {HUMAN: test.answered_by(links.responses)}
         responses = {
             SOURCE: links.responses,
-            MACHINE: translate_responses(links.responses, opened),
+            MACHINE: worded(links.responses, translate_responses(links.responses, opened, target)),
         }
         if len(parts) > 1:
             trains[SEVERAL] = union(parts)
@@ -117,8 +134,8 @@ class Versions:
             tests[BACK] = translate_questions(tests[HUMAN], inward)
         if human:
             trains[HUMAN] = human.answered_by(links.responses)
-            worded = {response.id: response for response in human.responses if response.text}
-            responses[HUMAN] = tuple(worded.get(own.id, own) for own in links.responses)
+            written = {response.id: response for response in human.responses if response.text}
+            responses[HUMAN] = tuple(written.get(own.id, own) for own in links.responses)
         return cls(source, target, trains, tests, responses)
 
     def language(self, version: str) -> str:
@@ -144,29 +161,32 @@ def _back_translator(spec: object, source: str, target: str) -> Translator | Non
 
 
 def score_conditions(
-    versions: Versions, beside: RankerKind = RankerKind.NGRAM
+    versions: ComparedData, beside: RankerKind | None = None
 ) -> list[ConditionScore]:
-    """LM and CLM with the paper's λ, and one more ranker `beside` them."""
+    """LM and CLM with the paper's λ, and one more ranker `beside` them: by default the best."""
+    other, missed = with_ranker(QaSettings(ranker=beside), versions.source, versions.target)
+    for note in missed:
+        _log.warning(note)
 
     def trained(version: str, responses: str, how: QaSettings) -> Character:
         links = replace(versions.train[version], responses=versions.responses[responses])
-        return train_character(links, versions.language(version), how)
+        return fit_character(links, versions.language(version), how, allowance=None)
 
     # A classifier reads neither the responses nor a tokenizer's words, so conditions share it.
-    classifier = cache(lambda version: trained(version, SOURCE, QaSettings(ranker=beside)))
+    classifier = cache(lambda version: trained(version, SOURCE, other))
 
     def characters(condition: Condition) -> Iterator[Character]:
         train, _, responses, tokenizer, stem = condition
         for ranker in (RankerKind.LM, RankerKind.CLM):
             how = replace(QaSettings.paper(ranker), tokenizer=tokenizer, stem=stem)
             yield trained(train, responses, how)
-        if not beside.counts_words:
+        if not other.counts_words:
             yield classifier(train)
 
     def scored(condition: Condition) -> ConditionScore:
         test = versions.test[condition.test]
         by_ranker = {
-            str(character.settings.ranker): accuracy(outcomes_of(character, test))
+            str(character.settings.ranker): accuracy(marked_answers(character, test))
             for character in characters(condition)
         }
         return ConditionScore(condition.table, *condition, by_ranker)

@@ -1,20 +1,139 @@
 """Ravi and Artstein's LM ranker (their equations 1-3) and cross-language CLM ranker (4-6)."""
 
-from collections.abc import Sequence
+from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
-from scipy import sparse
+import regex
+from scipy import sparse, special
 
+from slu_port.core.errors import SettingsError
+from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files
+from slu_port.core.tokens import Spelling
 from slu_port.models.weights import Floats
 from slu_port.qa.links import Links
-from slu_port.qa.settings import QaSettings, RankerKind, Smoothing
-from slu_port.qa.unigrams import UnigramModels, incidence, vocabulary_of, word_counts
-from slu_port.qa.words import Splitter, word_splitter
+from slu_port.qa.settings import QaSettings, RankerKind, Smoothing, Tokenizer
+
+# A single quotation mark between letters is an apostrophe, and stays.
+_STOPS_AND_QUOTES = regex.compile(r"""[.!?¡¿"“”„«»‘]|(?<!\w)'|'(?!\w)""")
+
+Splitter = Callable[[str], Sequence[str]]
 
 DEFAULT_SMOOTHING = Smoothing(0.9, 0.9)
 _CELLS_AT_ONCE = 1 << 19
+
+
+def can_stem(language: str) -> bool:
+    """Whether Snowball has a stemmer for a language."""
+    import Stemmer
+
+    try:
+        Stemmer.Stemmer(base_language(language))
+    except KeyError:
+        return False
+    return True
+
+
+def word_splitter(tokenizer: Tokenizer, language: str, spelling: Spelling, *, stem: bool) -> Splitter:
+    """A function from a text to its normalised words, safe to call from several threads."""
+    import Stemmer
+
+    split = partial(_SPLITTERS[tokenizer], spelling)
+    if not stem:
+        return split
+    if not can_stem(language):
+        raise SettingsError(f"Snowball has no stemmer for {language}; leave out --stem")
+    algorithm = base_language(language)
+    # A stemmer has state, so threads must not share one; making one takes a microsecond.
+    return lambda text: Stemmer.Stemmer(algorithm, 0).stemWords(split(text))
+
+
+def _simple_words(spelling: Spelling, text: str) -> list[str]:
+    return _STOPS_AND_QUOTES.sub("", spelling.normalise(text)).split()
+
+
+def _nltk_words(spelling: Spelling, text: str) -> list[str]:
+    from nltk.tokenize import word_tokenize
+
+    sentences = _sentence_splitter()(spelling.normalise(text))
+    return [word for sentence in sentences for word in word_tokenize(sentence, preserve_line=True)]
+
+
+@cache
+def _sentence_splitter() -> Splitter:
+    # Untrained, because NLTK's list of abbreviations is a separate download.
+    from nltk.tokenize import PunktSentenceTokenizer
+
+    return PunktSentenceTokenizer().tokenize
+
+
+_SPLITTERS: Mapping[Tokenizer, Callable[[Spelling, str], list[str]]] = {
+    Tokenizer.STANDARD: Spelling.spoken_words,
+    Tokenizer.SIMPLE: _simple_words,
+    Tokenizer.NLTK: _nltk_words,
+}
+
+
+def incidence(rows: Iterable[Sequence[int]], width: int) -> sparse.csr_array:
+    """A matrix that counts, in each row, how often that row lists each column."""
+    columns: list[int] = []
+    ends = [0]
+    for row in rows:
+        columns.extend(row)
+        ends.append(len(columns))
+    counts = sparse.csr_array((np.ones(len(columns)), columns, ends), shape=(len(ends) - 1, width))
+    counts.sum_duplicates()
+    return counts
+
+
+def vocabulary_of(texts: Iterable[Sequence[str]]) -> dict[str, int]:
+    """A number for each word, in order of first use."""
+    words = dict.fromkeys(word for text in texts for word in text)
+    return {word: number for number, word in enumerate(words)}
+
+
+def word_counts(texts: Iterable[Sequence[str]], vocabulary: Mapping[str, int]) -> sparse.csr_array:
+    """Texts by words. An unknown word would make every product zero, so it is left out."""
+    rows = ([vocabulary[word] for word in text if word in vocabulary] for text in texts)
+    return incidence(rows, len(vocabulary))
+
+
+class UnigramModels:
+    """p(w) = λ·own frequency + (1 − λ)·corpus frequency, for each row of `counts`.
+
+    The models are dense, but log p(w) is log((1 − λ)·corpus frequency), which all rows share,
+    plus a gain that is zero unless the row holds w. Only the gains are stored.
+    """
+
+    def __init__(self, counts: sparse.csr_array, corpus: sparse.csr_array, weight: float) -> None:
+        totals = corpus.sum(axis=0)
+        lengths = np.maximum(counts.sum(axis=1), 1)
+        self._own = sparse.csr_array(sparse.diags_array(weight / lengths) @ counts)
+        self._background = totals / totals.sum()
+        self._corpus_weight = 1 - weight
+
+    @cached_property
+    def _gains(self) -> sparse.csr_array:
+        """Words by texts."""
+        floor = self._corpus_weight * self._background
+        return sparse.csr_array(self._own.multiply(1 / floor).log1p().T)
+
+    def posterior(self, queries: sparse.csr_array) -> Floats:
+        """Queries by texts: the product of p(q) over a query's words, scaled to sum to one."""
+        return special.softmax((queries @ self._gains).toarray(), axis=1)
+
+    def mixture(self, shares: Floats) -> Floats:
+        """Queries by words: the models, averaged with each query's shares."""
+        own = shares @ self._own
+        # This is 1 − λ, except that a text without words gives its whole share to the corpus.
+        return own + (1 - own.sum(axis=1, keepdims=True)) * self._background
+
+    def nearness(self, distributions: Floats) -> Floats:
+        """Queries by texts: D(P‖corpus) − D(P‖model), where D is Kullback-Leibler divergence."""
+        return distributions @ self._gains + np.log(self._corpus_weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +150,9 @@ class LinkCounts:
     """Responses by their own words; only CLM reads them."""
 
     @classmethod
-    def of(cls, links: Links, language: str, settings: QaSettings) -> "LinkCounts":
+    def of(cls, links: Links, language: str, settings: QaSettings, spelling: Spelling) -> "LinkCounts":
         """Count the words of links whose questions are in `language`."""
-        split = word_splitter(settings.tokenizer, language, stem=settings.stem)
+        split = word_splitter(settings.tokenizer, language, spelling, stem=settings.stem)
         questions = list(map(split, links.texts))
         vocabulary = vocabulary_of(questions)
         return cls(
@@ -58,8 +177,8 @@ class DivergenceRanker:
     a vague question, which is near everything, now scores low, as a threshold needs.
     """
 
-    def __init__(self, counts: LinkCounts, smoothing: Smoothing) -> None:
-        self._counts = counts
+    def __init__(self, counts: LinkCounts, smoothing: Smoothing, files: Files) -> None:
+        self._counts, self._files = counts, files
         self._questions = UnigramModels(counts.questions, counts.questions, smoothing.questions)
         if counts.responses is None:
             pseudo_questions = sparse.csr_array(counts.links.T @ counts.questions)
@@ -73,6 +192,10 @@ class DivergenceRanker:
         step = max(1, _CELLS_AT_ONCE // max(self._counts.questions.shape))
         batches = (queries[start : start + step] for start in range(0, len(texts), step))
         return np.vstack([self._responses.nearness(self._ideal(batch)) for batch in batches])
+
+    def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, None]:
+        """The scores. As in the paper, only they tell what is off topic."""
+        return self.scores(texts), None
 
     def _ideal(self, queries: sparse.csr_array) -> Floats:
         """P(w|Q): over question words by equation 2, or over response words by equation 5."""
@@ -88,5 +211,5 @@ class DivergenceRanker:
         return any(character.isalnum() for word in known for character in word)
 
     def files(self) -> Files:
-        """Nothing: the counts are made again from the links."""
-        return {}
+        """Only its design: the counts are made again from the links."""
+        return self._files

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
+from statistics import fmean
 from typing import NamedTuple
 
 import msgspec
 
 from slu_port.core.errors import CorpusError
+from slu_port.metrics.paired import RowCounts, row_key
 from slu_port.metrics.resampling import Interval, Share, interval
+from slu_port.metrics.thresholds import cutoffs
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links
 
@@ -16,7 +18,7 @@ _MAX_CURVE_POINTS = 100
 _MAX_MISTAKES = 300
 
 
-class Outcome(NamedTuple):
+class Marked(NamedTuple):
     """An answer, and the wording of each response that would have been right."""
 
     answer: Answer
@@ -24,7 +26,7 @@ class Outcome(NamedTuple):
     right: bool
 
 
-class Cutoff(msgspec.Struct, frozen=True):
+class CurvePoint(msgspec.Struct, frozen=True):
     """What a threshold gives. Both rates are in percent of all questions."""
 
     threshold: float
@@ -41,7 +43,7 @@ class Mistake(msgspec.Struct, frozen=True):
     off_topic: bool
 
 
-class Evaluation(msgspec.Struct, frozen=True):
+class CharacterScores(msgspec.Struct, frozen=True):
     """Scores in percent. Any linked response is right."""
 
     questions: int
@@ -55,58 +57,54 @@ class Evaluation(msgspec.Struct, frozen=True):
     """Questions that the character answers, at its threshold."""
     error_rate: float
     """Questions that it answers wrongly, off-topic ones included."""
-    curve: tuple[Cutoff, ...]
+    curve: tuple[CurvePoint, ...]
     mistakes: tuple[Mistake, ...]
     """The first few hundred."""
+    rows: RowCounts | None = None
+    withheld_rate: float | None = None
+    """Answerable questions that it takes for off topic, in percent of those."""
 
 
-def evaluate(character: Character, test: Links) -> Evaluation:
+def evaluate(character: Character, test: Links) -> CharacterScores:
     """Ask every question of `test`, whose responses must be the character's."""
-    return summary(outcomes_of(character, test))
+    return summary(marked_answers(character, test))
 
 
-def outcomes_of(character: Character, test: Links) -> list[Outcome]:
+def marked_answers(character: Character, test: Links) -> list[Marked]:
     """What the character makes of each question."""
     test = test.answered_by(character.links.responses)
     wordings = {response.id: response.wording for response in test.responses}
     linked = (question.response_ids for question in test.questions)
     return [
-        Outcome(answer, tuple(wordings[id] for id in ids), answer.response_id in ids)
-        for answer, ids in zip(character.ask(test.texts), linked, strict=True)
+        Marked(answer, tuple(wordings[id] for id in ids), answer.response_id in ids)
+        for answer, ids in zip(character.ask(test.texts, keep=True), linked, strict=True)
     ]
 
 
-def accuracy(outcomes: Sequence[Outcome]) -> float:
-    """`Evaluation.accuracy` alone."""
+def accuracy(outcomes: Sequence[Marked]) -> float:
+    """`CharacterScores.accuracy` alone."""
     marks = [outcome.right for outcome in outcomes if outcome.expected]
     if not marks:
         raise CorpusError("no question to score has a response; link at least one")
     return 100 * sum(marks) / len(marks)
 
 
-def cutoffs(outcomes: Sequence[Outcome]) -> list[Cutoff]:
-    """One for each distinct score, from the strictest threshold to the most lenient."""
-    scored = [(o.answer.score, not o.right) for o in outcomes if o.answer.score is not None]
-    scored.sort(reverse=True)
-    errors = accumulate(int(wrong) for _, wrong in scored)
-    by_score = {
-        score: Cutoff(score, 100 * returned / len(outcomes), 100 * wrong / len(outcomes))
-        for returned, ((score, _), wrong) in enumerate(zip(scored, errors, strict=True), 1)
-    }
-    return list(by_score.values())
-
-
-def summary(outcomes: Sequence[Outcome]) -> Evaluation:
+def summary(outcomes: Sequence[Marked]) -> CharacterScores:
     """All scores of these outcomes."""
     marks = [outcome.right for outcome in outcomes if outcome.expected]
     returned = [outcome.right for outcome in outcomes if not outcome.answer.off_topic]
-    curve = cutoffs(outcomes)
+    scored = ((o.answer.score, o.right) for o in outcomes if o.answer.score is not None)
+    curve = [
+        CurvePoint(threshold, 100 * given / len(outcomes), 100 * wrong / len(outcomes))
+        for threshold, given, wrong in cutoffs(scored)
+    ]
+    keys = [row_key(outcome.answer.question) for outcome in outcomes if outcome.expected]
     mistakes = [
         Mistake(answer.question, answer.response, expected, answer.off_topic)
         for answer, expected, right in outcomes
         if not right and (expected or not answer.off_topic)
     ]
-    return Evaluation(
+    return CharacterScores(
         questions=len(outcomes),
         answerable=len(marks),
         correct=sum(marks),
@@ -116,4 +114,6 @@ def summary(outcomes: Sequence[Outcome]) -> Evaluation:
         error_rate=100 * returned.count(False) / len(outcomes),
         curve=tuple(reversed(curve[:: -(1 + len(curve) // _MAX_CURVE_POINTS)])),
         mistakes=tuple(mistakes[:_MAX_MISTAKES]),
+        rows=RowCounts.of(keys, {"accuracy": [Share(right, 1) for right in marks]}),
+        withheld_rate=100 * fmean(o.answer.off_topic for o in outcomes if o.expected),
     )

@@ -1,5 +1,7 @@
 """Questions and responses, linked many to many."""
 
+from slu_port.core.held_out import HeldOut
+from slu_port.core.languages import check_language
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -43,6 +45,8 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """Its file and line, for messages."""
     by_machine: bool = False
     """Whether a translator wrote it."""
+    source: str = ""
+    """The question that it is a translation of, if it is one."""
 
 
 class Links(msgspec.Struct, frozen=True):
@@ -55,6 +59,21 @@ class Links(msgspec.Struct, frozen=True):
     def texts(self) -> list[str]:
         """The questions' words."""
         return [question.text for question in self.questions]
+
+    def check_language(self, language: str) -> None:
+        """Refuse questions that are surely in another language."""
+        check_language(self.texts, language, self._name)
+
+    def apart_from(self, *held_out: "Links | None") -> tuple["Links", list[str]]:
+        """Without the questions that repeat dev or test, and a note that counts them."""
+        texts = HeldOut(*(links.texts for links in held_out if links))
+        kept, note = texts.kept(self.texts, self._name)
+        return self.with_questions(self.questions[at] for at in kept), [note] if note else []
+
+    @property
+    def _name(self) -> str:
+        place = self.questions[0].place if self.questions else ""
+        return place.rpartition(":")[0] or "the questions"
 
     def response_numbers(self) -> list[list[int]]:
         """For each question, the positions of its responses."""

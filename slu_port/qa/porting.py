@@ -1,23 +1,38 @@
 """Porting a character: translate its links, choose translators on dev, train, and score."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from slu_port.core.errors import CorpusError
+from slu_port.core.cache import fingerprint
+from slu_port.core.errors import SettingsError, TranslatorError
+from slu_port.core.held_out import check_apart
 from slu_port.core.languages import language_tag
-from slu_port.formats.partitions import repeats_of_dev
+from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version, Versions
+from slu_port.models.neural.encoder import open_encoder
+from slu_port.models.topic import OTHER_LANGUAGE, TRANSLATED
 from slu_port.qa.character import Character
-from slu_port.qa.evaluation import evaluate
-from slu_port.qa.links import Links, union
-from slu_port.qa.results import QaResults
-from slu_port.qa.selection import select
-from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings
-from slu_port.qa.training import train_character
-from slu_port.qa.translation import translate_responses, translate_training
+from slu_port.qa.evaluation import accuracy, evaluate, marked_answers
+from slu_port.qa.links import Links, Question, Response, union
+from slu_port.qa.results import QaResults, Selection
+from slu_port.qa.review import CharacterReview
+from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind
+from slu_port.qa.training import fit_character, with_ranker
+from slu_port.qa.translation import translate_responses, translate_training, worded
 from slu_port.search.settings import SearchSettings
+from slu_port.search.subsets import search_subsets
+from slu_port.search.workers import open_workers
+from slu_port.transfer.trust import Reading, weighed
+from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translators
+from slu_port.translators.shield import Shield, shielded, translated_names
+
+_log = logging.getLogger(__name__)
+_SOURCE = "the source language"
 
 
 class PortedCharacter(NamedTuple):
@@ -38,23 +53,52 @@ def port_character(
     dev: Links | None = None,
     test: Links | None = None,
     keep_responses: bool = False,
+    keep_words: Iterable[str] = (),
+    glossary: Mapping[str, str] | None = None,
     both_languages: bool = True,
     search: SearchSettings = SearchSettings(),
+    review: CharacterReview | None = None,
 ) -> PortedCharacter:
-    """`dev` and `test` hold questions in the target language, linked to the source responses."""
+    """`dev` and `test` hold questions in the target language, linked to the source responses.
+
+    `review` brings a speaker's verdicts, and is given the drafts for its next sheet.
+    """
     source, target = language_tag(source), language_tag(target)
     dev, test = dev and dev.answered_by(links.responses), test and test.answered_by(links.responses)
-    if dev and test:
-        _check_apart(dev, test)
-    opened = {each.name: each for each in open_translators(translators, source, target)}
-    parts, dropped = translate_training(links, list(opened.values()))
-    selection = select(parts, links if both_languages else None, dev, target, settings, search)
-    ported = union([parts[name] for name in selection.translators])
-    if not keep_responses:
-        ranked = [opened[name] for name in selection.ranking]
-        ported = replace(ported, responses=translate_responses(links.responses, ranked))
-    training = union([ported, links]) if selection.both_languages else ported
-    character = train_character(training, target, settings, dev=dev)
+    _check(links, source, target, dev, test)
+    settings, notes = with_ranker(settings, source, target)
+    texts = [*links.texts, *(response.text for response in links.responses if response.text)]
+    shield = Shield.learn(texts, source, target, keep_words, glossary)
+    opened, missed = _translators(translators, source, target, settings)
+    named = {translator.name: shielded(translator, shield) for translator in opened}
+
+    reviewed = review.questions() if review else {}
+    kept, written, repeats = _for_training(links, reviewed, dev, test)
+    waiting = kept.with_questions(q for q in kept.questions if q not in reviewed)
+    translations, dropped = translate_training(waiting, list(named.values()))
+    parts = {name: union([part, written]) for name, part in translations.items()}
+    selection = _select(parts, kept if both_languages else None, dev, target, settings, search)
+    ported = union([*(parts[name] for name in selection.translators), written])
+
+    ranked = [named[name] for name in selection.ranking]
+    approved = review.responses() if review and not keep_responses else {}
+    wanted = links.responses if ranked and not keep_responses else ()
+    unread = [response for response in wanted if response.text and response.id not in approved]
+    drafts = translate_responses(unread, ranked, target)
+    responses = tuple(approved.get(r.id, r) for r in worded(links.responses, drafts))
+    ported = replace(ported, responses=responses)
+    if review and ranked:
+        questions = _by_source({name: translations[name] for name in selection.ranking})
+        shown = _with_trust({text: [draft] for text, draft in drafts.items()}, settings)
+        review.ask_about(_with_trust(questions, settings), None if keep_responses else shown)
+    notes += missed + repeats + (review.notes if review else []) + _untranslated(unread, drafts)
+    for note in notes:
+        _log.warning(note)
+
+    training = union([ported, kept]) if selection.both_languages or not ranked else ported
+    allowance = TRANSLATED if ranked else OTHER_LANGUAGE
+    character = fit_character(training, target, settings, dev, allowance)
+    pairs = {n: [(q.source, q.text) for q in part.questions] for n, part in translations.items()}
     results = QaResults(
         source=source,
         target=target,
@@ -63,14 +107,119 @@ def port_character(
         selection=selection,
         dev=evaluate(character, dev) if dev else None,
         test=evaluate(character, test) if test else None,
+        notes=tuple(notes),
+        translated_names=tuple(translated_names(shield, pairs)),
+        unreviewed_responses=len(unread),
     )
     return PortedCharacter(character, ported, results)
 
 
-def _check_apart(dev: Links, test: Links) -> None:
-    if shared := [test.questions[at] for at in repeats_of_dev(dev.texts, test.texts)]:
-        raise CorpusError(
-            f"{shared[0].place or shared[0].text}: {len(shared)} of the {len(test.questions)} test "
-            "questions are in dev too, so the test score would be a tuned one; "
-            "give --test other questions, or leave it out"
+def _check(links: Links, source: str, target: str, dev: Links | None, test: Links | None) -> None:
+    links.check_language(source)
+    for held_out in filter(None, (dev, test)):
+        held_out.check_language(target)
+    if dev and test:
+        check_apart(dev.texts, test.texts)
+
+
+def _translators(
+    specs: Sequence[object] | None, source: str, target: str, settings: QaSettings
+) -> tuple[list[Translator], list[str]]:
+    """The neural ranker can do without any, and a note then says what is missed."""
+    can_do_without = settings.ranker == RankerKind.NEURAL
+    if specs and list(specs) == ["none"]:
+        if not can_do_without:
+            raise SettingsError("only the neural ranker can do without a translator; name one")
+        reason = "--translator none was given"
+    else:
+        try:
+            return open_translators(specs, source, target), []
+        except TranslatorError as error:
+            if specs or not can_do_without:
+                raise
+            reason = str(error)
+    return [], [f"The character understands {target}, but still answers in {source}: {reason}"]
+
+
+def _for_training(
+    links: Links, reviewed: Mapping[Question, Sequence[Question]], *held_out: Links | None
+) -> tuple[Links, Links, list[str]]:
+    """The source questions and the reviewer's, less what repeats dev or test, and notes of that."""
+    kept, notes = links.apart_from(*held_out)
+    written = (replace(question, place="") for own in reviewed.values() for question in own)
+    reviewers, more = links.with_questions(written).apart_from(*held_out)
+    return kept, reviewers, notes + more
+
+
+def _untranslated(responses: Sequence[Response], drafts: Mapping[str, Version]) -> list[str]:
+    return [
+        f"The response {response.id!r} has no usable translation, and stays as it was."
+        for response in responses
+        if response.text not in drafts
+    ]
+
+
+@dataclass(frozen=True)
+class _DevAccuracy:
+    parts: Mapping[str, Links]
+    language: str
+    settings: QaSettings
+    dev: Links
+
+    def __call__(self, names: Sequence[str]) -> float:
+        links = union([self.parts[name] for name in names])
+        character = fit_character(links, self.language, self.settings, allowance=None)
+        return accuracy(marked_answers(character, self.dev))
+
+
+def _select(
+    translations: Mapping[str, Links],
+    source_links: Links | None,
+    dev: Links | None,
+    language: str,
+    settings: QaSettings,
+    search: SearchSettings,
+) -> Selection:
+    """The best subset on dev, with `source_links` unless they make it worse. No dev: everything."""
+    if dev is None or not translations:
+        return Selection(tuple(translations), source_links is not None)
+    neural = settings.ranker == RankerKind.NEURAL
+    # Only the neural ranker's n-grams learn from translations, so they alone choose.
+    settings = QaSettings(ranker=RankerKind.NGRAM) if neural else settings
+    parts = {**translations, _SOURCE: source_links} if source_links else translations
+    scorer = _DevAccuracy(parts, language, settings, dev)
+    keys = {name: fingerprint(part, language, settings, dev) for name, part in translations.items()}
+    with open_workers(search, len(translations)) as workers:
+        result = search_subsets(
+            list(translations),
+            scorer,
+            description="Choosing translators",
+            keys=keys,
+            strategy=search.strategy,
+            workers=workers,
         )
+    best = result.best
+    both = source_links is not None and (neural or scorer((*best.names, _SOURCE)) >= best.score)
+    return Selection(best.names, both, result)
+
+
+def _by_source(translations: Mapping[str, Links]) -> dict[str, list[Version]]:
+    versions: dict[str, list[Version]] = {}
+    for name, links in translations.items():
+        for question in links.questions:
+            version = Version(Utterance(text=question.text), "whole", 1.0, translator=name)
+            versions.setdefault(question.source, []).append(version)
+    return versions
+
+
+def _with_trust(versions: Mapping[str, list[Version]], settings: QaSettings) -> dict[str, Version]:
+    """Each source text's first version, with the trust that orders the review sheet."""
+    readings = {}
+    if settings.ranker == RankerKind.NEURAL and versions:
+        encoder, firsts = open_encoder(settings.encoder), [own[0].row for own in versions.values()]
+        vectors = encoder.sentences(list(versions)) * encoder.sentences([r.text for r in firsts])
+        likenesses = zip(versions, firsts, vectors.sum(axis=1).tolist(), strict=True)
+        readings = {(source, row.text): Reading(alike, row) for source, row, alike in likenesses}
+    groups = [Versions(Utterance(text=source), tuple(own)) for source, own in versions.items()]
+    trusted = zip(versions, weighed(groups, readings), strict=True)
+    return {source: each.targets[0] for source, each in trusted}

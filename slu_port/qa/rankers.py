@@ -1,29 +1,253 @@
-"""From settings to a ranker, trained or loaded."""
+"""The rankers of a character's responses: our two, and the way to the paper's."""
 
-from slu_port.core.manifest import Files
-from slu_port.models.intents import IntentClassifier
-from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts
-from slu_port.qa.links import Links
-from slu_port.qa.neural import NeuralRanker
-from slu_port.qa.ngrams import NgramRanker
-from slu_port.qa.protocol import Ranker
+import random
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import msgspec
+import numpy as np
+
+from slu_port.core.manifest import Files, nested, unnested
+from slu_port.core.tokens import Spelling
+from slu_port.models.intents import IntentClassifier, rehearse
+from slu_port.models.neural.encoder import Encoder, open_encoder
+from slu_port.models.topic import Neighbours, Topic, fit_neighbours
+from slu_port.models.weights import Floats, array_file, file_array
+from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts, incidence
+from slu_port.qa.links import Links, Question
 from slu_port.qa.settings import QaSettings, RankerKind
 
+_RIDGE, _SHARPNESS, _KERNEL_WEIGHT = 0.1, 1.5, 5.0
+_MOST_SOLVED_AT_ONCE = 12_000
+_MOST_FOR_TOPIC = 3_000
 
-def train_ranker(links: Links, language: str, settings: QaSettings) -> Ranker:
-    """A ranker of the responses of `links`, whose questions are in `language`."""
-    if settings.ranker == RankerKind.NGRAM:
-        return NgramRanker.train(links)
+
+class Ranker(Protocol):
+    """Scores a character's responses. It may be called from several threads."""
+
+    def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, Floats | None]:
+        """Questions by responses, the best highest; and the signals that a `Topic` reads."""
+        ...
+
+    def knows(self, text: str) -> bool:
+        """Whether a question has any word that the ranker can make something of."""
+        ...
+
+    def files(self) -> Files:
+        """What must be saved besides the links."""
+        ...
+
+
+class RankerDesign(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What answers depend on besides settings and weights. Defaults serve folders without it."""
+
+    spelling: Spelling = Spelling()
+    shortest_stem: int = 4
+    stem_share: float = 0.75
+    kernel_sharpness: float = 1.0
+    kernel_weight: float = 4.0
+
+    def files(self) -> dict[str, bytes]:
+        """Its file in a ranker's folder."""
+        return {"ranker.json": msgspec.json.encode(self)}
+
+
+class NgramRanker:
+    """The intent classifier, with a class for each response.
+
+    Character n-grams match a word's inflected forms, which a stemmer often fails to do.
+    """
+
+    def __init__(self, links: Links, classifier: IntentClassifier, design: RankerDesign) -> None:
+        self._classifier, self.design = classifier, design
+        numbers = {response.id: number for number, response in enumerate(links.responses)}
+        self._columns = [numbers[label] for label in classifier.labels]
+        self._n_responses = len(numbers)
+        self._words = sorted(self._folded_words("\n".join(links.texts)))
+
+    @classmethod
+    def train(cls, links: Links, design: RankerDesign) -> "NgramRanker":
+        """A question counts for each of its responses, and against all others."""
+        texts, ids, _ = _linked(links.questions)
+        return cls(links, IntentClassifier.train(texts, ids, spelling=design.spelling), design)
+
+    def scores(self, texts: Sequence[str]) -> Floats:
+        """Margins. A response that has no question is never chosen."""
+        scores = np.full((len(texts), self._n_responses), -np.inf)
+        scores[:, self._columns] = self._classifier.scores(texts)
+        return scores
+
+    def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, Floats | None]:
+        """See `Ranker`."""
+        return self.scores(texts), self._classifier.read(texts).signals
+
+    def knows(self, text: str) -> bool:
+        """A word is known if, but for its ending, it starts a word of the training questions."""
+        return any(map(self._knows_word, self._folded_words(text)))
+
+    def _folded_words(self, text: str) -> set[str]:
+        return set(map(self.design.spelling.fold, set(self.design.spelling.spoken_words(text))))
+
+    def _knows_word(self, word: str) -> bool:
+        shortest = self.design.shortest_stem
+        stem = word[: max(shortest, round(self.design.stem_share * len(word)))]
+        index = bisect_left(self._words, stem)
+        nearest = "".join(self._words[index : index + 1])
+        return nearest.startswith(stem) if len(stem) >= shortest else nearest == word
+
+    def files(self) -> Files:
+        """The classifier's weights."""
+        return {**self._classifier.files(), **self.design.files()}
+
+
+@dataclass(frozen=True, eq=False)
+class NeuralRanker:
+    """Kernel ridge regression from a question's vector to its responses, added to the margins."""
+
+    ngrams: NgramRanker
+    encoder: Encoder
+    anchors: Floats
+    """The vectors of training questions."""
+    weights: Floats
+    """Anchors by responses."""
+    neighbours: Neighbours | None
+
+    @classmethod
+    def train(
+        cls, links: Links, encoder: Encoder, spelling: Spelling, neighbours: Neighbours | None
+    ) -> "NeuralRanker":
+        """The encoder is not fine-tuned."""
+        # Vectors cross languages by themselves, and learn no more from machine translations.
+        written = [question for question in links.questions if not question.by_machine]
+        embedded = links.with_questions(written or links.questions)
+        anchors = encoder.sentences(embedded.texts, spelling=spelling)
+        anchors = anchors.astype(np.float16).astype(np.float32)  # as they are saved
+        spread = max(1 - float(np.square(anchors.mean(axis=0)).sum()), 0.01)
+        design = RankerDesign(
+            spelling, kernel_sharpness=_SHARPNESS / spread, kernel_weight=_KERNEL_WEIGHT
+        )
+        weights = _regression(anchors, embedded, design)
+        return cls(NgramRanker.train(links, design), encoder, anchors, weights, neighbours)
+
+    def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, Floats | None]:
+        """See `Ranker`."""
+        design = self.ngrams.design
+        vectors = self.encoder.sentences(texts, keep=keep, spelling=design.spelling)
+        # Double precision, or a score's last digit would depend on its batch.
+        kernel = _kernel(vectors.astype(float), self.anchors, design)
+        scores = self.ngrams.scores(texts) + design.kernel_weight * (kernel @ self.weights)
+        return scores, self.neighbours.signals(vectors) if self.neighbours else None
+
+    def knows(self, text: str) -> bool:
+        """Any string's vector is near something, so without neighbours only n-grams can tell."""
+        if self.neighbours is None:
+            return self.ngrams.knows(text)
+        return bool(self.ngrams.design.spelling.spoken_words(text))
+
+    def files(self) -> Files:
+        """The encoder too, so that the folder needs no network and keeps its answers."""
+        return {
+            "anchors.npy": array_file(self.anchors.astype(np.float16)),
+            "weights.npy": array_file(self.weights),
+            **self.ngrams.design.files(),
+            **nested("ngrams", self.ngrams.files()),
+            **nested("neighbours", self.neighbours.files() if self.neighbours else {}),
+            **nested("encoder", self.encoder.files),
+        }
+
+
+def _kernel(vectors: Floats, anchors: Floats, design: RankerDesign) -> Floats:
+    """A Gaussian kernel, given that the vectors have length one."""
+    kernel = vectors @ anchors.T
+    kernel -= 1
+    kernel *= design.kernel_sharpness
+    return np.exp(kernel, out=kernel)
+
+
+def _regression(anchors: Floats, links: Links, design: RankerDesign) -> Floats:
+    """Many questions are solved in parts and averaged, so that time grows in proportion."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    targets = incidence(links.response_numbers(), len(links.responses)).astype(np.float32)
+    parts = -(-len(anchors) // _MOST_SOLVED_AT_ONCE)
+    weights = np.zeros(targets.shape, np.float32)
+    for part in range(parts):
+        gram = _kernel(anchors[part::parts], anchors[part::parts], design)
+        gram.flat[:: len(gram) + 1] += _RIDGE
+        factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        weights[part::parts] = cho_solve(factor, targets[part::parts].toarray()) / parts
+    return weights
+
+
+def _linked(questions: Sequence[Question]) -> tuple[list[str], list[str], list[str]]:
+    """For each link: its question, its response's id, and the question that was translated."""
+    links = [(question, id) for question in questions for id in question.response_ids]
+    texts = [question.text for question, _ in links]
+    return texts, [id for _, id in links], [q.source or q.text for q, _ in links]
+
+
+def _neighbours(
+    links: Links, encoder: Encoder, spelling: Spelling, allowance: float
+) -> tuple[Neighbours, Topic | None]:
+    """From some of the questions, each with one translation at most, since all must be encoded."""
+    versions: dict[str, dict[bool, Question]] = {}
+    for question in links.questions:
+        own = versions.setdefault(question.source or question.text, {})
+        own.setdefault(bool(question.source), question)
+    chosen = random.Random(0).sample(list(versions.values()), min(len(versions), _MOST_FOR_TOPIC))
+    sample = [question for own in chosen for question in own.values()]
+    texts = [question.text for question in sample]
+    return fit_neighbours(
+        encoder.sentences(texts, spelling=spelling),
+        [question.response_ids[0] for question in sample],
+        [question.source or question.text for question in sample],
+        allowance,
+        heard=[bool(question.source) for question in sample],
+    )
+
+
+def train_ranker(
+    links: Links, language: str, settings: QaSettings, allowance: float | None
+) -> tuple[Ranker, Topic | None]:
+    """A ranker for questions in `language` and, given an `allowance`, what is off its topic."""
+    design = RankerDesign(spelling := Spelling.of(language))
+    neighbours = topic = None
+    if settings.counts_words:
+        return _divergence_ranker(links, language, settings, design), None
     if settings.ranker == RankerKind.NEURAL:
-        return NeuralRanker.train(links, settings.encoder)
-    counts = LinkCounts.of(links, language, settings)
-    return DivergenceRanker(counts, settings.smoothing or DEFAULT_SMOOTHING)
+        encoder = open_encoder(settings.encoder)
+        if allowance is not None:
+            neighbours, topic = _neighbours(links, encoder, spelling, allowance)
+        return NeuralRanker.train(links, encoder, spelling, neighbours), topic
+    if allowance is not None:
+        train = partial(IntentClassifier.train, spelling=spelling)
+        topic = rehearse(train, *_linked(links.questions), allowance).topic
+    return NgramRanker.train(links, design), topic
 
 
 def load_ranker(links: Links, language: str, settings: QaSettings, files: Files) -> Ranker:
     """The inverse of a ranker's `files`."""
+    design = msgspec.json.decode(files.get("ranker.json", b"{}"), type=RankerDesign)
     if settings.ranker == RankerKind.NGRAM:
-        return NgramRanker(links, IntentClassifier.load(files))
-    if settings.ranker == RankerKind.NEURAL:
-        return NeuralRanker.load(links, settings.encoder, files)
-    return train_ranker(links, language, settings)
+        return NgramRanker(links, IntentClassifier.load(files), design)
+    if settings.counts_words:
+        return _divergence_ranker(links, language, settings, design)
+    encoder, neighbours = unnested("encoder", files), unnested("neighbours", files)
+    return NeuralRanker(
+        NgramRanker(links, IntentClassifier.load(unnested("ngrams", files)), design),
+        # Release 0.2.0 only named its encoder.
+        Encoder(encoder) if encoder else open_encoder(settings.encoder),
+        file_array(files["anchors.npy"]).astype(np.float32),
+        file_array(files["weights.npy"]),
+        Neighbours.load(neighbours) if neighbours else None,
+    )
+
+
+def _divergence_ranker(
+    links: Links, language: str, settings: QaSettings, design: RankerDesign
+) -> DivergenceRanker:
+    counts = LinkCounts.of(links, language, settings, design.spelling)
+    return DivergenceRanker(counts, settings.smoothing or DEFAULT_SMOOTHING, design.files())

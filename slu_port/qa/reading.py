@@ -1,5 +1,7 @@
 """Links from a table, JSON lines, an NPCEditor file, or any corpus with intents."""
 
+from pathlib import Path
+from slu_port.formats.tables.records import holds_objects
 import logging
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,11 +12,11 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import check_length
-from slu_port.formats.corpora.jsonl import decode_lines, first_object
+from slu_port.formats.tables.records import RECORD_SUFFIXES, read_records
 from slu_port.formats.partitions import select
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.source import Source
-from slu_port.formats.tables.table import TABLE_SUFFIXES, read_table, write_table
+from slu_port.formats.tables.table import NoHeaderError, TABLE_SUFFIXES, write_table
 from slu_port.qa.links import LinkRow, Links, Question, Response
 from slu_port.qa.npceditor import plist_rows
 
@@ -25,13 +27,6 @@ _ALIASES = {
     "response_id": ("answer_id",),
     "partition": ("split",),
 }
-
-
-class _Line(msgspec.Struct):
-    question: str | None = None
-    response: str | None = None
-    response_id: str | int | None = None
-    partition: str | None = None
 
 
 def read_links(path: StrPath, *, role: str = "train", partition: str | None = None) -> Links:
@@ -84,16 +79,14 @@ def write_links(links: Links, path: StrPath) -> None:
 
 def _contents(path: StrPath, role: str, partition: str | None) -> Iterable[LinkRow] | Corpus:
     """A file's links or, if it is not one of links, its corpus."""
-    source, causes = Source(path), []
-    if (suffix := source.path.suffix.lower()) == ".plist":
+    suffix, causes = Path(path).suffix.lower(), []
+    if suffix == ".plist":
         return plist_rows(path)
-    if suffix in TABLE_SUFFIXES:
+    if suffix in RECORD_SUFFIXES or (Path(path).is_file() and holds_objects(Source(path))):
         try:
-            return _table_rows(path)
-        except CorpusError as no_links:
-            causes.append(str(no_links))
-    elif source.path.is_file() and first_object(source).keys() & {"question", "response"}:
-        return _json_rows(source)
+            return _link_rows(path)
+        except NoHeaderError as no_links:
+            causes += [str(no_links)] * (suffix in TABLE_SUFFIXES)
     try:
         return read_corpus(path, role=role, partition=partition)
     except CorpusError as no_corpus:
@@ -101,20 +94,13 @@ def _contents(path: StrPath, role: str, partition: str | None) -> Iterable[LinkR
         raise CorpusError("\nAnd as a corpus with intents: ".join(distinct)) from None
 
 
-def _table_rows(path: StrPath) -> list[LinkRow]:
-    table = read_table(path, ["question"], ["response", "response_id", "partition"], _ALIASES)
+def _link_rows(path: StrPath) -> list[LinkRow]:
+    needed = ("question", "response") if holds_objects(Source(path)) else "question"
+    optional = ["question", "response", "response_id", "partition"]
     return [
         LinkRow(row["question"], row["response"], row["response_id"], row.place, row.partition)
-        for row in table
+        for row in read_records(path, [needed], optional, _ALIASES)
     ]
-
-
-def _json_rows(source: Source) -> Iterator[LinkRow]:
-    shape = '{"question": "Who are you?", "response": "The keeper."}'
-    for line, place in decode_lines(source, _Line, shape):
-        cells = line.question, line.response, line.response_id
-        question, response, id = ("" if cell is None else str(cell).strip() for cell in cells)
-        yield LinkRow(question, response, id, place, line.partition)
 
 
 def _composed(row: LinkRow) -> LinkRow:

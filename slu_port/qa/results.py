@@ -1,10 +1,11 @@
 """The `results.json` of `qa port`, which is also what a report on a character shows."""
 
+from slu_port.translators.shield import TranslatedName
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from slu_port.qa.evaluation import Evaluation
+from slu_port.qa.evaluation import CharacterScores
 from slu_port.qa.settings import QaSettings
 from slu_port.search.subsets import SearchResult
 
@@ -35,5 +36,12 @@ class QaResults(msgspec.Struct, frozen=True, kw_only=True):
     dropped: Mapping[str, Sequence[str]] = {}
     """For each translator, the questions that it gave no usable translation of."""
     selection: Selection | None = None
-    dev: Evaluation | None = None
-    test: Evaluation | None = None
+    dev: CharacterScores | None = None
+    test: CharacterScores | None = None
+    name: str = ""
+    command: tuple[str, ...] = ()
+    """The words after `slu-port qa port` that repeat the run."""
+    notes: tuple[str, ...] = ()
+    translated_names: tuple[TranslatedName, ...] = ()
+    unreviewed_responses: int = 0
+    review_sheet: str | None = None

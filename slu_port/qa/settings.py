@@ -5,21 +5,15 @@ from enum import StrEnum
 import msgspec
 
 from slu_port.core.errors import SettingsError
-from slu_port.models.neural.settings import DEFAULT_ENCODER
 
 
 class RankerKind(StrEnum):
-    """`lm` and `clm` are the paper's rankers. `neural` adds sentence embeddings to `ngram`."""
+    """`lm` and `clm` are the paper's rankers. `neural` adds the encoder to `ngram`."""
 
     NGRAM = "ngram"
     NEURAL = "neural"
     LM = "lm"
     CLM = "clm"
-
-    @property
-    def counts_words(self) -> bool:
-        """Whether the tokenizer, stemming and smoothing apply."""
-        return self in (RankerKind.LM, RankerKind.CLM)
 
 
 class Tokenizer(StrEnum):
@@ -42,25 +36,31 @@ class Smoothing(msgspec.Struct, frozen=True):
 
 
 class QaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """A `smoothing` or `threshold` that is None is tuned on dev, if there is one."""
+    """Training fills in what is None: `smoothing` and `threshold` from dev, if there is one."""
 
-    ranker: RankerKind = RankerKind.NGRAM
+    ranker: RankerKind | None = None
+    """By default `neural` where the encoder can be had, and otherwise `ngram`."""
     tokenizer: Tokenizer = Tokenizer.STANDARD
     stem: bool = False
     smoothing: Smoothing | None = None
-    encoder: str = DEFAULT_ENCODER
+    encoder: str | None = None
     threshold: float | None = None
-    """A question whose best response scores less than this is off topic."""
+    """A question whose best response scores less is off topic. If given, nothing else judges."""
     fallback: str | None = None
     """What to reply to an off-topic question."""
 
     def __post_init__(self) -> None:
         chosen = self.stem or self.smoothing or self.tokenizer != Tokenizer.STANDARD
-        if chosen and not RankerKind(self.ranker).counts_words:
+        if chosen and not self.counts_words:
             raise SettingsError(
-                f"the {self.ranker} ranker has no choice of tokenizer, stemming or smoothing; "
+                f"the {self.ranker or 'default'} ranker has no choice of tokenizer, stemming or smoothing; "
                 "use --ranker lm or --ranker clm"
             )
+
+    @property
+    def counts_words(self) -> bool:
+        """Whether the tokenizer, stemming and smoothing apply."""
+        return self.ranker in (RankerKind.LM, RankerKind.CLM)
 
     @classmethod
     def paper(cls, ranker: RankerKind = RankerKind.LM) -> "QaSettings":

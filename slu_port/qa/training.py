@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import random
 from collections.abc import Sequence
 from functools import cache
@@ -11,17 +12,22 @@ from msgspec.structs import replace
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.languages import language_tag
 from slu_port.core.progress import track
-from slu_port.core.tokens import spoken_words
+from slu_port.core.tokens import Spelling, spoken_words
+from slu_port.metrics.thresholds import cutoffs
+from slu_port.models.neural.encoder import encoder_name, knows_language, why_no_encoder
+from slu_port.models.topic import SAME_LANGUAGE
 from slu_port.qa.character import Character
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts
-from slu_port.qa.evaluation import Evaluation, Outcome, accuracy, cutoffs, outcomes_of, summary
+from slu_port.qa.evaluation import CharacterScores, Marked, accuracy, marked_answers, summary
 from slu_port.qa.links import Links
 from slu_port.qa.rankers import train_ranker
-from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, Smoothing
+from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind, Smoothing
 
 _log = logging.getLogger(__name__)
 # The default comes first, so that it wins a tie.
 _WEIGHTS = (0.9, 0.97, 0.7, 0.99, 0.5, 0.3, 0.1)
+_MOST_WITHHELD = 0.1
+"""The share of dev's answerable questions that tuning may have taken for off topic."""
 
 
 def train_character(
@@ -32,26 +38,74 @@ def train_character(
     dev: Links | None = None,
 ) -> Character:
     """Learn from the questions that have a response. `dev` tunes, and is never trained on."""
-    language, links = language_tag(language), _trainable(links)
-    dev = dev and dev.answered_by(links.responses)
-    if settings.ranker.counts_words and settings.smoothing is None:
+    language = language_tag(language)
+    for given in filter(None, (links, dev)):
+        given.check_language(language)
+    links, notes = links.apart_from(dev)
+    settings, missed = with_ranker(settings, language)
+    for note in notes + missed:
+        _log.warning(note)
+    return fit_character(links, language, settings, dev)
+
+
+def with_ranker(settings: QaSettings, *languages: str) -> tuple[QaSettings, list[str]]:
+    """The settings with a ranker named: the best that can be had, and a note if that is `ngram`."""
+    if settings.ranker not in (None, RankerKind.NEURAL):
+        return settings, []
+    name = encoder_name(settings.encoder)
+    if settings.ranker is None and settings.encoder is None:
+        unknown = [language for language in languages if not knows_language(language)]
+        if reason := f"the encoder does not know {unknown[0]}" if unknown else why_no_encoder():
+            note = f"The ngram ranker is used, as the better neural one cannot be: {reason}"
+            return replace(settings, ranker=RankerKind.NGRAM), [note]
+    return replace(settings, ranker=RankerKind.NEURAL, encoder=name), []
+
+
+def fit_character(
+    links: Links,
+    language: str,
+    settings: QaSettings,
+    dev: Links | None = None,
+    allowance: float | None = SAME_LANGUAGE,
+) -> Character:
+    """`train_character` for links that are checked, and settings that name their ranker.
+
+    `allowance` is that of `Topic.fit`. With None, no time is spent on what is off topic.
+    """
+    links, dev = _trainable(links), dev and dev.answered_by(links.responses)
+    if settings.counts_words and settings.smoothing is None:
         smoothing = _best_smoothing(links, language, settings, dev) if dev else DEFAULT_SMOOTHING
         settings = replace(settings, smoothing=smoothing)
-    character = Character(language, settings, links, train_ranker(links, language, settings))
-    if dev is None or settings.threshold is not None:
-        return character
-    threshold = best_threshold(outcomes_of(character, dev))
-    return dataclasses.replace(character, settings=replace(settings, threshold=threshold))
+    allowance = allowance if settings.threshold is None else None
+    ranker, topic = train_ranker(links, language, settings, allowance)
+    # The links are saved, and a path is private.
+    bare = links.with_questions(replace(q, place="", source="") for q in links.questions)
+    character = Character(language, settings, bare, ranker, topic)
+    return _tuned(character, dev) if dev and settings.threshold is None else character
 
 
-def best_threshold(outcomes: Sequence[Outcome]) -> float | None:
+def _tuned(character: Character, dev: Links) -> Character:
+    answerable = [question.text for question in dev.questions if question.response_ids]
+    if character.topic and answerable:
+        signals = character.ranker.read(answerable, keep=True)[1]
+        assert signals is not None
+        character = dataclasses.replace(character, topic=character.topic.tuned(signals))
+    threshold = best_threshold(marked_answers(character, dev))
+    return dataclasses.replace(character, settings=replace(character.settings, threshold=threshold))
+
+
+def best_threshold(marked: Sequence[Marked]) -> float | None:
     """The lowest threshold with the most right replies less wrong ones; None to answer all.
 
-    It lets at least half of the questions through, or a weak ranker would fall silent.
+    With what is off topic already, it withholds at most a tenth of the answerable questions.
     """
-    rising = [cutoff for cutoff in reversed(cutoffs(outcomes)) if cutoff.return_rate >= 50]
-    merits = [round(cutoff.return_rate - 2 * cutoff.error_rate, 9) for cutoff in rising]
-    best = merits.index(max(merits)) if merits else 0
+    given = [(m.answer.score, m) for m in marked if m.answer.score is not None]
+    given = [(score, each) for score, each in given if not each.answer.off_topic]
+    needed = math.ceil((1 - _MOST_WITHHELD) * sum(bool(each.expected) for each in marked))
+    passing = sorted((score for score, each in given if each.expected), reverse=True)[:needed]
+    curve = cutoffs((score, each.right) for score, each in given)
+    rising = [cutoff for cutoff in reversed(curve) if passing and cutoff.threshold <= passing[-1]]
+    best = max(range(len(rising)), key=lambda at: rising[at].gain(), default=0)
     return (rising[best].threshold + rising[best - 1].threshold) / 2 if best else None
 
 
@@ -62,9 +116,14 @@ def cross_validate(
     *,
     folds: int = 10,
     seed: int = 0,
-) -> Evaluation:
+) -> CharacterScores:
     """Ask each question of a character trained without it, or any with the same words."""
-    keys = [tuple(spoken_words(text)) for text in links.texts]
+    language = language_tag(language)
+    links.check_language(language)
+    settings, missed = with_ranker(settings, language)
+    for note in missed:
+        _log.warning(note)
+    keys = [tuple(Spelling.of(language).spoken_words(text)) for text in links.texts]
     distinct = sorted(set(keys))
     if not 2 <= folds <= len(distinct):
         raise SettingsError(
@@ -78,13 +137,12 @@ def cross_validate(
     for fold in track(range(folds), "Cross-validating"):
         kept = links.with_questions(question for own, question in placed if own != fold)
         held = links.with_questions(question for own, question in placed if own == fold)
-        outcomes += outcomes_of(train_character(kept, language, settings), held)
+        outcomes += marked_answers(fit_character(kept, language, settings), held)
     return summary(outcomes)
 
 
 def _trainable(links: Links) -> Links:
-    """Places are dropped too, since the links are saved and a path is private."""
-    linked = [replace(question, place="") for question in links.questions if question.response_ids]
+    linked = [question for question in links.questions if question.response_ids]
     if not any(spoken_words(question.text) for question in linked):
         raise CorpusError("no question has both words and a response; link at least one")
     if unlinked := len(links.questions) - len(linked):
@@ -94,12 +152,12 @@ def _trainable(links: Links) -> Links:
 
 def _best_smoothing(links: Links, language: str, settings: QaSettings, dev: Links) -> Smoothing:
     """First the λ of questions, then that of responses."""
-    counts = LinkCounts.of(links, language, settings)
+    counts = LinkCounts.of(links, language, settings, Spelling.of(language))
 
     @cache
     def dev_accuracy(smoothing: Smoothing) -> float:
-        ranker = DivergenceRanker(counts, smoothing)
-        return accuracy(outcomes_of(Character(language, settings, links, ranker), dev))
+        ranker = DivergenceRanker(counts, smoothing, {})
+        return accuracy(marked_answers(Character(language, settings, links, ranker), dev))
 
     best = max((replace(DEFAULT_SMOOTHING, questions=w) for w in _WEIGHTS), key=dev_accuracy)
     return max((replace(best, responses=w) for w in _WEIGHTS), key=dev_accuracy)

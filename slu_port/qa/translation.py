@@ -1,13 +1,15 @@
 """Questions and responses in another language. The links between them stay as they are."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.progress import track
+from slu_port.core.punctuation import punctuated
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links, Response
 from slu_port.translators.protocol import Translator
@@ -24,7 +26,9 @@ def first_translator(spec: object, source: str, target: str) -> Translator:
 def translate_questions(links: Links, translator: Translator) -> Links:
     """A question with no usable translation becomes empty, so a test set keeps its size."""
     pairs = zip(links.questions, translator.translate(links.texts), strict=True)
-    return links.with_questions(replace(q, text=text or "", by_machine=True) for q, text in pairs)
+    return links.with_questions(
+        replace(q, text=text or "", by_machine=True, source=q.text) for q, text in pairs
+    )
 
 
 def translate_training(
@@ -39,9 +43,9 @@ def translate_training(
         ]
         if dropped[name]:
             _log.warning("%s: no usable translation of %d questions", name, len(dropped[name]))
-        if kept := [question for question in questions if question.text]:
+        if (kept := [question for question in questions if question.text]) or not questions:
             parts[name] = links.with_questions(kept)
-    if not parts:
+    if translators and not parts:
         raise TranslatorError(
             f"{', '.join(dropped)}: no question was translated; check --from and --to, "
             "or name another translator"
@@ -50,18 +54,23 @@ def translate_training(
 
 
 def translate_responses(
-    responses: Sequence[Response], translators: Sequence[Translator]
-) -> tuple[Response, ...]:
-    """Each from the first translator that gives a usable one, or else as it was."""
-    waiting = {response.id: response.text for response in responses if response.text}
-    done: dict[str, Response] = {}
+    responses: Sequence[Response], translators: Sequence[Translator], language: str
+) -> dict[str, Version]:
+    """By its source text, each from the first translator that gives a usable one."""
+    waiting, done = list(dict.fromkeys(filter(None, (r.text for r in responses)))), {}
     for translator in translators:
-        replies = zip(waiting, translator.translate(list(waiting.values())), strict=True)
-        done |= {id: Response(id, text) for id, text in replies if text}
-        waiting = {id: text for id, text in waiting.items() if id not in done}
-    for id in waiting:
-        _log.warning("The response %r has no usable translation, and stays as it was", id)
-    return tuple(done.get(response.id, response) for response in responses)
+        for source, text in zip(waiting, translator.translate(waiting), strict=True):
+            if text:
+                row = Utterance(text=punctuated(text, source, language))
+                done[source] = Version(row, "whole", 1.0, translator=translator.name)
+        waiting = [source for source in waiting if source not in done]
+    return done
+
+
+def worded(responses: Sequence[Response], drafts: Mapping[str, Version]) -> tuple[Response, ...]:
+    """The responses in the words of their drafts. One that has none stays as it was."""
+    found = ((response, drafts.get(response.text or "")) for response in responses)
+    return tuple(replace(own, text=draft.row.text) if draft else own for own, draft in found)
 
 
 def ask_translated(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from slu_port.qa.evaluation import Evaluation
+from slu_port.qa.evaluation import CharacterScores
 from slu_port.search.subsets import SearchResult
 
 _MAX_STEPS = 6
@@ -80,7 +80,7 @@ def subset_chart(search: SearchResult, y_title: str) -> Chart:
     return Chart("translators combined", y_title, series)
 
 
-def error_return_chart(scores: Evaluation) -> Chart:
+def error_return_chart(scores: CharacterScores) -> Chart:
     """What each threshold would give a character, and a dot for its own."""
     curve = [Point(0.0, 0.0), *(Point(cut.return_rate, cut.error_rate) for cut in scores.curve)]
     series = (

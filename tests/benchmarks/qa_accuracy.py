@@ -1,5 +1,7 @@
 """Response accuracy on MASSIVE, with each intent as a response, or on nlp.js's FAQ sets.
 
+`flagged` is the share of answerable test questions that were taken for off topic.
+
 python -m tests.benchmarks.qa_accuracy {native,ported} MASSIVE_DIR [--ranker NAME]...
 python -m tests.benchmarks.qa_accuracy faq NLPJS_DIR [--ranker NAME]...
 """
@@ -79,11 +81,20 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--ranker", action="append", choices=RANKERS)
     arguments = parser.parse_args()
-    print("ranker", "data", "accuracy", "95% interval", "tuned", sep="\t")
+    print("ranker", "data", "accuracy", "95% interval", "flagged", "tuned", sep="\t")
     for name in arguments.ranker or RANKERS:
         for data, scores, tuned in works[arguments.work](arguments.folder, RANKERS[name]):
             bounds = f"{scores.interval.low:.1f}-{scores.interval.high:.1f}"
-            print(name, data, f"{scores.accuracy:.1f}", bounds, tuned, sep="\t", flush=True)
+            print(
+                name,
+                data,
+                f"{scores.accuracy:.1f}",
+                bounds,
+                f"{scores.withheld_rate:.1f}",
+                tuned,
+                sep="\t",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

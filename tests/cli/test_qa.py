@@ -1,11 +1,14 @@
 import json
 from pathlib import Path
 
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
 from slu_port.cli.main import app
 from slu_port.core.errors import OutputError, SettingsError
+from slu_port.qa.character import Character
+from slu_port.qa.reading import read_links
 
 DATA = Path(__file__).parents[2] / "corpora" / "character"
 LINKS, ROUTE = DATA / "en.train.csv", ("--from", "en", "--to", "es")
@@ -30,9 +33,21 @@ def test_a_trained_character_answers_each_line_and_is_scored(cli, tmp_path):
     assert "λ 0.1" in report.read_text("utf-8")
 
 
-def test_a_port_writes_its_four_results_and_spares_edited_links(tmp_path):
+def test_a_port_writes_its_results_and_spares_edited_links(tmp_path):
     sets = "--dev", DATA / "es.dev.csv", "--test", DATA / "es.test.csv"
-    command = "port", LINKS, *ROUTE, *APERTIUM, *sets, "--jobs", 1, "--out", tmp_path
+    command = (
+        "port",
+        LINKS,
+        *ROUTE,
+        *APERTIUM,
+        *sets,
+        "--jobs",
+        1,
+        "--ranker",
+        "ngram",
+        "--out",
+        tmp_path,
+    )
     assert "test" in qa(*command)
     assert json.loads((tmp_path / "results.json").read_bytes())["test"]["accuracy"] > 55
     assert "Errors against return rate" in (tmp_path / "report.html").read_text("utf-8")
@@ -43,6 +58,37 @@ def test_a_port_writes_its_four_results_and_spares_edited_links(tmp_path):
     (tmp_path / "links.csv").write_text("question,response\nedited,by me\n")
     with pytest.raises(OutputError, match=r"links\.csv"):
         qa(*command)
+
+
+def test_a_speakers_verdicts_reach_the_character_and_only_new_text_is_asked_again(tmp_path):
+    rows = "question,response\nWho are you?,I am the keeper.\nWhere is the cat?,It is asleep.\n"
+    (links := tmp_path / "links.csv").write_text(rows)
+    out = tmp_path / "out"
+    command = "port", links, *ROUTE, *APERTIUM, "--keep-word", "cat", "--out", out
+    qa(*command)
+    book = openpyxl.load_workbook(out / "review.xlsx")
+    header, *lines = book.active.iter_rows()
+    cells = [{name.value: cell for name, cell in zip(header, own, strict=True)} for own in lines]
+    assert [row["kind"].value for row in cells] == ["response"] * 2 + ["utterance"] * 2
+    by_source = {row["source"].value: row for row in cells}
+    by_source["I am the keeper."]["correction"].value = "Soy la farera."
+    by_source["It is asleep."]["verdict"].value = "ok"
+    by_source["Who are you?"]["correction"].value = "¿Quién es usted?"
+    by_source["Who are you?"]["variants"].value = "¿Con quién hablo?"
+    by_source["Where is the cat?"]["verdict"].value = "delete"
+    book.save(out / "review.xlsx")
+    links.write_text(f"{rows}Is it cold?,It is cold.\n")
+    qa(*command)
+    ported = read_links(out / "links.csv")
+    assert ported.texts[1:] == ["¿Quién es usted?", "¿Con quién hablo?"]
+    assert Character.load(out / "model").ask(["¿Con quién hablo?"])[0].response == "Soy la farera."
+    again = openpyxl.load_workbook(out / "review.2.xlsx").active
+    assert [cell.value for cell in again["A"]] == ["source", "It is cold.", "Is it cold?"]
+    results = json.loads((out / "results.json").read_bytes())
+    assert (results["kind"], results["unreviewed_responses"]) == ("character", 1)
+    assert sorted(results["command"]) == sorted(map(str, command[1:]))
+    with pytest.raises(OutputError, match="holds a port from en to es"):
+        qa("port", links, "--from", "en", "--to", "ca", "--out", out)
 
 
 def test_one_command_prints_both_tables():

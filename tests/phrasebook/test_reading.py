@@ -10,7 +10,7 @@ from slu_port.core.tokens import Spelling
 from slu_port.phrasebook import thesaurus
 from slu_port.phrasebook.building import build_phrasebook, read_examples
 from slu_port.phrasebook.keywords import Kind, find_keywords
-from slu_port.phrasebook.lexicon import read_glossary
+from slu_port.phrasebook.lexicon import read_lexicon
 from slu_port.phrasebook.parsing import NO_HEAD, ConlluParses, open_parser
 from slu_port.phrasebook.thesaurus import read_thesaurus
 
@@ -86,7 +86,7 @@ def test_a_thesaurus_table_may_list_a_word_twice(tmp_path):
 def test_half_a_lexicon_entry_is_refused(tmp_path):
     (path := tmp_path / "l.tsv").write_text("source\ttranslation\ntea\t\n")
     with pytest.raises(CorpusError, match="'tea' stands alone"):
-        read_glossary(path)
+        read_lexicon(path)
 
 
 def test_a_missing_thesaurus_gets_the_command_that_installs_it(tmp_path, monkeypatch):
@@ -116,7 +116,7 @@ def test_wordnet_keeps_drinks_dishes_and_sizes_apart(english):
 @pytest.mark.skipif(not installed("en_core_web_sm"), reason="needs spaCy's English model")
 def test_the_bundled_phrasebook_generalises_with_spacy_and_wordnet(english):
     parser, corpus = open_parser(None, "en"), Path(__file__).parents[2] / "corpora/restaurant/en-es"
-    pairs, glossary = read_examples(f"{corpus}.train.tsv"), read_glossary(f"{corpus}.lexicon.tsv")
+    pairs, glossary = read_examples(f"{corpus}.train.tsv"), read_lexicon(f"{corpus}.lexicon.tsv")
     book = build_phrasebook(pairs, "en", "es", parser, english, glossary=glossary)
     expected = {
         "I'd like a cold cider.": "Quisiera una sidra fría.",

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from slu_port.core.cache import STATES
 from slu_port.core.errors import CorpusError, ModelError, SettingsError
 from slu_port.qa.character import Character
 from slu_port.qa.links import Links, Question, Response
@@ -17,31 +18,26 @@ LINKED_TO_THE_FUTURE = (
     "உங்களுக்கு எதிர்காலத்தின் மீது நம்பிக்கை இருக்கிறதா",
 )
 SETTINGS = [
-    QaSettings(),
+    QaSettings(ranker=RankerKind.NGRAM),
     QaSettings(ranker=RankerKind.NEURAL),
     QaSettings(ranker=RankerKind.LM, tokenizer=Tokenizer.NLTK, stem=True),
     QaSettings(ranker=RankerKind.CLM),
 ]
 
 
-class TopicEmbedder:
+class TopicEncoder:
     """Stands in for an encoder that knows which words are about the same thing."""
 
     TOPICS = (("ghost", "phantom"), ("salary", "wages"), ("",))
 
-    def __init__(self, encoder):
-        pass
-
-    def sentences(self, texts):
+    def sentences(self, texts, **_):
         hits = [[any(word in text for word in topic) for topic in self.TOPICS] for text in texts]
         return np.eye(len(self.TOPICS), dtype=np.float32)[np.argmax(hits, axis=1)]
 
 
 @pytest.fixture(scope="module", params=SETTINGS, ids=lambda settings: settings.ranker)
 def character(request, keeper):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("slu_port.qa.neural.Embedder", TopicEmbedder)
-        yield train_character(keeper("en.train"), "en", request.param)
+    return train_character(keeper("en.train"), "en", request.param)
 
 
 def test_a_new_question_finds_its_response(character):
@@ -55,7 +51,56 @@ def test_a_new_question_finds_its_response(character):
 )
 def test_an_empty_question_or_one_of_unknown_words_is_off_topic(character, question):
     (answer,) = character.ask([question])
-    assert (answer.off_topic, answer.score, answer.reply) == (True, None, None)
+    reads_any_word = character.settings.ranker == "neural" and question.strip(" ?")
+    assert (answer.off_topic, answer.reply) == (True, None)
+    assert (answer.score is None) == (not reads_any_word)
+
+
+def test_without_dev_other_subjects_are_off_topic_and_few_questions_of_its_own(keeper):
+    character = train_character(keeper("en.train"), "en", SETTINGS[0])
+    own = [question.text for question in keeper("en.test").questions if question.response_ids]
+    assert sum(answer.off_topic for answer in character.ask(own)) <= len(own) / 10
+    assert character.ask(["Convert five dollars to yen"])[0].off_topic
+
+
+def test_a_given_threshold_alone_says_what_is_off_topic(keeper):
+    character = train_character(keeper("en.train"), "en", QaSettings(threshold=-99.0))
+    assert not character.ask(["xyzzy plugh, the quantum chromodynamics?"])[0].off_topic
+
+
+def test_the_default_ranker_is_neural_unless_the_encoder_is_missing(
+    keeper, monkeypatch, tmp_path, caplog
+):
+    links = keeper("en.train")
+    train_character(links, "en").save(tmp_path / "model")
+    (empty := tmp_path / "empty").mkdir()
+    monkeypatch.setenv("SLU_PORT_ENCODER", str(empty))
+    monkeypatch.setattr("slu_port.qa.rankers.open_encoder", None)  # the folder holds its own
+    assert Character.load(tmp_path / "model").settings.ranker == "neural"
+    assert train_character(links, "en").settings.ranker == "ngram"
+    assert "The ngram ranker is used" in caplog.text
+
+
+def test_what_users_ask_is_not_cached(keeper):
+    character = train_character(keeper("en.train"), "en")
+    before = STATES.size()
+    character.ask([f"a secret number {n}" for n in range(300)])
+    assert STATES.size() == before
+
+
+def test_a_saved_character_lowers_capitals_as_its_language_does(tmp_path):
+    questions = (Question("ışık", ("light",)), Question("işik", ("other",)))
+    links = Links(questions, (Response("other"), Response("light")))
+    train_character(links, "tr", QaSettings(ranker=RankerKind.LM)).save(tmp_path)
+    assert Character.load(tmp_path).ask(["IŞIK"])[0].reply == "light"
+
+
+def test_many_questions_are_solved_in_parts_to_the_same_effect(keeper, monkeypatch):
+    monkeypatch.setattr("slu_port.qa.rankers.open_encoder", lambda _: TopicEncoder())
+    monkeypatch.setattr("slu_port.qa.rankers._MOST_SOLVED_AT_ONCE", 100)
+    links = keeper("en.train")
+    links = links.with_questions(each for question in links.questions for each in [question] * 2)
+    assert train_character(links, "en").ask(["wages"])[0].response_id == "pay"
 
 
 def test_a_saved_character_answers_the_same(character, keeper, tmp_path):
@@ -75,7 +120,7 @@ def test_the_tamil_question_about_the_future_finds_its_response(keeper):
     links = keeper("ta.train")
     examples = [Question(text, ("future",)) for text in LINKED_TO_THE_FUTURE]
     links = links.with_questions([*links.questions, *examples])
-    (ours,) = train_character(links, "ta").ask([ABOUT_THE_FUTURE])
+    (ours,) = train_character(links, "ta", SETTINGS[0]).ask([ABOUT_THE_FUTURE])
     (papers,) = train_character(links, "ta", QaSettings.paper()).ask([ABOUT_THE_FUTURE])
     assert len(links.responses) >= 40
     assert (ours.response_id, ours.off_topic) == ("future", False)
@@ -83,7 +128,7 @@ def test_the_tamil_question_about_the_future_finds_its_response(keeper):
 
 
 def test_embeddings_find_a_synonym_that_shares_no_letters(keeper, monkeypatch):
-    monkeypatch.setattr("slu_port.qa.neural.Embedder", TopicEmbedder)
+    monkeypatch.setattr("slu_port.qa.rankers.open_encoder", lambda _: TopicEncoder())
     found = [
         train_character(keeper("en.train"), "en", settings).ask(["wages"])[0].response_id
         for settings in SETTINGS[:2]

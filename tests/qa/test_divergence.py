@@ -75,7 +75,9 @@ WEIGHTS = st.sampled_from([0.1, 0.5, 0.99])
 @pytest.mark.parametrize(("kind", "literal"), [("lm", literal_lm), ("clm", literal_clm)])
 @given(characters(), sentences("abcdef"), st.builds(Smoothing, WEIGHTS, WEIGHTS))
 def test_scores_follow_the_papers_divergences(kind, literal, links, query, weights):
-    ranker = train_ranker(links, "en", QaSettings(ranker=RankerKind(kind), smoothing=weights))
+    ranker = train_ranker(
+        links, "en", QaSettings(ranker=RankerKind(kind), smoothing=weights), None
+    )[0]
     known = [word for word in query.split() if word in " ".join(links.texts)]
     of_corpus, *of_responses = literal(known, links, weights)
     assert of_corpus - ranker.scores([query])[0] == pytest.approx(of_responses)
@@ -84,7 +86,9 @@ def test_scores_follow_the_papers_divergences(kind, literal, links, query, weigh
 @pytest.mark.parametrize("kind", [RankerKind.LM, RankerKind.CLM])
 def test_a_long_question_does_not_underflow(keeper, kind):
     links = keeper("en.train")
-    scores = train_ranker(links, "en", QaSettings(ranker=kind)).scores(["any legends " * 800])
+    scores = train_ranker(links, "en", QaSettings(ranker=kind), None)[0].scores(
+        ["any legends " * 800]
+    )
     assert np.isfinite(scores).all()
     assert links.responses[scores.argmax()].id == "ghost"
 
@@ -98,7 +102,7 @@ def test_clm_can_choose_a_response_that_has_no_question():
     }
     questions = Question("lamp", ("a",)), Question("tower", ("b",)), Question("cat", ("d",))
     links = Links(questions, tuple(Response(*item) for item in texts.items()))
-    ranker = train_ranker(links, "en", QaSettings(ranker=RankerKind.CLM))
+    ranker = train_ranker(links, "en", QaSettings(ranker=RankerKind.CLM), None)[0]
     assert ranker.scores(["lamp tower"]).argmax() == 2
 
 

@@ -3,10 +3,10 @@ import codecs
 import pytest
 from msgspec.structs import replace
 
-from slu_port.core.errors import CorpusError, TranslatorError
+from slu_port.core.errors import CorpusError, SettingsError, TranslatorError
 from slu_port.core.utterance import Utterance
-from slu_port.qa.conditions import Versions, score_conditions
-from slu_port.qa.links import Response
+from slu_port.qa.conditions import ComparedData, score_conditions
+from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.porting import port_character
 from slu_port.qa.settings import QaSettings, RankerKind
 from slu_port.qa.training import train_character
@@ -47,14 +47,13 @@ def test_dev_chooses_the_translator_of_questions_and_responses(keeper):
     assert len(results.selection.search.scores) == 3
     assert results.selection.ranking == ["good", "bad"]
     assert results.test.accuracy > 60
-    assert character.ask([foreign("your cat")])[0].response == foreign(
-        "A grey cat called Bosun lives with me."
-    )
+    response = character.ask([foreign("your cat")])[0].response
+    assert response == f"{foreign('A grey cat called')} Bosun {foreign('lives with me.')}"
 
 
 def test_dev_cannot_pass_for_test(keeper):
     dev = abroad(keeper("en.dev"))
-    with pytest.raises(CorpusError, match="test questions are in dev too"):
+    with pytest.raises(CorpusError, match="test rows are in the dev set"):
         ported(keeper("en.train"), [GOOD], dev=dev, test=dev)
 
 
@@ -83,6 +82,38 @@ def test_recorded_responses_can_stay_in_their_language(keeper):
     assert ported(links, [GOOD], keep_responses=True).links.responses == links.responses
 
 
+def test_kept_words_terms_and_literals_cross_unchanged(keeper):
+    questions = (Question("Is the trench deep?", ("a",)), Question("Who is keeper?", ("a",)))
+    links = Links(questions, (Response("a", "Is the trench at ops@sea.example, {name}?"),))
+    terms = {"keep_words": ["trench"], "glossary": {"keeper": "farera"}}
+    translated = ported(links, [GOOD], **terms).links
+    assert translated.texts == ["Vf gur trench qrrc?", "Jub vf farera?"]
+    assert translated.responses[0].text == "¿Vf gur trench ng ops@sea.example, {name}?"
+
+
+def test_source_questions_that_repeat_test_are_neither_translated_nor_learned(keeper):
+    links = keeper("en.train")
+    test = links.with_questions([Question("good morning", ("greeting",))])
+    character, _, results = ported(links, [GOOD], test=test)
+    assert not {"Good morning", foreign("Good morning")} & set(character.links.texts)
+    assert "1 of the 171 rows" in results.notes[0]
+
+
+def test_a_dev_set_in_the_source_language_is_refused(keeper):
+    with pytest.raises(CorpusError, match="this text is in en, where es is needed"):
+        ported(keeper("en.train"), [GOOD], dev=keeper("en.dev"))
+
+
+@pytest.mark.parametrize("translators", [["none"], None])
+def test_the_encoder_ports_a_character_with_no_translator(keeper, translators):
+    links = keeper("en.train")
+    character, _, results = port_character(links, "en", "ta", translators=translators)
+    assert (character.language, character.links.responses) == ("ta", links.responses)
+    assert "still answers in en" in results.notes[0]
+    with pytest.raises(SettingsError, match="only the neural ranker"):
+        ported(links, ["none"])
+
+
 def test_intents_are_not_translated(keeper):
     links = keeper("en.train")
     links = replace(links, responses=tuple(Response(response.id) for response in links.responses))
@@ -98,7 +129,7 @@ def test_translated_input_is_answered_under_its_own_words(keeper):
 
 def test_with_a_perfect_translator_every_condition_scores_as_the_source(keeper):
     links, test = keeper("en.train"), keeper("en.test")
-    versions = Versions.of(
+    versions = ComparedData.of(
         links,
         "en",
         "es",
@@ -117,5 +148,5 @@ def test_with_a_perfect_translator_every_condition_scores_as_the_source(keeper):
 
 def test_conditions_without_their_data_are_left_out(keeper):
     links, test = keeper("en.train"), abroad(keeper("en.test"))
-    rows = score_conditions(Versions.of(links, "en", "ta", test=test, translators=[GOOD]))
-    assert {(row.test, *row.accuracy) for row in rows} == {("human", "lm", "clm", "ngram")}
+    rows = score_conditions(ComparedData.of(links, "en", "ta", test=test, translators=[GOOD]))
+    assert {(row.test, *row.accuracy) for row in rows} == {("human", "lm", "clm", "neural")}

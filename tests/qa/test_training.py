@@ -1,8 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.qa.character import Answer
-from slu_port.qa.evaluation import Cutoff, Outcome, evaluate, summary
+from slu_port.qa.evaluation import CurvePoint, Marked, evaluate, summary
 from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.settings import QaSettings, RankerKind, Smoothing
 from slu_port.qa.training import best_threshold, cross_validate, train_character
@@ -12,7 +13,7 @@ LM = QaSettings(ranker=RankerKind.LM)
 
 def outcome(score, right, expected=("yes",), off_topic=False):
     fields = dict.fromkeys(("question", "response", "response_id", "reply"), "")
-    return Outcome(Answer(score=score, off_topic=off_topic, **fields), expected, right)
+    return Marked(Answer(score=score, off_topic=off_topic, **fields), expected, right)
 
 
 def test_scores_count_what_they_say():
@@ -31,30 +32,44 @@ def test_scores_count_what_they_say():
         60,
         20,
     )
-    assert scores.curve == (Cutoff(3, 20, 0), Cutoff(2, 60, 20), Cutoff(1, 80, 40))
+    assert scores.curve == (CurvePoint(3, 20, 0), CurvePoint(2, 60, 20), CurvePoint(1, 80, 40))
     assert len(scores.mistakes) == 2
 
 
 def test_the_threshold_falls_where_wrong_replies_start_to_outnumber_right_ones():
-    marks = {6: True, 5: False, 4: True, 3: True, 2: False, 1: False}
-    assert best_threshold([outcome(*mark) for mark in marks.items()]) == 2.5
+    marks = {6: True, 5: False, 4: True, 3: True}
+    strays = [outcome(score, False, expected=()) for score in (2, 1)]
+    assert best_threshold([*(outcome(*mark) for mark in marks.items()), *strays]) == 2.5
     assert best_threshold([outcome(2, True), outcome(1, True)]) is None
     assert best_threshold([outcome(None, False)]) is None
 
 
-def test_a_weak_ranker_still_answers_half_of_the_questions():
-    assert best_threshold([outcome(score, score == 4) for score in (4, 3, 2, 1)]) == 2.5
+def test_a_weak_ranker_still_answers_nine_questions_in_ten():
+    marked = [outcome(score, score == 20) for score in range(1, 21)]
+    assert best_threshold(marked) == 2.5
+    assert best_threshold([*marked[:-1], outcome(20, True, off_topic=True)]) == 1.5
 
 
 def test_a_tuned_threshold_trades_answers_for_fewer_errors_and_gives_the_fallback(keeper):
-    links, settings = keeper("en.train"), QaSettings(fallback="Ask me about the light.")
+    links, settings = keeper("en.train"), QaSettings(ranker=RankerKind.LM, fallback="Eh?")
     tuned = train_character(links, "en", settings, dev=keeper("en.dev"))
-    strict, lenient = (
-        evaluate(c, keeper("en.test")) for c in (tuned, train_character(links, "en"))
-    )
+    answers_all = train_character(links, "en", replace(tuned.settings, threshold=-99.0))
+    strict, lenient = (evaluate(each, keeper("en.test")) for each in (tuned, answers_all))
     assert strict.error_rate < lenient.error_rate
     assert strict.accuracy == lenient.accuracy
-    assert tuned.ask(["Set an alarm for seven"])[0].reply == "Ask me about the light."
+    assert "Eh?" in {answer.reply for answer in tuned.ask(keeper("en.test").texts)}
+
+
+def test_questions_that_repeat_dev_are_left_out_and_counted(keeper, caplog):
+    links = keeper("en.train")
+    dev = links.with_questions([Question("GOOD MORNING!", ("greeting",))])
+    assert "Good morning" not in train_character(links, "en", LM, dev=dev).links.texts
+    assert "1 of the 171 rows of" in caplog.text
+
+
+def test_questions_in_another_language_are_refused(keeper):
+    with pytest.raises(CorpusError, match=r"es\.dev\.csv: this text is in es"):
+        train_character(keeper("en.train"), "en", LM, dev=keeper("es.dev"))
 
 
 def test_tuned_smoothing_beats_the_papers_on_dev_and_given_values_stay(keeper):
