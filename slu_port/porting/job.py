@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.extras import installed, require
+from slu_port.models.neural.encoder import knows_language
 from slu_port.models.neural.settings import why_unavailable
 from slu_port.models.settings import KINDS, ModelSettings
 from slu_port.ngram.settings import LmSettings
@@ -124,9 +125,9 @@ def with_models(job: Job) -> Job:
 
 
 def _why_no_neural(job: Job) -> str | None:
-    languages = job.recipe.source, job.recipe.target
-    reasons = (why_unavailable(job.settings.model.neural, language) for language in languages)
-    return next(filter(None, reasons), None)
+    """Both languages are checked before anything is downloaded."""
+    settings, source, target = job.settings.model.neural, job.recipe.source, job.recipe.target
+    return why_unavailable(settings, target if knows_language(source, settings.encoder) else source)
 
 
 def _named_kinds(recipe: AnyRecipe) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ def select(job: Job, ported: PortedCorpus, workers: Workers) -> tuple[ModelSearc
 def _search(job: Job, ported: PortedCorpus, kind: str, workers: Workers) -> ModelSearch:
     logger.info("Choosing the translators for %s", kind)
     dev, test, names = job.inputs.dev, job.inputs.test, tuple(ported.ports)
-    data, settings = ported.learned(job, kind), job.settings.for_model(kind)
+    data, settings = ported.learned(job), job.settings.for_model(kind)
     resources, extra = ported.resources(job, names), job.inputs.extra
     parsers = partial(
         subset_parser,
