@@ -19,7 +19,7 @@ _ENCODINGS = [
     *("big5hkscs", *(f"cp{page}" for page in range(1250, 1258))),
 ]
 # In a few words, Spanish and Polish look alike. A near tie goes to the far commoner code page.
-_ODDS = {"Windows-1252": 1.25}
+_ODDS = {"Windows-1252": 1.35}
 DAMAGED_TEXT = "not text in a known encoding; save it as UTF-8"
 
 
@@ -49,12 +49,11 @@ def text_encoding(data: bytes, place: str) -> str:
     )
     if best["encoding"] is None:
         raise CorpusError(f"{place}: {DAMAGED_TEXT}")
-    is_mojibake = (
-        strays < beyond_ascii
-        and best["encoding"] in _ODDS
-        and is_bad(data.decode("cp1252", "ignore"))
-    )
-    return "utf-8-sig" if is_mojibake else best["encoding"]
+    # Where strays outnumber the rest, UTF-8 shows as mojibake, such as Ã©, in a one-byte code page.
+    is_one_byte = best["encoding"].lower().startswith(("windows-125", "cp125"))
+    if is_one_byte and strays < beyond_ascii and is_bad(data.decode(best["encoding"], "ignore")):
+        return "utf-8-sig"
+    return best["encoding"]
 
 
 def decode_text(data: bytes, place: str) -> str:

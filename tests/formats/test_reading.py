@@ -7,7 +7,9 @@ import pytest
 
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
+from slu_port.core.files import read_lines
 from slu_port.core.utterance import Span, Utterance
+from slu_port.core.written import publishing
 from slu_port.formats.markup import to_markup
 from slu_port.formats.reading import (
     as_corpus,
@@ -17,7 +19,7 @@ from slu_port.formats.reading import (
     stream_corpus,
     stream_inputs,
 )
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.writing import native_name, write_corpus
 
 EXPECTED = Utterance(text="mañana a Málaga", intent="go", spans=(Span(9, 15, "city"),))
 SNIPS = {"data": [{"text": "mañana a "}, {"text": "Málaga", "entity": "e", "slot_name": "city"}]}
@@ -86,14 +88,62 @@ def test_a_corpus_without_words_is_refused(saved, name, content):
         read_corpus(saved(name, content))
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("забронировать номер на две ночи", "cp1251"),
+        ("chciałbym zarezerwować pokój na dwie noce, proszę", "cp1250"),
+        ("yarın için iki kişilik bir oda ayırtmak istiyorum", "cp1254"),
+        ("أريد حجز غرفة لليلتين في القاهرة", "cp1256"),
+        ("明日の朝七時に起こしてください", "shift_jis"),
+        ("réserver à Orléans, s’il vous plaît", "cp1252"),
+        ("réserver à Orléans", "utf-16-le"),
+    ],
+)
+def test_every_usual_code_page_is_read(saved, text, encoding):
+    path = saved("a.tsv", f"text\tintent\n{text}\tbook\n", encoding)
+    assert (read_corpus(path)[0].text, read_lines(path)[1]) == (text, f"{text}\tbook")
+
+
+@pytest.mark.parametrize("good", ["très tôt", "две ночи", "明日の朝", "café"])
+@pytest.mark.parametrize("read", [read_texts, read_lines])
+def test_stray_bytes_in_utf_8_are_refused_by_their_line(saved, read, good):
+    with pytest.raises(CorpusError, match=r"a\.txt:30002: the byte after 'un th' "):
+        read(saved("a.txt", (good + "\n" + "abc\n" * 30_000).encode() + b"un th\xe9 glac\xe9\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", '{\n"name": "bot",\n"data": []\n}'),
+        ("a.json", '{"intents": ["a"]}'),
+        ("a.jsonl", '{"input": "a"}'),
+        ("a.yml", "openapi: 3.0.0\n"),
+        ("a.lu", "# Greet\n- hi\n"),
+        ("a.txt", "__label__greet hi\n"),
+        ("a.pdf", "%PDF"),
+        ("folder/notes.txt", "hi"),
+    ],
+)
+def test_an_unknown_file_gets_the_list_of_formats(saved, tmp_path, name, content):
+    saved(name, content)
+    with pytest.raises(CorpusError, match=r"not a format.*CoNLL.*Rasa.*Snips.*Dialogflow"):
+        read_corpus(tmp_path / name.partition("/")[0])
+
+
+@pytest.mark.parametrize("format", ["rasa", "triplets", "jsonl"])
+@pytest.mark.parametrize("out", ["spanish", "data"])
+def test_a_folder_never_gives_our_own_output(tmp_path, format, out):
+    mine = {"rasa": "nlu.yml", "triplets": "training", "jsonl": "fr.train.jsonl"}[format]
+    write_corpus([Utterance(text="bonjour", intent="hi")], tmp_path / mine, format=format)
+    with publishing(tmp_path / out) as staged:
+        write_corpus([EXPECTED], staged / native_name(format), format=format)
+    assert read_corpus(tmp_path).texts == ["bonjour"]
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(CorpusError, match=r"gone\.jsonl: No such file"):
         read_corpus(tmp_path / "gone.jsonl")
-
-
-def test_spans_under_another_key_are_not_silently_ignored(saved):
-    with pytest.raises(CorpusError, match='"entities" would be ignored|entities would be ignored'):
-        read_corpus(saved("a.jsonl", '{"text": "a", "entities": [[0, 1, "x"]]}'))
 
 
 def test_the_role_picks_among_several_partitions_and_is_ignored_otherwise(saved):
@@ -173,11 +223,6 @@ def test_rows_from_python_are_checked_like_rows_from_a_file():
     for rows, problem in [([], "no utterance"), (["a"], "is a str")]:
         with pytest.raises(CorpusError, match=problem):
             as_corpus(rows, role="dev")
-
-
-def test_a_column_of_entities_is_not_silently_ignored(saved):
-    with pytest.raises(CorpusError, match=r"a\.csv:3: .*mark them in the text"):
-        read_corpus(saved("a.csv", "text,entities\nhi,[]\nto Pau,city=Pau\n"))
 
 
 def test_a_misspelt_partition_is_pointed_out(saved, caplog):

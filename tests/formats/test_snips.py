@@ -2,7 +2,9 @@ import json
 from dataclasses import replace
 
 import msgspec
+import pytest
 
+from slu_port.core.errors import CorpusError
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.writing import write_corpus
@@ -51,3 +53,58 @@ def test_translated_wordings_resolve_to_the_source_values(saved, tmp_path):
         {"value": "kitchen", "synonyms": ["cocina"]},
         {"value": "garden", "synonyms": ["jardín"]},
     ]
+
+
+YAML_INTENT = """# flights
+---
+type: intent
+name: fly
+slots:
+  - {name: to, entity: city}
+utterances:
+  - yes
+  - to [to](NYC) from [from:city](Pau)
+  - to [to] for [n:snips/number]
+"""
+YAML_ENTITY = "type: entity\nname: city\nvalues:\n  - Lyon\n  - [New York, NYC]\n"
+
+
+@pytest.mark.parametrize("in_one_file", [True, False])
+def test_yaml_is_read_with_its_values_and_its_empty_slots_filled(saved, tmp_path, in_one_file):
+    path = saved("fly.yaml", YAML_INTENT + f"---\n{YAML_ENTITY}" * in_one_file)
+    if not in_one_file:
+        path = saved("entities/city.yaml", YAML_ENTITY).parent.parent
+    corpus = read_corpus(path)
+    assert corpus.texts == ["yes", "to NYC from Pau", "to Lyon for 2"]
+    assert [(s.label, s.value) for s in corpus[1].spans] == [("to", "New York"), ("from", None)]
+    assert corpus.place(2).endswith("fly.yaml:10")
+    write_corpus(corpus, tmp_path / "out.json")
+    assert list(read_corpus(tmp_path / "out.json"))[:1] == [corpus[0]]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("  - to [city]", "no words are known"),
+        ("  - to [a](b", "broken slot"),
+        ("utts: []", "check"),
+    ],
+)
+def test_yaml_that_cannot_be_read_is_named_by_its_line(saved, line, message):
+    with pytest.raises(CorpusError, match=rf"a\.yaml:\d: .*{message}"):
+        read_corpus(saved("a.yaml", f"type: intent\nname: a\nutterances:\n{line}\n"))
+
+
+def test_the_benchmarks_files_are_read_alone_or_as_a_folder(saved, tmp_path):
+    def save(name, intent, words):
+        rows = {intent: [{"data": [{"text": "play "}, {"text": words, "entity": "song"}]}]}
+        text = json.dumps(rows, ensure_ascii=False, indent=1)
+        return saved(f"{intent}/{name}", text.encode(errors="surrogatepass"))
+
+    save("train_Play.json", "Play", "few")
+    save("validate_Play.json", "Play", "held out")
+    save("train_Sing.json", "Sing", "this")
+    (row,) = read_corpus(save("train_Play_full.json", "Play", "\ud83c\udf55"))
+    assert (row.intent, row.surface(row.spans[0]), row.spans[0].label) == ("Play", "🍕", "song")
+    assert read_corpus(tmp_path, role="train").texts == ["play 🍕", "play this"]
+    assert read_corpus(tmp_path, role="dev").texts == ["play held out"]

@@ -7,7 +7,8 @@ import pytest
 from slu_port.core.errors import CorpusError
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.tables.pairs import read_pairs
-from slu_port.formats.tables.table import read_table, write_table
+from slu_port.formats.tables.records import read_records
+from slu_port.formats.tables.table import NoHeaderError, read_table, write_table
 
 FORMULAS = ["=1+1", "+33 6", "-x", "@SUM(A1)", "'=kept", "a;=1", "<r><t>x</t></r>", "http://a.b"]
 
@@ -90,3 +91,72 @@ def test_worksheets_are_joined_unless_they_name_partitions(tmp_path):
     corpus = read_corpus(tmp_path / "a.xlsx", role="test")
     assert [(row.id, row.text) for row in corpus] == [("7", "Test"), ("8", "204")]
     assert corpus.place(1).endswith("a.xlsx[Test]:6")
+
+
+def test_rows_between_two_stray_quotation_marks_are_not_merged(saved):
+    text = 'question,response\n"hi,a\nbye,b\na 32",c\n'
+    expected = [('"hi', "a"), ("bye", "b"), ('a 32"', "c")]
+    assert cells(saved("a.tsv", text.replace(",", "\t"))) == expected
+    with pytest.raises(CorpusError, match=r":2: this quotation mark is only closed on line 4"):
+        cells(saved("a.csv", text))
+    assert cells(saved("a.csv", 'question,response\nq,"Hi\nWell, bye"\n')) == [
+        ("q", "Hi\nWell, bye")
+    ]
+
+
+PAIRS = [("No, thanks.", "No, gracias."), ("Yes, please.", "Sí, por favor.")]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.tsv", "English\tSpanish\n", "{0}\t{1}"),
+        ("a.tsv", "Our phrases\nInglés\tEspañol (México)\n", "{0}\t{1}"),
+        ("a.tsv", "id\ten\tes-MX\tnotes\n", "7\t{0}\t{1}"),
+        ("a.tsv", "Translation\tText\n", "{1}\t{0}"),
+        ("a.tsv", "", "{2}\t{0}\t{1}"),
+        ("a.tsv", "", "{2}\teng\t{0}\tphrase_{2}\tspa\t{1}"),
+        ("a.txt", "", "{0}\t{1}\tCC-BY #{2}"),
+        ("a.csv", "", "{0};{1}"),
+        ("a.csv", "sep=;\n", "{0};{1}"),
+        ("a.csv", "", '"{0}","{1}"'),
+    ],
+)
+def test_pairs_are_found_among_headers_ids_and_separators(saved, name, header, row):
+    text = header + "".join(row.format(*pair, n) + "\n" for n, pair in enumerate(PAIRS))
+    assert read_pairs(saved(name, text)) == PAIRS
+
+
+def test_the_languages_pick_and_order_the_columns_of_pairs(saved):
+    path = saved("a.csv", "French,Spanish,English\noui,sí,yes\n")
+    assert read_pairs(path, ("en", "es-MX")) == [("yes", "sí")]
+    with pytest.raises(CorpusError, match="the columns are in en, es, fr"):
+        read_pairs(path)
+
+
+@pytest.mark.parametrize("pair", [("English", "inglés"), ("my", "mi"), ("1", "uno")])
+def test_a_first_pair_of_words_is_not_taken_for_a_header(saved, pair):
+    assert read_pairs(saved("a.tsv", "\t".join(pair))) == [pair]
+
+
+@pytest.mark.parametrize("text", ["Hi,Hola\nNo, thanks,No, gracias\n", "No, thanks,No, gracias\n"])
+def test_pairs_that_commas_may_have_cut_are_refused(saved, text):
+    with pytest.raises(CorpusError, match="put quotation marks"):
+        read_pairs(saved("a.csv", text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", 'Question,Answer,nbest,x\nhi ,7,"[1, 2]",y\n'),
+        ("a.jsonl", '{"question": "hi ", "answer": 7, "nbest": [1, 2], "x": "y"}\n'),
+        ("a.json", '[\n{"question": "hi ", "answer": 7, "nbest": [1, 2], "x": "y"}]'),
+    ],
+)
+def test_records_are_the_same_from_a_table_and_from_json(saved, name, text):
+    path, aliases = saved(name, text), {"response": ["answer"]}
+    (row,) = read_records(path, [("audio", "question")], ["response", "nbest"], aliases)
+    found = row["question"], row["response"], row["audio"], row.parsed("nbest", list[int])
+    assert (found, row.others) == (("hi", "7", "", [1, 2]), {"x": "y"})
+    with pytest.raises(NoHeaderError):
+        read_records(path, ["audio"], ["question"])

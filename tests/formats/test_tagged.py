@@ -79,3 +79,50 @@ def test_subfolders_are_partitions(saved, tmp_path):
     for name in ("train", "valid"):
         saved(f"d/{name}/seq.in", f"{name} \n\n"), saved(f"d/{name}/seq.out", "B-x \n")
     assert marked(tmp_path / "d", role="dev") == ["[valid](x)"]
+
+
+NESTED = "1\tFC\tB-org\tO\n2\tPau\tI-org\tB-city\n3\twon\tO\tO\n"
+
+
+def test_two_columns_of_tags_ask_which(saved):
+    path = saved("a.conll", NESTED)
+    with pytest.raises(CorpusError, match=r"columns 3 and 4 each hold tags.*--tag-column 3"):
+        read_corpus(path)
+    assert marked(path, tag_column="4") == ["FC [Pau](city) won"]
+
+
+def test_germevals_layout_gives_the_outer_spans_and_counts_the_nested(saved, caplog):
+    assert marked(saved("a.tsv", "#\ta paper [2020-01-01]\n" + NESTED)) == ["[FC Pau](org) won"]
+    assert "left out (1)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "to\tO\n \tO\nNew York\tB-city\n",
+        "#\ta comment\nto\tO\n\xa0\tB-city\nNew\tI-city\nYork\tI-city\n",
+        "1\tto\tO\n2\t \tO\n3\tNew York\tB-city\n",
+        "to\tO\tO\nNew York\tB-city\tO\n",
+        "1-2\tx"
+        + "\t_" * 8
+        + "\n1\tto"
+        + "\t_" * 8
+        + "\n2\tNew York"
+        + "\t_" * 7
+        + "\tNE=B-city\n",
+    ],
+)
+def test_spaces_as_tokens_and_spare_columns_are_read(saved, text):
+    assert marked(saved("a.conll", text)) == ["to [New York](city)"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# label: go\nto O\nPau B-city\n",
+        "# intent = go\n\nto O\n",
+        "1\tto\tgo\tO\n2\tPau\tgo\tB-c\n",
+    ],
+)
+def test_an_intent_is_read_from_a_comment_or_a_column(saved, text):
+    assert read_corpus(saved("a.conll", text))[0].intent == "go"

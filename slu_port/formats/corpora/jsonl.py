@@ -100,7 +100,7 @@ def _decoded(source: Source) -> Iterator[tuple[Utterance, int, str]]:
                 f"{source.name}:{number}: {error}; write each line as {_SHAPE}"
             ) from None
         yield row, number, line
-    reader.finish()
+    reader.unread.finish()
 
 
 def has_partitions(source: Source) -> bool:

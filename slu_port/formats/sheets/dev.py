@@ -1,6 +1,5 @@
 """A dev set for a team that has none: rows of their corpus for a speaker to rewrite."""
 
-import dataclasses
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -139,7 +138,8 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
         languages.target if languages else None,
         places=tuple(row.place for row in rows),
     )
-    return Rewrites(dev, _without(corpus, used), notes)
+    kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
+    return Rewrites(dev, corpus.only(kept), notes)
 
 
 def _stale_note(places: Sequence[str]) -> str:
@@ -147,12 +147,6 @@ def _stale_note(places: Sequence[str]) -> str:
         f"{', '.join(places)}: the source has other labels now, so the rewrite is not used; "
         "mark the source and the rewrite as the corpus does."
     )
-
-
-def _without(corpus: Corpus, used: set[str]) -> Corpus:
-    kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
-    rows, places = tuple(corpus[index] for index in kept), tuple(map(corpus.place, kept))
-    return dataclasses.replace(corpus, utterances=rows, places=places)
 
 
 def _table(path: Path) -> list[TableRow]:

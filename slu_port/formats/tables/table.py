@@ -145,9 +145,10 @@ def column_name(cell: str) -> str:
 
 
 def all_names(columns: Required, aliases: Aliases | None) -> Aliases:
-    """Each column's own name, then its aliases."""
+    """Each column's own name, then its aliases, unless they give its own name another rank."""
     flat = (column for each in columns for column in _choices(each))
-    return {column: [column, *(aliases or {}).get(column, ())] for column in flat}
+    others = {column: (aliases or {}).get(column, ()) for column in flat}
+    return {name: rest if name in rest else [name, *rest] for name, rest in others.items()}
 
 
 def has_required(columns: Collection[str], required: Required) -> bool:

@@ -1,0 +1,151 @@
+"""Telling from a field's values that it holds labels, so that none is passed over in silence."""
+
+import ast
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.utterance import Utterance
+from slu_port.formats.corpora.tagged import is_syntax, looks_like_tag
+from slu_port.formats.source import Source
+from slu_port.formats.tables.table import TableRow, column_name
+
+INTENT_FIELDS = ("intent", "intent name", "label", "category")
+MARKED = re.compile(r'\]\([\w.+-]+(\)|:(?!//))|\]\{\s*"')
+"""Inline annotation, and not a link."""
+
+_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\"""")
+_NUMBERS = re.compile(r"\[[\d\s,-]*\]|\{\}")
+_SPANS = re.compile(rf"""^\[\s*[\[({{]|^\{{\s*["']|\[[^\s\[\]]++ : |{MARKED.pattern}""")
+_JUDGED_ROWS = 500
+_NOT_A_LABEL = re.compile(
+    r"note|comment|remark|source|lang|locale|speaker|author|user$|user_?name|annotator|review|status|date|time"
+    r"|voice|gender|channel|domain|scenario|turn|role|version|origin|file|audio|method|meta"
+    r"|translat|confidence|ranking|off_topic|check"
+    r"|(^|_)(u?id|pos|upos|xpos|chunk|lemmas?|deprel|by)(_|$)"
+)
+_NOT_AN_INTENT = re.compile(r"\d|train|dev|val|test|sheet|feuil|hoja|tabelle|data", re.IGNORECASE)
+
+
+def is_list(cell: Any) -> bool:
+    """Whether a field holds a list, or a list of texts as JSON, Python or NumPy prints it."""
+    if isinstance(cell, str):
+        return cell[:2] in ("['", '["') and cell[-2:] in ("']", '"]')
+    return isinstance(cell, list)
+
+
+def items(cell: Any) -> list[str]:
+    """The words or tags in a list, or in a cell, where spaces part them unless they are quoted."""
+    if isinstance(cell, list):
+        return ["" if item is None else str(item) for item in cell]
+    text = "" if cell is None else str(cell)
+    if not is_list(text):
+        return re.findall(r"-?\d+", text) if _NUMBERS.fullmatch(text) else text.split()
+    try:
+        return msgspec.json.decode(text, type=list[str])
+    except msgspec.DecodeError:
+        return [_unquoted(item) for item in _QUOTED.findall(text)]
+
+
+def _unquoted(item: str) -> str:
+    try:
+        return str(ast.literal_eval(item)) if "\\" in item else item[1:-1]
+    except (SyntaxError, ValueError):
+        return item[1:-1]
+
+
+def holds_spans(cell: Any) -> bool:
+    """Whether a field has spans in any tool's notation: objects, triples or inline marks."""
+    if isinstance(cell, str):
+        return _SPANS.search(cell) is not None
+    if isinstance(cell, dict):
+        return bool(cell) and "name" not in cell
+    return isinstance(cell, list) and any(isinstance(item, list | dict) for item in cell)
+
+
+def holds_tags(cell: Any, words: Sequence[str]) -> bool:
+    """Whether a field has a tag such as `O` or `B-city` for each word."""
+    tags = items(cell) if isinstance(cell, list | str) else []
+    return bool(tags) and len(tags) == len(words) and all(map(looks_like_tag, tags))
+
+
+class UnreadLabels:
+    """Watches what a reader leaves of one file's rows, and refuses the file if that is labels."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._judged: Counter[str] = Counter()
+        self._values: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+
+    def watch(self, row: TableRow, said: Utterance) -> None:
+        """Spans and tags show in one row. Intents show only once enough rows have gone by."""
+        others = {k: v for k, v in row.others.items() if v and not _is_aside(k)}
+        if not said.spans:
+            self._check_spans(row, others)
+        if others and not self._source.tag_column:
+            self._check_tags(row, others, items(row.cells.get("tokens")) or said.text.split())
+        if row.cells.keys().isdisjoint(INTENT_FIELDS) and self._judged[row.sheet] < _JUDGED_ROWS:
+            self._judged[row.sheet] += 1
+            for name, cell in others.items():
+                if isinstance(cell, str):
+                    self._values[row.place.rpartition(":")[0], name][cell] += 1
+            if self._judged[row.sheet] == _JUDGED_ROWS:
+                self.finish()
+
+    def finish(self) -> None:
+        """Intents are a few short names that come back again and again, or worksheets' names."""
+        for (place, name), counts in self._values.items():
+            are_names = all(len(c.split()) < 4 and any(map(str.isalpha, c)) for c in counts)
+            if "intent" in name.lower() or (are_names and 1 < len(counts) <= 0.75 * counts.total()):
+                raise CorpusError(
+                    f'{place}: "{name}" seems to hold intents, such as {next(iter(counts))}, and '
+                    'would be ignored; rename it to "intent", or add an empty "intent" beside it'
+                )
+        if len(titles := [title for title in self._judged if not _NOT_AN_INTENT.search(title)]) > 1:
+            raise CorpusError(
+                f"{self._source.name}: the worksheets' names, such as {titles[0]}, may be intents; "
+                "give each sheet an intent column, and leave it empty if they are not"
+            )
+
+    def _check_spans(self, row: TableRow, others: dict[str, Any]) -> None:
+        fields = {**others, **{name: row.cells.get(name) for name in ("tags", "label")}}
+        unread = [f'"{name}"' for name, cell in fields.items() if cell and holds_spans(cell)]
+        if (spans := row.cells.get("spans")) and items(spans):
+            unread.append("the spans or entities")
+        if unread:
+            raise CorpusError(
+                f"{row.place}: {unread[0]} would be ignored; mark them in the text, as in "
+                '[Lyon](city), or write "spans": [{"start": 3, "end": 7, "label": "city"}]'
+            )
+
+    def _check_tags(self, row: TableRow, others: dict[str, Any], words: Sequence[str]) -> None:
+        for name, cell in others.items():
+            is_named = column_name(name).endswith("tags") and len(items(cell)) == len(words) > 1
+            if (is_named or holds_tags(cell, words)) and not is_syntax(items(cell)):
+                raise CorpusError(
+                    f'{row.place}: the tags in "{name}" would be ignored; choose which column with '
+                    f'`slu-port convert {self._source.name} out.jsonl --tag-column "{name}"`'
+                )
+
+
+@lru_cache(maxsize=256)
+def _is_aside(name: str) -> bool:
+    return _NOT_A_LABEL.search(column_name(name)) is not None
+
+
+def check_filled_down(table: Sequence[TableRow]) -> None:
+    """A merged cell that is saved as CSV leaves its intent on its first row only."""
+    intents = ["".join(row[field] for field in INTENT_FIELDS) for row in table]
+    named = list(filter(None, intents))
+    groups = sum(bool(first) and not second for first, second in pairwise(intents))
+    if groups > 1 and intents[0] and len(set(named)) == len(named) < len(intents) - len(named):
+        raise CorpusError(
+            f"{table[intents.index('')].place}: no intent here, and each intent stands only on "
+            "the first row of a group; fill it in on every row"
+        )
