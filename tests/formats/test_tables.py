@@ -111,7 +111,7 @@ PAIRS = [("No, thanks.", "No, gracias."), ("Yes, please.", "Sí, por favor.")]
     ("name", "header", "row"),
     [
         ("a.tsv", "English\tSpanish\n", "{0}\t{1}"),
-        ("a.tsv", "Our phrases\nInglés\tEspañol (México)\n", "{0}\t{1}"),
+        ("a.tsv", "Our phrases\nBy\tAna\nInglés\tEspañol (México)\n", "{0}\t{1}"),
         ("a.tsv", "id\ten\tes-MX\tnotes\n", "7\t{0}\t{1}"),
         ("a.tsv", "Translation\tText\n", "{1}\t{0}"),
         ("a.tsv", "", "{2}\t{0}\t{1}"),

@@ -51,23 +51,27 @@ def _header(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, list[int]] | None
     for position, cells in enumerate(head):
         if len(named := find_columns(cells, _NAMES)) == 2:
             return position, [named["source"], named["translation"]]
-    # Further down, `English` and `Spanish` could be a pair of words, so only titles are passed.
-    position = next((n for n, cells in enumerate(head) if sum(map(bool, cells)) > 1), None)
-    if position is None:
-        return None
-    found = {_language(cell, wanted): i for i, cell in reversed(list(enumerate(head[position])))}
-    columns = {language: index for language, index in found.items() if language}
-    if len(columns) < 2:
-        return None
-    place = f"{sheet.name}:{sheet.lines[position][0]}"
+    is_first = True
+    for position, cells in enumerate(head):
+        # Below the first pair of cells, two short words such as `de` and `en` are not codes.
+        named_in = [
+            _language(cell, wanted) if is_first or len(cell) > 2 else None for cell in cells
+        ]
+        if len(columns := {code: named_in.index(code) for code in named_in if code}) > 1:
+            return position, _chosen(columns, wanted, f"{sheet.name}:{sheet.lines[position][0]}")
+        is_first &= sum(map(bool, cells)) < 2
+    return None
+
+
+def _chosen(columns: dict[str, int], wanted: Sequence[str], place: str) -> list[int]:
     if not wanted and len(columns) == 2:
-        return position, sorted(columns.values())
+        return sorted(columns.values())
     if not wanted or not columns.keys() >= set(wanted):
         raise CorpusError(
             f"{place}: the columns are in {', '.join(sorted(columns))}; "
             "name the two to use source and translation"
         )
-    return position, [columns[language] for language in wanted]
+    return [columns[language] for language in wanted]
 
 
 def _language(cell: str, wanted: Sequence[str]) -> str | None:
@@ -93,7 +97,7 @@ def _language_names(*more: str) -> dict[str, str]:
 
 def _unnamed_columns(sheet: Sheet) -> list[int]:
     """The first two that hold neither ids nor one language code."""
-    rows = [cells for _, cells in sheet.lines[:1000]]
+    rows = [cells for _, cells in sheet.lines[:1000] if sum(map(bool, cells)) > 1]
     width = min(map(len, rows), default=0)
     worded = [
         index

@@ -14,6 +14,8 @@ SEPARATORS = "\t;|,"
 """From the one that sentences hold least often."""
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"['\s]*+[=+\-@]")
+_NO_ROW = re.compile(r"sep=|```\w*")
+"""Excel's line that names the separator, and the fence around a table pasted from a chat."""
 
 
 def separated_lines(text: str, separator: str, name: str) -> list[Line]:
@@ -25,8 +27,7 @@ def separated_lines(text: str, separator: str, name: str) -> list[Line]:
             raise
         records = [(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1)]
     trimmed = ((number, [_unguarded(cell.strip()) for cell in cells]) for number, cells in records)
-    # Excel takes a first line such as `sep=;` for the name of the separator.
-    return [(n, cells) for n, cells in trimmed if any(cells) and (n, cells[0]) != (1, "sep=")]
+    return [(n, cells) for n, cells in trimmed if any(cells) and not _NO_ROW.fullmatch(cells[0])]
 
 
 def separated_bytes(rows: Iterable[Sequence[object]], separator: str) -> bytes:
