@@ -116,6 +116,9 @@ def write_project(
 ) -> ProjectResult:
     """Write `project/` in the folder. The versions have their verdicts already, the drafts not."""
     responses, values = ([i for i in drafts if i.kind == kind] for kind in ("response", "synonym"))
+    versions = [
+        each for each in versions if not (each.source and project.is_kept(each.source.intent))
+    ]
     versions = _doubting_stray_values([_as_written(group, project) for group in versions], values)
     choice = choose(versions, rewrites, project.present(), project.form)
     translation = Translation(

@@ -148,7 +148,7 @@ def test_what_is_bound_to_the_old_language_is_named(project, port):
     more += "- intent: out_of_scope/non_english\n  examples: |\n    - hola\n    - guten Tag on\n"
     ported = port(project({"config.yml": config, "data/nlu.yml": HELLO + more}), "es-MX")
     assert ported.text("config.yml") == config.replace("en #", "es #").replace("en_GB", "es_MX")
-    assert ported.text("data/nlu.yml").endswith(more)
+    assert ported.text("data/nlu.yml").endswith(more.replace("    - hola\n", ""))  # now greet's
     for named in ("SpacyNLP (en_core_web_md)", "unchanged: yes", "out_of_scope/non_english"):
         assert named in ported.to_do
 

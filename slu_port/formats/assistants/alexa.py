@@ -77,7 +77,8 @@ class Alexa(Project):
             for intent, rows in _examples(model, self._locale)
             for row in rows
         )
-        return with_lists(rows, self._locale, _lists(model), self._types)
+        language = self._locale if name.endswith(f"{self._locale}.json") else None
+        return with_lists(rows, language, _lists(model), self._types)
 
     def present(self) -> list[Utterance]:
         examples = _examples(_language_model(self._begun), self.target)

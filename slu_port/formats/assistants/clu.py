@@ -161,6 +161,8 @@ def _spans(utterance: Any, place: str) -> Iterator[Span]:
             len(encoded[: 2 * units].decode("utf-16-le", "ignore"))
             for units in (entity["offset"], entity["offset"] + entity["length"])
         )
+        if 2 * (entity["offset"] + entity["length"]) > len(encoded):
+            raise CorpusError(f"{place}: {entity['category']} ends beyond the text; label it again")
         if start < taken:
             logger.warning(
                 "%s: %s overlaps another entity, and is left out", place, entity["category"]

@@ -141,6 +141,8 @@ class _Agent(Project):
         regexes = (entity for name, entity in self._entities.items() if self._is_regex(name))
         changes.name(regexes, "These entities are regexes, and are copied unchanged")
         changes.name(self._webhooks(), "Webhooks still give their own answers for")
+        others = self.files.named(r"(playbooks|generators|generativeSettings|testCases)/.*")
+        changes.name((match[1] for match in others), "These are not translated")
         excluded = self.files.named(rf"entityTypes/([^/]+)/excludedPhrases/{self._language}\.json")
         for match in excluded:
             if (

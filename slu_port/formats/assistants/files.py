@@ -49,15 +49,15 @@ class ProjectFiles:
         if not path.is_dir() and path.suffix.lower() != ".zip":
             return cls(path.parent, {path.name: path})
         found = dict[str, Path | bytes](_walked(path) if path.is_dir() else _unzipped(path))
-        secrets = sorted(filter(_SECRET.search, found))
-        return cls(path, {name: found[name] for name in sorted(found.keys() - secrets)}, secrets)
+        kept = {name: found[name] for name in sorted(found) if not _PRODUCT.search(name)}
+        return cls(path, kept).under("")
 
     def named(self, pattern: str) -> list[re.Match[str]]:
         """The paths that a regular expression matches in full."""
         return [match for name in self.contents if (match := re.fullmatch(pattern, name))]
 
     def under(self, folder: str) -> "ProjectFiles":
-        """The files of a subfolder, whose name is empty or ends in a slash."""
+        """The files of a subfolder but for its secrets. Its name is empty or ends in a slash."""
         inside = {n[len(folder) :]: c for n, c in self.contents.items() if n.startswith(folder)}
         secrets = [*self.secrets, *filter(_SECRET.search, inside)]
         kept = {name: content for name, content in inside.items() if name not in secrets}
@@ -108,7 +108,7 @@ class ProjectFiles:
 
 
 def _is_passed_over(name: str) -> bool:
-    return name.startswith(".") or name in _TOOLS or bool(_PRODUCT.search(name))
+    return name.startswith(".") or name in _TOOLS
 
 
 def _walked(root: Path) -> Iterator[tuple[str, Path]]:

@@ -167,6 +167,10 @@ class Project(ABC):
         """What tells one example from another on the platform. None if it cannot hold this one."""
         return wording(row)
 
+    def is_kept(self, intent: str | None) -> bool:
+        """Whether an intent's examples are not to be translated."""
+        return False
+
     def copied(self) -> Iterable[str]:
         """The files that go into the new project, unless they are changed."""
         return self.files.contents
@@ -219,7 +223,10 @@ class Project(ABC):
 
 
 def with_lists(
-    rows: Iterable[Row], language: str, lists: Mapping[str, Entries], types: Mapping[str, str]
+    rows: Iterable[Row],
+    language: str | None,
+    lists: Mapping[str, Entries],
+    types: Mapping[str, str],
 ) -> Contents:
     """Rows whose spans have their lists' canonical values. `types` names each label's list."""
     listed = {label: lists[name] for label, name in types.items() if lists.get(name)}

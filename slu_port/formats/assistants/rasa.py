@@ -40,10 +40,10 @@ _OTHER_LANGUAGE = re.compile(
 )
 # A setting that holds a secret itself, where it might name an environment variable.
 _SECRET = re.compile(
-    r"""^[^#\n]{0,200}?(?:://[^\s/:@]+:[^\s/@$]+@
+    r"""://[^\s/:@]+:[^\s/@$]+@
     | (?:passw(?:or)?d | secret | (?<!oov_)token | (?:api|access|private).?key)
-      ["']?[ \t]*[:=][ \t]*["']? (?!null|true|false) [^\s"'$<{\#])""",
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+      ["']?[ \t]*[:=][ \t]*["']? (?!null|true|false) [^\s"'$<{]""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _SETTINGS_FILE = r"(?i:.*\.(ya?ml|json|toml|ini|cfg|conf|properties))"
 _OWN_FILE = r"(?i:(?!endpoints)([^/]*|(data|tests|domain[^/]*|configs?)/.*)\.ya?ml)"
@@ -73,6 +73,9 @@ class Rasa(Project):
     def form(self, row: Utterance) -> str | None:
         return wording(row) if fit(row) else None
 
+    def is_kept(self, intent: str | None) -> bool:
+        return _OTHER_LANGUAGE.search(intent or "") is not None
+
     def copied(self) -> list[str]:
         return [match[0] for match in self.files.named(r"(?!models/|results/|graph\.html$).*")]
 
@@ -92,6 +95,7 @@ class _Port:
         self.resources = project.corpus.resources
         self.to_do: dict[str, list[str]] = {}
         self.synonyms = self._settle_values()
+        self.taken = {wording(row) for rows in translation.rows.values() for row in rows}
 
     def changes(self) -> Changes:
         changes = Changes()
@@ -137,7 +141,7 @@ class _Port:
         skimmed = self.files.skimmed(name) if re.fullmatch(_SETTINGS_FILE, name) else ""
         is_own = re.fullmatch(_OWN_FILE, name)
         if not (is_training or (is_own and has_section(skimmed, _DIALOGUE))):
-            if _SECRET.search(skimmed):
+            if _SECRET.search(re.sub(r"(?<!\S)#.*", "", skimmed)):
                 self._name("These files hold secrets, and were not copied", name)
                 return {name: None}
             if not (is_own and has_section(skimmed, "language|pipeline")):
@@ -215,13 +219,13 @@ class _Port:
         if item.kind == "synonym":
             ways = self.synonyms.get(item.name, ())
             return _lines(way for way in ways if way != item.name) or [item.name]
-        if _OTHER_LANGUAGE.search(item.name):
+        if self.project.is_kept(item.name):
             self._name(
-                "These intents mean 'not in the old language' and are unchanged; "
+                "These intents mean 'not in the old language' and are not translated; "
                 "take out their examples in the new one",
                 item.name,
             )
-            return old
+            return [e for e in old if wording(parse_example(e, "")[0]) not in self.taken] or old
         sources = (
             Utterance(text=parse_example(text, "")[0].text, intent=item.name) for text in old
         )

@@ -66,7 +66,7 @@ def slot_values(slot: str, type_name: str, entries: Entries | None, language: st
 
     For free text, and for a type of which nothing is known, the slot's own name stands in.
     """
-    if listed := [way for ways in (entries or {}).values() for way in ways if way.strip()]:
+    if listed := [way.strip() for ways in (entries or {}).values() for way in ways if way.strip()]:
         return listed
     in_words = _IN_WORDS.get(base_language(language), "").split("; ")
     kinds = [*filter(all, zip(_KINDS_IN_WORDS, in_words, strict=False)), *_ANY_LANGUAGE.items()]
