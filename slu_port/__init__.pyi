@@ -28,6 +28,7 @@ from .models.verbs import train as train
 from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook
 from .phrasebook.building import read_examples as read_examples
+from .phrasebook.lexicon import read_lexicon as read_lexicon
 from .phrasebook.parsing import open_parser as open_parser
 from .phrasebook.thesaurus import read_thesaurus as read_thesaurus
 from .porting.lm_file import make_lm as make_lm
