@@ -176,7 +176,9 @@ class Lex(Project):
             {
                 "sampleValue": {"value": value},
                 "synonyms": [
-                    {"value": w} for w in ways if w != value and len(w) <= _MAX_VALUE_CHARS
+                    {"value": w}
+                    for w in ways
+                    if w.lower() != value.lower() and len(w) <= _MAX_VALUE_CHARS
                 ]
                 or None,
             }

@@ -71,7 +71,7 @@ class Rasa(Project):
         return read_files(texts, domains, str(self.files.root))
 
     def form(self, row: Utterance) -> str | None:
-        return wording(row) if fit(row) else None
+        return wording(row) if row.intent and printable(row.text) else None
 
     def is_kept(self, intent: str | None) -> bool:
         return _OTHER_LANGUAGE.search(intent or "") is not None
