@@ -103,12 +103,17 @@ def _lmplz_perplexity(files, lines, n_words, scratch):
 def print_perplexities(massive_dir, rows, general, scratch):
     """Every model knows the words of the five routes' sentences, and no others."""
     ports = ported(massive_dir, rows)
-    texts = {name: port.sentences for name, port in ports.items()}
+    texts = {
+        name: [each.versions[0].row.text if each.versions else "" for each in port.outcomes]
+        for name, port in ports.items()
+    }
     dev, test = _spanish(massive_dir, "dev"), _spanish(massive_dir, "test")
     words, arpa = _words(texts.values()), scratch / "lm.arpa"
 
     def show(title, settings, **options):
-        model = build_language_model(texts, settings=settings, vocabulary=words, **options)
+        model = build_language_model(
+            texts, settings=settings, language="es", vocabulary=words, **options
+        )
         model.write_arpa(arpa)
         found = measure_perplexity(arpa, test)
         print(f"{title}: {len(model.model):,} n-grams, {found}", flush=True)
@@ -121,8 +126,10 @@ def print_perplexities(massive_dir, rows, general, scratch):
         print("the same by lmplz:", _lmplz_perplexity(files, test, len(words) + 2, scratch))
     chosen = _search(texts, dev, LmSettings())
     annotated = [row for name in chosen for row in ports[name].rows]
-    inputs = {"chosen": chosen, "dev": dev, "annotated": annotated}
+    sources = massive(massive_dir, "fr-FR", "train", rows).texts
+    inputs = {"chosen": chosen, "dev": dev, "annotated": annotated, "sources": sources}
     show(f"interpolated, {chosen}", LmSettings(), **inputs)
+    show("without dev", LmSettings(), **inputs | {"dev": None, "chosen": None})
     show("pruned", LmSettings(max_ngrams=100_000), **inputs)
     show("order 4", LmSettings(order=4), **inputs)
     if general:
