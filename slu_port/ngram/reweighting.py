@@ -4,23 +4,26 @@ Translations err in ways that counts give away: what one translator alone says i
 mistake. Held-out text sets a weight for each such sign at each order, and adds no n-gram.
 """
 
-from slu_port.ngram.word_classes import stems
-from slu_port.ngram.texts import TextPool
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slu_port.ngram.backoff import BackoffModel
 from slu_port.ngram.counts import Counts
-from slu_port.ngram.perplexity import DevText
 from slu_port.ngram.kneser_ney import adjusted_counts
+from slu_port.ngram.perplexity import DevText
+from slu_port.ngram.texts import TextPool
 from slu_port.ngram.trie import END, ROOT, START, Floats, Ints, Trie
+from slu_port.ngram.word_classes import stems
 
 _PENALTY = 2.0  # pulls towards plain Kneser-Ney, which matters when dev is small
 _STEPS = 80
 _MAX_WEIGHT = 2.0  # keeps the optimiser's trial steps from overflowing
+
+_Signs = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class Reweighting:
 
     trie: Trie
     masses: Floats
-    signs: Floats
+    signs: _Signs
 
     @classmethod
     def of(cls, pool: TextPool, foreign: Mapping[str, int], *, by_text: bool) -> "Reweighting":
@@ -70,7 +73,7 @@ def _masses(model: BackoffModel) -> Floats:
     return np.maximum(summed - summed[trie.suffixes], 0)
 
 
-def _ngram_signs(merged: Counts, own: Floats) -> list[Floats]:
+def _ngram_signs(merged: Counts, own: Floats) -> list[NDArray[Any]]:
     """For each node, what its counts and those of its neighbours say about it."""
     trie = merged.trie
     adjusted = adjusted_counts(merged).toarray()[:, 0]
@@ -91,13 +94,13 @@ def _ngram_signs(merged: Counts, own: Floats) -> list[Floats]:
     ]
 
 
-def _word_signs(merged: Counts, foreign: Mapping[str, int]) -> list[Floats]:
+def _word_signs(merged: Counts, foreign: Mapping[str, int]) -> list[NDArray[Any]]:
     """For each node's last two words: whether they look untranslated, and how rich their kin is."""
     trie, words = merged.trie, merged.trie.vocabulary.words
     counts, stem = _occurrences(merged)[trie.levels[0]], stems(trie.vocabulary)
     ending = np.unique([word[-2:] for word in words], return_inverse=True)[1]
     in_source = np.array([foreign.get(word, 0) for word in words])
-    signs = [
+    signs: list[NDArray[Any]] = [
         in_source > 0,
         np.log1p(in_source) / (1 + np.log1p(counts)),
         np.log1p(np.bincount(stem, counts))[stem],
@@ -129,7 +132,7 @@ class _Likelihood:
     contexts: Ints
 
     @classmethod
-    def of(cls, trie: Trie, masses: Floats, signs: Floats, dev: DevText) -> "_Likelihood":
+    def of(cls, trie: Trie, masses: Floats, signs: _Signs, dev: DevText) -> "_Likelihood":
         suffixes = [dev.events]
         while len(suffixes) < trie.order:
             suffixes.append(dev.trie.suffixes[suffixes[-1]])

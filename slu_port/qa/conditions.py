@@ -121,9 +121,10 @@ class ComparedData:
         parts = list(translate_training(links, opened)[0].values())
         trains = {SOURCE: links, MACHINE: parts[0], BOTH: union([*parts, links])}
         tests = {HUMAN: test.answered_by(links.responses)}
+        drafts = translate_responses(links.responses, opened[:1], target)
         responses = {
             SOURCE: links.responses,
-            MACHINE: worded(links.responses, translate_responses(links.responses, opened, target)),
+            MACHINE: worded(links.responses, {text: own[0] for text, own in drafts.items()}),
         }
         if len(parts) > 1:
             trains[SEVERAL] = union(parts)

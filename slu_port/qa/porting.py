@@ -1,8 +1,11 @@
 """Porting a character: translate its links, choose translators on dev, train, and score."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from math import sqrt
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -84,13 +87,13 @@ def port_character(
     approved = review.responses() if review and not keep_responses else {}
     wanted = links.responses if ranked and not keep_responses else ()
     unread = [response for response in wanted if response.text and response.id not in approved]
-    drafts = translate_responses(unread, ranked, target)
+    drafts = _response_drafts(unread, ranked, target, settings)
     responses = tuple(approved.get(r.id, r) for r in worded(links.responses, drafts))
     ported = replace(ported, responses=responses)
     if review and ranked:
         questions = _by_source({name: translations[name] for name in selection.ranking})
-        shown = _with_trust({text: [draft] for text, draft in drafts.items()}, settings)
-        review.ask_about(_with_trust(questions, settings), None if keep_responses else shown)
+        firsts = {text: own[0] for text, own in _with_trust(questions, settings, 1).items()}
+        review.ask_about(firsts, None if keep_responses else drafts)
     notes += missed + repeats + (review.notes if review else []) + _untranslated(unread, drafts)
     for note in notes:
         _log.warning(note)
@@ -198,7 +201,11 @@ def _select(
             strategy=search.strategy,
             workers=workers,
         )
-    best = result.best
+    best, everything = result.best, max(result.scores, key=lambda each: len(each.names))
+    answerable = sum(bool(question.response_ids) for question in dev.questions)
+    # A lead under one standard error is no reason to leave a translator out.
+    if best.score - everything.score < sqrt(best.score * (100 - best.score) / answerable):
+        best = everything
     both = source_links is not None and (neural or scorer((*best.names, _SOURCE)) >= best.score)
     return Selection(best.names, both, result)
 
@@ -212,14 +219,28 @@ def _by_source(translations: Mapping[str, Links]) -> dict[str, list[Version]]:
     return versions
 
 
-def _with_trust(versions: Mapping[str, list[Version]], settings: QaSettings) -> dict[str, Version]:
-    """Each source text's first version, with the trust that orders the review sheet."""
+def _response_drafts(
+    responses: Sequence[Response], ranked: Sequence[Translator], language: str, settings: QaSettings
+) -> dict[str, Version]:
+    """From the translator that best keeps their meaning or, with no encoder, the best on dev."""
+    found = _with_trust(translate_responses(responses, ranked, language), settings, len(ranked))
+    totals: dict[str, float] = defaultdict(float)
+    if settings.ranker == RankerKind.NEURAL:
+        for version in chain.from_iterable(found.values()):
+            totals[version.translator] += version.trust
+    return {text: max(own, key=lambda v: totals[v.translator]) for text, own in found.items()}
+
+
+def _with_trust(
+    versions: Mapping[str, Sequence[Version]], settings: QaSettings, most_read: int
+) -> dict[str, Sequence[Version]]:
+    """The versions of each source text. The encoder, if there is one, reads the first few."""
+    rows = [(source, v.row) for source, own in versions.items() for v in own[:most_read]]
     readings = {}
-    if settings.ranker == RankerKind.NEURAL and versions:
-        encoder, firsts = open_encoder(settings.encoder), [own[0].row for own in versions.values()]
-        vectors = encoder.sentences(list(versions)) * encoder.sentences([r.text for r in firsts])
-        likenesses = zip(versions, firsts, vectors.sum(axis=1).tolist(), strict=True)
-        readings = {(source, row.text): Reading(alike, row) for source, row, alike in likenesses}
+    if settings.ranker == RankerKind.NEURAL and rows:
+        embed = open_encoder(settings.encoder).sentences
+        products = embed([source for source, _ in rows]) * embed([row.text for _, row in rows])
+        likenesses = zip(rows, products.sum(axis=1).tolist(), strict=True)
+        readings = {(source, row.text): Reading(alike, row) for (source, row), alike in likenesses}
     groups = [Versions(Utterance(text=source), tuple(own)) for source, own in versions.items()]
-    trusted = zip(versions, weighed(groups, readings), strict=True)
-    return {source: each.targets[0] for source, each in trusted}
+    return dict(zip(versions, (each.targets for each in weighed(groups, readings)), strict=True))

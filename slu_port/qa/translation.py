@@ -55,16 +55,17 @@ def translate_training(
 
 def translate_responses(
     responses: Sequence[Response], translators: Sequence[Translator], language: str
-) -> dict[str, Version]:
-    """By its source text, each from the first translator that gives a usable one."""
-    waiting, done = list(dict.fromkeys(filter(None, (r.text for r in responses)))), {}
+) -> dict[str, list[Version]]:
+    """By its source text, each one's usable translations, in the order of the translators."""
+    sources = list(dict.fromkeys(filter(None, (response.text for response in responses))))
+    found: dict[str, list[Version]] = {}
     for translator in translators:
-        for source, text in zip(waiting, translator.translate(waiting), strict=True):
+        for source, text in zip(sources, translator.translate(sources), strict=True):
             if text:
                 row = Utterance(text=punctuated(text, source, language))
-                done[source] = Version(row, "whole", 1.0, translator=translator.name)
-        waiting = [source for source in waiting if source not in done]
-    return done
+                version = Version(row, "whole", 1.0, translator=translator.name)
+                found.setdefault(source, []).append(version)
+    return found
 
 
 def worded(responses: Sequence[Response], drafts: Mapping[str, Version]) -> tuple[Response, ...]:

@@ -51,6 +51,19 @@ def test_dev_chooses_the_translator_of_questions_and_responses(keeper):
     assert response == f"{foreign('A grey cat called')} Bosun {foreign('lives with me.')}"
 
 
+def test_a_translator_that_does_no_clear_harm_stays(keeper):
+    twins = [GOOD, Stub("twin", foreign)]
+    results = ported(keeper("en.train"), twins, dev=abroad(keeper("en.dev"))).results
+    assert results.selection.translators == ("good", "twin")
+
+
+def test_responses_come_from_the_translator_that_keeps_their_meaning(keeper):
+    # To an encoder of letters, the likest text is one that differs least.
+    near = Stub("near", lambda text: text.replace("e", "é"))
+    links = port_character(keeper("en.train"), "en", "es", translators=[GOOD, near]).links
+    assert Response("pet", "A gréy cat calléd Bosun livés with mé.") in links.responses
+
+
 def test_dev_cannot_pass_for_test(keeper):
     dev = abroad(keeper("en.dev"))
     with pytest.raises(CorpusError, match="test rows are in the dev set"):
