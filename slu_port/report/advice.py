@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from slu_port.porting.results import Results
+from slu_port.qa.results import QaResults
 from slu_port.report.answer import Run, answer_of
 
 _MAX_STEPS = 2
@@ -53,7 +54,9 @@ def _cautions(run: Run) -> Iterator[Caution]:
         yield Caution(
             "These scores are optimistic. They are on dev, which also made the choices.", grave=True
         )
-    if not isinstance(run, Results):
+    if isinstance(run, QaResults):
+        if run.unreviewed_responses:
+            yield Caution(f"Responses that no speaker has reviewed: {run.unreviewed_responses:,}.")
         return
     if run.chosen.online:
         yield Caution(
@@ -74,10 +77,10 @@ def _cautions(run: Run) -> Iterator[Caution]:
 
 def _port_steps(run: Results) -> Iterator[Step]:
     answer, out = answer_of(run), _out(run)
-    for kind in run.missed:
-        yield Step(
-            f"Do what the warning says, then port again to get the {kind} model.", _again(run)
-        )
+    for kind, reason in run.missed.items():
+        if "; " in reason:  # a remedy follows
+            text = f"To get the {kind} model, do what the warning says and port again."
+            yield Step(text, _again(run))
     yield from _reviewing(run)
     if not run.sizes.dev and run.dev_sheet:
         sheet = str(out / run.dev_sheet)
@@ -86,11 +89,7 @@ def _port_steps(run: Results) -> Iterator[Step]:
             "That measures the models and chooses among them.",
             _again(run, "--dev", sheet),
         )
-    if names := run.translated_names[:_MAX_NAMES]:
-        yield Step(
-            f"These look like names, and were translated: {', '.join(names)}. Keep those that are.",
-            _again(run, *(word for name in names for word in ("--keep-word", name))),
-        )
+    yield from _keeping(run, run.translated_names)
     if not run.translators:
         yield Step(
             "See which translator to install, to get the other outputs.",
@@ -102,7 +101,7 @@ def _port_steps(run: Results) -> Iterator[Step]:
             _again(run, "--test", "test.jsonl"),
         )
     yield from _improvements(run)
-    yield _trying(run)
+    yield _trying(run, *(("--translator", *run.chosen.translators) if run.chosen.online else ()))
 
 
 def _reviewing(run: Results) -> Iterator[Step]:
@@ -115,12 +114,8 @@ def _reviewing(run: Results) -> Iterator[Step]:
             f"speaker review those, which {sheet} marks, then port again.",
             _again(run),
         )
-    elif run.project and (unread := len(run.project.unreviewed)):
-        yield Step(
-            f"Your users will read the responses, and nobody has reviewed {unread:,} of them. Have "
-            f"a speaker approve or correct them at the top of {sheet}, then port again.",
-            _again(run),
-        )
+    elif run.project and run.project.unreviewed:
+        yield _reading_responses(run, len(run.project.unreviewed), run.review.sheet)
 
 
 def _improvements(run: Results) -> Iterator[Step]:
@@ -151,12 +146,14 @@ def _improvements(run: Results) -> Iterator[Step]:
         )
 
 
-def _character_steps(run: Run) -> Iterator[Step]:
-    if not getattr(run, "command", ()):
-        return
-    answer = answer_of(run)
-    if answer is None or answer.partition == "dev":
-        needed = "test" if answer else "dev"
+def _character_steps(run: QaResults) -> Iterator[Step]:
+    if run.selection is None:
+        return  # it was only scored
+    if run.unreviewed_responses and run.review_sheet:
+        yield _reading_responses(run, run.unreviewed_responses, run.review_sheet)
+    yield from _keeping(run, [name.word for name in run.translated_names])
+    if not run.test:
+        needed = "test" if run.dev else "dev"
         yield Step(
             f"Collect questions from speakers, link them to the responses in {needed}.csv, "
             "and port again.",
@@ -165,34 +162,36 @@ def _character_steps(run: Run) -> Iterator[Step]:
     yield _trying(run)
 
 
-def _trying(run: Run) -> Step:
-    model = str(_out(run) / "model")
-    online = isinstance(run, Results) and run.chosen.online
-    named = (
-        ("--translator", run.chosen.translators[0]) if isinstance(run, Results) and online else ()
+def _reading_responses(run: Run, unread: int, sheet: str) -> Step:
+    return Step(
+        f"Your users will read the responses, and nobody has reviewed {unread:,} of them. Have a "
+        f"speaker approve or correct them at the top of {_out(run) / sheet}, then port again.",
+        _again(run),
     )
-    return Step("Try the model in a browser.", _command("serve", model, *named))
+
+
+def _keeping(run: Run, translated_names: Sequence[str]) -> Iterator[Step]:
+    if names := translated_names[:_MAX_NAMES]:
+        yield Step(
+            f"These look like names, and were translated: {', '.join(names)}. Keep those that are.",
+            _again(run, *(word for name in names for word in ("--keep-word", name))),
+        )
+
+
+def _trying(run: Run, *options: str) -> Step:
+    model = str(_out(run) / "model")
+    return Step("Try the model in a browser.", _command("serve", model, *options))
 
 
 def _words(run: Run) -> Sequence[str]:
-    """A run that was given its corpus as an object has no command to repeat."""
-    unknown = (
-        "YOUR_CORPUS",
-        "--from",
-        str(run.source),
-        "--to",
-        run.target,
-        "--out",
-        getattr(run, "name", ""),
-    )
-    return getattr(run, "command", ()) or unknown
+    """Release 0.2.0 recorded no command, and a run that was given objects has none."""
+    languages = "--from", str(run.source), "--to", run.target
+    return run.command or ("YOUR_CORPUS", *languages, "--out", run.name or "YOUR_FOLDER")
 
 
 def _out(run: Run) -> PurePath:
     words = _words(run)
-    return PurePath(
-        words[words.index("--out") + 1] if "--out" in words else getattr(run, "name", "")
-    )
+    return PurePath(words[words.index("--out") + 1] if "--out" in words else run.name)
 
 
 def _again(run: Run, *options: str) -> str:

@@ -1,10 +1,11 @@
 """The figures that a report leads with, for a port or a character."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scores import Scores
 from slu_port.porting.results import Results
+from slu_port.qa.evaluation import CharacterScores
 from slu_port.qa.results import QaResults
 
 Run = Results | QaResults
@@ -30,7 +31,7 @@ class Answer(NamedTuple):
     """The chosen model's scores on `partition`. The first of the `figures` leads."""
 
     partition: str
-    scores: Any
+    scores: Scores | CharacterScores
     utterances: int
     figures: dict[str, Figure]
 
@@ -51,7 +52,7 @@ def answer_of(run: Run) -> Answer | None:
     partition, scores = ("test", measured.test) if measured.test else ("dev", measured.dev)
     if scores is None:
         return None
-    if not isinstance(scores, Scores):
+    if isinstance(scores, CharacterScores):
         accuracy = Figure(scores.accuracy, scores.interval)
         return Answer(partition, scores, scores.answerable, {"accuracy": accuracy})
     figures = {

@@ -28,7 +28,7 @@ class Group(NamedTuple):
 
 def entries_of(runs: Sequence[Run], places: Sequence[str] = ()) -> list[Entry]:
     """Runs of one name go by the `places` that they were read from, or else get a number."""
-    names = [getattr(run, "name", "") or "character" for run in runs]
+    names = [run.name or "character" for run in runs]
     names = _told_apart(names, places or names)
     names = _told_apart(names, [f"{name} ({number})" for number, name in enumerate(names, 1)])
     return [
@@ -47,7 +47,7 @@ def groups_of(entries: Sequence[Entry]) -> list[Group]:
     together: defaultdict[object, list[Entry]] = defaultdict(list)
     for entry in entries:
         answer = entry.answer
-        rows = answer and getattr(answer.scores, "rows", None)
+        rows = answer and answer.scores.rows
         together[(answer.partition, rows.fingerprint) if answer and rows else entry.number].append(
             entry
         )
