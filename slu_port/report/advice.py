@@ -11,7 +11,6 @@ from slu_port.qa.results import QaResults
 from slu_port.report.answer import Run, answer_of
 
 _MAX_STEPS = 2
-_MAX_NAMES = 5
 _WEAK_F1, _FEW_SPANS = 70, 5
 _GOOD_EXACT_MATCH = 85
 _WIDE_INTERVAL = 20
@@ -89,7 +88,6 @@ def _port_steps(run: Results) -> Iterator[Step]:
             "That measures the models and chooses among them.",
             _again(run, "--dev", sheet),
         )
-    yield from _keeping(run, run.translated_names)
     if not run.translators:
         yield Step(
             "See which translator to install, to get the other outputs.",
@@ -132,8 +130,8 @@ def _improvements(run: Results) -> Iterator[Step]:
         )
     if scores.exact_match is not None and scores.exact_match < _GOOD_EXACT_MATCH:
         yield Step(
-            "A few hundred real sentences help most. Put what your users say into logs.txt, "
-            "correct the rows that this command picks, and port again with --extra more.xlsx.",
+            "To teach the model how your users talk, put their sentences into logs.txt. Correct "
+            "the rows that this command picks, and give them to the next port as --extra.",
             _command("suggest", str(out / "model"), "logs.txt", "--out", "more.xlsx"),
         )
     answer = answer_of(run)
@@ -151,7 +149,6 @@ def _character_steps(run: QaResults) -> Iterator[Step]:
         return  # it was only scored
     if run.unreviewed_responses and run.review_sheet:
         yield _reading_responses(run, run.unreviewed_responses, run.review_sheet)
-    yield from _keeping(run, [name.word for name in run.translated_names])
     if not run.test:
         needed = "test" if run.dev else "dev"
         yield Step(
@@ -168,14 +165,6 @@ def _reading_responses(run: Run, unread: int, sheet: str) -> Step:
         f"speaker approve or correct them at the top of {_out(run) / sheet}, then port again.",
         _again(run),
     )
-
-
-def _keeping(run: Run, translated_names: Sequence[str]) -> Iterator[Step]:
-    if names := translated_names[:_MAX_NAMES]:
-        yield Step(
-            f"These look like names, and were translated: {', '.join(names)}. Keep those that are.",
-            _again(run, *(word for name in names for word in ("--keep-word", name))),
-        )
 
 
 def _trying(run: Run, *options: str) -> Step:

@@ -90,6 +90,7 @@ def run():
             to_do=(f"Translate the regex {HOSTILE}",),
         ),
         review=r.ReviewResult("review.2.xlsx"),
+        translated_names=("Orange",),
         held_out={"--extra": 3},
         warnings=(HOSTILE,),
         notes=(HOSTILE,),

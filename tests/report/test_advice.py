@@ -1,6 +1,5 @@
 import shlex
 
-import pytest
 from msgspec.structs import replace
 
 from slu_port.report.advice import cautions, next_steps
@@ -34,9 +33,16 @@ def test_without_test_the_next_step_is_a_test_set(run):
     assert commands(run)[0] == [*AGAIN, "--test", "test.jsonl"]
 
 
-@pytest.mark.parametrize("name", ["Visa", "l'Or; $(rm x)"])
-def test_a_translated_name_gives_a_command_that_keeps_it_as_one_word(run, name):
-    assert commands(replace(run, translated_names=(name,)))[0] == [*AGAIN, "--keep-word", name]
+def test_a_folders_name_stays_one_word_of_a_command(unmeasured_run):
+    out = "l'Or; $(echo x)"
+    [again, _] = commands(replace(unmeasured_run, command=("nlu.yml", "--out", out)))
+    assert again[2:] == ["nlu.yml", "--out", out, "--dev", f"{out}/dev.xlsx"]
+
+
+def test_a_missed_model_is_a_step_only_if_something_can_be_done(run):
+    for reason, is_step in {"no torch; install it": True, "it does not know oc": False}.items():
+        step = next_steps(replace(run, missed={"neural": reason}))[0]
+        assert ("neural" in step.text) is is_step
 
 
 def test_changes_to_the_source_are_reviewed_first(run):

@@ -56,7 +56,7 @@ def test_the_first_screen_has_the_score_the_gap_and_the_next_steps(page, show, r
     assert answer.startswith("concept accuracy on test 61.5% 95% interval 38.5% to 84.6%")
     assert "gap to the fr model −38.5 points; it scores 100.0%" in answer
     assert "The fr model is crf" in answer
-    assert "the best of two-level and crf on fr dev" in answer
+    assert "of 2 kinds, it was the best on fr dev" in answer
     assert "optimistic" not in answer
     expect(page.locator(".answer > :last-child pre").last).to_be_in_viewport(ratio=1)
 
@@ -71,6 +71,7 @@ def test_it_shows_gains_subsets_contributions_confusions_and_drops(page, show, r
     assert page.locator(".contributions .bad").all_inner_texts() == ["+10.0"]
     assert "222.2 on test" in words(page, ".facts")
     assert "3 rows of --extra repeat a dev or test row" in words(page, ".facts")
+    assert "These words were translated: Orange." in words(page, ".facts")
     assert "city person 1" in words(page, ".confusions")
     assert "lost span 0 1 No example is left of label spa." in words(page, ".dropped")
 
