@@ -142,7 +142,7 @@ async function sendAudio(signal, audio) {
     throw new Error(`That file is over ${megabytes} MB. Send a recording of one utterance.`);
   }
   const answer = await call(route, signal, AUDIO_SECONDS, audio);
-  if (answer.fault) throw new Error(`Not understood: ${answer.error}.`);
+  if (answer.fault) throw new Error(`Not understood: ${answer.error.replace("recording: ", "")}.`);
   show(model, route, answer);
 }
 
