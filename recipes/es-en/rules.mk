@@ -1,6 +1,6 @@
-# `make es-en` ports MASSIVE to English, then reads part of dev and test aloud and recognises it.
+# `make es-en` ports MASSIVE to English, then reads part of the test set aloud and recognises it.
 
-SPEECH_FLAGS ?= --recognizer pocketsphinx --recognizer whisper --sample 500 --dev-sample 100
+SPEECH_FLAGS ?= --recognizer pocketsphinx --recognizer whisper --sample 500
 
 $(OUT)/es-en/results.json: $(MASSIVE_DIR)/es-ES.jsonl $(MASSIVE_DIR)/en-US.jsonl
 $(OUT)/es-en/results.json: corpora/tatoeba/english.txt
@@ -8,8 +8,7 @@ $(OUT)/es-en/results.json: PACKAGES = $(EN_ES_PACKAGES)
 
 # Audio and n-best lists are cached, so running it again is quick.
 es-en: | $(VENV)/installed-speech
-	$(SLU_PORT) speech evaluate $(OUT)/$@ --dev $(MASSIVE_DIR)/en-US.jsonl \
-		--test $(MASSIVE_DIR)/en-US.jsonl $(SPEECH_FLAGS)
+	$(SLU_PORT) speech evaluate $(OUT)/$@ --test $(MASSIVE_DIR)/en-US.jsonl $(SPEECH_FLAGS)
 
 # General text. The sentence pairs are by Tatoeba's volunteers, under CC BY 2.0.
 TATOEBA_URL ?= https://storage.googleapis.com/download.tensorflow.org/data/spa-eng.zip

@@ -100,7 +100,7 @@ def _audio_files(folder: Path) -> list[Path]:
 
 def _recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:
     sound: Path | Heard
-    if (nbest := row.parsed("nbest", _NBest)) is not None:  # type: ignore[arg-type, var-annotated]
+    if (nbest := row.parsed("nbest", _NBest)) is not None:
         sound = Heard.of(_hypotheses(nbest), row.place)
     elif row["audio"] and "\0" not in row["audio"]:
         sound = folder / row["audio"].replace("\\", "/")

@@ -73,7 +73,20 @@ def test_only_a_guessed_value_has_a_confidence_and_a_nearer_one_has_more(menu):
 
 
 def test_the_data_tells_a_closed_label_from_an_open_one():
-    names = "Joanna Martin Lucas Marta Peter Irene Oscar Helen Simon Clara Diego Laura".split()
+    names = [
+        "Joanna",
+        "Martin",
+        "Lucas",
+        "Marta",
+        "Peter",
+        "Irene",
+        "Oscar",
+        "Helen",
+        "Simon",
+        "Clara",
+        "Diego",
+        "Laura",
+    ]
     drinks = ["espresso", "cappuccino"] * 6
     lines = [
         f"[{drink}](item) for [{name}](name)" for drink, name in zip(drinks, names, strict=True)
