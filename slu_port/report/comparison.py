@@ -48,9 +48,8 @@ def groups_of(entries: Sequence[Entry]) -> list[Group]:
     for entry in entries:
         answer = entry.answer
         rows = answer and answer.scores.rows
-        together[(answer.partition, rows.fingerprint) if answer and rows else entry.number].append(
-            entry
-        )
+        key = (answer.partition, rows.fingerprint) if answer and rows else entry.number
+        together[key].append(entry)
     groups = map(_group, together.values())
     return sorted(groups, key=lambda group: (-len(group.entries), not group.measures))
 
@@ -65,13 +64,12 @@ def _group(entries: Sequence[Entry]) -> Group:
         shared.remove("exact_match")  # it asks less of a model that predicts no intents
     best, *others = sorted(entries, key=lambda each: -answers[each.number].figures[shared[0]].value)
     leads = {
-        other.number: {
-            name: lead
-            for name in shared
-            if (
-                lead := paired_test(answers[other.number].scores, answers[best.number].scores, name)
-            )
-        }
+        other.number: _leads(answers[best.number], answers[other.number], shared)
         for other in others
     }
     return Group([best, *others], list(dict.fromkeys([*shared, *shown])), leads)
+
+
+def _leads(best: Answer, other: Answer, measures: Sequence[str]) -> dict[str, Difference]:
+    tested = {name: paired_test(other.scores, best.scores, name) for name in measures}
+    return {name: lead for name, lead in tested.items() if lead}
