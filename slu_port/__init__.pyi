@@ -24,7 +24,7 @@ from .metrics.translation import bleu_chrf as bleu_chrf
 from .metrics.words import word_accuracy as word_accuracy
 from .models.neural.encoder import open_encoder as open_encoder
 from .models.suggestion import suggest as suggest
-from .models.verbs import train as train
+from .porting.direct import train as train
 from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook
 from .phrasebook.building import read_examples as read_examples

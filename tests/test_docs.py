@@ -35,7 +35,14 @@ OUT_OF_REACH = re.compile(
 # French stands in for English and German too.
 READERS_FILES = {
     "fr.train": ["nlu.yml", "fr.jsonl"],
-    "es.dev": ["es.dev.jsonl", "es.train.jsonl", "apertium.txt", "marian.txt", "news.txt", "es.txt"],
+    "es.dev": [
+        "es.dev.jsonl",
+        "es.train.jsonl",
+        "apertium.txt",
+        "marian.txt",
+        "news.txt",
+        "es.txt",
+    ],
     "es.test": ["test.jsonl", "baseline.jsonl", "dev.txt", "logs.txt"],
     "fr.dev": ["en.jsonl"],
 }
@@ -88,7 +95,7 @@ def readers_folder(tmp_path_factory):
     slu_port.port(folder / "fr.jsonl", **options, out=port)
     for name in READERS_PORTS:
         shutil.copytree(port, folder / name)
-    slu_port.train(folder / "fr.jsonl", language="de", out=folder / "fr-de/model")
+    slu_port.train(folder / "fr.jsonl", language="fr", model="crf", out=folder / "fr-de/model")
     return folder
 
 

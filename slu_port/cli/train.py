@@ -17,13 +17,16 @@ def train(
     corpora: Annotated[list[Path], typer.Argument(metavar="CORPUS...", help="Annotated data.")],
     lang: Language,
     out: OutFolder,
-    model: Annotated[str, typer.Option(metavar="KIND", help="crf, two-level or neural.")] = "crf",
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="neural (the default, if installed), crf or two-level."),
+    ] = None,
     dev: Dev = None,
     extra: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Annotated rows that weigh more.")
     ] = None,
     unlabelled: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Text for the model to label and learn.")
+        Path | None, typer.Option(metavar="FILE", help="Text, such as logs, to learn from too.")
     ] = None,
     preset: Annotated[
         str, typer.Option(metavar="NAME", help="default, or paper for García et al.'s model.")
@@ -32,9 +35,9 @@ def train(
     null_label: NullLabel = None,
 ) -> None:
     """Train one model on annotated data."""
-    from slu_port.models import verbs
+    from slu_port.porting import direct
 
-    verbs.train(
+    direct.train(
         corpora,
         language=lang,
         model=model,

@@ -112,10 +112,10 @@ _normalised = lru_cache(maxsize=1 << 16)(Spelling.normalise)
 
 # For text in an unknown language, where nothing is saved.
 _ANY_LANGUAGE = Spelling.of("und")
-normalise = Spelling().normalise
+normalise = _ANY_LANGUAGE.normalise
 fold = _ANY_LANGUAGE.fold
-tokenize = Spelling().tokenize
-spoken_words = Spelling().spoken_words
+tokenize = _ANY_LANGUAGE.tokenize
+spoken_words = _ANY_LANGUAGE.spoken_words
 
 
 def is_unspaced(character: str) -> bool:

@@ -117,7 +117,7 @@ def _rescaled(ranking: Sequence[RankedIntent], best: float) -> tuple[RankedInten
         return ()
     first, *others = ranking
     scale = (1 - best) / max(1 - first.confidence, sum(r.confidence for r in others), _TINY)
-    rest = (RankedIntent(r.intent, min(best, round(r.confidence * scale, 4))) for r in others)
+    rest = (RankedIntent(r.intent, min(best, _floored(r.confidence * scale))) for r in others)
     return (RankedIntent(first.intent, best), *rest)
 
 
@@ -143,6 +143,11 @@ def best_threshold(dev: Sequence[Utterance], guesses: Sequence[Utterance]) -> Th
         return 2 * right / (said + n_concepts) - errors / n_concepts
 
     return max((Threshold(value, merit(value)) for value in _THRESHOLDS), key=lambda t: t.merit)
+
+
+def _floored(confidence: float) -> float:
+    """Rounding up could make a ranking add up to more than one."""
+    return math.floor(confidence * 10_000) / 10_000
 
 
 def _is_right(span: Span, row: Utterance) -> bool:

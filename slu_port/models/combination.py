@@ -91,11 +91,6 @@ class Combination:
         return cls(tuple(Model.restore(part, folder) for part in parts), header.vote)
 
 
-def combine(models: Sequence[Model], dev: Sequence[Utterance]) -> Combination:
-    """`vote_of`, for models whose parse of dev is not at hand."""
-    return vote_of([Trained(model, model.parse(dev)) for model in models], dev)[0]
-
-
 def vote_of(
     members: Sequence[Trained], dev: Sequence[Utterance]
 ) -> tuple[Combination, list[Utterance]]:

@@ -101,22 +101,6 @@ class Model:
         flags = self.topic.flags(guesses.signals) if self.topic else [False] * len(guesses.rows)
         return list(map(self.calibration, guesses.rows, flags))
 
-    @property
-    def decodes_alternatives(self) -> bool:
-        """Whether `parse_alternatives` can be used, as with the two-level model."""
-        return hasattr(self.tagger, "tag_alternatives")
-
-    def parse_alternatives(self, turns: Sequence[Sequence[tuple[str, float]]]) -> list[Utterance]:
-        """For each turn, the parse of the best of its texts. Each text has a cost in nats."""
-        cleaned = [[self.cleaner.clean(text) for text, _ in turn] for turn in turns]
-        guesses = iter(self._with_intents([each for turn in cleaned for each in turn]).rows)
-        costed = [[(next(guesses), cost) for _, cost in turn] for turn in turns]
-        winners = self.tagger.tag_alternatives(costed)  # type: ignore[union-attr]
-        return [
-            self.calibration(self._finished(Utterance(text=turn[rank][0]), own[rank], guess), False)
-            for turn, own, (rank, guess) in zip(turns, cleaned, winners, strict=True)
-        ]
-
     def _guess(self, batch: Sequence[Utterance]) -> Guesses:
         cleaned = [self.cleaner.clean(row.text) for row in batch]
         rows, signals = self._with_intents(cleaned)

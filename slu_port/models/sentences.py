@@ -10,7 +10,6 @@ from slu_port.models.weights import Indices, Keys, ranges
 
 _LONGEST_REMEMBERED = 30
 _remembered_tokens = lru_cache(maxsize=1 << 16)(Spelling.tokenize)
-unaccented = Spelling().fold
 
 
 def _tokens(piece: str, spelling: Spelling) -> list[Token]:

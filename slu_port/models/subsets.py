@@ -3,10 +3,9 @@
 Nothing here is tuned on the inputs, so they may as well be a test set.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -28,19 +27,7 @@ SubsetParser = Callable[[Names], list[Utterance]]
 _MEMBER_EPOCHS = 3
 
 
-def subset_parser(data: Any, inputs: Rows, *rest: Any, **options: Any) -> SubsetParser:
-    """`_subset_parser`; rows by translator still serve, until no caller passes them."""
-    if not isinstance(data, Mapping):
-        return _subset_parser(data, inputs, *rest, **options)
-    versions = [
-        Versions(None, tuple(replace(v, translator=name) for v in each.targets))
-        for name, rows in data.items()
-        for each in Versions.given(rows)
-    ]
-    return _subset_parser(versions, inputs, "und", *rest, keep=bool(options.get("keep")))
-
-
-def _subset_parser(
+def subset_parser(
     data: Sequence[Versions],
     inputs: Rows,
     language: str,

@@ -17,7 +17,7 @@ from slu_port.models.weights import Floats, Indices, array_file, file_array
 _FAINTEST = 1e-6  # however varied a corpus is, a text that shares nothing with it is off topic
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 500
-_FLAGGED_HELD_OUT, _FLAGGED_DEV = 0.07, 0.08
+_FLAGGED_HELD_OUT, _FLAGGED_DEV, _SAFELY_FLAGGED = 0.07, 0.08, 0.05
 _DEV_ROWS_WORTH_HALF = 60
 _MOST_ANCHORS = 6_000
 
@@ -41,9 +41,12 @@ class Topic(msgspec.Struct, frozen=True):
 
     def tuned(self, dev: Floats) -> "Topic":
         """Moved towards what the signals of on-topic dev rows call for, the more the further."""
-        wanted = np.quantile(dev @ self.weights, _FLAGGED_DEV, method="lower")
+        sums = np.sort(dev @ self.weights)
         trust = len(dev) / (len(dev) + _DEV_ROWS_WORTH_HALF)
-        return replace(self, threshold=float(self.threshold + trust * (wanted - self.threshold)))
+        moved = self.threshold + trust * (np.quantile(sums, _FLAGGED_DEV) - self.threshold)
+        # The k-th lowest of n sums flags k / (n + 1) of new rows, however small n is.
+        safe = sums[: int(_SAFELY_FLAGGED * (len(dev) + 1))]
+        return replace(self, threshold=float(safe.max(initial=moved)))
 
     def flags(self, signals: Floats) -> list[bool]:
         """Whether each text is off topic."""

@@ -5,13 +5,13 @@ import logging
 import random
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.cache import code_fingerprint, fingerprint
-from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.manifest import Saved
 from slu_port.core.tokens import Spelling, tokenize
@@ -42,18 +42,7 @@ class Trained(NamedTuple):
     key: str = ""
 
 
-def train_model(data: Any, language: str, settings: ModelSettings, **options: Any) -> Any:
-    """`_train_model`; plain rows still give a plain model, until no caller passes them."""
-    if not len(data) or isinstance(data[0], Versions):
-        return _train_model(data, language, settings, **options)
-    source = [Versions(row, ()) for row in options.pop("source", ())]
-    options["dev"] = options.get("dev") or ()
-    if isinstance(data, Corpus):
-        options["resources"] = data.resources
-    return _train_model([*Versions.given(data), *source], language, settings, **options).model
-
-
-def _train_model(
+def train_model(
     data: Sequence[Versions],
     language: str,
     settings: ModelSettings,

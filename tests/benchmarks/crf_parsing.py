@@ -9,11 +9,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn_crfsuite import CRF
 
+import slu_port
 from slu_port.core.bio import to_spans, to_tags
 from slu_port.core.tokens import tokenize
 from slu_port.metrics.scoring import concept_accuracy
-from slu_port.models.settings import ModelSettings
-from slu_port.models.training import train_model
 from tests.benchmarks.inputs import massive
 from tests.benchmarks.timing import Ratio, run_cli, seconds
 
@@ -64,7 +63,7 @@ def _token_features(first, before, word, after, last, intent):
 def run(massive_dir, rows, scratch):
     """Both sides learn from Spanish train rows, and parse those with their values swapped."""
     train, dev = massive(massive_dir, "es-ES", "train", rows), massive(massive_dir, "es-ES", "dev")
-    model, peer = train_model(train, "es", ModelSettings()), PlainParser(train)
+    model, peer = slu_port.train(train, language="es", model="crf"), PlainParser(train)
     model.save(scratch / "crf")
     inputs = massive(massive_dir, "es-ES", "train", PARSED_PER_TRAINED * max(rows, 11_514))
     sample = inputs[:: max(1, len(inputs) // PEER_PARSED_ROWS)]

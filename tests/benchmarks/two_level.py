@@ -12,16 +12,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from slu_port.core.tokens import Spelling
+from slu_port.core.versions import Versions
 from slu_port.metrics.scoring import concept_accuracy, score
 from slu_port.models.settings import ModelSettings
-from slu_port.models.training import train_model
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.models.two_level.tagger import TwoLevelTagger
 from tests.benchmarks.crf_search import cli_search, without_intents
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive, ported
 from tests.benchmarks.replaced_automaton import ReplacedAutomaton
 from tests.benchmarks.timing import Ratio, run_cli, seconds
+from tests.models.toy import trained, translated
 
+SPANISH = Spelling.of("es")
 PARSED_ROWS = 10_000
 PEER_PARSED_ROWS = 1_000
 
@@ -34,16 +37,17 @@ def run(massive_dir, rows, scratch):
 def _subsets(massive_dir, rows, scratch):
     parts = {name: port.rows for name, port in ported(massive_dir, rows).items()}
     dev, settings = massive(massive_dir, "es-ES", "dev", min(rows // 5, 2033)), TwoLevelSettings()
+    data = translated(parts)
     names, sizes = list(parts), range(1, len(parts) + 1)
 
     def shared():
-        tagger_of = TwoLevelTagger.subsets(parts, settings)
+        tagger_of = TwoLevelTagger.subsets(data, settings, spelling=SPANISH, seed=0)
         for subset in (subset for size in sizes for subset in combinations(names, size)):
             concept_accuracy(dev, tagger_of(subset).tag(dev))
 
     def rebuilt(size):
         union = [row for name in names[:size] for row in parts[name]]
-        concept_accuracy(dev, TwoLevelTagger.train(union, settings).tag(dev))
+        concept_accuracy(dev, _tagger(union, settings).tag(dev))
 
     peer = sum(comb(len(names), size) * seconds(partial(rebuilt, size)) for size in sizes)
     note = "one core each; the peer is timed on one subset of each size"
@@ -60,7 +64,7 @@ def _subsets(massive_dir, rows, scratch):
 def _parsing(massive_dir, rows, scratch):
     train = _union(ported(massive_dir, rows, True))
     model, peer = (
-        train_model(train, "es", ModelSettings.paper("two-level")),
+        trained(train, ModelSettings.paper("two-level")),
         ReplacedAutomaton(train),
     )
     model.save(scratch / "two-level")
@@ -81,6 +85,10 @@ def _parsing(massive_dir, rows, scratch):
     return [Ratio(work, way, name, ours, peer_seconds, 2, note) for way, ours in times.items()]
 
 
+def _tagger(rows, settings):
+    return TwoLevelTagger.train(Versions.given(rows), settings, spelling=SPANISH, seed=0)
+
+
 def _union(ports):
     return [row for port in ports.values() for row in port.rows]
 
@@ -88,7 +96,7 @@ def _union(ports):
 def print_steps(massive_dir, rows):
     """Dev scores as the paper's model becomes the default, all on the same ported rows."""
     train, dev = _union(ported(massive_dir, rows)), massive(massive_dir, "es-ES", "dev")
-    model = train_model(train, "es", ModelSettings("two-level", rejection=False))
+    model = trained(train, ModelSettings("two-level", rejection=False))
     train = [model.cleaner.clean_row(row) for row in train]
     no_intents, paper = [replace(row, intent=None) for row in train], TwoLevelSettings.paper()
     steps = {
@@ -99,7 +107,7 @@ def print_steps(massive_dir, rows):
         "+ word classes": (train, TwoLevelSettings()),
     }
     for title, (own_rows, settings) in steps.items():
-        variant = dataclasses.replace(model, tagger=TwoLevelTagger.train(own_rows, settings))
+        variant = dataclasses.replace(model, tagger=_tagger(own_rows, settings))
         scores = score(dev, variant.parse(dev), intervals=False)
         print(f"{title:24}{scores.concept_accuracy:6.1f}{scores.slot_f1:6.1f}", flush=True)
 

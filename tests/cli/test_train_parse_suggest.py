@@ -10,7 +10,7 @@ from tests.models.toy import ROWS, concepts
 def model(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     slu_port.write_corpus(slu_port.Corpus(tuple(ROWS)), folder / "train.jsonl")
-    done = cli("train", "train.jsonl", "--lang=es", "--dev=train.jsonl", "--out=model", cwd=folder)
+    done = cli("train", "train.jsonl", "--lang=es", "--model=crf", "--out=model", cwd=folder)
     assert (done.returncode, done.stdout) == (0, "")
     return folder / "model"
 

@@ -1,10 +1,11 @@
 import unicodedata
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.core.bio import to_spans, to_tags
-from slu_port.core.tokens import normalise, spoken_words, tokenize
+from slu_port.core.tokens import Spelling, fold, normalise, spoken_words, tokenize
 from slu_port.core.utterance import Span
 
 
@@ -50,3 +51,58 @@ def test_neighbouring_concepts_of_one_label_stay_apart():
 
 def test_a_span_that_ends_inside_a_word_still_tags_it():
     assert to_tags(tokenize("சென்னைக்கு போ"), [Span(0, 6, "city")]) == ["B-city", "O"]
+
+
+@pytest.mark.parametrize(
+    ("language", "typed", "lower"),
+    [
+        ("tr", "Işıkları KAPIYI İzmir", "ışıkları kapıyı izmir"),
+        ("az-Latn", "I\u0307LHAM QAZI", "ilham qazı"),
+        ("en", "Iris İzmir", "iris izmir"),
+        ("el", "ΟΔΌΣ", "οδός"),
+        ("de", "STRAẞE", "straße"),
+    ],
+)
+def test_lower_case_follows_the_language(language, typed, lower):
+    assert Spelling.of(language).normalise(typed) == lower
+
+
+@pytest.mark.parametrize(
+    "alike",
+    [
+        "Diyarbakır DİYARBAKIR diyarbakir",
+        "أسوان اسوان إسوان",
+        "القاهرة القَاهِرَة القـاهره",
+        "کیش كيش",
+        "שָׁלוֹם שלום",
+        "Αθήνας ΑΘΗΝΑΣ αθηνας",
+        "Straße STRASSE",
+        "Łódź lodz",
+        "Орёл орел",
+        "ＡＢ１ ab1 AB١",
+        "ｶﾞｽ ガス",
+        "ज़रा जरा",
+        "l’eau l'eau l´eau",
+        "Vìlnius vi\u0307\u0300lnius",
+    ],
+)
+def test_folding_ignores_what_typists_vary(alike):
+    assert len(set(map(fold, alike.split()))) == 1
+
+
+@pytest.mark.parametrize("pair", ["мой мои", "ガス カス", "कम काम", "ไม่ ไม้", "பல் பல"])
+def test_folding_keeps_marks_that_make_another_word(pair):
+    assert len(set(map(fold, pair.split()))) == 2
+
+
+@pytest.mark.parametrize(
+    "clusters", ["ไป ลำ ปา ง ให้ หน่อ ย", "วัน จัน ทร์", "ໄປ ວຽງ ຈັນ", "ទៅ ភ្នំ ពេ ញ", "ရန် ကုန် မန္တ လေး"]
+)
+def test_no_token_ends_inside_a_cluster(clusters):
+    assert words(clusters.replace(" ", "")) == clusters.split()
+
+
+def test_the_first_edition_keeps_its_rules():
+    first = Spelling()
+    assert [token.word for token in first.tokenize("İz ลำ")] == ["i\u0307z", "ล", "ำ"]
+    assert first.fold("Ísparta أس ß") == "isparta أس ß"

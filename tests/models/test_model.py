@@ -2,6 +2,7 @@ import subprocess
 import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -12,8 +13,11 @@ from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError, ModelError, SettingsError
 from slu_port.core.manifest import save_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
+from slu_port.models import intents
+from slu_port.models.crf.settings import CrfSettings, Design
 from slu_port.models.model import Model
 from slu_port.models.settings import ModelSettings
+from slu_port.models.two_level import tagger as two_level
 from tests.models.toy import CITIES, ROWS, concepts, row, trained
 
 DEFAULT = ModelSettings()
@@ -191,6 +195,30 @@ def test_a_broken_file_with_a_matching_checksum_is_refused(model, tmp_path, name
     save_folder(tmp_path, saved._replace(files={**saved.files, name: saved.files[name][:9]}))
     with pytest.raises(ModelError, match="train it again"):
         Model.load(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["crf", "two-level"])
+def test_a_saved_model_answers_by_the_rules_that_it_was_trained_with(kind, tmp_path, monkeypatch):
+    usual = trained(ROWS, ModelSettings(kind))
+    changed = {"ngram_sizes": (2,), "sharpness": 1.0, "stem_chars": 2}
+    monkeypatch.setattr(intents, "NgramDesign", partial(intents.NgramDesign, **changed))
+    monkeypatch.setattr(two_level, "Design", partial(two_level.Design, stem_chars=1, sharpness=1))
+    first = Design.unrecorded(CrfSettings())
+    monkeypatch.setattr(Design, "new", lambda *_: replace(first, templates=first.templates[::-2]))
+    unusual = trained(ROWS, ModelSettings(kind, seed=7))
+    unusual.save(tmp_path)
+    monkeypatch.undo()
+    texts = ["reserva un hotel en sorialba", "cuánto cuesta la noche"]
+    assert Model.load(tmp_path).parse(texts) == unusual.parse(texts) != usual.parse(texts)
+
+
+def test_a_folder_whose_trainer_is_gone_still_answers(model, tmp_path):
+    saved = model.saved()
+    own = saved.files["tagger/settings.json"].replace(b'"pa"', b'"arow"')
+    settings = saved.settings | {"crf": saved.settings["crf"] | {"trainer": "arow"}}
+    files = {**saved.files, "tagger/settings.json": own}
+    save_folder(tmp_path, saved._replace(settings=settings, files=files))
+    assert Model.load(tmp_path).parse(ROWS) == model.parse(ROWS)
 
 
 def test_an_unknown_kind_lists_the_known_ones():

@@ -4,8 +4,6 @@ import random
 import pytest
 from msgspec.structs import replace
 
-import slu_port
-from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.swapping import ValuePool
 from slu_port.core.versions import Versions
 from slu_port.models import intents, subsets, training
@@ -90,18 +88,3 @@ def test_searches_share_the_models_of_each_translator(monkeypatch):
     monkeypatch.setattr(intents, "_fit_once", None)
     assert subset_parser(DATA, ROWS, "es", DEFAULT, keep=True)(("cities", "nights")) == expected
     subset_parser(DATA, ROWS, "es", ModelSettings("two-level"), keep=True)(("cities",))
-
-
-def test_train_takes_rows_or_several_corpora(tmp_path):
-    slu_port.write_corpus(slu_port.Corpus(tuple(ROWS[:6])), tmp_path / "first.jsonl")
-    whole = slu_port.train(ROWS, language="spa")
-    joined = slu_port.train([tmp_path / "first.jsonl", ROWS[6:]], language="es")
-    assert whole.saved() == joined.saved()
-
-
-def test_train_refuses_a_bad_preset_or_folder_before_reading(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(SettingsError, match="default or paper"):
-        slu_port.train("missing.jsonl", language="es", preset="best")
-    with pytest.raises(OutputError, match=r"notes\.txt"):
-        slu_port.train("missing.jsonl", language="es", out=tmp_path)

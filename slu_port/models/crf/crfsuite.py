@@ -1,10 +1,8 @@
 """Training by CRFsuite, and taking the weights out of its model."""
 
 import ctypes
-import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,6 @@ from slu_port.models.weights import Floats, Indices, Keys, Weights
 _OPTIONS = {"lbfgs": {"c2": 0.1}}
 # Margin trainers leave the scale of their weights open. These make marginals about right.
 _SCALES = {"pa": 16.0, "ap": 0.4}
-_DUMPED_WEIGHT = re.compile(rb"\) (\d+) --> (\d+): (\S+)")
 
 
 def fit_chain(
@@ -63,17 +60,13 @@ def _named(numbers: Indices, sentences: Sentences) -> Iterator[list[Any]]:
 
 
 def _exported(crf: Any, keys: Keys, tags: tuple[str, ...], scale: float) -> Chain:
-    """From CRFsuite's dump. `state_features_` takes longer to read it than training takes."""
-    with NamedTemporaryFile(suffix=".txt") as dump:
-        crf.tagger_.dump(dump.name)
-        moves, _, states = Path(dump.name).read_bytes().partition(b"STATE_FEATURES")
     transitions = np.zeros((len(tags), len(tags)), np.float32)
-    before, after, weights = _cells(moves)
+    before, after, weights = _cells(crf.transition_features_)
     transitions[before, after] = scale * weights
-    rows, columns, weights = _cells(states)
+    rows, columns, weights = _cells(crf.state_features_)
     return Chain(Weights.of(tags, keys[rows], columns, scale * weights), transitions)
 
 
-def _cells(dump: bytes) -> tuple[Indices, Indices, Floats]:
-    rows, columns, weights = np.array(_DUMPED_WEIGHT.findall(dump), float).reshape(-1, 3).T
-    return rows.astype(np.intp), columns.astype(np.intp), weights
+def _cells(weights: Mapping[tuple[str, str], float]) -> tuple[Indices, Indices, Floats]:
+    names = np.fromiter(map(int, chain.from_iterable(weights)), np.intp)
+    return names[::2], names[1::2], np.fromiter(weights.values(), float)

@@ -43,7 +43,8 @@ class Arcs(NamedTuple):
 def automata(arcs: Sequence[Arcs], finals: Costs, bounds: Ints) -> Iterator[Fst]:
     """An automaton for each range of states between two `bounds`; it starts at the first.
 
-    They go through OpenFst's file format, since adding arcs one by one takes longer than decoding.
+    They go through OpenFst's file format. By `add_arc`, parsing took a fifth longer, and the
+    concept automaton, which a search builds for every subset, took 27 times as long.
     """
     import pynini
 
@@ -69,10 +70,9 @@ def automata(arcs: Sequence[Arcs], finals: Costs, bounds: Ints) -> Iterator[Fst]
         yield pynini.Fst.read_from_string(header + words[states[first] : states[stop]].tobytes())
 
 
-def best_path(lattices: Sequence[Fst], acceptor: Fst) -> tuple[list[int], list[int]]:
-    """The input and output symbols of the cheapest path that `acceptor` takes from any lattice."""
+def best_path(lattice: Fst, acceptor: Fst) -> tuple[list[int], list[int]]:
+    """The input and output symbols of the cheapest path that `acceptor` takes from `lattice`."""
     import pynini
 
-    lattice = pynini.union(*lattices) if len(lattices) > 1 else lattices[0]
     path = pynini.shortestpath(pynini.compose(lattice, acceptor, connect=False)).paths()
     return [*filter(None, path.ilabels())], [*filter(None, path.olabels())]

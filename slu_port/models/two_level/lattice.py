@@ -5,28 +5,20 @@ replacement is made for each sentence, and only of the states that its words mak
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.models.two_level.fst import Arcs, Costs, Fst, automata
+from slu_port.models.two_level.fst import Arcs, Fst, automata
 from slu_port.models.two_level.words import WordCosts
 from slu_port.ngram.trie import Ints
 
 
-class Openings(NamedTuple):
-    """Each lattice's first arc: the input symbol that names it, its group, and its own cost."""
-
-    names: Ints
-    groups: Ints
-    costs: Costs
-
-
-def lattices(costs: WordCosts, alive: NDArray[np.bool_], openings: Openings) -> Iterator[Fst]:
+def lattices(costs: WordCosts, alive: NDArray[np.bool_], groups: Ints) -> Iterator[Fst]:
     """Each sentence's `alive` states as a transducer to the concept automaton's symbols.
 
-    After its name, a path's inputs are where each concept's own words start and stop, plus one.
+    A path's first output is its group. Its inputs are where each concept's own words start and
+    stop, plus one.
     """
     length, depths, n_sentences, width = alive.shape
     cells = np.unravel_index(np.flatnonzero(alive), alive.shape)
@@ -42,7 +34,7 @@ def lattices(costs: WordCosts, alive: NDArray[np.bool_], openings: Openings) -> 
     reading = costs.reading[cells]
     entering = np.where(is_own, costs.no_cue[concept], 0)
     arcs = [
-        Arcs(bounds[:-1], bounds[:-1] + 1, openings.costs, openings.names, openings.groups + 1),
+        Arcs(bounds[:-1], bounds[:-1] + 1, np.zeros(n_sentences, np.float32), 0, groups + 1),
         Arcs(gap_before, state, entering, is_own * (position + 1), concept + 1).where(depth == 0),
         Arcs(state, deeper.astype(np.int64), reading).where(deeper > 0),
         Arcs(state, after, reading + costs.closing[cells], position + 2).where(after > 0),

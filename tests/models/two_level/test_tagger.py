@@ -80,23 +80,6 @@ def test_the_best_path_is_the_best_of_all_segmentations(settings, concept_order,
 
 
 @PRESETS
-@pytest.mark.parametrize("seed", [0, 1])
-def test_alternatives_compete_by_their_own_cost_plus_the_models(settings, seed):
-    brute_force = BruteForce(ROWS, exact(settings))
-    first, second = sentences(2, seed)
-    gap = min(brute_force.costs(first).values()) - min(brute_force.costs(second).values())
-    tagger = train_on(ROWS, exact(settings))
-    turns = [[(first, 1e4), (second, 1e4 + gap + margin)] for margin in (0.01, -0.01)]
-    assert tagger.tag_alternatives(turns) == list(enumerate(tagger.tag([first, second])))
-
-
-@pytest.mark.parametrize("alternatives", [[], [(Utterance(text="lima"), math.nan)]])
-def test_a_turn_needs_an_alternative_with_a_cost(alternatives):
-    with pytest.raises(ValueError, match="at least one alternative"):
-        train_on(ROWS, DEFAULT).tag_alternatives([alternatives])
-
-
-@PRESETS
 def test_any_text_gets_a_result_with_its_id_and_text_unchanged(settings):
     texts = ["habitación [2]", "", "  ", "zzz yyy", "<s> </s>", "para lima " * 600, "订后天的房间"]
     inputs = [Utterance(id=n, text=text, intent="new") for n, text in enumerate(texts)]
