@@ -282,6 +282,19 @@ def test_an_alexa_model_beside_the_source_is_completed_and_not_replaced(project,
     assert model["invocationName"] == "pinturas ana" and model["types"]
 
 
+def test_values_of_one_name_and_shared_synonyms_all_survive(project, port):
+    def values(*synonyms):
+        names = zip("AAB", synonyms, strict=True)
+        return [{"id": n, "name": {"value": v, "synonyms": s}} for n, (v, s) in enumerate(names)]
+
+    listed = {"name": "Colour", "values": values(["red"], ["blue"], ["red", "big"])}
+    model = alexa([{"name": "Greet", "samples": ["hello"]}], [listed])
+    ported = port(project({"en-US.json": model})).json("es-ES.json")["interactionModel"]
+    assert ported["languageModel"]["types"][0]["values"] == values(
+        ["rojo"], ["azul"], ["rojo", "grande"]
+    )
+
+
 def test_a_language_that_the_platform_lacks_is_refused_before_any_work(project):
     with pytest.raises(SettingsError, match="Alexa has no locale for ca, only ar-SA"):
         open_project(project({"en-US.json": ALEXA}), "en", "ca")

@@ -1,12 +1,14 @@
 """Alexa: an interaction model, alone or in a skill's folder. Only the new locale's is written."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
 from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.assistants.locales import source_locale, target_locale
@@ -20,6 +22,7 @@ from slu_port.formats.assistants.project import (
 )
 from slu_port.formats.assistants.samples import as_sample, filled, slot_values, tidied
 from slu_port.formats.source import Contents, Row
+from slu_port.formats.values import distinct
 
 _LOCALES = (
     *("ar-SA", "de-DE", "en-US", "en-AU", "en-CA", "en-GB", "en-IN", "es-ES", "es-MX", "es-US"),
@@ -137,14 +140,24 @@ class Alexa(Project):
                 slot["samples"] = list(dict.fromkeys(filter(None, said)))
 
     def _port_type(self, slot_type: Any, translation: Translation) -> None:
-        if slot_type.get("values"):
-            name, old = slot_type["name"], {v["name"]["value"]: v for v in slot_type["values"]}
-            entries = translation.entries(name, _entries(slot_type), labels_of(name, self._types))
-            slot_type["values"] = [old.get(value, {"name": {"value": value}}) for value in entries]
-            for entry, (value, ways) in zip(slot_type["values"], entries.items(), strict=True):
-                synonyms = [way for way in ways if way != value and len(way) <= _MAX_VALUE_CHARS]
-                if synonyms or "synonyms" in entry["name"]:
-                    entry["name"]["synonyms"] = synonyms
+        """Two values may have one name and differ in their ids, so each keeps its own synonyms."""
+        if not (old := slot_type.get("values")):
+            return
+        name = slot_type["name"]
+        entries = dict(translation.entries(name, _entries(slot_type), labels_of(name, self._types)))
+        names = [entry["name"] for entry in old]
+        kept = [entry for entry in old if entry["name"]["value"] in entries]
+        added = entries.keys() - {each["value"] for each in names}
+        slot_type["values"] = kept + [{"name": {"value": v}} for v in entries if v in added]
+        uses = Counter(each["value"] for each in names)
+        for each in names:
+            ways, own = entries.get(each["value"], ()), translation.ways_of(_ways(each))
+            ways = [way for way in ways if uses[each["value"]] == 1 or normalise(way) in own]
+            synonyms = [
+                way for way in ways if way != each["value"] and len(way) <= _MAX_VALUE_CHARS
+            ]
+            if synonyms or "synonyms" in each:
+                each["synonyms"] = synonyms
 
     def _sample(self, row: Utterance) -> str | None:
         """A slot for free text needs words beside it, and no other slot."""
@@ -182,7 +195,11 @@ def _slot_types(intent: Any) -> dict[str, str]:
 
 def _entries(slot_type: Any) -> Entries:
     names = (value["name"] for value in slot_type.get("values") or ())
-    return {name["value"]: [name["value"], *(name.get("synonyms") or ())] for name in names}
+    return distinct((name["value"], _ways(name)) for name in names)
+
+
+def _ways(name: Any) -> list[str]:
+    return [name["value"], *(name.get("synonyms") or ())]
 
 
 def _lists(model: Any) -> dict[str, Entries]:

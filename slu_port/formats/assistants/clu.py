@@ -18,6 +18,7 @@ from slu_port.formats.assistants.project import (
     wording,
 )
 from slu_port.formats.source import Contents, Row
+from slu_port.formats.values import distinct
 
 logger = logging.getLogger(__name__)
 
@@ -121,12 +122,12 @@ class CLU(Project):
         return [item for item in items if self._language(item) != self._locale]
 
     def _entries(self, entity: Any, locale: str | None = None) -> Entries:
-        return {
-            sublist["listKey"]: group["values"]
+        return distinct(
+            (sublist["listKey"], group["values"])
             for sublist in _sublists(entity)
             for group in sublist.get("synonyms") or ()
-            if self._language(group) == (locale or self._locale) and group["values"]
-        }
+            if self._language(group) == (locale or self._locale)
+        )
 
     def _rows(self, locale: str) -> Iterator[tuple[Any, Row]]:
         for number, each in enumerate(self._document["assets"].get("utterances") or (), 1):

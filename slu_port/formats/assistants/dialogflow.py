@@ -25,6 +25,7 @@ from slu_port.formats.assistants.project import (
 )
 from slu_port.formats.assistants.samples import filled, slot_values
 from slu_port.formats.source import Contents, Row
+from slu_port.formats.values import distinct
 
 _REFERENCE = r"@([\w.-]*\w)(?::([\w-]+))?"
 _SHOWN = {
@@ -165,7 +166,9 @@ class _Agent(Project):
 
     def _entries(self, name: str, language: str) -> Entries:
         entries = self._items("entries", self._file("entries", name, language))
-        return {entry["value"]: entry.get("synonyms") or [entry["value"]] for entry in entries}
+        return distinct(
+            (each["value"], each.get("synonyms") or [each["value"]]) for each in entries
+        )
 
     @cached_property
     def _lists(self) -> dict[str, Entries]:

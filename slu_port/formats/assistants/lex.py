@@ -18,6 +18,7 @@ from slu_port.formats.assistants.project import (
 )
 from slu_port.formats.assistants.samples import as_sample, filled, slot_values, tidied
 from slu_port.formats.source import Contents, Row
+from slu_port.formats.values import distinct
 
 # A locale's voice must speak its language. These are neural voices of Amazon Polly.
 _NAMES_AND_VOICES = {
@@ -219,12 +220,9 @@ def _samples(intent: Any) -> list[str]:
 
 
 def _entries(slot_type: Any) -> Entries:
-    return {
-        entry["sampleValue"]["value"]: [
-            way["value"] for way in (entry["sampleValue"], *(entry.get("synonyms") or ()))
-        ]
-        for entry in slot_type.get("slotTypeValues") or ()
-    }
+    entries = slot_type.get("slotTypeValues") or ()
+    listed = ([entry["sampleValue"], *(entry.get("synonyms") or ())] for entry in entries)
+    return distinct((ways[0]["value"], (way["value"] for way in ways)) for ways in listed)
 
 
 def _port_messages(value: Any, owner: str, translation: Translation, key: str = "") -> None:

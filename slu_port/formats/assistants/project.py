@@ -92,7 +92,7 @@ class Translation:
         *,
         are_distinct: bool = True,
     ) -> Entries:
-        """A value list in which no wording stands for two values. Canonical values stay.
+        """A value list in which two values share a wording only if they did before.
 
         A value whose every wording is another's keeps its old one, if values must stay distinct.
         """
@@ -103,18 +103,23 @@ class Translation:
         self.asked_values |= {w: Text(name, w) for _, w in pairs if w not in self.asked_values}
         # A reviewer has the first claim to a wording, then drafts, then what examples say.
         claims = [
-            (way not in self.reviewed, rank > 0, value, new)
+            (way not in self.reviewed, rank > 0, value, way, new)
             for value, way in pairs
             for rank, new in enumerate(self.wordings.get(way, [way]))
         ]
-        owners = {normalise(value): value for value in reversed(list(entries))}
+        owners = {normalise(value): (value, normalise(value)) for value in reversed(list(entries))}
         result: dict[str, dict[str, str]] = {value: {} for value in entries}
-        for *_, value, new in sorted(claims, key=lambda claim: claim[:2]):
-            if owners.setdefault(normalise(new), value) == value:
+        for *_, value, way, new in sorted(claims, key=lambda claim: claim[:2]):
+            owner, owners_way = owners.setdefault(normalise(new), (value, normalise(way)))
+            if owner == value or owners_way == normalise(way):
                 result[value].setdefault(normalise(new), new)
         if are_distinct:
             self.unsaid += [value for value, ways in result.items() if not ways]
         return {value: [*ways.values()] or [value] * are_distinct for value, ways in result.items()}
+
+    def ways_of(self, old_ways: Iterable[str]) -> set[str]:
+        """All the wordings of these values or synonyms, normalised."""
+        return {normalise(new) for way in old_ways for new in self.wordings.get(way, [way])}
 
     def values(self, name: str, values: Iterable[str], labels: Collection[str] = ()) -> list[str]:
         """A list of values that have no canonical form."""

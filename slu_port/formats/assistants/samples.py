@@ -36,22 +36,22 @@ _ANY_LANGUAGE = {
     "date$": "2025-03-14|2025-07-02|2025-11-21",
 }
 _IN_WORDS = {
-    "en": "tomorrow|Friday|next week; noon|9:30|five o'clock; ten minutes|two hours|three days; "
+    "en": "tomorrow|Friday|next week; noon|9:30|midnight; ten minutes|two hours|three days; "
     "Monday|Thursday|Sunday; March|June|October; red|green|blue; first|second|third; "
     "pizza|soup|rice; dog|cat|horse; yes|no; ten dollars|five euros",
-    "es": "mañana|el viernes|la semana que viene; mediodía|las 9:30|las cinco; diez minutos|dos "
+    "es": "mañana|el viernes|la semana que viene; mediodía|9:30|medianoche; diez minutos|dos "
     "horas|tres días; lunes|jueves|domingo; marzo|junio|octubre; rojo|verde|azul; primero|segundo|"
     "tercero; pizza|sopa|arroz; perro|gato|caballo; sí|no; diez dólares|cinco euros",
-    "fr": "demain|vendredi|la semaine prochaine; midi|9 h 30|cinq heures; dix minutes|deux heures|"
+    "fr": "demain|vendredi|la semaine prochaine; midi|9:30|minuit; dix minutes|deux heures|"
     "trois jours; lundi|jeudi|dimanche; mars|juin|octobre; rouge|vert|bleu; premier|deuxième|"
     "troisième; pizza|soupe|riz; chien|chat|cheval; oui|non; dix dollars|cinq euros",
-    "de": "morgen|Freitag|nächste Woche; zwölf Uhr|9:30|fünf Uhr; zehn Minuten|zwei Stunden|drei "
+    "de": "morgen|Freitag|nächste Woche; Mittag|9:30|Mitternacht; zehn Minuten|zwei Stunden|drei "
     "Tage; Montag|Donnerstag|Sonntag; März|Juni|Oktober; rot|grün|blau; erste|zweite|dritte; "
     "Pizza|Suppe|Reis; Hund|Katze|Pferd; ja|nein; zehn Dollar|fünf Euro",
-    "it": "domani|venerdì|la prossima settimana; mezzogiorno|9:30|cinque; dieci minuti|due ore|tre "
+    "it": "domani|venerdì|la prossima settimana; mezzogiorno|9:30|mezzanotte; dieci minuti|due ore|tre "
     "giorni; lunedì|giovedì|domenica; marzo|giugno|ottobre; rosso|verde|blu; primo|secondo|terzo; "
     "pizza|zuppa|riso; cane|gatto|cavallo; sì|no; dieci dollari|cinque euro",
-    "pt": "amanhã|sexta-feira|a próxima semana; meio-dia|9:30|cinco horas; dez minutos|duas horas|"
+    "pt": "amanhã|sexta-feira|a próxima semana; meio-dia|9:30|meia-noite; dez minutos|duas horas|"
     "três dias; segunda-feira|quinta-feira|domingo; março|junho|outubro; vermelho|verde|azul; "
     "primeiro|segundo|terceiro; pizza|sopa|arroz; cão|gato|cavalo; sim|não; dez reais|cinco euros",
 }
