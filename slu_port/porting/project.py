@@ -56,14 +56,14 @@ class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
     def summary(self) -> list[str]:
         """Sentences for the user."""
         lines = [
-            f"project/ has {self.examples:,} examples, from {self.source_examples:,} distinct ones "
-            f"in the source, with {self.values:,} listed values and {self.responses:,} responses."
+            f"Examples in project/: {self.examples:,}, for {self.source_examples:,} in the source. "
+            f"Listed values: {self.values:,}. Responses: {self.responses:,}."
         ]
         if reasons := [f"{count:,} {reason}" for reason, count in self.left_out.items()]:
             lines.append(f"Source examples left out of it: {', '.join(reasons)}.")
         if self.unreviewed:
             lines.append(
-                f"{len(self.unreviewed):,} responses are unreviewed, and users will read them. "
+                f"Unreviewed responses, which users will read: {len(self.unreviewed):,}. "
                 "They come first in the review sheet."
             )
         return lines + [f"{line}." for line in self.to_do]
@@ -151,7 +151,7 @@ def write_project(
             )
             for item in unreviewed
         ),
-        to_do=tuple(changes.to_do),
+        to_do=tuple(changes.to_do()),
     )
 
 

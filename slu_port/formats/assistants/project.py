@@ -16,6 +16,8 @@ from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct, implied, value_index
 
+_MOST_NAMED = 20
+
 Entries = Mapping[str, Sequence[str]]
 """A value list: the ways of saying each canonical value."""
 
@@ -135,14 +137,18 @@ class Changes:
 
     files: dict[str, bytes | None] = field(default_factory=dict)
     """New and changed files. None leaves one out."""
-    to_do: list[str] = field(default_factory=list)
-    """What is still bound to the old language, and other things that only the owner can settle."""
+    _named: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def name(self, things: Iterable[str], advice: str) -> None:
-        """Add a line about these things, if there are any."""
-        if names := list(dict.fromkeys(things)):
-            more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-            self.to_do.append(f"{advice}: {', '.join(names[:8])}{more}")
+        """Tell the owner of what is still bound to the old language, or is theirs to settle."""
+        self._named.setdefault(advice, {}).update(dict.fromkeys(things))
+
+    def to_do(self) -> Iterator[str]:
+        """Each piece of advice, with the first things that it is about."""
+        for advice, things in self._named.items():
+            more = f" and {len(things) - _MOST_NAMED:,} more" * (len(things) > _MOST_NAMED)
+            if things:
+                yield f"{advice}: {', '.join([*things][:_MOST_NAMED])}{more}"
 
 
 class Project(ABC):
