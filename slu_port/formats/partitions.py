@@ -1,7 +1,7 @@
 """Choosing train, dev or test from a file that holds several."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Protocol, TypeVar
 
 from slu_port.core.errors import CorpusError
@@ -58,13 +58,6 @@ def select(
                 f"{name}: no {wanted} partition, only {_listed(seen)}; choose one of those"
             )
         yield from others
-
-
-def repeats_of_dev(dev: Iterable[str], test: Sequence[str]) -> list[int]:
-    """The positions of the test texts that are in dev, if most are. A few are so by chance."""
-    tuned_on = set(dev)
-    repeats = [position for position, text in enumerate(test) if text in tuned_on]
-    return repeats if 2 * len(repeats) > len(test) else []
 
 
 def _check_choice(row: _Placed, seen: dict[str | None, str], wanted: str, several: bool) -> None:

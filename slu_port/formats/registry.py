@@ -186,20 +186,19 @@ def _yaml_format(source: Source) -> str | None:
 def _object_format(source: Source, suffix: str) -> str | None:
     from slu_port.formats.corpora import fields, snips
 
-    keys: dict[str, object] = first_object(source)
-    if fields.names_a_text(keys):
+    first = first_object(source)
+    if fields.names_a_text(first) or "spans" in first:
         return json_format(source)
-    if not keys and json_format(source) and suffix != ".json":
+    if not first and json_format(source) and suffix != ".json":
         return "jsonl"  # whose reader says what is wrong with the first line
     try:
-        keys = keys or msgspec.json.decode(snips.json_bytes(source), type=dict[str, object])
+        text = source.head(1)[0] if first else snips.json_bytes(source)
+        keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
     except UNDECODABLE as error:
         raise CorpusError(f"{source.name}: not valid JSON ({error}); correct it") from None
     if "rasa_nlu_data" in keys:
         return "rasa"
-    if snips.is_dataset(keys):
-        return "snips"
-    return "jsonl" if "spans" in keys else None
+    return "snips" if snips.is_dataset(keys) else None
 
 
 def _format_of_lines(source: Source, suffix: str) -> str | None:

@@ -10,6 +10,10 @@ import time
 from collections import deque
 from pathlib import Path
 
+import pyarrow.json
+import pyarrow.parquet
+
+from slu_port.formats.corpora.tagged import words_and_tags
 from slu_port.formats.reading import read_corpus, stream_corpus
 from slu_port.formats.registry import FORMATS
 from slu_port.formats.writing import native_name, write_corpus
@@ -22,7 +26,7 @@ def report(name, rows, count):
         start = time.process_time()
         deque(rows(), maxlen=0)
         seconds.append(time.process_time() - start)
-    print(f"{name:12}{count / min(seconds):12,.0f} rows a second")
+    print(f"{name:14}{count / min(seconds):12,.0f} rows a second")
 
 
 def loaded(path):
@@ -30,14 +34,25 @@ def loaded(path):
         yield from map(json.loads, lines)
 
 
+def hugging_face_files(corpus, folder):
+    lines, table = Path(folder, "tokens.jsonl"), Path(folder, "tokens.parquet")
+    with lines.open("w", encoding="utf-8") as file:
+        for row in corpus:
+            words, tags = words_and_tags(row)
+            print(json.dumps({"tokens": words, "ner_tags": tags, "label": row.intent}), file=file)
+    pyarrow.parquet.write_table(pyarrow.json.read_json(lines), table)
+    return {"tokens, jsonl": lines, "parquet": table}
+
+
 def main(source):
     corpus = read_corpus(source, role="train")
     with tempfile.TemporaryDirectory() as folder:
-        for format in FORMATS:
-            path = Path(folder, native_name(format))
+        paths = {format: Path(folder, native_name(format)) for format in FORMATS}
+        for format, path in paths.items():
             write_corpus(corpus, path, format=format)
-            report(format, lambda path=path: stream_corpus(path), len(corpus))
-        report("json.loads", lambda: loaded(Path(folder, native_name("jsonl"))), len(corpus))
+        for name, path in (paths | hugging_face_files(corpus, folder)).items():
+            report(name, lambda path=path: stream_corpus(path), len(corpus))
+        report("json.loads", lambda: loaded(paths["jsonl"]), len(corpus))
 
 
 if __name__ == "__main__":

@@ -113,8 +113,14 @@ def test_numbers_take_their_names_from_a_parquet_files_metadata(tmp_path):
 def test_a_data_sets_folder_gives_partitions_and_names(saved, tmp_path, name, content):
     saved(name, content)
     parquet(tmp_path / "data" / "train-00000-of-00001.parquet", [NUMBERED] * 2)
-    saved("data/validation.jsonl", lines(NUMBERED))
+    parquet(tmp_path / "data" / "validation-00000-of-00001.parquet", [NUMBERED])
     assert (said(tmp_path, role="train"), said(tmp_path, role="dev")) == (EXPECTED * 2, EXPECTED)
+
+
+def test_a_folder_of_several_corpora_is_not_mixed(saved, tmp_path):
+    saved("fr.train.jsonl", lines(ROWS[0])), saved("es.train.jsonl", lines(ROWS[0]))
+    with pytest.raises(CorpusError, match="may be several corpora"):
+        read_corpus(tmp_path)
 
 
 def test_numbered_tags_without_names_are_refused_until_they_are_listed(saved, tmp_path):
@@ -142,6 +148,7 @@ def test_a_damaged_parquet_file_is_one_message(saved, tmp_path):
         ),
         ("a.jsonl", lines({"text": "a", "label": [[0, 1, "x"]]}), '"label" would be ignored'),
         ("a.jsonl", lines({"text": "a", "slots": {"x": "a"}}), '"tags" would be ignored'),
+        ("a.jsonl", lines({"text": "to Pau", "frame": {"city": "Pau"}}), '"frame" would be'),
         ("a.jsonl", lines({"text": "a", "labels": ["x", "y"]}), "several intents"),
         ("a.jsonl", lines({"text": "a", "gold_intent": "x"}), "seems to hold intents"),
         ("a.jsonl", lines({**ROWS[0], "fine_tags": NUMBERS}), '--tag-column "fine_tags"'),

@@ -107,6 +107,29 @@ def test_a_damaged_file_is_refused_or_read_into_something_usable(tmp_path, forma
     assert 0 < refused < ROUNDS
 
 
+READ_ONLY = {
+    "a.jsonl": '{"tokens": ["to", "Pau"], "ner_tags": ["O", "B-c"], "labels": ["go"]}\n' * 2,
+    "a.json": '[{"text": "to Pau", "intent": {"name": "go"}, "tags": [0, 0], "x": {"y": 1}}]',
+    "a.csv": "tokens,labels,class\n\"['to' 'P\\'u']\",\"['O', 'B-c']\",go\nhi,[0],7\n",
+    "b.json": '{"Go": [{"data": [{"text": "to "}, {"text": "Pau", "entity": "c"}]}]}',
+    "a.yml": "type: intent\nname: go\nslots: [{name: c, entity: e}]\nutterances:\n- to [c] [d:e](x)\n"
+    "---\ntype: entity\nname: e\nmatching_strictness: 1\nvalues: [Pau, [a, b]]\n",
+    "a.conll": "#\ta b\n1\tFC\tgo\tB-o\tO\n2\t \tgo\tI-o\tB-c\n3\tPau\tgo\tO\tO\n",
+}
+
+
+@pytest.mark.parametrize("name", READ_ONLY)
+def test_a_damaged_file_from_another_tool_is_read_or_refused(saved, name):
+    clean, chance, refused = READ_ONLY[name].encode(), random.Random(0), 0
+    assert read_corpus(saved(name, clean))
+    for _ in range(ROUNDS):
+        try:
+            check_corpora(read_corpus(saved(name, mutated(clean, chance))))
+        except CorpusError:
+            refused += 1
+    assert 0 < refused < ROUNDS
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 def test_files_past_a_limit_are_refused_under_a_cap_on_memory_and_time(saved, tmp_path):
     laughs = "a0: &a0 [x, x]\n" + "".join(

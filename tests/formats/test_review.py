@@ -250,6 +250,12 @@ def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet):
     assert not read(sheet.parent, items).changes.summary()
 
 
+def test_a_correction_of_a_deleted_row_is_not_passed_to_a_row_like_it(tmp_path):
+    items = [said("turn on the light"), said("turn on the lights")]
+    edit(port(tmp_path, items), items[0], correction="enciende la luz")
+    assert 'unused: review.xlsx:2 "turn on the light"' in read(tmp_path, items[1:]).notes[-1]
+
+
 def test_all_faults_come_in_one_run(sheet):
     edit(sheet, GREET, correction="Hola {nombre}")
     edit(sheet, CARD, verdict="maybe")

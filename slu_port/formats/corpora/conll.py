@@ -84,19 +84,17 @@ def _block(utterance: Utterance) -> str:
 
 
 def _cells(line: str) -> list[str]:
+    first, tab, rest = line.partition("\t")
+    if tab and first and rest and "\t" not in rest:
+        return [first.strip(), rest.strip()]
     if "\t" not in line.strip():
-        first, tab, tag = line.partition("\t")
-        return (
-            ["", tag.strip()]
-            if tab and first.isspace()
-            else [c for c in line.strip().split(" ") if c]
-        )
+        return [cell for cell in line.strip().split(" ") if cell]
     # A cell of white space is a token, where it stands for the word. Other empty cells only align.
     raw = line.rstrip().split("\t")
     word = int(len(raw) > 2 and raw[0].isdigit())
     cells = [cell.strip() for n, cell in enumerate(raw) if cell.strip() or (cell and n == word)]
     if len(cells) == _CONLLU_COLUMNS and word and not looks_like_tag(cells[-1]):
-        cells[-1] = tag[1] if (tag := _TAG_IN_MISC.search(cells[-1])) else "O"
+        cells[-1] = found[1] if (found := _TAG_IN_MISC.search(cells[-1])) else "O"
     return cells
 
 
@@ -120,7 +118,7 @@ def _sentences(source: Source) -> Iterator[_Sentence]:
             if not lines and (_is_comment(line) or line.startswith("-DOCSTART-")):
                 is_tabbed |= line.startswith("#\t")
                 _note_field(line, fields)
-            elif not (line.count("\t") == _CONLLU_COLUMNS - 1 and _PARTS_OF_A_WORD.match(line)):
+            elif line.count("\t") != _CONLLU_COLUMNS - 1 or not _PARTS_OF_A_WORD.match(line):
                 numbers.append(number)
                 lines.append(_cells(line))
         if lines:

@@ -18,7 +18,14 @@ from slu_port.formats.markup import check_markup_length, parse_markup
 from slu_port.formats.sheets import dev
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.tables.records import holds_objects, read_records
-from slu_port.formats.tables.table import Aliases, TableRow, all_names, column_name, find_columns
+from slu_port.formats.tables.table import (
+    Aliases,
+    Required,
+    TableRow,
+    all_names,
+    column_name,
+    find_columns,
+)
 
 _ALIASES = {
     "text": (
@@ -50,7 +57,7 @@ def read(source: Source) -> Contents:
         return Contents(
             replace(row, partition=name) for file, name in files for row in read(file).rows
         )
-    required = [("text", "tokens"), *filter(None, [source.tag_column])]
+    required: Required = [("text", "tokens"), *filter(None, [source.tag_column])]
     if holds_objects(source):
         records = read_records(source, required, list(_NAMES), names_for(source))
         return Contents(Reader(source).rows(records))
@@ -84,7 +91,7 @@ class Reader:
     def __init__(self, source: Source, table: Sequence[TableRow] | None = None) -> None:
         self._source, self._is_table = source, table is not None
         self._tags_seen = {tag for row in table or () for tag in items(row.cells.get("tags"))}
-        self._tags_seen -= set(filter(_INTEGER.fullmatch, self._tags_seen))
+        self._tags_seen -= {tag for tag in self._tags_seen if _INTEGER.fullmatch(tag)}
         self._scheme = Scheme.of(self._tags_seen, source.null_label)
         self.unread = labels.UnreadLabels(source)
 
@@ -123,7 +130,9 @@ class Reader:
         words = items(tokens) if tokens and (is_list(tokens) or not text) else []
         if not words and tokens != [] and (text is None or (self._is_table and not text)):
             raise CorpusError(f"{row.place}: this row has no text; fill it in, or delete the row")
-        text = (text if isinstance(text, str) or text is None else row["text"]) or " ".join(filter(None, map(str.strip, words)))
+        text = (text if isinstance(text, str) or text is None else row["text"]) or " ".join(
+            filter(None, map(str.strip, words))
+        )
         check_markup_length(text, row.place)
         return text, words
 

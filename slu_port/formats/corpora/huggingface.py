@@ -16,18 +16,24 @@ from slu_port.formats.tables.records import RECORD_SUFFIXES, UNDECODABLE, parque
 from slu_port.formats.tables.table import column_name
 from slu_port.formats.yaml_nodes import Node, top_fields
 
+_SHARD = re.compile(r"-\d+-of-\d+.*")
 _NAME_FILES = ("labels.txt", "tags.txt", "label.json", "labels.json", "config.json")
 
 
 def split_files(folder: Path) -> dict[Path, str]:
     """The files, here or under `data/`, that are named for a partition and are not our output."""
     folders = [folder] + [folder / "data"] * (not is_output_folder(folder / "data"))
-    return {
-        path: names[0]
-        for path in sorted(path for each in folders for path in each.glob("[!.~]*"))
-        if path.suffix.lower() in RECORD_SUFFIXES and path.is_file() and not is_ours(path)
-        if (names := [n for n in map(partition_name, re.split(r"[\W_]", path.stem)) if n in ROLES])
-    }
+    files, kinds = {}, set()
+    for path in sorted(path for each in folders for path in each.glob("[!.~]*")):
+        parts = [partition_name(part) for part in re.split(r"[\W_]", _SHARD.sub("", path.stem))]
+        role = next((part for part in parts if part in ROLES), None)
+        if role and path.suffix.lower() in RECORD_SUFFIXES and path.is_file() and not is_ours(path):
+            files[path] = role
+            kinds.add((*(part for part in parts if part != role), path.suffix))
+    if len(kinds) > 1:
+        names = ", ".join(path.name for path in list(files)[:4])
+        raise CorpusError(f"{folder}: {names} may be several corpora; name the file to read")
+    return files
 
 
 def class_names(path: Path) -> dict[str, list[str]]:

@@ -84,7 +84,7 @@ def _decoded(source: Source) -> Iterator[tuple[Utterance, int, str]]:
     for number, line in enumerate(source.lines(), 1):
         try:
             row = decode(line)
-            if not (row.intent and row.spans):
+            if not (row.intent and (row.spans or '"spans"' in line)):
                 try:
                     only_own(line)
                     is_plain = "]" not in row.text
@@ -101,11 +101,3 @@ def _decoded(source: Source) -> Iterator[tuple[Utterance, int, str]]:
             ) from None
         yield row, number, line
     reader.unread.finish()
-
-
-def has_partitions(source: Source) -> bool:
-    """To be deleted: use `read_records`."""
-    return "partition" in first_object(source)
-
-
-from slu_port.formats.tables.records import decode_lines as decode_lines  # noqa: E402

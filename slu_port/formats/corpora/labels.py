@@ -23,6 +23,7 @@ MARKED = re.compile(r'\]\([\w.+-]+(\)|:(?!//))|\]\{\s*"')
 _QUOTED = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\"""")
 _NUMBERS = re.compile(r"\[[\d\s,-]*\]|\{\}")
 _SPANS = re.compile(rf"""^\[\s*[\[({{]|^\{{\s*["']|\[[^\s\[\]]++ : |{MARKED.pattern}""")
+_OFFSETS = re.compile(rf"start|begin|offset|[\[(]\d+, ?\d+, ?['\"]| : |{MARKED.pattern}")
 _JUDGED_ROWS = 500
 _NOT_A_LABEL = re.compile(
     r"note|comment|remark|source|lang|locale|speaker|author|user$|user_?name|annotator|review|status|date|time"
@@ -87,7 +88,7 @@ class UnreadLabels:
         """Spans and tags show in one row. Intents show only once enough rows have gone by."""
         others = {k: v for k, v in row.others.items() if v and not _is_aside(k)}
         if not said.spans:
-            self._check_spans(row, others)
+            self._check_spans(row, {k: v for k, v in others.items() if _points_into(v, said.text)})
         if others and not self._source.tag_column:
             self._check_tags(row, others, items(row.cells.get("tokens")) or said.text.split())
         if row.cells.keys().isdisjoint(INTENT_FIELDS) and self._judged[row.sheet] < _JUDGED_ROWS:
@@ -132,6 +133,15 @@ class UnreadLabels:
                     f'{row.place}: the tags in "{name}" would be ignored; choose which column with '
                     f'`slu-port convert {self._source.name} out.jsonl --tag-column "{name}"`'
                 )
+
+
+def _points_into(cell: Any, text: str) -> bool:
+    """Whether a field has offsets, marks or words of the text, as other metadata has not."""
+    printed = str(cell)
+    quoted = (item[1:-1] for item in _QUOTED.findall(printed))
+    return bool(_OFFSETS.search(printed)) or any(
+        len(words) > 2 and words in text for words in quoted
+    )
 
 
 @lru_cache(maxsize=256)

@@ -36,6 +36,7 @@ _YAML_FIELDS = {
 }
 _BUILT_IN = "snips/"
 _BENCHMARK_FILE = re.compile(r"(train|validate)_(.+?)(_full)?\.json")
+_BENCHMARK_ROWS = rb'\[\s*\{\s*"data"'
 _DOCUMENT_START = re.compile(r"^(?:---|\.\.\.)(?=\s|$)", re.MULTILINE)
 _SLOT = re.compile(r"\[([^\[\]:]++)(?::([^\[\]]++))?\](?:\(([^()]++)\))?")
 _HALF_AN_EMOJI = re.compile(rb"\xed[\xa0-\xaf]")
@@ -102,11 +103,7 @@ def read(source: Source) -> Contents:
     is_folder = source.path.is_dir()
     files = [source.beside(path) for path in files_in(source.path)] if is_folder else [source]
     language, entities, examples = None, dict[str, _Entity](), list[_Said]()
-    if (
-        files
-        and files[0].path.suffix.lower() != ".json"
-        and not files[0].head(1)[0].lstrip().startswith("{")
-    ):
+    if not all(map(_is_json, files)):
         examples = _yaml_examples([doc for file in files for doc in _documents(file)], entities)
     else:
         for file in files:
@@ -139,17 +136,16 @@ def files_in(folder: Path) -> list[Path]:
     benchmark = {
         (name[1], name[2]): path
         for path in paths
-        if (name := _BENCHMARK_FILE.fullmatch(path.name)) and _holds(path, rb'\[\s*\{\s*"data"')
+        if (name := _BENCHMARK_FILE.fullmatch(path.name)) and _holds(path, _BENCHMARK_ROWS)
     }
     return [path for path in found or benchmark.values() if not is_ours(path)]
 
 
-def is_dataset(top: Mapping[str, object]) -> bool:
+def is_dataset(top: Mapping[str, msgspec.Raw]) -> bool:
     """Whether a JSON file's keys are those of a data set, or the intents of a benchmark file."""
     if "intents" in top:
-        return isinstance(top["intents"], dict)
-    firsts = [rows[0] if isinstance(rows, list) and rows else None for rows in top.values()]
-    return bool(firsts) and all(isinstance(first, dict) and "data" in first for first in firsts)
+        return bytes(top["intents"]).startswith(b"{")
+    return bool(top) and all(re.match(_BENCHMARK_ROWS, bytes(rows)) for rows in top.values())
 
 
 def json_bytes(source: Source) -> bytes:
@@ -191,6 +187,10 @@ def write(corpus: Corpus, path: Path) -> list[str]:
     }
     write_file(path, msgspec.json.format(msgspec.json.encode(dataset)) + b"\n")
     return [] if corpus.language else ["the language is not known, and Snips needs it; give --lang"]
+
+
+def _is_json(file: Source) -> bool:
+    return file.path.suffix.lower() == ".json" or "".join(file.head(1)).lstrip().startswith("{")
 
 
 def _holds(path: Path, pattern: bytes) -> bool:

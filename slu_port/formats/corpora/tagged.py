@@ -54,7 +54,7 @@ class Scheme:
                 f"{place}: {len(words)} words but {len(tags)} tags; give each word one tag"
             )
         bio = self._bio(tags, place)
-        if any(not word or word != word.strip() for word in words):
+        if "" in words or list(map(str.strip, words)) != words:
             words, bio = _without_spaces(words, bio)
         if text is None or not (tokens := _located(words, text)):
             text = " ".join(words)

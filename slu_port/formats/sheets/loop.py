@@ -113,7 +113,9 @@ class Review:
         for item in sorted(items, key=lambda item: item.trust):
             if item.identity in self._asked_again or item.identity not in self._marks:
                 waiting.setdefault(item.identity, item)
-        why = {item.identity: ("new", "") for item in self.changes.new}
+        why: dict[object, tuple[str, str]] = {
+            item.identity: ("new", "") for item in self.changes.new
+        }
         why |= {now.identity: ("changed", "") for _, now in self.changes.changed}
         why |= self._asked_again
         ordered = _in_order(list(waiting.values()), why)
@@ -207,10 +209,13 @@ class Review:
 
     def _send_back(self, loose: dict[Item, list[Mark]]) -> None:
         """Work on a source that is not as it was is shown again, beside what took its place."""
-        changes = changes_between(loose, self._items)
-        returned: list[Mark] = []
+        changes = changes_between(loose, self._items if loose else ())
+        returned, gone = list[Mark](), list(changes.gone)
         for seen, item in changes.changed:
-            if item.identity not in self._marks:
+            # Two rows that stood in one sheet are two items, however alike they are.
+            if item.cell(item.source) in loose[seen][-1].beside and seen.wording != item.wording:
+                gone.append(seen)
+            elif item.identity not in self._marks:
                 note = f"changed; the source was: {seen.cell(seen.source)}"
                 self._asked_again[item.identity] = note, _work(loose[seen])
                 returned += loose[seen]
@@ -219,7 +224,7 @@ class Review:
                 f"The source has changed since it was reviewed, so these go back to the reviewer: "
                 f"{_named(returned)}."
             )
-        if orphans := [mark for seen in changes.gone for mark in loose[seen] if mark.wording]:
+        if orphans := [mark for seen in gone for mark in loose[seen] if mark.wording]:
             self.notes.append(
                 f"These reviewed rows match no source any more, and stay in their sheets unused: "
                 f"{_named(orphans)}."

@@ -42,6 +42,8 @@ class Mark(NamedTuple):
     wording: str
     variants: tuple[str, ...] = ()
     is_draft: bool = False
+    beside: frozenset[str] = frozenset()
+    """Every source in its sheet."""
 
     @property
     def work(self) -> str:
@@ -149,9 +151,10 @@ def _sheet_marks(
     path: Path, table: Sequence[TableRow], languages: Languages, shown: Shown, faults: Faults
 ) -> list[Mark]:
     marks: list[Mark] = []
+    sources = frozenset(row["source"] for row in table)
     for row in table:
         with faults.noted():
-            marks += _marks(row, path, shown)
+            marks += (mark._replace(beside=sources) for mark in _marks(row, path, shown))
     if marks and "source" not in table[0].cells:
         raise CorpusError(f"{path}: the source column is gone, and corrections need it; restore it")
     pairs = set(map(Languages.of, table)) - {None}

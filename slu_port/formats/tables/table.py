@@ -117,13 +117,6 @@ def read_table(
     return rows
 
 
-def read_pairs(path: StrPath) -> list[tuple[str, str]]:
-    """To be deleted: use `pairs.read_pairs`."""
-    from slu_port.formats.tables import pairs
-
-    return pairs.read_pairs(path)
-
-
 def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write xlsx, CSV or else TSV, by the suffix. No cell can run as a formula."""
     write_file(path, table_bytes(Path(path).suffix, header, rows))
