@@ -50,9 +50,9 @@ FORMATS = {
     "triplets": Format("corpora.triplets", "train"),
     "rasa": Format("corpora.rasa", "nlu.yml", ("synonyms", "lookups", "regexes")),
     "snips": Format("corpora.snips", "dataset.json", ("synonyms", "lookups")),
-    "csv": Format("corpora.spreadsheet", "train.csv"),
-    "tsv": Format("corpora.spreadsheet", "train.tsv"),
-    "xlsx": Format("corpora.spreadsheet", "train.xlsx"),
+    "csv": Format("corpora.fields", "train.csv"),
+    "tsv": Format("corpora.fields", "train.tsv"),
+    "xlsx": Format("corpora.fields", "train.xlsx"),
     "text": Format("corpora.plain", "train.txt"),
 }
 """Those that we read and write."""

@@ -166,6 +166,7 @@ def test_labels_that_cannot_be_read_are_refused_with_the_cause(saved, name, cont
 
 
 def test_other_columns_are_no_obstacle(saved):
+    assert said(saved("b.jsonl", lines({"text": "to Pau", "spans": [], "x": [{"y": "Pau"}]})))
     rows = "text,speaker,topic\na,ana,x\nb,ana,x\nc,luis,y\n"
     assert read_texts(saved("a.csv", rows)).texts == list("abc")
     assert read_corpus(saved("a.csv", rows.replace("topic", "notes"))).texts == list("abc")

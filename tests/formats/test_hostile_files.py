@@ -112,7 +112,8 @@ READ_ONLY = {
     "a.json": '[{"text": "to Pau", "intent": {"name": "go"}, "tags": [0, 0], "x": {"y": 1}}]',
     "a.csv": "tokens,labels,class\n\"['to' 'P\\'u']\",\"['O', 'B-c']\",go\nhi,[0],7\n",
     "b.json": '{"Go": [{"data": [{"text": "to "}, {"text": "Pau", "entity": "c"}]}]}',
-    "a.yml": "type: intent\nname: go\nslots: [{name: c, entity: e}]\nutterances:\n- to [c] [d:e](x)\n"
+    "a.yml": "type: intent\nname: go\nslots: [{name: c, entity: e}]\n"
+    "utterances:\n- to [c] [d:e](x)\n"
     "---\ntype: entity\nname: e\nmatching_strictness: 1\nvalues: [Pau, [a, b]]\n",
     "a.conll": "#\ta b\n1\tFC\tgo\tB-o\tO\n2\t \tgo\tI-o\tB-c\n3\tPau\tgo\tO\tO\n",
 }

@@ -256,6 +256,13 @@ def test_a_correction_of_a_deleted_row_is_not_passed_to_a_row_like_it(tmp_path):
     assert 'unused: review.xlsx:2 "turn on the light"' in read(tmp_path, items[1:]).notes[-1]
 
 
+@pytest.mark.parametrize("damaged", ["dzie? dobry, pok?j", "??????", "?"])
+def test_letters_that_a_code_page_lost_are_never_trained_on(sheet, damaged):
+    edit(sheet, HELLO, translation=damaged)
+    with pytest.raises(CorpusError, match="question marks in place of"):
+        read(sheet.parent)
+
+
 def test_all_faults_come_in_one_run(sheet):
     edit(sheet, GREET, correction="Hola {nombre}")
     edit(sheet, CARD, verdict="maybe")

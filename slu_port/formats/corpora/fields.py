@@ -4,19 +4,23 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
+from slu_port.core.files import write_file
 from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.corpora import labels
 from slu_port.formats.corpora.huggingface import class_names, split_files
 from slu_port.formats.corpora.labels import holds_spans, holds_tags, is_list, items
 from slu_port.formats.corpora.tagged import Scheme
-from slu_port.formats.markup import check_markup_length, parse_markup
+from slu_port.formats.markup import check_markup_length, parse_markup, to_markup
 from slu_port.formats.sheets import dev
 from slu_port.formats.source import Contents, Row, Source
+from slu_port.formats.storable import one_line, without_confidences
 from slu_port.formats.tables.records import holds_objects, read_records
 from slu_port.formats.tables.table import (
     Aliases,
@@ -25,6 +29,7 @@ from slu_port.formats.tables.table import (
     all_names,
     column_name,
     find_columns,
+    table_bytes,
 )
 
 _ALIASES = {
@@ -67,6 +72,24 @@ def read(source: Source) -> Contents:
     if source.needs_labels:
         labels.check_filled_down(table)
     return Contents(Reader(source, table).rows(table))
+
+
+def fit(utterance: Utterance) -> Utterance | None:
+    """A cell is one trimmed line."""
+    fitted = one_line(without_confidences(utterance))
+    return fitted if fitted.text else None
+
+
+def write(corpus: Corpus, path: Path) -> None:
+    """As a spreadsheet. The `id` and `intent` columns are left out when no row has one."""
+    columns: dict[str, list[object]] = {
+        "id": [row.id for row in corpus],
+        "text": [to_markup(row) for row in corpus],
+        "intent": [row.intent for row in corpus],
+    }
+    used = {name: cells for name, cells in columns.items() if any(cells)}
+    rows = zip(*used.values(), strict=True)
+    write_file(path, table_bytes(f".{corpus.format}", list(used), rows))
 
 
 def names_for(source: Source) -> Aliases:

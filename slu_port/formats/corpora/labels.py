@@ -28,7 +28,7 @@ _JUDGED_ROWS = 500
 _NOT_A_LABEL = re.compile(
     r"note|comment|remark|source|lang|locale|speaker|author|user$|user_?name|annotator|review|status|date|time"
     r"|voice|gender|channel|domain|scenario|turn|role|version|origin|file|audio|method|meta"
-    r"|translat|confidence|ranking|off_topic|check"
+    r"|translat|confidence|ranking|nbest|off_topic|check"
     r"|(^|_)(u?id|pos|upos|xpos|chunk|lemmas?|deprel|by)(_|$)"
 )
 _NOT_AN_INTENT = re.compile(r"\d|train|dev|val|test|sheet|feuil|hoja|tabelle|data", re.IGNORECASE)
@@ -88,7 +88,9 @@ class UnreadLabels:
         """Spans and tags show in one row. Intents show only once enough rows have gone by."""
         others = {k: v for k, v in row.others.items() if v and not _is_aside(k)}
         if not said.spans:
-            self._check_spans(row, {k: v for k, v in others.items() if _points_into(v, said.text)})
+            # A row with a list of spans, even an empty one, has said what its spans are.
+            unsure = {} if row.cells.get("spans") == [] else others
+            self._check_spans(row, {k: v for k, v in unsure.items() if _points_into(v, said.text)})
         if others and not self._source.tag_column:
             self._check_tags(row, others, items(row.cells.get("tokens")) or said.text.split())
         if row.cells.keys().isdisjoint(INTENT_FIELDS) and self._judged[row.sheet] < _JUDGED_ROWS:

@@ -4,10 +4,8 @@ Its JSON is read and written. Its YAML, and the JSON of its 2017 benchmark, are 
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,48 +19,40 @@ from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import Contents, Row, Source, check_size
 from slu_port.formats.values import closed_labels, distinct, implied, stated_synonyms, value_index
-from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
 
-_YAML_FIELDS = {
-    "intent": {"type", "name", "slots", "utterances"},
-    "entity": {
-        "type",
-        "name",
-        "values",
-        "use_synonyms",
-        "automatically_extensible",
-        "matching_strictness",
-    },
-}
-_BUILT_IN = "snips/"
+BUILT_IN = "snips/"
 _BENCHMARK_FILE = re.compile(r"(train|validate)_(.+?)(_full)?\.json")
 _BENCHMARK_ROWS = rb'\[\s*\{\s*"data"'
-_DOCUMENT_START = re.compile(r"^(?:---|\.\.\.)(?=\s|$)", re.MULTILINE)
-_SLOT = re.compile(r"\[([^\[\]:]++)(?::([^\[\]]++))?\](?:\(([^()]++)\))?")
 _HALF_AN_EMOJI = re.compile(rb"\xed[\xa0-\xaf]")
 
 
-class _Chunk(msgspec.Struct, omit_defaults=True):
+class Chunk(msgspec.Struct, omit_defaults=True):
+    """A stretch of an utterance, which may fill a slot."""
+
     text: str
     entity: str | None = None
     slot_name: str | None = None
 
 
 class _Example(msgspec.Struct):
-    data: list[_Chunk]
+    data: list[Chunk]
 
 
 class _Intent(msgspec.Struct):
     utterances: list[msgspec.Raw]
 
 
-class _Value(msgspec.Struct):
+class Value(msgspec.Struct):
+    """One of an entity's values."""
+
     value: str
     synonyms: tuple[str, ...] = ()
 
 
-class _Entity(msgspec.Struct):
-    data: tuple[_Value, ...] = ()
+class Entity(msgspec.Struct):
+    """A list of values, and how Snips matches them."""
+
+    data: tuple[Value, ...] = ()
     use_synonyms: bool = True
     automatically_extensible: bool = True
     matching_strictness: float = 1.0
@@ -74,14 +64,14 @@ class _Entity(msgspec.Struct):
 
 class _Dataset(msgspec.Struct):
     intents: dict[str, _Intent]
-    entities: dict[str, _Entity] = {}
+    entities: dict[str, Entity] = {}
     language: str | None = None
 
 
 class _Kept(msgspec.Struct):
     """The source's entities, and the entity of each intent's slots."""
 
-    entities: dict[str, _Entity] = {}
+    entities: dict[str, Entity] = {}
     slots: dict[str, dict[str, str]] = {}
 
     def entity_of(self, intent: str | None, label: str) -> str:
@@ -91,9 +81,11 @@ class _Kept(msgspec.Struct):
         return [(label, name) for slots in self.slots.values() for label, name in slots.items()]
 
 
-class _Said(NamedTuple):
+class Said(NamedTuple):
+    """One example, from any kind of file."""
+
     intent: str
-    chunks: list[_Chunk]
+    chunks: list[Chunk]
     place: str
     partition: str | None = None
 
@@ -102,16 +94,18 @@ def read(source: Source) -> Contents:
     """Spans get the values that their entity's list gives them."""
     is_folder = source.path.is_dir()
     files = [source.beside(path) for path in files_in(source.path)] if is_folder else [source]
-    language, entities, examples = None, dict[str, _Entity](), list[_Said]()
+    language, entities, examples = None, dict[str, Entity](), list[Said]()
     if not all(map(_is_json, files)):
-        examples = _yaml_examples([doc for file in files for doc in _documents(file)], entities)
+        from slu_port.formats.corpora.snips_yaml import read_yaml
+
+        examples, entities = read_yaml(files)
     else:
         for file in files:
             dataset = _dataset(text := json_bytes(file), file.name)
             language, entities = dataset.language, dataset.entities
             is_dev = file.path.name.startswith("validate")
             partition = ("dev" if is_dev else "train") if is_folder else None
-            examples += (_Said(*each, partition) for each in _examples(dataset, text, file.name))
+            examples += (Said(*each, partition) for each in _examples(dataset, text, file.name))
     kept, rows = _Kept(entities), []
     indexes = {name: value_index(entity.synonyms()) for name, entity in entities.items()}
     for intent, chunks, place, partition in examples:
@@ -172,9 +166,7 @@ def write(corpus: Corpus, path: Path) -> list[str]:
     intents: dict[str, dict[str, list[_Example]]] = {}
     for row in corpus:
         chunks = [
-            _Chunk(text, kept.entity_of(row.intent, span.label), span.label)
-            if span
-            else _Chunk(text)
+            Chunk(text, kept.entity_of(row.intent, span.label), span.label) if span else Chunk(text)
             for text, span in row.segments()
         ]
         intents.setdefault(str(row.intent), {"utterances": []})["utterances"].append(
@@ -206,88 +198,6 @@ def _dataset(text: bytes, name: str) -> _Dataset:
     return _Dataset({intent: _Intent(utterances) for intent, utterances in lists.items()})
 
 
-def _documents(file: Source) -> Iterator[tuple[str, str, dict[str, Node]]]:
-    """Each document's type, name and fields."""
-    lines = 0
-    for text in _DOCUMENT_START.split(file.text(MAX_YAML_BYTES)):
-        if fields := top_fields("\n" * lines + text, file.name):
-            kind, name = (fields[key].text() if key in fields else "" for key in ("type", "name"))
-            if not name or fields.keys() - _YAML_FIELDS.get(kind, set()):
-                raise CorpusError(
-                    f"{next(iter(fields.values())).place}: a document needs a name, and `type: "
-                    "intent` with utterances or `type: entity` with values; check the spelling"
-                )
-            yield kind, name, fields
-        lines += text.count("\n")
-
-
-def _yaml_examples(
-    documents: Sequence[tuple[str, str, dict[str, Node]]], entities: dict[str, _Entity]
-) -> list[_Said]:
-    """The entities that the documents define are added to `entities`."""
-    examples: list[_Said] = []
-    for kind, name, fields in documents:
-        if kind == "entity":
-            entities[name] = _yaml_entity(fields)
-            continue
-        slots = [slot.fields() for slot in fields["slots"].items()] if "slots" in fields else []
-        types = {
-            s["name"].text(): s["entity"].text() for s in slots if s.keys() >= {"name", "entity"}
-        }
-        nodes = fields["utterances"].items() if "utterances" in fields else []
-        stated = {s[1]: s[2] for node in nodes for s in _SLOT.finditer(node.text()) if s[2]}
-        examples += [_Said(name, _chunks(node, stated | types), node.place) for node in nodes]
-    _fill_slots(examples, entities)
-    return examples
-
-
-def _yaml_entity(fields: Mapping[str, Node]) -> _Entity:
-    items = fields["values"].items() if "values" in fields else []
-    lists = [[each.text() for each in ([item] if item.is_text else item.items())] for item in items]
-    values = tuple(_Value(ways[0], tuple(ways[1:])) for ways in lists if ways)
-    use_synonyms, is_extensible = (
-        name not in fields or fields[name].text().lower() not in ("false", "no", "off")
-        for name in ("use_synonyms", "automatically_extensible")
-    )
-    strictness = 1.0
-    with suppress(KeyError, ValueError):
-        strictness = float(fields["matching_strictness"].text())
-    return _Entity(values, use_synonyms, is_extensible, strictness)
-
-
-def _chunks(node: Node, types: Mapping[str, str]) -> list[_Chunk]:
-    """Snips writes `[slot:entity](words)`, and the entity and the words may be left out."""
-    pieces = _SLOT.split(node.text().strip())
-    chunks = [_Chunk(pieces[0])]
-    for slot, entity, words, after in zip(*(pieces[n::4] for n in (1, 2, 3, 4)), strict=True):
-        chunks += [_Chunk(words or "", entity or types.get(slot, slot), slot), _Chunk(after)]
-    if any("[" in text for text in pieces[::4]) or any(text[:1] == "(" for text in pieces[4::4]):
-        raise CorpusError(f"{node.place}: broken slot; write it as [slot](words), or [slot]")
-    return chunks
-
-
-def _fill_slots(examples: Iterable[_Said], entities: Mapping[str, _Entity]) -> None:
-    """A slot without words takes its entity's values in turn, or those of other examples."""
-    from slu_port.formats.assistants.samples import slot_values
-
-    slots = [(chunk, said.place) for said in examples for chunk in said.chunks if chunk.entity]
-    listed = [(name, (v.value, *v.synonyms)) for name, each in entities.items() for v in each.data]
-    known = distinct([*listed, *((str(c.entity), [c.text]) for c, _ in slots if c.text)])
-    turns: dict[str, Iterator[int]] = defaultdict(count)
-    for chunk, place in slots:
-        if chunk.text:
-            continue
-        name = str(chunk.entity)
-        if name not in known and not name.startswith(_BUILT_IN):
-            raise CorpusError(
-                f"{place}: no words are known for [{chunk.slot_name}]; write them as "
-                f"[{chunk.slot_name}](words), or name the folder that has the entity {name} too"
-            )
-        # The YAML does not say its language, so built-in types get examples that have none.
-        choices = known.get(name) or slot_values(str(chunk.slot_name), name, None, "und")
-        chunk.text = choices[next(turns[name]) % len(choices)]
-
-
 def _decoded(text: bytes | msgspec.Raw, kind: type[Any], place: str) -> Any:
     try:
         return msgspec.json.decode(text, type=kind)
@@ -298,7 +208,7 @@ def _decoded(text: bytes | msgspec.Raw, kind: type[Any], place: str) -> Any:
         ) from None
 
 
-def _examples(dataset: _Dataset, text: bytes, name: str) -> Iterator[tuple[str, list[_Chunk], str]]:
+def _examples(dataset: _Dataset, text: bytes, name: str) -> Iterator[tuple[str, list[Chunk], str]]:
     """Each example is found again in the text, for its line number."""
     position, line = 0, 1
     for intent, content in dataset.intents.items():
@@ -309,7 +219,7 @@ def _examples(dataset: _Dataset, text: bytes, name: str) -> Iterator[tuple[str, 
             yield intent, _decoded(raw, _Example, place).data, place
 
 
-def _segment(chunk: _Chunk, indexes: Mapping[str, Mapping[str, str]]) -> Segment:
+def _segment(chunk: Chunk, indexes: Mapping[str, Mapping[str, str]]) -> Segment:
     if not (label := chunk.slot_name or chunk.entity):
         return Segment(chunk.text, None)
     index = indexes.get(chunk.entity or label, {})
@@ -319,7 +229,7 @@ def _segment(chunk: _Chunk, indexes: Mapping[str, Mapping[str, str]]) -> Segment
 def _resources(kept: _Kept, rows: list[Row]) -> Resources:
     used = [(label, kept.entities[name]) for label, name in kept.uses() if name in kept.entities]
     fixed = {label for label, entity in used if entity.data or not entity.automatically_extensible}
-    built_in = {label for label, name in kept.uses() if name.startswith(_BUILT_IN)}
+    built_in = {label for label, name in kept.uses() if name.startswith(BUILT_IN)}
     return Resources(
         synonyms=distinct(
             p for entity in kept.entities.values() for p in entity.synonyms().items()
@@ -345,13 +255,13 @@ def _entities(corpus: Corpus, kept: _Kept) -> dict[str, object]:
     labels = distinct((name, [label]) for label, name in uses)
     return {
         name: {}
-        if name.startswith(_BUILT_IN)
-        else _entity(kept.entities.get(name, _Entity()), labels.get(name, ()), corpus)
+        if name.startswith(BUILT_IN)
+        else _entity(kept.entities.get(name, Entity()), labels.get(name, ()), corpus)
         for name in sorted({*kept.entities, *labels})
     }
 
 
-def _entity(original: _Entity, labels: tuple[str, ...], corpus: Corpus) -> _Entity:
+def _entity(original: Entity, labels: tuple[str, ...], corpus: Corpus) -> Entity:
     """The source's values stay canonical, and new wordings become their synonyms."""
     known = corpus.resources.synonyms
     stated = distinct(pair for label in labels for pair in stated_synonyms(corpus, label).items())
@@ -360,7 +270,7 @@ def _entity(original: _Entity, labels: tuple[str, ...], corpus: Corpus) -> _Enti
     ways = {value: (*known.get(value, ()), *stated.get(value, ())) for value in canonical}
     index = value_index(ways)
     ways |= {item: () for item in listed if normalise(item) not in index}
-    data = tuple(_Value(value, _other_wordings(value, others)) for value, others in ways.items())
+    data = tuple(Value(value, _other_wordings(value, others)) for value, others in ways.items())
     use_synonyms = original.use_synonyms or any(item.synonyms for item in data)
     return msgspec.structs.replace(original, data=data, use_synonyms=use_synonyms)
 

@@ -7,7 +7,7 @@ still needs review goes to the first free name of `review.xlsx`, `review.2.xlsx`
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import msgspec
@@ -17,7 +17,7 @@ from slu_port.core.files import StrPath, write_file
 from slu_port.formats.sheets.cells import Faults, abridged, concepts
 from slu_port.formats.sheets.folder import Languages, is_free, stage_sheet
 from slu_port.formats.sheets.items import KINDS, Changes, Item, Verdict, changes_between, examples
-from slu_port.formats.sheets.marks import Mark, Shown, check, read_marks, verdict_on
+from slu_port.formats.sheets.marks import Mark, Shown, check, decision_in, read_marks, verdict_on
 
 REVIEW_NAME = "review.xlsx"
 _MEMORY_NAME = ".review.json"
@@ -129,10 +129,8 @@ class Review:
         for name in ("note", "earlier work", "intent"):
             if not any(columns[name]):
                 del columns[name]
-        base = self._out / REVIEW_NAME
-        path = next(
-            filter(is_free, (base.with_stem(f"review.{n}") if n > 1 else base for n in count(1)))
-        )
+        names = chain([REVIEW_NAME], (f"review.{number}.xlsx" for number in count(2)))
+        path = next(filter(is_free, map(self._out.joinpath, names)))
         stage_sheet(staged, path, columns, self._languages, _HINTS)
         return path.name
 
@@ -175,7 +173,7 @@ class Review:
             corrected = any(mark.wording and not mark.is_draft for mark in marks)
             marks = [mark for mark in marks if mark.wording or not corrected]
         last = [mark for mark in marks if mark.sheet == marks[-1].sheet]
-        is_rejected = not any(mark.wording for mark in last)
+        is_rejected = decision_in(last) == "rejected"
         # A translation holds under any intent, but the old intent may be why a row was rejected.
         if not (has_moved and is_rejected):
             self._marks[item.identity] = last
@@ -188,11 +186,7 @@ class Review:
             self.verdict(item)
 
     def _note_verdicts(self, groups: Iterable[list[Mark]]) -> None:
-        def decision(marks: list[Mark]) -> str:
-            first = next((mark for mark in marks if mark.wording), None)
-            return "rejected" if first is None else "approved" if first.is_draft else "corrected"
-
-        counts = Counter(map(decision, self._marks.values()))
+        counts = Counter(map(decision_in, self._marks.values()))
         if counts:
             sheets = sorted({marks[0].sheet.name for marks in self._marks.values()})
             said = ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items()))

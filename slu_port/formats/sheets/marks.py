@@ -31,6 +31,8 @@ _PLACEHOLDER = re.compile(
     r"| (?<![\d%])%(?:\(\w+\))?[sd]\b",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+# What is left of letters that the code page of a plain CSV file lacks.
+_LOST_LETTERS = re.compile(r"[a-z]\?+[a-z]|(^|[\s\[])\?\?|^\?$", re.IGNORECASE)
 _BETWEEN_VARIANTS = re.compile(r"\n|\s\|\s")
 
 
@@ -90,8 +92,7 @@ def verdict_on(
     item: Item, marks: Sequence[Mark], labels: Collection[str], closed: Collection[str]
 ) -> Verdict:
     """The verdict in one sheet's rows for an item. A copied row adds a variant."""
-    if not (worded := [mark for mark in marks if mark.wording]):
-        return Verdict("rejected", (), marks[0].row.place)
+    worded = [mark for mark in marks if mark.wording]
     rows, faults = [], Faults()
     for mark in worded:
         lines = [mark.wording] if item.kind == "response" else _variants(mark.wording)
@@ -100,8 +101,13 @@ def verdict_on(
                 typed = _typed(item, cell, mark.row.place, labels)
                 rows.append(cells.completed(typed, item.source, closed))
     faults.refuse()
-    decision: Decision = "approved" if worded[0].is_draft else "corrected"
-    return Verdict(decision, tuple(dict.fromkeys(rows)), worded[0].row.place)
+    return Verdict(decision_in(marks), tuple(dict.fromkeys(rows)), (worded or marks)[0].row.place)
+
+
+def decision_in(marks: Sequence[Mark]) -> Decision:
+    """The first row with a wording decides."""
+    first = next((mark for mark in marks if mark.wording), None)
+    return "rejected" if first is None else "approved" if first.is_draft else "corrected"
 
 
 def _is_named_review(path: Path) -> bool:
@@ -219,6 +225,11 @@ def _variants(cell: str) -> list[str]:
 
 
 def _typed(item: Item, cell: str, place: str, labels: Collection[str]) -> Utterance:
+    if _LOST_LETTERS.search(cell) and not _LOST_LETTERS.search(item.source.text):
+        raise CorpusError(
+            f"{place}: {cell[:60]!r} has question marks in place of words or letters; "
+            "type them, and save the sheet as xlsx or as CSV UTF-8"
+        )
     if item.kind == "utterance":
         typed = cells.typed_utterance(cell, item.source, place)
         cells.check_labels(typed, labels, place)
