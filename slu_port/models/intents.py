@@ -283,9 +283,10 @@ def rehearse(
         signals.append(reading.signals)
         for at, chances in zip(held, reading.probabilities, strict=True):
             outcomes.append((chances.max(), classifier.labels[chances.argmax()] == labels[at]))
-    return Rehearsal(
-        Topic.fit(np.vstack(signals), (1, 1), allowance) if signals else None, outcomes
-    )
+    if not signals:
+        return Rehearsal(None, outcomes)
+    # Unrelated text shares next to nothing with any label.
+    return Rehearsal(Topic.fit(np.vstack(signals), np.zeros((1, 2)), (1, 1), allowance), outcomes)
 
 
 @lru_cache(maxsize=1)

@@ -19,10 +19,32 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 500
 _FLAGGED_HELD_OUT, _FLAGGED_DEV, _SAFELY_FLAGGED = 0.07, 0.08, 0.05
 _DEV_ROWS_WORTH_HALF = 60
+_SHARES_OF_GAP = 0.5, 0.75  # without a dev set, and with one
+_LEAST_SPREAD = 0.02
 _MOST_ANCHORS = 6_000
 
 SAME_LANGUAGE, TRANSLATED, OTHER_LANGUAGE = 0.0, 0.12, 0.5
 """How much stranger than held-out training rows real input looks, in standard deviations."""
+
+UNRELATED_TEXTS = (
+    "My uncle painted the fence green last spring",
+    "Who wrote the first dictionary",
+    "The river froze before the geese had left",
+    "I never understood long division",
+    "How do volcanoes form",
+    "She forgot her violin at the rehearsal",
+    "Tell me why cats purr",
+    "The referee stopped the match",
+    "Is this shirt made of wool",
+    "Our neighbours keep bees",
+    "I want to learn to juggle",
+    "Which planet has the most moons",
+    "The king had three daughters",
+    "Please sharpen these pencils",
+    "My knee hurts when I climb stairs",
+    "Do spiders have bones",
+)
+"""Most of these are off any topic. A multilingual encoder needs them in one language only."""
 
 
 class Topic(msgspec.Struct, frozen=True):
@@ -30,14 +52,23 @@ class Topic(msgspec.Struct, frozen=True):
 
     weights: tuple[float, ...]
     threshold: float
+    ceiling: float | None = None
+    """No dev set raises the threshold above this."""
 
     @classmethod
-    def fit(cls, held_out: Floats, shares: Sequence[float], allowance: float) -> "Topic":
-        """From the signals of held-out rows. `allowance` is one of the three above."""
-        weights = np.array(shares) / np.maximum(held_out.std(axis=0), 1e-3)
-        sums = held_out @ weights
+    def fit(
+        cls, held_out: Floats, unrelated: Floats, shares: Sequence[float], allowance: float
+    ) -> "Topic":
+        """From the signals of held-out rows and of unrelated text; see above for `allowance`.
+
+        Rows from a template are far more alike than what people say, so the threshold also keeps
+        to the lower part of the gap between the two.
+        """
+        weights = np.array(shares) / np.maximum(held_out.std(axis=0), _LEAST_SPREAD)
+        sums, low = held_out @ weights, np.median(unrelated @ weights)
         threshold = np.quantile(sums, _FLAGGED_HELD_OUT) - allowance * sums.std()
-        return cls(tuple(weights.tolist()), float(threshold))
+        highest, ceiling = low + (np.median(sums) - low) * np.array(_SHARES_OF_GAP)
+        return cls(tuple(weights.tolist()), float(min(threshold, highest)), float(ceiling))
 
     def tuned(self, dev: Floats) -> "Topic":
         """Moved towards what the signals of on-topic dev rows call for, the more the further."""
@@ -46,7 +77,8 @@ class Topic(msgspec.Struct, frozen=True):
         moved = self.threshold + trust * (np.quantile(sums, _FLAGGED_DEV) - self.threshold)
         # The k-th lowest of n sums flags k / (n + 1) of new rows, however small n is.
         safe = sums[: int(_SAFELY_FLAGGED * (len(dev) + 1))]
-        return replace(self, threshold=float(safe.max(initial=moved)))
+        threshold = float(safe.max(initial=moved))
+        return replace(self, threshold=min(threshold, self.ceiling or threshold))
 
     def flags(self, signals: Floats) -> list[bool]:
         """Whether each text is off topic."""
@@ -83,7 +115,8 @@ class Neighbours:
         spreads, axes = np.linalg.eigh(scatter.T @ scatter / len(vectors))
         whitener = _halved(axes / np.sqrt(np.abs(spreads) + spreads.mean() + 1e-6))
         middle = vectors.mean(axis=0) @ whitener
-        centres = _unit(means @ whitener - middle) * members.any(axis=0)[:, None]
+        is_apart = members.any(axis=0) & ~members.all(axis=0)
+        centres = _unit(means @ whitener - middle) * is_apart[:, None]
         return cls(whitener, _halved(_unit(vectors @ whitener)), middle, _halved(centres))
 
     def signals(self, vectors: Floats) -> Floats:
@@ -117,10 +150,12 @@ def fit_neighbours(
     groups: Sequence[Hashable],
     allowance: float = SAME_LANGUAGE,
     heard: Sequence[bool] = (),
+    unrelated: Floats | None = None,
 ) -> tuple[Neighbours, Topic | None]:
     """From training rows' unit sentence vectors. Versions of one utterance share a group.
 
     `heard` tells the rows that are in the language that the model will hear, if only some are.
+    `unrelated` holds the vectors of `UNRELATED_TEXTS`.
     """
     kept = np.random.default_rng(0).permutation(len(vectors))[:_MOST_ANCHORS]
     vectors, intent_ids = vectors[kept], _numbered([intents[at] for at in kept])
@@ -129,8 +164,11 @@ def fit_neighbours(
         Neighbours.of(vectors[learned], intent_ids[learned]).signals(vectors[held[is_heard[held]]])
         for learned, held in folds([groups[at] for at in kept])
     ]
-    topic = Topic.fit(np.vstack(signals), (1, 0.5), allowance) if sum(map(len, signals)) else None
-    return Neighbours.of(vectors, intent_ids), topic
+    neighbours = Neighbours.of(vectors, intent_ids)
+    if not sum(map(len, signals)):
+        return neighbours, None
+    far = neighbours.signals(unrelated) if unrelated is not None else np.ones((1, 2))
+    return neighbours, Topic.fit(np.vstack(signals), far, (1, 0.5), allowance)
 
 
 def _numbered(names: Sequence[Hashable]) -> Indices:

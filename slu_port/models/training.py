@@ -24,7 +24,13 @@ from slu_port.models.examples import Examples, Rows, distinct_rows, source_rows,
 from slu_port.models.intents import fit_intents, rehearse_intents
 from slu_port.models.model import NO_INTENT, Model, Tagger, tagger_class
 from slu_port.models.settings import ModelSettings
-from slu_port.models.topic import OTHER_LANGUAGE, SAME_LANGUAGE, TRANSLATED, fit_neighbours
+from slu_port.models.topic import (
+    OTHER_LANGUAGE,
+    SAME_LANGUAGE,
+    TRANSLATED,
+    UNRELATED_TEXTS,
+    fit_neighbours,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -131,11 +137,12 @@ def _with_neighbours(model: Model, data: Sequence[Versions], allowance: float) -
         for row in (each.source, *each.rows[:1])
         if row is not None
     }
-    vectors = model.tagger.embed(list(found))  # type: ignore[union-attr]
+    embed = model.tagger.embed  # type: ignore[union-attr]
+    vectors, unrelated = embed(list(found)), embed(UNRELATED_TEXTS)
     intents, frames, heard = zip(*found.values(), strict=True)
     # A few rows that people added in the language cannot speak for it.
     heard = () if allowance == OTHER_LANGUAGE else heard
-    neighbours, topic = fit_neighbours(vectors, intents, frames, allowance, heard)
+    neighbours, topic = fit_neighbours(vectors, intents, frames, allowance, heard, unrelated)
     return dataclasses.replace(model, neighbours=neighbours, topic=topic)
 
 

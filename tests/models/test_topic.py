@@ -1,4 +1,5 @@
 import random
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -27,9 +28,10 @@ def clusters(centres, count, seed):
 
 def test_vectors_of_other_clusters_are_flagged_and_few_of_its_own():
     ours, theirs = np.random.default_rng(0).normal(size=(2, 5, 32))
-    neighbours, topic = fit_neighbours(*clusters(ours, 400, 1), groups=range(400))
+    unrelated = clusters(theirs, 16, 3)[0]
+    neighbours, topic = fit_neighbours(*clusters(ours, 400, 1), range(400), unrelated=unrelated)
     own, other = (clusters(centres, 400, 2)[0] for centres in (ours, theirs))
-    assert 0.02 < np.mean(topic.flags(neighbours.signals(own))) < 0.1
+    assert np.mean(topic.flags(neighbours.signals(own))) < 0.1
     assert np.mean(topic.flags(neighbours.signals(other))) > 0.95
     assert (Neighbours.load(neighbours.files()).signals(own) == neighbours.signals(own)).all()
 
@@ -52,6 +54,18 @@ def test_without_dev_new_rows_are_seldom_flagged():
     parsed = model.parse(read_corpus(HOTEL / "fr.dev.jsonl"))
     assert np.mean([each.off_topic for each in parsed]) <= 0.1
     assert all(each.off_topic for each in model.parse(ELSEWHERE))
+
+
+def test_a_corpus_from_a_template_does_not_flag_freer_wordings():
+    parts = [
+        ("quiero", "ponme", "dame"),
+        ("un café", "un té"),
+        ("con leche", "con hielo", "solo"),
+        ("ya", "hoy", ""),
+    ]
+    model = trained([row(" ".join(words), "order") for words in product(*parts)])
+    freer, strange = model.parse(["me das un café con leche", "qué tiempo hace en lugo"])
+    assert (freer.off_topic, strange.off_topic) == (False, True)
 
 
 def test_every_kind_and_the_vote_rank_intents_and_flag_strange_text():
