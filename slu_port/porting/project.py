@@ -27,6 +27,7 @@ from slu_port.translators.protocol import Translator
 
 OUTPUT_NAMES = ("project", "project.zip")
 
+_MOST_NAMES_TO_REVIEW = 50
 _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 
@@ -83,7 +84,8 @@ def review_items(project: Project) -> list[Item]:
 def drafted_items(project: Project, translators: Sequence[Translator]) -> list[Item]:
     """`review_items`, each with the draft of the first translator that kept its placeholders.
 
-    A response that a translator left as it was also goes on to the next.
+    A response that a translator left as it was also goes on to the next. A long list of names
+    that stay as they are would bury the rest of the sheet, and is left out.
     """
     items, source = review_items(project), project.corpus.language or project.source or "und"
     drafts = {
@@ -102,7 +104,9 @@ def drafted_items(project: Project, translators: Sequence[Translator]) -> list[I
             for item in waiting
             if item not in drafts or (item.kind == "response" and not drafts[item].trust)
         ]
-    return [drafts.get(item, item) for item in items]
+    drafted = [drafts.get(item, item) for item in items]
+    others = [item for item in drafted if not _is_unchanged_name(item)]
+    return others if len(drafted) - len(others) > _MOST_NAMES_TO_REVIEW else drafted
 
 
 def write_project(
@@ -115,7 +119,9 @@ def write_project(
     folder: Path,
 ) -> ProjectResult:
     """Write `project/` in the folder. The versions have their verdicts already, the drafts not."""
-    responses, values = ([i for i in drafts if i.kind == kind] for kind in ("response", "synonym"))
+    drafted = {(item.kind, item.source): item for item in drafts}
+    items = [drafted.get((item.kind, item.source), item) for item in review_items(project)]
+    responses, values = ([i for i in items if i.kind == kind] for kind in ("response", "synonym"))
     versions = [
         each for each in versions if not (each.source and project.is_kept(each.source.intent))
     ]
@@ -170,6 +176,10 @@ def _translated(project: Project, translator: Translator, items: Sequence[Item])
         elif reply and _placeholders(project, reply) == _placeholders(project, text):
             usable[item] = item.source.text.replace(text, punctuated(reply, text, project.target))
     return usable
+
+
+def _is_unchanged_name(item: Item) -> bool:
+    return item.kind == "synonym" and item.place[:1].isupper() and item.draft == item.source
 
 
 def _placeholders(project: Project, text: str) -> list[str]:

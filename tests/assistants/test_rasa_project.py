@@ -12,6 +12,7 @@ from slu_port.formats.assistants.platforms import open_project
 from slu_port.formats.assistants.yaml_edits import EditedYaml
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.sheets.items import Verdict
+from slu_port.porting.project import drafted_items
 
 NLU = """\
 version: "3.1"  # a comment
@@ -234,6 +235,14 @@ def test_a_reviewers_words_are_written_and_the_rest_is_listed(project, port):
     resources = read_corpus(ported.folder / "project").resources
     assert resources.synonyms == {"red": ("granate", "rojo")}
     assert resources.lookups == {"colour": ("rojo",)}
+
+
+@pytest.mark.parametrize(("names", "reviewed"), [(2, 3), (60, 1)])
+def test_a_long_list_of_names_that_stay_is_not_sent_for_review(project, words, names, reviewed):
+    lookup = "- lookup: a\n  examples: |\n    - teal\n"
+    lookup += "".join(f"    - Oslo {number}\n" for number in range(names))
+    opened = open_project(project({"data/nlu.yml": HELLO + lookup}), "en", "es")
+    assert len(drafted_items(opened, [words])) == reviewed
 
 
 def test_a_translator_that_loses_a_placeholder_is_passed_over(project, port, words):

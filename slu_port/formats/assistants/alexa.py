@@ -144,7 +144,7 @@ class Alexa(Project):
         if not (old := slot_type.get("values")):
             return
         name = slot_type["name"]
-        entries = dict(translation.entries(name, _entries(slot_type), labels_of(name, self._types)))
+        entries = dict(translation.entries(_entries(slot_type), labels_of(name, self._types)))
         names = [entry["name"] for entry in old]
         kept = [entry for entry in old if entry["name"]["value"] in entries]
         added = entries.keys() - {each["value"] for each in names}

@@ -105,7 +105,7 @@ class CLU(Project):
         sublists, label = _sublists(entity), entity["category"]
         done = self._entries(entity, self._new_locale)
         wanted = {key: ways for key, ways in self._entries(entity).items() if key not in done}
-        entries = translation.entries(label, wanted, [label]) if wanted else {}
+        entries = translation.entries(wanted, [label]) if wanted else {}
         known = {sublist["listKey"] for sublist in sublists}
         sublists += [{"listKey": key} for key in entries if key not in known]
         for sublist in sublists:

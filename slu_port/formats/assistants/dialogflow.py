@@ -150,7 +150,7 @@ class _Agent(Project):
                 name := match[0].replace(f"/{self._language}.", f"/{new}.")
             ) not in self.files.contents:
                 old = self.files.json(match[0]).get("excludedPhrases", ())
-                values = translation.values(match[1], (phrase["value"] for phrase in old))
+                values = translation.values(phrase["value"] for phrase in old)
                 document = {"excludedPhrases": [{"value": v, "languageCode": new} for v in values]}
                 changes.files[name] = self.files.json_like(match[0], document)
         return changes
@@ -196,9 +196,9 @@ class _Agent(Project):
         if entity in self._lists:
             labels = labels_of(entity, self._types)
             if is_plain:
-                entries = {way: [way] for way in translation.values(entity, entries, labels)}
+                entries = {way: [way] for way in translation.values(entries, labels)}
             else:
-                entries = translation.entries(entity, entries, labels)
+                entries = translation.entries(entries, labels)
         elif not self._is_regex(name):
             entries = {text: [text] for text in translation.alternatives(entity, entries)}
         if new := [{"value": v, "synonyms": list(w)} for v, w in entries.items() if v not in done]:

@@ -166,13 +166,13 @@ class Lex(Project):
         """Lex takes synonyms into account only where a type resolves to its listed values."""
         if not (entries := _entries(slot_type)):
             return
-        name, labels = slot_type["name"], labels_of(slot_type["name"], self._types)
+        labels = labels_of(slot_type["name"], self._types)
         strategy = (slot_type.get("valueSelectionSetting") or {}).get("resolutionStrategy") or ""
         if strategy.lower().startswith("original"):
             ways = (way for each in entries.values() for way in each)
-            entries = dict.fromkeys(translation.values(name, ways, labels), ())
+            entries = dict.fromkeys(translation.values(ways, labels), ())
         else:
-            entries = translation.entries(name, entries, labels)
+            entries = translation.entries(entries, labels)
         slot_type["slotTypeValues"] = [
             {
                 "sampleValue": {"value": value},

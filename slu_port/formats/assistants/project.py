@@ -23,7 +23,7 @@ Entries = Mapping[str, Sequence[str]]
 
 
 class Text(NamedTuple):
-    """Words to translate, and the name of the response or value list that they are part of."""
+    """Words to translate, and the response or the canonical value that they are part of."""
 
     name: str
     text: str
@@ -88,7 +88,6 @@ class Translation:
 
     def entries(
         self,
-        name: str,
         entries: Entries,
         labels: Collection[str] = (),
         *,
@@ -102,7 +101,7 @@ class Translation:
         if own:
             return entries if own[0] is None else {value: [value] for value in own[0]}
         pairs = [(value, way) for value, ways in entries.items() for way in ways]
-        self.asked_values |= {w: Text(name, w) for _, w in pairs if w not in self.asked_values}
+        self.asked_values |= {w: Text(value, w) for value, w in pairs if w not in self.asked_values}
         # A reviewer has the first claim to a wording, then drafts, then what examples say.
         claims = [
             (way not in self.reviewed, rank > 0, value, way, new)
@@ -123,11 +122,9 @@ class Translation:
         """All the wordings of these values or synonyms, normalised."""
         return {normalise(new) for way in old_ways for new in self.wordings.get(way, [way])}
 
-    def values(self, name: str, values: Iterable[str], labels: Collection[str] = ()) -> list[str]:
+    def values(self, values: Iterable[str], labels: Collection[str] = ()) -> list[str]:
         """A list of values that have no canonical form."""
-        entries = self.entries(
-            name, {value: [value] for value in values}, labels, are_distinct=False
-        )
+        entries = self.entries({value: [value] for value in values}, labels, are_distinct=False)
         return list(dict.fromkeys(way for ways in entries.values() for way in ways))
 
 

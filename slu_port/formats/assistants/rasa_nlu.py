@@ -94,7 +94,7 @@ class PortedNlu:
             self.changes.name([item.name], "Regexes are unchanged")
             return old
         if item.kind == "lookup":
-            return _lines(self.translation.values(item.name, old, [item.name])) or old
+            return _lines(self.translation.values(old, [item.name])) or old
         if item.kind == "synonym":
             ways = self.synonyms.get(item.name, ())
             return _lines(way for way in ways if way != item.name) or [item.name]
@@ -141,7 +141,7 @@ class PortedNlu:
             value: (value,) for value in listed if normalise(value) not in known
         }
         old |= {value: (value, *ways) for value, ways in self.resources.synonyms.items()}
-        synonyms = distinct(self.translation.entries("synonyms", old).items())
+        synonyms = distinct(self.translation.entries(old).items())
         rows = {
             key: list(filter(None, map(fit, rows))) for key, rows in self.translation.rows.items()
         }
