@@ -10,13 +10,14 @@ from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.models.intents import IntentClassifier
 from slu_port.models.neural.encoder import standardised
-from slu_port.models.neural.labels import Labels
+from slu_port.models.neural.labels import Decoding, Labels
 from slu_port.models.neural.pieces import Pieces
 from slu_port.models.neural.runtime import Runtime
 from slu_port.models.weights import Floats, file_array
 
 _ARRAYS = ("intent_weights", "tag_weights", "continuation", "affinity", "transitions")
 _NGRAM_WEIGHT = 2.0
+_DECODING = Decoding(0.2)
 
 
 class FineTunedTagger:
@@ -47,7 +48,9 @@ class FineTunedTagger:
         affinities = self._head["affinity"][intents.argmax(1)]
         emissions = np.vstack([scores[p][1] + a for p, a in zip(pieces, affinities, strict=True)])
         rows = self._labels.with_intents(utterances, intents)
-        return self._labels.with_spans(rows, tokens, emissions, self._head["transitions"])
+        return self._labels.with_spans(
+            rows, tokens, emissions, self._head["transitions"], _DECODING
+        )
 
     def _scores(self, pieces: Pieces, states: Floats) -> tuple[Floats, Floats]:
         states = standardised(states.astype(float))

@@ -1,8 +1,9 @@
 """Training a head on the states of a frozen encoder, on a GPU if PyTorch sees one."""
 
 import io
+import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -19,10 +20,10 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
 from slu_port.models.neural.encoder import Encoder
 from slu_port.models.neural.head import Head
-from slu_port.models.neural.inputs import Input, read
+from slu_port.models.neural.inputs import read
 from slu_port.models.neural.labels import Labels
-from slu_port.models.neural.network import Batch, Network
-from slu_port.models.neural.sampling import BATCH_SIZE, Example, Sampler, draws
+from slu_port.models.neural.network import Blend, SentenceNetwork, WordNetwork
+from slu_port.models.neural.sampling import BATCH_SIZE, Batch, Sampler, draws
 from slu_port.models.neural.settings import NeuralSettings
 
 _RATE = 0.003
@@ -30,12 +31,15 @@ _TABLE_RATE = 0.01
 _WARM_UP_SHARE = 0.04
 _DRAWS_BY_ROOT = 420
 _MAX_EPOCHS = 60
-_SCALING_SAMPLE = 1_500
+_SENTENCE_PASSES = 4
+"""How many times as many rows the sentence network sees, since each costs it so little."""
+_SENTENCE_BATCH_SIZE = 256
+_SOURCE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    """Every head of one corpus starts from the one that learned its source rows."""
+    """Every head of one corpus goes on from the one that learned its source rows."""
 
     encoder: Encoder
     spelling: Spelling
@@ -44,52 +48,115 @@ class Trainer:
     settings: NeuralSettings
     seed: int
 
-    def head(self, data: Sequence[Versions], draw_count: int | None = None) -> Head:
-        """The source rows' head, trained further on `data` if that has other rows."""
-        network = deepcopy(self._source_network) if self.source else None
-        if network is None or any(each.targets for each in data):
-            network = self._trained(network, data, draw_count or self.draw_count(len(data)))
-        return network.exported()
+    def head(self, data: Sequence[Versions]) -> Head:
+        """For the source rows, and whatever `data` has in the target language."""
+        if not any(each.targets for each in data):
+            return self._source_blend.exported()
+        sampler = self._sampler(data, 1.0)
+        with _seeded(self.seed):
+            sentences = self._sentence_network(sampler)
+            if not self.source:
+                return Blend({self._word_network(sampler): 1.0}, sentences).exported()
+            source = self._source_blend.shares
+            shares = {network: _SOURCE_WEIGHT * share for network, share in source.items()}
+            return Blend(
+                {self._adapted(sampler): 1 - _SOURCE_WEIGHT, **shares}, sentences
+            ).exported()
 
-    def draw_count(self, size: int) -> int:
-        """A small corpus needs more passes than a large one, and every one gets a whole pass."""
-        if self.settings.epochs is not None:
-            return max(1, round(self.settings.epochs * size))
-        return max(size, min(round(_DRAWS_BY_ROOT * size**0.5), _MAX_EPOCHS * size))
+    def light_head(self, data: Sequence[Versions], effort: float) -> Head:
+        """One network, after this share of the usual training. It serves to compare data."""
+        if not any(each.targets for each in data):
+            return Blend({self._start: 1.0}).exported()
+        with _seeded(self.seed):
+            return Blend({self._adapted(self._sampler(data, effort)): 1.0}).exported()
+
+    @property
+    def _start(self) -> WordNetwork:
+        return next(iter(self._source_blend.shares))
 
     @cached_property
-    def _source_network(self) -> Network:
-        """A port needs it for mending, in each worker of the search, and for the final model."""
+    def _source_blend(self) -> Blend:
+        """A port needs it for mending, for the search and for the final model."""
 
         def train() -> bytes:
-            data = [Versions(row, ()) for row in self.source]
-            weights = self._trained(None, data, self.draw_count(len(data))).state_dict()
-            np.savez(file := io.BytesIO(), **{name: w.numpy() for name, w in weights.items()})
+            sampler = self._sampler([Versions(row, ()) for row in self.source], 1.0)
+            # The second meets the words in any order, as the target language may put them.
+            plain, shuffled = (self._word_network(sampler, shuffled=flag) for flag in (False, True))
+            blend = Blend({plain: 0.5, shuffled: 0.5}, self._sentence_network(sampler))
+            np.savez(file := io.BytesIO(), **{k: w.numpy() for k, w in blend.state_dict().items()})
             return file.getvalue()
 
         rows = [(row.text, row.intent, row.spans) for row in self.source]
         settings = self.settings.epochs, self.settings.learning_rate, self.seed
-        inputs = self.encoder.key, self.spelling, self.labels, rows, settings
-        arrays = np.load(io.BytesIO(MODELS.value(fingerprint(code_fingerprint(), inputs), train)))
+        key = fingerprint(
+            code_fingerprint(), self.encoder.key, self.spelling, self.labels, rows, settings
+        )
         with _seeded(self.seed):
-            network = Network(self.labels, (), list(self._read(self.source[:1]).values()))
-        network.load_state_dict({name: torch.from_numpy(arrays[name]) for name in arrays})
+            arrays = np.load(io.BytesIO(MODELS.value(key, train)))
+            sample = read(self.encoder, self.spelling, [self.source[0].text], keep=True)
+            shares = {WordNetwork(self.labels, (), sample): 0.5 for _ in range(2)}
+            blend = Blend(shares, SentenceNetwork(self.labels, sample))
+        blend.load_state_dict({name: torch.from_numpy(arrays[name]) for name in arrays})
+        return blend
+
+    def _sampler(self, data: Sequence[Versions], effort: float) -> Sampler:
+        """A small corpus needs more passes than a large one, and every one gets a whole pass."""
+        size, chooser = len(data), random.Random(self.seed)
+        usual = max(size, min(_DRAWS_BY_ROOT * size**0.5, _MAX_EPOCHS * size))
+        count = effort * (self.settings.epochs * size if self.settings.epochs else usual)
+        drawn = draws(data, math.ceil(count), chooser)
+        texts = list(dict.fromkeys(row.text for row in drawn))
+        inputs = dict(zip(texts, read(self.encoder, self.spelling, texts, keep=True), strict=True))
+        return Sampler(drawn, inputs, self.labels, self.spelling.language, chooser)
+
+    def _word_network(self, sampler: Sampler, *, shuffled: bool = False) -> WordNetwork:
+        network = WordNetwork(self.labels, sampler.rows, sampler.sample())
+        self._descend(network, sampler.batches(shuffled=shuffled), sampler.count, BATCH_SIZE)
         return network
 
-    def _trained(self, start: Network | None, data: Sequence[Versions], count: int) -> Network:
-        chooser = random.Random(self.seed)
-        drawn = draws(data, count, chooser)
-        rows = list(dict.fromkeys(row for row, _ in drawn))
-        inputs = self._read(rows)
-        sampler = Sampler(drawn, inputs, self.labels, self.spelling.language, chooser)
-        with _seeded(self.seed):
-            network = start or Network(self.labels, rows, list(inputs.values())[:_SCALING_SAMPLE])
-            _descend(network, sampler.batches(), count, self.settings.learning_rate or _RATE)
+    def _adapted(self, sampler: Sampler) -> WordNetwork:
+        network = deepcopy(self._start)
+        self._descend(network, sampler.batches(shuffled=False), sampler.count, BATCH_SIZE)
         return network
 
-    def _read(self, rows: Sequence[Utterance]) -> dict[str, Input]:
-        texts = list(dict.fromkeys(row.text for row in rows))
-        return dict(zip(texts, read(self.encoder, self.spelling, texts, keep=True), strict=True))
+    def _sentence_network(self, sampler: Sampler) -> SentenceNetwork:
+        network, count = (
+            SentenceNetwork(self.labels, sampler.sample()),
+            _SENTENCE_PASSES * sampler.count,
+        )
+        if len(self.labels.intents) > 1:
+            batches = sampler.sentence_batches(count, _SENTENCE_BATCH_SIZE)
+            self._descend(network, batches, count, _SENTENCE_BATCH_SIZE)
+        return network
+
+    def _descend(
+        self,
+        network: WordNetwork | SentenceNetwork,
+        batches: Iterable[Batch],
+        count: int,
+        size: int,
+    ) -> None:
+        """The rate rises, then falls to nothing over `count` rows, which averages noise away."""
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        network.to(device).train()
+        # The CRF's tables are the only weights that belong to no layer.
+        tables = list(network.parameters(recurse=False))
+        layers = [weight for layer in network.children() for weight in layer.parameters()]
+        groups = [{"params": layers}, {"params": tables, "weight_decay": 0}]
+        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        peaks, done = (self.settings.learning_rate or _RATE, _TABLE_RATE), 0
+        for batch in track(batches, "Training the neural model", math.ceil(count / size)):
+            share = min((done + len(batch.intents)) / (_WARM_UP_SHARE * count), 1 - done / count)
+            for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+                group["lr"] = peak * share
+            loss = network.loss(*(torch.from_numpy(array).to(device) for array in batch))
+            if not loss.isfinite():
+                raise SettingsError("training diverged; set a lower neural learning_rate")
+            (loss / size).backward()
+            optimiser.step()
+            optimiser.zero_grad()
+            done += len(batch.intents)
+        network.cpu().eval()
 
 
 @contextmanager
@@ -103,32 +170,3 @@ def _seeded(seed: int) -> Iterator[None]:
             yield
         finally:
             torch.set_num_threads(threads)
-
-
-def _descend(network: Network, batches: Iterator[list[Example]], count: int, rate: float) -> None:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device).train()
-    tables = [network.transitions, network.affinity]
-    layers = [w for w in network.parameters() if all(w is not table for table in tables)]
-    groups = [{"params": layers}, {"params": tables, "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
-    done = 0
-    for examples in track(batches, "Training the neural model", count // BATCH_SIZE + 1):
-        share = min((done + len(examples)) / (_WARM_UP_SHARE * count), 1 - done / count)
-        for group, peak in zip(optimiser.param_groups, (rate, _TABLE_RATE), strict=True):
-            group["lr"] = peak * share
-        loss = network.loss(_batch(examples, device))
-        if not loss.isfinite():
-            raise SettingsError("training diverged; set a lower neural learning_rate")
-        (loss / BATCH_SIZE).backward()
-        optimiser.step()
-        optimiser.zero_grad()
-        done += len(examples)
-    network.cpu().eval()
-
-
-def _batch(examples: Sequence[Example], device: torch.device) -> Batch:
-    segments, sentences, intents, tags = zip(*examples, strict=True)
-    words = np.concatenate([segment for own in segments for segment in own])
-    arrays = words.reshape(len(tags), len(tags[0]), -1), sentences, intents, tags
-    return Batch(*(torch.from_numpy(np.asarray(array)).to(device) for array in arrays))

@@ -1,6 +1,6 @@
 """The intents and tags that a model chooses among, and from their scores to a parse."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
@@ -11,11 +11,19 @@ from slu_port.core.bio import Chunk
 from slu_port.core.tokens import Token
 from slu_port.core.utterance import Span, Utterance
 from slu_port.models.intents import with_intents
-from slu_port.models.trellis import Trellis
-from slu_port.models.weights import Floats
+from slu_port.models.trellis import LikelySpan, Trellis
+from slu_port.models.weights import Floats, Indices
 
-# Well under a half: on another language's speakers a model misses more than it invents.
-MIN_PROBABILITY = 0.2
+
+class Decoding(msgspec.Struct, frozen=True):
+    """Which spans a model reports. One that is sure of a concept may still doubt its edges."""
+
+    least_for_span: float
+    """The probability of exactly this extent."""
+    least_for_concept: float = 0.0
+    """The probability that one of its tokens belongs to such a concept, of any extent."""
+    particles: frozenset[str] = frozenset()
+    """Words that are cut from a span's end."""
 
 
 class Labels(msgspec.Struct, frozen=True):
@@ -37,6 +45,14 @@ class Labels(msgspec.Struct, frozen=True):
         """How many tags there are."""
         return 2 * len(self.concepts) + 1
 
+    def tags(self, chunks: Sequence[Chunk], length: int) -> list[int]:
+        """The tag of each of `length` tokens."""
+        tags = [0] * length
+        for first, stop, label in chunks:
+            begin = 2 * self.concepts.index(label) + 1
+            tags[first:stop] = [begin] + [begin + 1] * (stop - first - 1)
+        return tags
+
     def allowed_transitions(self) -> NDArray[np.bool_]:
         """Whether the column's tag may follow the row's: only a begun concept can go on."""
         before, after = np.indices((self.tag_count, self.tag_count))
@@ -54,27 +70,35 @@ class Labels(msgspec.Struct, frozen=True):
         tokens: Sequence[Sequence[Token]],
         emissions: Floats,
         moves: Floats,
-        particles: Container[str] = (),
+        rules: Decoding,
     ) -> list[Utterance]:
-        """Copies with their likely spans. `emissions` score the tags of all the rows' tokens.
-
-        `particles` are cut from the end of a span.
-        """
+        """Copies with their likely spans. `emissions` score the tags of all the rows' tokens."""
         flat = [token for own in tokens for token in own]
         lengths = np.array([len(own) for own in tokens], np.intp)
         owners = np.arange(len(rows)).repeat(lengths)
         spans: list[list[Span]] = [[] for _ in rows]
         if flat and self.concepts:
-            # An utterance begins as if after an unlabelled token.
-            moves, started = moves.astype(float).clip(min=1e-100), emissions.astype(float)
-            started[(lengths.cumsum() - lengths)[lengths > 0]] += np.log(moves[0])
-            begins = np.arange(1, self.tag_count, 2)
-            trellis = Trellis(started, lengths[lengths > 0])
-            for each in trellis.likely_spans(moves, begins, begins + 1, MIN_PROBABILITY):
-                last = each.last - (each.last > each.first and flat[each.last].word in particles)
-                chunk = Chunk(each.first, last + 1, self.concepts[each.concept])
-                spans[owners[each.first]].append(chunk.span(flat, min(1.0, each.probability)))
+            likely = self._likely(emissions, lengths[lengths > 0], moves, rules)
+            for first, last, concept, probability in likely:
+                stop = last + (last == first or flat[last].word not in rules.particles)
+                chunk = Chunk(first, stop, self.concepts[concept])
+                spans[owners[first]].append(chunk.span(flat, min(1.0, probability)))
         return [replace(row, spans=tuple(own)) for row, own in zip(rows, spans, strict=True)]
+
+    def _likely(
+        self, emissions: Floats, lengths: Indices, moves: Floats, rules: Decoding
+    ) -> list[LikelySpan]:
+        moves, emissions = moves.astype(float).clip(min=1e-100), emissions.astype(float)
+        # An utterance begins as if after an unlabelled token.
+        emissions[lengths.cumsum() - lengths] += np.log(moves[0])
+        trellis, begins = Trellis(emissions, lengths), np.arange(1, self.tag_count, 2)
+        marginals = trellis.marginals(moves)
+        presence = marginals[:, begins] + marginals[:, begins + 1]
+        return [
+            span
+            for span in trellis.likely_spans(moves, begins, begins + 1, rules.least_for_span)
+            if presence[span.first : span.last + 1, span.concept].max() >= rules.least_for_concept
+        ]
 
 
 def softmax(scores: Floats) -> Floats:

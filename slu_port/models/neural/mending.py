@@ -5,11 +5,11 @@ slips, and draws edges in the translation as the corpus's own annotators would.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from slu_port.core.tokens import Token, tokenize
+from slu_port.core.tokens import Token, normalise, tokenize
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Version, Versions
 
@@ -20,15 +20,22 @@ _Setting = tuple[object, ...]
 """Which edge of which concept, and the words around it."""
 
 
-def mended(data: Sequence[Versions], parses: Mapping[str, Utterance]) -> list[Versions]:
-    """Every version with mended edges; labels, values and what people wrote stay as they are.
+def mended(
+    data: Sequence[Versions], parses: Mapping[str, Utterance], fixed_labels: Container[str] = ()
+) -> list[Versions]:
+    """Every version with mended edges. `parses` are that model's, by text.
 
-    `parses` are that model's, by text. A text without one gets the moves that the others taught.
+    A text without a parse gets the moves that the others taught. What people wrote stays as it
+    is, and so do concepts that have `fixed_labels` or that kept the source's very words.
     """
-    rows = dict.fromkeys(v.row for each in data for v in each.targets if _is_mendable(v))
-    done = {row: _as_parsed(row, parses[row.text]) for row in rows if row.text in parses}
+    loose = {
+        version.row: list(_loose_spans(version.row, each.source, fixed_labels))
+        for each in data
+        for version in filter(_is_mendable, each.targets)
+    }
+    done = {r: _as_parsed(r, loose[r], parses[r.text]) for r in loose if r.text in parses}
     moves = _usual_moves(done)
-    done |= {row: _as_usual(row, moves) for row in rows if row not in done}
+    done |= {row: _as_usual(row, loose[row], moves) for row in loose if row not in done}
     return [
         Versions(
             each.source,
@@ -39,21 +46,30 @@ def mended(data: Sequence[Versions], parses: Mapping[str, Utterance]) -> list[Ve
 
 
 def _is_mendable(version: Version) -> bool:
-    return bool(version.translator and version.row.spans and version.method != "correction")
+    return bool(version.translator and version.row.spans)
 
 
-def _as_parsed(row: Utterance, parse: Utterance) -> Utterance:
-    """A concept takes the edges of the one parsed concept of its label that it overlaps."""
+def _loose_spans(row: Utterance, source: Utterance | None, fixed: Container[str]) -> Iterator[int]:
+    said = {(s.label, normalise(source.surface(s))) for s in source.spans} if source else set()
     for number, span in enumerate(row.spans):
+        if span.label not in fixed and (span.label, normalise(row.surface(span))) not in said:
+            yield number
+
+
+def _as_parsed(row: Utterance, numbers: Sequence[int], parse: Utterance) -> Utterance:
+    """A concept takes the edges of the one parsed concept of its label that it overlaps."""
+    for number in numbers:
+        span = row.spans[number]
         alike = [s for s in parse.spans if s.label == span.label and _overlap(s, span)]
         if len(alike) == 1:
             row = _moved(row, number, alike[0].start, alike[0].end)
     return row
 
 
-def _as_usual(row: Utterance, moves: Mapping[_Setting, int]) -> Utterance:
-    tokens = tokenize(row.text)
-    for number, span in enumerate(row.spans):
+def _as_usual(row: Utterance, numbers: Sequence[int], moves: Mapping[_Setting, int]) -> Utterance:
+    tokens = tokenize(row.text) if numbers else []
+    for number in numbers:
+        span = row.spans[number]
         edges = _edges(tokens, span)
         first, last = (
             edge + next((moves[s] for s in _settings(tokens, span, side, edge) if s in moves), 0)

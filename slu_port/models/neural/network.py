@@ -1,12 +1,13 @@
-"""The head in training: a BiLSTM over the encoder's states, an intent layer and a CRF."""
+"""The head's networks, in the form that PyTorch trains."""
 
 import io
 import warnings
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,51 +17,94 @@ from slu_port.models.neural.inputs import Input
 from slu_port.models.neural.labels import Labels
 from slu_port.models.neural.sampling import NO_INTENT
 
-_MAX_HIDDEN = 128
-_DROPOUT = 0.25
-_SENTENCE_DROPOUT = 0.5
-_STATE_DROPOUT = 0.4
+_MAX_HIDDEN, _MAX_SENTENCE_HIDDEN = 128, 512
+# Heavy dropout of the states keeps a network off the dimensions that only one language uses.
+_WORD_DROPOUT, _SENTENCE_DROPOUT, _DROPOUT = 0.4, 0.5, 0.25
 _BLANKED_SHARE = 0.05
 _INTENT_SMOOTHING = 0.1
-_SENTENCE_SCALE = 0.1  # so wide a layer would otherwise learn much faster than the rest
+# Layers with so wide an input would otherwise learn much faster than the rest.
+_LINEAR_SCALE, _HIDDEN_SCALE = 0.1, 0.2
 # An intent that has a concept in this share of its rows does not count against that concept.
 _USUAL_SHARE = 0.05
-# Half precision is faster where the processor has it, and many times slower elsewhere.
 _HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
-class Batch(NamedTuple):
-    """Utterances of one length."""
+class _Reader(nn.Module):
+    """Standardises states, whose dimensions differ greatly in mean and spread, and drops some."""
 
-    words: Tensor
-    sentences: Tensor
-    intents: Tensor
-    tags: Tensor
-
-
-class _Standardiser(nn.Module):
-    """An encoder's dimensions differ greatly in mean and in spread."""
-
-    def __init__(self, sample: Tensor) -> None:
+    def __init__(
+        self, sample: NDArray[Any], dropout: float, alike_along: int | None = None
+    ) -> None:
         super().__init__()
-        spread = sample.std(0, correction=0)
-        self.mean = nn.Buffer(sample.mean(0))
+        values = torch.from_numpy(sample).float()
+        spread = values.std(0, correction=0)
+        self.mean = nn.Buffer(values.mean(0))
         self.scale = nn.Buffer(1 / (spread + 0.1 * spread.mean() + 1e-3))
+        self.dropout, self.alike_along = dropout, alike_along
 
-    def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean.to(values.dtype)) * self.scale.to(values.dtype)
+    def forward(self, states: Tensor) -> Tensor:
+        """In training, half precision is faster on processors that have it."""
+        kind = torch.bfloat16 if self.training and states.is_cpu and _HAS_BFLOAT16 else torch.float
+        states = (states.to(kind) - self.mean.to(kind)) * self.scale.to(kind)
+        return _dropped(states, self.dropout * self.training, self.alike_along)
 
 
-class Network(nn.Module):
-    """What a `Head` is made from."""
+def _dropped(values: Tensor, share: float, alike_along: int | None = None) -> Tensor:
+    if not share:
+        return values
+    shape = [1 if axis == alike_along else size for axis, size in enumerate(values.shape)]
+    kept = torch.rand(shape, device=values.device).ge_(share).div_(1 - share)
+    return values * kept.to(values.dtype)
+
+
+def _through(layer: nn.Module, values: Tensor) -> Any:
+    with torch.autocast("cpu", enabled=values.dtype == torch.bfloat16):
+        return layer(values)
+
+
+def _sentence_reader(sample: Sequence[Input]) -> _Reader:
+    return _Reader(np.array([each.sentence for each in sample]), _SENTENCE_DROPOUT)
+
+
+def _intent_loss(scores: Tensor, intents: Tensor) -> Tensor:
+    return functional.cross_entropy(
+        scores, intents, ignore_index=NO_INTENT, reduction="sum", label_smoothing=_INTENT_SMOOTHING
+    )
+
+
+class SentenceNetwork(nn.Module):
+    """Intents from the sentence vectors alone, through one hidden layer."""
+
+    def __init__(self, labels: Labels, sample: Sequence[Input]) -> None:
+        super().__init__()
+        width = sample[0].sentence.size
+        hidden = min(_MAX_SENTENCE_HIDDEN, width)
+        self.sentences = _sentence_reader(sample)
+        self.layers = nn.Sequential(
+            nn.Flatten(),
+            nn.Linear(width, hidden),
+            nn.GELU(),
+            nn.Linear(hidden, len(labels.intents)),
+        )
+
+    def forward(self, sentences: Tensor) -> Tensor:
+        """The score of each intent."""
+        return _through(self.layers, self.sentences(sentences) * _HIDDEN_SCALE).float()
+
+    def loss(self, sentences: Tensor, intents: Tensor, *_: Tensor) -> Tensor:
+        """Summed over a batch."""
+        return _intent_loss(self(sentences), intents)
+
+
+class WordNetwork(nn.Module):
+    """A BiLSTM over the words, an intent layer, and a CRF that is told the intent."""
 
     def __init__(self, labels: Labels, rows: Sequence[Utterance], sample: Sequence[Input]) -> None:
         super().__init__()
-        words = torch.from_numpy(np.concatenate([each.words for each in sample])).float()
-        sentences = torch.from_numpy(np.array([each.sentence for each in sample])).float()
-        width = words.shape[-1]
+        width = sample[0].words.shape[1]
         hidden = min(_MAX_HIDDEN, width)
-        self.word_scaling, self.sentence_scaling = _Standardiser(words), _Standardiser(sentences)
+        self.words = _Reader(np.concatenate([each.words for each in sample]), _WORD_DROPOUT, 1)
+        self.sentences = _sentence_reader(sample)
         self.parts = nn.Buffer(_tag_parts(labels))
         self.allowed = nn.Buffer(torch.from_numpy(labels.allowed_transitions()))
         self.context = nn.LSTM(width, hidden, batch_first=True, bidirectional=True)
@@ -73,51 +117,19 @@ class Network(nn.Module):
 
     def forward(self, words: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
         """The scores of each intent, and of each tag at each token."""
-        halved = self.training and words.is_cpu and _HAS_BFLOAT16
-        words = self.word_scaling(words.bfloat16() if halved else words.float())
-        words = self._dropped(self._dropped(words, _STATE_DROPOUT, 1), _BLANKED_SHARE, 2)
-        with torch.autocast("cpu", enabled=halved):
-            context = self._dropped(self.context(words)[0].float(), _DROPOUT)
-        whole = self._dropped(
-            self.sentence_scaling(sentences.float()).flatten(1), _SENTENCE_DROPOUT
+        words = _dropped(self.words(words), _BLANKED_SHARE * self.training, alike_along=2)
+        context = _dropped(_through(self.context, words)[0].float(), _DROPOUT * self.training)
+        whole = self.sentences(sentences).flatten(1).float() * _LINEAR_SCALE
+        intents = self.sentence_to_intents(whole) + self.context_to_intents(context.amax(1))
+        return intents, self.to_parts(context) @ self.parts
+
+    def loss(self, sentences: Tensor, intents: Tensor, words: Tensor, tags: Tensor) -> Tensor:
+        """The negative log-likelihood of intents and tags, summed over a batch."""
+        scores, emissions = self(words, sentences)
+        told = torch.where(intents == NO_INTENT, scores.argmax(1), intents)
+        return _intent_loss(scores, intents) + self._crf_loss(
+            emissions + self.affinity[told, None], tags
         )
-        intents = self.sentence_to_intents(whole * _SENTENCE_SCALE)
-        return intents + self.context_to_intents(context.amax(1)), self.to_parts(
-            context
-        ) @ self.parts
-
-    def loss(self, batch: Batch) -> Tensor:
-        """The negative log-likelihood of intents and tags, summed over the batch."""
-        intent_scores, emissions = self(batch.words, batch.sentences)
-        intent_loss = functional.cross_entropy(
-            intent_scores,
-            batch.intents,
-            ignore_index=NO_INTENT,
-            reduction="sum",
-            label_smoothing=_INTENT_SMOOTHING,
-        )
-        intents = torch.where(batch.intents == NO_INTENT, intent_scores.argmax(1), batch.intents)
-        return intent_loss + self._crf_loss(emissions + self.affinity[intents, None], batch.tags)
-
-    def exported(self) -> Head:
-        """The same scores, without PyTorch."""
-        width = self.context.input_size
-        inputs = torch.zeros(1, 2, width, dtype=torch.int16), torch.zeros(1, 2, width)
-        axes = {"words": {0: "texts", 1: "tokens"}, "sentences": {0: "texts"}}
-        graph = io.BytesIO()
-        with warnings.catch_warnings(action="ignore"):  # about LSTM states, and we pass none
-            torch.onnx.export(
-                self.eval(), inputs, graph, input_names=list(axes), dynamic_axes=axes, dynamo=False
-            )
-        tables = self.affinity, self.transitions.exp() * self.allowed
-        return Head(graph.getvalue(), *(table.detach().numpy() for table in tables))
-
-    def _dropped(self, values: Tensor, share: float, alike_along: int | None = None) -> Tensor:
-        if not self.training:
-            return values
-        shape = [1 if axis == alike_along else size for axis, size in enumerate(values.shape)]
-        kept = torch.rand(shape, device=values.device).ge_(share).div_(1 - share)
-        return values * kept.to(values.dtype)
 
     def _crf_loss(self, emissions: Tensor, tags: Tensor) -> Tensor:
         emissions = (emissions - emissions.detach().amax(2, True)).clamp(min=-30)
@@ -131,6 +143,41 @@ class Network(nn.Module):
             totals.append(forward.sum(1, True))
             reached = forward / totals[-1] @ moves
         return torch.cat(totals).log().sum() - right
+
+
+class Blend(nn.Module):
+    """The weighted mean of several networks' scores, whose errors partly cancel."""
+
+    def __init__(
+        self, shares: Mapping[WordNetwork, float], sentences: SentenceNetwork | None = None
+    ) -> None:
+        super().__init__()
+        self.members, self.shares, self.sentences = nn.ModuleList(shares), shares, sentences
+
+    def forward(self, words: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
+        """As a word network's. The sentence network has half the say in intents."""
+        scores = zip(*(network(words, sentences) for network in self.shares), strict=True)
+        intents, emissions = map(self._mean, scores)
+        return (intents + self.sentences(sentences)) / 2 if self.sentences else intents, emissions
+
+    def exported(self) -> Head:
+        """The same scores, without PyTorch."""
+        first = next(iter(self.shares))
+        width = first.context.input_size
+        inputs = torch.zeros(1, 2, width, dtype=torch.int16), torch.zeros(1, 2, width)
+        axes = {"words": {0: "texts", 1: "tokens"}, "sentences": {0: "texts"}}
+        graph = io.BytesIO()
+        with warnings.catch_warnings(action="ignore"):  # about LSTM states, and we pass none
+            torch.onnx.export(
+                self.eval(), inputs, graph, input_names=list(axes), dynamic_axes=axes, dynamo=False
+            )
+        affinity = self._mean([each.affinity for each in self.shares])
+        moves = self._mean([each.transitions for each in self.shares]).exp() * first.allowed
+        return Head(graph.getvalue(), affinity.detach().numpy(), moves.detach().numpy())
+
+    def _mean(self, values: Sequence[Tensor]) -> Tensor:
+        pairs = zip(values, self.shares.values(), strict=True)
+        return torch.stack([value * share for value, share in pairs]).sum(0)
 
 
 def _tag_parts(labels: Labels) -> Tensor:

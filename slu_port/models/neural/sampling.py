@@ -5,6 +5,7 @@ import random
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
 from slu_port.models.neural.inputs import Input
 from slu_port.models.neural.labels import Labels
-from slu_port.models.neural.languages import UNSPACED, VERB_FINAL
+from slu_port.models.neural.pieces import WINDOW
 
 NO_INTENT = -1
 BATCH_SIZE = 48
@@ -24,10 +25,12 @@ BATCH_SIZE = 48
 _TEXTS_READ = 24_000
 _MAX_TEXTS_EACH = 3
 _SOURCE_SHARE = 0.4
-_SHUFFLED_SHARE = 0.5
+_SHUFFLED_SHARE = 0.6
 _STRETCHED_SHARE = 0.3
+_STRETCHES = (1, 1, 2, 2, 3)
+_UNSPACED_LANGUAGES = {"cmn", "ja", "km", "lo", "my", "th", "yue", "zh"}
 _DRAWS_AT_ONCE = 6_000
-_MAX_TOKENS = 256
+_SAMPLE_SIZE = 1_500
 
 
 def worth_reading(data: Sequence[Versions]) -> list[Versions]:
@@ -48,39 +51,32 @@ def worth_reading(data: Sequence[Versions]) -> list[Versions]:
     return list(map(thinned, data))
 
 
-class Draw(NamedTuple):
-    """One showing of a row."""
-
-    row: Utterance
-    is_source: bool
-
-
-def draws(data: Sequence[Versions], count: int, chooser: random.Random) -> list[Draw]:
+def draws(data: Sequence[Versions], count: int, chooser: random.Random) -> list[Utterance]:
     """Shuffled passes that give one version of each utterance, so translators cost no time."""
 
-    def draw(each: Versions) -> Draw:
+    def draw(each: Versions) -> Utterance:
         if each.source and (not each.targets or chooser.random() < _SOURCE_SHARE):
-            return Draw(each.source, True)
-        return Draw(chooser.choice(each.targets).row, False)
+            return each.source
+        return chooser.choice(each.targets).row
 
     sizes = (min(left, len(data)) for left in range(count, 0, -len(data)))
     return [draw(each) for size in sizes for each in chooser.sample(data, size)]
 
 
-class _Segment(NamedTuple):
-    """The states of one concept's tokens, or of one token outside any, with their first tag."""
+class Batch(NamedTuple):
+    """Rows of one length, or only their sentence vectors."""
 
-    words: NDArray[np.int16]
-    tag: int
+    sentences: NDArray[np.float16]
+    intents: NDArray[np.int64]
+    words: NDArray[np.int16] = np.zeros(0, np.int16)
+    tags: NDArray[np.int64] = np.zeros(0, np.int64)
 
 
-class Example(NamedTuple):
-    """One draw, as numbers."""
-
-    words: list[NDArray[np.int16]]
-    """To be joined."""
-    sentence: NDArray[np.float16]
+class _Example(NamedTuple):
+    input: Input
     intent: int
+    places: list[int]
+    """Which of the input's tokens are shown, in which order."""
     tags: list[int]
 
 
@@ -89,59 +85,78 @@ class Sampler:
 
     def __init__(
         self,
-        drawn: Sequence[Draw],
+        drawn: Sequence[Utterance],
         inputs: Mapping[str, Input],
         labels: Labels,
         language: str,
         chooser: random.Random,
     ) -> None:
-        self._drawn, self._inputs, self._labels = drawn, inputs, labels
-        self._language, self._chooser = language, chooser
-        self._segments = {row: self._segmented(row) for row in dict.fromkeys(r for r, _ in drawn)}
+        self.count, self.rows = len(drawn), list(dict.fromkeys(drawn))
+        self._examples = {row: _example(row, inputs[row.text], labels) for row in self.rows}
+        self._drawn = [self._examples[row] for row in drawn]
+        self._stretches, self._chooser = language in _UNSPACED_LANGUAGES, chooser
 
-    def batches(self) -> Iterator[list[Example]]:
-        """Examples of one length together, so there is no padding, in random order."""
-        for start in range(0, len(self._drawn), _DRAWS_AT_ONCE):
-            by_length = defaultdict[int, list[Example]](list)
-            for example in map(self._example, self._drawn[start : start + _DRAWS_AT_ONCE]):
-                by_length[len(example.tags)].append(example)
+    def sample(self) -> list[Input]:
+        """Enough inputs to tell the mean and spread of their states."""
+        return [example.input for example in self._drawn[:_SAMPLE_SIZE]]
+
+    def batches(self, *, shuffled: bool) -> Iterator[Batch]:
+        """Rows of one length together, so there is no padding, in random order."""
+        for start in range(0, self.count, _DRAWS_AT_ONCE):
+            by_length = defaultdict[int, list[_Example]](list)
+            for example in self._drawn[start : start + _DRAWS_AT_ONCE]:
+                varied = self._varied(example, shuffled)
+                by_length[len(varied.tags)].append(varied)
             batches = [
                 alike[first::count]
                 for alike in by_length.values()
                 for count in [math.ceil(len(alike) / BATCH_SIZE)]
                 for first in range(count)
             ]
-            yield from self._chooser.sample(batches, len(batches))
+            for batch in self._chooser.sample(batches, len(batches)):
+                words = np.array([each.input.words[each.places] for each in batch])
+                tags = np.array([each.tags for each in batch], np.int64)
+                yield _sentences(batch)._replace(words=words, tags=tags)
 
-    def _example(self, draw: Draw) -> Example:
-        row, chance = draw.row, self._chooser.random
-        segments = self._segments[row]
-        if draw.is_source and self._language in VERB_FINAL and chance() < _SHUFFLED_SHARE:
-            segments = list(map(self._perhaps_reversed, segments))
-            self._chooser.shuffle(segments)
-        if draw.is_source and self._language in UNSPACED and chance() < _STRETCHED_SHARE:
-            segments = segments if is_unspaced(row.text[-1]) else self._stretched(segments)
+    def sentence_batches(self, count: int, size: int) -> Iterator[Batch]:
+        """About `count` rows' sentence vectors and intents."""
+        for _ in range(0, count, size):
+            yield _sentences(self._chooser.choices(self._drawn, k=size))
+
+    def _varied(self, example: _Example, shuffled: bool) -> _Example:
+        chooser = self._chooser
+        shuffles = shuffled and chooser.random() < _SHUFFLED_SHARE
+        stretches = self._stretches and chooser.random() < _STRETCHED_SHARE
+        if not (shuffles or stretches):
+            return example
+        starts = [place for place, tag in enumerate(example.tags) if tag % 2 or not tag]
+        segments = [list(range(*ends)) for ends in pairwise([*starts, len(example.tags)])]
+        if shuffles:
+            segments = [each[:: chooser.choice((1, -1))] for each in segments]
+            chooser.shuffle(segments)
+        # In an unspaced script a word is several tokens, with much the same states.
+        if stretches and not any(is_unspaced(token.word[0]) for token in example.input.tokens):
+            segments = [
+                [place for place in each for _ in range(chooser.choice(_STRETCHES))]
+                for each in segments
+            ]
         tags = [
-            tag + (tag > 0 and place > 0) for words, tag in segments for place in range(len(words))
+            tag + (tag > 0 and step > 0)
+            for each in segments
+            for tag in [example.tags[min(each)]]
+            for step in range(len(each))
         ]
-        intent = NO_INTENT if row.intent is None else self._labels.intents.index(row.intent)
-        return Example([s.words for s in segments], self._inputs[row.text].sentence, intent, tags)
+        return example._replace(places=[place for each in segments for place in each], tags=tags)
 
-    def _perhaps_reversed(self, segment: _Segment) -> _Segment:
-        return _Segment(segment.words[:: self._chooser.choice((1, -1))], segment.tag)
 
-    def _stretched(self, segments: Sequence[_Segment]) -> list[_Segment]:
-        """In an unspaced script a word is several tokens, with much the same states."""
-        return [
-            _Segment(words.repeat(self._chooser.choices((1, 1, 2, 2, 3), k=len(words)), 0), tag)
-            for words, tag in segments
-        ]
+def _example(row: Utterance, given: Input, labels: Labels) -> _Example:
+    """A row that is longer than the encoder's window gives its beginning."""
+    tokens = given.tokens[:WINDOW]
+    tags = labels.tags(chunks_of_spans(tokens, row.spans), len(tokens))
+    intent = NO_INTENT if row.intent is None else labels.intents.index(row.intent)
+    return _Example(given, intent, list(range(len(tokens))), tags)
 
-    def _segmented(self, row: Utterance) -> list[_Segment]:
-        tokens, words, _ = self._inputs[row.text]
-        tokens, segments, done = tokens[:_MAX_TOKENS], [], 0
-        for first, stop, label in chunks_of_spans(tokens, row.spans):
-            segments += [_Segment(words[place : place + 1], 0) for place in range(done, first)]
-            segments.append(_Segment(words[first:stop], 2 * self._labels.concepts.index(label) + 1))
-            done = stop
-        return segments + [_Segment(words[p : p + 1], 0) for p in range(done, len(tokens))]
+
+def _sentences(examples: Sequence[_Example]) -> Batch:
+    intents = np.array([each.intent for each in examples], np.int64)
+    return Batch(np.array([each.input.sentence for each in examples]), intents)

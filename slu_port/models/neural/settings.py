@@ -7,8 +7,6 @@ import msgspec
 from slu_port.core.errors import MissingDependencyError, SettingsError
 from slu_port.core.extras import require
 
-DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # for qa, for now
-
 
 class NeuralSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The defaults suit any size of corpus."""

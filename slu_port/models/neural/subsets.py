@@ -15,8 +15,7 @@ from slu_port.models.neural.head import Scores
 from slu_port.models.neural.tagger import NeuralTagger
 
 _SAMPLE = 1_200
-_MEMBER_SHARE = 0.3
-"""Of the draws that a model of the sample would get."""
+_EFFORT = 0.3
 
 Texts = tuple[str, ...]
 
@@ -38,8 +37,7 @@ class Subsets:
     def _member(self, name: str | None) -> NeuralTagger:
         own = (_best(each.by([name] if name else [])) for each in self._sample)
         data = [each for each in own if each.source or each.targets]
-        count = round(_MEMBER_SHARE * self._trainer.draw_count(len(data)))
-        return NeuralTagger.trained_by(self._trainer, data, count)
+        return NeuralTagger.around(self._trainer.light_head(data, _EFFORT), self._trainer, data)
 
 
 class MeanTagger(NamedTuple):

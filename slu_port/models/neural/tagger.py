@@ -17,8 +17,7 @@ from slu_port.models.neural.encoder import Encoder, open_encoder, states_are_kep
 from slu_port.models.neural.fine_tuned import FineTunedTagger
 from slu_port.models.neural.head import Head, Scores
 from slu_port.models.neural.inputs import Input, read
-from slu_port.models.neural.labels import Labels
-from slu_port.models.neural.languages import PARTICLES
+from slu_port.models.neural.labels import Decoding, Labels
 from slu_port.models.neural.sampling import worth_reading
 from slu_port.models.neural.settings import NeuralSettings, require_trainer
 from slu_port.models.weights import Floats
@@ -28,6 +27,11 @@ if TYPE_CHECKING:
     from slu_port.models.neural.subsets import MeanTagger
 
 _NGRAM_WEIGHT = 2.0
+_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
+# These follow a concept as prepositions precede one, but the encoder reads them as its ending.
+_PARTICLES = {
+    "ja": frozenset((*"のをにはがでとへもや", "から", "まで", "には", "では", "への", "での"))
+}
 _HEADER = "tagger.json"
 
 
@@ -38,8 +42,7 @@ class Header(msgspec.Struct, frozen=True):
     spelling: Spelling
     labels: Labels
     ngram_weight: float
-    particles: frozenset[str]
-    """Words that end no concept."""
+    decoding: Decoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,21 +61,21 @@ class NeuralTagger:
     ) -> "NeuralTagger":
         """`data` may have source rows alone, or none."""
         data = learnable(data, spelling)
-        return cls.trained_by(trainer_for(data, settings, spelling, seed), data)
+        trainer = trainer_for(data, settings, spelling, seed)
+        return cls.around(trainer.head(worth_reading(data)), trainer, data)
 
     @classmethod
-    def trained_by(
-        cls, trainer: "Trainer", data: Sequence[Versions], draw_count: int | None = None
-    ) -> "NeuralTagger":
-        """The tagger of all or some of the data that the trainer was made for."""
+    def around(cls, head: Head, trainer: "Trainer", data: Sequence[Versions]) -> "NeuralTagger":
+        """The tagger of a head that learned from `data`."""
         spelling, labels = trainer.spelling, trainer.labels
         rows = [row for each in data for row in dict.fromkeys(each.rows)]
         # A classifier that lacks an intent would vote against it.
         covered = {row.intent for row in rows} >= set(labels.intents) and len(labels.intents) > 1
         ngrams = fit_intents(rows, spelling, trainer.seed) if covered else None
-        particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
-        header = Header(trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, particles)
-        return cls(header, trainer.encoder, trainer.head(worth_reading(data), draw_count), ngrams)
+        particles = frozenset() if rows else _PARTICLES.get(spelling.language, frozenset())
+        decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
+        header = Header(trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, decoding)
+        return cls(header, trainer.encoder, head, ngrams)
 
     @staticmethod
     def subsets(
@@ -143,7 +146,7 @@ class NeuralTagger:
         intents = scores.intents.argmax(1).repeat([len(own) for own in tokens])
         rows = labels.with_intents(rows, scores.intents)
         emissions = scores.emissions + scores.affinity[intents]
-        return labels.with_spans(rows, tokens, emissions, scores.moves, self.header.particles)
+        return labels.with_spans(rows, tokens, emissions, scores.moves, self.header.decoding)
 
 
 def learnable(data: Sequence[Versions], spelling: Spelling) -> list[Versions]:

@@ -41,3 +41,12 @@ def test_texts_that_were_not_read_get_the_usual_move():
     others = ["a [las vegas](city)", "a [las](time)"]
     done = mend(markups + others, ["a las [dos](time)", "a las [tres](time)"])
     assert done[2:] == ["a las [seis](time)", *others]
+
+
+def test_kept_words_and_fixed_labels_stay():
+    target = row("con [Ana](person) a [las dos](time) en [la playa](place)")
+    version = Version(target, "markers", 1.0, (0, 1, 2), "t")
+    data = [Versions(row("with [ana](person) at [two](time) on [the beach](place)"), (version,))]
+    parse = row("[con Ana](person) a las [dos](time) en la [playa](place)")
+    [done] = mended(data, {parse.text: parse}, {"place"})
+    assert to_markup(done.rows[0]) == "con [Ana](person) a las [dos](time) en [la playa](place)"

@@ -14,7 +14,7 @@ from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import to_markup
 from slu_port.models.model import Model
 from slu_port.models.neural import sampling
-from slu_port.models.neural.labels import Labels
+from slu_port.models.neural.labels import Decoding, Labels
 from slu_port.models.neural.settings import NeuralSettings, why_unavailable
 from slu_port.models.neural.tagger import NeuralTagger
 from slu_port.models.settings import ModelSettings
@@ -146,7 +146,9 @@ def test_a_spans_confidence_is_its_share_of_all_tag_sequences():
         tags: np.exp(emissions[range(4), tags].sum()) * moves[(0, *tags[:-1]), tags].prod()
         for tags in product(range(5), repeat=4)
     }
-    [parsed] = labels.with_spans([row("w x y z")], [tokenize("w x y z")], emissions, moves)
+    [parsed] = labels.with_spans(
+        [row("w x y z")], [tokenize("w x y z")], emissions, moves, Decoding(0.2)
+    )
     assert parsed.spans
     for span in parsed.spans:
         first, stop, begin = span.start // 2, span.end // 2 + 1, 2 * "ab".index(span.label) + 1
@@ -158,7 +160,9 @@ def test_a_spans_confidence_is_its_share_of_all_tag_sequences():
 def test_a_particle_ends_no_concept():
     labels, emissions = Labels((None,), ("date",)), 20.0 * np.eye(3)[[1, 2, 2, 0]]
     moves, text = labels.allowed_transitions() * 1.0, "今日の雨"
-    [parsed] = labels.with_spans([row(text)], [tokenize(text)], emissions, moves, {"の"})
+    [parsed] = labels.with_spans(
+        [row(text)], [tokenize(text)], emissions, moves, Decoding(0.2, particles={"の"})
+    )
     assert to_markup(parsed) == "[今日](date)の雨"
 
 
