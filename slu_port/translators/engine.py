@@ -8,6 +8,8 @@ from typing import NamedTuple
 from slu_port.translators.protocol import Marked
 
 Answers = list[Marked | None]
+UNKNOWN = -1
+"""The number of the marks on words that a hop did not know, which the next must only copy."""
 
 
 class Brief(NamedTuple):
@@ -30,6 +32,8 @@ class Engine(ABC):
     """Whether it only looks up texts that were translated beforehand."""
     needs_stand_ins = False
     """Whether it translates every word that it knows, so that no literal is worth sending."""
+    marks_unknown = False
+    """Whether it writes `UNKNOWN` marks, and heeds them."""
     cacheable = True
     workers = 1
     """How many batches may run at once."""
@@ -63,3 +67,8 @@ class Engine(ABC):
     @abstractmethod
     def translate(self, batch: Sequence[Marked]) -> Answers:
         """One answer for each sentence; None where there is none."""
+
+
+def spans_only(sentence: Marked) -> Marked:
+    """The sentence without its `UNKNOWN` marks."""
+    return Marked(sentence.text, tuple(mark for mark in sentence.marks if mark.number != UNKNOWN))

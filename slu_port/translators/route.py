@@ -8,7 +8,7 @@ from slu_port.core.cache import fingerprint, turn
 from slu_port.core.progress import track
 from slu_port.translators import store
 from slu_port.translators.checks import has_letters, is_usable
-from slu_port.translators.engine import Answers, Brief, Engine
+from slu_port.translators.engine import Answers, Brief, Engine, spans_only
 from slu_port.translators.protocol import Marked
 from slu_port.translators.threads import in_threads
 from slu_port.translators.transcripts import in_style_of
@@ -110,8 +110,10 @@ class Route:
     def _follow(self, sentences: Sequence[Marked]) -> Answers:
         answers: Answers = list(sentences)
         for hop in self.hops:
+            if not hop.engine.marks_unknown:
+                answers = [answer and spans_only(answer) for answer in answers]
             answers = hop.translate(answers)
-        return answers
+        return [answer and spans_only(answer) for answer in answers]
 
 
 class MarkingRoute(Route):

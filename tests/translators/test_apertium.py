@@ -151,3 +151,11 @@ def test_courtesies_are_not_taken_for_other_words():
     texts = ["call me please", "Sorry, no.", "hard to please"]
     please, sorry, verb = open_translator("apertium:eng-spa", "en", "es").translate(texts)
     assert (please[-9:], sorry, verb[-9:]) == ("por favor", "Perdón, no.", "complacer")
+
+
+@pytest.mark.skipif(not installed_modes().keys() >= {"eng-cat", "cat-spa"}, reason="needs Catalan")
+def test_a_word_that_the_first_hop_copies_is_not_translated_by_the_second():
+    pivot = open_translator("apertium:eng-cat+cat-spa", "en", "es")
+    assert pivot.translate(["i want rasa", "is Zenda a bot"]) == ["quiero rasa", "es Zenda un bot"]
+    [(text, [mark])] = pivot.translate_marked([Marked("I work at SAP", (Mark(10, 13, 0),))])
+    assert text[mark.start : mark.end] == "SAP"

@@ -7,21 +7,14 @@ from pathlib import Path
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
-from slu_port.translators.apertium import stream
+from slu_port.translators.apertium import repairs, stream
 from slu_port.translators.apertium.modes import PACKAGES, install_command, installed_modes
 from slu_port.translators.apertium.pipeline import read_stages, run_stages
-from slu_port.translators.apertium.repairs import (
-    keep_courtesies,
-    keep_units,
-    part_words,
-    restore_capitals,
-    without_notation,
-    without_stray_capitals,
-)
-from slu_port.translators.engine import Answers, Engine
+from slu_port.translators.apertium.programs import Command
+from slu_port.translators.engine import UNKNOWN, Answers, Engine, spans_only
 from slu_port.translators.protocol import Marked
 
-_REVISION = 5  # raise it when a change to what we send or mend changes the translations
+_REVISION = 6  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
 
 
@@ -31,6 +24,7 @@ class Apertium(Engine):
     keeps_marks = True
     adds_style = True
     needs_stand_ins = True
+    marks_unknown = True
     batch_size = 20_000
     name_words = 7  # it copies only the words that it does not know, as those of a foreign title
 
@@ -53,11 +47,22 @@ class Apertium(Engine):
     def translate(self, batch: Sequence[Marked]) -> Answers:
         analyser, *rest = self._stages
         transfer = list(takewhile(_BEFORE_GENERATOR.__ne__, rest))
-        sentences = restore_capitals(batch, analyser)
-        segments = [stream.encode(sentence, index) for index, sentence in enumerate(sentences)]
-        analyses = [keep_courtesies(keep_units(each)) for each in run_stages([analyser], segments)]
         texts = [text for text, _ in batch]
-        units = list(map(part_words, texts, run_stages(transfer, analyses)))
-        outputs = map(without_notation, texts, run_stages(rest[len(transfer) :], units))
-        answers = (stream.decode(output, index) for index, output in enumerate(outputs))
-        return [a and without_stray_capitals(t, a) for t, a in zip(texts, answers, strict=True)]
+        analyses = _analysed(batch, analyser)
+        units = list(map(repairs.part_words, texts, run_stages(transfer, analyses)))
+        outputs = run_stages(rest[len(transfer) :], units)
+        return list(map(_answer, range(len(batch)), texts, analyses, outputs))
+
+
+def _analysed(batch: Sequence[Marked], analyser: Command) -> list[bytes]:
+    copied = [{t[m.start : m.end].lower() for m in ms if m.number == UNKNOWN} for t, ms in batch]
+    sentences = repairs.restore_capitals(list(map(spans_only, batch)), analyser)
+    segments = [stream.encode(sentence, index) for index, sentence in enumerate(sentences)]
+    analyses = map(repairs.keep_unknown, copied, run_stages([analyser], segments))
+    return [repairs.keep_courtesies(repairs.keep_units(analysis)) for analysis in analyses]
+
+
+def _answer(index: int, source: str, analysis: bytes, output: bytes) -> Marked | None:
+    if (answer := stream.decode(repairs.without_notation(source, output), index)) is None:
+        return None
+    return repairs.with_unknown_marked(analysis, repairs.without_stray_capitals(source, answer))

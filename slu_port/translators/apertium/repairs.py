@@ -1,12 +1,13 @@
 """Mending what goes to Apertium's stages, where a word is a unit such as `^am/be<vbser>$`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import regex
 
 from slu_port.translators.apertium.pipeline import run_stage
 from slu_port.translators.apertium.programs import Command
-from slu_port.translators.protocol import Marked
+from slu_port.translators.engine import UNKNOWN
+from slu_port.translators.protocol import Mark, Marked
 
 _WORD = regex.compile(r"\p{L}+")
 _KNOWN_WORD = regex.compile(rb"\^[^/]*/[^*$][^$]*\$\s*")
@@ -33,7 +34,9 @@ _TOUCHING_WORDS = regex.compile(
 )
 _OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
 _NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
-_SECOND_CAPITAL = regex.compile(r"(\w+) ((?!I\b|İ)\p{Lu})(?!\p{Lu}|\w*\d)")
+_CAPITALISED_INSIDE = regex.compile(r"(?<=[\w,] )(?!I\b|İ)\p{Lu}\p{Ll}*\b")
+_UNIT = regex.compile(r"(?<!\\)\^(\p{L}+)/[^$]*\$")
+_UNKNOWN_WORD = regex.compile(r"/\*(\p{L}{3,})\$")
 
 
 def restore_capitals(sentences: Sequence[Marked], analyser: Command) -> list[Marked]:
@@ -105,13 +108,35 @@ def without_notation(source: str, generated: bytes) -> bytes:
     return text.encode()
 
 
-def without_stray_capitals(source: str, answer: Marked) -> Marked:
-    """A rule hands the capital of a word that it does not know to the next: `Zenda Quiere`."""
-    match = _SECOND_CAPITAL.match(answer.text, concurrent=False)
-    if (
-        not match
-        or not source.startswith(f"{match[1]} ")
-        or not source[match.end() - 1 :][:1].islower()
-    ):
+def keep_unknown(words: Collection[str], analysis: bytes) -> bytes:
+    """What an earlier hop only copied is no word of this language: in Catalan, rasa is a trench."""
+    if not words:
+        return analysis
+    units = analysis.decode(errors="replace")
+    return _UNIT.sub(
+        lambda unit: f"^{unit[1]}/*{unit[1]}$" if unit[1].lower() in words else unit[0], units
+    ).encode()
+
+
+def with_unknown_marked(analysis: bytes, answer: Marked) -> Marked:
+    """The answer with an `UNKNOWN` mark on each word that the analyser did not know."""
+    if b"/*" not in analysis:
         return answer
-    return answer._replace(text=f"{match[1]} {match[2].lower()}{answer.text[match.end() :]}")
+    words = set(_UNKNOWN_WORD.findall(analysis.decode(errors="replace").lower()))
+    marks = (Mark(*w.span(), UNKNOWN) for w in _WORD.finditer(answer.text) if w[0].lower() in words)
+    return Marked(answer.text, (*answer.marks, *marks))
+
+
+def without_stray_capitals(source: str, answer: Marked) -> Marked:
+    """Takes back the capitals that we gave, and one that a rule handed on: `Zenda Quiere`."""
+    if source.islower():
+        return answer
+    words = set(_WORD.findall(source))
+    first, _, rest = source.partition(" ")
+    second = len(first) + 1 if answer.text.startswith(f"{first} ") and rest[:1].islower() else 0
+
+    def lowered(word: regex.Match[str]) -> str:
+        is_stray = word[0] not in words and (word.start() == second or word[0].lower() in words)
+        return word[0].lower() if is_stray else word[0]
+
+    return answer._replace(text=_CAPITALISED_INSIDE.sub(lowered, answer.text))

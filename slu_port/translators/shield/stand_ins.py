@@ -80,6 +80,13 @@ class StandIns:
             return None
         if (markup := [n for n in numbers if self.runs[n].has_markup]) != sorted(markup):
             return None
+        # A span that lies within a literal is that and no more, whatever its marks took in.
+        inside = {
+            mark.number
+            for mark in self.source.marks
+            if any(run.start <= mark.start and mark.end <= run.end for run in self.runs)
+        }
+        answer = answer._replace(marks=tuple(m for m in answer.marks if m.number not in inside))
         edits, reached = [], 0
         for match, number in zip(matches, numbers, strict=True):
             run, (start, end) = self.runs[number], match.span()
