@@ -20,6 +20,7 @@ from slu_port.cli.options import (
 )
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import check_not_input
+from slu_port.core.languages import check_language
 
 if TYPE_CHECKING:
     from slu_port.core.corpus import Corpus
@@ -74,6 +75,7 @@ def translate(
     )
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
     if export:
+        check_language(corpus.texts, source, corpus.place(0))
         count = export_texts(corpus, export, settings)
         _log.info("Listed %d texts; add translations, then use --translator file:%s", count, export)
     elif out:

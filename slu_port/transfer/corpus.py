@@ -9,7 +9,7 @@ from msgspec import structs
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError, TranslatorError
-from slu_port.core.languages import language_tag
+from slu_port.core.languages import check_language, language_tag
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
@@ -70,6 +70,7 @@ def translate_corpus(
     corpus: Corpus, translator: Translator, source: str, target: str, settings: TransferSettings
 ) -> Corpus:
     """One translator's best version of each utterance, with the corpus's value lists."""
+    check_language(corpus.texts, source, corpus.place(0))
     ported = transfer_corpus(corpus, [translator], source, target, settings)[translator.name]
     if not ported.best:
         raise TranslatorError(

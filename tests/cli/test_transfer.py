@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from slu_port.cli.transfer import translate
-from slu_port.core.errors import OutputError
+from slu_port.core.errors import CorpusError, OutputError
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.writing import write_corpus
 from tests.transfer.fakes import WordByWord, corpus_of, shown
@@ -69,3 +69,15 @@ def test_translate_never_writes_over_anything_that_it_reads(tmp_path, monkeypatc
     Path("cities.txt").write_text("Lima\n")
     with pytest.raises(OutputError, match="is an input"):
         translate(Path("bot"), "en", "es", "file:todo.tsv", Path(out), local=["city=cities.txt"])
+
+
+def test_translate_takes_kept_words_and_a_glossary_and_checks_the_language(corpus, tmp_path):
+    table, out = tmp_path / "t.tsv", tmp_path / "es.jsonl"
+    table.write_text("fly to Oslo\tvuela a Oslo\ntwo nights in Lyon\tdos noches en Lión\n")
+    (glossary := tmp_path / "terms.csv").write_text("term,translation\nfly,vuela\n")
+    options = {"keep_word": ["Lyon"], "glossary": glossary, "embeddings": False}
+    translate(corpus, "en", "es", f"file:{table}", out, **options)
+    assert shown(read_corpus(out)) == ["vuela a [Oslo](city)"]
+    french = Path(__file__).parents[2] / "corpora/hotel/fr.dev.jsonl"
+    with pytest.raises(CorpusError, match="is in fr, where it is needed"):
+        translate(french, "it", "es", f"file:{table}", out)

@@ -31,7 +31,7 @@ LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
 _BEAM_SIZE = 1  # on short utterances a beam is slower and no better
 _BATCH_TOKENS = 1_024
 _PART_BYTES = 400
-_REVISION = 2  # raise it when a change to what we send changes the translations
+_REVISION = 3  # raise it when a change to what we send changes the translations
 _REMEDY = "download it again"
 _one_load_at_a_time = threading.Lock()  # the lazy imports of transformers are not thread-safe
 
@@ -120,7 +120,8 @@ class NeuralModel(Engine):
             return None
         _, tokenizer, prompt = self._loaded
         ids = tokenizer.convert_tokens_to_ids(output[len(prompt.target_tokens) :])
-        return tokenizer.decode(ids, skip_special_tokens=True)
+        # Models that learned from subtitles open a line with a dash.
+        return tokenizer.decode(ids, skip_special_tokens=True).removeprefix("- ")
 
     @cached_property
     def _loaded(self) -> _Loaded:
