@@ -1,62 +1,66 @@
-"""What the transfer is worth to the default CRF, on MASSIVE's test sets.
+"""What each part of the transfer is worth to the default CRF, on samples of a corpus.
 
-    python -m tests.benchmarks.transfer MASSIVE_DIR [fr-es] [en-es] [en-ta]
+    python -m tests.benchmarks.transfer TRAIN DEV --from en --to es [--rows 1200] [--samples 6]
 
-To Spanish: the default transfer beside segments alone. To Tamil: labels projected onto the
-human translations of the train set, beside the human labels.
+Each sample is translated by the first three offline translators. Scores are means on DEV.
 """
 
 import argparse
-from pathlib import Path
+import random
+from contextlib import ExitStack
+from statistics import fmean
+from unittest import mock
 
+from slu_port.core.corpus import Corpus
+from slu_port.core.versions import Versions
+from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
-from slu_port.transfer.agreement import reconcile
-from slu_port.transfer.corpus import transfer_corpus
+from slu_port.transfer import corpus as transfer
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.registry import open_translators
-from tests.benchmarks.inputs import FR_ES_ROUTES
-from tests.benchmarks.projection import ours, parallel, rows
 
-ROUTES = {
-    "fr": FR_ES_ROUTES[:3],
-    "en": ["apertium:eng-spa", "apertium:eng-cat+cat-spa", "apertium:en-gl+gl-es"],
+CONDITIONS = {
+    "auto": ("auto", {}),
+    "auto, edges left as marked": ("auto", {"with_trimmed_edges": lambda outcomes, _: outcomes}),
+    "segments": ("segments", {}),
 }
 
 
-def machine_translated(massive_dir, source, target):
-    corpus = rows(massive_dir, source, "train")
-    translators = open_translators(ROUTES[source], source, target)
-    for method in ("segments", "auto"):
-        settings = TransferSettings(method=method)
-        ports = transfer_corpus(corpus, translators, source, target, settings)
-        ports = reconcile(ports) if method == "auto" else ports
-        yield method, [row for ported in ports.values() for row in ported.rows]
-
-
-def human_translated(massive_dir, source, target):
-    pairs = parallel(massive_dir, source, target, "train")
-    yield "human labels", [translation for _, translation in pairs]
-    yield "projected, base", ours(pairs, target, embeddings=False)
-    yield "projected, embeddings", ours(pairs, target, embeddings=True)
+def scores(sample, dev, translators, source, target, method, seed):
+    settings = TransferSettings(method=method, embeddings=False)
+    ports = transfer.transfer_corpus(Corpus(sample), translators, source, target, settings)
+    by_row = zip(*(ported.outcomes for ported in ports.values()), strict=True)
+    data = [Versions(None, tuple(v for each in row for v in each.versions)) for row in by_row]
+    model = train_model(data, target, ModelSettings("crf", seed=seed)).model
+    found = score(dev, model.parse(dev), intervals=False)
+    return found.concept_accuracy, found.slot_f1, found.intent_accuracy
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("massive_dir", type=Path)
-    parser.add_argument("pairs", nargs="*", default=["fr-es", "en-es", "en-ta"])
-    arguments = parser.parse_args()
-    print("pair", "training data", "concept accuracy", "slot F1", sep="\t")
-    for pair in arguments.pairs:
-        source, target = pair.split("-")
-        test = rows(arguments.massive_dir, target, "test")
-        conditions = machine_translated if target == "es" else human_translated
-        for name, train in conditions(arguments.massive_dir, source, target):
-            model = train_model(train, target, ModelSettings())
-            scores = score(test, model.parse(test), intervals=False)
-            cells = pair, name, f"{scores.concept_accuracy:.1f}", f"{scores.slot_f1:.1f}"
-            print(*cells, sep="\t", flush=True)
+    parser.add_argument("train")
+    parser.add_argument("dev")
+    parser.add_argument("--from", dest="source", required=True)
+    parser.add_argument("--to", dest="target", required=True)
+    parser.add_argument("--rows", type=int, default=1_200)
+    parser.add_argument("--samples", type=int, default=6)
+    parser.add_argument("--only", choices=CONDITIONS, nargs="+", default=list(CONDITIONS))
+    given = parser.parse_args()
+    pair = given.source, given.target
+    rows, dev = list(read_corpus(given.train, role="train")), read_corpus(given.dev, role="dev")
+    random.Random(0).shuffle(rows)
+    samples = [tuple(rows[n * given.rows : (n + 1) * given.rows]) for n in range(given.samples)]
+    translators = open_translators(None, *pair)[:3]
+    print("transfer", "concept accuracy", "slot F1", "intent accuracy", sep="\t")
+    for name in given.only:
+        method, patches = CONDITIONS[name]
+        with ExitStack() as stack:
+            for function, replacement in patches.items():
+                stack.enter_context(mock.patch.object(transfer, function, replacement))
+            runs = [scores(s, dev, translators, *pair, method, n) for n, s in enumerate(samples)]
+        print(name, *(f"{fmean(column):.1f}" for column in zip(*runs, strict=True)), sep="\t")
 
 
 if __name__ == "__main__":

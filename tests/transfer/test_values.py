@@ -72,3 +72,12 @@ def test_a_translation_of_two_canonical_values_is_a_synonym_of_neither(caplog):
         "seat": ("bench",),
     }
     assert "banco" in caplog.text
+
+
+def test_without_capitals_a_label_is_for_names_if_its_values_are_mostly_copied():
+    people = ["ana", "bo", "cy", "di", "ed", "flo", "gus", "joe bank"]
+    corpus = corpus_of(*(f"pay [{who}](who)" for who in people), "[zil car](thing)")
+    assert shown(port(corpus, Marking()).rows)[-2:] == [
+        "paga [joe bank](who)",
+        "[zil coche](thing)",
+    ]

@@ -147,6 +147,17 @@ def test_unknown_words_times_and_spellings_cross_whole(route):
 
 
 @real
+def test_a_command_starts_with_a_verb():
+    translator = open_translator("apertium:eng-spa", "en", "es")
+    answers = translator.translate(["book a room", "Please open the door", "the book a man has"])
+    assert [text.split()[n] for text, n in zip(answers, (0, 2, 1), strict=True)] == [
+        "reservar",
+        "abrir",
+        "libro",
+    ]
+
+
+@real
 def test_courtesies_are_not_taken_for_other_words():
     texts = ["call me please", "Sorry, no.", "hard to please"]
     please, sorry, verb = open_translator("apertium:eng-spa", "en", "es").translate(texts)
@@ -157,5 +168,6 @@ def test_courtesies_are_not_taken_for_other_words():
 def test_a_word_that_the_first_hop_copies_is_not_translated_by_the_second():
     pivot = open_translator("apertium:eng-cat+cat-spa", "en", "es")
     assert pivot.translate(["i want rasa", "is Zenda a bot"]) == ["quiero rasa", "es Zenda un bot"]
+    assert pivot.translate(["what's my name"]) == pivot.translate(["what is my name"])
     [(text, [mark])] = pivot.translate_marked([Marked("I work at SAP", (Mark(10, 13, 0),))])
     assert text[mark.start : mark.end] == "SAP"

@@ -17,6 +17,8 @@ MODES = sorted(installed_modes().keys() & PACKAGES.keys())
 CORPORA = Path(__file__).parents[2] / "corpora"
 INVENTED = ["goodnightly", "zorblat", "qwyx", "Vexillorn", "blipblopblup", "Tzarbl", "wuzzk"]
 SYMBOLS = ["@", "#", "*", "$", "^", "<", ">", "[", "]", "{", "}", "\\", "~", "/", "+", "=", "😀"]
+# What we mend on purpose, as test_apertium.py shows.
+MENDED = re.compile(r"(?i)[-/\d]|please|sorry|\bno\.|'s\b|^(?!is|are)\w+ (an?|the|my|me|us|it)\b")
 SEEDS = {"fr": "hotel/fr.train.jsonl", "es": "hotel/es.test.jsonl"}
 
 
@@ -33,7 +35,7 @@ def sentences(language):
     """Ordinary sentences. A language that no corpus has gets them from one that has."""
     if language == "en":
         lines = (CORPORA / "restaurant/en-es.train.tsv").read_text().splitlines()
-        return [line.split("\t")[0] for line in lines[1:]][:150]
+        return [line.split("\t")[0] for line in lines[1:]][:300]
     if language in SEEDS:
         return [row.text for row in read_corpus(CORPORA / SEEDS[language])][:150]
     into = [mode for mode in MODES if mode_languages(mode)[1] == language]
@@ -49,7 +51,7 @@ def with_word(text, word, number):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_pair_says_what_its_own_pipeline_says(mode):
-    plain = [text for text in sentences(mode_languages(mode)[0]) if not re.search(r"[-/\d]", text)]
+    plain = [text for text in sentences(mode_languages(mode)[0]) if not MENDED.search(text)]
     if not plain:
         pytest.skip("no installed pair leads to this pair's language")
     written = [text[0].upper() + text[1:] for text in plain]

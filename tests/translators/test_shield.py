@@ -205,19 +205,13 @@ def test_a_term_with_two_translations_is_refused(tmp_path):
         read_glossary(tmp_path / "g.tsv", "en", "es")
 
 
-def test_a_word_that_most_translators_copy_or_that_has_capitals_is_a_candidate():
-    texts = [f"ask rasa for {word} {n}" for n in range(3) for word in ("Slack", "slack", "slack?")]
-    words = {"ask": "pide", "for": "por", "lack": "uelto"}
-
-    def translator(more):
-        table = words | more
-        return [(t, re.sub("|".join(table), lambda word: table[word[0]], t)) for t in texts]
-
-    pairs = {"a": translator({}), "b": translator({}), "c": translator({"rasa": "zanja"})}
-    found = translated_names(Shield.learn(texts, "en", "es"), pairs)
-    assert [(name.word, name.count) for name in found] == [("slack", 9), ("rasa", 9)]
-    assert "zanja" in found[1].example
-    assert translated_names(Shield.learn(texts, "en", "es", ["rasa", "slack"]), pairs) == []
+def test_a_translated_word_that_sometimes_has_a_capital_is_a_candidate():
+    texts = [f"ask for {word} {n}" for n in range(3) for word in ("Slack", "slack", "slack?")]
+    pairs = {"a": [(text, re.sub("(?i)ask for slack", "pide suelto", text)) for text in texts]}
+    [found] = translated_names(Shield.learn(texts, "en", "es"), pairs)
+    assert (found.word, found.count, found.example) == ("slack", 9, "pide suelto 0")
+    assert translated_names(Shield.learn(texts, "en", "es", ["slack"]), pairs) == []
+    assert translated_names(Shield("de"), pairs) == []
 
 
 @given(st.lists(st.sampled_from([*LITERALS, "red", "Zq1", " ", "\n", "*", "_", "{", "<", "."])))

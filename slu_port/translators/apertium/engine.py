@@ -8,13 +8,14 @@ from pathlib import Path
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.apertium import repairs, stream
+from slu_port.translators.apertium.english import as_spoken
 from slu_port.translators.apertium.modes import PACKAGES, install_command, installed_modes
 from slu_port.translators.apertium.pipeline import read_stages, run_stages
 from slu_port.translators.apertium.programs import Command
 from slu_port.translators.engine import UNKNOWN, Answers, Engine, spans_only
 from slu_port.translators.protocol import Marked
 
-_REVISION = 6  # raise it when a change to what we send or mend changes the translations
+_REVISION = 10  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
 
 
@@ -38,6 +39,7 @@ class Apertium(Engine):
                 else f"see: slu-port translators --from {source} --to {target}"
             )
             raise TranslatorError(f"{self.name}: this Apertium pair is not installed; {remedy}")
+        self._is_from_english = source == "en"
         self._stages = read_stages(modes[mode])
         files = [Path(shutil.which(word) or word) for stage in self._stages for word in stage]
         stats = [file.stat() for file in files if file.is_absolute() and file.is_file()]
@@ -49,6 +51,8 @@ class Apertium(Engine):
         transfer = list(takewhile(_BEFORE_GENERATOR.__ne__, rest))
         texts = [text for text, _ in batch]
         analyses = _analysed(batch, analyser)
+        if self._is_from_english:
+            analyses = list(map(as_spoken, analyses))
         units = list(map(repairs.part_words, texts, run_stages(transfer, analyses)))
         outputs = run_stages(rest[len(transfer) :], units)
         return list(map(_answer, range(len(batch)), texts, analyses, outputs))
@@ -59,7 +63,7 @@ def _analysed(batch: Sequence[Marked], analyser: Command) -> list[bytes]:
     sentences = repairs.restore_capitals(list(map(spans_only, batch)), analyser)
     segments = [stream.encode(sentence, index) for index, sentence in enumerate(sentences)]
     analyses = map(repairs.keep_unknown, copied, run_stages([analyser], segments))
-    return [repairs.keep_courtesies(repairs.keep_units(analysis)) for analysis in analyses]
+    return list(map(repairs.keep_suffixes, analyses))
 
 
 def _answer(index: int, source: str, analysis: bytes, output: bytes) -> Marked | None:

@@ -11,30 +11,21 @@ from slu_port.translators.protocol import Mark, Marked
 
 _WORD = regex.compile(r"\p{L}+")
 _KNOWN_WORD = regex.compile(rb"\^[^/]*/[^*$][^$]*\$\s*")
-_BOUND_BLANKS = r"(?:\[\[[^\]]*\]\])*"
+BOUND_BLANKS = r"(?:\[\[[^\]]*\]\])*"
 _NUMBER_AND_SUFFIX = regex.compile(
-    rf"(\^\d[\d.,:]*/[^$]*\${_BOUND_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$"
-)
-# To an analyser, the I of "I am" is a Roman numeral. "Which one am I" holds no time either.
-_NUMBER_AND_HALF_OF_DAY = regex.compile(
-    rf"(\^(?![ivxlcdm]+/|one/[^$]*\$ \^am/[^$]*\$ \^i/)[^$]*?<num>[^$]*\${_BOUND_BLANKS} "
-    rf"{_BOUND_BLANKS})\^([ap]m)/[^$]*\$",
-    regex.IGNORECASE,
-)
-_PLEASE = regex.compile(r"(?<!\^to/[^$]*\$ )\^(please)/(?:[^$]*/)?(please<adv>)[^$]*\$", regex.I)
-_SORRY = regex.compile(
-    r"(?<=(?:\A|<(?:sent|cm)>\$) *)\^(s)orry/[^$]*<adj>[^$]*\$(?= *\^[,.!]/)", regex.IGNORECASE
+    rf"(\^\d[\d.,:]*/[^$]*\${BOUND_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$"
 )
 _SPACE_BEFORE_STOP = regex.compile(r"(?<=\w|\]\]) +(?=[,.](?!\[\]\[#))")
 _HYPHENATED = regex.compile(r"\w-\w")
 # Parts of a compound and enclitic pronouns touch their neighbour on purpose.
 _TOUCHING_WORDS = regex.compile(
-    rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={_BOUND_BLANKS}\^(?![^$]*<enc>)\*?\w)"
-    rf"|(?<!\\)\^\d[^$]*\$(?={_BOUND_BLANKS}\^\p{{L}}{{3}})"
+    rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={BOUND_BLANKS}\^(?![^$]*<enc>)\*?\w)"
+    rf"|(?<!\\)\^\d[^$]*\$(?={BOUND_BLANKS}\^\p{{L}}{{3}})"
 )
 _OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
 _NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
 _CAPITALISED_INSIDE = regex.compile(r"(?<=[\w,] )(?!I\b|İ)\p{Lu}\p{Ll}*\b")
+_TAG = regex.compile(r"\\?<[\w-]+\\?>")
 _UNIT = regex.compile(r"(?<!\\)\^(\p{L}+)/[^$]*\$")
 _UNKNOWN_WORD = regex.compile(r"/\*(\p{L}{3,})\$")
 
@@ -66,24 +57,13 @@ def _known_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
     return spellings
 
 
-def keep_units(analysis: bytes) -> bytes:
-    """A few letters that touch a number become an unknown word, and so do `am` and `pm` after one.
+def keep_suffixes(analysis: bytes) -> bytes:
+    """A few letters that touch a number become an unknown word, so `10am` is not `10soy`.
 
-    Otherwise `10 am` is `10 soy`. What the analyser knows in one piece, as `3rd`, is translated.
+    What the analyser knows in one piece, such as `3rd`, is still translated.
     """
     units = analysis.decode(errors="replace")
-    for pattern in (_NUMBER_AND_SUFFIX, _NUMBER_AND_HALF_OF_DAY):
-        units = pattern.sub(r"\1^\2/*\2$", units, concurrent=False)
-    return units.encode()
-
-
-def keep_courtesies(analysis: bytes) -> bytes:
-    """The English taggers take `please` for the verb, and `Sorry,` for a word for sad."""
-    if b"please<" not in (lower := analysis.lower()) and b"sorry<" not in lower:
-        return analysis
-    units = _PLEASE.sub(r"^\1/\2$", analysis.decode(errors="replace"))
-    pardon = {"s": "^sorry/pardon<n><sg>$", "S": "^Sorry/Pardon<n><sg>$"}
-    return _SORRY.sub(lambda sorry: pardon[sorry[1]], units).encode()
+    return _NUMBER_AND_SUFFIX.sub(r"\1^\2/*\2$", units, concurrent=False).encode()
 
 
 def part_words(source: str, transferred: bytes) -> bytes:
@@ -96,13 +76,15 @@ def part_words(source: str, transferred: bytes) -> bytes:
 def without_notation(source: str, generated: bytes) -> bytes:
     """A generator writes every spelling, `YouTube/Youtube`, and `#dar+me` for a form it lacks.
 
-    It may also leave a space before a comma or a full stop.
+    It may also leave a tag, or a space before a comma or a full stop.
     """
     text = generated.decode(errors="replace")
     if "/" in text and "/" not in source:
         text = _OTHER_SPELLING.sub("", text, concurrent=False)
     if "+" in text and "+" not in source:
         text = _NOT_GENERATED.sub(lambda words: words[1].replace("+", " "), text, concurrent=False)
+    if "<" in text and "<" not in source:
+        text = _TAG.sub("", text, concurrent=False)
     if " ," not in source and " ." not in source:
         text = _SPACE_BEFORE_STOP.sub("", text, concurrent=False)
     return text.encode()

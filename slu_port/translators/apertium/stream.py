@@ -15,6 +15,8 @@ _CONTROL = re.compile(r"[\s\x00-\x1f\x7f\ufffe\uffff]+")
 # A full stop keeps rules from reaching into the next segment. Unspaced, it makes "no" "Núm.".
 _ENDING = " .[][#{}]"
 _NO_AT_AN_END = re.compile(r"(?<=\b[Nn]o)\.(?!\S| *\d)")
+# One pair has no translation of "what's", and another takes it for a genitive.
+_SHORT_IS = re.compile(r"\b(what|where|when|how)'s\b", re.IGNORECASE)
 _PART = re.compile(r"\[\[([^\]]*)\]\]|((?:[^\\\[]|\\.)+)", re.DOTALL)
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 
@@ -22,7 +24,7 @@ _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 def escape(text: str) -> str:
     """Text that no stage reads as syntax."""
     text = _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).replace("’", "'")
-    text = _NO_AT_AN_END.sub(" .", text)
+    text = _SHORT_IS.sub(r"\1 is", _NO_AT_AN_END.sub(" .", text))
     return _RESERVED.sub(r"\\\g<0>", text.translate(_DISGUISED))
 
 

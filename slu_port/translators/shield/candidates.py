@@ -3,16 +3,22 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import msgspec
 
 from slu_port.core.tokens import fold
-from slu_port.translators.shield.names import WORD, has_translation, is_inside_a_sentence
+from slu_port.translators.shield.names import (
+    CAPITALISES_NOUNS,
+    WORD,
+    has_translation,
+    is_inside_a_sentence,
+)
 from slu_port.translators.shield.rules import Shield
 
 _log = logging.getLogger(__name__)
 _MOST, _LEAST_TEXTS, _LEAST_LETTERS = 10, 3, 3
-_LEAST_CAPITAL_SHARE, _COPIED_SHARE = 0.05, 0.9
+_LEAST_CAPITALS, _LEAST_CAPITAL_SHARE = 2, 0.05
 
 
 class TranslatedName(msgspec.Struct, frozen=True):
@@ -28,46 +34,28 @@ def translated_names(
 ) -> list[TranslatedName]:
     """From each translator's sources and translations. It also tells the user.
 
-    A word is like a name if it sometimes has a capital inside a sentence, or if most translators
-    always copy it.
+    A word is like a name if it sometimes has a capital inside a sentence, but too seldom to be
+    kept without asking.
     """
+    if shield.language in CAPITALISES_NOUNS:
+        return []
+    translations: dict[str, list[str]] = defaultdict(list)
+    for source, translation in chain.from_iterable(pairs.values()):
+        translations[source].append(translation)
     texts: dict[str, set[str]] = defaultdict(set)
-    capitalised: dict[str, set[str]] = defaultdict(set)
-    changed: dict[str, dict[str, str]] = defaultdict(dict)
-    copiers: Counter[str] = Counter()
-    words_of: dict[str, set[str]] = {}
-    for own in pairs.values():
-        seen, copied = Counter[str](), Counter[str]()
-        for source, translation in own:
-            if source not in words_of:
-                words_of[source] = set()
-                for word, is_capitalised in _open_words(shield, source):
-                    words_of[source].add(word)
-                    texts[word].add(source)
-                    capitalised[word].update([source] * is_capitalised)
-            kept = words_of[source].intersection(WORD.findall(translation.lower()))
-            seen.update(words_of[source])
-            copied.update(kept)
-            for word in words_of[source] - kept:
-                changed[word].setdefault(source, translation)
-        copiers.update(word for word in copied if copied[word] >= _COPIED_SHARE * seen[word])
-
-    def has_capitals(word: str) -> bool:
-        return len(capitalised[word]) >= max(2, _LEAST_CAPITAL_SHARE * len(texts[word]))
-
-    words = [
-        word
-        for word, examples in changed.items()
-        if len(examples) >= _LEAST_TEXTS
-        and (has_capitals(word) or 2 * copiers[word] > len(pairs))
-        and not has_translation(word, shield.language)
-        and any(fold(word) not in fold(text) for text in examples.values())
-    ]
-    words.sort(key=lambda word: (not has_capitals(word), -len(changed[word]), word))
-    found = [
-        TranslatedName(word, len(changed[word]), min(changed[word].values(), key=len))
-        for word in words[:_MOST]
-    ]
+    capitals: Counter[str] = Counter()
+    for source in translations:
+        for word, is_capitalised in set(_open_words(shield, source)):
+            texts[word].add(source)
+            capitals[word] += is_capitalised
+    found = []
+    for word, count in capitals.items():
+        least = max(_LEAST_CAPITALS, _LEAST_CAPITAL_SHARE * len(texts[word]))
+        if count >= least and not has_translation(word, shield.language):
+            own = ([t for t in translations[s] if fold(word) not in fold(t)] for s in texts[word])
+            if len(changed := [each[0] for each in own if each]) >= _LEAST_TEXTS:
+                found.append(TranslatedName(word, len(changed), min(sorted(changed), key=len)))
+    found = sorted(found, key=lambda name: (-name.count, name.word))[:_MOST]
     if found:
         listed = ", ".join(f"{name.word} ({name.count:,})" for name in found)
         _log.info("These were translated; if one is a name, add --keep-word WORD: %s", listed)

@@ -17,7 +17,7 @@ from slu_port.translators.shield.literals import ACRONYM, shaped_literals
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _INSIDE_A_SENTENCE = regex.compile(r"(?<=[\p{L}\p{M}\p{N},] {1,9}|\p{L}['’])")
-_CAPITALISES_NOUNS = {"de", "gsw", "lb", "nds"}
+CAPITALISES_NOUNS = {"de", "gsw", "lb", "nds"}
 # With this many capitals, and this share of its uses, a word is a name in lower case too.
 _OFTEN, _LEAST_SHARE = 10, 0.2
 _LEAST_PLACE_SHARE = 0.25
@@ -71,7 +71,7 @@ def learn_names(
         return Names(frozenset(acronyms), frozenset(common))
     values, places = _label_values(rows, listed, language)
     found = (
-        set() if language in _CAPITALISES_NOUNS else _by_capitals(texts, capitals, lower, language)
+        set() if language in CAPITALISES_NOUNS else _by_capitals(texts, capitals, lower, language)
     )
     spellings = {n for n in (acronyms | found) - places | values if len(n) <= _LONGEST_NAME_CHARS}
     return Names(frozenset(spellings), frozenset(common - spellings))
@@ -172,7 +172,7 @@ def _label_values(
 
     def is_capitalised(value: str) -> bool:
         words = [word for word in WORD.findall(value) if len(word) > 3] or WORD.findall(value)
-        least = 2 if language in _CAPITALISES_NOUNS else 1
+        least = 2 if language in CAPITALISES_NOUNS else 1
         return len(words) >= least and all(word[0].isupper() for word in words)
 
     names, places = set(), set()
@@ -210,7 +210,9 @@ def copied_names(
         is_mostly_copied = copied >= _LEAST_COPIED_SHARE * max(len(values), _LEAST_VALUES)
         if is_mostly_copied and not _is_for_places_or_dates(values, language):
             own = values & _with_rare_words(uses, everywhere)
-            names |= {(label, value) for value in own if not has_translation(value, language)}
+            # Beside a word that is copied, as in "joe smith", an ordinary word is a name too.
+            partly = (value for value in own if {*value.split()} & {*glosses[value].split()})
+            names |= {(label, value) for value in partly if not has_translation(value, language)}
     return names
 
 

@@ -22,7 +22,6 @@ from slu_port.translators.shield.names import (
     learn_names,
 )
 
-_MOST_REMEMBERED = 200_000
 _JOINED = regex.compile(r"[\p{Cased}\p{N}]{2}")
 
 
@@ -99,9 +98,10 @@ class Shield:
     def find(self, text: str) -> tuple[Literal, ...]:
         """The text's literals, in order. Of two that overlap, the earlier or longer one counts."""
         if (found := self._found.get(text)) is None:
-            found = self._found[text] = self._find(text)
-            if len(self._found) > _MOST_REMEMBERED:
-                self._found.clear()
+            found = self._find(text)
+            # A corpus's shield meets each text many times. A server's must not hoard its users'.
+            if self._terms or self._names:
+                self._found[text] = found
         return found
 
     def keeps(self, source: str, translation: str) -> bool:
