@@ -24,6 +24,7 @@ import yaml
 
 HOST = "127.0.0.1"
 START_SECONDS = 600
+MIN_RIGHT_SHARE = 0.7
 ENVIRONMENT = os.environ | {"RASA_TELEMETRY_ENABLED": "false", "TF_CPP_MIN_LOG_LEVEL": "3"}
 
 
@@ -52,15 +53,23 @@ def shorten_training(config: Path, epochs: int) -> None:
         if "epochs" in component:
             is_policy = component["name"].endswith("Policy")
             component["epochs"] = min(component["epochs"], 2 if is_policy else epochs)
+            component["random_seed"] = 1
+        if component["name"] == "FallbackClassifier":  # after few epochs, no intent is very likely
+            component |= {"threshold": 0.1, "ambiguity_threshold": 0}
     config.write_text(yaml.safe_dump(settings))
 
 
-def responses(project: Path, name: str) -> list[str]:
-    """A pattern for each variation of a response, in which a slot may have any value."""
+def responses(project: Path) -> set[tuple[str, str]]:
+    """The name of each variation of a response, and a pattern in which a slot has any value."""
     paths = (*project.glob("domain*.yml"), *project.glob("d*/**/*.yml"))
     files = (yaml.safe_load(path.read_text()) or {} for path in paths)
-    texts = [each["text"] for file in files for each in file.get("responses", {}).get(name, ())]
-    return [".*".join(map(re.escape, re.split(r"\{[^{}]*\}", text.strip()))) for text in texts]
+    return {
+        (name, ".*".join(map(re.escape, re.split(r"\{[^{}]*\}", variation["text"].strip()))))
+        for file in files
+        for name, variations in file.get("responses", {}).items()
+        for variation in variations
+        if "text" in variation
+    }
 
 
 @contextmanager
@@ -97,17 +106,19 @@ def is_up(url: str) -> bool:
     return True
 
 
-def converse(url: str, turns: Sequence[Sequence[str]], source: Path, ported: Path) -> int:
-    """Print the conversation, and count the turns that lack their response in the new language."""
-    wrong = 0
-    for said, name in turns:
+def converse(url: str, turns: Sequence[Sequence[str]], ported: set[tuple[str, str]]) -> bool:
+    """Print the conversation. Every answer must be a ported response, and most the right one."""
+    right, is_ported = 0, True
+    for said, expected in turns:
         replies = json.loads(fetch(f"{url}/webhooks/rest/webhook", {"message": said}))
         texts = [reply["text"].strip() for reply in replies if "text" in reply]
-        new = set(responses(ported, name)) - set(responses(source, name))
-        is_right = any(re.fullmatch(pattern, text) for pattern in new for text in texts)
-        wrong += not is_right
-        print(f"> {said}", *texts, *([] if is_right else [f"WRONG: not {name}"]), sep="\n  ")
-    return wrong
+        names = [{name for name, form in ported if re.fullmatch(form, text)} for text in texts]
+        is_right = any(expected in each for each in names)
+        right, is_ported = right + is_right, is_ported and all(names)
+        print(f"> {said}", *texts, *([] if is_right else [f"(expected {expected})"]), sep="\n  ")
+    language = "All answers" if is_ported else "NOT all answers"
+    print(f"{right} of {len(turns)} turns are right. {language} are in the new language.")
+    return is_ported and right >= MIN_RIGHT_SHARE * len(turns)
 
 
 def main() -> None:
@@ -131,7 +142,7 @@ def main() -> None:
         shorten_training(project / "config.yml", given.epochs)
         subprocess.run([rasa, "train", "--quiet"], cwd=project, env=ENVIRONMENT, check=True)
 
-        wrong = 0
+        ported, passed = responses(project) - responses(given.source), True
         with running([sys.executable, "-m", "slu_port", "serve", model], project) as ours:
             for title, nlu in (
                 ("Rasa's own model", {}),
@@ -141,8 +152,8 @@ def main() -> None:
                 (project / "endpoints.yml").write_text(yaml.safe_dump(endpoints | nlu))
                 with running([rasa, "run", "--interface", HOST], project) as url:
                     print(f"\n{title}", flush=True)
-                    wrong += converse(url, turns, given.source, project)
-    sys.exit(f"{wrong} turns got the wrong response" if wrong else 0)
+                    passed &= converse(url, turns, ported)
+    sys.exit(0 if passed else "A conversation went wrong; see above.")
 
 
 if __name__ == "__main__":

@@ -101,7 +101,8 @@ def json_items(text: str, file: str) -> Iterator[Item]:
 def _markup(example: _Example, place: str) -> str:
     entities = example.entities or ()
     spans = (
-        Span(e.start, e.end, e.entity, *map(_text, (e.value, e.role, e.group))) for e in entities
+        Span(e.start, e.end, e.entity, _text(e.value), _text(e.role), _text(e.group))
+        for e in entities
     )
     typed = {
         (entity.entity, key, str(_text(value)))
