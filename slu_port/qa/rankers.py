@@ -14,7 +14,7 @@ from slu_port.core.manifest import Files, nested, unnested
 from slu_port.core.tokens import Spelling
 from slu_port.models.intents import IntentClassifier, rehearse
 from slu_port.models.neural.encoder import Encoder, open_encoder
-from slu_port.models.topic import Neighbours, Topic, fit_neighbours
+from slu_port.models.topic import UNRELATED_TEXTS, Neighbours, Topic, fit_neighbours
 from slu_port.models.weights import Floats, array_file, file_array
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts, incidence
 from slu_port.qa.links import Links, Question
@@ -206,6 +206,7 @@ def _neighbours(
         [question.source or question.text for question in sample],
         allowance,
         heard=[bool(question.source) for question in sample],
+        unrelated=encoder.sentences(UNRELATED_TEXTS),
     )
 
 

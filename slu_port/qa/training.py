@@ -26,8 +26,8 @@ from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind, Smoot
 _log = logging.getLogger(__name__)
 # The default comes first, so that it wins a tie.
 _WEIGHTS = (0.9, 0.97, 0.7, 0.99, 0.5, 0.3, 0.1)
-_MOST_WITHHELD = 0.1
-"""The share of dev's answerable questions that tuning may have taken for off topic."""
+_MOST_WITHHELD = 0.08
+"""Of dev's answerable questions. New ones are withheld more often, and a tenth is the limit."""
 
 
 def train_character(
@@ -97,7 +97,7 @@ def _tuned(character: Character, dev: Links) -> Character:
 def best_threshold(marked: Sequence[Marked]) -> float | None:
     """The lowest threshold with the most right replies less wrong ones; None to answer all.
 
-    With what is off topic already, it withholds at most a tenth of the answerable questions.
+    With what is off topic already, it withholds under a tenth of the answerable questions.
     """
     given = [(m.answer.score, m) for m in marked if m.answer.score is not None]
     given = [(score, each) for score, each in given if not each.answer.off_topic]

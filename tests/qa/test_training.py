@@ -45,9 +45,9 @@ def test_the_threshold_falls_where_wrong_replies_start_to_outnumber_right_ones()
 
 
 def test_a_weak_ranker_still_answers_nine_questions_in_ten():
-    marked = [outcome(score, score == 20) for score in range(1, 21)]
+    marked = [outcome(score, score == 25) for score in range(1, 26)]
     assert best_threshold(marked) == 2.5
-    assert best_threshold([*marked[:-1], outcome(20, True, off_topic=True)]) == 1.5
+    assert best_threshold([*marked[:-1], outcome(25, True, off_topic=True)]) == 1.5
 
 
 def test_a_tuned_threshold_trades_answers_for_fewer_errors_and_gives_the_fallback(keeper):
