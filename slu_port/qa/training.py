@@ -28,6 +28,8 @@ _log = logging.getLogger(__name__)
 _WEIGHTS = (0.9, 0.97, 0.7, 0.99, 0.5, 0.3, 0.1)
 _MOST_WITHHELD = 0.08
 """Of dev's answerable questions. New ones are withheld more often, and a tenth is the limit."""
+_LEAST_NEURAL_SCORE = -0.15
+"""Under it, neither the n-grams nor the encoder speak for any one response."""
 
 
 def train_character(
@@ -80,8 +82,12 @@ def fit_character(
     ranker, topic = train_ranker(links, language, settings, allowance)
     # The links are saved, and a path is private.
     bare = links.with_questions(replace(q, place="", source="") for q in links.questions)
+    if settings.threshold is not None:
+        return Character(language, settings, bare, ranker, topic)
+    if settings.ranker == RankerKind.NEURAL:
+        settings = replace(settings, threshold=_LEAST_NEURAL_SCORE)
     character = Character(language, settings, bare, ranker, topic)
-    return _tuned(character, dev) if dev and settings.threshold is None else character
+    return _tuned(character, dev) if dev else character
 
 
 def _tuned(character: Character, dev: Links) -> Character:
@@ -90,7 +96,8 @@ def _tuned(character: Character, dev: Links) -> Character:
         signals = character.ranker.read(answerable, keep=True)[1]
         assert signals is not None
         character = dataclasses.replace(character, topic=character.topic.tuned(signals))
-    threshold = best_threshold(marked_answers(character, dev))
+    if (threshold := best_threshold(marked_answers(character, dev))) is None:
+        return character
     return dataclasses.replace(character, settings=replace(character.settings, threshold=threshold))
 
 
