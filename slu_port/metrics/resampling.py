@@ -42,7 +42,12 @@ def interval(shares: Mapping[Share, int]) -> Interval:
     distinct, times = zip(*sorted(shares.items()), strict=True)
     earned, possible = (_resampled(times) @ np.array(distinct, dtype=int)).T
     scores = 100 * earned[possible > 0] / possible[possible > 0]
-    return Interval(*np.percentile(scores, [2.5, 97.5]).tolist())
+    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
+    if low < high:
+        return Interval(low, high)
+    # Rows that all score alike would claim certainty. This share of others could have gone unseen.
+    unseen = 1 - 0.025 ** (1 / sum(count for share, count in shares.items() if share.possible))
+    return Interval(low - max(low, 0) * unseen, high + (100 - high) * unseen)
 
 
 def gain_interval(pairs: Mapping[tuple[Share, Share], int]) -> Interval:

@@ -175,7 +175,7 @@ def _trying(run: Run, *options: str) -> Step:
 def _words(run: Run) -> Sequence[str]:
     """Release 0.2.0 recorded no command, and a run that was given objects has none."""
     languages = "--from", str(run.source), "--to", run.target
-    return run.command or ("YOUR_CORPUS", *languages, "--out", run.name or "YOUR_FOLDER")
+    return run.command or ("YOUR_CORPUS", "YOUR_OPTIONS", *languages, "--out", run.name or "OUT")
 
 
 def _out(run: Run) -> PurePath:

@@ -13,8 +13,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import cycle, islice, takewhile
 from pathlib import Path
 
-from slu_port.models.settings import ModelSettings
-from slu_port.models.training import train_model
+import slu_port
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive
 from tests.benchmarks.timing import Ratio, seconds
 
@@ -27,7 +26,7 @@ BATCH_TARGET = 0.5
 def run(massive_dir, rows, scratch):
     """Each request is another test sentence, sent to a server that has not seen it."""
     train = massive(massive_dir, "es-ES", "train", rows)
-    model = train_model(train, "es", ModelSettings(kind="crf"))
+    model = slu_port.train(train, language="es", model="crf")
     model.save(scratch / "served")
     texts = cycle(row.text for row in massive(massive_dir, "es-ES", "test"))
     budget, ratios = REQUESTS * SENTENCE_BUDGET_SECONDS, []

@@ -20,6 +20,12 @@ def test_the_interval_does_not_depend_on_the_order_of_rows():
     assert interval({RIGHT: 7, WRONG: 30}) == interval({WRONG: 30, RIGHT: 7})
 
 
+@pytest.mark.parametrize(("share", "right"), [(RIGHT, 12), (WRONG, 0)])
+def test_rows_that_all_agree_get_the_exact_binomial_interval(share, right):
+    ours, exact = interval({share: 12}), stats.binomtest(right, 12).proportion_ci()
+    assert [ours.low, ours.high] == pytest.approx([100 * exact.low, 100 * exact.high])
+
+
 def test_the_p_value_of_an_accuracy_equals_the_sign_tests():
     pairs = {(RIGHT, RIGHT): 500, (RIGHT, WRONG): 18, (WRONG, RIGHT): 30}
     assert p_value(pairs) == pytest.approx(stats.binomtest(18, 48).pvalue, abs=0.01)
