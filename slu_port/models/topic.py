@@ -4,6 +4,7 @@ A model gives each text a few signals of familiarity, from its n-grams (`IntentC
 from its sentence vector (`Neighbours`). Their weighted sum must reach what held-out rows reach.
 """
 
+import sys
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ _DEV_ROWS_WORTH_HALF = 60
 _SHARES_OF_GAP = 0.5, 0.75  # without a dev set, and with one
 _LEAST_SPREAD = 0.02
 _MOST_ANCHORS = 6_000
+_VECTORS_AT_ONCE = 1_000
+_HALVED = ("whitener", "anchors", "centres")
 
 SAME_LANGUAGE, TRANSLATED, OTHER_LANGUAGE = 0.0, 0.12, 0.5
 """How much stranger than held-out training rows real input looks, in standard deviations."""
@@ -52,7 +55,7 @@ class Topic(msgspec.Struct, frozen=True):
 
     weights: tuple[float, ...]
     threshold: float
-    ceiling: float | None = None
+    ceiling: float = sys.float_info.max
     """No dev set raises the threshold above this."""
 
     @classmethod
@@ -71,14 +74,14 @@ class Topic(msgspec.Struct, frozen=True):
         return cls(tuple(weights.tolist()), float(min(threshold, highest)), float(ceiling))
 
     def tuned(self, dev: Floats) -> "Topic":
-        """Moved towards what the signals of on-topic dev rows call for, the more the further."""
+        """Moved towards what the signals of on-topic dev rows call for; many rows move it far."""
         sums = np.sort(dev @ self.weights)
         trust = len(dev) / (len(dev) + _DEV_ROWS_WORTH_HALF)
         moved = self.threshold + trust * (np.quantile(sums, _FLAGGED_DEV) - self.threshold)
         # The k-th lowest of n sums flags k / (n + 1) of new rows, however small n is.
         safe = sums[: int(_SAFELY_FLAGGED * (len(dev) + 1))]
         threshold = float(safe.max(initial=moved))
-        return replace(self, threshold=min(threshold, self.ceiling or threshold))
+        return replace(self, threshold=min(threshold, self.ceiling))
 
     def flags(self, signals: Floats) -> list[bool]:
         """Whether each text is off topic."""
@@ -110,18 +113,22 @@ class Neighbours:
     def of(cls, vectors: Floats, intents: Indices) -> "Neighbours":
         """`intents` are numbered from zero."""
         members = np.eye(intents.max() + 1, dtype=np.float32)[intents]
-        means = members.T @ vectors / np.maximum(members.sum(axis=0), 1)[:, None]
+        sizes = np.bincount(intents).astype(np.float32)
+        means = members.T @ vectors / np.maximum(sizes, 1)[:, None]
         scatter = vectors - means[intents]
         spreads, axes = np.linalg.eigh(scatter.T @ scatter / len(vectors))
         whitener = _halved(axes / np.sqrt(np.abs(spreads) + spreads.mean() + 1e-6))
         middle = vectors.mean(axis=0) @ whitener
-        is_apart = members.any(axis=0) & ~members.all(axis=0)
+        is_apart = (sizes > 0) & (sizes < len(vectors))
         centres = _unit(means @ whitener - middle) * is_apart[:, None]
         return cls(whitener, _halved(_unit(vectors @ whitener)), middle, _halved(centres))
 
     def signals(self, vectors: Floats) -> Floats:
         """For each vector, its likeness to its nearest anchors and to its nearest intent."""
-        white = vectors @ self.whitener
+        batches = np.array_split(vectors, 1 + len(vectors) // _VECTORS_AT_ONCE)
+        return np.vstack([self._signals(batch @ self.whitener) for batch in batches])
+
+    def _signals(self, white: Floats) -> Floats:
         count = min(self.nearest, len(self.anchors))
         nearest = np.partition(_unit(white) @ self.anchors.T, -count, axis=1)[:, -count:]
         to_centres = _unit(white - self.middle) @ self.centres.T
@@ -141,16 +148,14 @@ class Neighbours:
         return cls(**arrays, nearest=int(file_array(files["nearest.npy"])))
 
 
-_HALVED = ("whitener", "anchors", "centres")
-
-
 def fit_neighbours(
     vectors: Floats,
     intents: Sequence[Hashable],
     groups: Sequence[Hashable],
     allowance: float = SAME_LANGUAGE,
     heard: Sequence[bool] = (),
-    unrelated: Floats | None = None,
+    *,
+    unrelated: Floats,
 ) -> tuple[Neighbours, Topic | None]:
     """From training rows' unit sentence vectors. Versions of one utterance share a group.
 
@@ -167,7 +172,7 @@ def fit_neighbours(
     neighbours = Neighbours.of(vectors, intent_ids)
     if not sum(map(len, signals)):
         return neighbours, None
-    far = neighbours.signals(unrelated) if unrelated is not None else np.ones((1, 2))
+    far = neighbours.signals(unrelated)
     return neighbours, Topic.fit(np.vstack(signals), far, (1, 0.5), allowance)
 
 

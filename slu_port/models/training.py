@@ -2,13 +2,11 @@
 
 import dataclasses
 import logging
-import random
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from slu_port.core.cache import code_fingerprint, fingerprint
 from slu_port.core.corpus import Resources
@@ -21,22 +19,15 @@ from slu_port.metrics.scoring import score
 from slu_port.models.cached import cached
 from slu_port.models.calibration import Calibration
 from slu_port.models.examples import Examples, Rows, distinct_rows, source_rows, target_rows
-from slu_port.models.intents import fit_intents, rehearse_intents
-from slu_port.models.model import NO_INTENT, Model, Tagger, tagger_class
+from slu_port.models.intents import fit_intents
+from slu_port.models.model import Model, Tagger, tagger_class
+from slu_port.models.rehearsal import rehearsed
 from slu_port.models.settings import ModelSettings
-from slu_port.models.topic import (
-    OTHER_LANGUAGE,
-    SAME_LANGUAGE,
-    TRANSLATED,
-    UNRELATED_TEXTS,
-    fit_neighbours,
-)
 
 logger = logging.getLogger(__name__)
 
 NO_RESOURCES = Resources()
 _SURE = 0.6
-_MOST_NEIGHBOURS = 3_000
 _DEV_FILE = "dev.json"
 
 
@@ -70,7 +61,7 @@ def train_model(
     def train() -> Trained:
         def fit(labelled: Rows) -> Trained:
             examples = Examples.of(data, language, settings, resources, extra, labelled)
-            return _tuned(_rehearsed(fit_model(examples, language, settings), examples), dev)
+            return _tuned(rehearsed(fit_model(examples, language, settings), examples), dev)
 
         if not texts:
             return fit(())
@@ -78,10 +69,10 @@ def train_model(
 
     if not keep:
         return train()
-    lists = resources.synonyms, resources.lookups
+    lists = resources.synonyms, resources.lookups, resources.closed_labels
     taught_by = (teacher.key or teacher.model.saved()) if texts and teacher else None
     given = list(data), list(dev), list(extra), texts, lists, taught_by
-    key = fingerprint(code_fingerprint(), language, settings, given)
+    key = fingerprint(code_fingerprint(), language, settings, _encoder_key(settings), given)
     return cached(key, train, _saved, _restored)._replace(key=key)
 
 
@@ -109,57 +100,6 @@ def fit_tagger(
     return train(data, settings.own, spelling=spelling, seed=settings.seed)
 
 
-def _rehearsed(model: Model, examples: Examples) -> Model:
-    """With what held-out training rows tell of its confidences, and of what is off topic."""
-    if not model.settings.intents:
-        return model
-    data = [each for each in examples.data if each.targets or model.kind == "neural"]
-    allowance = _allowance(data)
-    spelling, seed = model.cleaner.spelling, model.settings.seed
-    if model.kind == "neural":
-        return _with_neighbours(model, data, allowance)
-    rows = [(row, _frame(each)) for each in data for row in dict.fromkeys(each.rows)]
-    classifier, calibration = model.classifier, model.calibration
-    if classifier is None:
-        rows = [(replace(row, intent=NO_INTENT), frame) for row, frame in rows]
-        classifier = fit_intents([row for row, _ in rows], spelling, seed)
-    listed = tuple((row.text, row.intent, frame) for row, frame in rows if row.intent is not None)
-    topic, outcomes = rehearse_intents(listed, spelling, seed, allowance)
-    calibration = replace(calibration, intents=calibration.intents.fitted(outcomes))
-    return dataclasses.replace(model, classifier=classifier, calibration=calibration, topic=topic)
-
-
-def _with_neighbours(model: Model, data: Sequence[Versions], allowance: float) -> Model:
-    sample = random.Random(0).sample(data, min(len(data), _MOST_NEIGHBOURS))
-    found = {
-        row.text: (row.intent, _frame(each), row is not each.source)
-        for each in sample
-        for row in (each.source, *each.rows[:1])
-        if row is not None
-    }
-    embed = model.tagger.embed  # type: ignore[union-attr]
-    vectors, unrelated = embed(list(found)), embed(UNRELATED_TEXTS)
-    intents, frames, heard = zip(*found.values(), strict=True)
-    # A few rows that people added in the language cannot speak for it.
-    heard = () if allowance == OTHER_LANGUAGE else heard
-    neighbours, topic = fit_neighbours(vectors, intents, frames, allowance, heard, unrelated)
-    return dataclasses.replace(model, neighbours=neighbours, topic=topic)
-
-
-def _allowance(data: Sequence[Versions]) -> float:
-    """Rows from a ported file have no source, but several versions."""
-    if 2 * sum(not each.targets for each in data) > len(data):
-        return OTHER_LANGUAGE
-    translated = sum(each.source is not None or len(each.targets) > 1 for each in data)
-    return TRANSLATED if 2 * translated > len(data) else SAME_LANGUAGE
-
-
-def _frame(versions: Versions) -> str:
-    """The same for utterances that differ only in their values, as those from a template do."""
-    row = versions.source or versions.targets[0].row
-    return "".join(span.label if span else text for text, span in row.segments())
-
-
 def _tuned(model: Model, dev: Rows) -> Trained:
     if not dev:
         return Trained(model, [])
@@ -173,7 +113,9 @@ def _tuned(model: Model, dev: Rows) -> Trained:
 def _self_trained(fit: Callable[[Rows], Trained], texts: tuple[str, ...], dev: Rows) -> Trained:
     first = fit(())
     settings = first.model.settings
-    sure = list(filter(_is_sure, first.model.guess(texts).rows))
+    guesses = first.model.guess(texts)
+    parses = zip(guesses.rows, first.model.calibrated(guesses), strict=True)
+    sure = [guess for guess, parse in parses if _is_sure(guess) and not parse.off_topic]
     second = fit(sure)
     if dev and _merit(second, dev) < _merit(first, dev):
         logger.info("The unlabelled text did not help on dev, so %s leaves it out", settings.kind)
@@ -201,6 +143,15 @@ def _is_sure(row: Utterance) -> bool:
 def _merit(trained: Trained, dev: Rows) -> float:
     scores = score(dev, trained.dev, intervals=False)
     return (scores.concept_accuracy or 0) + (scores.slot_f1 or 0) + (scores.intent_accuracy or 0)
+
+
+def _encoder_key(settings: ModelSettings) -> str | None:
+    """A name in the settings says too little: the environment may choose, and files may change."""
+    if settings.kind != "neural":
+        return None
+    from slu_port.models.neural.encoder import open_encoder
+
+    return open_encoder(settings.neural.encoder).key
 
 
 def _saved(trained: Trained) -> Saved:
