@@ -1,23 +1,41 @@
-"""The default neural model without translations: a port's baseline, and its upper bound.
+"""The default neural model with no translator and no dev set, on all rows or a sample of them.
 
-python -m tests.benchmarks.neural_accuracy TRAIN DEV TEST
+python -m tests.benchmarks.neural_accuracy SOURCE TARGET LANGUAGE [--rows N ...]
 """
 
+import random
 from pathlib import Path
+from statistics import fmean
 
 import typer
 
+from slu_port.core.versions import Versions
 from slu_port.formats.reading import read_corpus
+from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
-from tests.benchmarks.ablation import cell, figures
 
 
-def main(train: Path, dev: Path, test: Path):
-    held_out = read_corpus(dev, role="dev"), read_corpus(test, role="test")
-    rows = read_corpus(train, role="train").utterances
-    model = train_model(rows, "und", ModelSettings("neural"), dev=held_out[0])
-    print("", *(cell(figures(corpus, model)) for corpus in held_out), "", sep=" | ")
+def figures(references, parses):
+    """Concept accuracy, slot F1 and intent accuracy."""
+    scores = score(references, parses, intervals=False)
+    return scores.concept_accuracy, scores.slot_f1, scores.intent_accuracy
+
+
+def cell(numbers):
+    return " / ".join(f"{number:.1f}" for number in numbers)
+
+
+def main(source: Path, target: Path, language: str, rows: list[int] | None = None):
+    """Prints the rows, the scores on test, the mean intent confidence and the share off topic."""
+    train, test = read_corpus(source, role="train").utterances, read_corpus(target, role="test")
+    for count in rows or [len(train)]:
+        sample = train if count >= len(train) else random.Random(0).sample(train, count)
+        data = [Versions(row, ()) for row in sample]
+        parses = train_model(data, language, ModelSettings("neural")).model.parse(test)
+        confidence = fmean(row.intent_confidence for row in parses)
+        flagged = fmean(row.off_topic for row in parses)
+        print(f"| {count:,} | {cell(figures(test, parses))} | {confidence:.2f} | {flagged:.0%} |")
 
 
 if __name__ == "__main__":

@@ -6,30 +6,38 @@ python -m tests.benchmarks.neural_parsing MASSIVE_FOLDER [ROWS]
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from statistics import median
 
+from slu_port.core.versions import Versions
 from slu_port.models.model import Model
-from slu_port.models.neural.settings import DEFAULT_ENCODER, NeuralSettings
+from slu_port.models.neural.encoder import DEFAULT_ENCODER
+from slu_port.models.neural.settings import NeuralSettings
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from tests.benchmarks.inputs import massive
 from tests.benchmarks.timing import Ratio, run_cli, seconds
 
 WORK = "Batch parsing, neural"
-TARGET = 3.0
+TARGET = 2.0
+ONE_SENTENCE_SECONDS = 0.015
 MAX_ROWS = 2_000  # both sides take time in proportion to the rows
 PEER_BATCH = 32
 
 
 def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
-    train = massive(massive_dir, "es-ES", "train")
-    texts = [row.text for row in massive(massive_dir, "es-ES", "train", min(rows, MAX_ROWS))]
+    train = massive(massive_dir, "es-ES", "train", MAX_ROWS)
+    texts = [row.text for row in massive(massive_dir, "es-ES", "test", min(rows, MAX_ROWS))]
     # Time depends on the labels and the layers, not on how well they are trained.
     settings = ModelSettings("neural", neural=NeuralSettings(epochs=0.02))
     folder, inputs = scratch / "neural", scratch / "neural-inputs.txt"
-    train_model(train, "es", settings).save(folder)
+    data = [Versions(row, Versions.given([row])[0].targets) for row in train]
+    train_model(data, "es", settings).model.save(folder)
     inputs.write_text("\n".join(texts), encoding="utf-8")
     model, peer = Model.load(folder), Peer(len({s.label for row in train for s in row.spans}))
+    model.parse(texts[:1])
+    alone = median(seconds(partial(model.parse, [text])) for text in texts[:200])
     ours = seconds(lambda: model.parse(texts))
     theirs = seconds(lambda: peer.parse(texts))
     by_length = seconds(lambda: peer.parse(sorted(texts, key=len)))
@@ -40,6 +48,15 @@ def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
     return [
         Ratio(WORK, "API", "transformers", ours, theirs, TARGET, sorted_note),
         Ratio(WORK, "CLI", "transformers", ours_cold, theirs_cold, TARGET, f"{note}, cold start"),
+        Ratio(
+            "One sentence, neural",
+            "API",
+            "15 ms",
+            alone,
+            ONE_SENTENCE_SECONDS,
+            1,
+            f"median {1000 * alone:.1f} ms",
+        ),
     ]
 
 

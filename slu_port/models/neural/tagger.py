@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from slu_port.models.neural.subsets import MeanTagger
 
 _NGRAM_WEIGHT = 2.0
+# Smoothed labels and blending flatten the intents' scores. These factors undo that.
+_SHARPNESS, _SHARPNESS_WITH_NGRAMS = 1.55, 1.15
 _LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
 # These follow a concept as prepositions precede one, but the encoder reads them as its ending.
 _PARTICLES = {
@@ -42,6 +44,7 @@ class Header(msgspec.Struct, frozen=True):
     spelling: Spelling
     labels: Labels
     ngram_weight: float
+    sharpness: float
     decoding: Decoding
 
 
@@ -74,7 +77,8 @@ class NeuralTagger:
         ngrams = fit_intents(rows, spelling, trainer.seed) if covered else None
         particles = frozenset() if rows else _PARTICLES.get(spelling.language, frozenset())
         decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
-        header = Header(trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, decoding)
+        sharpness = _SHARPNESS_WITH_NGRAMS if ngrams else _SHARPNESS
+        header = Header(trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding)
         return cls(header, trainer.encoder, head, ngrams)
 
     @staticmethod
@@ -144,7 +148,7 @@ class NeuralTagger:
         """The parses that these scores give."""
         labels, tokens = self.header.labels, [each.tokens for each in inputs]
         intents = scores.intents.argmax(1).repeat([len(own) for own in tokens])
-        rows = labels.with_intents(rows, scores.intents)
+        rows = labels.with_intents(rows, self.header.sharpness * scores.intents)
         emissions = scores.emissions + scores.affinity[intents]
         return labels.with_spans(rows, tokens, emissions, scores.moves, self.header.decoding)
 
