@@ -16,7 +16,7 @@ from slu_port.core.held_out import check_apart
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
-from slu_port.models.neural.encoder import open_encoder
+from slu_port.models.neural.encoder import knows_language, open_encoder
 from slu_port.models.topic import OTHER_LANGUAGE, TRANSLATED
 from slu_port.qa.character import Character
 from slu_port.qa.evaluation import accuracy, evaluate, marked_answers
@@ -129,10 +129,14 @@ def _translators(
     specs: Sequence[object] | None, source: str, target: str, settings: QaSettings
 ) -> tuple[list[Translator], list[str]]:
     """The neural ranker can do without any, and a note then says what is missed."""
-    can_do_without = settings.ranker == RankerKind.NEURAL
+    is_known = all(knows_language(each, settings.encoder) for each in (source, target))
+    can_do_without = settings.ranker == RankerKind.NEURAL and is_known
     if specs and list(specs) == ["none"]:
         if not can_do_without:
-            raise SettingsError("only the neural ranker can do without a translator; name one")
+            raise SettingsError(
+                f"only the neural ranker, with an encoder that knows {source} and {target}, "
+                "can do without a translator; name one"
+            )
         reason = "--translator none was given"
     else:
         try:
