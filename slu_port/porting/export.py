@@ -17,13 +17,13 @@ from slu_port.formats.sheets.folder import Languages
 from slu_port.formats.sheets.loop import Review
 from slu_port.formats.writing import native_name, write_corpus
 from slu_port.porting.job import Job
-from slu_port.porting.lm_file import write_language_model
+from slu_port.porting.lm_file import WrittenLm, write_language_model
 from slu_port.porting.project import OUTPUT_NAMES, ProjectResult, write_project
 from slu_port.porting.results import LanguageModelResult
 from slu_port.porting.review import drafted_texts, drafted_utterances
 from slu_port.porting.train import Models
 from slu_port.porting.translate import PortedCorpus
-from slu_port.porting.trusted import trusted_rows
+from slu_port.porting.trusted import Choice, choose
 from slu_port.search.strategies import Subset
 from slu_port.speech.subsets import SUBSETS_NAME, save_subsets
 
@@ -87,12 +87,27 @@ def _write_corpora(job: Job, ported: PortedCorpus, names: Subset, staged: Path) 
             f"No example survived of {', '.join(sorted(lost))}; correct one in the review sheet."
         )
     if format := _native_format(job):
-        trusted = trusted_rows(ported.utterances, inputs.rewrites)
+        choice = choose(ported.utterances, inputs.rewrites)
+        if not inputs.project:  # a project's own account says the same
+            _account(job, choice, native_name(format))
+        trusted = (each.version.row for each in choice.chosen)
         own = tuple(row if inputs.had_ids else replace(row, id=None) for row in trusted)
         native = Corpus(own, job.recipe.target, resources)
         for loss in write_corpus(native, staged / native_name(format), format=format):
             job.note(loss)
     return len(rows)
+
+
+def _account(job: Job, choice: Choice, name: str) -> None:
+    if reasons := [f"{count:,} {reason}" for reason, count in choice.left_out.most_common()]:
+        job.note(f"Source examples left out of {name}: {', '.join(reasons)}.")
+    if rows := [
+        each.version.row for each in choice.chosen if each.version.method == "untranslated"
+    ]:
+        job.warn(
+            f"For want of a usable translation, {name} keeps {len(rows):,} examples in the old "
+            f'language, such as "{rows[0].text}"; correct them in the review sheet.'
+        )
 
 
 def _native_format(job: Job) -> str | None:
@@ -114,23 +129,33 @@ def _names(rows: Iterable[Utterance]) -> set[str]:
 def _write_language_model(job: Job, ported: PortedCorpus, staged: Path) -> LanguageModelResult:
     """It goes beside the model for other recognizers, and inside it for ours."""
     inputs = job.inputs
-    written = write_language_model(
-        [*ported.learned(job), *Versions.given(inputs.extra)],
-        staged / _LM,
-        language=job.recipe.target,
-        settings=job.settings.lm,
-        sentences={name: port.sentences for name, port in ported.ports.items()},
-        resources=ported.resources(job, tuple(ported.ports)),
-        dev=inputs.dev.texts,
-        test=inputs.test.texts,
-        logs=inputs.unlabelled.texts,
-        general=inputs.general_text.texts,
-        strategy=job.settings.search.strategy,
-    )
+
+    def write(names: Subset, dev: list[str], *, final: bool) -> WrittenLm:
+        sentences = ported.sentences(job, final=final)
+        return write_language_model(
+            [
+                *(v.by(names) for v in ported.learned(job, final=final)),
+                *Versions.given(inputs.extra),
+            ],
+            staged / _LM,
+            language=job.recipe.target,
+            settings=job.settings.lm,
+            sentences={name: sentences[name] for name in names},
+            resources=ported.resources(job, names),
+            dev=dev,
+            test=inputs.test.texts,
+            logs=inputs.unlabelled.texts,
+            general=inputs.general_text.texts,
+            strategy=job.settings.search.strategy,
+        )
+
+    written = write(tuple(ported.ports), inputs.dev.texts, final=False)
+    # Like the model, it learns the rows that a dev sheet rewrote once dev has been scored.
+    final = write(written.chosen, [], final=True) if inputs.rewritten else written
     add_files(staged / _MODEL, {_LM: (staged / _LM).read_bytes()})
     if (inputs.dev or inputs.test) and not installed("kenlm"):
         job.note("kenlm is not installed, so the perplexity of lm.arpa was not measured.")
-    measured = (p.value if p else None for p in (written.dev_perplexity, written.test_perplexity))
+    measured = (p.value if p else None for p in (written.dev_perplexity, final.test_perplexity))
     return LanguageModelResult(written.chosen, job.settings.lm.order, written.search, *measured)
 
 

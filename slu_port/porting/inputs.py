@@ -16,6 +16,7 @@ from slu_port.formats.assistants.project import Project
 from slu_port.formats.reading import as_corpus, as_texts
 from slu_port.formats.sheets.dev import Rewrites, filled_dev_sheets, read_dev_sheet
 from slu_port.formats.sheets.items import with_stable_ids
+from slu_port.metrics.pairing import Named, paired_batches
 from slu_port.porting.recipe import AnyRecipe
 
 Data = StrPath | Iterable[Utterance]
@@ -35,6 +36,8 @@ class Inputs(NamedTuple):
     test: Corpus
     source_dev: Corpus
     source_test: Corpus
+    dev_in_source: list[str]
+    """The source text of each dev row, if both sets were given."""
     extra: Corpus
     unlabelled: Corpus
     general_text: Corpus
@@ -57,12 +60,10 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
     )
     given = _annotated(project.corpus if project else recipe.train, "train", recipe.source, recipe)
     train, notes = with_stable_ids(given), list[str]()
-    dev_data = recipe.dev if recipe.dev is not None else _filled_sheet(recipe, notes)
-    dev_sheet, test_sheet = (
-        read_dev_sheet(data, train) if _is_path(data) else None for data in (dev_data, recipe.test)
-    )
-    notes += [note for sheet in (dev_sheet, test_sheet) if sheet for note in sheet.notes]
-    dev = _annotated(dev_sheet.dev if dev_sheet else dev_data, "dev", recipe.target, recipe)
+    dev_sheet = _dev_sheet(recipe, train, notes)
+    test_sheet = read_dev_sheet(recipe.test, train) if _is_path(recipe.test) else None
+    notes += test_sheet.notes if test_sheet else ()
+    dev = _annotated(dev_sheet.dev if dev_sheet else recipe.dev, "dev", recipe.target, recipe)
     test = _annotated(test_sheet.dev if test_sheet else recipe.test, "test", recipe.target, recipe)
     source_dev = _annotated(recipe.source_dev, "dev", recipe.source, recipe)
     source_test = _annotated(recipe.source_test, "test", recipe.source, recipe)
@@ -95,6 +96,7 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
         test=test,
         source_dev=source_dev,
         source_test=source_test,
+        dev_in_source=[] if dev_sheet else _paired_texts(dev, source_dev),
         extra=extra,
         unlabelled=unlabelled,
         general_text=general_text,
@@ -111,14 +113,37 @@ def _is_path(data: object) -> TypeGuard[StrPath]:
     return isinstance(data, str | os.PathLike)
 
 
-def _filled_sheet(recipe: AnyRecipe, notes: list[str]) -> Path | None:
-    """A speaker's work in the port's folder counts, even if nobody names it."""
-    named = {path.resolve() for path in recipe.input_paths()}
+def _dev_sheet(recipe: AnyRecipe, train: Corpus, notes: list[str]) -> Rewrites | None:
+    """Speakers' work in the port's folder counts even if nobody names it."""
+    named = read_dev_sheet(recipe.dev, train) if _is_path(recipe.dev) else None
+    inputs = {path.resolve() for path in recipe.input_paths()}
     found = filled_dev_sheets(Path(recipe.out)) if recipe.out else []
-    if not (sheets := [path for path in found if path.resolve() not in named]):
+    paths = [path for path in found if path.resolve() not in inputs]
+    if recipe.dev is not None and not named:
+        notes += [f"{path} has been filled in, but --dev is used instead." for path in paths]
         return None
-    notes.append(f"{sheets[-1]} has been filled in, and is the dev set.")
-    return sheets[-1]
+    notes += [f"{path} has been filled in, and counts as dev." for path in paths]
+    sheets = list(filter(None, [*(read_dev_sheet(path, train) for path in paths), named]))
+    if not sheets:
+        return None
+    notes += [note for sheet in sheets for note in sheet.notes]
+    rows = {
+        (row.id, row.text): (row, sheet.dev.place(number))
+        for sheet in sheets
+        for number, row in enumerate(sheet.dev)
+    }
+    utterances, places = zip(*rows.values(), strict=True)
+    dev = with_stable_ids(Corpus(utterances, sheets[-1].dev.language, places=places))
+    rewritten = frozenset().union(*(_sources(sheet, train) for sheet in sheets))
+    rest = train.only([number for number, row in enumerate(train) if row.id not in rewritten])
+    return Rewrites(dev, rest, [])
+
+
+def _paired_texts(dev: Corpus, source_dev: Corpus) -> list[str]:
+    if not (dev and source_dev):
+        return []
+    batches = paired_batches(Named("--dev", dev), [Named("--source-dev", source_dev)])
+    return [row.text for batch in batches for row in batch.hypotheses[0]]
 
 
 def _annotated(data: Data | None, role: str, language: str, recipe: AnyRecipe) -> Corpus:

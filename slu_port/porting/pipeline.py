@@ -6,7 +6,7 @@ from pathlib import Path
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError
-from slu_port.core.written import check_output
+from slu_port.core.written import check_output, is_ours
 from slu_port.formats.sheets.loop import Review
 from slu_port.models.neural.encoder import keeping_states
 from slu_port.porting.export import export, output_names
@@ -75,7 +75,7 @@ def run_search(job: Job) -> Searches:
         job.inputs.dev.texts,
         language=job.recipe.target,
         settings=job.settings.lm,
-        sentences={name: port.sentences for name, port in ported.ports.items()},
+        sentences=ported.sentences(job),
         strategy=job.settings.search.strategy,
     )
     return Searches(searches, language_model)
@@ -94,9 +94,14 @@ def _up_to_the_search(
 
 def check_out(job: Job, out: Path, besides: Iterable[str]) -> None:
     """Refuse, before any work, to replace an input or a file of the user's."""
-    names = [*output_names(job), *besides]
-    replaced = {(out / name).resolve() for name in names}
+    names, root = [*output_names(job), *besides], out.resolve()
     for path in job.recipe.input_paths():
-        if replaced & {path.resolve(), *path.resolve().parents}:
-            raise OutputError(f"{path}: this input would be replaced; choose another --out")
+        inside = (
+            path.resolve().relative_to(root).parts if path.resolve().is_relative_to(root) else ()
+        )
+        # What an earlier port wrote, and this one does not, is removed.
+        if inside and (inside[0] in names or is_ours(root / inside[0])):
+            raise OutputError(
+                f"{path}: this input would be replaced; copy it, or choose another --out"
+            )
     check_output(out, names)

@@ -42,7 +42,14 @@ def reviewed(job: Job, ported: PortedCorpus, review: Review) -> PortedCorpus:
         if item.kind == "synonym" and (verdict := review.verdict(item))
     }
     utterances = list(map(judged, job.inputs.train, ported.utterances))
-    return ported._replace(utterances=utterances, reviewed_values=values)
+    pairs = zip(job.inputs.train, utterances, ported.utterances, strict=True)
+    verdicts = {row.id: now.rows for row, now, before in pairs if now is not before}
+    typed = [row.text for rows in verdicts.values() for row in rows]
+    if note := job.inputs.held_out.kept(typed, "the review sheets")[1]:
+        job.note(note)
+    return ported._replace(
+        utterances=utterances, reviewed_rows=frozenset(verdicts), reviewed_values=values
+    )
 
 
 def drafted_texts(job: Job, ported: PortedCorpus) -> list[Item]:

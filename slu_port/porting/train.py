@@ -115,10 +115,13 @@ class _Trainer:
             parser = self._refitted(parser)
         elif isinstance(parser, Combination):
             parser = dataclasses.replace(parser, members=tuple(map(self._refitted, parser.members)))
+        elif isinstance(parser, TranslatedInput) and job.inputs.rewritten:
+            parser = dataclasses.replace(parser, model=self._source_model("crf", final=True).model)
         else:
-            job.note("The chosen model learns from the source language, so it was not refitted.")
+            job.note("Dev was not added: the chosen model learns from the source language alone.")
             return parser
-        added = "dev" if job.recipe.fit_on_dev else "the rows that the dev sheet rewrote"
+        with_dev = job.recipe.fit_on_dev and not isinstance(parser, TranslatedInput)
+        added = "dev" if with_dev else "the rows that the dev sheet rewrote"
         job.note(f"The final fit includes {added}. Dev scores are from the fit before it.")
         return parser
 
@@ -142,7 +145,8 @@ class _Trainer:
 
     def _model(self, kind: str) -> Trained:
         inputs, teacher = self.job.inputs, self.ported.teacher
-        if teacher and not (self.job.translators or inputs.extra or inputs.unlabelled):
+        has_rows = any(each.targets for each in self.ported.utterances)
+        if teacher and not (has_rows or inputs.extra or inputs.unlabelled):
             self.trained[kind] = teacher
         if kind not in self.trained:
             data = self.ported.learned(self.job, kind)
@@ -185,10 +189,10 @@ class _Trainer:
             keep=True,
         )
 
-    def _source_model(self, kind: str) -> Trained:
-        job = self.job
+    def _source_model(self, kind: str, *, final: bool = False) -> Trained:
+        job, data = self.job, self.ported.learned(self.job, final=final)
         return train_model(
-            Versions.given(each.source for each in self.ported.learned(job) if each.source),
+            Versions.given(each.source for each in data if each.source),
             job.recipe.source,
             job.settings.for_model(kind),
             resources=job.inputs.train.resources,

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import TranslatorError
 from slu_port.core.versions import Version, Versions
-from slu_port.metrics.pairing import Named, paired_batches
 from slu_port.metrics.translation import bleu_chrf
 from slu_port.models.training import Trained
+from slu_port.porting.inputs import Ids
 from slu_port.porting.job import Job
 from slu_port.porting.results import DroppedRow, TranslatorResult
 from slu_port.search.strategies import Subset
 from slu_port.transfer.corpus import transfer_corpus
-from slu_port.transfer.ported import Ported
+from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import port_resources
 from slu_port.transfer.values import with_canonical_values
 from slu_port.translators.protocol import Translator
@@ -34,6 +34,7 @@ class PortedCorpus(NamedTuple):
     """The neural model of the source alone."""
     read: frozenset[str] | None = None
     """The translations whose states the encoder has. The neural model learns from no others."""
+    reviewed_rows: Ids = frozenset()
     reviewed_values: Mapping[str, Sequence[str]] = {}
 
     def learned(self, job: Job, kind: str = "", *, final: bool = False) -> list[Versions]:
@@ -54,6 +55,24 @@ class PortedCorpus(NamedTuple):
             for row, each in zip(inputs.train, self.utterances, strict=True)
             if row.id not in withheld
         ]
+
+    def sentences(self, job: Job, *, final: bool = False) -> dict[str, list[str]]:
+        """Each translator's whole-sentence translations of the learned rows, or the reviewer's."""
+        learned = {each.source.id: each for each in self.learned(job, final=final) if each.source}
+
+        def said(outcome: Outcome, sentence: str) -> list[str]:
+            if (versions := learned.get(outcome.source.id)) is None:
+                return []
+            if outcome.source.id in self.reviewed_rows:
+                return [row.text for row in versions.rows]
+            return [sentence] if sentence else []
+
+        return {
+            name: [
+                t for pair in zip(port.outcomes, port.sentences, strict=True) for t in said(*pair)
+            ]
+            for name, port in self.ports.items()
+        }
 
     def ranking(self) -> list[str]:
         """The translators, from the one whose versions are most trusted."""
@@ -100,7 +119,7 @@ def translate(job: Job) -> PortedCorpus:
 
 def describe_translators(job: Job, ported: PortedCorpus) -> tuple[TranslatorResult, ...]:
     """What each translator kept and dropped, and its BLEU and chrF where dev has source texts."""
-    sources = _source_dev_texts(job)
+    sources = job.inputs.dev_in_source
 
     def describe(translator: Translator) -> TranslatorResult:
         own = ported.ports[translator.name]
@@ -113,14 +132,6 @@ def describe_translators(job: Job, ported: PortedCorpus) -> tuple[TranslatorResu
         return TranslatorResult(translator.name, own.counts, dropped, *quality)
 
     return tuple(in_threads(describe, job.translators, len(job.translators)))
-
-
-def _source_dev_texts(job: Job) -> list[str]:
-    dev, source_dev = job.inputs.dev, job.inputs.source_dev
-    if not (dev and source_dev and job.translators):
-        return []
-    batches = paired_batches(Named("--dev", dev), [Named("--source-dev", source_dev)])
-    return [row.text for batch in batches for row in batch.hypotheses[0]]
 
 
 def _quality(job: Job, translator: Translator, sources: Sequence[str]) -> tuple[float, ...]:

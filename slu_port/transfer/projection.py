@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.languages import language_tag
+from slu_port.core.languages import check_language, language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
 from slu_port.transfer.grid import MAX_WORDS
@@ -46,6 +46,8 @@ def project_corpus(
 ) -> Corpus:
     """The labelled translations as a corpus, with its value lists in the target language."""
     language = language_tag(target)
+    check_language(corpus.texts, source, corpus.place(0))
+    check_language(translations, target, "the translations")
     ported = project(corpus, translations, source, target, settings)
     _log.info("%s", ported.counts.summary())
     resources = project_resources(corpus, ported.outcomes, settings)
@@ -67,7 +69,7 @@ def project(
     rows = with_canonical_values(corpus)
     outcomes = by_projection(rows, translations, embeddings=settings.embeddings)
     outcomes = with_value_policies(outcomes, settings)
-    ported = Ported(tuple(outcomes), tuple(text for text in translations if text.strip()))
+    ported = Ported(tuple(outcomes), tuple(translations))
     ported.counts.warn_of_vanished(f"{source} to {target}")
     return ported
 

@@ -83,3 +83,10 @@ def test_a_folder_that_holds_another_language_is_refused(french, options):
     with pytest.raises(OutputError, match="fr to es"):
         port(french, **options | {"target": "ca"})
     assert load_model(options["out"] / "model").language == "es"
+
+
+def test_a_held_out_row_stays_out_of_the_papers_language_model(french, options):
+    held = [row for row in french if "moscou" in row.text]
+    port(french, source_test=held, **options | {"preset": "paper"})
+    words = (options["out"] / "lm.arpa").read_text().split()
+    assert "ginebra" in words and "moscú" not in words

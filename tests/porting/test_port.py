@@ -259,3 +259,23 @@ def test_newer_results_of_another_shape_are_called_newer(tmp_path):
     (tmp_path / "results.json").write_text('{"format_version": 99, "chosen": []}')
     with pytest.raises(CorpusError, match="newer release"):
         read_results(tmp_path / "results.json")
+
+
+def test_several_speakers_dev_sheets_all_count(french, options):
+    port(french, **options)
+    for name, greeting in (("ana", "hola"), ("luis", "buenas")):
+        sheet = shutil.copy(options["out"] / "dev.xlsx", options["out"] / f"{name}.xlsx")
+        fill(sheet, "rewrite", lambda _, draft, greeting=greeting: f"{greeting} {draft}")
+    assert port(french, **options).sizes.dev == 6
+
+
+def test_an_input_that_an_earlier_port_wrote_is_not_removed(french, options, saved):
+    port(saved("nlu.yml", french), **options)
+    with pytest.raises(OutputError, match="input"):
+        port(french, extra=options["out"] / "nlu.yml", **options)
+
+
+def test_rows_that_stay_in_the_old_language_are_named(french, options, saved):
+    port(source := saved("nlu.yml", french), **options)
+    fill(options["out"] / "review.xlsx", "verdict", lambda text, _: "delete" * ("annuler" in text))
+    assert any("old language" in warning for warning in port(source, **options).warnings)
