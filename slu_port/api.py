@@ -18,7 +18,13 @@ from slu_port.porting.pipeline import check_out, run_port, run_search
 from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
 from slu_port.porting.review import open_review
-from slu_port.report.results import REPORT_NAME, RESULTS_NAME, read_results, write_results
+from slu_port.report.results import (
+    REPORT_NAME,
+    RESULTS_NAME,
+    check_kind,
+    read_results,
+    write_results,
+)
 from slu_port.speech.evaluation import measure_speech
 from slu_port.speech.listener import Understood, model_folder, open_listener, port_folder
 from slu_port.speech.manifest import list_recordings
@@ -29,6 +35,8 @@ from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.registry import open_translators
 
 Data = StrPath | Iterable[Utterance]
+
+_SYNTHESISED = ("audio", "manifest.jsonl")  # by `speech synthesise`, and still good after a port
 
 
 def port(train: Data, **options: Any) -> Results:
@@ -41,9 +49,10 @@ def port(train: Data, **options: Any) -> Results:
     if recipe.out is None:
         raise SettingsError("there is no folder to write to; add --out")
     out, job = Path(recipe.out), prepare(recipe)
+    check_kind(out, "port")
     review = open_review(job, out)
     check_out(job, out, (RESULTS_NAME, REPORT_NAME))
-    with publishing(out) as staged:
+    with publishing(out, spare=_SYNTHESISED) as staged:
         command = command_words(train, options | {"out": out})
         results = replace(run_port(job, review, out, staged), command=command)
         write_results(results, staged)

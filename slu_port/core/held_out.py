@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
+from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
+from slu_port.core.utterance import Utterance
 
 # The dot that folding leaves of a Turkish İ goes too.
 _NOT_SAID = regex.compile(r"[^\p{L}\p{N}\p{M}]|(?<=i)\u0307")
@@ -44,3 +46,24 @@ def check_apart(dev: Iterable[str], test: Sequence[str]) -> None:
             f"{repeats:,} of the {len(test):,} test rows are in the dev set, which makes every "
             "choice, so the test figures would be too high; give separate sets, or leave one out"
         )
+
+
+def check_same_labels(train: Iterable[Utterance], held_out: Corpus) -> None:
+    """Refuse a set that mostly has other labels or intents. It would measure and tune nothing."""
+    rows = list(train)
+    for noun, names in (("labels", _labels), ("intents", _intents)):
+        known, used = set(names(rows)), names(held_out)
+        unknown = [name for name in used if name not in known]
+        if known and 2 * len(unknown) > len(used):
+            raise CorpusError(
+                f"{held_out.place(0)}: most {noun} here, such as {unknown[0]}, are not the "
+                f"corpus's ({', '.join(sorted(known)[:8])}); give them the same names"
+            )
+
+
+def _labels(rows: Iterable[Utterance]) -> list[str]:
+    return [span.label for row in rows for span in row.spans]
+
+
+def _intents(rows: Iterable[Utterance]) -> list[str]:
+    return [row.intent for row in rows if row.intent is not None]

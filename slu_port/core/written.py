@@ -6,7 +6,7 @@ A folder of several results keeps it in a hidden ledger. A saved model's manifes
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -77,10 +77,13 @@ def _refuse(root: Path, foreign: set[str]) -> None:
 
 
 @contextmanager
-def publishing(folder: StrPath, *, amend: bool = False) -> Iterator[Path]:
+def publishing(
+    folder: StrPath, *, amend: bool = False, spare: Collection[str] = ()
+) -> Iterator[Path]:
     """Yield an empty scratch folder, whose content moves into `folder` if the block succeeds.
 
-    The rest of an earlier run's output is removed, unless this only amends it.
+    The rest of an earlier run's output is removed, but for the names to `spare`, or all of it if
+    this only amends it.
     """
     from filelock import FileLock
 
@@ -92,12 +95,12 @@ def publishing(folder: StrPath, *, amend: bool = False) -> Iterator[Path]:
             try:
                 staged.mkdir(parents=True)
                 yield staged
-                _move_in(staged, root, amend)
+                _move_in(staged, root, None if amend else spare)
             finally:
                 shutil.rmtree(staged.parent, ignore_errors=True)
 
 
-def _move_in(staged: Path, root: Path, amend: bool) -> None:
+def _move_in(staged: Path, root: Path, spare: Collection[str] | None) -> None:
     names = sorted(path.name for path in staged.iterdir())
     check_output(root, names)
     earlier, written = _read_ledger(root), _entries(staged, names)
@@ -112,22 +115,20 @@ def _move_in(staged: Path, root: Path, amend: bool) -> None:
     for path in paths:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (staged / path).replace(root / path)
-    if amend:
-        written |= {entry for entry in earlier if Path(entry[0]).parts[0] not in names}
-    else:
-        _remove_leftovers(root, earlier, names)
-    _write_ledger(root, written)
+    others = {Path(path).parts[0] for path, _ in earlier}.difference(names)
+    stale = set() if spare is None else others.difference(spare)
+    _remove_leftovers(root, earlier, stale)
+    _write_ledger(root, written | {e for e in earlier if Path(e[0]).parts[0] in others - stale})
 
 
-def _remove_leftovers(root: Path, earlier: _Ledger, replaced: Iterable[str]) -> None:
+def _remove_leftovers(root: Path, earlier: _Ledger, names: Iterable[str]) -> None:
     """An earlier run's untouched output would pass for this run's."""
-    names = {Path(path).parts[0] for path, _ in earlier} & {path.name for path in root.iterdir()}
-    for name in names.difference(replaced):
+    for name in names:
         if _entries(root, [name]) <= earlier:
             if (root / name).is_dir():
                 shutil.rmtree(root / name)
             else:
-                (root / name).unlink()
+                (root / name).unlink(missing_ok=True)
 
 
 def _entries(root: Path, names: Iterable[str]) -> _Ledger:

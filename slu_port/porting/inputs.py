@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeGuard
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
-from slu_port.core.held_out import HeldOut, check_apart
+from slu_port.core.held_out import HeldOut, check_apart, check_same_labels
 from slu_port.core.languages import base_language, check_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.assistants.platforms import open_project
@@ -74,6 +74,8 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
 
     held_out = HeldOut(dev.texts, test.texts, source_dev.texts, source_test.texts)
     own = _annotated(recipe.extra, "train", recipe.target, recipe)
+    for measured in (dev, test, source_dev, source_test):
+        check_same_labels([*train, *own], measured)
     training = {
         "the corpus": train,
         "--extra": Corpus((*own, *project.present())) if project else own,

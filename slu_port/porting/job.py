@@ -66,6 +66,11 @@ class Job:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def given(self) -> set[str]:
+        """The translators whose rows are the user's own: tables, and the nameless reviewer."""
+        return {"", *(each.name for each in self.translators if getattr(each, "is_table", False))}
+
     def note(self, message: str) -> None:
         """Say something now, and again in the results."""
         logger.info("%s", message)
@@ -117,6 +122,10 @@ def with_models(job: Job) -> Job:
     job = dataclasses.replace(job, kinds=kinds, missed=missed, has_teacher=has_teacher)
     if not (job.translators or recipe.translators):
         job.warn(f"Porting by the encoder alone, since {why_no_translator}")
+    if job.inputs.general_text and not job.translators:
+        job.note("--general-text is not used: with no translator there is no language model.")
+    if (job.inputs.extra or job.inputs.unlabelled) and kinds == (TranslatedInput.kind,):
+        job.note("translate-input learns from no row in the new language, so they are not used.")
     for note in job.inputs.notes:
         job.note(note)
     for name, count in job.inputs.left_out.items():

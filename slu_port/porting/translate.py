@@ -1,11 +1,14 @@
 """The first stage: every translator's versions of each utterance, with their labels."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import TranslatorError
+from slu_port.core.languages import check_language
 from slu_port.core.versions import Version, Versions
 from slu_port.metrics.translation import bleu_chrf
 from slu_port.models.training import Trained
@@ -22,6 +25,8 @@ from slu_port.translators.threads import in_threads
 
 logger = logging.getLogger(__name__)
 
+_UNREAD_TRUST = 1e-3
+
 
 class PortedCorpus(NamedTuple):
     """The corpus in the new language. Each stage up to the search gives a better one."""
@@ -33,25 +38,28 @@ class PortedCorpus(NamedTuple):
     teacher: Trained | None = None
     """The neural model of the source alone."""
     read: frozenset[str] | None = None
-    """The translations whose states the encoder has. The neural model learns from no others."""
+    """The translations whose states the encoder has. The neural model reads these first."""
     reviewed_rows: Ids = frozenset()
     reviewed_values: Mapping[str, Sequence[str]] = {}
 
     def learned(self, job: Job, kind: str = "", *, final: bool = False) -> list[Versions]:
         """What a kind of model may learn from. What a dev sheet rewrote waits for the `final` fit.
 
-        A reviewer's row is the user's too, and so may not repeat a held-out one.
+        Rows from a reviewer or a table of translations are the user's, and so may not repeat a
+        held-out one.
         """
-        inputs, read = job.inputs, self.read if kind == "neural" else None
+        inputs, read, given = job.inputs, self.read if kind == "neural" else None, job.given
         withheld = inputs.unseen if final else inputs.unseen | inputs.rewritten
 
-        def is_learned(version: Version) -> bool:
-            if not version.translator:
-                return version.row.text not in inputs.held_out
-            return read is None or version.row.text in read
+        def targets(versions: Versions) -> Iterator[Version]:
+            for each in versions.targets:
+                if each.translator in given and each.row.text in inputs.held_out:
+                    continue
+                is_unread = read is not None and each.translator and each.row.text not in read
+                yield replace(each, trust=each.trust * _UNREAD_TRUST) if is_unread else each
 
         return [
-            Versions(each.source, tuple(filter(is_learned, each.targets)))
+            Versions(each.source, tuple(targets(each)))
             for row, each in zip(inputs.train, self.utterances, strict=True)
             if row.id not in withheld
         ]
@@ -60,16 +68,21 @@ class PortedCorpus(NamedTuple):
         """Each translator's whole-sentence translations of the learned rows, or the reviewer's."""
         learned = {each.source.id: each for each in self.learned(job, final=final) if each.source}
 
-        def said(outcome: Outcome, sentence: str) -> list[str]:
+        given = job.given
+
+        def said(name: str, outcome: Outcome, sentence: str) -> list[str]:
             if (versions := learned.get(outcome.source.id)) is None:
                 return []
             if outcome.source.id in self.reviewed_rows:
                 return [row.text for row in versions.rows]
-            return [sentence] if sentence else []
+            is_held_out = name in given and sentence in job.inputs.held_out
+            return [sentence] if sentence and not is_held_out else []
 
         return {
             name: [
-                t for pair in zip(port.outcomes, port.sentences, strict=True) for t in said(*pair)
+                t
+                for pair in zip(port.outcomes, port.sentences, strict=True)
+                for t in said(name, *pair)
             ]
             for name, port in self.ports.items()
         }
@@ -110,6 +123,10 @@ def translate(job: Job) -> PortedCorpus:
                 f"{name}: no utterance was translated ({ported.counts.summary()}); check that it "
                 f"translates {recipe.source} to {recipe.target}, or leave it out"
             )
+        if name in job.given:
+            check_language(ported.sentences, recipe.target, name)
+            if note := job.inputs.held_out.kept([row.text for row in ported.best], name)[1]:
+                job.note(note)
     utterances = [
         Versions(row, tuple(v for port in ports.values() for v in port.outcomes[n].versions))
         for n, row in enumerate(with_canonical_values(train))

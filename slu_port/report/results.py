@@ -1,11 +1,13 @@
 """Publishing the results of a port or of a character, and opening them again."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
-from slu_port.core.errors import CorpusError
+from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import StrPath, read_bytes, write_file
+from slu_port.core.written import is_ours
 from slu_port.porting.results import RESULTS_VERSION, Results
 from slu_port.qa.results import QaResults
 from slu_port.report.answer import Run
@@ -43,3 +45,12 @@ def read_results(path: StrPath) -> Run:
         raise CorpusError(
             f"{file}: not the results of a port ({error}); name a port's --out folder"
         ) from None
+
+
+def check_kind(out: Path, kind: Literal["port", "character"]) -> None:
+    """Refuse a folder that holds the other kind of port, which would be lost."""
+    if is_ours(out / RESULTS_NAME):
+        held = "character" if isinstance(read_results(out), QaResults) else "port"
+        if held != kind:
+            what = "a character" if held == "character" else "an assistant's port"
+            raise OutputError(f"{out}: this folder holds {what}; choose another --out")

@@ -87,3 +87,11 @@ def test_a_rerun_removes_what_a_killed_run_left(tmp_path):
     assert list(tmp_path.rglob("train.jsonl"))
     publish(tmp_path, {"results.json": "1"})
     assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == []
+
+
+def test_spared_names_outlive_a_rerun_and_are_still_known(tmp_path):
+    publish(tmp_path, {"audio/1.flac": "1", "old.yml": "1"})
+    with publishing(tmp_path, spare=["audio"]) as staged:
+        write_file(staged / "results.json", "2")
+    assert visible(tmp_path) == {"audio/1.flac": "1", "results.json": "2"}
+    check_output(tmp_path, ["audio"])

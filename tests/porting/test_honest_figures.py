@@ -90,3 +90,21 @@ def test_a_held_out_row_stays_out_of_the_papers_language_model(french, options):
     port(french, source_test=held, **options | {"preset": "paper"})
     words = (options["out"] / "lm.arpa").read_text().split()
     assert "ginebra" in words and "moscú" not in words
+
+
+def test_a_table_of_translations_may_not_hold_the_test_rows(
+    french, other_spanish, good, options, tmp_path
+):
+    lines = (f"{row.text}\t{good.sentence(row.text)}\n" for row in french)
+    (table := tmp_path / "es.tsv").write_text("".join(lines))
+    options |= {"translators": [f"file:{table}"], "transfer": {"embeddings": False}}
+    results = port(french, test=other_spanish, **options)
+    learned = {row.text for row in read_corpus(options["out"] / "train.jsonl")}
+    assert learned and learned.isdisjoint(row.text for row in other_spanish)
+    assert any("4 of the 16 rows of file:" in note for note in results.notes)
+
+
+def test_a_dev_set_with_other_label_names_is_refused(french, spanish, options):
+    dev = [row.with_spans(replace(s, label=s.label.upper()) for s in row.spans) for row in spanish]
+    with pytest.raises(CorpusError, match=r"such as CITY, are not the corpus's \(city, nights"):
+        port(french, dev=dev, **options)

@@ -121,10 +121,11 @@ def test_a_rerun_translates_searches_and_trains_nothing(
 
 def test_a_changed_corpus_never_meets_the_old_results(french, spanish, options):
     port(french, dev=spanish, **options)
-    renamed = [row.with_spans(replace(s, label="x" + s.label) for s in row.spans) for row in french]
-    results = port(renamed, dev=spanish, **options)
-    assert results.searches[0].search.best.score <= 0
-    assert set(concepts(load_model(options["out"] / "model"))) <= {"xcity", "xnights"}
+    other = {"city": "nights", "nights": "city"}
+    swapped = [r.with_spans(replace(s, label=other[s.label]) for s in r.spans) for r in french]
+    results = port(swapped, dev=spanish, **options)
+    assert results.searches[0].search.best.score < 70
+    assert concepts(load_model(options["out"] / "model")).get("city") != "moscú"
 
 
 def test_test_data_changes_no_choice(french, spanish, other_spanish, poor, options):
