@@ -49,7 +49,7 @@ def check_apart(dev: Iterable[str], test: Sequence[str]) -> None:
 
 
 def check_same_labels(train: Iterable[Utterance], held_out: Corpus) -> None:
-    """Refuse a set that mostly has other labels or intents. It would measure and tune nothing."""
+    """Refuse a dev set that mostly has other labels or intents, which would mistune a model."""
     rows = list(train)
     for noun, names in (("labels", _labels), ("intents", _intents)):
         known, used = set(names(rows)), names(held_out)

@@ -74,8 +74,8 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
 
     held_out = HeldOut(dev.texts, test.texts, source_dev.texts, source_test.texts)
     own = _annotated(recipe.extra, "train", recipe.target, recipe)
-    for measured in (dev, test, source_dev, source_test):
-        check_same_labels([*train, *own], measured)
+    for tuned_on in (dev, source_dev):
+        check_same_labels([*train, *own], tuned_on)
     training = {
         "the corpus": train,
         "--extra": Corpus((*own, *project.present())) if project else own,
