@@ -39,13 +39,6 @@ class _Candidate(NamedTuple):
         return self.version.row.intent
 
 
-def trusted_rows(
-    versions: Sequence[Versions], rewrites: Iterable[Utterance] = ()
-) -> list[Utterance]:
-    """The rows of `choose`, for a file of training data."""
-    return [each.version.row for each in choose(versions, rewrites).chosen]
-
-
 def choose(
     versions: Sequence[Versions],
     rewrites: Iterable[Utterance] = (),

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from slu_port.core.punctuation import punctuated
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
-from slu_port.porting.trusted import choose, trusted_rows
+from slu_port.porting.trusted import choose
 
 
 def row(intent, markup):
@@ -19,7 +19,8 @@ def group(intent, source, trusts, translator="t"):
 
 
 def exported(*groups, rewrites=()):
-    return [(each.intent, each.text) for each in trusted_rows(groups, rewrites)]
+    rows = (each.version.row for each in choose(groups, rewrites).chosen)
+    return [(each.intent, each.text) for each in rows]
 
 
 def test_a_small_intent_gets_two_trusted_wordings_of_a_row_and_a_large_one_the_best():
