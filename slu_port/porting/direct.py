@@ -12,14 +12,14 @@ from typing import cast
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus, Resources
-from slu_port.core.errors import CorpusError, SettingsError
+from slu_port.core.errors import CorpusError, OutputError, SettingsError
 from slu_port.core.files import StrPath
-from slu_port.core.held_out import HeldOut
+from slu_port.core.held_out import HeldOut, check_same_labels
 from slu_port.core.languages import check_language, language_tag
 from slu_port.core.manifest import save_folder
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
-from slu_port.core.written import check_replaceable
+from slu_port.core.written import check_replaceable, is_ours, is_output_folder
 from slu_port.formats.reading import as_corpus, as_texts
 from slu_port.models.model import Model
 from slu_port.models.neural.settings import why_unavailable
@@ -58,17 +58,18 @@ def train(
     paper, language = preset == "paper", language_tag(language)
     settings = replace((ModelSettings.paper if paper else ModelSettings)(model or "crf"), seed=seed)
     if out is not None:
-        check_replaceable(out)
+        _check_out(Path(out))
 
     def read(data: Data | None, role: str) -> Corpus:
         return _NOTHING if data is None else as_corpus(data, role=role, null_label=null_label)
 
-    corpus = _joined([read(each, "train") for each in _several(corpora)])
+    parts = [read(each, "train") for each in _several(corpora)]
     dev_rows, extra_rows = read(dev, "dev"), read(extra, "train")
     logs = _NOTHING if unlabelled is None else as_texts(unlabelled, role="train")
-    for rows in filter(None, (corpus, dev_rows, extra_rows, logs)):
+    for rows in filter(None, (*parts, dev_rows, extra_rows, logs)):
         check_language(rows.texts, language, rows.place(0))
-    held_out = HeldOut(dev_rows.texts)
+    corpus, held_out = _joined(parts), HeldOut(dev_rows.texts)
+    check_same_labels([*corpus, *extra_rows], dev_rows)
     if corpus and all(text in held_out for text in corpus.texts):
         raise CorpusError(
             f"{corpus.place(0)}: every row here is in the dev set too; give separate rows"
@@ -99,6 +100,14 @@ def train(
             saved = trained.saved()
             save_folder(out, saved._replace(files={**saved.files, _LM: path.read_bytes()}))
     return trained
+
+
+def _check_out(out: Path) -> None:
+    check_replaceable(out)
+    if is_output_folder(out.parent) and is_ours(out) and any(out.iterdir()):
+        raise OutputError(
+            f"{out}: this is a port's model, which its report describes; choose another --out"
+        )
 
 
 def _can_train(neural: ModelSettings, language: str) -> bool:

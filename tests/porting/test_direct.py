@@ -4,6 +4,7 @@ import pytest
 
 import slu_port
 from slu_port.core.errors import CorpusError, OutputError, SettingsError
+from slu_port.core.written import publishing
 from tests.models.toy import ROWS, row
 
 HOTEL = Path(__file__).parents[2] / "corpora" / "hotel"
@@ -25,12 +26,19 @@ def test_train_refuses_a_bad_preset_or_folder_before_reading(tmp_path):
 
 
 def test_rows_that_repeat_dev_are_left_out_and_counted(caplog):
-    dev, leak = [row("ponme la cena", "order")], [row("¡Ponme la cena!", "order")]
+    dev, leak = [row("ponme la cena", "book")], [row("¡Ponme la cena!", "order")]
     model = slu_port.train([*ROWS, *leak], language="es", model="crf", dev=dev, extra=leak)
     assert "order" not in model.classifier.labels
     assert "1 of the 16 rows of the corpus" in caplog.text
     with pytest.raises(CorpusError, match="every row here is in the dev set"):
         slu_port.train(ROWS, language="es", dev=ROWS)
+
+
+def test_a_ports_model_is_not_replaced(tmp_path):
+    with publishing(tmp_path) as staged:
+        slu_port.train(ROWS, language="es", model="crf").save(staged / "model")
+    with pytest.raises(OutputError, match="a port's model"):
+        slu_port.train(ROWS, language="es", model="crf", out=tmp_path / "model")
 
 
 def test_text_in_another_language_is_refused():
