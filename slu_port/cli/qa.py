@@ -111,11 +111,12 @@ def port(
     from slu_port.qa.porting import port_character
     from slu_port.qa.reading import read_links, write_links
     from slu_port.qa.review import CharacterReview
-    from slu_port.report.results import REPORT_NAME, RESULTS_NAME, write_results
+    from slu_port.report.results import REPORT_NAME, RESULTS_NAME, check_kind, write_results
     from slu_port.search.settings import SearchSettings
     from slu_port.translators.shield import read_glossary
 
     check_not_input(out / "links.csv", links, dev, test)
+    check_kind(out, "character")
     check_output(out, ("model", "links.csv", RESULTS_NAME, REPORT_NAME))
     given = read_links(links)
     review = CharacterReview(out, source, target, given)

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import openpyxl
@@ -89,6 +90,12 @@ def test_a_speakers_verdicts_reach_the_character_and_only_new_text_is_asked_agai
     assert sorted(results["command"]) == sorted(map(str, command[1:]))
     with pytest.raises(OutputError, match="holds a port from en to es"):
         qa("port", links, "--from", "en", "--to", "ca", "--out", out)
+
+
+def test_a_folder_that_holds_an_assistants_port_is_refused(tmp_path):
+    shutil.copytree(DATA.parents[1] / "tests/stored/0.2.0/port", tmp_path, dirs_exist_ok=True)
+    with pytest.raises(OutputError, match="another --out"):
+        qa("port", LINKS, "--from", "fr", "--to", "es", "--out", tmp_path)
 
 
 def test_one_command_prints_both_tables():
