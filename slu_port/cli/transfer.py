@@ -61,6 +61,7 @@ def translate(
     null_label: NullLabel = None,
 ) -> None:
     """Translate a corpus with one translator, and carry its labels across."""
+    from slu_port.formats.assistants.platforms import open_project
     from slu_port.formats.reading import read_corpus
     from slu_port.transfer.corpus import translate_corpus
     from slu_port.transfer.requests import export_texts
@@ -76,7 +77,9 @@ def translate(
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
     if export:
         check_language(corpus.texts, source, corpus.place(0))
-        count = export_texts(corpus, export, settings)
+        whole = open_project(corpus_file, source, target)
+        responses = [each.text.strip() for each in (*whole.texts, *whole.values)] if whole else []
+        count = export_texts(whole.corpus if whole else corpus, export, settings, responses)
         _log.info("Listed %d texts; add translations, then use --translator file:%s", count, export)
     elif out:
         legs = parse_spec(spec, source, target) if spec else []

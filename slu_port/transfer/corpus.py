@@ -110,7 +110,7 @@ class _Transfer:
         self._translate_fragments(self.listed)
         return Ported(
             tuple(outcomes),
-            tuple(text for text in sentences if 0 < len(text) <= MAX_UTTERANCE_CHARS),
+            tuple(text if len(text) <= MAX_UTTERANCE_CHARS else "" for text in sentences),
             {text: self.fragments[text] for text in self.listed if text in self.fragments},
         )
 

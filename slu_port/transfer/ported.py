@@ -93,7 +93,7 @@ class Ported(msgspec.Struct, frozen=True, dict=True):
 
     outcomes: tuple[Outcome, ...]
     sentences: tuple[str, ...] = ()
-    """Whole-sentence translations, for the language model."""
+    """Each utterance's whole-sentence translation, for the language model; empty if it has none."""
     values: dict[str, str] = {}
     """The translations of the corpus's synonyms and listed values, by their source text."""
 

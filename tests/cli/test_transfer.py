@@ -81,3 +81,11 @@ def test_translate_takes_kept_words_and_a_glossary_and_checks_the_language(corpu
     french = Path(__file__).parents[2] / "corpora/hotel/fr.dev.jsonl"
     with pytest.raises(CorpusError, match="is in fr, where it is needed"):
         translate(french, "it", "es", f"file:{table}", out)
+
+
+def test_an_export_of_a_project_lists_its_responses(tmp_path):
+    write_corpus(corpus_of("fly to [Oslo](city)", intent="fly"), tmp_path / "bot/data/nlu.yml")
+    domain = "intents: [fly]\nresponses:\n  utter_done:\n  - text: Your flight is booked.\n"
+    (tmp_path / "bot/domain.yml").write_text(domain)
+    translate(tmp_path / "bot", "en", "es", export=tmp_path / "todo.tsv")
+    assert "Your flight is booked.\t" in (tmp_path / "todo.tsv").read_text()

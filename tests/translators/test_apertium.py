@@ -168,6 +168,7 @@ def test_courtesies_are_not_taken_for_other_words():
 def test_a_word_that_the_first_hop_copies_is_not_translated_by_the_second():
     pivot = open_translator("apertium:eng-cat+cat-spa", "en", "es")
     assert pivot.translate(["i want rasa", "is Zenda a bot"]) == ["quiero rasa", "es Zenda un bot"]
+    assert pivot.translate(["remind me"]) == ["recuérdame"]
     assert pivot.translate(["what's my name"]) == pivot.translate(["what is my name"])
     [(text, [mark])] = pivot.translate_marked([Marked("I work at SAP", (Mark(10, 13, 0),))])
     assert text[mark.start : mark.end] == "SAP"

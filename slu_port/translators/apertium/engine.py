@@ -15,7 +15,7 @@ from slu_port.translators.apertium.programs import Command
 from slu_port.translators.engine import UNKNOWN, Answers, Engine, spans_only
 from slu_port.translators.protocol import Marked
 
-_REVISION = 10  # raise it when a change to what we send or mend changes the translations
+_REVISION = 11  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
 
 

@@ -14,10 +14,12 @@ _PLEASE = regex.compile(r"(?<!\^to/[^$]*\$ )\^(please)/(?:[^$]*/)?(please<adv>)[
 _SORRY = regex.compile(
     r"(?<=(?:\A|<(?:sent|cm)>\$) *)\^(s)orry/[^$]*<adj>[^$]*\$(?= *\^[,.!]/)", regex.IGNORECASE
 )
-# A first word that may be a verb, before an article, a possessive or an object pronoun.
+# A first word that may be a noun or a verb, before an article, a possessive or an object pronoun.
+# A pair that knows the imperative is left to choose it.
 _COMMAND = regex.compile(
     rf"\A((?:\^please/[^$]*\$(?:\^,/[^$]*\$)? )?\^(?!(?:excuse|do|have|will|can)/)[^/$]+)"
-    rf"(?=[^$]*<vblex><pres>)(?:/[^/$]*)*?(/[^/$]*<vblex><inf>[^/$]*)[^$]*"
+    rf"(?=[^$]*<n>)(?![^$]*<imp>)(?=[^$]*<vblex><pres>)"
+    rf"(?:/[^/$]*)*?(/[^/$]*<vblex><inf>[^/$]*)[^$]*"
     rf"(?=\$ {BOUND_BLANKS}\^(?:an?|the|my|our|some|all|me|us|it|him)/)",
     regex.IGNORECASE,
 )
