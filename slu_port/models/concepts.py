@@ -13,7 +13,14 @@ from slu_port.core.corpus import Resources
 from slu_port.core.tokens import Spelling, is_unspaced
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
-from slu_port.models.values import NearMisses, Wordings, closed_labels, keys_of, known_values
+from slu_port.models.values import (
+    NearMisses,
+    Wordings,
+    closed_labels,
+    keys_of,
+    known_values,
+    linking_words,
+)
 
 _LONGEST_WORD = 40
 
@@ -79,11 +86,22 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         label, role, group = msgspec.structs.astuple(self.names[span.label])
         start, end = self._trimmed(text, span.start, span.end)
         value, sureness = self._value(label, text[start:end])
-        if value is None and label in self.closed and end - start < span.end - span.start:
-            value, sureness = self._value(label, text[span.start : span.end])
-            if value is not None:
-                start, end = span.start, span.end
+        if value is None and label in self.closed:
+            for first, last in self._other_edges(text, span):
+                if (other := self._value(label, text[first:last]))[0] is not None:
+                    (start, end), (value, sureness) = (first, last), other
         return Span(start, end, label, value, role, group, confidence, sureness)
+
+    def _other_edges(self, text: str, span: Span) -> Iterator[tuple[int, int]]:
+        """The span with no affix cut, and without a dangling last word."""
+        yield span.start, span.end
+        rest, _, last = text[span.start : span.end].rpartition(" ")
+        if rest and self.spelling.normalise(last) in self._linking_words:
+            yield span.start, span.start + len(rest.rstrip())
+
+    @cached_property
+    def _linking_words(self) -> set[str]:
+        return linking_words(self.values.values(), self.spelling.language)
 
     def _value(self, label: str, words: str) -> tuple[str | None, float | None]:
         if not (known := self.values.get(label)):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -117,6 +117,14 @@ def keys_of(words: str, spelling: Spelling) -> tuple[str, str]:
     """As written, then folded: in some languages, accents alone tell two values apart."""
     spaced = " ".join(words.split())
     return spelling.normalise(spaced), spelling.fold(spaced)
+
+
+def linking_words(values: Iterable[Wordings], language: str) -> set[str]:
+    """Short words, such as `of`, that stand inside known wordings and never at an end."""
+    wordings = [wording.split() for known in values for wording in known]
+    inner = {word for words in wordings for word in words[1:-1] if word.isalpha()}
+    inner -= {word for words in wordings for word in (*words[:1], *words[-1:])}
+    return {word for word in inner if len(word) < _LEAST_LETTERS and not negates(word, language)}
 
 
 class Nearest(NamedTuple):

@@ -16,11 +16,13 @@ Floats = NDArray[np.float32]
 
 SIZE = 5
 CANDIDATES = 40
+"""The most tokens that are tried after one path."""
 MARGIN = 11.0
 """How far behind, in nats, a token or a path may be and still be tried."""
 END_MARGIN = 1.0
 """A sentence may end only where the recognizer is about to end it, or short ones would win."""
 SLACK = 3.0
+"""How far behind an ended path another may be and go on, since its words may yet gain."""
 PACE = 0.5
 """Nats for each word while paths compete, or those that lag behind the speech would lead."""
 SKIPPED_LETTER = 0.3

@@ -120,7 +120,8 @@ def _recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:
 def _slots(given: dict[str, _Value | list[_Value]]) -> Iterator[Slot]:
     for label, values in given.items():
         for value in values if isinstance(values, list) else [values]:
-            if value is not None and (text := str(value).strip()):
+            whole = isinstance(value, float) and value.is_integer()
+            if value is not None and (text := str(int(value) if whole else value).strip()):
                 yield label, text
 
 

@@ -35,10 +35,12 @@ def spoken_set(
     """A manifest's recordings, or a corpus in a synthetic voice; at most `size` of either."""
     if is_manifest(path):
         recordings = read_manifest(path, role)
+        by_slots = any(each.slots is not None for each in recordings)
         for said, _, _, slots in recordings:
-            if not (said.text or said.intent or slots is not None):
+            if not (said.text or slots is not None or (by_slots and said.intent)):
                 raise CorpusError(
-                    f"{path}: {said.id or 'a row'} has no text; add what was said, or its slots"
+                    f"{path}: {said.id or 'a row'} has no text; add what was said, or a field "
+                    'slots such as {"city": "Lyon"}'
                 )
         check_language([each.reference.text for each in recordings], language, str(path))
         return sample(recordings, size)

@@ -27,8 +27,10 @@ _PADDING_SECONDS = 3
 _TOKENS_PER_SECOND = 15
 _MOST_TOKENS = 224
 _ENGLISH_ONLY_TOKENS = 51_864
-# Whisper's own sign of silence is weak in a short window, so its doubt about the words decides.
-_LEAST_CHANCE_OF_SILENCE, _MOST_DOUBT_A_WORD = 0.05, 2.0
+_SLIGHT_DOUBT = 0.25
+# Whisper's own sign of silence is weak on loud noise, so its doubt about the words decides.
+_LEAST_CHANCE_OF_SILENCE, _DOUBT_OF_NOISE = 0.05, 2.0
+_BYTES_A_WORD = 6  # long words, and those of other scripts, take Whisper several tokens
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 # Annotations such as [music], and marks that only spread one sentence over several paths.
 _UNSPOKEN = regex.compile(r'[!"#()*;<=>\[\]\\^_`{|}~¡…♪♫「」\n]|\.\.|--|^ (?!¿)\p{P}+$')
@@ -61,15 +63,12 @@ class Whisper:
         )
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
-        """Whisper learned from 30-second windows. A shorter one is faster, but may loop."""
+        """Whisper learned from 30-second windows. A shorter one is faster, and mostly enough."""
         window = min(math.ceil(len(samples) / SAMPLE_RATE) + _PADDING_SECONDS, MAX_SECONDS)
         nbest, silence = self._hear(samples, window)
-        if window < MAX_SECONDS and (not nbest or _loops(nbest[0].text)):
+        if window < MAX_SECONDS and not (nbest and _is_sure(nbest[0])):
             nbest, silence = self._hear(samples, MAX_SECONDS)
-        if not nbest:
-            return []
-        doubt = -nbest[0].score / len(spoken_words(nbest[0].text))
-        if silence > _LEAST_CHANCE_OF_SILENCE and doubt > _MOST_DOUBT_A_WORD:
+        if not nbest or (silence > _LEAST_CHANCE_OF_SILENCE and _doubt(nbest[0]) > _DOUBT_OF_NOISE):
             return []
         return [nbest[0], *(each for each in nbest[1:] if not _loops(each.text))]
 
@@ -111,6 +110,16 @@ class Whisper:
             )
         task = [name, "<|transcribe|>"] if multilingual else []
         return ["<|startoftranscript|>", *task, "<|notimestamps|>"]
+
+
+def _is_sure(hypothesis: Hypothesis) -> bool:
+    return _doubt(hypothesis) <= _SLIGHT_DOUBT and not _loops(hypothesis.text)
+
+
+def _doubt(hypothesis: Hypothesis) -> float:
+    """In nats a word."""
+    text = hypothesis.text
+    return -hypothesis.score / max(len(spoken_words(text)), len(text.encode()) / _BYTES_A_WORD)
 
 
 def _loops(text: str) -> bool:

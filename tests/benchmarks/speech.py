@@ -1,71 +1,63 @@
-"""PocketSphinx with three language models, on MASSIVE's English test set in a synthetic voice.
+"""A model's speed on recordings, and what it makes of speech about something else and of noise.
 
-python -m tests.benchmarks.speech PORT_DIR MASSIVE_DIR [--sample N]
+python -m tests.benchmarks.speech MODEL MANIFEST OTHER_CORPUS NOISE [--recognizer SPEC] [--sample N]
 
-PORT_DIR is what `make es-en` wrote. Each figure is of the decoder's first choice.
+OTHER_CORPUS is in the model's language but on other subjects; its test rows are read aloud.
 """
 
 import argparse
-import tempfile
+import time
+from collections import Counter
 from pathlib import Path
 
-from slu_port.formats.reading import read_corpus
-from slu_port.metrics.pairing import Named
-from slu_port.metrics.scoring import score_systems
-from slu_port.metrics.words import word_accuracy
-from slu_port.ngram.language_model import LmSettings, build_language_model
-from slu_port.porting.loading import load_model
-from slu_port.porting.results import read_results
-from slu_port.speech.evaluation import said_in
-from slu_port.speech.listener import Listener
-from slu_port.speech.results import Weights
+import numpy as np
+
+import slu_port
+from slu_port.speech.audio import SAMPLE_RATE, Noise, as_flac, read_audio
+from slu_port.speech.listener import model_folder, open_listener
 from slu_port.speech.sets import spoken_set
-from slu_port.transfer.corpus import transfer_corpus
-from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.registry import open_translators
 
 
-def write_union(port, massive_dir, path):
-    """The paper's model: every translator's sentences, end to end."""
-    names = [each.name for each in read_results(port / "results.json").translators]
-    train = read_corpus(massive_dir / "es-ES.jsonl", role="train")
-    translators = open_translators(names, "es", "en")
-    ports = transfer_corpus(train, translators, "es", "en", TransferSettings())
-    texts = {name: ported.sentences for name, ported in ports.items()}
-    build_language_model(texts, settings=LmSettings.paper()).write_arpa(path)
+def verdict(understood):
+    parse, heard = understood
+    if heard.fault or parse.off_topic:
+        return heard.fault or "off topic"
+    return "accepted, with a value" if any(span.value for span in parse.spans) else "accepted"
 
 
-def compare(parser, models, test):
-    references, systems = said_in(test), []
-    for name, arpa in models.items():
-        heard = Listener(parser, "pocketsphinx", arpa, remember=True).listen(test, Weights())
-        systems.append(Named(name, [each.utterance for each in heard]))
-    print(f"{len(test)} synthetic utterances by {test[0].voice}; p is against the ported model")
-    for (name, rows), scores in zip(
-        systems, score_systems(Named("test", references), systems), strict=True
-    ):
-        words = word_accuracy([row.text for row in references], [row.text for row in rows])
-        counts = scores.counts
-        errors = counts.substitutions + counts.deletions + counts.insertions
-        print(
-            f"{name}: words {words:.1f}, concepts {scores.concept_accuracy:.1f} "
-            f"({errors} errors in {counts.reference_concepts}, "
-            f"p {scores.p_values.get('concept_accuracy', 1):.3f}), "
-            f"intents {scores.intent_accuracy:.1f}"
-        )
+def time_recordings(listener, recordings):
+    list(listener.listen(recordings[:1]))  # loading is not timed
+    seconds = sum(len(read_audio(each.sound)) for each in recordings) / SAMPLE_RATE
+    wall, cpu = time.perf_counter(), time.process_time()
+    verdicts = Counter(map(verdict, listener.listen(recordings)))
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print(f"{seconds:.0f} s of recordings: {dict(verdicts)}")
+    print(f"share of real time: {wall / seconds:.3f} on the clock, {cpu / seconds:.3f} in CPU time")
+
+
+def noise_alone(path, count):
+    """Stretches of two to six seconds, mixed with a tone that is too faint to hear."""
+    noise = Noise(path)
+    for number in range(count):
+        tone = np.sin(np.arange((2 + number % 5) * SAMPLE_RATE + number, dtype=np.float32))
+        yield as_flac(noise.added_to(tone, -100))
 
 
 def main():
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("port", type=Path)
-    arguments.add_argument("massive_dir", type=Path)
-    arguments.add_argument("--sample", type=int, default=500)
+    for name in ("model", "manifest", "other_corpus", "noise"):
+        arguments.add_argument(name, type=Path)
+    arguments.add_argument("--recognizer", default="whisper")
+    arguments.add_argument("--sample", type=int, default=100)
     given = arguments.parse_args()
-    test = spoken_set(given.massive_dir / "en-US.jsonl", "test", "en", None, given.sample)
-    with tempfile.TemporaryDirectory() as scratch:
-        write_union(given.port, given.massive_dir, union := Path(scratch) / "union.arpa")
-        models = {"ported": given.port / "lm.arpa", "union": union, "stock": None}
-        compare(load_model(given.port / "model"), models, test)
+    parser = slu_port.load_model(model_folder(given.model))
+    listener = open_listener(parser, given.model, recognizer=given.recognizer)
+    few = given.sample // 4
+    time_recordings(listener, spoken_set(given.manifest, "test", parser.language, None, few))
+    others = spoken_set(given.other_corpus, "test", parser.language, None, given.sample)
+    print("other subjects:", dict(Counter(map(verdict, listener.listen(others)))))
+    noises = map(listener.understand, noise_alone(given.noise, few))
+    print("noise alone:", dict(Counter(map(verdict, noises))))
 
 
 if __name__ == "__main__":

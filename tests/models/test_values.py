@@ -64,6 +64,12 @@ def test_other_things_numbers_negations_and_ties_get_no_value(menu, said):
     assert found(menu, said) == (said, None)
 
 
+def test_a_span_sheds_a_dangling_linking_word_but_no_word_with_a_meaning():
+    concepts = learnt(["[latte](item:L)", "[cup of tea](item:T)", "[tea no milk](item:N)"])
+    assert found(concepts, "latte of") == ("latte", "L")
+    assert [found(concepts, f"latte {word}")[1] for word in ("no", "tea", "xl")] == [None] * 3
+
+
 def test_only_a_guessed_value_has_a_confidence_and_a_nearer_one_has_more(menu):
     exact, near, far = (
         menu.restore(Span(0, len(words), "item"), words, None).value_confidence
