@@ -30,6 +30,8 @@ _RATE = 0.003
 _TABLE_RATE = 0.01
 _WARM_UP_SHARE = 0.04
 _DRAWS_BY_ROOT = 420
+_FRESH_DRAWS = 15_000
+"""What a network that starts from nothing needs, however small the corpus."""
 _MAX_EPOCHS = 60
 _SENTENCE_PASSES = 4
 """How many times as many rows the sentence network sees, since each costs it so little."""
@@ -102,7 +104,9 @@ class Trainer:
     def _sampler(self, data: Sequence[Versions], effort: float) -> Sampler:
         """A small corpus needs more passes than a large one, and every one gets a whole pass."""
         size, chooser = len(data), random.Random(self.seed)
-        usual = max(size, min(_DRAWS_BY_ROOT * size**0.5, _MAX_EPOCHS * size))
+        goes_on = self.source and any(each.targets for each in data)
+        wanted = max(_DRAWS_BY_ROOT * size**0.5, 0 if goes_on else _FRESH_DRAWS)
+        usual = max(size, min(wanted, _MAX_EPOCHS * size))
         count = effort * (self.settings.epochs * size if self.settings.epochs else usual)
         drawn = draws(data, math.ceil(count), chooser)
         texts = list(dict.fromkeys(row.text for row in drawn))
