@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import secrets
 import shutil
 import zlib
@@ -15,11 +16,13 @@ StrPath = str | os.PathLike[str]
 
 # What spreadsheets and editors save. Offered all, chardet picks exotic ones for short files.
 _ENCODINGS = [
-    *("utf-16", "utf-16-le", "utf-32", "cp874", "cp932", "cp949", "gb18030"),
-    *("big5hkscs", *(f"cp{page}" for page in range(1250, 1258))),
+    *("utf-16", "utf-16-le", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+    *("euc_jis_2004", "koi8-r", "koi8-u", "mac-roman", "mac-cyrillic"),
+    *(f"cp{page}" for page in (437, 850, 852, 857, 866, *range(1250, 1258))),
+    *(f"iso8859-{part}" for part in (2, 5, 6, 7)),
 ]
 # In a few words, Spanish and Polish look alike. A near tie goes to the far commoner code page.
-_ODDS = {"Windows-1252": 1.35}
+_ODDS = {"Windows-1252": 1.35, "cp852": 0.8}
 DAMAGED_TEXT = "not text in a known encoding; save it as UTF-8"
 
 
@@ -38,22 +41,24 @@ def text_encoding(data: bytes, place: str) -> str:
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
     if 2 * strays <= beyond_ascii and "\0" not in text:
         return "utf-8-sig"
+    if beyond_ascii == 1 and "\0" not in text:
+        return "cp1252"  # one byte tells nothing
     import chardet
     from ftfy.badness import is_bad
 
-    guesses = chardet.detect_all(
-        data, ignore_threshold=True, max_bytes=len(data), include_encodings=_ENCODINGS
-    )
+    # Among English cells, any others would pass for Windows-1252. Only UTF-16 and 32 have zeros.
+    cells = (cell for cell in re.split(rb"[\n\t,;]", data) if not cell.isascii())
+    telling = data if b"\0" in data else b" ".join(cells) + b"\n"
+    guesses = chardet.detect_all(telling, ignore_threshold=True, include_encodings=_ENCODINGS)
     best = max(
         guesses, key=lambda guess: guess["confidence"] * _ODDS.get(str(guess["encoding"]), 1)
     )
     if best["encoding"] is None:
         raise CorpusError(f"{place}: {DAMAGED_TEXT}")
     # Where strays outnumber the rest, UTF-8 shows as mojibake, such as Ã©, in a one-byte code page.
-    is_one_byte = best["encoding"].lower().startswith(("windows-125", "cp125"))
-    if is_one_byte and strays < beyond_ascii and is_bad(data.decode(best["encoding"], "ignore")):
-        return "utf-8-sig"
-    return best["encoding"]
+    guessed = telling.decode(best["encoding"], "replace")
+    is_mojibake = len(guessed) == len(telling) and strays < beyond_ascii and is_bad(guessed)
+    return "utf-8-sig" if is_mojibake else best["encoding"]
 
 
 def decode_text(data: bytes, place: str) -> str:

@@ -97,11 +97,19 @@ def test_a_corpus_without_words_is_refused(saved, name, content):
         ("أريد حجز غرفة لليلتين في القاهرة", "cp1256"),
         ("明日の朝七時に起こしてください", "shift_jis"),
         ("réserver à Orléans, s’il vous plaît", "cp1252"),
+        ("che ora è", "cp1252"),
         ("réserver à Orléans", "utf-16-le"),
+        ("réserver un hôtel à Orléans dès lundi", "mac_roman"),
+        ("réserver un hôtel à Orléans dès lundi", "cp850"),
+        ("chcę pokój w Świnoujściu, proszę, całą noc, dziś", "iso8859_2"),
+        ("забронировать номер на две ночи", "koi8_r"),
+        ("забронировать номер на две ночи", "cp866"),
+        ("明日の朝七時に起こしてください", "euc_jp"),
     ],
 )
-def test_every_usual_code_page_is_read(saved, text, encoding):
-    path = saved("a.tsv", f"text\tintent\n{text}\tbook\n", encoding)
+@pytest.mark.parametrize("english", ["", "what is the weather there\task\n" * 50], ids=len)
+def test_every_usual_code_page_is_read(saved, text, encoding, english):
+    path = saved("a.tsv", f"text\tintent\n{text}\tbook\n{english}", encoding)
     assert (read_corpus(path)[0].text, read_lines(path)[1]) == (text, f"{text}\tbook")
 
 
