@@ -58,6 +58,12 @@ ROWS = [
     {"text": "to New York", "label": "go", "spans": SPANS},
     {"text": "to New York", "intent": {"name": "go"}, "spans": SPANS},
     {"text": "to [New York](city)", "intent": "go"},
+    {"text": "to New York", "cats": {"stop": 0.0, "go": 1.0}, "spans": SPANS},
+    {
+        "text": "to New York",
+        "intent": "go",
+        "entities": [{"start": 3, "end": 11, "entity": "city"}],
+    },
 ]
 
 
@@ -147,7 +153,7 @@ def test_a_damaged_parquet_file_is_one_message(saved, tmp_path):
             ":2: the spans",
         ),
         ("a.jsonl", lines({"text": "a", "label": [[0, 1, "x"]]}), '"label" would be ignored'),
-        ("a.jsonl", lines({"text": "a", "slots": {"x": "a"}}), '"tags" would be ignored'),
+        ("a.jsonl", lines({"text": "a", "slots": {"x": "a"}}), "slots or tags would be ignored"),
         ("a.jsonl", lines({"text": "to Pau", "frame": {"city": "Pau"}}), '"frame" would be'),
         ("a.jsonl", lines({"text": "a", "labels": ["x", "y"]}), "several intents"),
         ("a.jsonl", lines({"text": "a", "gold_intent": "x"}), "seems to hold intents"),
@@ -156,6 +162,13 @@ def test_a_damaged_parquet_file_is_one_message(saved, tmp_path):
         ("a.csv", "text,marked\nto Pau,to [Pau](city)\n", '"marked" would be ignored'),
         ("a.csv", "text,seq\nto Pau,O B-city\n", '--tag-column "seq"'),
         ("a.csv", "text,Absicht\na,go\nb,go\nc,stop\n", '"Absicht" seems to hold intents'),
+        ("a.csv", "text,Absicht\na,go\nb,stop\n", '"Absicht" seems to hold intents'),
+        ("a.csv", "text,action\na,go\n", '"action" seems to hold intents'),
+        ("a.csv", "text,but\n" + "a,ask when we are open\nb,go\n" * 9, '"but" seems'),
+        ("a.jsonl", lines({"text": "a", "y": 3}), '"y" seems to hold intents'),
+        ("a.jsonl", lines(*({"text": x, "accept": [x]} for x in "ab")), '"accept" seems'),
+        ("a.jsonl", lines({"text": "a", "cats": {"x": 1, "y": 1}}), "several intents"),
+        ("a.jsonl", lines({"text": "a", "intent": {"title": "x"}}), 'has no "name"'),
         ("a.csv", "intent,text\ngo,a\n,b\n,c\nstop,d\n,e\n", ":3: no intent here"),
         ("a.txt", "to [Pau](city)\tgo\nhalt\tstop\n", "no header row"),
     ],

@@ -114,6 +114,10 @@ PAIRS = [("No, thanks.", "No, gracias."), ("Yes, please.", "Sí, por favor.")]
         ("a.tsv", "Our phrases\nBy\tAna\nInglés\tEspañol (México)\n", "{0}\t{1}"),
         ("a.tsv", "id\ten\tes-MX\tnotes\n", "7\t{0}\t{1}"),
         ("a.tsv", "Translation\tText\n", "{1}\t{0}"),
+        ("a.tsv", "Phrase\tTraducción\n", "{0}\t{1}"),
+        ("a.tsv", "English\tTranslation\n", "{0}\t{1}"),
+        ("a.tsv", "Spanish\tSource\n", "{1}\t{0}"),
+        ("a.tsv", "", "{0}\t{1}\tpolite"),
         ("a.tsv", "", "{2}\t{0}\t{1}"),
         ("a.tsv", "", "{2}\teng\t{0}\tphrase_{2}\tspa\t{1}"),
         ("a.txt", "", "{0}\t{1}\tCC-BY #{2}"),
@@ -125,6 +129,20 @@ PAIRS = [("No, thanks.", "No, gracias."), ("Yes, please.", "Sí, por favor.")]
 def test_pairs_are_found_among_headers_ids_and_separators(saved, name, header, row):
     text = header + "".join(row.format(*pair, n) + "\n" for n, pair in enumerate(PAIRS))
     assert read_pairs(saved(name, text)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "greeting\tGood evening.\tBuenas noches.\nfood\tA beer.\tUna cerveza.\n",
+        "greeting\tGood evening.\tBuenas noches.\n\tGoodbye.\tAdiós.\nfood\tA beer.\n",
+        "food\tbeer\tcerveza\n",
+        "Good evening.\tBonsoir.\tBuenas noches.\n",
+    ],
+)
+def test_three_columns_that_could_be_paired_otherwise_need_a_header(saved, text):
+    with pytest.raises(CorpusError, match="3 columns of text and no header"):
+        read_pairs(saved("a.tsv", text))
 
 
 def test_the_languages_pick_and_order_the_columns_of_pairs(saved):

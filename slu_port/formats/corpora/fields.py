@@ -41,7 +41,7 @@ _ALIASES = {
     "intent": ("intents", "intent_label", "intention", "intención", "intencion", "class"),
     "intent name": ("intentname", "intent_str", "label_text", "label_name"),
     "label": ("labels",),
-    "category": (),
+    "category": ("cats",),
     "id": ("u_id", "uid", "utterance_id"),
     "partition": ("split",),
     "tags": (
@@ -201,7 +201,7 @@ class Reader:
         )
         if spans and not said.spans:
             with suppress(CorpusError):  # spans in another shape are refused as unread
-                return replace(said, spans=row.parsed("spans", tuple[Span, ...]) or ())
+                return replace(said, spans=_spans(row))
         return said
 
     def _intent(self, row: TableRow, label: Any) -> str | None:
@@ -213,7 +213,7 @@ class Reader:
         else:
             return None
         if isinstance(cell, dict):
-            cell = cell.get("name")
+            cell = cell["name"] if "name" in cell else self._chosen(cell, row.place)
         if is_list(cell):
             cell, *more = items(cell) or [""]
             if more and self._source.needs_labels:
@@ -224,6 +224,21 @@ class Reader:
         if names := self._names_of(field):
             return names[int(name)] if 0 <= int(name) < len(names) else None
         return row["intent name"] or name
+
+    def _chosen(self, scores: dict[str, Any], place: str) -> list[str]:
+        """spaCy gives each category a number from 0 to 1."""
+        if all(isinstance(score, int | float) and score <= 1 for score in scores.values()):
+            return [name for name, score in scores.items() if score >= 0.5]
+        if self._source.needs_labels:
+            raise CorpusError(f'{place}: the intent has no "name"; write it as "intent": "book"')
+        return []
+
+
+def _spans(row: TableRow) -> tuple[Span, ...]:
+    """Rasa calls a span's label its entity."""
+    given = row.parsed("spans", list[dict[str, Any]]) or ()
+    spans = [{"label": span.get("entity"), **span} for span in given]
+    return TableRow({"spans": spans}, row.place).parsed("spans", tuple[Span, ...]) or ()
 
 
 def _label_is_tags(label: Any, words: Sequence[str], lacks_tags: bool) -> bool:

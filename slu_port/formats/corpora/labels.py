@@ -25,6 +25,8 @@ _NUMBERS = re.compile(r"\[[\d\s,-]*\]|\{\}")
 _SPANS = re.compile(rf"""^\[\s*[\[({{]|^\{{\s*["']|\[[^\s\[\]]++ : |{MARKED.pattern}""")
 _OFFSETS = re.compile(rf"start|begin|offset|[\[(]\d+, ?\d+, ?['\"]| : |{MARKED.pattern}")
 _JUDGED_ROWS = 500
+_TOO_FEW_TO_REPEAT = 10
+_LIKE_INTENT = re.compile(r"intent|(^|_)(act|action|goal|skill|label|class|category|y)(_|$)")
 _NOT_A_LABEL = re.compile(
     r"note|comment|remark|source|lang|locale|speaker|author|user$|user_?name|annotator|review|status|date|time"
     r"|voice|gender|channel|domain|scenario|turn|role|version|origin|file|audio|method|meta"
@@ -96,16 +98,16 @@ class UnreadLabels:
         if row.cells.keys().isdisjoint(INTENT_FIELDS) and self._judged[row.sheet] < _JUDGED_ROWS:
             self._judged[row.sheet] += 1
             for name, cell in others.items():
-                if isinstance(cell, str):
-                    self._values[row.place.rpartition(":")[0], name][cell] += 1
+                value = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
+                if isinstance(value, str) or _LIKE_INTENT.search(column_name(name)):
+                    self._values[row.place.rpartition(":")[0], name][str(value)] += 1
             if self._judged[row.sheet] == _JUDGED_ROWS:
                 self.finish()
 
     def finish(self) -> None:
-        """Intents are a few short names that come back again and again, or worksheets' names."""
+        """Refuse a column, or worksheets' names, that may be the intents."""
         for (place, name), counts in self._values.items():
-            are_names = all(len(c.split()) < 4 and any(map(str.isalpha, c)) for c in counts)
-            if "intent" in name.lower() or (are_names and 1 < len(counts) <= 0.75 * counts.total()):
+            if _LIKE_INTENT.search(column_name(name)) or _are_like_intents(counts):
                 raise CorpusError(
                     f'{place}: "{name}" seems to hold intents, such as {next(iter(counts))}, and '
                     'would be ignored; rename it to "intent", or add an empty "intent" beside it'
@@ -117,8 +119,9 @@ class UnreadLabels:
             )
 
     def _check_spans(self, row: TableRow, others: dict[str, Any]) -> None:
-        fields = {**others, **{name: row.cells.get(name) for name in ("tags", "label")}}
-        unread = [f'"{name}"' for name, cell in fields.items() if cell and holds_spans(cell)]
+        fields = {f'"{name}"': cell for name, cell in others.items()}
+        fields |= {"the slots or tags": row.cells.get("tags"), '"label"': row.cells.get("label")}
+        unread = [name for name, cell in fields.items() if cell and holds_spans(cell)]
         if (spans := row.cells.get("spans")) and items(spans):
             unread.append("the spans or entities")
         if unread:
@@ -135,6 +138,15 @@ class UnreadLabels:
                     f'{row.place}: the tags in "{name}" would be ignored; choose which column with '
                     f'`slu-port convert {self._source.name} out.jsonl --tag-column "{name}"`'
                 )
+
+
+def _are_like_intents(counts: Counter[str]) -> bool:
+    """Short names that come back again and again, or single words in a file too short for that."""
+    if len(counts) < 2 or not all(any(map(str.isalpha, value)) for value in counts):
+        return False
+    if len(counts) <= 0.75 * counts.total():
+        return all(len(value.split()) < 7 for value in counts)
+    return counts.total() <= _TOO_FEW_TO_REPEAT and all(map(str.isidentifier, counts))
 
 
 def _points_into(cell: Any, text: str) -> bool:

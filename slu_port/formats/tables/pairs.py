@@ -1,8 +1,11 @@
 """Texts and their translations, from a table with or without a header."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import zip_longest
+from statistics import fmean
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
@@ -11,10 +14,14 @@ from slu_port.formats.tables.table import HEADER_WITHIN_ROWS, Sheet, find_column
 
 _TEXTS = ("text", "sentence", "phrase", "word", "term")
 _NAMES = {
-    "source": ("source", "src", "original", *(f"source {text}" for text in _TEXTS), *_TEXTS),
+    "source": (
+        *("source", "src", "original", *(f"source {text}" for text in _TEXTS), *_TEXTS),
+        *("frase", "texto", "texte"),
+    ),
     "translation": (
         *("translation", "target", "tgt", "trg", "translated", "translated text"),
         *(f"target {text}" for text in _TEXTS),
+        *("traducción", "traduction", "tradução", "traduzione", "übersetzung", "vertaling"),
     ),
 }
 _COMMON_LANGUAGES = (
@@ -59,6 +66,10 @@ def _header(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, list[int]] | None
         ]
         if len(columns := {code: named_in.index(code) for code in named_in if code}) > 1:
             return position, _chosen(columns, wanted, f"{sheet.name}:{sheet.lines[position][0]}")
+        if is_first and len(columns) == len(named := find_columns(cells, _NAMES)) == 1:
+            (other,) = columns.values()
+            if other not in named.values():  # such as `English` beside `Translation`
+                return position, [named.get(name, other) for name in _NAMES]
         is_first &= sum(map(bool, cells)) < 2
     return None
 
@@ -98,19 +109,39 @@ def _language_names(*more: str) -> dict[str, str]:
 def _unnamed_columns(sheet: Sheet) -> list[int]:
     """The first two that hold neither ids nor one language code."""
     rows = [cells for _, cells in sheet.lines[:1000] if sum(map(bool, cells)) > 1]
-    width = min(map(len, rows), default=0)
+    columns = list(zip_longest(*rows, fillvalue=""))
     worded = [
         index
-        for index in range(width)
-        if not all(_KEY.fullmatch(cells[index] or "0") for cells in rows)
-        if not (len(rows) > 1 and len(rows[0][index]) < 4 and len({c[index] for c in rows}) == 1)
+        for index, cells in enumerate(columns)
+        if not all(_KEY.fullmatch(cell or "0") for cell in cells)
+        if not (len(cells) > 1 and 0 < len(cells[0]) < 4 and len(set(cells)) == 1)
     ]
-    if sheet.separator == "," and len(worded) > 2:
+    if len(worded) < 3:
+        return worded if len(worded) == 2 else [0, 1]
+    place = f"{sheet.name}:{sheet.lines[0][0]}"
+    if sheet.separator == ",":
         raise CorpusError(
-            f"{sheet.name}:{sheet.lines[0][0]}: {width} cells, so commas may be cutting sentences; "
+            f"{place}: {len(columns)} cells, so commas may be cutting sentences; "
             "put quotation marks around each, or name two columns source and translation"
         )
-    return worded[:2] if len(worded) > 1 else [0, 1]
+    if not all(_are_notes(columns[worded[0]], columns[worded[1]], columns[i]) for i in worded[2:]):
+        raise CorpusError(
+            f"{place}: {len(worded)} columns of text and no header; put a line above them that "
+            "names two of them source and translation"
+        )
+    return worded[:2]
+
+
+def _are_notes(first: Sequence[str], second: Sequence[str], later: Sequence[str]) -> bool:
+    """Whether a later column is clearly less like a translation of the second than the first is."""
+    rows = zip(first, second, later, strict=True)
+    return fmean(_unlikeness(b, c) - _unlikeness(a, b) for a, b, c in rows if c) > 0.5
+
+
+def _unlikeness(one: str, other: str) -> float:
+    """Translations are about as long as each other, and both end in punctuation or neither does."""
+    ratio = (len(one.encode()) + 1) / (len(other.encode()) + 1)
+    return abs(math.log(ratio)) + (one[-1:].isalnum() != other[-1:].isalnum())
 
 
 def _check_width(cells: list[str], width: int, sheet: Sheet, number: int, named: bool) -> None:
