@@ -162,6 +162,29 @@ def test_a_sheet_is_known_by_its_content_with_other_columns_deleted(sheet, name,
     ]
 
 
+@pytest.mark.parametrize(
+    ("folder", "counts"),
+    [("from Ana", True), ("back/Ana", True), ("project", False), ("model", False), ("ca", False)],
+)
+def test_a_sheet_counts_in_a_subfolder_that_is_no_port_or_output(sheet, saved, folder, counts):
+    saved("ca/results.json", "{}"), saved("data/reviews.csv", "text\ngood\n")
+    (sheet.parent / folder).mkdir(parents=True, exist_ok=True)
+    edit(shutil.copy(sheet, sheet.parent / folder), HELLO, correction="hola")
+    notes = [f"Reviewed in {folder}/review.xlsx: 1 corrected."]
+    assert read(sheet.parent).notes == notes * counts
+
+
+def test_a_changed_intent_is_refused_until_the_source_agrees_or_the_cell_is_emptied(sheet):
+    edit(sheet, HELLO, intent="greet")
+    with pytest.raises(CorpusError, match=r"xlsx:5: the intent was changed to greet.* under x;"):
+        read(sheet.parent)
+    edit(sheet, HELLO, correction="hola")
+    moved = said("hello there", intent="greet")
+    assert outcome(sheet.parent, moved, [moved]) == ("corrected", "hola")
+    edit(sheet, HELLO, intent=None)
+    assert outcome(sheet.parent, HELLO) == ("corrected", "hola")
+
+
 def test_other_tables_in_the_folder_are_left_alone(sheet, saved):
     saved("glossary.csv", "source,translation\nhello there,qué tal\ncard,tarjeta\n")
     saved("broken.xlsx", "not a workbook")
@@ -323,6 +346,21 @@ def test_a_filled_dev_sheet_is_a_corpus_and_its_sources_leave_training(tmp_path,
     assert list(read_dev_sheet(path, repeated).train) == [r for r in MANY if r != first]
     assert not write_dev(tmp_path)
     assert filled_dev_sheets(tmp_path) == [path]
+
+
+def test_what_is_typed_over_a_hint_is_the_rewrite(tmp_path):
+    corpus = Corpus(tuple(row(f"say it {n}", str(n)) for n in range(20)))
+    write_dev(tmp_path, corpus, drafts=corpus)
+    edit(path := tmp_path / "dev.xlsx", 2, **{"machine translation": None})
+    assert filled_dev_sheets(tmp_path) == []
+    edit(path, 3, **{"machine translation": "dilo"})
+    assert filled_dev_sheets(tmp_path) == [path]
+    edit(path, 4, **{"machine translation": "dilo ya"}, rewrite="venga")
+    assert read_dev_sheet(path, corpus).dev.texts == ["dilo", "venga"]
+    for typed, message in ("ok", "typed over with 'ok'"), ("pok?j", "question marks"):
+        edit(path, 5, **{"machine translation": typed})
+        with pytest.raises(CorpusError, match=message):
+            read_corpus(path)
 
 
 def test_a_rewrite_takes_its_sources_present_intent_and_waits_if_it_was_relabelled(saved):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Span, Utterance
@@ -14,11 +15,17 @@ from slu_port.formats.storable import one_line, printable, without_confidences
 
 _APPROVAL = re.compile(r"(ok|okay|approved?|[✓✔✅]\ufe0f?)[.!]?", re.IGNORECASE)
 _REJECTION = re.compile(r"[\[(<]?(deleted?|reject(ed)?|removed?|-+|[✗✘❌])[\])>.!]?", re.IGNORECASE)
+_LOST_LETTERS = re.compile(r"[a-z]\?+[a-z]|(^|[\s\[])\?\?|^\?$", re.IGNORECASE)
 
 
 def as_cell(utterance: Utterance | None) -> str:
     """Marked-up text on one line."""
     return "" if utterance is None else to_markup(one_line(without_confidences(utterance)))
+
+
+def check(cell: str) -> str:
+    """Shows when a cell was edited. With a letter, it is never taken for a number."""
+    return "c" + fingerprint(cell.split())[:8]
 
 
 def source_key(text: str) -> str:
@@ -50,8 +57,18 @@ def literal(cell: str) -> str:
     return inside if approves(inside) or rejects(inside) else cell
 
 
+def check_letters(cell: str, source: Utterance, place: str) -> None:
+    """Refuse what is left of letters that the code page of a plain CSV file lacks."""
+    if _LOST_LETTERS.search(cell) and not _LOST_LETTERS.search(source.text):
+        raise CorpusError(
+            f"{place}: {cell[:60]!r} has question marks in place of words or letters; "
+            "type them, and save the sheet as xlsx or as CSV UTF-8"
+        )
+
+
 def typed_utterance(cell: str, source: Utterance, place: str) -> Utterance:
     """What a person typed for a source, which must mark its concepts."""
+    check_letters(cell, source, place)
     typed = parse_markup(cell, place)
     if source.spans and not typed.spans:
         raise CorpusError(

@@ -16,15 +16,21 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.sheets import cells
 from slu_port.formats.sheets.cells import Faults, as_cell, source_key
-from slu_port.formats.sheets.folder import Languages, edited_tables, is_free, stage_sheet
+from slu_port.formats.sheets.folder import (
+    SHEET_SUFFIXES,
+    Languages,
+    edited_tables,
+    is_free,
+    stage_sheet,
+)
 from slu_port.formats.source import Contents, Row
-from slu_port.formats.tables.table import TABLE_SUFFIXES, NoHeaderError, TableRow, read_table
+from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
 
 logger = logging.getLogger(__name__)
 
 DEV_SHEET_NAME = "dev.xlsx"
 DEV_ROWS = 200
-COLUMNS = ("source", "machine translation", "rewrite", "intent", "id", "languages")
+COLUMNS = ("source", "machine translation", "rewrite", "intent", "id", "languages", "check")
 _CORPUS_ROWS_PER_DEV_ROW = 5
 _HINTS = {
     "rewrite": "Write what you would really say for the source, and mark its concepts as "
@@ -73,12 +79,13 @@ def stage_dev_sheet(
     for row in pick_dev_rows(corpus):
         draft = draft_of.get(_text(row.id))
         hint = as_cell(draft and cells.abridged(draft, row, corpus.resources.closed_labels))
-        table.append((as_cell(row), hint, "", row.intent, _text(row.id), str(languages)))
+        about = row.intent, _text(row.id), str(languages), cells.check(hint)
+        table.append((as_cell(row), hint, "", *about))
     if not table or not is_free(out / DEV_SHEET_NAME):
         return False
     columns = dict(zip(COLUMNS, zip(*table, strict=True), strict=True))
     if not draft_of:
-        del columns["machine translation"]
+        del columns["machine translation"], columns["check"]
     stage_sheet(staged, out / DEV_SHEET_NAME, columns, languages, _HINTS)
     return True
 
@@ -88,7 +95,7 @@ def filled_dev_sheets(out: Path) -> list[Path]:
     found = []
     for path in edited_tables(out):
         with Faults().noted():
-            found += [path] if any(row["rewrite"] for row in _table(path)) else []
+            found += [path] if any(map(_written, _table(path))) else []
     return found
 
 
@@ -100,8 +107,7 @@ def is_dev_sheet(table: Sequence[TableRow]) -> bool:
 def contents(table: Sequence[TableRow], name: str) -> Contents:
     """The sheet as a corpus on its own."""
     rows = [row for _, row in _rewrites(table, name)]
-    languages = next(filter(None, map(Languages.of, table)), None)
-    return Contents(rows, languages.target if languages else None)
+    return Contents(rows, _language(table))
 
 
 def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
@@ -132,14 +138,14 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
     notes = [_stale_note(stale)] if stale else []
     if not rows:
         raise CorpusError(notes[0])
-    languages = next(filter(None, map(Languages.of, table)), None)
-    dev = Corpus(
-        tuple(row.utterance for row in rows),
-        languages.target if languages else None,
-        places=tuple(row.place for row in rows),
-    )
+    places = tuple(row.place for row in rows)
+    dev = Corpus(tuple(row.utterance for row in rows), _language(table), places=places)
     kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
     return Rewrites(dev, corpus.only(kept), notes)
+
+
+def _language(table: Sequence[TableRow]) -> str | None:
+    return next((pair.target for pair in map(Languages.of, table) if pair), None)
 
 
 def _stale_note(places: Sequence[str]) -> str:
@@ -150,7 +156,7 @@ def _stale_note(places: Sequence[str]) -> str:
 
 
 def _table(path: Path) -> list[TableRow]:
-    if path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt") or not path.is_file():
+    if path.suffix.lower() not in SHEET_SUFFIXES or not path.is_file():
         return []
     try:
         return read_table(path, ["rewrite"], COLUMNS, every_sheet=False)
@@ -160,7 +166,7 @@ def _table(path: Path) -> list[TableRow]:
 
 def _rewrites(table: Sequence[TableRow], name: StrPath) -> list[tuple[Utterance | None, Row]]:
     """Each filled row's source, unless that column was deleted, and its rewrite."""
-    filled = [row for row in table if row["rewrite"] and not cells.rejects(row["rewrite"])]
+    filled = [row for row in table if _written(row) and not cells.rejects(_written(row))]
     if not filled:
         raise CorpusError(
             f"{name}: no row is filled in; have a speaker say each source in their own words, "
@@ -178,11 +184,22 @@ def _rewrites(table: Sequence[TableRow], name: StrPath) -> list[tuple[Utterance 
     return rewrites
 
 
+def _written(row: TableRow) -> str:
+    """The rewrite, or else what was typed over the hint."""
+    hint = row["machine translation"]
+    return row["rewrite"] or (hint if row["check"] not in ("", cells.check(hint)) else "")
+
+
 def _rewrite(row: TableRow) -> tuple[Utterance | None, Row]:
-    source, cell = parse_markup(row["source"], row.place), cells.literal(row["rewrite"])
+    source, cell = parse_markup(row["source"], row.place), cells.literal(_written(row))
     # For a source of a word or two, "ok" may well be what the speaker would say.
-    if cells.approves(row["rewrite"]) and len(source.text.split()) > 2:
+    if cells.approves(_written(row)) and len(source.text.split()) > 2:
         cell = row["machine translation"] or cell
+        if cells.approves(row["machine translation"]):
+            raise CorpusError(
+                f"{row.place}: the machine translation was typed over with {cell!r}; "
+                "write the sentence under rewrite"
+            )
     typed = cells.typed_utterance(cell, source, row.place)
     typed = replace(typed, id=row["id"] or None, intent=row["intent"] or None)
     return source if source.text else None, Row(typed, row.place)

@@ -1,7 +1,7 @@
 """The sheets in a folder of results: which are edited, which may be replaced, their languages."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from slu_port.core.languages import language_tag
 from slu_port.core.written import is_ours
 from slu_port.formats.tables.table import TABLE_SUFFIXES, TableRow
 
+SHEET_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
+_PORTED = ("model", "project")
+_MAX_DEPTH = 3
 _CODE = r"([a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*)"
 _MAX_TITLE_CHARS = 31  # Excel's limit
 
@@ -36,14 +39,22 @@ class Languages(NamedTuple):
         return all(f"{max(pair)}-".startswith(f"{min(pair)}-") for pair in tags)
 
 
+def returned_files(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
+    """The files where people put sheets back: not in what we ported, nor in another port."""
+    # The hidden files, and those with a tilde, are the locks of office programs.
+    for path in sorted(folder.glob("[!.~]*")):
+        if path.is_file():
+            yield path
+        elif depth and path.name not in _PORTED and not any(path.glob("results.json")):
+            yield from returned_files(path, depth - 1)
+
+
 def edited_tables(out: Path) -> list[Path]:
     """Every table that is not as we published it, from the first saved to the last."""
     tables = [
         path
-        for path in out.glob("*")
-        # The hidden files, and those with a tilde, are the locks of office programs.
-        if path.suffix.lower() in (*TABLE_SUFFIXES, ".txt") and path.name[0] not in ".~"
-        if path.is_file() and not is_ours(path)
+        for path in returned_files(out)
+        if path.suffix.lower() in SHEET_SUFFIXES and not is_ours(path)
     ]
     return sorted(tables, key=lambda path: (path.stat().st_mtime_ns, path.name))
 

@@ -14,10 +14,17 @@ import msgspec
 
 from slu_port.core.errors import OutputError
 from slu_port.core.files import StrPath, write_file
-from slu_port.formats.sheets.cells import Faults, abridged, concepts
+from slu_port.formats.sheets.cells import Faults, abridged, check, concepts
 from slu_port.formats.sheets.folder import Languages, is_free, stage_sheet
 from slu_port.formats.sheets.items import KINDS, Changes, Item, Verdict, changes_between, examples
-from slu_port.formats.sheets.marks import Mark, Shown, check, decision_in, read_marks, verdict_on
+from slu_port.formats.sheets.marks import (
+    Mark,
+    Shown,
+    decision_in,
+    read_marks,
+    row_check,
+    verdict_on,
+)
 
 REVIEW_NAME = "review.xlsx"
 _MEMORY_NAME = ".review.json"
@@ -51,10 +58,10 @@ def read_review(
 
     All faults in all sheets are raised as one error, and so is a folder of another language pair.
     """
-    folder, faults = Path(out), Faults()
+    folder, asked, faults = Path(out), list(items), Faults()
     memory = _recall(folder, languages)
-    review = Review(folder, languages, list(items), closed_labels, memory)
-    review._judge(read_marks(folder, languages, memory.shown, faults), faults)
+    review = Review(folder, languages, asked, closed_labels, memory)
+    review._judge(read_marks(folder, languages, asked, memory.shown, faults), faults)
     faults.refuse()
     return review
 
@@ -141,7 +148,16 @@ class Review:
         shown = item.cell(draft and abridged(draft, item.source, self._closed))
         self._shown.setdefault(check(source), set()).add(check(shown))
         about = item.context, item.kind, note, earlier, round(item.trust, 2), item.translator
-        return source, shown, "", "", "", *about, str(self._languages), check(shown)
+        return (
+            source,
+            shown,
+            "",
+            "",
+            "",
+            *about,
+            str(self._languages),
+            row_check(shown, item.context),
+        )
 
     def _judge(self, marks: Sequence[Mark], faults: Faults) -> None:
         """Give each item the marks that were made on it, and account for all the others."""
@@ -188,7 +204,7 @@ class Review:
     def _note_verdicts(self, groups: Iterable[list[Mark]]) -> None:
         counts = Counter(map(decision_in, self._marks.values()))
         if counts:
-            sheets = sorted({marks[0].sheet.name for marks in self._marks.values()})
+            sheets = sorted({self._inside(marks[0].sheet) for marks in self._marks.values()})
             said = ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items()))
             self.notes.append(f"Reviewed in {', '.join(sheets)}: {said}.")
         overruled = [
@@ -199,7 +215,7 @@ class Review:
             and mark.work not in {m.work for m in marks if m.sheet == marks[-1].sheet}
         ]
         if overruled:
-            self.notes.append(f"A sheet that was saved later overrules {_named(overruled)}.")
+            self.notes.append(f"A sheet that was saved later overrules {self._named(overruled)}.")
 
     def _send_back(self, loose: dict[Item, list[Mark]]) -> None:
         """Work on a source that is not as it was is shown again, beside what took its place."""
@@ -216,22 +232,24 @@ class Review:
         if returned:
             self.notes.append(
                 f"The source has changed since it was reviewed, so these go back to the reviewer: "
-                f"{_named(returned)}."
+                f"{self._named(returned)}."
             )
         if orphans := [mark for seen in gone for mark in loose[seen] if mark.wording]:
             self.notes.append(
                 f"These reviewed rows match no source any more, and stay in their sheets unused: "
-                f"{_named(orphans)}."
+                f"{self._named(orphans)}."
             )
+
+    def _named(self, marks: Sequence[Mark], most: int = 20) -> str:
+        names = [f"{self._inside(m.row.place)} {examples([m.row['source']])}" for m in marks[:most]]
+        return ", ".join(names) + (f" and {len(marks) - most:,} more" if len(marks) > most else "")
+
+    def _inside(self, place: StrPath) -> str:
+        return Path(place).relative_to(self._out).as_posix()
 
 
 def _work(marks: Iterable[Mark]) -> str:
     return "\n".join(dict.fromkeys(mark.work for mark in marks))
-
-
-def _named(marks: Sequence[Mark], most: int = 20) -> str:
-    names = [f"{Path(m.row.place).name} {examples([m.row['source']])}" for m in marks[:most]]
-    return ", ".join(names) + (f" and {len(marks) - most:,} more" if len(marks) > most else "")
 
 
 def _in_order(items: list[Item], urgent: Collection[object]) -> list[Item]:

@@ -2,19 +2,19 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import check_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.sheets import cells
-from slu_port.formats.sheets.cells import Faults
-from slu_port.formats.sheets.folder import Languages, edited_tables
+from slu_port.formats.sheets.cells import Faults, check
+from slu_port.formats.sheets.folder import Languages, edited_tables, returned_files
 from slu_port.formats.sheets.items import KINDS, Decision, Item, Verdict
 from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
 
@@ -31,8 +31,6 @@ _PLACEHOLDER = re.compile(
     r"| (?<![\d%])%(?:\(\w+\))?[sd]\b",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-# What is left of letters that the code page of a plain CSV file lacks.
-_LOST_LETTERS = re.compile(r"[a-z]\?+[a-z]|(^|[\s\[])\?\?|^\?$", re.IGNORECASE)
 _BETWEEN_VARIANTS = re.compile(r"\n|\s\|\s")
 
 
@@ -64,12 +62,14 @@ class Mark(NamedTuple):
         return items or [Item("utterance", Utterance(text=cell), context)]
 
 
-def check(cell: str) -> str:
-    """Shows when a cell was edited. With a letter, it is never taken for a number."""
-    return "c" + fingerprint(cell.split())[:8]
+def row_check(draft: str, intent: str) -> str:
+    """The `check` cell, which shows whether a row's draft, or its intent, was typed over."""
+    return f"{check(draft)}-{check(intent.lower())}"
 
 
-def read_marks(out: Path, languages: Languages, shown: Shown, faults: Faults) -> list[Mark]:
+def read_marks(
+    out: Path, languages: Languages, items: Sequence[Item], shown: Shown, faults: Faults
+) -> list[Mark]:
     """Every sheet's marks, the last saved sheet last. The sheets' drafts are added to `shown`."""
     tables: dict[Path, list[TableRow]] = {}
     for path in edited_tables(out):
@@ -83,6 +83,7 @@ def read_marks(out: Path, languages: Languages, shown: Shown, faults: Faults) ->
         with faults.noted():
             if _is_review_sheet(path, table, shown):
                 marks += _sheet_marks(path, table, languages, shown, faults)
+                _check_intents(table, items)
     with faults.noted():
         _check_readable(out, {path.stem for path in tables})
     return marks
@@ -111,7 +112,7 @@ def decision_in(marks: Sequence[Mark]) -> Decision:
 
 
 def _is_named_review(path: Path) -> bool:
-    return "review" in path.name.lower()
+    return re.search("review(?!s)", path.name.lower()) is not None
 
 
 def _may_hold_work(path: Path) -> bool:
@@ -140,7 +141,31 @@ def _table(path: Path) -> list[TableRow]:
 def _note_drafts(table: Sequence[TableRow], shown: Shown) -> None:
     for row in table:
         if row["check"] and row["source"]:
-            shown.setdefault(check(row["source"]), set()).add(row["check"])
+            shown.setdefault(check(row["source"]), set()).add(_draft_check(row))
+
+
+def _draft_check(row: TableRow) -> str:
+    return row["check"].partition("-")[0]
+
+
+def _check_intents(table: Sequence[TableRow], items: Sequence[Item]) -> None:
+    """A reviewer's intent would last only until the next port, unless the corpus takes it over."""
+    retyped = [
+        row
+        for row in table
+        if row["intent"] and "-" in row["check"]
+        if not row["check"].endswith(check(row["intent"].lower()))
+    ]
+    intents = defaultdict(list)
+    for item in items if retyped else ():
+        intents[item.cell(item.source)].append(item.context)
+    if problems := [
+        f"{row.place}: the intent was changed to {row['intent']}, but your source has this row "
+        f"under {known[0] or 'no intent'}; move it there too, or empty this cell"
+        for row in retyped
+        if (known := intents[row["source"]]) and row["intent"] not in known
+    ]:
+        raise CorpusError("\n".join(problems))
 
 
 def _is_review_sheet(path: Path, table: Sequence[TableRow], shown: Shown) -> bool:
@@ -210,7 +235,7 @@ def _is_overtyped(row: TableRow, shown: Shown) -> bool:
         return False
     found = check(row["translation"])
     if row["check"]:
-        return found != row["check"]
+        return found != _draft_check(row)
     if drafts := shown.get(check(row["source"])):
         return found not in drafts
     if "correction" in row.cells or "verdict" in row.cells:
@@ -225,15 +250,11 @@ def _variants(cell: str) -> list[str]:
 
 
 def _typed(item: Item, cell: str, place: str, labels: Collection[str]) -> Utterance:
-    if _LOST_LETTERS.search(cell) and not _LOST_LETTERS.search(item.source.text):
-        raise CorpusError(
-            f"{place}: {cell[:60]!r} has question marks in place of words or letters; "
-            "type them, and save the sheet as xlsx or as CSV UTF-8"
-        )
     if item.kind == "utterance":
         typed = cells.typed_utterance(cell, item.source, place)
         cells.check_labels(typed, labels, place)
         return typed
+    cells.check_letters(cell, item.source, place)
     if item.kind == "response":
         _check_placeholders(item, cell, place)
     return Utterance(text=cell)
@@ -254,6 +275,6 @@ def _check_placeholders(item: Item, cell: str, place: str) -> None:
 
 
 def _check_readable(out: Path, read: Collection[str]) -> None:
-    for path in sorted(out.glob("[!.~]*")):
+    for path in returned_files(out):
         if path.suffix.lower() in _UNREADABLE and _is_named_review(path) and path.stem not in read:
             raise CorpusError(f"{path}: cannot read {path.suffix} files; save it as xlsx or CSV")
