@@ -37,11 +37,6 @@ class Comparison(msgspec.Struct, frozen=True, gc=False):
             return not self.value_edits.errors
         return len(self.slot_hits) == len(self.expected) == len(self.found)
 
-    @property
-    def wrong_intent(self) -> bool:
-        """Whether the reference has an intent, and the hypothesis another or none."""
-        return self.intent_expected and not self.same_intent
-
 
 def labels(utterance: Utterance) -> Labels:
     """The sequence of concepts."""
@@ -121,15 +116,18 @@ class Comparisons:
         self.has_intents = any(item.intent_found for item in times) and any(
             item.intent_expected for item in times
         )
+        # References with intents and no span at all were most likely never annotated for spans.
+        self.has_spans = any(item.expected for item in times) or not self.has_intents
+        self._has_slots = self.same_texts and any(item.expected for item in times)
 
     def measures(self) -> dict[str, Measure]:
         """By score, what a comparison adds to it. Scores that do not apply are left out."""
         measures: dict[str, Measure] = {
             "concept_accuracy": lambda item: _accuracy(item, self._edits[item]),
             "concept_value_accuracy": lambda item: _accuracy(item, item.value_edits),
-            "exact_match": lambda item: Share(self._is_exact(item), 1),
+            "exact_match": lambda item: Share(self.is_exact(item), 1),
         }
-        if self.same_texts:
+        if self._has_slots:
             measures |= {
                 "slot_precision": lambda item: Share(_hits(item), len(item.found)),
                 "slot_recall": lambda item: Share(_hits(item), len(item.expected)),
@@ -162,13 +160,13 @@ class Comparisons:
             correct_slots=self._total(_hits) if self.same_texts else None,
             reference_intents=self._total(lambda item: item.intent_expected),
             correct_intents=self._total(_right_intent),
-            exact_matches=self._total(self._is_exact),
+            exact_matches=self._total(self.is_exact),
             different_texts=self._total(lambda item: item.slot_hits is None),
         )
 
     def labels(self) -> dict[str, LabelScores]:
         """Slot scores by label, the commonest first."""
-        if not self.same_texts:
+        if not self._has_slots:
             return {}
         expected = self._by_label(lambda item: item.expected)
         found = self._by_label(lambda item: item.found)
@@ -178,8 +176,13 @@ class Comparisons:
             for label in sorted(expected | found, key=lambda label: (-expected[label], label))
         }
 
-    def _is_exact(self, item: Comparison) -> bool:
-        return item.same_spans and not (self.has_intents and item.wrong_intent)
+    def is_exact(self, item: Comparison) -> bool:
+        """Whether all that is scored is right."""
+        return (item.same_spans or not self.has_spans) and not self.has_wrong_intent(item)
+
+    def has_wrong_intent(self, item: Comparison) -> bool:
+        """Whether intents are scored, and the hypothesis lacks the reference's."""
+        return self.has_intents and item.intent_expected and not item.same_intent
 
     def _total(self, count: Callable[[Comparison], int]) -> int:
         return sum(count(item) * times for item, times in self._times.items())

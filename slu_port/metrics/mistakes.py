@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
-from slu_port.metrics.comparing import compare, concepts_and_values, labels
+from slu_port.metrics.comparing import Comparisons, compare, concepts_and_values, labels
 from slu_port.metrics.pairing import pairs
 
 MAX_ROWS = 2_000
@@ -71,16 +71,16 @@ def find_mistakes(
 ) -> Mistakes:
     """Pair the rows as `score` does, and collect what differs."""
     paired, spelling = list(pairs(references, hypotheses)), Spelling.of(language)
-    has_intents = any(hypothesis.intent is not None for _, hypothesis in paired)
+    results = [compare(*pair, spelling) for pair in paired]
+    compared = Comparisons(Counter(results))
     concepts: Counter[_Mixup] = Counter()
     intents: Counter[_Mixup] = Counter()
     rows = []
-    for reference, hypothesis in paired:
-        result = compare(reference, hypothesis, spelling)
-        wrong_intent = has_intents and result.wrong_intent
-        if wrong_intent:
-            intents[reference.intent, hypothesis.intent] += 1
-        if wrong_intent or not result.same_spans:
+    for (reference, found), result in zip(paired, results, strict=True):
+        if compared.has_wrong_intent(result):
+            intents[reference.intent, found.intent] += 1
+        if not compared.is_exact(result):
+            hypothesis = found if compared.has_spans else found.with_spans(())
             concepts.update(_mixups(reference, hypothesis, spelling))
             rows.append(Mistake(reference, hypothesis))
     return Mistakes(

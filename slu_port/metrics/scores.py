@@ -48,7 +48,7 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
     exact_match: float | None
     counts: Totals
     labels: dict[str, LabelScores]
-    """Commonest first; empty when the texts differ."""
+    """Commonest first; empty where there are no slot scores."""
     intervals: dict[str, Interval]
     """By the name of a score above."""
     p_values: dict[str, float]

@@ -84,13 +84,12 @@ def _scores(
     kinds = (np.cumsum(times > 0) - 1)[np.asarray(numbers)]
     shares = {name: compared.pooled(each) for name, each in by_kind.items()}
     values = {name: value for name in shares if (value := percent(shares[name])) is not None}
-    # As in conlleval, finding nothing is a precision of 0, and likewise for recall.
-    otherwise = 0.0 if "slot_f1" in values else None
     return Scores(
         concept_accuracy=values.get("concept_accuracy"),
         concept_value_accuracy=values.get("concept_value_accuracy"),
-        slot_precision=values.get("slot_precision", otherwise),
-        slot_recall=values.get("slot_recall", otherwise),
+        # As in conlleval, finding nothing is a precision of 0.
+        slot_precision=values.get("slot_precision", 0.0 if "slot_f1" in values else None),
+        slot_recall=values.get("slot_recall"),
         slot_f1=values.get("slot_f1"),
         intent_accuracy=values.get("intent_accuracy"),
         exact_match=values.get("exact_match"),

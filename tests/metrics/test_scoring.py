@@ -15,6 +15,7 @@ from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.metrics.edits import Edits
+from slu_port.metrics.mistakes import find_mistakes
 from slu_port.metrics.scoring import Named, concept_accuracy, score, score_systems
 
 TAGS = ["O", "O", "B-city", "I-city", "B-date", "I-date", "B-nights"]
@@ -109,6 +110,16 @@ def test_a_corpus_without_concepts_has_no_concept_scores():
     scores = score([row("hi", "greet")], [row("hi", "greet")])
     assert (scores.concept_accuracy, scores.slot_f1, scores.intent_accuracy) == (None, None, 100)
     assert set(scores.intervals) == {"intent_accuracy", "exact_match"}
+
+
+def test_references_with_only_intents_do_not_blame_a_system_for_its_spans():
+    references = [row("to Lyon", "go"), row("to Pau", "go")]
+    hypotheses = [row("to [Lyon](city)", "go"), row("to [Pau](city)", "stay")]
+    scores, mistakes = score(references, hypotheses), find_mistakes(references, hypotheses)
+    assert (scores.slot_precision, scores.slot_recall, scores.slot_f1) == (None, None, None)
+    assert (scores.exact_match, scores.counts.insertions, scores.labels) == (50, 2, {})
+    assert (mistakes.total, mistakes.concepts, mistakes.rows[0].wrong_spans) == (1, (), set())
+    assert score([row("to Lyon")], [row("to [Lyon](city)")]).exact_match == 0
 
 
 def test_finding_nothing_scores_zero():
