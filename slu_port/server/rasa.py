@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from pydantic import BaseModel
 
-from slu_port.core.parser import Parser
 from slu_port.core.utterance import RankedIntent, Span, Utterance
 from slu_port.server.limits import Text
+from slu_port.server.merging import Merger
 
 _FALLBACK = "nlu_fallback"
 _PAYLOAD = re.compile(
@@ -55,7 +55,7 @@ class Parse(BaseModel):
     response_selector: dict[str, Any]
 
 
-def parse(parser: Parser, text: str) -> Parse:
+async def parse(merger: Merger, text: str) -> Parse:
     """Rasa sends its buttons' payloads too, and leaves it to the server to read them."""
     if payload := _PAYLOAD.fullmatch(text.strip()):
         confidence = min(float(payload["confidence"] or 1), 1)
@@ -63,7 +63,7 @@ def parse(parser: Parser, text: str) -> Parse:
         return _parse(payload.string, ranking, _payload_entities(payload))
     if not text.strip():
         return _parse(text, [], [])
-    [parsed] = parser.parse([text])
+    parsed = await merger.parse(Utterance(text=text))
     best = [RankedIntent(parsed.intent, parsed.intent_confidence or 0)] if parsed.intent else []
     entities = [_entity(parsed, span) for span in parsed.spans]
     return _parse(text, parsed.intent_ranking or best, entities, bool(parsed.off_topic))

@@ -22,6 +22,7 @@ from slu_port.server.limits import (
     Text,
     read_body,
 )
+from slu_port.server.merging import Merger
 from slu_port.speech.audio import MAX_AUDIO_BYTES
 from slu_port.speech.listener import Listener, open_listener
 
@@ -37,9 +38,9 @@ class OneText(BaseModel, extra="forbid", strict=True):
     text: Text
     id: str | int | None = None
 
-    def rows(self) -> list[Utterance]:
+    def row(self) -> Utterance:
         """What a model takes."""
-        return [Utterance(id=self.id, text=self.text)]
+        return Utterance(id=self.id, text=self.text)
 
 
 class ManyTexts(BaseModel, extra="forbid", strict=True):
@@ -71,20 +72,20 @@ def load_service(
 
 
 def parser_service(parser: Parser, listener: Listener | None = None) -> Service:
-    """Single, batch, Rasa-shaped and spoken input. FastAPI runs each request in a thread."""
-    router = APIRouter(route_class=JsonRoute)
+    """Single, batch, Rasa-shaped and spoken input. Whatever is slow runs in a thread."""
+    router, merger = APIRouter(route_class=JsonRoute), Merger(parser)
 
     @router.post("/parse", responses=_answers(_UTTERANCE))
-    def parse_a_sentence(request: OneText) -> Response:
-        return _json(parser.parse(request.rows())[0].to_json())
+    async def parse_a_sentence(request: OneText) -> Response:
+        return _json((await merger.parse(request.row())).to_json())
 
     @router.post("/parse/batch", responses=_answers({"type": "array", "items": _UTTERANCE}))
     def parse_several_sentences(request: ManyTexts) -> Response:
         return _json(f"[{','.join(row.to_json() for row in parser.parse(request.texts))}]")
 
     @router.post("/model/parse", response_model_exclude_unset=True)
-    def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
-        return rasa.parse(parser, request.text)
+    async def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
+        return await rasa.parse(merger, request.text)
 
     if listener:
         _add_audio(router, listener)
@@ -115,7 +116,7 @@ def character_service(character: Character) -> Service:
 
     @router.post("/ask", responses=_answers(_ANSWER))
     def answer_a_question(request: OneText) -> Response:
-        return _json(msgspec.json.encode(character.ask(request.rows())[0]))
+        return _json(msgspec.json.encode(character.ask([request.row()])[0]))
 
     @router.post("/ask/batch", responses=_answers({"type": "array", "items": _ANSWER}))
     def answer_several_questions(request: ManyTexts) -> Response:
