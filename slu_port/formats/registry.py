@@ -136,7 +136,7 @@ def json_format(source: Source) -> str | None:
     keys = first_object(source).keys()
     if "utt" in keys and "annot_utt" in keys:
         return "massive"
-    return "jsonl" if keys or re.match(r'\s*\{\s*"', "".join(source.head(1))) else None
+    return "jsonl" if keys or re.match(r'\{\s*"', source.first_line()) else None
 
 
 def _platform(path: Path) -> str | None:
@@ -164,7 +164,7 @@ def _text_format(source: Source, suffix: str) -> str | None:
         return _yaml_format(source)
     if is_json_list(source):
         return "json"
-    start = "".join(source.head(1)).strip()
+    start = source.first_line()
     if start.startswith("{") and (suffix == ".json" or start == "{" or json_format(source)):
         return _object_format(source, suffix)
     if suffix == ".json":
@@ -192,7 +192,7 @@ def _object_format(source: Source, suffix: str) -> str | None:
     if not first and json_format(source) and suffix != ".json":
         return "jsonl"  # whose reader says what is wrong with the first line
     try:
-        text = source.head(1)[0] if first else snips.json_bytes(source)
+        text = source.first_line() if first else snips.json_bytes(source)
         keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
     except UNDECODABLE as error:
         raise CorpusError(f"{source.name}: not valid JSON ({error}); correct it") from None

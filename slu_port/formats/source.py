@@ -70,14 +70,17 @@ class Source:
         self._lines, ahead = tee(self._lines)
         return list(islice(filter(str.strip, ahead), count))
 
+    def first_line(self) -> str:
+        """The first that is not blank, trimmed; or nothing."""
+        return "".join(self.head(1)).strip()
+
     def lines(self) -> Iterator[str]:
         """Every line, without its ending."""
         return self._lines
 
     def text(self, limit: int = MAX_FILE_BYTES) -> str:
         """The whole text, for formats that are not read by the line. It can be read again."""
-        if self.path.is_file():
-            check_size(self.path.stat().st_size, self.name, limit)
+        check_file_size(self.path, limit)
         text = io.StringIO()
         for line in self._lines:
             text.write(line + "\n")
@@ -94,6 +97,12 @@ def check_size(size: int, place: str, limit: int = MAX_FILE_BYTES) -> None:
             f"{place}: larger than the limit of {limit // 1_000_000} MB; split it, "
             "or use JSON lines with one utterance a line"
         )
+
+
+def check_file_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    """The same before a file is read. A pipe has no size yet."""
+    if path.is_file():
+        check_size(path.stat().st_size, str(path), limit)
 
 
 def _blocks(stream: TextIO, name: str) -> Iterator[list[str]]:

@@ -116,9 +116,10 @@ class Comparisons:
         self.has_intents = any(item.intent_found for item in times) and any(
             item.intent_expected for item in times
         )
+        has_concepts = any(item.expected for item in times)
         # References with intents and no span at all were most likely never annotated for spans.
-        self.has_spans = any(item.expected for item in times) or not self.has_intents
-        self._has_slots = self.same_texts and any(item.expected for item in times)
+        self.judges_spans = has_concepts or not self.has_intents
+        self._has_slots = self.same_texts and has_concepts
 
     def measures(self) -> dict[str, Measure]:
         """By score, what a comparison adds to it. Scores that do not apply are left out."""
@@ -178,7 +179,7 @@ class Comparisons:
 
     def is_exact(self, item: Comparison) -> bool:
         """Whether all that is scored is right."""
-        return (item.same_spans or not self.has_spans) and not self.has_wrong_intent(item)
+        return (item.same_spans or not self.judges_spans) and not self.has_wrong_intent(item)
 
     def has_wrong_intent(self, item: Comparison) -> bool:
         """Whether intents are scored, and the hypothesis lacks the reference's."""

@@ -80,7 +80,7 @@ def find_mistakes(
         if compared.has_wrong_intent(result):
             intents[reference.intent, found.intent] += 1
         if not compared.is_exact(result):
-            hypothesis = found if compared.has_spans else found.with_spans(())
+            hypothesis = found if compared.judges_spans else found.with_spans(())
             concepts.update(_mixups(reference, hypothesis, spelling))
             rows.append(Mistake(reference, hypothesis))
     return Mistakes(

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
@@ -153,9 +154,8 @@ class Reader:
         words = items(tokens) if tokens and (is_list(tokens) or not text) else []
         if not words and tokens != [] and (text is None or (self._is_table and not text)):
             raise CorpusError(f"{row.place}: this row has no text; fill it in, or delete the row")
-        text = (text if isinstance(text, str) or text is None else row["text"]) or " ".join(
-            filter(None, map(str.strip, words))
-        )
+        given = text if isinstance(text, str | None) else row["text"]
+        text = given or " ".join(filter(None, map(str.strip, words)))
         check_markup_length(text, row.place)
         return text, words
 
@@ -199,8 +199,8 @@ class Reader:
             if self._is_table or may_be_marked
             else Utterance(text=text)
         )
-        if spans and not said.spans:
-            with suppress(CorpusError):  # spans in another shape are refused as unread
+        if spans and not said.spans:  # those in another shape are refused as unread
+            with suppress(CorpusError, msgspec.ValidationError):
                 return replace(said, spans=_spans(row))
         return said
 
@@ -238,7 +238,7 @@ def _spans(row: TableRow) -> tuple[Span, ...]:
     """Rasa calls a span's label its entity."""
     given = row.parsed("spans", list[dict[str, Any]]) or ()
     spans = [{"label": span.get("entity"), **span} for span in given]
-    return TableRow({"spans": spans}, row.place).parsed("spans", tuple[Span, ...]) or ()
+    return msgspec.convert(spans, tuple[Span, ...], strict=False)
 
 
 def _label_is_tags(label: Any, words: Sequence[str], lacks_tags: bool) -> bool:

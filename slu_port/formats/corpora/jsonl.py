@@ -58,9 +58,8 @@ def write(corpus: Corpus, path: Path) -> None:
 def _is_ours(source: Source) -> bool:
     first = first_object(source)
     is_whole = first.keys() >= {"text", "intent", "spans"} and "split" not in first
-    is_typed = isinstance(first.get("intent") or "", str) and not isinstance(
-        first.get("text"), list
-    )
+    text, intent = first.get("text"), first.get("intent")
+    is_typed = isinstance(intent or "", str) and not isinstance(text, list)
     return (is_whole or first.keys() <= set(_OWN)) and is_typed and not source.tag_column
 
 

@@ -4,6 +4,7 @@ Its JSON is read and written. Its YAML, and the JSON of its 2017 benchmark, are 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from slu_port.core.files import read_bytes, write_file
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.core.written import is_ours, is_output_folder
-from slu_port.formats.source import Contents, Row, Source, check_size
+from slu_port.formats.source import Contents, Row, Source, check_file_size
 from slu_port.formats.values import closed_labels, distinct, implied, stated_synonyms, value_index
 
 BUILT_IN = "snips/"
@@ -144,12 +145,11 @@ def is_dataset(top: Mapping[str, msgspec.Raw]) -> bool:
 
 def json_bytes(source: Source) -> bytes:
     """As UTF-8. One of the benchmark's files spells an emoji as the two halves of UTF-16."""
-    if source.path.is_file():
-        check_size(source.path.stat().st_size, source.name)
-        if _HALF_AN_EMOJI.search(data := read_bytes(source.path)):
-            with suppress(UnicodeError):
-                halves = data.decode("utf-8-sig", "surrogatepass")
-                return halves.encode("utf-16", "surrogatepass").decode("utf-16").encode()
+    check_file_size(source.path)
+    if source.path.is_file() and _HALF_AN_EMOJI.search(data := read_bytes(source.path)):
+        with suppress(UnicodeError):
+            halves = data.decode("utf-8-sig", "surrogatepass")
+            return halves.encode("utf-16", "surrogatepass").decode("utf-16").encode()
     return source.text().encode()
 
 
@@ -163,18 +163,16 @@ def fit(utterance: Utterance) -> Utterance | None:
 def write(corpus: Corpus, path: Path) -> list[str]:
     """A label that came from another format gets an entity of its own name."""
     kept = msgspec.convert(corpus.resources.passthrough.get("snips", {}), _Kept)
-    intents: dict[str, dict[str, list[_Example]]] = {}
+    examples: dict[str, list[_Example]] = defaultdict(list)
     for row in corpus:
         chunks = [
             Chunk(text, kept.entity_of(row.intent, span.label), span.label) if span else Chunk(text)
             for text, span in row.segments()
         ]
-        intents.setdefault(str(row.intent), {"utterances": []})["utterances"].append(
-            _Example(chunks)
-        )
+        examples[str(row.intent)].append(_Example(chunks))
     dataset = {
         "language": _language(corpus),
-        "intents": intents,
+        "intents": {intent: {"utterances": own} for intent, own in examples.items()},
         "entities": _entities(corpus, kept),
     }
     write_file(path, msgspec.json.format(msgspec.json.encode(dataset)) + b"\n")
@@ -182,7 +180,7 @@ def write(corpus: Corpus, path: Path) -> list[str]:
 
 
 def _is_json(file: Source) -> bool:
-    return file.path.suffix.lower() == ".json" or "".join(file.head(1)).lstrip().startswith("{")
+    return file.path.suffix.lower() == ".json" or file.first_line().startswith("{")
 
 
 def _holds(path: Path, pattern: bytes) -> bool:

@@ -121,8 +121,9 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
     by_id = {_text(row.id): row for row in corpus if row.id is not None}
     labels = {span.label for row in corpus for span in row.spans}
     rows, used, stale, faults = [], set(), [], Faults()
-    for seen, (typed, place) in ((s, (r.utterance, r.place)) for s, r in _rewrites(table, path)):
-        seen = seen or by_id.get(_text(typed.id))
+    for shown, rewrite in _rewrites(table, path):
+        typed, place = rewrite.utterance, rewrite.place
+        seen = shown or by_id.get(_text(typed.id))
         if seen and (sources := by_text.get(source_key(seen.text))):
             same = [row for row in sources if cells.concepts(row) == cells.concepts(seen)]
             if not same:

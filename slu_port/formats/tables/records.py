@@ -85,7 +85,7 @@ def record_maker(names: Aliases) -> Callable[[Object, str], TableRow]:
 def first_object(source: Source) -> Object:
     """The JSON object on the first line, or nothing if there is none."""
     try:
-        return msgspec.json.decode("".join(source.head(1)), type=Object)
+        return msgspec.json.decode(source.first_line(), type=Object)
     except UNDECODABLE:
         return {}
 
@@ -103,7 +103,7 @@ def decode_lines(source: Source, kind: type[Record], shape: str) -> Iterator[tup
 
 def is_json_list(source: Source) -> bool:
     """Whether a file starts like a JSON list of objects."""
-    start = "".join(source.head(1)).strip()
+    start = source.first_line()
     return bool(re.match(r'\[\s*\{\s*("|$)', "".join(source.head(2)) if start == "[" else start))
 
 
@@ -112,7 +112,7 @@ def _objects(source: Source) -> Iterable[tuple[Object, str]]:
         return _parquet_rows(source.path)
     if is_json_list(source):
         return _listed(source)
-    if "".join(source.head(1)).strip() == "{":
+    if source.first_line() == "{":
         raise NoHeaderError(f"{source.name}: one JSON object; write one on each line, or a list")
     return decode_lines(source, Object, "one JSON object")
 

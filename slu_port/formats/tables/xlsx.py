@@ -12,7 +12,7 @@ from typing import Any
 
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import read_bytes
-from slu_port.formats.source import check_size
+from slu_port.formats.source import check_file_size, check_size
 from slu_port.formats.tables.separated import Line
 
 MAX_UNPACKED_BYTES = 100_000_000
@@ -27,8 +27,7 @@ def worksheets(path: Path) -> dict[str, list[Line]]:
     """The lines of each visible sheet, by its name."""
     from openpyxl.reader.excel import ExcelReader
 
-    if path.is_file():
-        check_size(path.stat().st_size, str(path), MAX_UNPACKED_BYTES)
+    check_file_size(path, MAX_UNPACKED_BYTES)
     data = io.BytesIO(read_bytes(path))
     try:
         _check_archive(zipfile.ZipFile(data), path)
@@ -106,9 +105,8 @@ def _unmerged(lines: list[Line], xml: bytes) -> list[Line]:
 
     starting: dict[int, dict[int, int]] = {}
     for letters, first, last in _MERGED.findall(xml):
-        starting.setdefault(int(first), {})[column_index_from_string(letters.decode()) - 1] = int(
-            last
-        )
+        column = column_index_from_string(letters.decode()) - 1
+        starting.setdefault(int(first), {})[column] = int(last)
     merges: dict[int, tuple[int, str]] = {}
     for number, cells in lines if starting else ():
         for column, (last, text) in merges.items():
@@ -131,12 +129,9 @@ def _text(value: object) -> str:
 
 def _width(cells: Sequence[object]) -> int:
     """An empty column is one to type into, and so is wide."""
-    longest = max(len(str(cell or "")) for cell in cells)
-    return (
-        min(longest + 3, _WIDEST)
-        if any(cell not in ("", None) for cell in cells[1:])
-        else _TO_TYPE_IN
-    )
+    if all(cell in ("", None) for cell in cells[1:]):
+        return _TO_TYPE_IN
+    return min(max(len(str(cell or "")) for cell in cells) + 3, _WIDEST)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
