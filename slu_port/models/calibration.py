@@ -53,6 +53,16 @@ class Curve(msgspec.Struct, frozen=True):
         return Curve(*best.x.round(4).tolist())
 
 
+_USUAL_SPAN_CURVES = {
+    ("crf", False): Curve(0.45, -0.15),
+    ("crf", True): Curve(0.3, -0.25),
+    ("two-level", False): Curve(0.35, 0.2),
+    ("two-level", True): Curve(0.35, 0.15),
+    ("neural", True): Curve(0.7, -0.35),
+}
+"""By kind, and whether it learned from translations. Fitted on the dev sets of three corpora."""
+
+
 class Calibration(msgspec.Struct, frozen=True):
     """Curves for both kinds of confidence, and the raw confidence that a span needs."""
 
@@ -81,9 +91,11 @@ class Calibration(msgspec.Struct, frozen=True):
         return span.confidence is None or span.confidence >= self.threshold
 
     @classmethod
-    def untuned(cls, settings: ModelSettings) -> "Calibration":
+    def untuned(cls, settings: ModelSettings, *, translated: bool = False) -> "Calibration":
         """What a model without a dev set gets."""
-        return cls(threshold=_USUAL_THRESHOLDS[settings.kind] if settings.rejection else 0.0)
+        spans = _USUAL_SPAN_CURVES.get((settings.kind, translated), Curve())
+        threshold = _USUAL_THRESHOLDS[settings.kind] if settings.rejection else 0.0
+        return cls(spans=spans, threshold=threshold)
 
     def fitted(
         self, dev: Sequence[Utterance], guesses: Sequence[Utterance], *, rejection: bool

@@ -14,7 +14,7 @@ from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import RankedIntent, Utterance
 from slu_port.models.linear import fit_exclusive, fit_one_vs_rest
 from slu_port.models.sentences import Sentences
-from slu_port.models.topic import SAME_LANGUAGE, Topic, folds
+from slu_port.models.topic import SAME_LANGUAGE, Allowance, Topic, folds
 from slu_port.models.weights import (
     Floats,
     Indices,
@@ -273,7 +273,7 @@ def rehearse(
     texts: Sequence[str],
     labels: Sequence[str],
     groups: Sequence[Hashable],
-    allowance: float = SAME_LANGUAGE,
+    allowance: Allowance = SAME_LANGUAGE,
 ) -> Rehearsal:
     """Cross-validate `train`. Versions of one utterance share a group."""
     signals, outcomes = [], list[tuple[float, bool]]()
@@ -286,12 +286,21 @@ def rehearse(
     if not signals:
         return Rehearsal(None, outcomes)
     # Unrelated text shares next to nothing with any label.
-    return Rehearsal(Topic.fit(np.vstack(signals), np.zeros((1, 2)), (1, 1), allowance), outcomes)
+    return Rehearsal(
+        Topic.fit(
+            np.vstack(signals),
+            np.zeros((1, 2)),
+            (1, 1),
+            allowance.by_ngrams,
+            allowance.share_of_gap,
+        ),
+        outcomes,
+    )
 
 
 @lru_cache(maxsize=1)
 def rehearse_intents(
-    rows: tuple[tuple[str, str, str], ...], spelling: Spelling, seed: int, allowance: float
+    rows: tuple[tuple[str, str, str], ...], spelling: Spelling, seed: int, allowance: Allowance
 ) -> Rehearsal:
     """The rehearsal of `fit_intents`, for each row's text, intent and group. Kinds share it too."""
     texts, intents, groups = zip(*rows, strict=True)

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
+from slu_port.models.calibration import Calibration
 from slu_port.models.examples import Examples
 from slu_port.models.intents import fit_intents, rehearse_intents
 from slu_port.models.model import NO_INTENT, Model
@@ -15,6 +17,7 @@ from slu_port.models.topic import (
     SAME_LANGUAGE,
     TRANSLATED,
     UNRELATED_TEXTS,
+    Allowance,
     fit_neighbours,
 )
 
@@ -28,11 +31,13 @@ def rehearsed(model: Model, examples: Examples) -> Model:
         return model
     data = [each for each in examples.data if each.targets or model.kind == "neural"]
     allowance = _allowance(data)
+    calibration = Calibration.untuned(model.settings, translated=allowance == TRANSLATED)
+    model = dataclasses.replace(model, calibration=calibration)
     spelling, seed = model.cleaner.spelling, model.settings.seed
     if model.kind == "neural":
         return _with_neighbours(model, data, allowance)
     rows = [(row, frame) for each, frame in _framed(data) for row in dict.fromkeys(each.rows)]
-    classifier, calibration = model.classifier, model.calibration
+    classifier = model.classifier
     if classifier is None:
         rows = [(replace(row, intent=NO_INTENT), frame) for row, frame in rows]
         classifier = fit_intents([row for row, _ in rows], spelling, seed)
@@ -42,12 +47,12 @@ def rehearsed(model: Model, examples: Examples) -> Model:
     return dataclasses.replace(model, classifier=classifier, calibration=calibration, topic=topic)
 
 
-def _with_neighbours(model: Model, data: Sequence[Versions], allowance: float) -> Model:
+def _with_neighbours(model: Model, data: Sequence[Versions], allowance: Allowance) -> Model:
     sample = random.Random(0).sample(data, min(len(data), _MOST_NEIGHBOURS))
     found = {
         row.text: (row.intent, frame, row is not each.source)
         for each, frame in _framed(sample)
-        for row in (each.source, *each.rows[:1])
+        for row in (each.source, _most_trusted(each))
         if row is not None
     }
     embed = model.tagger.embed  # type: ignore[union-attr]
@@ -61,7 +66,11 @@ def _with_neighbours(model: Model, data: Sequence[Versions], allowance: float) -
     return dataclasses.replace(model, neighbours=neighbours, topic=topic)
 
 
-def _allowance(data: Sequence[Versions]) -> float:
+def _most_trusted(versions: Versions) -> Utterance | None:
+    return max(versions.targets, key=lambda each: each.trust).row if versions.targets else None
+
+
+def _allowance(data: Sequence[Versions]) -> Allowance:
     """Rows from a ported file have no source, but several versions."""
     if 2 * sum(not each.targets for each in data) > len(data):
         return OTHER_LANGUAGE

@@ -7,6 +7,7 @@ from its sentence vector (`Neighbours`). Their weighted sum must reach what held
 import sys
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,14 +21,26 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 500
 _FLAGGED_HELD_OUT, _FLAGGED_DEV, _SAFELY_FLAGGED = 0.07, 0.08, 0.05
 _DEV_ROWS_WORTH_HALF = 60
-_SHARES_OF_GAP = 0.5, 0.75  # without a dev set, and with one
+_SHARE_OF_GAP_WITH_DEV = 0.75
 _LEAST_SPREAD = 0.02
 _MOST_ANCHORS = 6_000
 _VECTORS_AT_ONCE = 1_000
 _HALVED = ("whitener", "anchors", "centres")
 
-SAME_LANGUAGE, TRANSLATED, OTHER_LANGUAGE = 0.0, 0.12, 0.5
-"""How much stranger than held-out training rows real input looks, in standard deviations."""
+
+class Allowance(NamedTuple):
+    """How much stranger than held-out training rows real input looks."""
+
+    by_ngrams: float
+    by_vectors: float
+    """Both are in standard deviations. To an encoder, translations look the stranger."""
+    share_of_gap: float
+    """The threshold's highest place between unrelated text and the usual held-out row."""
+
+
+SAME_LANGUAGE = Allowance(0.0, 0.0, 0.5)
+TRANSLATED = Allowance(0.12, -0.1, 0.5)
+OTHER_LANGUAGE = Allowance(0.5, 0.35, 0.4)
 
 UNRELATED_TEXTS = (
     "My uncle painted the fence green last spring",
@@ -60,17 +73,24 @@ class Topic(msgspec.Struct, frozen=True):
 
     @classmethod
     def fit(
-        cls, held_out: Floats, unrelated: Floats, shares: Sequence[float], allowance: float
+        cls,
+        held_out: Floats,
+        unrelated: Floats,
+        shares: Sequence[float],
+        deviations: float,
+        share_of_gap: float,
     ) -> "Topic":
-        """From the signals of held-out rows and of unrelated text; see above for `allowance`.
+        """From the signals of held-out rows and of unrelated text, and from an `Allowance`.
 
         Rows from a template are far more alike than what people say, so the threshold also keeps
         to the lower part of the gap between the two.
         """
         weights = np.array(shares) / np.maximum(held_out.std(axis=0), _LEAST_SPREAD)
         sums, low = held_out @ weights, np.median(unrelated @ weights)
-        threshold = np.quantile(sums, _FLAGGED_HELD_OUT) - allowance * sums.std()
-        highest, ceiling = low + (np.median(sums) - low) * np.array(_SHARES_OF_GAP)
+        threshold = np.quantile(sums, _FLAGGED_HELD_OUT) - deviations * sums.std()
+        highest, ceiling = low + (np.median(sums) - low) * np.array(
+            [share_of_gap, _SHARE_OF_GAP_WITH_DEV]
+        )
         return cls(tuple(weights.tolist()), float(min(threshold, highest)), float(ceiling))
 
     def tuned(self, dev: Floats) -> "Topic":
@@ -152,7 +172,7 @@ def fit_neighbours(
     vectors: Floats,
     intents: Sequence[Hashable],
     groups: Sequence[Hashable],
-    allowance: float = SAME_LANGUAGE,
+    allowance: Allowance = SAME_LANGUAGE,
     heard: Sequence[bool] = (),
     *,
     unrelated: Floats,
@@ -173,7 +193,9 @@ def fit_neighbours(
     if not sum(map(len, signals)):
         return neighbours, None
     far = neighbours.signals(unrelated)
-    return neighbours, Topic.fit(np.vstack(signals), far, (1, 0.5), allowance)
+    return neighbours, Topic.fit(
+        np.vstack(signals), far, (1, 0.5), allowance.by_vectors, allowance.share_of_gap
+    )
 
 
 def _numbered(names: Sequence[Hashable]) -> Indices:

@@ -14,7 +14,7 @@ from slu_port.core.manifest import Files, nested, unnested
 from slu_port.core.tokens import Spelling
 from slu_port.models.intents import IntentClassifier, rehearse
 from slu_port.models.neural.encoder import Encoder, open_encoder
-from slu_port.models.topic import UNRELATED_TEXTS, Neighbours, Topic, fit_neighbours
+from slu_port.models.topic import UNRELATED_TEXTS, Allowance, Neighbours, Topic, fit_neighbours
 from slu_port.models.weights import Floats, array_file, file_array
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts, incidence
 from slu_port.qa.links import Links, Question
@@ -190,7 +190,7 @@ def _linked(questions: Sequence[Question]) -> tuple[list[str], list[str], list[s
 
 
 def _neighbours(
-    links: Links, encoder: Encoder, spelling: Spelling, allowance: float
+    links: Links, encoder: Encoder, spelling: Spelling, allowance: Allowance
 ) -> tuple[Neighbours, Topic | None]:
     """From some of the questions, each with one translation at most, since all must be encoded."""
     versions: dict[str, dict[bool, Question]] = {}
@@ -211,7 +211,7 @@ def _neighbours(
 
 
 def train_ranker(
-    links: Links, language: str, settings: QaSettings, allowance: float | None
+    links: Links, language: str, settings: QaSettings, allowance: Allowance | None
 ) -> tuple[Ranker, Topic | None]:
     """A ranker for questions in `language` and, given an `allowance`, what is off its topic."""
     design = RankerDesign(spelling := Spelling.of(language))

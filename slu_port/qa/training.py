@@ -15,7 +15,7 @@ from slu_port.core.progress import track
 from slu_port.core.tokens import Spelling, spoken_words
 from slu_port.metrics.thresholds import cutoffs
 from slu_port.models.neural.encoder import encoder_name, knows_language, why_no_encoder
-from slu_port.models.topic import SAME_LANGUAGE
+from slu_port.models.topic import SAME_LANGUAGE, Allowance
 from slu_port.qa.character import Character
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts
 from slu_port.qa.evaluation import CharacterScores, Marked, accuracy, marked_answers, summary
@@ -68,11 +68,11 @@ def fit_character(
     language: str,
     settings: QaSettings,
     dev: Links | None = None,
-    allowance: float | None = SAME_LANGUAGE,
+    allowance: Allowance | None = SAME_LANGUAGE,
 ) -> Character:
     """`train_character` for links that are checked, and settings that name their ranker.
 
-    `allowance` is that of `Topic.fit`. With None, no time is spent on what is off topic.
+    With no `allowance`, no time is spent on what is off topic.
     """
     links, dev = _trainable(links), dev and dev.answered_by(links.responses)
     if settings.counts_words and settings.smoothing is None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from slu_port.core.errors import SettingsError
 from slu_port.core.parser import unlabelled
 from slu_port.core.versions import Versions
-from slu_port.models.calibration import Curve, best_threshold
+from slu_port.models.calibration import Calibration, Curve, best_threshold
 from slu_port.models.combination import Combination, Vote, vote_of
 from slu_port.models.settings import ModelSettings
 from slu_port.models.suggestion import most_useful
@@ -39,6 +39,20 @@ def test_the_threshold_drops_wrong_guesses_and_keeps_right_ones():
     dev = [row("en [lugo](city)"), row("gracias")]
     guesses = [guess("en [lugo](city)", 0.5), guess("[gracias](city)", 0.32)]
     assert best_threshold(dev, guesses).value == 0.35
+
+
+def test_a_small_dev_set_moves_the_threshold_little_and_a_large_one_far():
+    dev = [row("en [lugo](city)"), row("gracias")]
+    guesses = [guess("en [lugo](city)", 0.9), guess("[gracias](city)", 0.62)]
+    usual = Calibration(threshold=0.3)
+    small, large = (usual.fitted(dev * n, guesses * n, rejection=True) for n in (10, 2_000))
+    assert 0.3 < small.threshold < 0.35 and 0.6 < large.threshold < 0.65
+
+
+def test_without_dev_a_model_of_translations_is_less_sure_of_its_spans(model):
+    ported = [Versions(each.rows[0], each.targets) for each in Versions.given(ROWS)]
+    curve = train_model(ported, "es", ModelSettings()).model.calibration.spans
+    assert curve(0.99) < model.calibration.spans(0.99) < 0.99
 
 
 def test_the_paper_preset_rejects_nothing():
