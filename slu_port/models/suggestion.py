@@ -1,8 +1,9 @@
 """Active learning: which unlabelled utterances are most worth labelling."""
 
 import heapq
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
 from slu_port.core.errors import CorpusError, SettingsError
@@ -42,8 +43,8 @@ def most_useful(
 ) -> list[Utterance]:
     """Up to `count` utterances, the most useful first, with the model's labels to correct.
 
-    A useful utterance shares its words and word pairs with many that the model doubts, and not
-    with those chosen before it. The most doubtful ones themselves are oddities that teach little.
+    A useful utterance is one that the model doubts, and that shares its words and word pairs with
+    many others that it doubts, but not with those chosen before it. Doubt alone picks oddities.
     Repeats, and texts that are already `labelled`, are left out.
     """
     if count < 1:
@@ -60,13 +61,15 @@ def most_useful(
     return [candidates[words] for words in islice(_worthiest_first(candidates, worth), count)]
 
 
-def _worthiest_first(sentences: Iterable[Phrase], worth: dict[Phrase, float]) -> Iterator[Phrase]:
+def _worthiest_first(
+    rows: Mapping[Phrase, Utterance], worth: dict[Phrase, float]
+) -> Iterator[Phrase]:
     """Greedy choice. Worth only falls, so only the leader's needs working out again."""
 
     def entry(words: Phrase) -> tuple[float, Phrase]:
-        return -sum(worth[phrase] for phrase in _phrases(words)), words
+        return -_doubt(rows[words]) * math.sqrt(sum(worth[each] for each in _phrases(words))), words
 
-    queue = sorted(map(entry, sentences))
+    queue = sorted(map(entry, rows))
     while queue:
         fresh = entry(heapq.heappop(queue)[1])
         if queue and fresh > queue[0]:

@@ -12,6 +12,7 @@ import typer
 from slu_port.core.versions import Versions
 from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
+from slu_port.models.neural.encoder import keeping_states
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 
@@ -32,7 +33,8 @@ def main(source: Path, target: Path, language: str, rows: list[int] | None = Non
     for count in rows or [len(train)]:
         sample = train if count >= len(train) else random.Random(0).sample(train, count)
         data = [Versions(row, ()) for row in sample]
-        parses = train_model(data, language, ModelSettings("neural")).model.parse(test)
+        with keeping_states():
+            parses = train_model(data, language, ModelSettings("neural")).model.parse(test)
         confidence = fmean(row.intent_confidence for row in parses)
         flagged = fmean(row.off_topic for row in parses)
         print(f"| {count:,} | {cell(figures(test, parses))} | {confidence:.2f} | {flagged:.0%} |")
