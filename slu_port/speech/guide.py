@@ -23,7 +23,7 @@ _LEAST_CHANCE = 1e-5
 """Added to every word's probability, so that a word that is clearly said can always win."""
 _USUAL_DIGIT_SHARE = 0.005  # general text alone brings a model to about a third of this
 _SAMPLED_WORDS = 1_000
-_NATS_A_WORD, _MOST_WEIGHT = 1.0, 0.5
+_NATS_A_WORD, _MOST_WEIGHT, _WORD_BONUS = 0.65, 0.5, 0.5
 
 _NO_WORDS = BackoffModel.normalised(Trie(Vocabulary(()), np.arange(len(MARKS)), 1), np.ones(5))
 
@@ -91,7 +91,7 @@ class Guide:
             return Weights()
         entropy = max(-float(np.mean(list(self._sampled_scores()))), 0.1)
         language = min(_MOST_WEIGHT, _NATS_A_WORD / entropy)
-        return Weights(round(language, 3), _NATS_A_WORD / 2)
+        return Weights(round(language, 3), _WORD_BONUS)
 
     def best(self, nbest: Sequence[Hypothesis], choices: Sequence[Weights]) -> Ints:
         """The position of the best hypothesis, by each choice of weights."""
