@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
+
 import numpy as np
+
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import Spelling
 from slu_port.ngram.counts import Counts, IndexedText

@@ -1,13 +1,10 @@
 """Class n-gram models, through which a word borrows the contexts of words like it."""
 
-from slu_port.core.tokens import stem
-import unicodedata
-from functools import lru_cache
-
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
+from slu_port.core.tokens import stem
 from slu_port.ngram.backoff import BackoffModel
 from slu_port.ngram.counts import Counts
 from slu_port.ngram.mixture import Component

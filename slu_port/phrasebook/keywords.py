@@ -1,12 +1,12 @@
 """A sentence's keywords, and which of them depends on which."""
 
-from slu_port.core.negations import NEGATIONS
 from collections.abc import Container, Iterator, Sequence
 from enum import StrEnum
 
 import msgspec
 import regex
 
+from slu_port.core.negations import NEGATIONS
 from slu_port.core.tokens import Spelling
 from slu_port.phrasebook.numbers import NUMERAL, in_digits, is_ordinal
 from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word

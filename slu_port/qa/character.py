@@ -1,16 +1,16 @@
 """A trained character: it ranks its responses, and knows when a question is off topic."""
 
-from msgspec.json import decode, encode
-from slu_port.models.topic import Topic
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
+from msgspec.json import decode, encode
 
 from slu_port.core.files import StrPath
 from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
 from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import Utterance, check_length
+from slu_port.models.topic import Topic
 from slu_port.qa.links import Links
 from slu_port.qa.rankers import Ranker, load_ranker
 from slu_port.qa.settings import QaSettings

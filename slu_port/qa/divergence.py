@@ -1,9 +1,8 @@
 """Ravi and Artstein's LM ranker (their equations 1-3) and cross-language CLM ranker (4-6)."""
 
-from functools import partial
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import regex
@@ -37,7 +36,9 @@ def can_stem(language: str) -> bool:
     return True
 
 
-def word_splitter(tokenizer: Tokenizer, language: str, spelling: Spelling, *, stem: bool) -> Splitter:
+def word_splitter(
+    tokenizer: Tokenizer, language: str, spelling: Spelling, *, stem: bool
+) -> Splitter:
     """A function from a text to its normalised words, safe to call from several threads."""
     import Stemmer
 
@@ -150,7 +151,9 @@ class LinkCounts:
     """Responses by their own words; only CLM reads them."""
 
     @classmethod
-    def of(cls, links: Links, language: str, settings: QaSettings, spelling: Spelling) -> "LinkCounts":
+    def of(
+        cls, links: Links, language: str, settings: QaSettings, spelling: Spelling
+    ) -> "LinkCounts":
         """Count the words of links whose questions are in `language`."""
         split = word_splitter(settings.tokenizer, language, spelling, stem=settings.stem)
         questions = list(map(split, links.texts))

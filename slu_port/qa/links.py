@@ -1,7 +1,5 @@
 """Questions and responses, linked many to many."""
 
-from slu_port.core.held_out import HeldOut
-from slu_port.core.languages import check_language
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,6 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
+from slu_port.core.held_out import HeldOut
+from slu_port.core.languages import check_language
 
 
 class LinkRow(NamedTuple):

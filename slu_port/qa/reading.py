@@ -1,22 +1,19 @@
 """Links from a table, JSON lines, an NPCEditor file, or any corpus with intents."""
 
-from pathlib import Path
-from slu_port.formats.tables.records import holds_objects
 import logging
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-
-import msgspec
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import check_length
-from slu_port.formats.tables.records import RECORD_SUFFIXES, read_records
 from slu_port.formats.partitions import select
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.source import Source
-from slu_port.formats.tables.table import NoHeaderError, TABLE_SUFFIXES, write_table
+from slu_port.formats.tables.records import RECORD_SUFFIXES, holds_objects, read_records
+from slu_port.formats.tables.table import TABLE_SUFFIXES, NoHeaderError, write_table
 from slu_port.qa.links import LinkRow, Links, Question, Response
 from slu_port.qa.npceditor import plist_rows
 

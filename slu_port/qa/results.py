@@ -1,6 +1,5 @@
 """The `results.json` of `qa port`, which is also what a report on a character shows."""
 
-from slu_port.translators.shield import TranslatedName
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -8,6 +7,7 @@ import msgspec
 from slu_port.qa.evaluation import CharacterScores
 from slu_port.qa.settings import QaSettings
 from slu_port.search.subsets import SearchResult
+from slu_port.translators.shield import TranslatedName
 
 
 class Selection(msgspec.Struct, frozen=True):

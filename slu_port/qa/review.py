@@ -1,7 +1,6 @@
 """A character in the review loop: its responses first, then its translated questions."""
 
-from collections.abc import Iterable
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,11 +8,11 @@ from msgspec.structs import replace
 from slu_port.core.files import StrPath
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
+from slu_port.core.versions import Version
 from slu_port.formats.sheets.folder import Languages
 from slu_port.formats.sheets.items import Item
 from slu_port.formats.sheets.loop import read_review
 from slu_port.qa.links import Links, Question, Response
-from slu_port.core.versions import Version
 
 
 class CharacterReview:

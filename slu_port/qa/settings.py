@@ -53,8 +53,8 @@ class QaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
         chosen = self.stem or self.smoothing or self.tokenizer != Tokenizer.STANDARD
         if chosen and not self.counts_words:
             raise SettingsError(
-                f"the {self.ranker or 'default'} ranker has no choice of tokenizer, stemming or smoothing; "
-                "use --ranker lm or --ranker clm"
+                f"the {self.ranker or 'default'} ranker has no choice of tokenizer, stemming or "
+                "smoothing; use --ranker lm or --ranker clm"
             )
 
     @property
