@@ -23,6 +23,7 @@ from slu_port.models.topic import (
 
 _MOST_NEIGHBOURS = 3_000
 _FEWEST_FRAMES = 5
+_FRAMES_TO_CALIBRATE = 50
 
 
 def rehearsed(model: Model, examples: Examples) -> Model:
@@ -43,7 +44,9 @@ def rehearsed(model: Model, examples: Examples) -> Model:
         classifier = fit_intents([row for row, _ in rows], spelling, seed)
     listed = tuple((row.text, row.intent, frame) for row, frame in rows if row.intent is not None)
     topic, outcomes = rehearse_intents(listed, spelling, seed, allowance)
-    calibration = replace(calibration, intents=calibration.intents.fitted(outcomes))
+    # With a few sentence patterns, holding one out takes away most of what there is to learn.
+    if len({frame for _, frame in rows}) >= _FRAMES_TO_CALIBRATE:
+        calibration = replace(calibration, intents=calibration.intents.fitted(outcomes))
     return dataclasses.replace(model, classifier=classifier, calibration=calibration, topic=topic)
 
 

@@ -1,4 +1,5 @@
 import random
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +13,7 @@ from slu_port.models.combination import Combination, Vote, vote_of
 from slu_port.models.settings import ModelSettings
 from slu_port.models.suggestion import most_useful
 from slu_port.models.training import Trained, train_model
-from tests.models.toy import ROWS, concepts, row, trained
+from tests.models.toy import CITIES, ROWS, concepts, row, trained
 
 
 def guess(markup, confidence, intent=None):
@@ -53,6 +54,19 @@ def test_without_dev_a_model_of_translations_is_less_sure_of_its_spans(model):
     ported = [Versions(each.rows[0], each.targets) for each in Versions.given(ROWS)]
     curve = train_model(ported, "es", ModelSettings()).model.calibration.spans
     assert curve(0.99) < model.calibration.spans(0.99) < 0.99
+
+
+def test_a_corpus_of_a_few_patterns_is_sure_of_those_patterns():
+    frames = {
+        "weather": ("qué tiempo hace en", "llueve en", "quiero saber si nieva en"),
+        "book": ("quiero ir a", "qué billete hay a", "resérvame algo en"),
+    }
+    rows = [
+        row(f"{frame} [{city}](city)", intent)
+        for intent in frames
+        for frame, city in product(frames[intent], CITIES)
+    ]
+    assert min(each.intent_confidence for each in trained(rows).parse(rows)) > 0.9
 
 
 def test_the_paper_preset_rejects_nothing():
