@@ -35,6 +35,7 @@ from slu_port.translators.registry import open_translators
 from slu_port.translators.shield import Shield, shielded, translated_names
 
 _log = logging.getLogger(__name__)
+_ROOM_FOR_SCORE = 0.2
 _SOURCE = "the source language"
 
 
@@ -100,6 +101,8 @@ def port_character(
 
     training = union([ported, kept]) if selection.both_languages or not ranked else ported
     allowance = TRANSLATED if ranked else OTHER_LANGUAGE
+    # The neural ranker withholds by score too, and both together must stay under a tenth.
+    allowance = allowance._replace(by_vectors=allowance.by_vectors + _ROOM_FOR_SCORE)
     character = fit_character(training, target, settings, dev, allowance)
     pairs = {n: [(q.source, q.text) for q in part.questions] for n, part in translations.items()}
     results = QaResults(
