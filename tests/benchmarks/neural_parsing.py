@@ -23,11 +23,12 @@ WORK = "Batch parsing, neural"
 TARGET = 2.0
 ONE_SENTENCE_SECONDS = 0.015
 MAX_ROWS = 2_000  # both sides take time in proportion to the rows
+TRAINING_ROWS = 500
 PEER_BATCH = 32
 
 
 def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
-    train = massive(massive_dir, "es-ES", "train", MAX_ROWS)
+    train = massive(massive_dir, "es-ES", "train", TRAINING_ROWS)
     texts = [row.text for row in massive(massive_dir, "es-ES", "test", min(rows, MAX_ROWS))]
     # Time depends on the labels and the layers, not on how well they are trained.
     settings = ModelSettings("neural", neural=NeuralSettings(epochs=0.02))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -35,6 +36,7 @@ A few dimensions, which are huge for every word and tell little, are clipped.
 
 _KIND = "converted encoder"
 _CONVERSION_VERSION = 2
+_DEFLATED = ("layers.onnx", "tokenizer.json")
 _TEXTS_AT_ONCE = 1_000
 _ALIGNING_LAYER = 1
 _ANY_LANGUAGE = Spelling.of("und")
@@ -96,6 +98,26 @@ class Encoder:
     def key(self) -> str:
         """The same wherever the files came from."""
         return fingerprint({n: hashlib.sha256(c).digest() for n, c in self.files.items()})
+
+    @cached_property
+    def packed(self) -> Files:
+        """`files` for a saved model, a tenth smaller. The piece table has nothing to spare."""
+
+        def deflated(content: bytes) -> bytes:
+            packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # weights have no repeats
+            return packer.compress(content) + packer.flush()
+
+        kept = {name: content for name, content in self.files.items() if name not in _DEFLATED}
+        return kept | {f"{name}.z": deflated(self.files[name]) for name in _DEFLATED}
+
+    @classmethod
+    def unpacked(cls, packed: Files, name: str) -> "Encoder":
+        """The inverse of `packed`."""
+        files = {
+            file.removesuffix(".z"): zlib.decompress(content) if file.endswith(".z") else content
+            for file, content in packed.items()
+        }
+        return cls(files, name)
 
     def sentences(
         self, texts: Sequence[str], *, keep: bool = True, spelling: Spelling = _ANY_LANGUAGE

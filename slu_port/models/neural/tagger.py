@@ -100,7 +100,7 @@ class NeuralTagger:
         own, ngrams = unnested("encoder", files), unnested("ngrams", files)
         return cls(
             header,
-            Encoder(own, header.encoder) if own else open_encoder(header.encoder),
+            Encoder.unpacked(own, header.encoder) if own else open_encoder(header.encoder),
             Head.load(unnested("head", files)),
             IntentClassifier.load(ngrams) if ngrams else None,
         )
@@ -109,7 +109,7 @@ class NeuralTagger:
         """Everything that `load` needs."""
         return {
             _HEADER: msgspec.json.encode(self.header, order="deterministic"),
-            **nested("encoder", self.encoder.files),
+            **nested("encoder", self.encoder.packed),
             **nested("head", self.head.files()),
             **nested("ngrams", self.ngrams.files() if self.ngrams else {}),
         }
