@@ -26,7 +26,9 @@ _INTENT_SMOOTHING = 0.1
 _LINEAR_SCALE, _HIDDEN_SCALE = 0.1, 0.2
 # An intent that has a concept in this share of its rows does not count against that concept.
 _USUAL_SHARE = 0.05
-_HAS_BFLOAT16 = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16", False)
+_HAS_BFLOAT16 = hasattr(torch.cpu, "get_capabilities") and (
+    torch.cpu.get_capabilities().get("avx512_bf16", False)
+)
 
 
 class _Reader(nn.Module):
