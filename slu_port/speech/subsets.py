@@ -40,7 +40,7 @@ def subsets_on_speech(
 ) -> list[tuple[SubsetOnSpeech, ...]]:
     """The subsets' scores for each recognizer. As in García et al., all read its transcripts."""
     saved = open_folder(folder, [_KIND])
-    data, settings = _versions(saved), msgspec.convert(saved.settings, ModelSettings)
+    data, settings = _versions(saved), ModelSettings.recorded(saved.settings)
     written = [row.text for row in references]
     inputs = [Utterance(text=text) for text in dict.fromkeys(chain(written, *transcripts))]
 
