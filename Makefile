@@ -53,10 +53,13 @@ $(VENV)/spacy-english: | $(VENV)/installed
 	@touch $@
 
 BENCH_ROWS ?= 1000 11514
-bench-large: BENCH_ROWS = 115140
-bench bench-large: $(VENV)/installed-dev $(MASSIVE_DIR)/fr-FR.jsonl
+bench: $(VENV)/installed-dev $(MASSIVE_DIR)/fr-FR.jsonl | $(LMPLZ)
 	@$(APT_INSTALL) $(FR_ES_PACKAGES) sctk
 	$(VENV)/bin/python -m tests.benchmarks.speed $(MASSIVE_DIR) --rows $(BENCH_ROWS) $(BENCH_FLAGS)
+
+bench-large: $(VENV)/installed-neural $(MASSIVE_DIR)/fr-FR.jsonl
+	@$(APT_INSTALL) $(FR_ES_PACKAGES)
+	$(VENV)/bin/python -m tests.benchmarks.scaling $(MASSIVE_DIR)
 
 # kenlm is built from source, hence the compiler.
 $(VENV)/installed: pyproject.toml requirements.lock

@@ -21,6 +21,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("corpora/*/README.md")]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 ROWS = 60  # enough for every label to occur in train
+DIRECT_ROUTES = ["fr-es", "es-fr", "eng-spa", "spa-eng"]  # with pivots, a port takes far longer
 
 # An example is run unless it needs one of these.
 OUT_OF_REACH = re.compile(
@@ -95,7 +96,11 @@ def readers_folder(tmp_path_factory):
     slu_port.port(folder / "fr.jsonl", **options, out=port)
     for name in READERS_PORTS:
         shutil.copytree(port, folder / name)
-    slu_port.train(folder / "fr.jsonl", language="fr", model="crf", out=folder / "fr-de/model")
+    too_few_to_tell = slu_port.read_corpus(folder / "fr.jsonl")[:9]
+    slu_port.train(too_few_to_tell, language="de", model="crf", out=folder / "fr-de/model")
+    (folder / "modes").mkdir()
+    for mode in DIRECT_ROUTES:
+        shutil.copy(f"/usr/share/apertium/modes/{mode}.mode", folder / "modes")
     return folder
 
 
@@ -111,7 +116,8 @@ def test_the_examples_run(page, readers_folder, tmp_path):
     shutil.copytree(readers_folder, tmp_path, symlinks=True, dirs_exist_ok=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     no_models = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    place = {"cwd": tmp_path, "env": os.environ | no_models | {"PATH": path}, "text": True}
+    own = {"PATH": path, "APERTIUM_DATADIR": str(tmp_path)}
+    place = {"cwd": tmp_path, "env": os.environ | no_models | own, "text": True}
     printed = ""
     with ExitStack() as servers:
         for interpreter, code in examples(page):
@@ -141,7 +147,7 @@ def command_lines(page):
 
 def unknown_words(words):
     command = typer.main.get_command(app)
-    while words and hasattr(command, "commands") and words[0].islower():
+    while words and hasattr(command, "commands") and words[0].isalpha() and words[0].islower():
         if words[0] not in command.commands:
             return words[:1]
         command, words = command.commands[words[0]], words[1:]

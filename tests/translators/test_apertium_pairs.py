@@ -27,6 +27,7 @@ def by_the_command(mode, texts):
     given = "".join(f"{text} .[]\0" for text in escaped).encode()
     command = ["apertium", "-u", "-z", "-f", "none", mode]
     output = subprocess.run(command, input=given, capture_output=True, check=True).stdout.decode()
+    output = re.sub(r"(?<=\w)\\?/[\w-]+", "", output)  # of several spellings, we keep the first
     return [text.removesuffix(".[]").strip() for text in output.split("\0")[: len(texts)]]
 
 
