@@ -24,13 +24,13 @@ from .metrics.translation import bleu_chrf as bleu_chrf
 from .metrics.words import word_accuracy as word_accuracy
 from .models.neural.encoder import open_encoder as open_encoder
 from .models.suggestion import suggest as suggest
-from .porting.direct import train as train
 from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook
 from .phrasebook.building import read_examples as read_examples
 from .phrasebook.lexicon import read_lexicon as read_lexicon
 from .phrasebook.parsing import open_parser as open_parser
 from .phrasebook.thesaurus import read_thesaurus as read_thesaurus
+from .porting.direct import train as train
 from .porting.lm_file import make_lm as make_lm
 from .porting.loading import load_model as load_model
 from .porting.recipe import Recipe as Recipe

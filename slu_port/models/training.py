@@ -72,7 +72,7 @@ def train_model(
     lists = resources.synonyms, resources.lookups, resources.closed_labels
     taught_by = (teacher.key or teacher.model.saved()) if texts and teacher else None
     given = list(data), list(dev), list(extra), texts, lists, taught_by
-    key = fingerprint(code_fingerprint(), language, settings, _encoder_key(settings), given)
+    key = fingerprint(code_fingerprint(), language, settings, encoder_key(settings), given)
     return cached(key, train, _saved, _restored)._replace(key=key)
 
 
@@ -145,7 +145,7 @@ def _merit(trained: Trained, dev: Rows) -> float:
     return (scores.concept_accuracy or 0) + (scores.slot_f1 or 0) + (scores.intent_accuracy or 0)
 
 
-def _encoder_key(settings: ModelSettings) -> str | None:
+def encoder_key(settings: ModelSettings) -> str | None:
     """A name in the settings says too little: the environment may choose, and files may change."""
     if settings.kind != "neural":
         return None

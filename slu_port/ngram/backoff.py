@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.kneser_ney import KneserNey, uniform
 from slu_port.ngram.trie import END, ROOT, START, Floats, Ints, Trie
 
@@ -21,7 +21,7 @@ class BackoffModel:
     backoffs: Floats
 
     @classmethod
-    def estimate(cls, counts: Counts) -> "BackoffModel":
+    def estimate(cls, counts: NgramCounts) -> "BackoffModel":
         """The Kneser-Ney model of one column of counts."""
         trie, smoothed = counts.trie, KneserNey.estimate(counts)
         listed = smoothed.probabilities(trie, uniform(trie.vocabulary))[:, 0]

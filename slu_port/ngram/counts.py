@@ -11,14 +11,14 @@ from slu_port.ngram.trie import Floats, Ints, Sentence, Trie, Vocabulary, event_
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class NgramCounts:
     """How often each n-gram (row) is the longest that ends at a word, in each model (column)."""
 
     trie: Trie
     table: csr_array
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, windows: Ints) -> "Counts":
+    def of(cls, vocabulary: Vocabulary, windows: Ints) -> "NgramCounts":
         """One model's counts, from `Vocabulary.windows`."""
         trie, nodes = Trie.of(vocabulary, windows)
         return cls(trie, csr_array(np.bincount(nodes, minlength=len(trie))[:, None], dtype=float))
@@ -53,9 +53,9 @@ class IndexedText:
         shape = (len(distinct), len(sentences))
         return cls(trie, cells, csr_array((np.ones(len(nodes)), (cell_of, owners)), shape))
 
-    def counts(self, times: Floats) -> Counts:
+    def counts(self, times: Floats) -> NgramCounts:
         """The counts when each sentence is taken so many times."""
         table = self.cells.copy()
         table.data = self.occurrences @ times
         table.eliminate_zeros()
-        return Counts(self.trie, table)
+        return NgramCounts(self.trie, table)

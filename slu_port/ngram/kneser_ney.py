@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.trie import Floats, Ints, Trie, Vocabulary
 
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -33,7 +33,7 @@ def uniform(vocabulary: Vocabulary) -> Floats:
     return np.full((len(vocabulary), 1), 1 / (len(vocabulary) - 1))
 
 
-def adjusted_counts(counts: Counts) -> csr_array:
+def adjusted_counts(counts: NgramCounts) -> csr_array:
     """The counts, where a shorter n-gram counts the distinct words that come before it."""
     trie, table = counts.trie, counts.table
     for level in reversed(trie.levels[1:]):
@@ -53,7 +53,7 @@ class KneserNey:
     totals: csr_array
 
     @classmethod
-    def estimate(cls, counts: Counts) -> "KneserNey":
+    def estimate(cls, counts: NgramCounts) -> "KneserNey":
         """One model for each column. They share discounts, so that small ones borrow from all."""
         trie, adjusted = counts.trie, adjusted_counts(counts)
         taken = np.zeros(adjusted.nnz)

@@ -15,7 +15,7 @@ from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.ngram import arpa
 from slu_port.ngram.backoff import BackoffModel
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.mixture import Component, merge
 from slu_port.ngram.perplexity import DevText, fit_weights
 from slu_port.ngram.perplexity import subset_perplexity as subset_perplexity
@@ -86,7 +86,7 @@ def build_language_model(
     _check_size(settings.max_ngrams, words)
     pool = TextPool.of({name: tallies[name] for name in chosen or tallies}, settings.order, words)
     for name, sentences in added.items():
-        counts = Counts.of(words, words.windows(sentences, settings.order))
+        counts = NgramCounts.of(words, words.windows(sentences, settings.order))
         models[name] = BackoffModel.estimate(counts)
     if settings.mixes:
         others = {name: Component.of_words(model, words) for name, model in models.items()}

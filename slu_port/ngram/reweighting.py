@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slu_port.ngram.backoff import BackoffModel
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.kneser_ney import adjusted_counts
 from slu_port.ngram.perplexity import DevText
 from slu_port.ngram.texts import TextPool
@@ -73,7 +73,7 @@ def _masses(model: BackoffModel) -> Floats:
     return np.maximum(summed - summed[trie.suffixes], 0)
 
 
-def _ngram_signs(merged: Counts, own: Floats) -> list[NDArray[Any]]:
+def _ngram_signs(merged: NgramCounts, own: Floats) -> list[NDArray[Any]]:
     """For each node, what its counts and those of its neighbours say about it."""
     trie = merged.trie
     adjusted = adjusted_counts(merged).toarray()[:, 0]
@@ -94,7 +94,7 @@ def _ngram_signs(merged: Counts, own: Floats) -> list[NDArray[Any]]:
     ]
 
 
-def _word_signs(merged: Counts, foreign: Mapping[str, int]) -> list[NDArray[Any]]:
+def _word_signs(merged: NgramCounts, foreign: Mapping[str, int]) -> list[NDArray[Any]]:
     """For each node's last two words: whether they look untranslated, and how rich their kin is."""
     trie, words = merged.trie, merged.trie.vocabulary.words
     counts, stem = _occurrences(merged)[trie.levels[0]], stems(trie.vocabulary)
@@ -112,7 +112,7 @@ def _word_signs(merged: Counts, foreign: Mapping[str, int]) -> list[NDArray[Any]
     return [sign[at] for sign in signs for at in (trie.last_words, trie.last_words[trie.parents])]
 
 
-def _occurrences(counts: Counts) -> Floats:
+def _occurrences(counts: NgramCounts) -> Floats:
     trie, found = counts.trie, counts.table.toarray()[:, 0]
     for level in reversed(trie.levels[1:]):
         found += np.bincount(trie.suffixes[level], found[level], len(trie))

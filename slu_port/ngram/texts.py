@@ -11,7 +11,7 @@ import numpy as np
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import Spelling
-from slu_port.ngram.counts import Counts, IndexedText
+from slu_port.ngram.counts import IndexedText, NgramCounts
 from slu_port.ngram.trie import MARKS, Floats, Sentence, Vocabulary
 
 Texts = Mapping[str, Sequence[str]]
@@ -68,10 +68,10 @@ class TextPool:
         }
         return cls(sentences, IndexedText.of(sentences, order, vocabulary), times)
 
-    def union(self, names: Iterable[str]) -> Counts:
+    def union(self, names: Iterable[str]) -> NgramCounts:
         """The counts of these texts end to end."""
         return self.index.counts(np.sum([self.times[name] for name in names], axis=0))
 
-    def merged(self) -> Counts:
+    def merged(self) -> NgramCounts:
         """The counts of all, with each sentence as often as in the one text that has it most."""
         return self.index.counts(np.max(list(self.times.values()), axis=0))

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from slu_port.core.tokens import stem
 from slu_port.ngram.backoff import BackoffModel
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.mixture import Component
 from slu_port.ngram.trie import MARKS, PAD, Floats, Ints, Vocabulary
 
@@ -60,7 +60,7 @@ def _component(windows: Ints, classes: Ints, unigrams: Floats, chance: Generator
     # Every pair of words cannot be listed. Drawing them from the classes finds the likely ones.
     bigrams = _draw(by_class[:, -2:], symbols, shares, chance)
     longer = np.c_[windows[:, -3:-1], _draw(by_class[:, -1], symbols, shares, chance)]
-    model = BackoffModel.estimate(Counts.of(names, by_class))
+    model = BackoffModel.estimate(NgramCounts.of(names, by_class))
     return Component(model, symbols, shares, [bigrams, longer])
 
 

@@ -14,6 +14,7 @@ from slu_port.metrics.scores import Scores
 from slu_port.metrics.scoring import concept_accuracy, score
 from slu_port.models.settings import KINDS
 from slu_port.models.subsets import SubsetParser, subset_parser
+from slu_port.models.training import encoder_key
 from slu_port.porting.job import Job
 from slu_port.porting.results import BestOfSize, ModelSearch
 from slu_port.porting.translate import PortedCorpus
@@ -50,7 +51,8 @@ def _search(job: Job, ported: PortedCorpus, kind: str, workers: Workers) -> Mode
         extra=extra,
         keep=True,
     )
-    shared = fingerprint(settings, job.recipe.target, extra.utterances, dev.utterances)
+    besides = extra.utterances, dev.utterances, resources.synonyms, resources.lookups
+    shared = fingerprint(settings, encoder_key(settings), job.recipe.target, besides)
     keys = {name: fingerprint(shared, name, [each.by([name]) for each in data]) for name in names}
     measure = "concept_accuracy" if any(row.spans for row in dev) else "intent_accuracy"
     on_dev = _Scorer(parsers, dev.utterances, measure)

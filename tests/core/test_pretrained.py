@@ -20,7 +20,7 @@ COPIES = [
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch, caplog):
-    """Gives the files of one repository. `fetched` holds each download, and what was said by then."""
+    """One repository. `fetched` holds each download, and what had been said by then."""
     caplog.set_level("INFO", "slu_port")
     hub = SimpleNamespace(files=[], fetched={})
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from slu_port.models.two_level.counting import NULL
 from slu_port.models.two_level.fst import Arcs, Costs, Fst, automata, to_costs
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.kneser_ney import KneserNey
 from slu_port.ngram.trie import END, MARKS, ROOT, START, Floats, Ints
 
@@ -28,7 +28,7 @@ class ConceptAutomaton:
     """For each group, the cost of each concept out of context."""
 
     @classmethod
-    def estimate(cls, counts: Counts, prior_count: float) -> "ConceptAutomaton":
+    def estimate(cls, counts: NgramCounts, prior_count: float) -> "ConceptAutomaton":
         """From the counts of concept sequences, with a column for each group."""
         trie, model = counts.trie, KneserNey.estimate(counts)
         names = trie.vocabulary.words[_FIRST:]
@@ -47,7 +47,7 @@ class ConceptAutomaton:
         return cls(fst, labels, to_costs(typical.astype(np.float32)))
 
 
-def _frequencies(counts: Counts) -> Floats:
+def _frequencies(counts: NgramCounts) -> Floats:
     """How often each group (row) has each concept."""
     cells = counts.table.tocoo()
     frequencies = np.zeros((cells.shape[1], len(counts.trie.vocabulary)))

@@ -15,7 +15,7 @@ from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
 from slu_port.models.two_level.settings import TwoLevelSettings
-from slu_port.ngram.counts import Counts, IndexedText
+from slu_port.ngram.counts import IndexedText, NgramCounts
 from slu_port.ngram.trie import MARKS, Floats, Sentence
 
 NULL = ""
@@ -61,8 +61,8 @@ class Tables(NamedTuple):
     """
 
     intents: tuple[str, ...]
-    concepts: Counts
-    words: Counts
+    concepts: NgramCounts
+    words: NgramCounts
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class _Level:
         index = IndexedText.of(sentences, order, models=np.array(models), width=n_models)
         return cls(index, csr_array((np.ones(len(used)), (used, users))))
 
-    def counts(self, times: Floats) -> Counts:
+    def counts(self, times: Floats) -> NgramCounts:
         return self.index.counts(self.uses @ times)
 
 

@@ -7,7 +7,7 @@ from slu_port.core.manifest import Files, nested, unnested
 from slu_port.models.two_level.counting import Tables
 from slu_port.models.two_level.settings import Design, TwoLevelSettings
 from slu_port.models.weights import array_file, file_array
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.trie import Trie, Vocabulary
 
 _PARTS = ("data", "indices", "indptr")
@@ -41,7 +41,7 @@ def from_files(files: Files) -> tuple[Tables, TwoLevelSettings, Design]:
     return Tables(model.intents, concepts, words), model.settings, model.design
 
 
-def _level_files(counts: Counts) -> Files:
+def _level_files(counts: NgramCounts) -> Files:
     level = _Level(counts.trie.vocabulary.words, counts.trie.order, counts.table.shape[1])
     return {
         "level.json": msgspec.json.encode(level),
@@ -50,10 +50,10 @@ def _level_files(counts: Counts) -> Files:
     }
 
 
-def _level(files: Files) -> Counts:
+def _level(files: Files) -> NgramCounts:
     level = msgspec.json.decode(files["level.json"], type=_Level)
     trie = Trie(Vocabulary(level.words), file_array(files["keys.npy"]), level.order)
     parts = tuple(file_array(files[f"{part}.npy"]) for part in _PARTS)
     table = csr_array(parts, (len(trie), level.columns))
     table.check_format()
-    return Counts(trie, table)
+    return NgramCounts(trie, table)

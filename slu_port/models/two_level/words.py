@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from slu_port.core.tokens import stem
 from slu_port.models.two_level.fst import Costs, to_costs
 from slu_port.models.two_level.settings import Design, TwoLevelSettings
-from slu_port.ngram.counts import Counts
+from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.kneser_ney import KneserNey
 from slu_port.ngram.trie import END, MARKS, PAD, START, Floats, Ints, Sentence, Trie, Vocabulary
 
@@ -89,7 +89,7 @@ class WordModels:
     @classmethod
     def estimate(
         cls,
-        counts: Counts,
+        counts: NgramCounts,
         labels: Sequence[str | None],
         settings: TwoLevelSettings,
         design: Design,
