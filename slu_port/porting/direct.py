@@ -26,13 +26,12 @@ from slu_port.models.neural.settings import why_unavailable
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from slu_port.ngram.settings import LmSettings
-from slu_port.porting.lm_file import write_language_model
+from slu_port.porting.lm_file import LM_NAME, as_model_file, write_language_model
 
 logger = logging.getLogger(__name__)
 
 Data = StrPath | Iterable[Utterance]
 
-_LM = "lm.arpa"
 _NOTHING = Corpus(())
 
 
@@ -91,14 +90,14 @@ def train(
         with TemporaryDirectory() as scratch:
             write_language_model(
                 [*data, *Versions.given(extra_rows)],
-                path := Path(scratch) / _LM,
+                path := Path(scratch) / LM_NAME,
                 language=language,
                 settings=LmSettings.paper() if paper else LmSettings(),
                 resources=corpus.resources,
                 logs=logs.texts,
             )
             saved = trained.saved()
-            save_folder(out, saved._replace(files={**saved.files, _LM: path.read_bytes()}))
+            save_folder(out, saved._replace(files={**saved.files, **as_model_file(path)}))
     return trained
 
 

@@ -17,7 +17,7 @@ from slu_port.formats.sheets.folder import Languages
 from slu_port.formats.sheets.loop import Review
 from slu_port.formats.writing import native_name, write_corpus
 from slu_port.porting.job import Job
-from slu_port.porting.lm_file import WrittenLm, write_language_model
+from slu_port.porting.lm_file import LM_NAME, WrittenLm, as_model_file, write_language_model
 from slu_port.porting.project import OUTPUT_NAMES, ProjectResult, write_project
 from slu_port.porting.results import LanguageModelResult
 from slu_port.porting.review import drafted_texts, drafted_utterances
@@ -27,7 +27,7 @@ from slu_port.porting.trusted import Choice, choose
 from slu_port.search.strategies import Subset
 from slu_port.speech.subsets import SUBSETS_NAME, save_subsets
 
-_MODEL, _ROWS, _LM = "model", "train.jsonl", "lm.arpa"
+_MODEL, _ROWS = "model", "train.jsonl"
 
 
 class Exported(NamedTuple):
@@ -43,7 +43,7 @@ class Exported(NamedTuple):
 def output_names(job: Job) -> list[str]:
     """The files and folders that `export` may replace. The sheets find free names instead."""
     native = _native_format(job)
-    names = [_MODEL, _ROWS, _LM, SUBSETS_NAME, *([native_name(native)] if native else ())]
+    names = [_MODEL, _ROWS, LM_NAME, SUBSETS_NAME, *([native_name(native)] if native else ())]
     return [*names, *(OUTPUT_NAMES if job.inputs.project else ())]
 
 
@@ -137,7 +137,7 @@ def _write_language_model(job: Job, ported: PortedCorpus, staged: Path) -> Langu
                 *(v.by(names) for v in ported.learned(job, final=final)),
                 *Versions.given(inputs.extra),
             ],
-            staged / _LM,
+            staged / LM_NAME,
             language=job.recipe.target,
             settings=job.settings.lm,
             sentences={name: sentences[name] for name in names},
@@ -152,7 +152,7 @@ def _write_language_model(job: Job, ported: PortedCorpus, staged: Path) -> Langu
     written = write(tuple(ported.ports), inputs.dev.texts, final=False)
     # Like the model, it learns the rows that a dev sheet rewrote once dev has been scored.
     final = write(written.chosen, [], final=True) if inputs.rewritten else written
-    add_files(staged / _MODEL, {_LM: (staged / _LM).read_bytes()})
+    add_files(staged / _MODEL, as_model_file(staged / LM_NAME))
     if (inputs.dev or inputs.test) and not installed("kenlm"):
         job.note("kenlm is not installed, so the perplexity of lm.arpa was not measured.")
     measured = (p.value if p else None for p in (written.dev_perplexity, final.test_perplexity))

@@ -1,9 +1,11 @@
 """From users' texts or a ported corpus to an ARPA file: the search, building and measuring."""
 
+import gzip
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
+from pathlib import Path
 
 import msgspec
 
@@ -27,6 +29,8 @@ logger = logging.getLogger(__name__)
 Text = StrPath | Iterable[str | Utterance]
 """A file of sentences, any corpus file, or the sentences or utterances themselves."""
 
+LM_NAME = "lm.arpa"
+_MAX_PLAIN_BYTES = 10_000_000
 _GIVEN = "given"
 
 
@@ -123,6 +127,14 @@ def write_language_model(
         general={name: lines for name, lines in {**own, "general": general}.items() if lines},
     )
     return _written(model, out, language, search, chosen, dev, test)
+
+
+def as_model_file(arpa: Path) -> dict[str, bytes]:
+    """The file as a saved model holds it. A large one would be a tenth of the folder unzipped."""
+    content = arpa.read_bytes()
+    if len(content) <= _MAX_PLAIN_BYTES:
+        return {LM_NAME: content}
+    return {f"{LM_NAME}.gz": gzip.compress(content, compresslevel=3, mtime=0)}
 
 
 def search_language_model(

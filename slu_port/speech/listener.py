@@ -111,7 +111,8 @@ def language_model_of(folder: StrPath, lm: StrPath | None = None) -> Path | None
     """`lm`, or else the model's own, or else its port's: release 0.2.0 kept it only there."""
     if lm and not Path(lm).is_file():
         raise CorpusError(f"{lm}: no such file; check the path of the language model")
-    places = (place / "lm.arpa" for place in (model_folder(folder), port_folder(folder)) if place)
+    folders = filter(None, (model_folder(folder), port_folder(folder)))
+    places = (each / name for each in folders for name in ("lm.arpa", "lm.arpa.gz"))
     return Path(lm) if lm else next(filter(Path.is_file, places), None)
 
 

@@ -19,6 +19,7 @@ from slu_port.models import training
 from slu_port.porting import select
 from slu_port.porting.loading import load_model
 from slu_port.report.results import read_results
+from slu_port.speech.listener import open_listener
 
 SENTENCE = "una habitación en moscú para tres noches"
 
@@ -281,3 +282,14 @@ def test_rows_that_stay_in_the_old_language_are_named(french, options, saved):
     port(source := saved("nlu.yml", french), **options)
     fill(options["out"] / "review.xlsx", "verdict", lambda text, _: "delete" * ("annuler" in text))
     assert any("old language" in warning for warning in port(source, **options).warnings)
+
+
+def test_a_large_language_model_is_zipped_inside_the_model_and_still_found(
+    french, options, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("slu_port.porting.lm_file._MAX_PLAIN_BYTES", 100)
+    port(french, **options)
+    model = shutil.copytree(options["out"] / "model", tmp_path / "alone")
+    assert not (model / "lm.arpa").exists()
+    listener = open_listener(load_model(model), model)
+    assert listener.transcriber.guide.knows("habitación")
