@@ -25,6 +25,5 @@ if __name__ == "__main__":
         if draft and said in human:
             scores.append(chrf.sentence_score(draft, [human[said]]).score)
     tenth = len(scores) // 10
-    print(
-        f"{len(scores):,} rows: {fmean(scores[:tenth]):.1f} first, {fmean(scores[tenth:]):.1f} after"
-    )
+    first, rest = fmean(scores[:tenth]), fmean(scores[tenth:])
+    print(f"{len(scores):,} rows: {first:.1f} in the first tenth, {rest:.1f} in the rest")
