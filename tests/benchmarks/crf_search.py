@@ -58,6 +58,7 @@ def only_translations_cached(scratch):
 
 def _api_search(train, dev, scratch):
     options = {"source": "fr", "target": "es", "translators": FR_ES_ROUTES, "models": ["crf"]}
+    options["transfer"] = {"embeddings": False}  # the peers have no encoder either
     found = []
     with only_translations_cached(scratch):
         time = seconds(lambda: found.append(slu_port.search_translators(train, dev=dev, **options)))
@@ -69,9 +70,12 @@ def cli_search(train, dev, scratch, *flags):
     for corpus, path in zip((train, dev), files, strict=True):
         slu_port.write_corpus(corpus, path)
     routes = [f"--translator={route}" for route in FR_ES_ROUTES]
-    options = ["--from=fr", "--to=es", "--dev", files[1], *routes, *flags]
+    (recipe := scratch / "recipe.toml").write_text(
+        'train = "train.jsonl"\ndev = "dev.jsonl"\nfrom = "fr"\nto = "es"\n'
+        "transfer = {embeddings = false}\n"
+    )
     with only_translations_cached(scratch):
-        return seconds(lambda: run_cli("search", files[0], *options))
+        return seconds(lambda: run_cli("search", recipe, *routes, *flags))
 
 
 def _peers(parts, dev):
