@@ -18,7 +18,9 @@ CHECK_PYTHON := import sys; sys.version_info >= (3, 11) or \
 
 include corpora/rules.mk recipes/common.mk lm/rules.mk $(wildcard recipes/*/rules.mk)
 
+# The tutorial, which follows the demo, ports from English.
 demo:
+	@$(APT_INSTALL) $(EN_ES_PACKAGES)
 	@$(MAKE) --no-print-directory --assume-new recipes/hotel/recipe.toml hotel
 	@echo 'quiero una habitación doble en Málaga para dos noches' | $(SLU_PORT) parse $(OUT)/hotel/model
 

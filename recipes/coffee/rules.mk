@@ -18,7 +18,7 @@ endif
 
 # What was recognised is cached, so a run that was stopped goes on where it was.
 .PHONY: coffee
-coffee: $(COFFEE_TEST) | $(VENV)/installed-speech
+coffee: $(COFFEE_TEST) | $(VENV)/installed-speech $(VENV)/installed-neural
 	$(SLU_PORT) train $(COFFEE_TRAIN) --lang en --out $(OUT)/coffee/model
 	$(SLU_PORT) speech evaluate $(OUT)/coffee/model --test $(COFFEE_TEST) \
 		--noise $(COFFEE_NOISE) $(COFFEE_FLAGS)

@@ -8,7 +8,7 @@ QA_EN_ES := $(QA_DATA)/en.train.csv --from en --to es --test $(QA_DATA)/es.test.
 
 # Translations and subset scores are cached, so running it again is quick.
 .PHONY: qa-en-es
-qa-en-es: | $(VENV)/installed
+qa-en-es: | $(VENV)/installed-neural
 	@$(APT_INSTALL) $(EN_ES_PACKAGES)
 	$(SLU_PORT) qa compare $(QA_EN_ES) --source-test $(QA_DATA)/en.test.csv \
 		--back-translator apertium:spa-eng

@@ -12,7 +12,7 @@ rasa: CONVERSATION = recipes/rasa/bicycles.tsv
 rasa-banking: RASA_PROJECT = $(or $(BANKING_DIR),$(error Name the project: make $@ BANKING_DIR=PATH))
 rasa-banking: CONVERSATION = recipes/rasa/banking.tsv
 
-rasa rasa-banking: $(VENV)/installed-serve $(RASA_ENV)/bin/rasa
+rasa rasa-banking: $(VENV)/installed-serve $(VENV)/installed-neural $(RASA_ENV)/bin/rasa
 	@$(APT_INSTALL) $(EN_ES_PACKAGES)
 	$(SLU_PORT) port $(RASA_PROJECT) --from en --to es --out $(OUT)/$@ $(PORT_FLAGS)
 	$(VENV)/bin/python recipes/rasa/converse.py $(RASA_PROJECT) $(OUT)/$@ $(CONVERSATION) \
