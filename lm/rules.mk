@@ -2,7 +2,7 @@
 # lm/NAME.4gram.arpa, for any order from 2 to 6, is one estimated from its ported corpus.
 
 lm/%.arpa: $(OUT)/%/results.json
-	@cp $(<D)/lm.arpa $@
+	@test ! -f $(<D)/lm.arpa || cp $(<D)/lm.arpa $@  # a port with no translator has none
 
 define order_rule
 lm/%.$(1)gram.arpa: $(OUT)/%/results.json
