@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 def make(tmp_path):
     """Gives the calls that `make coffee` makes to `slu-port`."""
     shutil.copytree(ROOT / "recipes/coffee", tmp_path / "recipes/coffee")
-    rules = "OUT = out\nFORCE:\n./installed-speech ./installed-neural:\ninclude recipes/coffee/rules.mk\n"
+    rules = "OUT = out\nFORCE ./installed-speech ./installed-neural:\ninclude recipes/*/rules.mk\n"
     (tmp_path / "Makefile").write_text(rules)
 
     def run(argument):
