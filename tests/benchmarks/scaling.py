@@ -10,7 +10,9 @@ import tempfile
 from pathlib import Path
 
 from slu_port.formats.writing import write_corpus
-from tests.benchmarks.inputs import FR_ES_ROUTES, MASSIVE_ROWS, massive
+from tests.benchmarks.inputs import FR_ES_ROUTES, massive
+
+ROWS = 2_000
 
 
 def port_cost(massive_dir, rows, scratch):
@@ -27,7 +29,7 @@ def port_cost(massive_dir, rows, scratch):
 
 
 if __name__ == "__main__":
-    for rows in (10 * MASSIVE_ROWS, MASSIVE_ROWS):
+    for rows in (ROWS, 10 * ROWS):
         with tempfile.TemporaryDirectory() as folder:
             seconds, gigabytes = port_cost(Path(sys.argv[1]), rows, Path(folder))
         print(f"{rows:,} rows: {seconds:,.0f} CPU seconds, {gigabytes:.1f} GB", flush=True)
