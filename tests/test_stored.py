@@ -20,6 +20,7 @@ MODELS = [
     *("crf", "crf-factored", "crf-paper", "two-level", "two-level-paper"),
     *("neural", "combination", "translate-input"),
 ]
+WRONGLY_ANSWERED = ["quiero 2 de cereza", "quiero -18 de cerveza", "quiero 12.50 de limonada"]
 
 
 def stored_answers(release, name):
@@ -46,9 +47,17 @@ def as_json(answers, stored):
 @every_release
 @pytest.mark.parametrize("name", MODELS)
 def test_a_released_model_keeps_its_answers(release, name):
-    stored = stored_answers(release, name)
+    stored = [row for row in stored_answers(release, name) if row["text"] not in WRONGLY_ANSWERED]
     parsed = slu_port.load_model(STORED / release / name).parse([row["text"] for row in stored])
     assert as_json(parsed, stored) == alike(stored)
+
+
+@pytest.mark.parametrize("name", ["crf", "two-level", "neural", "combination"])
+def test_a_released_model_no_longer_guesses_a_value_or_cuts_a_number(name):
+    cherry, *numbers = slu_port.load_model(STORED / "0.3.0" / name).parse(WRONGLY_ANSWERED)
+    assert (cherry.spans[1].value, cherry.spans[1].nearest_value) == (None, "beer")
+    found = [(row.surface(row.spans[0]), row.spans[0].value) for row in numbers]
+    assert found == [("-18", None), ("12.50", None)]
 
 
 @every_release

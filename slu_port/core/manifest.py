@@ -12,8 +12,8 @@ from slu_port.core.errors import ModelError
 from slu_port.core.files import StrPath, scratch_beside, write_file, writing
 from slu_port.core.written import MANIFEST_NAME, check_replaceable
 
-FORMAT_VERSION = 2
-"""Version 1 folders lack the record of their rules and constants, and get the defaults."""
+FORMAT_VERSION = 3
+"""Older folders record fewer of their rules and constants, and get the defaults for the rest."""
 _REMEDY = "restore the folder or train again"
 
 Files = Mapping[str, bytes]

@@ -8,9 +8,9 @@ import msgspec
 import regex
 
 # These scripts put no spaces between words, so a token is a character or a cluster of them.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ"
 _MARK = r"\p{M}\u200c\u200d"
-_RUN = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}{_MARK}]--[{_UNSPACED}]]*"
+_RUN = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}{_MARK}]--[{UNSPACED}]]*"
 _CHARACTER = rf"[^\s\p{{Cf}}\p{{Cc}}][{_MARK}]*"
 _CLUSTERED = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&\p{L}]"
 _CONSONANT, _TONE = "[ก-ฮກ-ຮໜໝ]", "[\u0e48-\u0e4b\u0ec8-\u0ecb]?"
@@ -31,8 +31,8 @@ _TOKENS = {
     1: regex.compile(f"{_RUN}|{_CHARACTER}", regex.V1),
     2: regex.compile(f"{_RUN}|{_CLUSTER}|{_CHARACTER}", regex.V1),
 }
-_WORD = regex.compile(rf"{_RUN}(?:'{_RUN})*|[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]][{_MARK}]*", regex.V1)
-_UNSPACED_CHAR = regex.compile(rf"[{_UNSPACED}]")
+_WORD = regex.compile(rf"{_RUN}(?:'{_RUN})*|[[{UNSPACED}]&&[\p{{L}}\p{{N}}]][{_MARK}]*", regex.V1)
+_UNSPACED_CHAR = regex.compile(rf"[{UNSPACED}]")
 # Searches that run for every text say `concurrent=False`. Otherwise `regex` gives up Python's lock
 # for each, and the translators' threads spend more time swapping it than working.
 

@@ -24,7 +24,9 @@ class Span(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     group: str | None = None
     confidence: float | None = None
     value_confidence: float | None = None
-    """From 0 to 1, where `value` is that of the nearest known wording, not of these very words."""
+    """From 0 to 1, how alike the words are to `nearest_value`, or to a value mended in speech."""
+    nearest_value: str | None = None
+    """In a prediction, the known value that unknown words resemble. They may well mean another."""
 
 
 class Segment(NamedTuple):

@@ -11,8 +11,8 @@ _ROUND = str.maketrans("[]", "()")
 
 
 def without_confidences(utterance: Utterance) -> Utterance:
-    """Only JSON lines hold a prediction's confidences."""
-    spans = tuple(replace(span, confidence=None, value_confidence=None) for span in utterance.spans)
+    """Only JSON lines hold a prediction's confidences and guesses."""
+    spans = tuple(Span(s.start, s.end, s.label, s.value, s.role, s.group) for s in utterance.spans)
     return Utterance(id=utterance.id, text=utterance.text, intent=utterance.intent, spans=spans)
 
 

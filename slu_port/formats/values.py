@@ -1,12 +1,12 @@
 """Canonical values: those that synonyms imply, and the labels whose values are a closed set."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 
-from slu_port.core.corpus import Corpus
+from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Span, Utterance
 
@@ -14,6 +14,7 @@ Lists = Mapping[str, Sequence[str]]
 
 _MIN_MENTIONS = 5
 _MAX_SHARE_SEEN_ONCE = 0.25
+_MIN_LEAD = 2
 
 
 def distinct(lists: Iterable[tuple[str, Iterable[str]]]) -> dict[str, tuple[str, ...]]:
@@ -47,33 +48,85 @@ def implied(span: Span, words: str, index: Mapping[str, str]) -> Span:
     return _with_value(span, span.value or index.get(normalise(words)))
 
 
-def closed_labels(rows: Iterable[Utterance]) -> frozenset[str]:
-    """Labels with a canonical value, and labels whose wordings mostly repeat.
+def closed_labels(rows: Iterable[Utterance], resources: Resources) -> frozenset[str]:
+    """The labels whose values come from a fixed set, whatever format the rows came in.
 
-    The share of mentions that were seen only once estimates the chance of a new value.
+    Such a label is declared so, has a list or a canonical value, or has wordings that mostly
+    repeat. The share of mentions that were seen only once estimates the chance of a new value.
     """
-    closed, mentions = set(), defaultdict[str, Counter[str]](Counter)
+    closed = {*resources.closed_labels, *resources.lookups}
+    mentions, listed = defaultdict[str, Counter[str]](Counter), value_index(resources.synonyms)
     for row in rows:
         for span in row.spans:
-            mentions[span.label][normalise(row.surface(span))] += 1
-            if span.value is not None:
+            mentions[span.label][words := normalise(row.surface(span))] += 1
+            if span.value is not None or words in listed:
                 closed.add(span.label)
     for label, counts in mentions.items():
         seen_once = sum(count == 1 for count in counts.values())
         if counts.total() >= _MIN_MENTIONS and seen_once <= _MAX_SHARE_SEEN_ONCE * counts.total():
             closed.add(label)
-    return frozenset(closed)
+    return frozenset(closed - resources.open_labels)
+
+
+def with_closed_labels(corpus: Corpus) -> Corpus:
+    """The corpus with each label declared closed or open, so that its parts are judged as it is."""
+    closed = closed_labels(corpus, corpus.resources)
+    others = corpus.resources.open_labels.union(s.label for row in corpus for s in row.spans)
+    resources = replace(corpus.resources, closed_labels=closed, open_labels=others - closed)
+    return replace(corpus, resources=resources)
+
+
+def with_canonical_values(
+    rows: Sequence[Utterance], resources: Resources, closed: Collection[str] | None = None
+) -> list[Utterance]:
+    """The rows with a value for every span of a closed label.
+
+    Words have the value that other rows or the synonyms give them. Failing that, they are their
+    own value, spelt as their list or most of their mentions spell it.
+    """
+    closed = closed_labels(rows, resources) if closed is None else closed
+    stated, spelt = (defaultdict[tuple[str, str], Counter[str]](Counter) for _ in range(2))
+    for row in rows:
+        for span in row.spans:
+            words = " ".join(row.surface(span).split())
+            votes = spelt if span.value is None else stated
+            votes[span.label, normalise(words)][words if span.value is None else span.value] += 1
+    named = {(label, normalise(v)): v for (label, _), values in stated.items() for v in values}
+    named |= {(label, normalise(v)): v for label, vs in resources.lookups.items() for v in vs}
+    synonyms = value_index(resources.synonyms)
+
+    def valued(row: Utterance, span: Span) -> Span:
+        if span.value is not None or span.label not in closed:
+            return span
+        key = span.label, normalise(" ".join(row.surface(span).split()))
+        if key in stated:
+            return _with_value(span, prevailing(stated[key]))
+        return _with_value(span, synonyms.get(key[1]) or named.get(key) or _commonest(spelt[key]))
+
+    return [row.with_spans(valued(row, span) for span in row.spans) for row in rows]
+
+
+def prevailing(votes: Counter[str]) -> str | None:
+    """The value that a wording has far more often than any other. Without one, it has none.
+
+    Values that differ only in letter case count as one.
+    """
+    totals = Counter(map(normalise, votes.elements()))
+    (best, count), *rivals = totals.most_common(2)
+    if rivals and count < _MIN_LEAD * rivals[0][1]:
+        return None
+    return next(value for value, _ in votes.most_common() if normalise(value) == best)
 
 
 def one_value_per_wording(corpus: Corpus) -> tuple[Corpus, list[str]]:
-    """Give each wording its commonest value, and list those that had several beyond case."""
+    """Give each wording its prevailing value or none, and list those that had several."""
     synonyms = corpus.resources.synonyms
     pairs = [(way, value) for value, ways in synonyms.items() for way in ways]
     pairs += [(row.surface(s), s.value) for row in corpus for s in row.spans if s.value]
     votes = defaultdict[str, Counter[str]](Counter)
     for way, value in pairs:
         votes[normalise(way)][value] += 1
-    winners = {way: values.most_common(1)[0][0] for way, values in votes.items() if len(values) > 1}
+    winners = {way: prevailing(values) for way, values in votes.items() if len(values) > 1}
     rows = tuple(
         row.with_spans(
             _with_value(span, winners.get(normalise(row.surface(span)), span.value))
@@ -92,3 +145,7 @@ def one_value_per_wording(corpus: Corpus) -> tuple[Corpus, list[str]]:
 
 def _with_value(span: Span, value: str | None) -> Span:
     return msgspec.structs.replace(span, value=value)
+
+
+def _commonest(votes: Counter[str]) -> str:
+    return votes.most_common(1)[0][0]

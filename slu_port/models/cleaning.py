@@ -3,7 +3,7 @@
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 
 _MARK = regex.compile(r"[\p{P}\p{So}]")
+_SYMBOL = regex.compile(r"\p{So}")
 _ENDING = regex.compile(r"(?<=([\p{L}\p{M}\p{N}]{0,30}))\p{STerm}(?![\p{L}\p{N}])")
 _GRAPHEME = regex.compile(r"\X")
 _WORD_CHARACTER = regex.compile(r"[\p{L}\p{N}]")
@@ -25,6 +26,8 @@ class Cleaned(NamedTuple):
     """Cleaned text. If its length changed, the two lists hold the matching offsets."""
 
     text: str
+    with_marks: str
+    """The same, before unknown marks became spaces."""
     raw_offsets: Sequence[int] = ()
     offsets: Sequence[int] = ()
 
@@ -43,6 +46,10 @@ class Cleaner(msgspec.Struct, frozen=True):
     keeps_case: bool
     marks: frozenset[str]
     spelling: Spelling = Spelling()
+    symbols: frozenset[str] = frozenset()
+    """Emoji and the like. They mean as much as words do, so however rare, they are kept."""
+    lone_marks: frozenset[str] = frozenset()
+    """The marks of rows that have no word, such as `:)`. They are kept in such texts."""
 
     @classmethod
     def learn(cls, rows: Sequence[Utterance], spelling: Spelling) -> "Cleaner":
@@ -60,15 +67,26 @@ class Cleaner(msgspec.Struct, frozen=True):
         capitalised = sum(row.text != row.text.lower() for row in rows)
         return cls(capitalised >= usual, frozenset(marks), spelling)
 
+    def with_signs(self, texts: Iterable[str]) -> "Cleaner":
+        """Also keeps the marks that carry the meaning of these training texts."""
+        distinct = set(texts)
+        wordless = "".join(text for text in distinct if not _WORD_CHARACTER.search(text))
+        symbols, lone_marks = _SYMBOL.findall("".join(distinct)), _MARK.findall(wordless)
+        return replace(self, symbols=frozenset(symbols), lone_marks=frozenset(lone_marks))
+
+    def says_something(self, text: str) -> bool:
+        """Whether a cleaned text has a word, or a mark that training gave a meaning."""
+        return any(c.isalnum() or c in self.symbols or c in self.lone_marks for c in text)
+
     def clean(self, raw: str) -> Cleaned:
         """The text in NFC, with spaces for unknown marks."""
         cleaned = self._recased(raw)
         if len(cleaned) == len(raw) and unicodedata.is_normalized("NFC", raw):
-            return Cleaned(self._blanked(cleaned))
+            return Cleaned(self._blanked(cleaned), cleaned)
         pieces = _GRAPHEME.findall(raw)
         changed = [self._recased(piece) for piece in pieces]
         offsets = (list(accumulate(map(len, side), initial=0)) for side in (pieces, changed))
-        return Cleaned(self._blanked("".join(changed)), *offsets)
+        return Cleaned(self._blanked(whole := "".join(changed)), whole, *offsets)
 
     def clean_row(self, row: Utterance) -> Utterance:
         """An annotated row as a model sees it."""
@@ -88,9 +106,10 @@ class Cleaner(msgspec.Struct, frozen=True):
         hidden = [offset for offset, *names in marks if self.marks.isdisjoint(names)]
         if not hidden:
             return text
+        signs = self.symbols if _WORD_CHARACTER.search(text) else self.symbols | self.lone_marks
         characters = list(text)
         for offset in hidden:
-            characters[offset] = " "
+            characters[offset] = text[offset] if text[offset] in signs else " "
         return "".join(characters)
 
 

@@ -10,17 +10,13 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
+from slu_port.core.numbers import Numbers
 from slu_port.core.tokens import Spelling, is_unspaced
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
-from slu_port.models.values import (
-    NearMisses,
-    Wordings,
-    closed_labels,
-    keys_of,
-    known_values,
-    linking_words,
-)
+from slu_port.formats.values import closed_labels, with_canonical_values
+from slu_port.models.cleaning import Cleaned
+from slu_port.models.values import LabelValues, Nearness, Wordings, known_values, linking_words
 
 _LONGEST_WORD = 40
 
@@ -59,14 +55,23 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
     whole_words: frozenset[str] = frozenset()
     """Folded words of known concepts that only look as if they had such an affix."""
     closed: frozenset[str] = frozenset()
-    """The labels whose unknown words get the nearest value."""
+    """The labels whose unknown words get a `nearest_value`."""
     spelling: Spelling = Spelling()
+    numbers: Numbers = Numbers()
+    nearness: Nearness = Nearness()
 
     @classmethod
     def learn(
-        cls, data: Sequence[Versions], resources: Resources, spelling: Spelling
+        cls,
+        data: Sequence[Versions],
+        cleaned: Sequence[Utterance],
+        resources: Resources,
+        spelling: Spelling,
     ) -> "Concepts":
-        """Learn from annotated rows and their value lists. Source rows serve if no others do."""
+        """Learn from rows as they were written. Source rows serve if no others do.
+
+        Affixes come from the `cleaned` rows, since they are cut from cleaned text.
+        """
         source = [each.source for each in data if each.source is not None]
         rows = [row for each in data for row in each.rows]
         names = {
@@ -76,21 +81,36 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         }
         # Translations multiply the mentions, and their errors the wordings.
         utterances = [each.source or each.rows[0] for each in data if each.targets] or source
-        closed = closed_labels(list(dict.fromkeys(utterances)), resources)
-        values = known_values(rows or source, resources, closed, spelling)
-        learnt = cls(names, values, *_affixes(rows, spelling), frozenset(), closed, spelling)
-        return replace(learnt, whole_words=learnt._mostly_whole(rows, resources))
+        closed = closed_labels(utterances, resources)
+        valued = with_canonical_values(rows or source, resources, closed)
+        values = known_values(valued, resources, closed, spelling)
+        numbers = Numbers.learn(utterances, spelling.language)
+        affixes = _affixes(cleaned, spelling)
+        learnt = cls(names, values, *affixes, frozenset(), closed, spelling, numbers)
+        return replace(learnt, whole_words=learnt._mostly_whole(cleaned, resources))
 
-    def restore(self, span: Span, text: str, confidence: float | None) -> Span:
-        """A tagger's span of `text`, in full."""
+    def restore(self, tagged: Sequence[Span], cleaned: Cleaned) -> list[Span]:
+        """A tagger's spans of the cleaned text, in full."""
+        text = cleaned.with_marks
+        spans = [self._with_edges(self._named(span), cleaned) for span in tagged]
+        return [self._with_value(span, text) for span in self.numbers.kept_whole(text, spans)]
+
+    def _named(self, span: Span) -> Span:
         label, role, group = msgspec.structs.astuple(self.names[span.label])
-        start, end = self._trimmed(text, span.start, span.end)
-        value, sureness = self._value(label, text[start:end])
-        if value is None and label in self.closed:
-            for first, last in self._other_edges(text, span):
-                if (other := self._value(label, text[first:last]))[0] is not None:
-                    (start, end), (value, sureness) = (first, last), other
-        return Span(start, end, label, value, role, group, confidence, sureness)
+        return Span(span.start, span.end, label, None, role, group, span.confidence)
+
+    def _with_edges(self, span: Span, cleaned: Cleaned) -> Span:
+        """Without its affixes, unless a closed label knows the words by other edges."""
+        edges = [self._trimmed(cleaned.text, span.start, span.end)]
+        if span.label in self.closed and span.label in self.values:
+            edges += self._other_edges(cleaned.text, span)
+        spans = [replace(span, start=start, end=end) for start, end in dict.fromkeys(edges)]
+
+        def doubt(candidate: Span) -> tuple[bool, bool]:
+            valued = self._with_value(candidate, cleaned.with_marks)
+            return valued.value is None, valued.nearest_value is None
+
+        return min(spans, key=doubt) if len(spans) > 1 else spans[0]
 
     def _other_edges(self, text: str, span: Span) -> Iterator[tuple[int, int]]:
         """The span with no affix cut, and without a dangling last word."""
@@ -101,24 +121,22 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _linking_words(self) -> set[str]:
-        return linking_words(self.values.values(), self.spelling.language)
+        return linking_words(self.values.values(), self.spelling.language, self.nearness)
 
-    def _value(self, label: str, words: str) -> tuple[str | None, float | None]:
-        if not (known := self.values.get(label)):
-            return None, None
-        for key in keys_of(words, self.spelling):
-            if key in known:
-                return known[key], None
-        if label not in self.closed:
-            return None, None
-        if label not in self._near_misses:
-            self._near_misses[label] = NearMisses(known, self.spelling)
-        nearest = self._near_misses[label].nearest(words)
-        return (nearest.value, round(nearest.likeness, 3)) if nearest else (None, None)
+    def _with_value(self, span: Span, text: str) -> Span:
+        """Only known words have a value. Words that are merely alike may mean its opposite."""
+        if (values := self._label_values.get(span.label)) is None:
+            return span
+        if (value := values.value(words := text[span.start : span.end])) is not None:
+            return replace(span, value=value)
+        if span.label in self.closed and (near := values.nearest(words)):
+            return replace(span, nearest_value=near.value, value_confidence=round(near.likeness, 3))
+        return span
 
     @cached_property
-    def _near_misses(self) -> dict[str, NearMisses]:
-        return {}
+    def _label_values(self) -> dict[str, LabelValues]:
+        rules = self.spelling, self.nearness
+        return {label: LabelValues(known, *rules) for label, known in self.values.items()}
 
     def _trimmed(self, text: str, start: int, end: int) -> tuple[int, int]:
         lower, fold = self.spelling.lower, self.spelling.fold

@@ -39,16 +39,18 @@ class Examples(NamedTuple):
         """`resources` are in the language of the targets. A model has `labelled` those rows."""
         extra = [checked(row, f"extra utterance {number}") for number, row in enumerate(extra, 1)]
         data = [*map(_checked, data, range(1, len(data) + 1)), *_weighted(extra, data, settings)]
+        annotated = [row.text for row in (*source_rows(data), *target_rows(data))]
         data += [Versions(None, (Version(row, "labelled", 1.0),)) for row in labelled]
         targets, sources = target_rows(data), source_rows(data)
         # The neural model then cleans alike with any translators, and can reuse its states.
         shown = sources or targets if settings.kind == "neural" else targets
         cleaner = replace(Cleaner.learn(shown, Spelling.of(language)), keeps_case=False)
+        cleaner = cleaner.with_signs(annotated)
         if settings.kind == "crf":
             data += _listed_values(resources)
-        data = [_mapped(each, cleaner.clean_row) for each in data]
-        concepts = Concepts.learn(data, resources, cleaner.spelling)
-        return cls(cleaner, concepts, [_folded(each, settings) for each in data])
+        cleaned = [_mapped(each, cleaner.clean_row) for each in data]
+        concepts = Concepts.learn(data, target_rows(cleaned), resources, cleaner.spelling)
+        return cls(cleaner, concepts, [_folded(each, settings) for each in cleaned])
 
     def by(self, translators: Collection[str]) -> list[Versions]:
         """The data that these translators, and people, give."""

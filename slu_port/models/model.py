@@ -107,14 +107,14 @@ class Model:
         if self.neighbours is not None:
             rows, vectors = self.tagger.tag_and_embed(rows)  # type: ignore[union-attr]
             # Even an empty text has a vector, and it is near those of short ones.
-            worded = [[any(map(str.isalnum, row.text))] for row in rows]
+            worded = [[self.cleaner.says_something(row.text)] for row in rows]
             signals = self.neighbours.signals(vectors) * worded
         elif self.tagger is not None:
             rows = self.tagger.tag(rows)
         return Guesses(list(map(self._finished, batch, cleaned, rows)), signals)
 
     def _with_intents(self, cleaned: Sequence[Cleaned]) -> Guesses:
-        texts = [text for text, _, _ in cleaned]
+        texts = [each.text for each in cleaned]
         rows = [Utterance(text=text) for text in texts]
         if self.classifier is None:
             return Guesses(rows, _no_signals(len(rows)))
@@ -124,7 +124,7 @@ class Model:
         return Guesses(rows, signals)
 
     def _finished(self, row: Utterance, cleaned: Cleaned, guess: Utterance) -> Utterance:
-        spans = (self.concepts.restore(span, cleaned.text, span.confidence) for span in guess.spans)
+        spans = self.concepts.restore(guess.spans, cleaned)
         return replace(guess, id=row.id, text=row.text, spans=tuple(map(cleaned.outward, spans)))
 
     def saved(self) -> Saved:

@@ -69,7 +69,7 @@ def train_model(
 
     if not keep:
         return train()
-    lists = resources.synonyms, resources.lookups, resources.closed_labels
+    lists = resources.synonyms, resources.lookups, resources.closed_labels, resources.open_labels
     taught_by = (teacher.key or teacher.model.saved()) if texts and teacher else None
     given = list(data), list(dev), list(extra), texts, lists, taught_by
     key = fingerprint(code_fingerprint(), language, settings, encoder_key(settings), given)

@@ -1,11 +1,12 @@
-"""From a span's words to its value: known wordings and, for a closed label, near misses."""
+"""From a span's words to its value, and to the value that unknown words resemble."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import msgspec
 import regex
 from anyascii import anyascii
 from rapidfuzz import process
@@ -15,24 +16,19 @@ from slu_port.core.corpus import Resources
 from slu_port.core.negations import NEGATIONS, negates
 from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.formats.values import prevailing
 
-Wordings = dict[str, str]
-"""One label's values, by the words said: as written, and folded."""
+Wordings = dict[str, str | None]
+"""One label's values, by the words said: as written, and folded. None where values compete."""
 
-_LEAST_MENTIONS = 10
-_MOST_NEW = 0.1
-"""The share of mentions with a value seen only once, which is the chance of a new one."""
-_MOST_NEW_IF_STATED = 0.2
-
-_CANDIDATES = 5
-_LEAST_LETTERS = 4
-_LEAST_LIKENESS = 0.8
-_LEAST_LIKENESS_IN_PHRASE = 0.64
-"""For one word of several, in a language whose numbers and negations we can tell."""
-_LEAST_LIKENESS_IF_SPLIT = 0.85
-_LEAST_LEAD = 0.03
-
-_BETWEEN_WORDS = regex.compile(r"(?:\s|(?<=\w)-(?=\p{L})|(?<=\p{L})-(?=\w))+")
+_REMEMBERED = 1 << 12
+# A mark before a digit may be a part of its number, unless it follows a letter.
+_BETWEEN_WORDS = regex.compile(
+    r"""(?: [\s"\p{Pi}\p{Pf}\p{Ps}\p{Pe}] | [.,'](?!\d)
+    | (?<=\w)-(?=\p{L}) | (?<=\p{L})-(?=\w) )+""",
+    regex.VERBOSE,
+)
+_SPACE_BESIDE_LETTERS = re.compile(r"(?<!\d) | (?![-+.,]?\d)")
 _CODE = re.compile(r".*\d.*|[ivxl]{2,}")  # digits, Roman numerals and sizes
 _NEGATIVE_ENDING = re.compile(r"less$|free$|frei$|los(?:e[mnrs]?)?$|s[ıiuü]z$")
 # Letters that many languages pronounce alike, or that a recognizer mixes up.
@@ -54,77 +50,49 @@ _SOUNDS = [
 ]
 
 
-def closed_labels(rows: Sequence[Utterance], resources: Resources) -> frozenset[str]:
-    """Labels whose values come from a fixed set. `rows` hold each utterance once.
+class Nearness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How alike words must be to a known wording. Defaults serve folders that record none."""
 
-    Names may have values too, so a label that the corpus calls closed must not look too open.
-    """
-    mentions: dict[str, Counter[str]] = defaultdict(Counter)
-    with_value: Counter[str] = Counter()
-    listed = {value.lower() for value in resources.synonyms}
-    for row in rows:
-        for span in row.spans:
-            words = row.surface(span).lower()
-            mentions[span.label][value := (span.value or words).lower()] += 1
-            with_value[span.label] += span.value is not None
-            if value != words:
-                listed.add(value)
-
-    def is_closed(label: str) -> bool:
-        counts = mentions[label]
-        once = {value for value, count in counts.items() if count == 1}
-        if label in resources.closed_labels or with_value[label] == counts.total():
-            once -= listed | {value.lower() for value in resources.lookups.get(label, ())}
-            return len(once) <= _MOST_NEW_IF_STATED * counts.total()
-        return counts.total() >= _LEAST_MENTIONS and len(once) <= _MOST_NEW * counts.total()
-
-    return frozenset(filter(is_closed, mentions))
+    candidates: int = 5
+    least_letters: int = 4
+    least_likeness: float = 0.8
+    least_in_phrase: float = 0.64
+    """For one word of several, in a language whose numbers and negations we can tell."""
+    least_if_split: float = 0.85
+    least_lead: float = 0.03
 
 
 def known_values(
-    rows: Sequence[Utterance], resources: Resources, closed: frozenset[str], spelling: Spelling
+    rows: Sequence[Utterance], resources: Resources, closed: Collection[str], spelling: Spelling
 ) -> dict[str, Wordings]:
-    """Each wording's commonest value, by label. A closed label's words are their own by default."""
-    stated: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    by_folded: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    unstated: dict[str, Counter[str]] = defaultdict(Counter)
+    """The value of each wording that the rows' spans or the value lists have, by label."""
+    by_written, by_folded = (defaultdict[tuple[str, str], Counter[str]](Counter) for _ in range(2))
     for row in rows:
         for span in row.spans:
-            words = row.surface(span)
-            if span.value is not None or words in resources.synonyms:
-                value = words if span.value is None else span.value
-                written, folded = keys_of(words, spelling)
-                stated[span.label, written][value] += 1
-                by_folded[span.label, folded][value] += 1
-            elif span.label in closed:
-                unstated[span.label][" ".join(words.split())] += 1
+            if span.value is not None:
+                written, folded = _keys(row.surface(span), spelling)
+                by_written[span.label, written][span.value] += 1
+                by_folded[span.label, folded][span.value] += 1
     values: dict[str, Wordings] = defaultdict(dict)
-    for (label, key), counts in (by_folded | stated).items():
-        values[label][key] = counts.most_common(1)[0][0]
+    for (label, key), votes in (by_folded | by_written).items():
+        values[label][key] = prevailing(votes)
     for label in sorted({*values, *closed}):
         known = values[label]
         listed = resources.lookups.get(label, ()) if label in closed else ()
-        own = [*listed, *(words for words, _ in unstated[label].most_common())]
-        named = [*sorted(set(known.values())), *own]
+        named = [*sorted(set(filter(None, known.values()))), *listed]
         synonyms = [(way, value) for value in named for way in resources.synonyms.get(value, ())]
-        for words, value in (*synonyms, *zip(own, own, strict=True)):
-            written, folded = keys_of(words, spelling)
+        for words, value in (*synonyms, *zip(listed, listed, strict=True)):
+            written, folded = _keys(words, spelling)
             known.setdefault(written, known.setdefault(folded, value))
     return {label: known for label, known in values.items() if known}
 
 
-def keys_of(words: str, spelling: Spelling) -> tuple[str, str]:
-    """As written, then folded: in some languages, accents alone tell two values apart."""
-    spaced = " ".join(words.split())
-    return spelling.normalise(spaced), spelling.fold(spaced)
-
-
-def linking_words(values: Iterable[Wordings], language: str) -> set[str]:
+def linking_words(values: Iterable[Wordings], language: str, nearness: Nearness) -> set[str]:
     """Short words, such as `of`, that stand inside known wordings and never at an end."""
     wordings = [wording.split() for known in values for wording in known]
     inner = {word for words in wordings for word in words[1:-1] if word.isalpha()}
     inner -= {word for words in wordings for word in (*words[:1], *words[-1:])}
-    return {word for word in inner if len(word) < _LEAST_LETTERS and not negates(word, language)}
+    return {w for w in inner if len(w) < nearness.least_letters and not negates(w, language)}
 
 
 class Nearest(NamedTuple):
@@ -134,55 +102,79 @@ class Nearest(NamedTuple):
     value: str
 
 
-class NearMisses:
-    """Finds the value that a closed label's unknown words were meant to be."""
+class LabelValues:
+    """Looks words up among one label's known wordings."""
 
-    def __init__(self, known: Wordings, spelling: Spelling) -> None:
-        self._spelling = spelling
-        self._values = {self._words(wording): value for wording, value in known.items()}
-        self._wordings = list(self._values)
-        self._by_digits = {self._in_digits(words): value for words, value in self._values.items()}
-        self._joined = list(map(self._joined_up, self._wordings))
-        self._vocabulary = {word for wording in self._wordings for word in wording}
-        self.nearest = lru_cache(1 << 12)(self._nearest)
+    def __init__(self, known: Wordings, spelling: Spelling, nearness: Nearness) -> None:
+        self._known, self._spelling, self._nearness = known, spelling, nearness
+        self.value = lru_cache(_REMEMBERED)(self._value)
+        self.nearest = lru_cache(_REMEMBERED)(self._nearest)
+
+    def _value(self, text: str) -> str | None:
+        """The value of the very same words, however they are spaced and their numbers written."""
+        for key in _keys(text, self._spelling):
+            if key in self._known:
+                return self._known[key]
+        values = self._by_letters.get(self._letters(self._words(text)), ())
+        return next(iter(values)) if len(values) == 1 else None
 
     def _nearest(self, text: str) -> Nearest | None:
         """None if no value is near, or if two are about as near."""
-        said = self._words(text)
-        if (value := self._by_digits.get(self._in_digits(said))) is not None:
-            return Nearest(1.0, value)
+        said, rules = self._words(text), self._nearness
         closest = process.extract(
-            self._joined_up(said), self._joined, scorer=OSA.normalized_similarity, limit=_CANDIDATES
+            self._joined_up(said),
+            self._joined,
+            scorer=OSA.normalized_similarity,
+            limit=rules.candidates,
         )
-        found = [
-            Nearest(self._likeness(said, self._wordings[n]), self._values[self._wordings[n]])
-            for _, _, n in closest
-        ]
-        best = max(found)
-        rival = max((each.likeness for each in found if each.value != best.value), default=0)
-        return best if best.likeness >= max(_LEAST_LIKENESS, rival + _LEAST_LEAD) else None
+        found = [(self._likeness(said, words), self._values[words]) for _, _, words in closest]
+        likeness, value = max(found, key=lambda each: each[0])
+        rival = max((alike for alike, other in found if other != value), default=0)
+        is_near = likeness >= max(rules.least_likeness, rival + rules.least_lead)
+        return Nearest(likeness, value) if is_near and value is not None else None
+
+    @cached_property
+    def _values(self) -> dict[tuple[str, ...], str | None]:
+        return {self._words(wording): value for wording, value in self._known.items()}
+
+    @cached_property
+    def _by_letters(self) -> dict[str, set[str | None]]:
+        values = defaultdict(set)
+        for wording, value in self._known.items():
+            values[self._letters(self._words(wording))].add(value)
+        return values
+
+    @cached_property
+    def _joined(self) -> dict[tuple[str, ...], str]:
+        return {words: self._joined_up(words) for words in self._values}
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return {word for words in self._values for word in words}
+
+    def _letters(self, words: Sequence[str]) -> str:
+        """The words joined up, with their numbers in digits. Two numbers stay apart."""
+        return self._spelling.fold(_SPACE_BESIDE_LETTERS.sub("", " ".join(self._in_digits(words))))
 
     def _likeness(self, said: tuple[str, ...], known: tuple[str, ...]) -> float:
-        """Zero if the difference may be meant: only a slip within a word is mended."""
+        """Zero if the difference may be meant: only a slip within a word counts."""
         ours, theirs = _differing(said, known)
         heard, meant = self._joined_up(ours), self._joined_up(theirs)
-        if heard == meant and not any(map(str.isdigit, heard)):
-            return 1.0
         if self._fixed(ours) != self._fixed(theirs):
             return 0.0
         if len(ours) == len(theirs):
             listed = self._spelling.language in NEGATIONS
-            least = _LEAST_LIKENESS_IN_PHRASE if listed else _LEAST_LIKENESS
+            least = self._nearness.least_in_phrase if listed else self._nearness.least_likeness
             pairs = zip(ours, theirs, strict=True)
             slipped = all(a == b or self._is_slip(a, b, least) for a, b in pairs)
         else:
-            slipped = self._is_slip(heard, meant, _LEAST_LIKENESS_IF_SPLIT)
+            slipped = self._is_slip(heard, meant, self._nearness.least_if_split)
         return _alike(self._joined_up(said), self._joined_up(known)) if slipped else 0.0
 
     def _is_slip(self, said: str, known: str, least: float) -> bool:
         heard, meant = map(self._spelling.fold, (said, known))
         return heard == meant or (
-            len(meant) >= _LEAST_LETTERS
+            len(meant) >= self._nearness.least_letters
             and said not in self._vocabulary
             and _sound(heard)[:1] == _sound(meant)[:1]  # which `un` or `in` would change
             and _alike(heard, meant) >= least
@@ -211,6 +203,12 @@ class NearMisses:
 
     def _words(self, text: str) -> tuple[str, ...]:
         return tuple(filter(None, _BETWEEN_WORDS.split(self._spelling.normalise(text))))
+
+
+def _keys(words: str, spelling: Spelling) -> tuple[str, str]:
+    """As written, then folded: in some languages, accents alone tell two values apart."""
+    spaced = " ".join(words.split())
+    return spelling.normalise(spaced), spelling.fold(spaced)
 
 
 def _differing(one: Sequence[str], other: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:

@@ -143,6 +143,7 @@ def _joined(parts: Sequence[Corpus]) -> Corpus:
         synonyms=_merged(part.resources.synonyms for part in parts),
         lookups=_merged(part.resources.lookups for part in parts),
         closed_labels=frozenset().union(*(part.resources.closed_labels for part in parts)),
+        open_labels=frozenset().union(*(part.resources.open_labels for part in parts)),
     )
     places = [part.place(index) for part in parts for index in range(len(part))]
     return Corpus(tuple(row for part in parts for row in part), None, resources, places=places)

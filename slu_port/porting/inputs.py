@@ -16,6 +16,7 @@ from slu_port.formats.assistants.project import Project
 from slu_port.formats.reading import as_corpus, as_texts
 from slu_port.formats.sheets.dev import Rewrites, filled_dev_sheets, read_dev_sheet
 from slu_port.formats.sheets.items import with_stable_ids
+from slu_port.formats.values import with_closed_labels
 from slu_port.metrics.pairing import Named, paired_batches
 from slu_port.porting.recipe import AnyRecipe
 
@@ -59,7 +60,7 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
         else None
     )
     given = _annotated(project.corpus if project else recipe.train, "train", recipe.source, recipe)
-    train, notes = with_stable_ids(given), list[str]()
+    train, notes = with_closed_labels(with_stable_ids(given)), list[str]()
     dev_sheet = _dev_sheet(recipe, train, notes)
     test_sheet = read_dev_sheet(recipe.test, train) if _is_path(recipe.test) else None
     notes += test_sheet.notes if test_sheet else ()

@@ -10,6 +10,7 @@ from slu_port.core.corpus import Resources
 from slu_port.core.errors import TranslatorError
 from slu_port.core.languages import check_language
 from slu_port.core.versions import Version, Versions
+from slu_port.formats.values import with_canonical_values
 from slu_port.metrics.translation import bleu_chrf
 from slu_port.models.training import Trained
 from slu_port.porting.inputs import Ids
@@ -19,7 +20,6 @@ from slu_port.search.strategies import Subset
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import port_resources
-from slu_port.transfer.values import with_canonical_values
 from slu_port.translators.protocol import Translator
 from slu_port.translators.threads import in_threads
 
@@ -129,7 +129,7 @@ def translate(job: Job) -> PortedCorpus:
                 job.note(note)
     utterances = [
         Versions(row, tuple(v for port in ports.values() for v in port.outcomes[n].versions))
-        for n, row in enumerate(with_canonical_values(train))
+        for n, row in enumerate(with_canonical_values(train, train.resources))
     ]
     return PortedCorpus(utterances, ports)
 

@@ -47,7 +47,9 @@ class TranslatedInput:
             replace(row, text=text or row.text)
             for row, text in zip(rows, translations, strict=True)
         ]
-        return put_back(rows, self.model.parse(translated), self.lexicon)
+        parsed, numbers = self.model.parse(translated), self.model.concepts.numbers
+        placed = put_back(rows, parsed, self.lexicon)
+        return [row.with_spans(numbers.kept_whole(row.text, row.spans)) for row in placed]
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens. It names the translator, and holds no key."""

@@ -11,6 +11,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import check_language, language_tag
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
+from slu_port.formats.values import with_canonical_values
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
@@ -18,7 +19,7 @@ from slu_port.transfer.requests import translate_all, usable_replies
 from slu_port.transfer.resources import port_resources, resource_texts, warn_of_gaps
 from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings
-from slu_port.transfer.values import with_canonical_values, with_value_policies
+from slu_port.transfer.values import with_value_policies
 from slu_port.translators.checks import has_letters
 from slu_port.translators.file import MissingEntriesError
 from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
@@ -39,7 +40,7 @@ def transfer_corpus(
 ) -> dict[str, Ported]:
     """Each translator's annotated translation, by its name. None depends on another."""
     settings.check_labels(corpus)
-    rows = with_canonical_values(corpus)
+    rows = with_canonical_values(corpus, corpus.resources)
     shield = settings.shield(corpus, source, target)
     values = resource_texts(corpus.resources, settings)
     transfers = [_Transfer(rows, values, shielded(each, shield), settings) for each in translators]

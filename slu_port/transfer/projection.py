@@ -13,6 +13,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.languages import check_language, language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
+from slu_port.formats.values import with_canonical_values
 from slu_port.transfer.grid import MAX_WORDS
 from slu_port.transfer.likeness import Floats
 from slu_port.transfer.placing.evidence import Bitext, WordEmbedder
@@ -29,7 +30,7 @@ from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import project_resources
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.translations import check_order
-from slu_port.transfer.values import with_canonical_values, with_value_policies
+from slu_port.transfer.values import with_value_policies
 
 _log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def project(
     """The corpus's labels on its translations, one for each utterance and in the same order."""
     check_order(corpus, translations)
     settings.check_labels(corpus)
-    rows = with_canonical_values(corpus)
+    rows = with_canonical_values(corpus, corpus.resources)
     outcomes = by_projection(rows, translations, embeddings=settings.embeddings)
     outcomes = with_value_policies(outcomes, settings)
     ported = Ported(tuple(outcomes), tuple(translations))

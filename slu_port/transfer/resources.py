@@ -122,8 +122,8 @@ def _ways(resources: Resources, settings: TransferSettings) -> Lists:
     """The source language's ways of saying each canonical value, itself included."""
     ways = {value: _unique((value, *others)) for value, others in resources.synonyms.items()}
     known = {normalise(way) for listed in ways.values() for way in listed}
-    for label in sorted(resources.closed_labels - settings.verbatim):
-        listed = resources.lookups.get(label, ())
+    for label in sorted(resources.lookups.keys() - resources.open_labels - settings.verbatim):
+        listed = resources.lookups[label]
         ways |= {value: (value,) for value in listed if normalise(value) not in known}
     return ways
 

@@ -1,17 +1,14 @@
-"""What becomes of a span's value: its canonical form, and the policy for its words."""
+"""What becomes of a span's words: they are translated, kept, or replaced by local values."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import cycle
 
 from msgspec.structs import replace
 
-from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import read_lines
-from slu_port.core.tokens import normalise
-from slu_port.core.utterance import Segment, Span, Utterance
+from slu_port.core.utterance import Segment
 from slu_port.core.versions import Version
-from slu_port.formats.values import value_index
 from slu_port.transfer.ported import Outcome, distinct
 from slu_port.transfer.settings import TransferSettings
 
@@ -25,24 +22,6 @@ def read_local_values(assignments: Iterable[str]) -> dict[str, tuple[str, ...]]:
             raise SettingsError(f"--replace {assignment}: write LABEL=FILE, as in city=cities.txt")
         values[label] = tuple(line.strip() for line in read_lines(path) if line.strip())
     return values
-
-
-def with_canonical_values(corpus: Corpus) -> Sequence[Utterance]:
-    """The rows with their implied values written out, since translation would lose them.
-
-    A synonym implies its canonical value, and a closed label's words are their own value.
-    """
-    synonyms, closed = corpus.resources.synonyms, corpus.resources.closed_labels
-    if not synonyms and not closed:
-        return corpus.utterances
-    canonical = value_index(synonyms)
-
-    def valued(row: Utterance, span: Span) -> Span:
-        words = row.surface(span)
-        implied = canonical.get(normalise(words), words if span.label in closed else None)
-        return span if span.value is not None else replace(span, value=implied)
-
-    return [row.with_spans(valued(row, span) for span in row.spans) for row in corpus]
 
 
 def with_value_policies(

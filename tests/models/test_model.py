@@ -137,7 +137,7 @@ def test_values_come_from_training_spans_and_from_synonyms():
     resources = Resources(synonyms={"AGP": ("costa",), "lugo": ("lucus",)})
     model = trained(rows, resources=resources)
     said = [f"quiero un hotel en {city}" for city in ("Malaga", "costa", "lucus", "soria")]
-    assert [each.spans[0].value for each in model.parse(said)] == ["AGP", "AGP", "lugo", None]
+    assert [each.spans[0].value for each in model.parse(said)] == ["AGP", "AGP", "lugo", "soria"]
 
 
 def test_a_lookup_table_teaches_values_that_no_row_has():

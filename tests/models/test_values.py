@@ -7,24 +7,36 @@ from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
+from slu_port.models.cleaning import Cleaned
 from slu_port.models.concepts import Concepts
 
 MENU = [
     *("cappuccino", "iced mocha", "iced coffee", "latte", "light roast", "skim milk", "oat milk"),
     *("double shot", "twelve ounce", "sixteen ounce", "sweetened", "sugar", "can pay now"),
     *("smoking room", "size xxl", "henry viii", "1.5 litres", "gate 41 north", "iran", "austria"),
-    *("tuesday night special", "thursday lunch", "carta", "carte"),
+    *("tuesday night special", "thursday lunch", "carta", "carte", "St. Louis"),
 ]
 
 
 def learnt(lines, language="en", **resources):
     rows = [replace(parse_markup(line), id=number) for number, line in enumerate(lines)]
-    return Concepts.learn(Versions.given(rows), Resources(**resources), Spelling.of(language))
+    return Concepts.learn(Versions.given(rows), rows, Resources(**resources), Spelling.of(language))
+
+
+def restored(concepts, words, label="item"):
+    [span] = concepts.restore([Span(0, len(words), label)], Cleaned(words, words))
+    return span
 
 
 def found(concepts, words, label="item"):
-    span = concepts.restore(Span(0, len(words), label), words, None)
+    span = restored(concepts, words, label)
     return words[span.start : span.end], span.value
+
+
+def guessed(concepts, words, label="item"):
+    span = restored(concepts, words, label)
+    assert span.value is None
+    return span.nearest_value
 
 
 @pytest.fixture(scope="module")
@@ -40,15 +52,45 @@ def menu():
         ("skin milk", "skim milk"),
         ("iced mocker", "iced mocha"),
         ("ice coffee", "iced coffee"),
-        ("Double-Shot", "double shot"),
-        ("doubleshot", "double shot"),
-        ("12-ounce", "twelve ounce"),
         ("sixteen ounces", "sixteen ounce"),
         ("latet", "latte"),
     ],
 )
-def test_a_near_miss_gets_the_value_that_was_meant(menu, said, meant):
-    assert found(menu, said) == (said, meant.upper())
+def test_a_near_miss_gets_a_nearest_value_and_no_value(menu, said, meant):
+    assert guessed(menu, said) == meant.upper()
+
+
+@pytest.mark.parametrize(
+    ("language", "known", "typed"),
+    [
+        ("en", "hypertension", "hypotension"),
+        ("en", "Ireland", "Iceland"),
+        ("es", "cerveza", "cereza"),
+        ("ru", "включить", "выключить"),
+    ],
+)
+def test_a_real_word_never_gets_the_value_of_one_like_it(language, known, typed):
+    assert guessed(learnt([f"[{known}](item)"] * 5, language), typed) == known
+
+
+@pytest.mark.parametrize(
+    ("said", "meant"),
+    [
+        ("Double-Shot", "double shot"),
+        ("doubleshot", "double shot"),
+        ("12-ounce", "twelve ounce"),
+        ('oat "milk"', "oat milk"),
+        ("st louis", "St. Louis"),
+    ],
+)
+def test_the_same_words_have_their_value_however_they_are_spaced(menu, said, meant):
+    assert restored(menu, said) == Span(0, len(said), "item", meant.upper())
+
+
+def test_a_wording_of_two_values_has_one_only_if_that_prevails():
+    lines = ["[tarde](item:afternoon)", "[tarde](item:evening)", "[noche](item:evening)"] * 2
+    assert found(learnt(lines, "es"), "tarde")[1] is None
+    assert found(learnt([*lines, *lines[:1] * 2], "es"), "tarde")[1] == "afternoon"
 
 
 @pytest.mark.parametrize(
@@ -58,10 +100,11 @@ def test_a_near_miss_gets_the_value_that_was_meant(menu, said, meant):
         *("sixty ounce", "sixteenth ounce", "13 ounce", "15 litres", "gate 4 1 north", "henry vii"),
         *("no sugar", "sugarless", "sugar free", "unsweetened", "non-smoking room", "size xxxl"),
         *("can't pay now", "cannot pay now", "can pay not", "thursday night special", "carto"),
+        *("-1.5 litres", "1 5 litres"),
     ],
 )
 def test_other_things_numbers_negations_and_ties_get_no_value(menu, said):
-    assert found(menu, said) == (said, None)
+    assert guessed(menu, said) is None
 
 
 def test_a_span_sheds_a_dangling_linking_word_but_no_word_with_a_meaning():
@@ -72,7 +115,7 @@ def test_a_span_sheds_a_dangling_linking_word_but_no_word_with_a_meaning():
 
 def test_only_a_guessed_value_has_a_confidence_and_a_nearer_one_has_more(menu):
     exact, near, far = (
-        menu.restore(Span(0, len(words), "item"), words, None).value_confidence
+        restored(menu, words).value_confidence
         for words in ("light roast", "light roost", "light rose")
     )
     assert exact is None and 1 > near > far >= 0.8
@@ -97,15 +140,15 @@ def test_the_data_tells_a_closed_label_from_an_open_one():
     lines = [
         f"[{drink}](item) for [{name}](name)" for drink, name in zip(drinks, names, strict=True)
     ]
-    for concepts in (learnt(lines), learnt(lines, closed_labels=frozenset({"name"}))):
-        assert found(concepts, "expresso")[1] == found(concepts, "Espresso")[1] == "espresso"
-        assert found(concepts, "Johanna", "name")[1] is None
+    concepts = learnt(lines)
+    assert guessed(concepts, "expresso") == found(concepts, "Espresso")[1] == "espresso"
+    assert guessed(concepts, "Johanna", "name") is guessed(concepts, "Joanna", "name") is None
 
 
 def test_many_translations_of_a_name_do_not_make_its_label_closed():
     rows = [parse_markup(f"for [Joanna{letter}](name)") for letter in "abcdefghijkl"]
     data = [Versions(row, (Version(row, "markers", 1.0),) * 5) for row in rows]
-    assert not Concepts.learn(data, Resources(), Spelling.of("en")).closed
+    assert not Concepts.learn(data, rows, Resources(), Spelling.of("en")).closed
 
 
 def test_a_closed_label_knows_its_listed_values_and_synonyms():
@@ -115,7 +158,8 @@ def test_a_closed_label_knows_its_listed_values_and_synonyms():
         lookups={"item": ("latte", "macchiato")},
         synonyms={"macchiato": ("spotted coffee",)},
     )
-    assert found(concepts, "machiato")[1] == found(concepts, "spoted coffee")[1] == "macchiato"
+    assert found(concepts, "macchiato")[1] == found(concepts, "spotted coffee")[1] == "macchiato"
+    assert guessed(concepts, "machiato") == guessed(concepts, "spoted coffee") == "macchiato"
 
 
 def test_a_prefix_is_cut_from_a_name_but_a_name_keeps_its_first_letter():
@@ -149,4 +193,5 @@ def test_a_saved_model_resolves_turkish_capitals_and_slips(tmp_path):
     slu_port.train(rows, language="tr", model="crf").save(tmp_path)
     said = [f"yarın {city} sıcak mı" for city in ("ısparta", "DİYARBAKIR", "IZMIR", "Diyarbekir")]
     parsed = slu_port.load_model(tmp_path).parse(said)
-    assert [row.spans[0].value for row in parsed] == ["ISP", "DIY", "IZM", "DIY"]
+    assert [row.spans[0].value for row in parsed] == ["ISP", "DIY", "IZM", None]
+    assert parsed[-1].spans[0].nearest_value == "DIY"

@@ -11,6 +11,8 @@ from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.reading import read_corpus
+from slu_port.formats.storable import labels_only
+from slu_port.formats.values import distinct
 from slu_port.transfer import projection
 from slu_port.transfer.back import learn_back_lexicon, put_back
 from slu_port.transfer.settings import TransferSettings
@@ -40,7 +42,7 @@ def project(lines, translations, embeddings=False):
 def test_spans_are_placed_in_another_order_and_a_script_without_spaces():
     sources, answers = zip(*JAPANESE, strict=True)
     ported = project(sources, [parse_markup(answer).text for answer in answers])
-    assert shown(ported.rows) == list(answers)
+    assert shown(map(labels_only, ported.rows)) == list(answers)
     assert [(row.id, row.intent) for row in ported.rows[:2]] == [("u0", "ask"), ("u1", "ask")]
 
 
@@ -147,6 +149,7 @@ def test_value_lists_are_said_as_their_spans_now_are_or_left_out(caplog):
         settings = TransferSettings(embeddings=False, **policy)
         return projection.project_corpus(corpus, texts, "en", "ja", settings).resources
 
-    assert lists() == Resources(synonyms={"TYO": ("東京",)}, lookups={"city": ("大阪",)})
+    assert distinct(lists().synonyms.items()) == {"TYO": ("東京",), "Osaka": ("大阪",)}
+    assert lists().lookups == {"city": ("大阪",)}
     assert "'Kobe'" in caplog.text
     assert lists(keep=("song",)).lookups == {"city": ("大阪",), "song": ("Yesterday",)}

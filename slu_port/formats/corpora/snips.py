@@ -19,7 +19,7 @@ from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import Contents, Row, Source, check_file_size
-from slu_port.formats.values import closed_labels, distinct, implied, stated_synonyms, value_index
+from slu_port.formats.values import distinct, implied, stated_synonyms, value_index
 
 BUILT_IN = "snips/"
 _BENCHMARK_FILE = re.compile(r"(train|validate)_(.+?)(_full)?\.json")
@@ -116,7 +116,7 @@ def read(source: Source) -> Contents:
         rows.append(
             Row(Utterance(text="", intent=intent).with_segments(segments), place, partition)
         )
-    return Contents(rows, language, _resources(kept, rows))
+    return Contents(rows, language, _resources(kept))
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -224,7 +224,7 @@ def _segment(chunk: Chunk, indexes: Mapping[str, Mapping[str, str]]) -> Segment:
     return Segment(chunk.text, implied(Span(0, 0, label), chunk.text, index))
 
 
-def _resources(kept: _Kept, rows: list[Row]) -> Resources:
+def _resources(kept: _Kept) -> Resources:
     used = [(label, kept.entities[name]) for label, name in kept.uses() if name in kept.entities]
     fixed = {label for label, entity in used if entity.data or not entity.automatically_extensible}
     built_in = {label for label, name in kept.uses() if name.startswith(BUILT_IN)}
@@ -233,7 +233,8 @@ def _resources(kept: _Kept, rows: list[Row]) -> Resources:
             p for entity in kept.entities.values() for p in entity.synonyms().items()
         ),
         lookups=distinct((label, entity.synonyms()) for label, entity in used),
-        closed_labels=(closed_labels(row.utterance for row in rows) | fixed) - built_in,
+        closed_labels=frozenset(fixed),
+        open_labels=frozenset(built_in),
         passthrough={"snips": msgspec.to_builtins(kept)},
     )
 

@@ -13,7 +13,7 @@ from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.corpora.rasa.examples import Typed, parse_example, typed_attributes
 from slu_port.formats.corpora.rasa.older import Item, json_items, markdown_items
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.values import closed_labels, distinct, implied, stated_synonyms, value_index
+from slu_port.formats.values import distinct, implied, stated_synonyms, value_index
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
 
 logger = logging.getLogger(__name__)
@@ -93,9 +93,7 @@ def read_files(texts: Mapping[str, str], domains: Iterable[Fields], place: str) 
     typed = {
         each for item in intents for text, _ in item.examples for each in typed_attributes(text)
     }
-    closed = closed_labels(row.utterance for row in rows).union(
-        lookups, *map(_categorical, domains)
-    )
+    closed = frozenset[str]().union(*map(_categorical, domains))
     kept = Kept(tuple(responses), tuple(metadata), tuple(sorted(typed)), has_example_metadata)
     resources = Resources(synonyms, lookups, _lists(items, "regex"), closed, {"rasa": kept})
     return Contents(rows, resources=resources)

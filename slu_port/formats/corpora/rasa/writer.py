@@ -35,7 +35,8 @@ def write(corpus: Corpus, path: Path) -> list[str]:
         notes.append(f"the responses in {path.name} are copied as they were")
     if contested:
         notes.append(
-            f"{len(contested):,} wordings had several values and keep the commonest: "
+            f"{len(contested):,} wordings had several values, and Rasa allows one. Each keeps "
+            "the one that is twice as common as any other, or else has none: "
             + ", ".join(contested[:5])
         )
     return notes

@@ -1,0 +1,81 @@
+"""Numbers written in digits, which a span must hold whole and with their sign."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import msgspec
+import regex
+from msgspec.structs import replace
+
+from slu_port.core.tokens import UNSPACED
+from slu_port.core.utterance import Span, Utterance
+
+_SIGNS = r"\-+−–－＋"
+# A hyphen that follows a word or another number, as in `A-4` or `5%-10%`, is no sign.
+_SIGN = rf"(?<![[\p{{L}}\p{{M}}{_SIGNS}]--[{UNSPACED}]]|\d\S?)[{_SIGNS}]\p{{Sc}}?"
+_BARE_FRACTION = rf"(?<![^\s\p{{Sc}}\p{{Ps}}{_SIGNS}])[.,]"
+_SPACED_THOUSANDS = r"\d{1,3}(?: \d{3}(?!\d))+|"
+
+
+class Numbers(msgspec.Struct, frozen=True, dict=True):
+    """How a corpus writes its numbers. The defaults serve saved folders that record none."""
+
+    joiners: str = ".,'’٫٬．\u00a0\u2009\u202f"
+    """The marks that hold digits together."""
+    spaced_thousands: bool = False
+    """Whether `1 500` is one number."""
+    partings: frozenset[tuple[str, str]] = frozenset()
+    """Each label and mark at which the corpus itself ends spans, as in `[10](hour):30`."""
+
+    @classmethod
+    def learn(cls, rows: Iterable[Utterance], language: str) -> "Numbers":
+        """The rules for text in `language`, with the partings that these rows mostly have."""
+        rules = cls(f"{cls().joiners}:/", _groups_without_commas(language))
+        votes: Counter[tuple[str, str]] = Counter()
+        for row in rows:
+            for span in row.spans:
+                votes.update((span.label, mark) for mark, _, _ in rules._cuts(row.text, span))
+                whole = rules._pattern.findall(row.surface(span))
+                votes.subtract((span.label, mark) for mark in set("".join(whole)))
+        return replace(rules, partings=frozenset(+votes))
+
+    def widened(self, text: str, span: Span) -> Span:
+        """The span with the rest of each number that it holds a part of."""
+        for mark, start, end in self._cuts(text, span):
+            if (span.label, mark) not in self.partings:
+                span = replace(span, start=min(span.start, start), end=max(span.end, end))
+        return span
+
+    def kept_whole(self, text: str, spans: Sequence[Span]) -> list[Span]:
+        """A parse's spans, widened. Those that then share a number become the surer of them."""
+        joined: list[Span] = []
+        for span in (self.widened(text, each) for each in spans):
+            while joined and span.start < joined[-1].end:
+                both = joined.pop(), span
+                start, end = min(s.start for s in both), max(s.end for s in both)
+                span = replace(max(both, key=lambda s: s.confidence or 0), start=start, end=end)
+            joined.append(span)
+        return joined
+
+    def _cuts(self, text: str, span: Span) -> Iterator[tuple[str, int, int]]:
+        """For each edge that lies inside a number, the mark there and the part that is cut off."""
+        for number in self._pattern.finditer(text, concurrent=False):
+            start, end = number.span()
+            for edge, rest in ((span.start, (start, span.start)), (span.end, (span.end, end))):
+                if start < edge < end:
+                    yield regex.sub(r"\d", "", text[edge - 1 : edge + 1])[:1], *rest
+
+    @cached_property
+    def _pattern(self) -> regex.Pattern[str]:
+        first = rf"(?:{_SPACED_THOUSANDS * self.spaced_thousands}\d+)"
+        rest = rf"(?:[{regex.escape(self.joiners)}]\d+)*"
+        return regex.compile(rf"(?:{_SIGN})?(?:{_BARE_FRACTION})?{first}{rest}", regex.V1)
+
+
+def _groups_without_commas(language: str) -> bool:
+    """Where commas do not part the thousands, people often type a space."""
+    from babel import localedata
+    from babel.numbers import get_group_symbol
+
+    return localedata.exists(language) and get_group_symbol(language) != ","

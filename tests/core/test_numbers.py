@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import slu_port
+from slu_port.core.numbers import Numbers
+from slu_port.core.utterance import Span
+from slu_port.formats.markup import parse_markup, to_markup
+
+
+def whole(marked, language="en", training=()):
+    row, numbers = parse_markup(marked), Numbers.learn(map(parse_markup, training), language)
+    return to_markup(row.with_spans(numbers.kept_whole(row.text, row.spans)))
+
+
+@pytest.mark.parametrize(
+    ("cut", "mended"),
+    [
+        ("to -[18 degrees](n)", "to [-18 degrees](n)"),
+        ("(−[18](n))", "([−18](n))"),
+        ("调到-[18](n)度", "调到[-18](n)度"),
+        ("pay [12](n).[50 euros](n).", "pay [12.50 euros](n)."),
+        ("[1](n),500,[000](m)", "[1,500,000](n)"),
+        ("only $.[99](n)", "only $[.99](n)"),
+        ("owe -$[5](n)", "owe [-$5](n)"),
+        ("1/[2](n) cup at [10](t):30", "[1/2](n) cup at [10:30](t)"),
+        ("1\u202f[500](n) and [١٢](n)٫٥", "[1\u202f500](n) and [١٢٫٥](n)"),
+    ],
+)
+def test_a_span_holds_the_whole_of_a_number_and_its_sign(cut, mended):
+    assert whole(cut) == mended
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        *("[2](n)-[3](n) nights", "gate A-[4](n)", "5%-[10](n)%", "for [3](n).", "wait...[3](n)"),
+        *("[1](n), [2](n)", "a - [3](n)", "[2](n) [500](m) ml bottles", "ב-[18](n)"),
+    ],
+)
+def test_dashes_and_stops_that_are_no_part_of_a_number_stay_outside(marked):
+    assert whole(marked) == marked
+
+
+def test_spaces_part_the_thousands_where_commas_do_not():
+    assert whole("[1](n) [500](n) euros en 2 2027", "fr") == "[1 500](n) euros en 2 2027"
+
+
+def test_a_corpus_may_itself_part_digits_for_some_labels():
+    training = ["at [10](hour):[30](minute)"]
+    assert whole("[9](hour):[15](minute) for [1](n):2", training=training) == (
+        "[9](hour):[15](minute) for [1:2](n)"
+    )
+
+
+@given(st.text("12-.,: a", min_size=1, max_size=12), st.data())
+def test_widened_spans_never_overlap_and_lose_no_character(text, data):
+    starts = sorted(data.draw(st.sets(st.integers(0, len(text) - 1))))
+    spans = Numbers.learn([], "fr").kept_whole(text, [Span(n, n + 1, "n") for n in starts])
+    covered = [offset for span in spans for offset in range(span.start, span.end)]
+    assert covered == sorted(set(covered)) and set(starts) <= set(covered)
+
+
+@pytest.mark.parametrize("kind", ["crf", "two-level", "neural"])
+def test_a_model_of_whole_numbers_cuts_no_other_number(kind):
+    lines = [f"set it to [{n}](amount) please" for n in (3, 12, 18, 25, 40, 50, 99, 100, 500, 1)]
+    model = slu_port.train([*map(parse_markup, lines)] * 2, language="en", model=kind)
+    typed = ["-18", "12.50", "1,500", ".99"]
+    parsed = model.parse([f"set it to {number} please" for number in typed])
+    found = [[(row.surface(span), span.value) for span in row.spans] for row in parsed]
+    assert found == [[(number, None)] for number in typed]
