@@ -1,5 +1,6 @@
 """The formats by name, and how a file is recognised as one of them."""
 
+import logging
 import re
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +14,8 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.written import is_output_folder
 from slu_port.formats.source import Contents, Source
 from slu_port.formats.tables.records import UNDECODABLE, first_object, is_json_list
+
+logger = logging.getLogger(__name__)
 
 
 class Codec(Protocol):
@@ -148,11 +151,14 @@ def _platform(path: Path) -> str | None:
 def _folder_format(folder: Path) -> str | None:
     from slu_port.formats.corpora import huggingface, snips, triplets
 
-    if triplets.folders(folder):
-        return "triplets"
-    if snips.files_in(folder):
-        return "snips"
-    if found := _platform(folder) or (huggingface.split_files(folder) and "huggingface"):
+    found = "triplets" if triplets.folders(folder) else "snips" if snips.files_in(folder) else None
+    if not found and (platform := _platform(folder)):
+        return platform
+    # These formats lie at most two deep, and their readers would take a broken link for no file.
+    for path in (*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")):
+        if path.is_symlink() and not path.exists():
+            logger.warning("%s: not read, as this link leads to nothing", path)
+    if found := found or ("huggingface" if huggingface.split_files(folder) else None):
         return found
     if is_output_folder(folder):
         raise CorpusError(f"{folder}: this folder holds our own results; name one corpus file")

@@ -1,11 +1,12 @@
 """The user's whole assistant in the new language: its texts, its value lists and its files."""
 
+import os
 import re
-import zipfile
+import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.assistants.project import Changes, Project, Text, Translation
+from slu_port.formats.assistants.secrets import seems_secret
 from slu_port.formats.sheets.items import Item
 from slu_port.formats.sheets.loop import Review
 from slu_port.formats.values import distinct
@@ -28,6 +30,7 @@ from slu_port.translators.protocol import Translator
 OUTPUT_NAMES = ("project", "project.zip")
 
 _MOST_NAMES_TO_REVIEW = 50
+_MOST_PRINTED_CHARS, _MOST_NAMED_IN_A_FOLDER = 1000, 10
 _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 
@@ -52,7 +55,9 @@ class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
     responses: int
     unreviewed: tuple[Response, ...]
     to_do: tuple[str, ...]
-    """What is still bound to the old language."""
+    """What is still bound to the old language, and the copied files that may hold secrets."""
+    left_behind: tuple[str, ...] = ()
+    """Every file that was not copied. A name that ends in a slash is a whole folder."""
 
     def summary(self) -> list[str]:
         """Sentences for the user."""
@@ -67,7 +72,13 @@ class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
                 f"Unreviewed responses, which users will read: {len(self.unreviewed):,}. "
                 "They come first in the review sheet."
             )
-        return lines + [f"{line}." for line in self.to_do]
+        left = [f"Not copied: {', '.join(self.left_behind)}"] if self.left_behind else []
+        more = " and more, which the report lists"
+        return lines + [
+            textwrap.shorten(line, _MOST_PRINTED_CHARS, placeholder=more, break_on_hyphens=False)
+            + "."
+            for line in (*left, *self.to_do)
+        ]
 
 
 def review_items(project: Project) -> list[Item]:
@@ -141,7 +152,7 @@ def write_project(
         translation.unsaid, "These values were translated as others, so give each a synonym"
     )
     _name_gaps(changes, project, unreviewed, choice.chosen)
-    _write_files(project, changes, folder)
+    _name_secrets(changes, project, written := project.save(changes, folder))
     return ProjectResult(
         platform=project.platform,
         source_examples=len(
@@ -158,6 +169,7 @@ def write_project(
             for item in unreviewed
         ),
         to_do=tuple(changes.to_do()),
+        left_behind=_left_behind(project, {*written, *changes.files, *project.understood}),
     )
 
 
@@ -291,22 +303,26 @@ def _name_gaps(
         (str(row.intent) for row in project.present()),
         "These intents had examples in the new language, and got no more",
     )
-    if any(project.copied()):
-        changes.name(project.files.secrets, "These files may hold secrets, and were not copied")
 
 
-def _write_files(project: Project, changes: Changes, folder: Path) -> None:
-    root, names = folder / "project", sorted({*project.copied(), *changes.files})
-    written = []
-    for name in names:
-        data = changes.files[name] if name in changes.files else project.files.data(name)
-        if data is not None:
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_bytes(data)
-            written.append(name)
-    if project.is_imported_as_zip:
-        with zipfile.ZipFile(folder / "project.zip", "w") as archive:
-            # An export has no licence or notes at its top. With no dates, equal ports are equal.
-            for name in (name for name in written if "/" in name or name.endswith(".json")):
-                data = (root / name).read_bytes()
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+def _name_secrets(changes: Changes, project: Project, written: Mapping[str, bytes]) -> None:
+    secret = [n for n, data in written.items() if seems_secret(n, data.decode(errors="ignore"))]
+    changes.name(secret, "These files are needed, and seem to hold a secret, so keep them private")
+    changes.name(
+        (name for name in project.unchecked() if name not in secret),
+        "These files are needed, and were copied with any secret that is written in them",
+    )
+
+
+def _left_behind(project: Project, used: Collection[str]) -> tuple[str, ...]:
+    """A folder stands for its files if it has many, and none of them was used."""
+    names = [entry.name for entry in project.files.entries if entry.name not in used]
+    counts = Counter(folder for name in names for folder in PurePosixPath(name).parents)
+    entered = {folder for name in used for folder in PurePosixPath(name).parents}
+
+    def shortened(name: str) -> str:
+        folders = (each for each in reversed(PurePosixPath(name).parents) if each not in entered)
+        whole = (each for each in folders if each.name != "..")
+        return next((f"{f}/" for f in whole if counts[f] > _MOST_NAMED_IN_A_FOLDER), name)
+
+    return tuple(sorted({os.fsencode(shortened(name)).decode(errors="replace") for name in names}))

@@ -7,7 +7,7 @@ import pytest
 
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Span
-from slu_port.formats.assistants import files
+from slu_port.formats.assistants import listing
 from slu_port.formats.assistants.platforms import open_project, platform_of
 from slu_port.formats.assistants.samples import slot_values
 from slu_port.formats.reading import read_corpus
@@ -371,7 +371,7 @@ def test_a_damaged_export_is_refused_with_its_file(project, change, message):
     [("../agent.json", 1, "lies outside"), ("agent.json", 2000, "unpacks to more than")],
 )
 def test_a_zip_past_the_limits_is_refused(tmp_path, monkeypatch, name, size, message):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(listing, "MAX_FILE_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(name, " " * size)
     with pytest.raises(CorpusError, match=message):

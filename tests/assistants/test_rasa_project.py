@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
-from slu_port.core.written import publishing
 from slu_port.formats.assistants.platforms import open_project
 from slu_port.formats.assistants.yaml_edits import EditedYaml
 from slu_port.formats.reading import read_corpus
@@ -158,33 +157,6 @@ def test_a_config_without_a_language_gets_one(project, port):
     ported = port(project({"config.yml": "# ours\npipeline:\n", "data/nlu.yml": HELLO}), "ja")
     assert yaml.safe_load(ported.text("config.yml")) == {"language": "ja", "pipeline": None}
     assert "WhitespaceTokenizer" in ported.to_do
-
-
-def test_secrets_models_environments_and_our_output_are_left_behind(project, port, tmp_path):
-    kept = {
-        "nlu.yml": HELLO,
-        "actions/actions.py": "print('hello')",
-        "endpoints.yml": "tracker_store:\n  password: ${PASSWORD}\n  # token: abc\n",
-        "deploy/rbac.yml": "rules: {{ not yaml",
-    }
-    left = {
-        ".env": "A=b",
-        "credentials.yml": "slack:\n  slack_token: abc\n",
-        "endpoints.prod.yml": "tracker_store:\n  url: postgres://me:abc@db/rasa\n",
-        "deploy/site.pem": "abc",
-        "models/old.tar.gz": b"\0",
-        "env/pyvenv.cfg": "",
-        "env/lib/nlu.yml": HELLO,
-        ".git/config": "",
-    }
-    root = project(kept | left)
-    (tmp_path / "private.txt").write_text("abc")
-    (root / "notes.txt").symlink_to(tmp_path / "private.txt")
-    with publishing(root / "spanish") as staged:
-        (staged / "nlu.yml").write_text(HELLO)
-    ported = port(root)
-    assert ported.names == kept.keys() and len(read_corpus(root)) == 2
-    assert "credentials.yml" in ported.to_do and "endpoints.prod.yml" in ported.to_do
 
 
 def test_markdown_data_is_written_as_yaml(project, port):

@@ -11,6 +11,7 @@ from typing import Any
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
 from slu_port.formats.assistants.files import ProjectFiles
+from slu_port.formats.assistants.listing import Entry
 from slu_port.formats.assistants.locales import source_locale, target_locale
 from slu_port.formats.assistants.project import (
     Changes,
@@ -60,8 +61,8 @@ class Alexa(Project):
     def _begun(self) -> Any:
         """The target locale's model so far, even where only the file beside it was named."""
         name, beside = str(self._new_file), self.files.root / self._new_file
-        files = ProjectFiles(self.files.root, {name: beside}) if beside.is_file() else self.files
-        return files.json(name, {"languageModel": {}})
+        files = ProjectFiles(self.files.root, [Entry(name, beside)])
+        return (files if beside.is_file() else self.files).json(name, {"languageModel": {}})
 
     @cached_property
     def _slots(self) -> dict[str, dict[str, str]]:
@@ -86,9 +87,6 @@ class Alexa(Project):
     def present(self) -> list[Utterance]:
         examples = _examples(_language_model(self._begun), self.target)
         return [row for _, rows in examples for row in rows]
-
-    def copied(self) -> list[str]:
-        return []
 
     def form(self, row: Utterance) -> str | None:
         sample = self._sample(row)

@@ -70,9 +70,6 @@ class CLU(Project):
     def present(self) -> list[Utterance]:
         return [row.utterance for _, row in self._rows(self._new_locale)]
 
-    def copied(self) -> list[str]:
-        return []
-
     def form(self, row: Utterance) -> str | None:
         return wording(row) if len(row.text) <= _MAX_UTTERANCE_CHARS else None
 

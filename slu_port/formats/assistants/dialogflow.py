@@ -7,12 +7,14 @@ import re
 import uuid
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Segment, Span, Utterance
+from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.assistants.locales import closest_locale, source_locale
 from slu_port.formats.assistants.project import (
     Changes,
@@ -33,6 +35,7 @@ _SHOWN = {
     *("formattedText", "description", "accessibilityText", "destinationName", "header", "synonyms"),
 }
 _MAX_PHRASE_CHARS, _MAX_PHRASES = 768, 2000
+_WEBHOOK = re.compile(r'"(displayName|genericWebService|serviceDirectory)"\s*:')
 
 
 class _Agent(Project):
@@ -49,6 +52,10 @@ class _Agent(Project):
     intent_file: ClassVar[str]
     entity_file: ClassVar[str]
     message_file: ClassVar[str]
+
+    def __init__(self, files: ProjectFiles, source: str | None = None, target: str = "") -> None:
+        # Files are named for their intents, such as `.NET help`.
+        super().__init__(replace(files, shows_hidden=True), source, target)
 
     @abstractmethod
     def _file(self, kind: str, owner: str, language: str) -> str:
@@ -133,6 +140,9 @@ class _Agent(Project):
                 parameters, rows = self._parameters(name), translation.examples(sources)
                 phrases = [self._phrase(row, parameters) for row in rows[:_MAX_PHRASES]]
                 self._put(changes, "phrases", name, phrases)
+                if rows[_MAX_PHRASES:]:
+                    advice = f"Dialogflow takes only the first {_MAX_PHRASES:,} new phrases of"
+                    changes.name([self._intents[name]], advice)
         for name in self._entities:
             self._port_entity(name, translation, changes)
         for match in self.files.named(self.message_file):
@@ -276,6 +286,11 @@ class DialogflowES(_Agent):
     language_key, name_key = "lang", "name"
     intent_file = message_file = r"intents/(?!.*_usersays_[\w-]+\.json)(?P<name>[^/]+)\.json"
     entity_file = r"entities/(?!.*_entries_[\w-]+\.json)[^/]+\.json"
+    own_files = r"(agent|package|customSmalltalkResponses[\w-]*|(intents|entities)/[^/]+)\.json"
+
+    def unchecked(self) -> list[str]:
+        webhook = self.files.json("agent.json").get("webhook") or {}
+        return ["agent.json"] if webhook.get("url") else []
 
     def _file(self, kind: str, owner: str, language: str) -> str:
         infix = "usersays" if kind == "phrases" else "entries"
@@ -328,8 +343,24 @@ class DialogflowCX(_Agent):
     default_key, others_key = "defaultLanguageCode", "supportedLanguageCodes"
     language_key, name_key = "languageCode", "displayName"
     intent_file, entity_file = r"intents/[^/]+/[^/]+\.json", r"entityTypes/[^/]+/[^/]+\.json"
-    message_file = r"(flows|agentTransitionRouteGroups)/(.*/)?(?P<name>[^/]+)\.json"
+    message_file = r"(flows/.+|agentTransitionRouteGroups)/(?P<name>[^/]+)\.json"
     _KEYS: ClassVar = {"phrases": "trainingPhrases", "entries": "entities"}
+    own_files = (
+        r"(agent|(webhooks|testCases|agentTransitionRouteGroups|generativeSettings)/[^/]+"
+        r"|(intents|entityTypes|flows|generators|playbooks|tools)/[^/]+/.+)\.json"
+        r"|tools/[^/]+/schema\.ya?ml|playbooks/[^/]+/[^/]+\.py"
+    )
+
+    def copied(self) -> list[str]:
+        """People keep a webhook's own code and keys in the folder that has its settings."""
+        return [
+            name
+            for name in super().copied()
+            if not name.startswith("webhooks/") or _WEBHOOK.search(self.files.skimmed(name))
+        ]
+
+    def unchecked(self) -> list[str]:
+        return [name for name in self.copied() if re.match(r"webhooks/|tools/|.*\.py$", name)]
 
     def _file(self, kind: str, owner: str, language: str) -> str:
         return f"{owner.rpartition('/')[0]}/{self._KEYS[kind]}/{language}.json"

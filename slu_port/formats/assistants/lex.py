@@ -60,6 +60,10 @@ _ENGLISH_ONLY = re.compile(
     r'|"(kendraConfiguration|grammarSlotTypeSetting)":\s*\{'
 )
 _MAX_BUTTON_CHARS, _MAX_VALUE_CHARS = 50, 140
+_LOCALE_FILES = (
+    r"(BotLocale|CustomVocabulary.*|SlotTypes/[^/]+/SlotType"
+    r"|Intents/[^/]+/(Intent|ConversationFlow|Slots/[^/]+/Slot))\.json"
+)
 
 
 class Lex(Project):
@@ -68,6 +72,7 @@ class Lex(Project):
     platform = "lex"
     placeholder = r"\{[^{}\n]*\}|\[[\w.-]+\](?!\()|#\w+\.\w+"
     is_imported_as_zip = True
+    own_files = rf"Manifest\.json|([^/]+/)?(Bot\.json|BotLocales/[^/]+/{_LOCALE_FILES})"
 
     @cached_property
     def _folders(self) -> dict[str, str]:
@@ -112,7 +117,7 @@ class Lex(Project):
             Changes(),
         )
         new = f"{old.removesuffix(self._locale + '/')}{self._new_locale}/"
-        names = [match[0] for match in self.files.named(re.escape(old) + r".*\.json")]
+        names = [match[0] for match in self.files.named(re.escape(old) + _LOCALE_FILES)]
         vocabularies = [name for name in names if "CustomVocabulary" in name]
         for name in names:
             ported, document = new + name.removeprefix(old), self.files.json(name)

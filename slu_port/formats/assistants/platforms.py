@@ -7,6 +7,7 @@ from pathlib import Path
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.formats.assistants.files import ProjectFiles
+from slu_port.formats.assistants.listing import Entry
 from slu_port.formats.assistants.project import Project
 from slu_port.formats.source import Contents, Source
 
@@ -39,7 +40,7 @@ def open_project(path: StrPath, source: str, target: str) -> Project | None:
     """A project to port, with its faults found now. None for any other corpus."""
     if found := _recognised(Path(path)) or _rasa_file_with_responses(Path(path)):
         project = _adapter(found[0])(found[1], source, target)
-        _ = project.corpus, project.texts
+        project.rehearse()
         return project
     return None
 
@@ -80,7 +81,10 @@ def _recognised(path: Path) -> tuple[str, ProjectFiles] | None:
     if path.suffix.lower() != ".json" and _has_rasa_data(files):
         return "rasa", files
     zips = files.named(r"(?i)[^/]+\.zip")
-    return _recognised(path / zips[0][0]) if path.is_dir() and len(zips) == 1 else None
+    if path.is_dir() and len(zips) == 1 and (zipped := _recognised(path / zips[0][0])):
+        beside = [Entry(f"../{entry.name}") for entry in files.entries if entry.name != zips[0][0]]
+        return zipped[0], ProjectFiles(zipped[1].root, [*zipped[1].entries, *beside])
+    return None
 
 
 def _has_rasa_data(files: ProjectFiles) -> bool:

@@ -1,11 +1,15 @@
 """What every platform's project is: utterances, value lists and texts to show."""
 
+import logging
 import re
+import tempfile
+import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from slu_port.core.corpus import Corpus, Resources
@@ -16,7 +20,7 @@ from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct, implied, value_index
 
-_MOST_NAMED = 20
+logger = logging.getLogger(__name__)
 
 Entries = Mapping[str, Sequence[str]]
 """A value list: the ways of saying each canonical value."""
@@ -141,11 +145,10 @@ class Changes:
         self._named.setdefault(advice, {}).update(dict.fromkeys(things))
 
     def to_do(self) -> Iterator[str]:
-        """Each piece of advice, with the first things that it is about."""
-        for advice, things in self._named.items():
-            more = f" and {len(things) - _MOST_NAMED:,} more" * (len(things) > _MOST_NAMED)
-            if things:
-                yield f"{advice}: {', '.join([*things][:_MOST_NAMED])}{more}"
+        """Each piece of advice, with the things that it is about."""
+        return (
+            f"{advice}: {', '.join(things)}" for advice, things in self._named.items() if things
+        )
 
 
 class Project(ABC):
@@ -155,9 +158,12 @@ class Project(ABC):
     placeholder: ClassVar[str] = r"\{[^{}\n]*\}"
     """A regular expression for what the platform fills in when it shows a text."""
     is_imported_as_zip: ClassVar[bool] = False
+    own_files: ClassVar[str] = ""
+    """A regular expression for the paths that belong to the platform. No other is copied."""
 
     def __init__(self, files: ProjectFiles, source: str | None = None, target: str = "") -> None:
         self.files, self.source, self.target = files, source, target
+        self.understood = set[str]()
 
     @abstractmethod
     def read(self) -> Contents:
@@ -179,16 +185,55 @@ class Project(ABC):
         """Whether an intent's examples are not to be translated."""
         return False
 
-    def copied(self) -> Iterable[str]:
-        """The files that go into the new project, unless they are changed."""
-        return self.files.contents
+    def copied(self) -> list[str]:
+        """The files that go into the new project, unless they are changed.
+
+        A link may lead to any file, so it is copied only if the corpus was read from it.
+        """
+        names = (match[0] for match in self.files.named(self.own_files))
+        return [name for name in names if name not in self.files.links or name in self.understood]
+
+    def unchecked(self) -> Iterable[str]:
+        """The copied files in which anything might be a secret, such as code."""
+        return ()
+
+    def rehearse(self) -> None:
+        """Write the project with its own examples, so that nothing in it fails after training."""
+        with tempfile.TemporaryDirectory() as scratch:
+            self.save(self._rehearsal[1], Path(scratch))
+
+    def save(self, changes: Changes, folder: Path) -> dict[str, bytes]:
+        """Write `project/` in the folder, and its zip. Returns the files in it."""
+        found = {name: self.files.data(name) for name in self.copied()} | changes.files
+        files = {name: data for name, data in sorted(found.items()) if data is not None}
+        for name, data in files.items():
+            try:
+                name.encode()  # zips and reports hold only UTF-8
+                path = folder / "project" / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+            except (OSError, UnicodeError) as error:
+                problem = error.strerror if isinstance(error, OSError) else "its name is not UTF-8"
+                raise CorpusError(
+                    f"{self.files.place(name)}: cannot copy it ({problem}); check its name"
+                ) from None
+        if self.is_imported_as_zip:
+            with zipfile.ZipFile(folder / "project.zip", "w") as archive:
+                for name, data in files.items():  # with no dates, equal ports are equal
+                    archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+        return files
 
     @cached_property
     def contents(self) -> Contents:
         """What `read` gives, good for any number of passes."""
+        for entry in self.files.entries:
+            if entry.problem:
+                logger.warning("%s: not read, as %s", self.files.place(entry.name), entry.problem)
         with self.expecting_shape():
             found = self.read()
-            return Contents(list(found.rows), found.language, found.resources)
+            rows = list(found.rows)
+        self.understood = set(self.files.parsed)
+        return Contents(rows, found.language, found.resources)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -201,10 +246,15 @@ class Project(ABC):
         return Corpus(utterances, language, self.contents.resources, self.platform, places)
 
     @cached_property
-    def _asked(self) -> Translation:
+    def _rehearsal(self) -> tuple[Translation, Changes]:
+        rows = {(row.intent, row.text): [row] for row in self.corpus if self.form(row)}
         with self.expecting_shape():
-            self.write(translation := Translation())
-        return translation
+            self.present()
+            return (translation := Translation(rows)), self.write(translation)
+
+    @property
+    def _asked(self) -> Translation:
+        return self._rehearsal[0]
 
     @property
     def texts(self) -> list[Text]:

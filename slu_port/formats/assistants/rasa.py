@@ -1,4 +1,4 @@
-"""Rasa: a project of its own in the new language, with the same files."""
+"""Rasa: a project of its own in the new language, with the same layout."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,10 @@ import yaml
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.assistants.project import Changes, Project, Translation, wording
+from slu_port.formats.assistants.rasa_files import ENDPOINTS, RasaFiles
 from slu_port.formats.assistants.rasa_nlu import PortedNlu, means_other_language
 from slu_port.formats.assistants.yaml_edits import EditedYaml
-from slu_port.formats.corpora.rasa.reader import (
-    has_section,
-    is_older,
-    read_files,
-    training_files,
-)
+from slu_port.formats.corpora.rasa.reader import is_older, read_files
 from slu_port.formats.source import Contents
 from slu_port.formats.storable import printable
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
@@ -27,16 +23,6 @@ _NOT_SHOWN = {"condition", "metadata"}
 _LANGUAGE_SLOT = re.compile(
     r"((user|bot|current|preferred|selected)_)?(lang|language|locale)(_?code)?$", re.IGNORECASE
 )
-# A setting that holds a secret itself, where it might name an environment variable.
-_SECRET = re.compile(
-    r"""://[^\s/:@]+:[^\s/@$]+@
-    | (?:passw(?:or)?d | secret | (?<!oov_)token | (?:api|access|private).?key)
-      ["']?[ \t]*[:=][ \t]*["']? (?!null|true|false) [^\s"'$<{]""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_SETTINGS_FILE = r"(?i:.*\.(ya?ml|json|toml|ini|cfg|conf|properties))"
-_OWN_FILE = r"(?i:(?!endpoints)([^/]*|(data|tests|domain[^/]*|configs?)/.*)\.ya?ml)"
-_DIALOGUE = "nlu|responses|stories|rules|intents|slots|actions|forms"
 _BOUND_COMPONENTS = r"Spacy(NLP)|Mitie(NLP)|LanguageModelFeaturizer|ConveRT|Jieba|\w\.\w"
 _UNSPACED_LANGUAGES = ("zh", "ja", "th")
 
@@ -49,15 +35,14 @@ class Rasa(Project):
     placeholder = r"\{[^{}\n]*\}|(?<=\])\([^()\n]*\)"
 
     @cached_property
-    def training(self) -> list[str]:
-        """The files with examples, value lists or retrieval responses."""
-        return list(training_files(self.files))
+    def own(self) -> RasaFiles:
+        """The files that belong to the project, by kind."""
+        return RasaFiles(self.files)
 
     def read(self) -> Contents:
-        names = self.files.named(r"(data/)?domain[^/]*(/.*)?\.ya?ml")
-        domains = [top_fields(self.text(m[0]), self.files.place(m[0])) for m in names]
-        texts = {self.files.place(name): self.text(name) for name in self.training}
-        return read_files(texts, domains, str(self.files.root))
+        domains = [top_fields(self.text(n), self.files.place(n)) for n in self.own.domains]
+        texts = {self.files.place(name): self.text(name) for name in self.own.training}
+        return read_files(texts, domains, str(self.files.root), self.own.table)
 
     def form(self, row: Utterance) -> str | None:
         return wording(row) if row.intent and printable(row.text) else None
@@ -66,12 +51,24 @@ class Rasa(Project):
         return means_other_language(intent or "")
 
     def copied(self) -> list[str]:
-        return [match[0] for match in self.files.named(r"(?!models/|results/|graph\.html$).*")]
+        return [*self.own.worded, *self.own.old_stories, *self.unchecked()]
+
+    def unchecked(self) -> list[str]:
+        return [*self.own.code, *self.own.data]
 
     def write(self, translation: Translation) -> Changes:
         port = _Port(self, translation)
-        for name in self.copied():
+        for name in self.own.worded:
             port.changes.files |= port.file(name)
+        if self.own.endpoints is not None:
+            port.changes.files[ENDPOINTS] = self.files.text_like(ENDPOINTS, self.own.endpoints)
+        elif ENDPOINTS in self.files.contents:
+            advice = "Write any secret as a ${VARIABLE} and port again, or copy this file yourself"
+            port.changes.name([ENDPOINTS], advice)
+        port.changes.name(
+            (name for name in self.own.mentioned if name not in self.own.data),
+            "The code names these files, which may be secret or are large, so copy them yourself",
+        )
         return port.changes
 
     def text(self, name: str) -> str:
@@ -89,24 +86,13 @@ class _Port:
 
     def file(self, name: str) -> dict[str, bytes | None]:
         """What takes a file's place. It is copied if that is nothing."""
-        is_training = name in self.project.training
-        if not is_training and self.files.size(name) > MAX_YAML_BYTES:
-            self.changes.name([name], "These files are large, and were not copied")
-            return {name: None}
-        skimmed = self.files.skimmed(name) if re.fullmatch(_SETTINGS_FILE, name) else ""
-        is_own = re.fullmatch(_OWN_FILE, name)
-        if not (is_training or (is_own and has_section(skimmed, _DIALOGUE))):
-            if _SECRET.search(re.sub(r"(?<!\S)#.*", "", skimmed)):
-                self.changes.name([name], "These files hold secrets, and were not copied")
-                return {name: None}
-            if not (is_own and has_section(skimmed, "language|pipeline")):
-                return {}
+        is_training = name in self.project.own.training
         text = self.project.text(name)
-        if is_older(text):
+        if is_training and is_older(text):
             self.changes.name([name], "Rasa 3 reads only YAML, so these files became .yml")
             new = str(PurePosixPath(name).with_suffix(".yml"))
             new = f"{name}.yml" if new in self.files.contents else new
-            return {name: None, new: self.nlu.as_yaml(name, text).encode()}
+            return {name: None, new: self.nlu.as_yaml(name, text, self.project.own.table).encode()}
         file = EditedYaml(text, self.files.place(name))
         if is_training and "nlu" in file.top:
             self.nlu.rewrite(file)

@@ -10,7 +10,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.assistants.project import Changes, Translation, wording
 from slu_port.formats.assistants.yaml_edits import EditedYaml
 from slu_port.formats.corpora.rasa.examples import example_text, parse_example
-from slu_port.formats.corpora.rasa.older import Item, json_items, markdown_items
+from slu_port.formats.corpora.rasa.older import Item, Tables, json_items, markdown_items
 from slu_port.formats.corpora.rasa.reader import (
     Kept,
     yaml_item,
@@ -40,11 +40,11 @@ class PortedNlu:
         self.synonyms = self._settle_values()
         self.taken = {wording(row) for rows in translation.rows.values() for row in rows}
 
-    def as_yaml(self, name: str, text: str) -> str:
+    def as_yaml(self, name: str, text: str, tables: Tables) -> str:
         """A file of Markdown or JSON, in the new language."""
         read = markdown_items if name.lower().endswith(".md") else json_items
         examples: dict[tuple[str, str], list[tuple[str, str]]] = {}
-        for item in read(text, name):
+        for item in read(text, name, tables):
             examples.setdefault((item.kind, item.name), []).extend(item.examples)
         items = [Item(*key, each) for key, each in examples.items() if key[1]]
         lines = ['version: "3.1"', "nlu:"]

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -17,6 +17,9 @@ _HEADING = re.compile(r"##\s*(intent|synonym|lookup|regex)\s*:\s*(.+)", re.IGNOR
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 
 _Scalar = str | int | float | bool | None
+
+Tables = Callable[[str], str | None]
+"""Gives the text of a lookup table that is in a file of its own, if there is such a file."""
 
 
 class Item(NamedTuple):
@@ -61,7 +64,7 @@ class _File(msgspec.Struct):
     rasa_nlu_data: _Data
 
 
-def markdown_items(text: str, file: str) -> list[Item]:
+def markdown_items(text: str, file: str, tables: Tables) -> list[Item]:
     """Each `## kind:name` heading with the list under it."""
     items: list[Item] = []
     uncommented = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
@@ -73,12 +76,14 @@ def markdown_items(text: str, file: str) -> list[Item]:
             raise CorpusError(f"{place}: write ## intent:NAME, or synonym, lookup or regex")
         elif items and line.startswith(("-", "*", "+")) and line[1:].strip():
             items[-1].examples.append((line[1:].strip(), place))
+        elif items and items[-1].kind == "lookup" and line and not line.startswith("#"):
+            items[-1].examples.extend(_table(line, place, tables))
         elif items and line and not line.startswith("#"):
             logger.warning("%s: not '- ' and an example; skipped", place)
     return items
 
 
-def json_items(text: str, file: str) -> Iterator[Item]:
+def json_items(text: str, file: str, tables: Tables) -> Iterator[Item]:
     """What `rasa_nlu_data` holds, with its examples in the markup of the other two formats."""
     try:
         data = msgspec.json.decode(text, type=_File).rasa_nlu_data
@@ -91,11 +96,21 @@ def json_items(text: str, file: str) -> Iterator[Item]:
         yield Item("synonym", _text(each.value) or "", [(way, file) for way in each.synonyms])
     for each in data.lookup_tables:
         if isinstance(each.elements, str):
-            logger.warning("%s: the lookup table in %s is not read", file, each.elements)
+            yield Item("lookup", each.name, _table(each.elements, file, tables))
         else:
             yield Item("lookup", each.name, [(value, file) for value in each.elements])
     for each in data.regex_features:
         yield Item("regex", each.name, [(each.pattern, file)])
+
+
+def _table(path: str, place: str, tables: Tables) -> list[tuple[str, str]]:
+    if (text := tables(path)) is None:
+        logger.warning(
+            "%s: the lookup table in %s is not read; name a project's folder that has this file",
+            place,
+            path,
+        )
+    return [(value, path) for value in map(str.strip, (text or "").split("\n")) if value]
 
 
 def _markup(example: _Example, place: str) -> str:

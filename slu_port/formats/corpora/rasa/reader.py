@@ -11,7 +11,7 @@ from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
 from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.corpora.rasa.examples import Typed, parse_example, typed_attributes
-from slu_port.formats.corpora.rasa.older import Item, json_items, markdown_items
+from slu_port.formats.corpora.rasa.older import Item, Tables, json_items, markdown_items
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.values import distinct, implied, stated_synonyms, value_index
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
@@ -44,13 +44,30 @@ def read(source: Source) -> Contents:
 
 
 def training_files(files: ProjectFiles) -> Iterator[str]:
-    """The files with examples or value lists: those under `data/`, if any, and never the tests."""
+    """The files with examples or value lists: those under `data/`, if any, and never the tests.
+
+    A file to which links give several names is read under the first.
+    """
     inside = "data/" if files.named("data/.*") else "(?!tests/|models/|results/)"
+    seen = set()
     for match in files.named(inside + r"(?i:.*\.(ya?ml|md|json))"):
         text = files.skimmed(match[0])
-        pattern = {"md": _MARKDOWN, "json": _JSON}.get(match[1].lower())
-        if pattern.search(text) if pattern else has_section(text, "nlu|responses"):
+        if pattern := {"md": _MARKDOWN, "json": _JSON}.get(match[1].lower()):
+            is_rasas = pattern.search(text) is not None
+        else:
+            is_rasas = (
+                has_section(text, "nlu|responses") if inside == "data/" else has_examples(text)
+            )
+        if is_rasas and files.identity(match[0]) not in seen:
+            seen.add(files.identity(match[0]))
             yield match[0]
+
+
+def has_examples(text: str) -> bool:
+    """Whether YAML has Rasa's examples or responses, and not only a section of the same name."""
+    return (has_section(text, "nlu") and "examples" in text) or (
+        has_section(text, "responses") and "utter_" in text
+    )
 
 
 def has_section(text: str, keys: str) -> bool:
@@ -65,13 +82,15 @@ def is_older(text: str) -> bool:
     )
 
 
-def read_files(texts: Mapping[str, str], domains: Iterable[Fields], place: str) -> Contents:
+def read_files(
+    texts: Mapping[str, str], domains: Iterable[Fields], place: str, tables: Tables = lambda _: None
+) -> Contents:
     """Training files by their names. Spans get the values that Rasa's synonym mapper would give."""
     items: list[Item] = []
     responses, metadata, has_example_metadata = [], [], False
     for name, text in texts.items():
         if is_older(text):
-            items += (markdown_items if _MARKDOWN.search(text) else json_items)(text, name)
+            items += (markdown_items if _MARKDOWN.search(text) else json_items)(text, name, tables)
             continue
         top = top_fields(text, name)
         responses += [top["responses"].source()] if "responses" in top else []
