@@ -45,12 +45,13 @@ def check_output(folder: StrPath, names: Iterable[str]) -> None:
     """
     root = _folder(folder)
     ledger = _read_ledger(root)
-    for name in names:
-        ours = {path for path, _ in ledger if Path(path).parts[0] == name}
-        _refuse(root, {path for path, _ in _entries(root, ours or [name]) - ledger})
-        # Files behind a link that the user made are theirs, even where they equal ours.
-        subfolders = {folder for path in ours for folder in Path(path).parents[:-2]}
-        _refuse(root, {each.as_posix() for each in subfolders if (root / each).is_symlink()})
+    names = set(names)
+    ours = {path for path, _ in ledger if Path(path).parts[0] in names}
+    others = names.difference(Path(path).parts[0] for path in ours)
+    _refuse(root, {path for path, _ in _entries(root, ours | others) - ledger})
+    # Files behind a link that the user made are theirs, even where they equal ours.
+    subfolders = {folder for path in ours for folder in Path(path).parents[:-2]}
+    _refuse(root, {each.as_posix() for each in subfolders if (root / each).is_symlink()})
 
 
 def check_replaceable(folder: StrPath) -> None:

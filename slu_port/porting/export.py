@@ -44,7 +44,7 @@ def output_names(job: Job) -> list[str]:
     """The files and folders that `export` may replace. The sheets find free names instead."""
     native = _native_format(job)
     names = [_MODEL, _ROWS, LM_NAME, SUBSETS_NAME, *([native_name(native)] if native else ())]
-    return [*names, *(OUTPUT_NAMES if job.inputs.project else ())]
+    return [*names, *OUTPUT_NAMES, *job.inputs.project.outputs] if job.inputs.project else names
 
 
 def export(

@@ -309,7 +309,7 @@ def _name_secrets(changes: Changes, project: Project, written: Mapping[str, byte
     secret = [n for n, data in written.items() if seems_secret(n, data.decode(errors="ignore"))]
     changes.name(secret, "These files are needed, and seem to hold a secret, so keep them private")
     changes.name(
-        (name for name in project.unchecked() if name not in secret),
+        (name for name in project.unchecked() if written[name] and name not in secret),
         "These files are needed, and were copied with any secret that is written in them",
     )
 

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+import slu_port
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.written import check_output, publishing
 from slu_port.formats.assistants.platforms import open_project
@@ -273,3 +274,28 @@ def test_files_behind_a_link_in_an_earlier_port_are_never_removed(tmp_path):
     actions.symlink_to(actions.rename(tmp_path / "actions"))
     with pytest.raises(OutputError, match="project/actions: this file is yours"):
         check_output(tmp_path / "out", ["project"])
+
+
+def test_a_second_port_removes_an_earlier_copy_and_checks_added_files_first(
+    project, words, tmp_path, monkeypatch
+):
+    root, out = project(RASA | {"data/bye.yml": BYE, "Dockerfile": SECRET}), tmp_path / "out"
+    options = {
+        "source": "en",
+        "target": "es",
+        "out": out,
+        "translators": [words],
+        "models": ["crf"],
+    }
+    with publishing(out) as staged:
+        (staged / "project").mkdir()
+        (staged / "project/Dockerfile").write_text(SECRET)
+    slu_port.port(root, **options)
+    assert not (out / "project/Dockerfile").exists()
+    assert "<code>Dockerfile</code>" in (out / "report.html").read_text()
+
+    for folder in (root, out / "project"):
+        (folder / "actions.py").write_text("")
+    monkeypatch.delattr("slu_port.api.run_port")
+    with pytest.raises(OutputError, match=r"actions\.py: this file is yours"):
+        slu_port.port(root, **options)

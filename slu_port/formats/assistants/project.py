@@ -164,6 +164,9 @@ class Project(ABC):
     def __init__(self, files: ProjectFiles, source: str | None = None, target: str = "") -> None:
         self.files, self.source, self.target = files, source, target
         self.understood = set[str]()
+        """The JSON files that the corpus was read from."""
+        self.outputs: list[str] = []
+        """The paths that a port will write under `project/`, known once it is rehearsed."""
 
     @abstractmethod
     def read(self) -> Contents:
@@ -200,7 +203,8 @@ class Project(ABC):
     def rehearse(self) -> None:
         """Write the project with its own examples, so that nothing in it fails after training."""
         with tempfile.TemporaryDirectory() as scratch:
-            self.save(self._rehearsal[1], Path(scratch))
+            saved = self.save(self._rehearsal[1], Path(scratch))
+        self.outputs = [f"project/{name}" for name in saved]
 
     def save(self, changes: Changes, folder: Path) -> dict[str, bytes]:
         """Write `project/` in the folder, and its zip. Returns the files in it."""
@@ -249,7 +253,7 @@ class Project(ABC):
     def _rehearsal(self) -> tuple[Translation, Changes]:
         rows = {(row.intent, row.text): [row] for row in self.corpus if self.form(row)}
         with self.expecting_shape():
-            self.present()
+            _ = self.present(), self.unchecked()
             return (translation := Translation(rows)), self.write(translation)
 
     @property
