@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from slu_port.core.manifest import Files
 from slu_port.core.tokens import Token
-from slu_port.models.neural.pieces import WINDOW, Pieces, split_into_pieces
+from slu_port.models.neural.pieces import WINDOW, Pieces, PieceSplitter
 from slu_port.models.neural.table import Table
 from slu_port.models.weights import Floats
 
@@ -28,15 +28,13 @@ class Runtime:
     """Batches hold texts of one length, so there is no padding to pay for or to alter a result."""
 
     def __init__(self, files: Files) -> None:
-        from tokenizers import Tokenizer
-
         self._files = files
         self._table = Table.load(files)
-        self._tokenizer = Tokenizer.from_buffer(files["tokenizer.json"])
+        self._split = PieceSplitter(files["tokenizer.json"])
 
     def pieces(self, tokens: Sequence[Token]) -> Pieces:
         """What the network reads for these tokens."""
-        return split_into_pieces(self._tokenizer, tokens)
+        return self._split(tokens)
 
     def map(
         self, finish: Callable[[Pieces, Floats], Result], texts: Iterable[Pieces]
