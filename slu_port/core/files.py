@@ -16,13 +16,13 @@ StrPath = str | os.PathLike[str]
 
 # What spreadsheets and editors save. Offered all, chardet picks exotic ones for short files.
 _ENCODINGS = [
-    *("utf-16", "utf-16-le", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
-    *("euc_jis_2004", "koi8-r", "koi8-u", "mac-roman", "mac-cyrillic"),
+    *("utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp874", "cp932", "cp949"),
+    *("gb18030", "big5hkscs", "euc_jis_2004", "koi8-r", "koi8-u", "mac-roman", "mac-cyrillic"),
     *(f"cp{page}" for page in (437, 850, 852, 857, 866, *range(1250, 1258))),
     *(f"iso8859-{part}" for part in (2, 5, 6, 7)),
 ]
-# In a few words, Spanish and Polish look alike. A near tie goes to the far commoner code page.
-_ODDS = {"Windows-1252": 1.35, "cp852": 0.8}
+_CLEAR_LEAD = 0.07
+"""How far chardet's confidence in a reading must be above its confidence in any other."""
 DAMAGED_TEXT = "not text in a known encoding; save it as UTF-8"
 
 
@@ -34,37 +34,34 @@ def read_bytes(path: StrPath) -> bytes:
         raise CorpusError(f"{path}: {error.strerror}; check the path") from None
 
 
-def text_encoding(data: bytes, place: str) -> str:
-    """The encoding of these bytes. UTF-8 with a few stray bytes is UTF-8, and fails to decode."""
-    text = data.decode(errors="replace")
-    strays = text.count("\ufffd") - data.count("\ufffd".encode())
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    if 2 * strays <= beyond_ascii and "\0" not in text:
-        return "utf-8-sig"
-    if beyond_ascii == 1 and "\0" not in text:
-        return "cp1252"  # one byte tells nothing
+def text_encoding(data: bytes) -> str:
+    """UTF-8, unless these bytes are not that and chardet is sure of what they are.
+
+    A file in doubt is therefore refused at its first byte that is not UTF-8.
+    """
+    with suppress(UnicodeError):
+        if "\0" not in data.decode():
+            return "utf-8-sig"
     import chardet
     from ftfy.badness import is_bad
 
-    # Among English cells, any others would pass for Windows-1252. Only UTF-16 and 32 have zeros.
-    cells = (cell for cell in re.split(rb"[\n\t,;]", data) if not cell.isascii())
-    telling = data if b"\0" in data else b" ".join(cells) + b"\n"
-    guesses = chardet.detect_all(telling, ignore_threshold=True, include_encodings=_ENCODINGS)
-    best = max(
-        guesses, key=lambda guess: guess["confidence"] * _ODDS.get(str(guess["encoding"]), 1)
+    if b"\0" not in data:  # only UTF-16 and 32 have zeros; elsewhere, ASCII cells tell nothing
+        cells = re.split(rb'[\n\t,;"()]', data)
+        data = b" ".join(cell for cell in cells if not cell.isascii()) + b"\n"
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, include_encodings=_ENCODINGS, no_match_encoding=None
     )
-    if best["encoding"] is None:
-        raise CorpusError(f"{place}: {DAMAGED_TEXT}")
-    # Where strays outnumber the rest, UTF-8 shows as mojibake, such as Ã©, in a one-byte code page.
-    guessed = telling.decode(best["encoding"], "replace")
-    is_mojibake = len(guessed) == len(telling) and strays < beyond_ascii and is_bad(guessed)
-    return "utf-8-sig" if is_mojibake else best["encoding"]
+    floor = guesses[0]["confidence"] - _CLEAR_LEAD
+    likely = [guess["encoding"] or "utf-8-sig" for guess in guesses if guess["confidence"] > floor]
+    reading, *rivals = {data.decode(encoding, "replace") for encoding in likely}
+    # chardet can be sure of a code page for UTF-8 with a stray byte, which then reads as Ã©.
+    return likely[0] if floor > 0 and not rivals and not is_bad(reading) else "utf-8-sig"
 
 
 def decode_text(data: bytes, place: str) -> str:
     """Text in any usual encoding, with every line ending in a plain line feed."""
     try:
-        text = data.decode(text_encoding(data, place), "surrogateescape")
+        text = data.decode(text_encoding(data), "surrogateescape")
     except UnicodeError:
         raise CorpusError(f"{place}: {DAMAGED_TEXT}") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -81,9 +78,11 @@ def check_decoded(text: str, place: str, first_line: int = 1) -> None:
         stray = error.start
     if stray >= 0:
         *lines, before = text[:stray].split("\n")
+        which = f"the byte after {before[-20:]!r}" if before else "the line's first byte"
         raise CorpusError(
-            f"{place}:{first_line + len(lines)}: the byte after {before[-20:]!r} is not text in "
-            "the encoding of the rest; type it again, and save it as UTF-8"
+            f"{place}:{first_line + len(lines)}: {which} is not UTF-8, and no other encoding is "
+            "certain; save it as UTF-8 (Excel calls that CSV UTF-8), or if it is UTF-8 already, "
+            "type that character again"
         )
 
 

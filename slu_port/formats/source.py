@@ -1,10 +1,11 @@
 """A file being read: once, line by line, so that pipes work and memory stays flat."""
 
 import io
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice, tee
+from itertools import chain, islice, takewhile, tee
 from pathlib import Path
 from typing import TextIO, cast
 
@@ -18,7 +19,8 @@ from slu_port.core.utterance import Utterance
 MAX_FILE_BYTES = 200_000_000
 """For a file that is held in memory whole, and for one line of a file that is not."""
 _BLOCK_CHARS = 1 << 16
-_SAMPLE_BYTES = 200_000
+_SAMPLE_CHARS = 200_000
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 class Row(msgspec.Struct, frozen=True, gc=False):
@@ -112,8 +114,13 @@ def _blocks(stream: TextIO, name: str) -> Iterator[list[str]]:
     try:
         while block := stream.read(bulk) + stream.readline(MAX_FILE_BYTES + 1):
             check_size(len(block), name)
-            check_decoded(block, name, number)
             lines = block.removesuffix("\n").split("\n")
+            try:
+                check_decoded(block, name, number)
+            except CorpusError:
+                # The lines before the bad one still tell the format, whose reader may know it.
+                yield list(takewhile(lambda line: not _NOT_TEXT.search(line), lines))
+                raise
             number += len(lines)
             yield lines
     except UnicodeError:
@@ -129,7 +136,7 @@ def _stdin_blocks() -> Iterator[list[str]]:
 def _file_blocks(path: Path) -> Iterator[list[str]]:
     """A pipe cannot be sampled first, and so must be UTF-8."""
     try:
-        encoding = text_encoding(_sample(path), str(path)) if path.is_file() else "utf-8-sig"
+        encoding = text_encoding(_sample(path)) if path.is_file() else "utf-8-sig"
         with path.open(encoding=encoding, errors="surrogateescape") as stream:
             yield from _blocks(stream, str(path))
     except OSError as error:
@@ -137,11 +144,14 @@ def _file_blocks(path: Path) -> Iterator[list[str]]:
 
 
 def _sample(path: Path) -> bytes:
-    """The first stretches of a file that tell its encoding, as ASCII does not."""
-    sample = b""
-    with path.open("rb") as file:
-        while len(sample) < _SAMPLE_BYTES and (block := file.read(_BLOCK_CHARS)):
+    """The first stretches of a file that tell its encoding, as ASCII does not.
+
+    They are read as text, so that none ends in the middle of a UTF-8 character.
+    """
+    sample = ""
+    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+        while len(sample) < _SAMPLE_CHARS and (block := file.read(_BLOCK_CHARS)):
             block += file.readline(_BLOCK_CHARS)
-            if b"\0" in block or not block.isascii():
+            if "\0" in block or not block.isascii():
                 sample += block
-    return sample
+    return sample.encode(errors="surrogateescape")

@@ -44,7 +44,7 @@ def test_an_export_for_projection_lists_only_sentences(cli, corpus, tmp_path):
 
 def test_project_labels_a_windows_file_of_translations_and_keeps_ids(cli, corpus, tmp_path):
     texts, out = tmp_path / "es.txt", tmp_path / "es.jsonl"
-    texts.write_bytes("llévame a Oslo\r\ndos noches en Lyon\r\n\r\n".encode("cp1252"))
+    texts.write_bytes("llévame a Oslo\r\ndos noches en Lyon\r\n\r\n".encode("utf-16"))
     cli("project", corpus, texts, *PAIR, "--out", out, "--no-embeddings")
     rows = read_corpus(out)
     assert shown(rows) == ["llévame a [Oslo](city)", "[dos noches](stay) en [Lyon](city)"]

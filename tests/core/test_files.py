@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 
 import pytest
 
@@ -26,8 +27,36 @@ def full_disk(monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    (tmp_path / "f").write_bytes("mañana por la mañana\r\n\r\n¿qué tal?\r\n".encode(encoding))
-    assert read_lines(tmp_path / "f") == ["mañana por la mañana", "", "¿qué tal?"]
+    lines = ["réserver à Orléans pour l’été", "", "près de la cathédrale", ""]
+    (tmp_path / "f").write_bytes("\r\n".join(lines).encode(encoding))
+    assert read_lines(tmp_path / "f") == lines[:-1]
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        (["café", "café"], "mac_roman"),
+        (["café"], "mac_roman"),
+        (["İzmir", "İzmir"], "cp1254"),
+        (["İzmir"], "cp1254"),
+        (["Gdańsk"], "cp1250"),
+        (["José", "Bogotá"], "cp850"),
+    ],
+)
+def test_a_few_letters_beyond_ascii_are_read_rightly_or_refused(tmp_path, words, encoding):
+    lines = ["text,intent", *(f"take me to {word},go" for word in words)]
+    (tmp_path / "f").write_bytes("\n".join(lines).encode(encoding))
+    try:
+        assert read_lines(tmp_path / "f") == lines
+    except CorpusError as error:
+        assert re.search("f:2: .*no other encoding is certain; save it as UTF-8", str(error))
+
+
+def test_utf_8_with_a_stray_byte_is_refused_however_much_it_looks_like_a_code_page(tmp_path):
+    stray = "réservé à côté de la fenêtre, déjà été payé\n".encode("cp1252")
+    (tmp_path / "f").write_bytes("un café\n".encode() + stray * 9)
+    with pytest.raises(CorpusError, match="f:2: the byte after 'r' is not UTF-8"):
+        read_lines(tmp_path / "f")
 
 
 def test_a_binary_file_is_not_text(tmp_path):

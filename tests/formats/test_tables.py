@@ -29,9 +29,20 @@ def cells(path):
         "question|response\nquestion|response\n¿qué, hoy?|sí\n",
     ],
 )
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_table_as_people_save_it_reads_like_a_clean_one(saved, text, encoding):
     assert cells(saved("a.csv", text.replace("\n", "\r\n"), encoding)) == [("¿qué, hoy?", "sí")]
+
+
+def test_a_windows_file_from_excel_is_read_among_english_columns(saved):
+    rows = [
+        ("what time is it", "¿qué hora es?"),
+        ("wake me up tomorrow", "despiértame mañana"),
+        ("play some music in the room", "pon música en la habitación"),
+        ("where is the station", "¿dónde está la estación?"),
+    ]
+    text = "question;response\r\n" + "".join(";".join(row) + "\r\n" for row in rows)
+    assert cells(saved("a.csv", text, "cp1252")) == rows
 
 
 @pytest.mark.parametrize(
