@@ -188,6 +188,66 @@ def test_other_columns_are_no_obstacle(saved):
     ]
 
 
+def in_every_kind_of_file(saved, tmp_path, table):
+    header, *rows = [line.split(",") for line in table.split("\n")]
+    objects = [dict(zip(header, (cell or None for cell in row), strict=True)) for row in rows]
+    sparse = [{name: cell for name, cell in row.items() if cell} for row in objects]
+    return [
+        saved("a.csv", table),
+        saved("a.tsv", table.replace(",", "\t")),
+        workbook(tmp_path / "a.xlsx", one=[header, *rows]),
+        parquet(tmp_path / "a.parquet", objects),
+        saved("a.jsonl", lines(*sparse)),
+        saved("a.json", json.dumps(objects)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "name"),
+    [
+        ("text,intent,city,date\nfly to Paris today,go,Paris,today\nhi,greet,,", "city"),
+        ("text,intent,date\nhi,greet,\nbook it for Monday,book,monday", "date"),
+        (
+            "text,intent,source\nfrom Pau,go,Pau\nfrom Lyon,go,Lyon\nfrom LA,go,Los Angeles",
+            "source",
+        ),
+        ("text,intent,city\nPau,say,Pau\nLyon,say,Lyon\nhi,greet,\nto Nice,go,Nice", "city"),
+        ("text,intent,guests\na table for 2,book,2", "guests"),
+        ("text,intent,day\nto [Pau](city) on Monday,go,Monday", "day"),
+        ("text,intent,food\nham and eggs please,order,ham; eggs", "food"),
+        ("text,intent,都市\n東京の天気,ask,東京", "都市"),
+        ("text,intent,city\nlento Ouluun,go,Oulu", "city"),
+    ],
+)
+def test_a_column_for_each_slot_is_refused(saved, tmp_path, table, name):
+    for path in in_every_kind_of_file(saved, tmp_path, table):
+        with pytest.raises(CorpusError, match=rf'"{name}" holds words of the text.*\]\({name}\)'):
+            read_corpus(path)
+        assert read_texts(path)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "text,intent,clean\nHi!,greet,hi\nBye.,leave,bye\nUm go on,go,go on",
+        "text,intent,locale,n\nenter room 1,go,en,1\nend it,stop,en,2",
+        "text,intent,scenario\nset an alarm,alarm_set,alarm",
+        "text,intent,topic\nthe weather,ask,weather\nweather now,ask,weather\nrain,ask,weather",
+        "text,intent,author,notes\ncall Ana,call,Ana,\ncall him,call,Luis,vague\nhi,greet,Ana,",
+        "text,intent,spanish\nno,deny,no\nto Pau,go,a Pau",
+        "text,intent,city\nto [Pau](city),go,Pau",
+    ],
+)
+def test_a_column_that_only_shares_words_with_the_text_is_no_slot(saved, tmp_path, table):
+    for path in in_every_kind_of_file(saved, tmp_path, table):
+        assert len(read_corpus(path)) == table.count("\n")
+
+
+def test_an_intents_number_that_has_no_name_is_refused(tmp_path):
+    with pytest.raises(CorpusError, match="number 2, and the data set names only 2"):
+        said(parquet(tmp_path / "a.parquet", [{**NUMBERED, "label": 2}], FEATURES))
+
+
 def test_the_tag_column_can_be_named(saved):
     path = saved("a.jsonl", lines({**ROWS[0], "ner_tags": ["O", "O", "B-x"], "fine": TAGS}))
     assert said(path, tag_column="fine") == EXPECTED

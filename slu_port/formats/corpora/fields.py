@@ -17,6 +17,7 @@ from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.corpora import labels
 from slu_port.formats.corpora.huggingface import class_names, split_files
 from slu_port.formats.corpora.labels import holds_spans, holds_tags, is_list, items
+from slu_port.formats.corpora.slot_columns import SlotColumns
 from slu_port.formats.corpora.tagged import Scheme
 from slu_port.formats.markup import check_markup_length, parse_markup, to_markup
 from slu_port.formats.sheets import dev
@@ -117,13 +118,18 @@ class Reader:
         self._tags_seen = {tag for row in table or () for tag in items(row.cells.get("tags"))}
         self._tags_seen -= {tag for tag in self._tags_seen if _INTEGER.fullmatch(tag)}
         self._scheme = Scheme.of(self._tags_seen, source.null_label)
-        self.unread = labels.UnreadLabels(source)
+        self._unread, self._slot_columns = labels.UnreadLabels(source), SlotColumns()
 
     def rows(self, records: Iterable[TableRow]) -> Iterator[Row]:
         """Each row as it is asked for."""
         for record in records:
             yield Row(self.utterance(record), record.place, record.partition)
-        self.unread.finish()
+        self.finish()
+
+    def finish(self) -> None:
+        """After the last row, refuse a file with a column of labels that was not read."""
+        self._slot_columns.finish()
+        self._unread.finish()
 
     def utterance(self, row: TableRow) -> Utterance:
         """A field named `label` holds an intent, tags or spans, as its value shows."""
@@ -136,14 +142,18 @@ class Reader:
             label, tags = None, tags or self._tags(row, "label")
         said = self._tagged(row, text, words, tags) if tags else self._marked(row, text)
         if self._source.needs_labels:
-            self.unread.watch(row, said)
+            self._unread.watch(row, said)
         identifier = row.cells.get("id")
-        return replace(
+        said = replace(
             said,
             id=identifier if isinstance(identifier, int) else row["id"] or None,
             intent=self._intent(row, None if holds_spans(label) else label),
             **({} if self._is_table else _predicted(row)),
         )
+        # A row with tags or a list of spans, even an empty one, has said what its spans are.
+        if self._source.needs_labels and not tags and not isinstance(row.cells.get("spans"), list):
+            self._slot_columns.watch(row, said)
+        return said
 
     def _text_and_words(self, row: TableRow) -> tuple[str, list[str]]:
         """There are words only if the row lists them."""
@@ -222,7 +232,12 @@ class Reader:
         if not _INTEGER.fullmatch(name):
             return name or None
         if names := self._names_of(field):
-            return names[int(name)] if 0 <= int(name) < len(names) else None
+            if int(name) >= len(names) and self._source.needs_labels:
+                raise CorpusError(
+                    f"{row.place}: the intent is number {name}, and the data set names only "
+                    f"{len(names)}, from 0 on; correct the row or the list of names"
+                )
+            return names[int(name)] if 0 <= int(name) < len(names) else None  # -1 is no intent
         return row["intent name"] or name
 
     def _chosen(self, scores: dict[str, Any], place: str) -> list[str]:

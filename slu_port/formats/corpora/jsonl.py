@@ -99,4 +99,4 @@ def _decoded(source: Source) -> Iterator[tuple[Utterance, int, str]]:
                 f"{source.name}:{number}: {error}; write each line as {_SHAPE}"
             ) from None
         yield row, number, line
-    reader.unread.finish()
+    reader.finish()
