@@ -10,7 +10,8 @@ from statistics import fmean
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.formats.source import Source
-from slu_port.formats.tables.table import HEADER_WITHIN_ROWS, Sheet, find_columns, read_sheets
+from slu_port.formats.tables.sheets import Header, Sheet, data_sheets
+from slu_port.formats.tables.table import HEADER_WITHIN_ROWS, find_columns, read_sheets
 
 _TEXTS = ("text", "sentence", "phrase", "word", "term")
 _NAMES = {
@@ -40,10 +41,11 @@ def read_pairs(path: StrPath, languages: tuple[str, str] | None = None) -> list[
     """
     pairs = []
     wanted = [re.split("[-_]", tag.lower())[0] for tag in languages or ()]
-    for sheet in read_sheets(Source(path), _NAMES):
-        header, columns = _header(sheet, wanted) or (None, _unnamed_columns(sheet))
-        start, names = (0, []) if header is None else (header + 1, sheet.lines[header][1])
-        lines = [line for line in sheet.lines[start:] if line[1] != names]
+    book = [(sheet, _header(sheet, wanted)) for sheet in read_sheets(Source(path), _NAMES)]
+    for sheet, header in data_sheets(book, "source, translation"):
+        columns = _chosen(header, wanted, sheet.name) if header else _unnamed_columns(sheet)
+        start, names = (header.number, header.cells) if header else (0, [])
+        lines = [line for line in sheet.lines if line[0] > start and line[1] != names]
         width = len(names) or min((len(cells) for _, cells in lines), default=0)
         for number, cells in lines:
             _check_width(cells, width, sheet, number, bool(names))
@@ -52,34 +54,37 @@ def read_pairs(path: StrPath, languages: tuple[str, str] | None = None) -> list[
     return pairs
 
 
-def _header(sheet: Sheet, wanted: Sequence[str]) -> tuple[int, list[int]] | None:
-    """The header's position, and its two columns."""
-    head = [cells for _, cells in sheet.lines[:HEADER_WITHIN_ROWS]]
-    for position, cells in enumerate(head):
+def _header(sheet: Sheet, wanted: Sequence[str]) -> Header | None:
+    """Its columns are the source and the translation, or else languages."""
+    head = sheet.lines[:HEADER_WITHIN_ROWS]
+    for number, cells in head:
         if len(named := find_columns(cells, _NAMES)) == 2:
-            return position, [named["source"], named["translation"]]
+            return Header(number, cells, named)
     is_first = True
-    for position, cells in enumerate(head):
+    for number, cells in head:
         # Below the first pair of cells, two short words such as `de` and `en` are not codes.
         named_in = [
             _language(cell, wanted) if is_first or len(cell) > 2 else None for cell in cells
         ]
         if len(columns := {code: named_in.index(code) for code in named_in if code}) > 1:
-            return position, _chosen(columns, wanted, f"{sheet.name}:{sheet.lines[position][0]}")
+            return Header(number, cells, columns)
         if is_first and len(columns) == len(named := find_columns(cells, _NAMES)) == 1:
             (other,) = columns.values()
             if other not in named.values():  # such as `English` beside `Translation`
-                return position, [named.get(name, other) for name in _NAMES]
+                return Header(number, cells, {name: named.get(name, other) for name in _NAMES})
         is_first &= sum(map(bool, cells)) < 2
     return None
 
 
-def _chosen(columns: dict[str, int], wanted: Sequence[str], place: str) -> list[int]:
+def _chosen(header: Header, wanted: Sequence[str], name: str) -> list[int]:
+    columns = header.columns
+    if columns.keys() == _NAMES.keys():
+        return [columns["source"], columns["translation"]]
     if not wanted and len(columns) == 2:
         return sorted(columns.values())
     if not wanted or not columns.keys() >= set(wanted):
         raise CorpusError(
-            f"{place}: the columns are in {', '.join(sorted(columns))}; "
+            f"{name}:{header.number}: the columns are in {', '.join(sorted(columns))}; "
             "name the two to use source and translation"
         )
     return [columns[language] for language in wanted]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,6 +15,7 @@ from slu_port.core.files import StrPath, write_file
 from slu_port.formats.partitions import ROLES, partition_name
 from slu_port.formats.source import Source
 from slu_port.formats.tables.separated import SEPARATORS, Line, separated_bytes, separated_lines
+from slu_port.formats.tables.sheets import Header, Sheet, data_sheets
 
 Aliases = Mapping[str, Sequence[str]]
 """Other names for each column."""
@@ -24,10 +25,6 @@ Value = TypeVar("Value")
 
 TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv")
 HEADER_WITHIN_ROWS = 30
-_ASIDE = re.compile(
-    r"read ?me|note|info|instruction|about|legend|summary|change|help|guide|pivot|stat",
-    re.IGNORECASE,
-)
 
 
 class NoHeaderError(CorpusError):
@@ -67,22 +64,6 @@ class TableRow(msgspec.Struct, frozen=True, gc=False):
         return self["partition"] or (self.sheet if partition_name(self.sheet) in ROLES else None)
 
 
-class Sheet(NamedTuple):
-    """A worksheet, or a whole text file."""
-
-    name: str
-    """For messages: the file, and the worksheet if there are several."""
-    title: str
-    lines: list[Line]
-    separator: str = ""
-
-
-class _Header(NamedTuple):
-    number: int
-    cells: list[str]
-    columns: dict[str, int]
-
-
 def read_table(
     path: StrPath | Source,
     required: Required,
@@ -99,22 +80,15 @@ def read_table(
     source = path if isinstance(path, Source) else Source(path)
     names = all_names([*required, *optional], aliases)
     sheets = read_sheets(source, names)
-    headers = [_header(sheet.lines, names, required) for sheet in sheets]
-    if not (found := next(filter(None, headers), None)):
+    book = [(sheet, _header(sheet.lines, names, required)) for sheet in sheets]
+    wanted = required_names(required)
+    read = data_sheets(book, wanted if every_sheet else None) if any(h for _, h in book) else []
+    if not any(header for _, header in read):
         raise NoHeaderError(
-            f"{source.name}: no header row names the columns {required_names(required)}; "
+            f"{source.name}: no header row names the columns {wanted}; "
             "put these names above the data"
         )
-    rows: list[TableRow] = []
-    for sheet, header in zip(sheets, headers, strict=True):
-        if header:
-            rows += _body(sheet, header)
-        elif every_sheet and _holds_data(sheet, len(found.columns)):
-            raise CorpusError(
-                f"{sheet.name}: no header row names the columns {required_names(required)}, so "
-                "this worksheet's rows would be lost; give it the others' header, or hide it"
-            )
-    return rows
+    return [row for sheet, header in read if header for row in _body(sheet, header)]
 
 
 def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -175,8 +149,11 @@ def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
         from slu_port.formats.tables.xlsx import worksheets
 
         book = worksheets(source.path)
+        name = source.name
         return [
-            Sheet(f"{source.name}[{title}]" if len(book) > 1 else source.name, title, lines)
+            Sheet(
+                f"{name}[{title}]" if len(book) > 1 else name, title, lines or [], "", lines is None
+            )
             for title, lines in book.items()
         ]
     head = source.head(HEADER_WITHIN_ROWS)
@@ -194,22 +171,14 @@ def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
     return [Sheet(source.name, "", lines, separator)]
 
 
-def _header(lines: list[Line], names: Aliases, required: Required) -> _Header | None:
+def _header(lines: list[Line], names: Aliases, required: Required) -> Header | None:
     """The first of the lines that name the most columns, since a title may name one too."""
-    found = [_Header(*line, find_columns(line[1], names)) for line in lines[:HEADER_WITHIN_ROWS]]
+    found = [Header(*line, find_columns(line[1], names)) for line in lines[:HEADER_WITHIN_ROWS]]
     complete = [h for h in found if has_required(h.columns, required)]
     return max(complete, key=lambda header: len(header.columns), default=None)
 
 
-def _holds_data(sheet: Sheet, n_columns: int) -> bool:
-    """Notes have one cell on a line, and summaries have numbers."""
-    worded = [sum(any(map(str.isalpha, cell)) for cell in cells) for _, cells in sheet.lines]
-    has_markup = any("](" in cell for _, cells in sheet.lines for cell in cells)
-    is_tabular = 2 * sum(count >= min(n_columns, 2) for count in worded) > max(len(worded), 2)
-    return (is_tabular or has_markup) and not _ASIDE.search(sheet.title)
-
-
-def _body(sheet: Sheet, header: _Header) -> Iterator[TableRow]:
+def _body(sheet: Sheet, header: Header) -> Iterator[TableRow]:
     _check_unique(header, sheet.name)
     width, asked = len(header.cells), set(header.columns.values())
     names = dict(enumerate(header.cells))
@@ -232,7 +201,7 @@ def _body(sheet: Sheet, header: _Header) -> Iterator[TableRow]:
             yield TableRow(row, place, sheet.title, others)
 
 
-def _check_unique(header: _Header, name: str) -> None:
+def _check_unique(header: Header, name: str) -> None:
     counts = Counter(map(column_name, header.cells))
     for index in header.columns.values():
         if counts[column := column_name(header.cells[index])] > 1:

@@ -16,15 +16,15 @@ from slu_port.formats.source import check_file_size, check_size
 from slu_port.formats.tables.separated import Line
 
 MAX_UNPACKED_BYTES = 100_000_000
-MAX_COLUMNS = 100
+MAX_CELLS = 50_000_000
 _MAX_ROWS = 1_048_576  # Excel's own limit
 _WIDEST, _TO_TYPE_IN = 50, 40
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})""")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
-def worksheets(path: Path) -> dict[str, list[Line]]:
-    """The lines of each visible sheet, by its name."""
+def worksheets(path: Path) -> dict[str, list[Line] | None]:
+    """The lines of each sheet, by its name. A hidden one has None."""
     from openpyxl.reader.excel import ExcelReader
 
     check_file_size(path, MAX_UNPACKED_BYTES)
@@ -37,8 +37,9 @@ def worksheets(path: Path) -> dict[str, list[Line]]:
             parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
             return {
                 sheet.title: _unmerged(list(_lines(sheet)), reader.archive.read(parts[sheet.title]))
-                for sheet in reader.wb.worksheets
                 if sheet.sheet_state == "visible"
+                else None
+                for sheet in reader.wb.worksheets
             }
     except CorpusError:
         raise
@@ -89,13 +90,16 @@ def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
 
 def _lines(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs declare fewer rows than they write
-    rows = sheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
-    for number, values in enumerate(rows, 1):
+    n_cells = 0
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        # One cell in the last column makes its row 16,384 cells long.
+        if (n_cells := n_cells + len(values)) > MAX_CELLS:
+            raise ValueError(f"a worksheet spans more than {MAX_CELLS:,} cells")
         if number > _MAX_ROWS:
             raise ValueError(f"it has more than {_MAX_ROWS:,} rows")
         if values.count(None) < len(values):
             cells = ["" if value is None else _text(value) for value in values]
-            if filled := list(compress(range(MAX_COLUMNS), cells)):
+            if filled := list(compress(range(len(cells)), cells)):
                 yield number, cells[: filled[-1] + 1]
 
 
