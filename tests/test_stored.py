@@ -131,6 +131,7 @@ def test_the_filled_sheets_of_a_released_port_still_count(filled):
     examples = (filled / "port/project/data/nlu.yml").read_text()
     assert '¿hay bicis en [Londres]{"entity": "city", "value": "London"}?' in examples
     assert 'una [eléctrica]{"entity": "bike", "value": "electric"}, por favor' in examples
+    assert "- aquí en [Sevilla](city)\n" in examples  # 0.3.0 gave it the value London
     assert sheets == {name: (filled / "port" / name).read_bytes() for name in sheets}
 
 

@@ -48,6 +48,8 @@ class Inputs(NamedTuple):
     rewritten: Ids
     """The rows of `train` that a dev sheet rewrote. A model sees them only after it is measured."""
     rewrites: Corpus
+    sheet_sources: dict[str, Utterance]
+    """The row of `train` that each row of a dev or test sheet rewrote, by its place."""
     left_out: dict[str, int]
     notes: list[str]
 
@@ -107,6 +109,7 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
         unseen=unseen,
         rewritten=_sources(dev_sheet, train) - unseen,
         rewrites=dev if dev_sheet else _NOTHING,
+        sheet_sources=_sheet_sources(dev_sheet, test_sheet),
         left_out={name: count for name, count in left_out.items() if count},
         notes=notes,
     )
@@ -139,7 +142,11 @@ def _dev_sheet(recipe: AnyRecipe, train: Corpus, notes: list[str]) -> Rewrites |
     dev = with_stable_ids(Corpus(utterances, sheets[-1].dev.language, places=places))
     rewritten = frozenset().union(*(_sources(sheet, train) for sheet in sheets))
     rest = train.only([number for number, row in enumerate(train) if row.id not in rewritten])
-    return Rewrites(dev, rest, [])
+    return Rewrites(dev, rest, [], _sheet_sources(*sheets))
+
+
+def _sheet_sources(*sheets: Rewrites | None) -> dict[str, Utterance]:
+    return {place: row for sheet in sheets if sheet for place, row in sheet.sources.items()}
 
 
 def _paired_texts(dev: Corpus, source_dev: Corpus) -> list[str]:

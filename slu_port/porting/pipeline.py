@@ -26,7 +26,7 @@ def run_port(job: Job, review: Review, out: Path, staged: Path) -> Results:
     """Write into `staged` all of the port but its results, which are given back."""
     job = with_models(job)
     with keeping_states():
-        ported, searches = _up_to_the_search(job, review)
+        job, ported, searches = _up_to_the_search(job, review)
         models = train(job, ported, searches)
     exported = export(job, ported, models, review, out, staged)
 
@@ -69,7 +69,7 @@ def run_search(job: Job) -> Searches:
     review = open_review(job, Path(job.recipe.out)) if job.recipe.out else None
     job = with_models(replace(job, inputs=job.inputs._replace(test=Corpus(()))))
     with keeping_states():
-        ported, searches = _up_to_the_search(job, review)
+        job, ported, searches = _up_to_the_search(job, review)
     language_model = search_language_model(
         ported.learned(job),
         job.inputs.dev.texts,
@@ -83,13 +83,13 @@ def run_search(job: Job) -> Searches:
 
 def _up_to_the_search(
     job: Job, review: Review | None
-) -> tuple[PortedCorpus, tuple[ModelSearch, ...]]:
+) -> tuple[Job, PortedCorpus, tuple[ModelSearch, ...]]:
     # A cluster that does not answer is found before anything is translated.
     with open_workers(job.settings.search, len(job.translators) * bool(job.inputs.dev)) as workers:
         ported = translate(job)
         ported = teach(job, ported)
-        ported = reviewed(job, ported, review) if review else ported
-        return ported, select(job, ported, workers)
+        job, ported = reviewed(job, ported, review)
+        return job, ported, select(job, ported, workers)
 
 
 def check_out(job: Job, out: Path, besides: Iterable[str]) -> None:

@@ -1,14 +1,18 @@
 """The third stage: what a speaker said about the translations takes their place."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
+from slu_port.formats.sheets.cells import Faults
 from slu_port.formats.sheets.folder import Languages
-from slu_port.formats.sheets.items import Item
+from slu_port.formats.sheets.inheritance import Inheritance
+from slu_port.formats.sheets.items import Item, Verdict
 from slu_port.formats.sheets.loop import Review, read_review
 from slu_port.porting.job import Job
 from slu_port.porting.project import drafted_items, review_items
@@ -21,35 +25,79 @@ def open_review(job: Job, out: Path) -> Review:
     train = job.inputs.train
     items = [*_texts(job), *(Item("utterance", row) for row in train)]
     languages = Languages(job.recipe.source, job.recipe.target)
-    review = read_review(out, languages, items, train.resources.closed_labels)
+    review = read_review(out, languages, items)
     for note in review.notes:
         job.note(note)
     return review
 
 
-def reviewed(job: Job, ported: PortedCorpus, review: Review) -> PortedCorpus:
-    """A verdict replaces every translator's version. A rejected row is left with none."""
+def reviewed(job: Job, ported: PortedCorpus, review: Review | None) -> tuple[Job, PortedCorpus]:
+    """Speakers' rows, with the values and roles that they inherit.
 
-    def judged(row: Utterance, versions: Versions) -> Versions:
-        if (verdict := review.verdict(Item("utterance", row))) is None:
-            return versions
-        targets = (Version(each, verdict.decision, 1.0) for each in verdict.rows)
-        return Versions(versions.source, tuple(targets))
-
+    Those of a dev or test sheet go into the job. A verdict replaces every translator's version,
+    and a rejected row is left with none.
+    """
+    inputs, judged = job.inputs, review.verdict if review else lambda item: None
     values = {
         item.source.text: [row.text for row in verdict.rows]
         for item in _texts(job)
-        if item.kind == "synonym" and (verdict := review.verdict(item))
+        if item.kind == "synonym" and (verdict := judged(item))
     }
-    utterances = list(map(judged, job.inputs.train, ported.utterances))
-    pairs = zip(job.inputs.train, utterances, ported.utterances, strict=True)
-    verdicts = {row.id: now.rows for row, now, before in pairs if now is not before}
-    typed = [row.text for rows in verdicts.values() for row in rows]
-    if note := job.inputs.held_out.kept(typed, "the review sheets")[1]:
+    verdicts = {row.id: found for row in inputs.train if (found := judged(Item("utterance", row)))}
+    typed = [row.text for verdict in verdicts.values() for row in verdict.rows]
+    if note := inputs.held_out.kept(typed, "the review sheets")[1]:
         job.note(note)
-    return ported._replace(
-        utterances=utterances, reviewed_rows=frozenset(verdicts), reviewed_values=values
-    )
+    ported = ported._replace(reviewed_rows=frozenset(verdicts), reviewed_values=values)
+    if not (verdicts or inputs.sheet_sources):
+        return job, ported
+
+    complete = _inherit(job, ported, verdicts)
+
+    def with_verdict(row: Utterance, versions: Versions) -> Versions:
+        if (verdict := verdicts.get(row.id)) is None:
+            return versions
+        rows = (complete[verdict.place, each] for each in verdict.rows)
+        return Versions(versions.source, tuple(Version(r, verdict.decision, 1.0) for r in rows))
+
+    def completed(sheet: Corpus) -> Corpus:
+        rows = (complete.get((sheet.place(n), row), row) for n, row in enumerate(sheet))
+        return dataclasses.replace(sheet, utterances=tuple(rows))
+
+    dev, test, rewrites = map(completed, (inputs.dev, inputs.test, inputs.rewrites))
+    job = dataclasses.replace(job, inputs=inputs._replace(dev=dev, test=test, rewrites=rewrites))
+    return job, ported._replace(utterances=list(map(with_verdict, inputs.train, ported.utterances)))
+
+
+def _inherit(
+    job: Job, ported: PortedCorpus, verdicts: Mapping[str | int | None, Verdict]
+) -> dict[tuple[str, Utterance], Utterance]:
+    """Each row that a speaker typed, by its place and itself, with what it inherits."""
+    inputs, synonyms = job.inputs, ported.resources(job, tuple(ported.ports)).synonyms
+    replaced = job.settings.transfer.replace
+    inheritance = Inheritance(ported.utterances, synonyms, job.recipe.target, replaced)
+    sources = {each.source.id: each.source for each in ported.utterances if each.source}
+    typed = {(v.place, row): sources[id] for id, v in verdicts.items() for row in v.rows}
+    for sheet in (inputs.dev, inputs.test):
+        for place, row in zip(sheet.places, sheet, strict=False):
+            if source := inputs.sheet_sources.get(place):
+                typed[place, row] = sources[source.id]
+    for (_, row), source in typed.items():
+        inheritance.add_row(row, source, is_draft=False)
+    for id, verdict in verdicts.items():
+        if verdict.draft:
+            inheritance.add_row(verdict.draft, sources[id], is_draft=True)
+    complete, faults = {}, Faults()
+    for (place, row), source in typed.items():
+        with faults.noted():
+            complete[place, row] = inheritance.complete(row, source, place)
+    faults.refuse()
+    if inheritance.unvalued:
+        job.warn(
+            "These words are no known translation of their source's value, and do not get it: "
+            f"{', '.join(dict.fromkeys(inheritance.unvalued))}. Where they do mean it, type the "
+            "value in the sheet, as in [words](label:value)."
+        )
+    return complete
 
 
 def drafted_texts(job: Job, ported: PortedCorpus) -> list[Item]:

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import read_lines
+from slu_port.core.numbers import Numbers
 from slu_port.core.utterance import Segment
-from slu_port.core.versions import Version
+from slu_port.core.versions import Version, are_apart
 from slu_port.transfer.ported import Outcome, distinct
 from slu_port.transfer.settings import TransferSettings
 
@@ -29,11 +30,12 @@ def with_value_policies(
 ) -> list[Outcome]:
     """Kept values are put back as written. Local values are dealt out in turn, to use them all.
 
-    `names` are single values to keep, each with its label.
+    `names` are single values to keep, each with its label. A number in any span stays whole.
     """
     local = {label: cycle(values) for label, values in settings.replace.items()}
-    results = []
+    numbers, results = Numbers.learn((each.source for each in outcomes), "und"), []
     for outcome in outcomes:
+        outcome = replace(outcome, versions=tuple(_whole(v, numbers) for v in outcome.versions))
         words = {}
         for number, span in enumerate(outcome.source.spans):
             if span.label in local:
@@ -46,6 +48,13 @@ def with_value_policies(
             outcome = replace(outcome, versions=versions)
         results.append(outcome)
     return results
+
+
+def _whole(version: Version, numbers: Numbers) -> Version:
+    """The version with what a translator or an aligner left outside a span, such as a sign."""
+    spans = [numbers.widened(version.row.text, span) for span in version.row.spans]
+    places = {n: (span.start, span.end) for n, span in zip(version.origins, spans, strict=True)}
+    return version.moved(places) if places != version.places and are_apart(places) else version
 
 
 def _reworded(version: Version, words: Mapping[int, Segment]) -> Version:

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from msgspec.structs import replace
 
-from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import publishing
@@ -47,7 +47,7 @@ ITEMS = [HELLO, BANK, CARD, GREET]
 
 
 def read(out, items=ITEMS, languages=SPANISH):
-    return read_review(out, languages, items, {"account"})
+    return read_review(out, languages, items)
 
 
 def port(out, items=ITEMS, languages=SPANISH):
@@ -133,10 +133,10 @@ def test_a_reviewer_approves_corrects_adds_or_rejects(sheet, cells, expected):
     assert ("hello there" in column(second, "source")) == (expected is None)
 
 
-def test_an_approval_is_of_the_draft_that_was_seen_with_its_values(sheet):
+def test_an_approval_is_of_the_draft_that_was_seen(sheet):
     edit(sheet, BANK, verdict="ok")
     now = replace(BANK, source=replace(BANK.source, id="9"), draft=row("otra"))
-    assert read(sheet.parent, [now]).verdict(now).rows == (row("mi [orilla](account:bank)", "9"),)
+    assert read(sheet.parent, [now]).verdict(now).rows == (row("mi [orilla](account)", "9"),)
 
 
 def test_nothing_left_to_review_writes_no_sheet_but_a_rejected_response_is_asked_again(tmp_path):
@@ -366,8 +366,8 @@ def test_what_is_typed_over_a_hint_is_the_rewrite(tmp_path):
 def test_a_rewrite_takes_its_sources_present_intent_and_waits_if_it_was_relabelled(saved):
     path = saved("d.csv", "source,rewrite\nto [Rome](a),a [Roma](a)\nmy [bank](b),mi [banco](b)\n")
     rows = (row("to [Rome](b)"), row("my [bank](b)", "7", "y"))
-    dev, train, notes = read_dev_sheet(path, Corpus(rows, resources=Resources(closed_labels={"b"})))
-    assert (list(dev), list(train)) == ([row("mi [banco](b:bank)", "7", "y")], [rows[0]])
+    dev, train, notes, _ = read_dev_sheet(path, Corpus(rows))
+    assert (list(dev), list(train)) == ([row("mi [banco](b)", "7", "y")], [rows[0]])
     assert "d.csv:2: the source has other labels" in notes[0]
 
 
@@ -407,5 +407,5 @@ def test_edited_sheets_of_0_2_0_open_whole(old):
     assert [verdict.rows[0].text for verdict in verdicts] == ["aceptan tarjeta", "una doble"]
     assert len(column(port(out, items, languages), "source")) == len(corpus) - 2
     assert not write_dev(out, corpus, languages=languages)
-    dev, train, _ = read_dev_sheet(out / "dev.xlsx", corpus)
+    dev, train, *_ = read_dev_sheet(out / "dev.xlsx", corpus)
     assert ([(r.id, r.intent) for r in dev], len(train)) == ([("train-551", "book")], 25)

@@ -304,8 +304,11 @@ def with_lists(
         for entries in listed.values()
         for value, ways in entries.items()
     )
-    resources = Resources(synonyms, distinct(listed.items()), closed_labels=frozenset(listed))
-    return Contents([Row(valued(r.utterance), r.place) for r in rows], language, resources)
+    rows = [Row(valued(row.utterance), row.place) for row in rows]
+    built_in = frozenset(span.label for row in rows for span in row.utterance.spans) - set(listed)
+    return Contents(
+        rows, language, Resources(synonyms, distinct(listed.items()), open_labels=built_in)
+    )
 
 
 def labels_of(name: str, types: Mapping[str, str]) -> list[str]:

@@ -16,6 +16,7 @@ from slu_port.formats.assistants.yaml_edits import EditedYaml
 from slu_port.formats.corpora.rasa.reader import is_older, read_files
 from slu_port.formats.source import Contents
 from slu_port.formats.storable import printable
+from slu_port.formats.values import closed_labels
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
 
 _SHOWN = {"text", "title", "subtitle", "label", "description", "alt_text", "placeholder", "caption"}
@@ -82,6 +83,7 @@ class _Port:
     def __init__(self, project: Rasa, translation: Translation) -> None:
         self.project, self.files, self.translation = project, project.files, translation
         self.resources, self.changes = project.corpus.resources, Changes()
+        self.closed = closed_labels(project.corpus, self.resources)
         self.nlu = PortedNlu(self.resources, translation, self.changes)
 
     def file(self, name: str) -> dict[str, bytes | None]:
@@ -116,7 +118,7 @@ class _Port:
                     if key in _SHOWN:
                         texts = self.translation.alternatives(name, [node.text()])
                         slots = re.findall(r"\{([^{}]+)\}", node.text())
-                        shown = [s for s in slots if s in self.resources.closed_labels]
+                        shown = [s for s in slots if s in self.closed]
                         self.changes.name(shown, "Responses show the old language's values of")
                         if texts[1:] and fields.keys() == {"text"} and file.can_copy(variation):
                             file.set_copies(variation, node, texts)

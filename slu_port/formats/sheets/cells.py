@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import normalise
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.storable import one_line, printable, without_confidences
 
@@ -86,33 +86,9 @@ def check_labels(typed: Utterance, labels: Collection[str], place: str) -> None:
         )
 
 
-def completed(typed: Utterance, source: Utterance, closed: Collection[str]) -> Utterance:
-    """With the source's id and intent, and with what its spans hold besides their labels."""
-    spans = tuple(_inherited(span, source, closed) for span in typed.spans)
-    return replace(typed, id=source.id, intent=source.intent, spans=spans)
-
-
-def abridged(draft: Utterance, source: Utterance, closed: Collection[str]) -> Utterance:
-    """Without what `completed` would put back, which only makes a cell hard to read."""
-    draft = without_confidences(draft)
-    bare = [Span(span.start, span.end, span.label) for span in draft.spans]
-    return draft.with_spans(
-        plain if _inherited(plain, source, closed) == span else span
-        for plain, span in zip(bare, draft.spans, strict=True)
-    )
-
-
-def _inherited(span: Span, source: Utterance, closed: Collection[str]) -> Span:
-    """Where the source has one span of this label, a plain `[words](label)` stands for it."""
-    originals = [original for original in source.spans if original.label == span.label]
-    if len(originals) != 1:
-        return span
-    (original,) = originals
-    value = span.value if span.value is not None else original.value
-    if value is None and span.label in closed:
-        value = source.surface(original)
-    role, group = span.role or original.role, span.group or original.group
-    return replace(span, value=value, role=role, group=group)
+def under_source(typed: Utterance, source: Utterance) -> Utterance:
+    """With the source's id and intent. Its values and roles wait for an `Inheritance`."""
+    return replace(typed, id=source.id, intent=source.intent)
 
 
 class Faults:

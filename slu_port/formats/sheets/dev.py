@@ -23,18 +23,34 @@ from slu_port.formats.sheets.folder import (
     is_free,
     stage_sheet,
 )
+from slu_port.formats.sheets.inheritance import (
+    INHERITED_HINT,
+    describe_inherited,
+    without_inherited,
+)
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
+from slu_port.formats.values import with_canonical_values
 
 logger = logging.getLogger(__name__)
 
 DEV_SHEET_NAME = "dev.xlsx"
 DEV_ROWS = 200
-COLUMNS = ("source", "machine translation", "rewrite", "intent", "id", "languages", "check")
+COLUMNS = (
+    "source",
+    "machine translation",
+    "rewrite",
+    "values",
+    "intent",
+    "id",
+    "languages",
+    "check",
+)
 _CORPUS_ROWS_PER_DEV_ROW = 5
 _HINTS = {
     "rewrite": "Write what you would really say for the source, and mark its concepts as "
-    "[words](label). Leave the cell empty to skip the row."
+    "[words](label). Leave the cell empty to skip the row.",
+    "values": INHERITED_HINT,
 }
 
 
@@ -42,10 +58,12 @@ class Rewrites(NamedTuple):
     """A filled dev sheet, matched with the corpus as it is now."""
 
     dev: Corpus
-    """The speaker's rows, each with its source's present id, intent and values."""
+    """The speaker's rows, each with its source's present id and intent."""
     train: Corpus
     """The corpus without the rows that they rewrote, and repeats of those."""
     notes: list[str]
+    sources: dict[str, Utterance]
+    """The row of the corpus that each rewrite is of, by the rewrite's place."""
 
 
 def pick_dev_rows(corpus: Iterable[Utterance]) -> list[Utterance]:
@@ -75,17 +93,20 @@ def stage_dev_sheet(
     `drafts` are translations to show as hints, paired with the corpus by id; the first is used.
     """
     draft_of = {_text(draft.id): draft for draft in reversed(list(drafts)) if draft.id is not None}
+    valued = dict(zip(corpus, with_canonical_values(corpus, corpus.resources), strict=True))
     table = []
     for row in pick_dev_rows(corpus):
         draft = draft_of.get(_text(row.id))
-        hint = as_cell(draft and cells.abridged(draft, row, corpus.resources.closed_labels))
+        hint = as_cell(draft and without_inherited(draft, row))
         about = row.intent, _text(row.id), str(languages), cells.check(hint)
-        table.append((as_cell(row), hint, "", *about))
+        table.append((as_cell(row), hint, "", describe_inherited(draft or valued[row]), *about))
     if not table or not is_free(out / DEV_SHEET_NAME):
         return False
     columns = dict(zip(COLUMNS, zip(*table, strict=True), strict=True))
     if not draft_of:
         del columns["machine translation"], columns["check"]
+    if not any(columns["values"]):
+        del columns["values"]
     stage_sheet(staged, out / DEV_SHEET_NAME, columns, languages, _HINTS)
     return True
 
@@ -120,7 +141,7 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
     # An id is trusted only where the source column is gone: 0.2.0's ids were row numbers.
     by_id = {_text(row.id): row for row in corpus if row.id is not None}
     labels = {span.label for row in corpus for span in row.spans}
-    rows, used, stale, faults = [], set(), [], Faults()
+    rows, rewritten, stale, faults = [], dict[str, Utterance](), [], Faults()
     for shown, rewrite in _rewrites(table, path):
         typed, place = rewrite.utterance, rewrite.place
         seen = shown or by_id.get(_text(typed.id))
@@ -129,11 +150,10 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
             if not same:
                 stale.append(place)
                 continue
-            used.add(source_key(seen.text))
-            source = max(same, key=lambda row: row.intent == typed.intent)
+            rewritten[place] = source = max(same, key=lambda row: row.intent == typed.intent)
             with faults.noted():
                 cells.check_labels(typed, labels, place)
-            typed = cells.completed(typed, source, corpus.resources.closed_labels)
+            typed = cells.under_source(typed, source)
         rows.append(Row(typed, place))
     faults.refuse()
     notes = [_stale_note(stale)] if stale else []
@@ -141,8 +161,9 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
         raise CorpusError(notes[0])
     places = tuple(row.place for row in rows)
     dev = Corpus(tuple(row.utterance for row in rows), _language(table), places=places)
+    used = {source_key(row.text) for row in rewritten.values()}
     kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
-    return Rewrites(dev, corpus.only(kept), notes)
+    return Rewrites(dev, corpus.only(kept), notes, rewritten)
 
 
 def _language(table: Sequence[TableRow]) -> str | None:

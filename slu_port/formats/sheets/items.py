@@ -68,6 +68,8 @@ class Verdict(NamedTuple):
     rows: tuple[Utterance, ...]
     """The approved draft or the correction, then any variants, with the source's id and intent."""
     place: str
+    draft: Utterance | None = None
+    """The machine's translation of an utterance, if the reviewer saw one."""
 
 
 class Changes(NamedTuple):

@@ -14,8 +14,13 @@ import msgspec
 
 from slu_port.core.errors import OutputError
 from slu_port.core.files import StrPath, write_file
-from slu_port.formats.sheets.cells import Faults, abridged, check, concepts
+from slu_port.formats.sheets.cells import Faults, check, concepts
 from slu_port.formats.sheets.folder import Languages, is_free, stage_sheet
+from slu_port.formats.sheets.inheritance import (
+    INHERITED_HINT,
+    describe_inherited,
+    without_inherited,
+)
 from slu_port.formats.sheets.items import KINDS, Changes, Item, Verdict, changes_between, examples
 from slu_port.formats.sheets.marks import (
     Mark,
@@ -29,7 +34,7 @@ from slu_port.formats.sheets.marks import (
 REVIEW_NAME = "review.xlsx"
 _MEMORY_NAME = ".review.json"
 _HEADER = (
-    *("source", "translation", "correction", "verdict", "variants", "intent", "kind"),
+    *("source", "translation", "correction", "verdict", "variants", "values", "intent", "kind"),
     *("note", "earlier work", "trust", "translator", "languages", "check"),
 )
 _HINTS = {
@@ -37,6 +42,7 @@ _HINTS = {
     "such as {name}.",
     "verdict": "Type ok if the translation is right, or delete if the row should not be used.",
     "variants": "Type other ways to say it, one on each line or with | between them.",
+    "values": INHERITED_HINT,
 }
 _SPREAD = 2
 """How many places a row falls for each row of its intent that is more doubtful."""
@@ -51,16 +57,14 @@ class _Memory(msgspec.Struct):
     shown: Shown = {}
 
 
-def read_review(
-    out: StrPath, languages: Languages, items: Iterable[Item], closed_labels: Collection[str] = ()
-) -> "Review":
+def read_review(out: StrPath, languages: Languages, items: Iterable[Item]) -> "Review":
     """What the sheets in `out` say about these items, which need no drafts yet.
 
     All faults in all sheets are raised as one error, and so is a folder of another language pair.
     """
     folder, asked, faults = Path(out), list(items), Faults()
     memory = _recall(folder, languages)
-    review = Review(folder, languages, asked, closed_labels, memory)
+    review = Review(folder, languages, asked, memory)
     review._judge(read_marks(folder, languages, asked, memory.shown, faults), faults)
     faults.refuse()
     return review
@@ -85,15 +89,8 @@ def _recall(out: Path, languages: Languages) -> _Memory:
 class Review:
     """The verdicts on a port's items, how the items have changed, and the next sheet."""
 
-    def __init__(
-        self,
-        out: Path,
-        languages: Languages,
-        items: list[Item],
-        closed: Collection[str],
-        memory: _Memory,
-    ) -> None:
-        self._out, self._languages, self._closed, self._shown = out, languages, closed, memory.shown
+    def __init__(self, out: Path, languages: Languages, items: list[Item], memory: _Memory) -> None:
+        self._out, self._languages, self._shown = out, languages, memory.shown
         self._items = items
         self._labels = {span.label for item in items for span in item.source.spans}
         self._marks: dict[object, list[Mark]] = {}
@@ -108,7 +105,7 @@ class Review:
     def verdict(self, item: Item) -> Verdict | None:
         """None if nobody has reviewed the item as it is now."""
         marks = self._marks.get(item.identity)
-        return verdict_on(item, marks, self._labels, self._closed) if marks else None
+        return verdict_on(item, marks, self._labels) if marks else None
 
     def write(self, staged: Path, items: Iterable[Item]) -> str | None:
         """Stage the sheet of those items, now with drafts, that still need review.
@@ -133,7 +130,7 @@ class Review:
         if not rows:
             return None
         columns = dict(zip(_HEADER, zip(*rows, strict=True), strict=True))
-        for name in ("note", "earlier work", "intent"):
+        for name in ("values", "note", "earlier work", "intent"):
             if not any(columns[name]):
                 del columns[name]
         names = chain([REVIEW_NAME], (f"review.{number}.xlsx" for number in count(2)))
@@ -143,11 +140,20 @@ class Review:
 
     def _row(self, item: Item, note: str, earlier: str) -> tuple[object, ...]:
         verdict = self.verdict(item)
-        draft = verdict.rows[0] if verdict and verdict.rows else item.draft
+        draft = item.draft and without_inherited(item.draft, item.source)
         source = item.cell(item.source)
-        shown = item.cell(draft and abridged(draft, item.source, self._closed))
+        shown = item.cell(verdict.rows[0] if verdict and verdict.rows else draft)
         self._shown.setdefault(check(source), set()).add(check(shown))
-        about = item.context, item.kind, note, earlier, round(item.trust, 2), item.translator
+        values = describe_inherited(item.draft) if item.draft else ""
+        about = (
+            values,
+            item.context,
+            item.kind,
+            note,
+            earlier,
+            round(item.trust, 2),
+            item.translator,
+        )
         return (
             source,
             shown,

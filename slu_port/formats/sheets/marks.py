@@ -23,7 +23,7 @@ Shown = dict[str, set[str]]
 
 _COLUMNS = (
     *("source", "translation", "correction", "verdict", "variants"),
-    *("intent", "kind", "languages", "check"),
+    *("intent", "kind", "earlier work", "languages", "check"),
 )
 _UNREADABLE = (".ods", ".xls", ".xlsm", ".numbers")
 _PLACEHOLDER = re.compile(
@@ -44,6 +44,8 @@ class Mark(NamedTuple):
     is_draft: bool = False
     beside: frozenset[str] = frozenset()
     """Every source in its sheet."""
+    draft: str = ""
+    """The machine's translation, unless it was typed over or the row showed earlier work."""
 
     @property
     def work(self) -> str:
@@ -89,9 +91,7 @@ def read_marks(
     return marks
 
 
-def verdict_on(
-    item: Item, marks: Sequence[Mark], labels: Collection[str], closed: Collection[str]
-) -> Verdict:
+def verdict_on(item: Item, marks: Sequence[Mark], labels: Collection[str]) -> Verdict:
     """The verdict in one sheet's rows for an item. A copied row adds a variant."""
     worded = [mark for mark in marks if mark.wording]
     rows, faults = [], Faults()
@@ -100,9 +100,13 @@ def verdict_on(
         for cell in (*lines, *mark.variants):
             with faults.noted():
                 typed = _typed(item, cell, mark.row.place, labels)
-                rows.append(cells.completed(typed, item.source, closed))
+                rows.append(cells.under_source(typed, item.source))
     faults.refuse()
-    return Verdict(decision_in(marks), tuple(dict.fromkeys(rows)), (worded or marks)[0].row.place)
+    first, draft = (worded or marks)[0], None
+    if first.draft and item.source.spans:
+        with Faults().noted():
+            draft = parse_markup(first.draft)
+    return Verdict(decision_in(marks), tuple(dict.fromkeys(rows)), first.row.place, draft)
 
 
 def decision_in(marks: Sequence[Mark]) -> Decision:
@@ -118,7 +122,8 @@ def _is_named_review(path: Path) -> bool:
 def _may_hold_work(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         start = file.read(300).replace(b"\0", b"").lower()
-        return _is_named_review(path) or b"correction" in start or zipfile.is_zipfile(file)
+        has_our_column = b"correction" in start or b"rewrite" in start
+        return _is_named_review(path) or has_our_column or zipfile.is_zipfile(file)
     return _is_named_review(path)
 
 
@@ -226,7 +231,8 @@ def _marks(row: TableRow, sheet: Path, shown: Shown) -> Iterator[Mark]:
         wording, *others = others
     if not wording and any(map(cells.approves, (verdict, *said))):
         raise CorpusError(f"{row.place}: there is no translation to approve; type a correction")
-    yield Mark(row, sheet, wording, tuple(others), wording == draft)
+    machines = "" if row["earlier work"] else draft
+    yield Mark(row, sheet, wording, tuple(others), wording == draft, draft=machines)
 
 
 def _is_overtyped(row: TableRow, shown: Shown) -> bool:

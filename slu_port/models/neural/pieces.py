@@ -50,6 +50,7 @@ class PieceSplitter:
 
     def __init__(self, definition: bytes) -> None:
         self._tokenizer = open_tokenizer(definition)
+        self._drops_spaces = b'"WhitespaceSplit"' in definition
         framed, bare = self._ids("a", framed=True), self._ids("a")
         start = framed.index(bare[0])
         self._opening, self._closing = framed[:start], framed[start + len(bare) :]
@@ -70,7 +71,8 @@ class PieceSplitter:
     def _split(self, words: tuple[str, ...], space: str) -> tuple[list[int], list[_Place]]:
         """The pieces of tokens that have no space between them, and each token's first and last."""
         ids = self._ids(space + (text := "".join(words)))
-        owners = _owners(text, list(map(self._spelling, ids)))
+        spelt = list(map(self._spelling, ids))
+        owners = _owners(text, spelt, mark_is_space=bool(space) and not self._drops_spaces)
         edges = pairwise(accumulate(map(len, words), initial=0))
         found = ([owners[at] for at in range(*edge) if at in owners] for edge in edges)
         return ids, [(own[0], own[-1]) if own else None for own in found]
@@ -93,17 +95,18 @@ def _between_spaces(tokens: Sequence[Token]) -> list[tuple[str, ...]]:
     return list(map(tuple, runs))
 
 
-def _owners(text: str, pieces: Sequence[str]) -> dict[int, int]:
+def _owners(text: str, pieces: Sequence[str], *, mark_is_space: bool) -> dict[int, int]:
     """The first piece that each character is in. Where spellings differ, they share in proportion.
 
-    A piece that only marks a word's start has no letters, and takes the character after it.
+    A piece that only marks a word's start has no letters. It takes the character after it, unless
+    it stands for the space before.
     """
     by_letter: list[int] = []
     for number, letters in enumerate(pieces):
         if letters:
-            by_letter += [number - (number > 0 and not pieces[number - 1])]
+            by_letter += [number - (number > 0 and not (pieces[number - 1] or mark_is_space))]
             by_letter += [number] * (len(letters) - 1)
-    owners, here, there = {}, 0, 0
+    owners, here, there = dict[int, int](), 0, 0
     for start, other, size in Indel.editops(text, "".join(pieces)).as_matching_blocks():
         if other > there:
             share = (other - there) / max(start - here, 1)

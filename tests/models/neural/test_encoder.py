@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from slu_port.models.neural.encoder import (
     unit,
     why_no_encoder,
 )
+from slu_port.models.neural.pieces import PieceSplitter
 from slu_port.models.neural.runtime import Runtime
 from tests.encoders import write_checkpoint
 
@@ -81,3 +83,14 @@ def test_only_the_default_encoders_languages_are_listed():
     assert all(knows_language(tag, DEFAULT_ENCODER) for tag in ("pt-BR", "zh-Hant", "tl", "iw"))
     assert not knows_language("qu", DEFAULT_ENCODER)
     assert knows_language("qu", "someone/quechua-bert")
+
+
+def test_tokens_are_lined_up_with_the_pieces_that_spell_them(tiny_encoder):
+    split = PieceSplitter((Path(tiny_encoder) / "tokenizer.json").read_bytes())
+    pieces = split(tokenize("L'an あすの ᚠᚡ-b"))
+    assert len(pieces.ids) == 11
+    assert list(zip(pieces.firsts, pieces.stops, strict=True)) == [
+        *((1, 2), (2, 3), (3, 5)),
+        *((5, 6), (5, 6), (6, 7)),
+        *((7, 8), (8, 9), (9, 10)),
+    ]

@@ -1,0 +1,160 @@
+"""The values and roles that a speaker's plain `[words](label)` takes from its source row.
+
+A speaker may say something else than the source does, such as another city. So a span takes a
+value only if its words are a known way of saying that value.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.tokens import Spelling
+from slu_port.core.utterance import Span, Utterance
+from slu_port.core.versions import Versions
+from slu_port.formats.markup import to_markup
+
+INHERITED_HINT = (
+    "Marked words keep these values only if they say the same. If you choose other words for the "
+    "same thing, type its value too, as in [words](label:value)."
+)
+
+_Words = tuple[str, ...]
+
+
+class Inheritance:
+    """Knows how the source's spans are said in the new language."""
+
+    def __init__(
+        self,
+        translations: Iterable[Versions],
+        synonyms: Mapping[str, Sequence[str]],
+        language: str,
+        replaced: Collection[str] = (),
+    ) -> None:
+        """The `replaced` labels get local words, which have none of the source's values."""
+        self._spelling, self._synonyms, self._replaced = Spelling.of(language), synonyms, replaced
+        self._wordings: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._known: set[tuple[str, str]] = set()
+        for source, version in ((each.source, v) for each in translations for v in each.targets):
+            for origin, span in zip(version.origins, version.row.spans, strict=False):
+                if source is not None:
+                    self._learn(source, source.spans[origin], version.row.surface(span))
+        self.unvalued: list[str] = []
+        """The place and the words of each span that did not get its source's value."""
+
+    def add_row(self, row: Utterance, source: Utterance, *, is_draft: bool) -> None:
+        """Learn from the values that a person typed, or from the draft that a sheet showed."""
+        for span in row.spans:
+            if span.value is not None:
+                self._learn(row, span, row.surface(span))
+            elif is_draft and len(originals := _in_same_role(span, source)) == 1:
+                self._learn(source, originals[0], row.surface(span))
+
+    def complete(self, typed: Utterance, source: Utterance, place: str) -> Utterance:
+        """The row with what its spans inherit. A role that cannot be told is an error."""
+        return typed.with_spans(self._complete(span, typed, source, place) for span in typed.spans)
+
+    def _complete(self, span: Span, typed: Utterance, source: Utterance, place: str) -> Span:
+        words, originals = typed.surface(span), [s for s in source.spans if s.label == span.label]
+        meant, candidates = self._meant(words, originals, source), _in_same_role(span, source)
+        # Only the words tell apart spans of several roles, or more spans than the source has.
+        has_more = sum(s.label == span.label for s in typed.spans) > len(originals)
+        if has_more or len(set(map(_part, candidates))) > 1:
+            candidates = [each for each in candidates if each in meant]
+        if len(set(map(_part, candidates))) == 1:
+            span = replace(span, role=candidates[0].role, group=candidates[0].group)
+        elif not any(_part(span)) and (marked := [s for s in originals if any(_part(s))]):
+            example = replace(marked[0], start=0, end=len(words), value=None)
+            markup = to_markup(Utterance(text=words, spans=(example,)))
+            raise CorpusError(
+                f"{place}: the source's {span.label} has a role or a group, and that of {words!r} "
+                f"cannot be told; type it, as in {markup}"
+            )
+        if span.value is not None or span.label in self._replaced:
+            return span
+        if len(values := {each.value for each in meant}) == 1:
+            return replace(span, value=values.pop())
+        if lost := [each.value for each in candidates or originals if each.value is not None]:
+            self.unvalued.append(f'{place} "{words}" for {" or ".join(lost)}')
+        return span
+
+    def _meant(self, words: str, originals: Sequence[Span], source: Utterance) -> list[Span]:
+        """The source spans that these words translate, letter for letter or else in another form.
+
+        Stems do not count for a name, as María is not Mario, nor for words that are known as they
+        stand, as `abuela` may be.
+        """
+        ways = {span: self._ways(source, span) for span in originals}
+        folded, stems = self._folded(words), self._stems(words)
+        return [span for span in ways if folded in map(self._folded, ways[span])] or [
+            span
+            for span in ways
+            if not (source.surface(span)[0].isupper() and _meaning(source, span)[0].isupper())
+            and (span.label, self._spelling.normalise(words)) not in self._known
+            and stems in map(self._stems, ways[span])
+        ]
+
+    def _ways(self, source: Utterance, span: Span) -> list[str]:
+        meaning = _meaning(source, span)
+        translated = self._wordings.get((span.label, meaning), ())
+        return [meaning, source.surface(span), *translated, *self._synonyms.get(meaning, ())]
+
+    def _learn(self, source: Utterance, span: Span, words: str) -> None:
+        if span.label not in self._replaced:
+            self._wordings[span.label, _meaning(source, span)].add(words)
+            self._known.add((span.label, self._spelling.normalise(words)))
+
+    def _folded(self, words: str) -> _Words:
+        return tuple(self._spelling.fold(token.word) for token in self._spelling.tokenize(words))
+
+    def _stems(self, words: str) -> _Words:
+        import Stemmer
+
+        stems = [token.word for token in self._spelling.tokenize(words)]
+        with suppress(KeyError):  # a language that Snowball lacks
+            stems = Stemmer.Stemmer(self._spelling.language).stemWords(stems)
+        return tuple(map(self._spelling.fold, stems))
+
+
+def describe_inherited(row: Utterance) -> str:
+    """What each span's words stand for, as a sheet shows it: `Londres = London (from)`."""
+    return "\n".join(
+        row.surface(span)
+        + (f" = {span.value}" if span.value is not None else "")
+        + "".join(f" ({name})" for name in _part(span) if name)
+        for span in row.spans
+        if span.value is not None or any(_part(span))
+    )
+
+
+def without_inherited(draft: Utterance, source: Utterance) -> Utterance:
+    """The draft as a sheet shows it. A value in the markup would outlive a change of its words."""
+
+    def plain(span: Span) -> Span:
+        bare = Span(span.start, span.end, span.label)
+        is_alone = len(_in_same_role(bare, source)) == 1
+        return bare if is_alone else replace(bare, role=span.role, group=span.group)
+
+    return draft.with_spans(map(plain, draft.spans))
+
+
+def _meaning(source: Utterance, span: Span) -> str:
+    return span.value or source.surface(span)
+
+
+def _part(span: Span) -> tuple[str | None, str | None]:
+    return span.role, span.group
+
+
+def _in_same_role(span: Span, source: Utterance) -> list[Span]:
+    """The source's spans of this label, and of the role and group that the span names, if any."""
+    return [
+        each
+        for each in source.spans
+        if each.label == span.label
+        and span.role in (None, each.role)
+        and span.group in (None, each.group)
+    ]
