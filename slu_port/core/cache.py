@@ -1,14 +1,19 @@
-"""Work that is kept between runs, in namespaces that never evict each other's entries."""
+"""Work that is kept between runs, in namespaces that never evict each other's entries.
+
+Every entry has a checksum. One that does not fit it counts as absent, and so is made again.
+"""
 
 import hashlib
 import os
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import platformdirs
@@ -16,9 +21,20 @@ import platformdirs
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.files import writing
 
+Result = TypeVar("Result")
+
 GB = 10**9
 _BUSY_SECONDS = 120
 _LOCKS = "locks"
+_FOLDER_CHECKSUM = ".checksum"
+_CHECKSUM_BYTES = 4
+_BLOCK_BYTES = 1 << 20
+# These tell of the disk or of other processes. Any other failure tells of the file's content.
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
+
+
+class DamagedDatabaseError(OutputError):
+    """An SQLite file cannot be read as what was written to it."""
 
 
 def cache_folder() -> Path:
@@ -54,20 +70,31 @@ def turn(key: str) -> Iterator[None]:
         lock.release()
 
 
+def checksum(*parts: bytes) -> int:
+    """A CRC-32. It notices damage, and is fast enough to check gigabytes whenever they are read."""
+    total = 0
+    for part in parts:
+        total = zlib.crc32(part, total)
+    return total
+
+
 @contextmanager
 def database(path: Path) -> Iterator[sqlite3.Connection]:
     """One transaction in an SQLite file, which threads and processes may share."""
     try:
         with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as connection, connection:
+            connection.text_factory = lambda text: text.decode(errors="replace")
             yield connection
-    except sqlite3.OperationalError as error:
-        raise OutputError(
-            f"{path}: cannot use the cache: {error}; "
-            "free space, or set SLU_PORT_CACHE to another folder"
-        ) from None
-    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-        raise OutputError(
-            f"{path}: the cache is damaged ({error}); delete this file to start afresh"
+    # SQLite's own message may quote the damaged bytes, and then cannot be decoded.
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE):
+            raise OutputError(
+                f"{path}: cannot use the cache: {error}; "
+                "free space, or set SLU_PORT_CACHE to another folder"
+            ) from None
+        raise DamagedDatabaseError(
+            f"{path}: the cache is damaged or read-only ({error}); restore this file, "
+            "or move it away to start afresh"
         ) from None
 
 
@@ -84,18 +111,35 @@ class Namespace:
         return cache_folder() / self.name
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
-        """The values of those keys that have one."""
-        query = "SELECT key, value FROM entries WHERE key IN (SELECT value FROM json_each(?))"
-        with self._values() as values:
-            return dict(values.execute(query, (msgspec.json.encode(list(keys)).decode(),)))
+        """The values of those keys that have a sound one."""
+        wanted = {_row_key(key): key for key in keys}
+        query = """
+            SELECT key, ifnull(CAST(value AS BLOB), x'') FROM entries
+            WHERE key IN (SELECT value FROM json_each(?))
+        """
+        listed = msgspec.json.encode(list(wanted)).decode()
+
+        def select(values: sqlite3.Connection) -> dict[str, bytes]:
+            return {
+                key: value
+                for row_key, stored in values.execute(query, (listed,))
+                if (key := wanted.get(row_key)) is not None
+                if stored[:_CHECKSUM_BYTES] == _seal(key, value := stored[_CHECKSUM_BYTES:])
+            }
+
+        return self._with_values(select)
 
     def put(self, entries: Mapping[str, bytes]) -> None:
         """Keep all of these values or, on a failure, none."""
-        with self._values() as values:
-            values.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries.items())
+
+        def insert(values: sqlite3.Connection) -> None:
+            rows = ((_row_key(key), _seal(key, value) + value) for key, value in entries.items())
+            values.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", rows)
             if self.max_bytes is not None and _bytes_in_use(values) > self.max_bytes:
                 oldest = "SELECT min(rowid) + (max(rowid) - min(rowid)) / 4 FROM entries"
                 values.execute(f"DELETE FROM entries WHERE rowid <= ({oldest})")
+
+        self._with_values(insert)
 
     def value(self, key: str, make: Callable[[], bytes]) -> bytes:
         """The value of this key, made now if there is none."""
@@ -104,20 +148,23 @@ class Namespace:
         return found
 
     def folder(self, key: str, fill: Callable[[Path], object]) -> Path:
-        """The folder of this key. If there is none, `fill` is given an empty one to write in.
+        """The folder of this key. Without a sound one, `fill` is given an empty one to write in.
 
         A process that is filling it now is awaited, and a killed one leaves no half of it.
         """
         folder = self.path / key
         with turn(f"{self.name}-{key}"):
-            if not folder.is_dir():
+            if not _is_sound(folder):
                 unfinished = folder.with_name(f".{key}")
                 shutil.rmtree(unfinished, ignore_errors=True)
                 try:
                     with writing(unfinished):
                         unfinished.mkdir(parents=True)
                     fill(unfinished)
-                    unfinished.rename(folder)
+                    with writing(folder):
+                        (unfinished / _FOLDER_CHECKSUM).write_bytes(_folder_checksum(unfinished))
+                        _remove(folder)
+                        unfinished.rename(folder)
                 finally:
                     shutil.rmtree(unfinished, ignore_errors=True)
                 self._evict_folders()
@@ -125,25 +172,34 @@ class Namespace:
                 os.utime(folder)
         return folder
 
-    def forget(self, key: str) -> None:
-        """Remove a folder that turned out to be damaged."""
-        shutil.rmtree(self.path / key, ignore_errors=True)
-
     def size(self) -> int:
         """Bytes on disk."""
         return _size(self.path)
 
     def clear(self) -> None:
         """Remove every entry."""
-        with writing(self.path), suppress(FileNotFoundError):
-            shutil.rmtree(self.path) if self.path.is_dir() else self.path.unlink()
+        with writing(self.path):
+            _remove(self.path)
 
-    @contextmanager
-    def _values(self) -> Iterator[sqlite3.Connection]:
-        self.path.mkdir(exist_ok=True)
-        with database(self.path / "values.sqlite3") as values:
-            values.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT UNIQUE, value BLOB)")
-            yield values
+    def _with_values(self, use: Callable[[sqlite3.Connection], Result]) -> Result:
+        """What `use` gives in one transaction. A damaged file gives way to an empty one."""
+        path = self.path / "values.sqlite3"
+
+        def attempt() -> Result:
+            with writing(self.path):
+                self.path.mkdir(exist_ok=True)
+            with database(path) as values:
+                values.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT UNIQUE, value BLOB)")
+                return use(values)
+
+        with suppress(DamagedDatabaseError):
+            return attempt()
+        with turn(self.name):
+            with suppress(DamagedDatabaseError):  # another run may have replaced it by now
+                return attempt()
+            with writing(path):
+                _remove(path)
+            return attempt()
 
     def _evict_folders(self) -> None:
         if self.max_bytes is None:
@@ -174,6 +230,37 @@ def clear_cache(names: Sequence[str] = ()) -> None:
         raise SettingsError(f"the cache has no {min(unknown)}; choose from {', '.join(NAMESPACES)}")
     for name in names or NAMESPACES.keys() - {"translations"}:
         NAMESPACES[name].clear()
+
+
+def _row_key(key: str) -> str:
+    """It names the value's layout, since other releases may share the file."""
+    return f"crc32 {key}"
+
+
+def _seal(key: str, value: bytes) -> bytes:
+    return checksum(key.encode(), value).to_bytes(_CHECKSUM_BYTES)
+
+
+def _is_sound(folder: Path) -> bool:
+    try:
+        return (folder / _FOLDER_CHECKSUM).read_bytes() == _folder_checksum(folder)
+    except OSError:
+        return False
+
+
+def _folder_checksum(folder: Path) -> bytes:
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != _FOLDER_CHECKSUM)
+    return fingerprint({str(f.relative_to(folder)): _block_checksums(f) for f in files}).encode()
+
+
+def _block_checksums(path: Path) -> list[int]:
+    with path.open("rb") as file:
+        return list(map(checksum, iter(lambda: file.read(_BLOCK_BYTES), b"")))
+
+
+def _remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _size(path: Path) -> int:

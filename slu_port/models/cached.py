@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from slu_port.core.cache import MODELS, code_fingerprint, fingerprint
-from slu_port.core.errors import ModelError
 from slu_port.core.manifest import Saved, open_folder, save_folder
 from slu_port.models.model import Model
 from slu_port.models.settings import KINDS
@@ -27,11 +26,7 @@ def cached(
         save_folder(folder, saved(trained[0]))
 
     folder = MODELS.folder(key, fill)
-    try:
-        return trained[0] if trained else restored(open_folder(folder, KINDS))
-    except (ModelError, OSError):
-        MODELS.forget(key)
-        return train()
+    return trained[0] if trained else restored(open_folder(folder, KINDS))
 
 
 def cached_model(inputs: object, train: Callable[[], Model]) -> Model:

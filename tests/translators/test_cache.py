@@ -76,6 +76,18 @@ def test_a_cache_of_format_1_is_still_read():
     assert store.look_up("sample", [sentence]) == {sentence: Marked("en Lyon", (Mark(3, 7, 0),))}
 
 
+@pytest.mark.parametrize("damaged", [b"TWO LIGHTS", b"TWO \xceIGHTS", b'TWO "IGHTS'])
+def test_a_damaged_translation_alone_is_asked_for_again_aloud(shouting, caplog, damaged):
+    texts = ["two nights", "a room"]
+    answers = open_translator(shouting(), "en", "es").translate(texts)
+    path = TRANSLATIONS.path
+    path.write_bytes(path.read_bytes().replace(b"TWO NIGHTS", damaged))
+    translator = open_translator(backend := shouting(), "en", "es")
+    assert translator.translate(texts) == translator.translate(texts) == answers
+    assert backend.asked == ["two nights"]
+    assert "1 translations are damaged" in caplog.text
+
+
 def test_a_newer_or_damaged_cache_is_refused_with_a_remedy(shouting):
     translator = open_translator(shouting(), "fr", "es")
     path = TRANSLATIONS.path
@@ -84,5 +96,6 @@ def test_a_newer_or_damaged_cache_is_refused_with_a_remedy(shouting):
     with pytest.raises(OutputError, match="upgrade slu_port"):
         translator.translate(["a"])
     path.write_bytes(b"not a database" * 100)
-    with pytest.raises(OutputError, match="delete this file"):
+    with pytest.raises(OutputError, match="restore this file"):
         translator.translate(["a"])
+    assert path.read_bytes() == b"not a database" * 100

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.core.cache import PRETRAINED, STATES, fingerprint
-from slu_port.core.errors import ModelError, SettingsError, SluPortError
+from slu_port.core.cache import STATES, fingerprint
+from slu_port.core.errors import SettingsError, SluPortError
 from slu_port.core.extras import installed, require
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files, Saved, open_folder, save_folder
@@ -207,16 +207,7 @@ def open_encoder(name: str | None = None) -> Encoder:
     if not (installed("huggingface_hub") and downloaded(name)):
         _require_converter()  # before a download that could not be used
     checkpoint = Checkpoint.find(name, f"The encoder {name}", SettingsError)
-
-    def convert(target: Path) -> None:
-        convert_encoder(checkpoint.folder, target / "encoder")
-
-    folder = checkpoint.converted((_KIND, _CONVERSION_VERSION), convert)
-    try:
-        return _load(folder / "encoder", name)
-    except ModelError:
-        PRETRAINED.forget(folder.name)
-        return _load(checkpoint.converted((_KIND, _CONVERSION_VERSION), convert) / "encoder", name)
+    return _load_converted(checkpoint, checkpoint.version, name)
 
 
 def why_no_encoder(name: str | None = None) -> str | None:
@@ -238,6 +229,16 @@ def convert_encoder(checkpoint: Path, target: Path) -> None:
 
 def _require_converter() -> None:
     require("torch", "transformers", "onnx", purpose="the multilingual encoder", extra="neural")
+
+
+@lru_cache(maxsize=1)
+def _load_converted(checkpoint: Checkpoint, version: str, name: str) -> Encoder:
+    """Remembered for this `version`, since the cache reads a whole folder to check it."""
+
+    def convert(target: Path) -> None:
+        convert_encoder(checkpoint.folder, target / "encoder")
+
+    return _load(checkpoint.converted((_KIND, _CONVERSION_VERSION), convert) / "encoder", name)
 
 
 @lru_cache(maxsize=1)
