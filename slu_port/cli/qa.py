@@ -158,7 +158,7 @@ def evaluate(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score a character. Any linked response is right."""
+    """Score a character on questions that are new to it. Any linked response is right."""
     from slu_port.qa.character import Character
     from slu_port.qa.evaluation import evaluate
     from slu_port.qa.reading import read_links
@@ -168,9 +168,13 @@ def evaluate(
     if report:
         check_html(report, "--report")
     character = Character.load(folder)
-    scores = evaluate(character, read_links(test, role="test", partition=partition))
+    links = read_links(test, role="test", partition=partition)
+    scores = evaluate(character, links)
     if report:
-        results = QaResults(target=character.language, settings=character.settings, test=scores)
+        results = QaResults(
+            target=character.language, settings=character.settings, notes=scores.notes
+        )
+        results = replace(results, dev=scores) if links.is_dev else replace(results, test=scores)
         write_report([results], report)
     print_json(scores) if as_json else print_scores({test.name: scores})
 

@@ -1,5 +1,6 @@
 """The one rule that keeps training, dev and test apart, so that no figure flatters."""
 
+import hashlib
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -16,6 +17,11 @@ _NOT_SAID = regex.compile(r"[^\p{L}\p{N}\p{M}]|(?<=i)\u0307")
 def _wording(text: str) -> str:
     folded = unicodedata.normalize("NFKC", text).casefold().replace("ı", "i")
     return _NOT_SAID.sub("", folded) or text
+
+
+def wording_key(text: str) -> str:
+    """The same for texts that repeat each other. A saved folder keeps it in place of the text."""
+    return hashlib.blake2b(_wording(text).encode(), digest_size=8).hexdigest()
 
 
 class HeldOut:
@@ -41,10 +47,19 @@ class HeldOut:
 def check_apart(dev: Iterable[str], test: Sequence[str]) -> None:
     """Refuse a test set that is mostly the dev set. A few rows are in both by chance."""
     tuned_on = HeldOut(dev)
-    if 2 * (repeats := sum(text in tuned_on for text in test)) > len(test):
+    check_few_repeats(
+        [text in tuned_on for text in test],
+        "are in the dev set, which makes every choice",
+        "give separate sets, or leave one out",
+    )
+
+
+def check_few_repeats(repeats: Sequence[bool], cause: str, remedy: str) -> None:
+    """Refuse a test set if most of its rows are repeats, for then it is no test set."""
+    if 2 * sum(repeats) > len(repeats):
         raise CorpusError(
-            f"{repeats:,} of the {len(test):,} test rows are in the dev set, which makes every "
-            "choice, so the test figures would be too high; give separate sets, or leave one out"
+            f"{sum(repeats):,} of the {len(repeats):,} test rows {cause}, "
+            f"so the test figures would be too high; {remedy}"
         )
 
 

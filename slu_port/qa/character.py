@@ -1,7 +1,7 @@
 """A trained character: it ranks its responses, and knows when a question is off topic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.json import decode, encode
@@ -13,6 +13,7 @@ from slu_port.core.utterance import Utterance, check_length
 from slu_port.models.topic import Topic
 from slu_port.qa.links import Links
 from slu_port.qa.rankers import Ranker, load_ranker
+from slu_port.qa.seen import Seen
 from slu_port.qa.settings import QaSettings
 
 KIND = "character"
@@ -42,6 +43,7 @@ class Character:
     links: Links
     ranker: Ranker
     topic: Topic | None = None
+    seen: Seen = field(default_factory=Seen)
 
     def ask(self, questions: Sequence[str | Utterance], *, keep: bool = False) -> list[Answer]:
         """One answer for each question. With `keep`, the encoder's reading of it is cached."""
@@ -76,6 +78,7 @@ class Character:
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens. It holds the training questions."""
         files = {"links.json": encode(self.links), "topic.json": encode(self.topic)}
+        files["seen.json"] = encode(self.seen)
         files |= nested("ranker", self.ranker.files())
         save_folder(folder, Saved(KIND, self.language, msgspec.to_builtins(self.settings), files))
 
@@ -87,4 +90,5 @@ class Character:
         links = decode(saved.files["links.json"], type=Links)
         ranker = load_ranker(links, saved.language, settings, unnested("ranker", saved.files))
         topic = decode(saved.files.get("topic.json", b"null"), type=Topic | None)
-        return cls(saved.language, settings, links, ranker, topic)
+        seen = decode(saved.files.get("seen.json", b"{}"), type=Seen)
+        return cls(saved.language, settings, links, ranker, topic, seen)

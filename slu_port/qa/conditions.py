@@ -21,6 +21,7 @@ from slu_port.qa.settings import QaSettings, RankerKind, Tokenizer
 from slu_port.qa.training import fit_character, with_ranker
 from slu_port.qa.translation import (
     first_translator,
+    held_apart,
     translate_questions,
     translate_responses,
     translate_training,
@@ -115,10 +116,11 @@ class ComparedData:
         if human:
             human, more = human.apart_from(test, source_test)
             notes += more
-        for note in notes:
-            _log.warning(note)
         opened = open_translators(translators, source, target)
-        parts = list(translate_training(links, opened)[0].values())
+        by_name, more = held_apart(translate_training(links, opened)[0], opened, test)
+        for note in notes + more:
+            _log.warning(note)
+        parts = list(by_name.values())
         trains = {SOURCE: links, MACHINE: parts[0], BOTH: union([*parts, links])}
         tests = {HUMAN: test.answered_by(links.responses)}
         drafts = translate_responses(links.responses, opened[:1], target)

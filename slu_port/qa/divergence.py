@@ -14,10 +14,10 @@ from slu_port.core.manifest import Files
 from slu_port.core.tokens import Spelling
 from slu_port.models.weights import Floats
 from slu_port.qa.links import Links
-from slu_port.qa.settings import QaSettings, RankerKind, Smoothing, Tokenizer
+from slu_port.qa.settings import Smoothing, Tokenizer
 
-# A single quotation mark between letters is an apostrophe, and stays.
-_STOPS_AND_QUOTES = regex.compile(r"""[.!?¡¿"“”„«»‘]|(?<!\w)'|'(?!\w)""")
+STOPS_AND_QUOTES = r"""[.!?¡¿"“”„«»‘]|(?<!\w)'|'(?!\w)"""
+"""What the simple tokenizer removes. A single quotation mark between letters is an apostrophe."""
 
 Splitter = Callable[[str], Sequence[str]]
 
@@ -37,12 +37,22 @@ def can_stem(language: str) -> bool:
 
 
 def word_splitter(
-    tokenizer: Tokenizer, language: str, spelling: Spelling, *, stem: bool
+    tokenizer: Tokenizer,
+    language: str,
+    spelling: Spelling,
+    *,
+    stem: bool,
+    simple_marks: str = STOPS_AND_QUOTES,
 ) -> Splitter:
     """A function from a text to its normalised words, safe to call from several threads."""
     import Stemmer
 
-    split = partial(_SPLITTERS[tokenizer], spelling)
+    splitters: dict[Tokenizer, Splitter] = {
+        Tokenizer.STANDARD: spelling.spoken_words,
+        Tokenizer.SIMPLE: partial(_simple_words, regex.compile(simple_marks), spelling),
+        Tokenizer.NLTK: partial(_nltk_words, spelling),
+    }
+    split = splitters[tokenizer]
     if not stem:
         return split
     if not can_stem(language):
@@ -52,8 +62,8 @@ def word_splitter(
     return lambda text: Stemmer.Stemmer(algorithm, 0).stemWords(split(text))
 
 
-def _simple_words(spelling: Spelling, text: str) -> list[str]:
-    return _STOPS_AND_QUOTES.sub("", spelling.normalise(text)).split()
+def _simple_words(marks: regex.Pattern[str], spelling: Spelling, text: str) -> list[str]:
+    return marks.sub("", spelling.normalise(text)).split()
 
 
 def _nltk_words(spelling: Spelling, text: str) -> list[str]:
@@ -69,13 +79,6 @@ def _sentence_splitter() -> Splitter:
     from nltk.tokenize import PunktSentenceTokenizer
 
     return PunktSentenceTokenizer().tokenize
-
-
-_SPLITTERS: Mapping[Tokenizer, Callable[[Spelling, str], list[str]]] = {
-    Tokenizer.STANDARD: Spelling.spoken_words,
-    Tokenizer.SIMPLE: _simple_words,
-    Tokenizer.NLTK: _nltk_words,
-}
 
 
 def incidence(rows: Iterable[Sequence[int]], width: int) -> sparse.csr_array:
@@ -151,11 +154,8 @@ class LinkCounts:
     """Responses by their own words; only CLM reads them."""
 
     @classmethod
-    def of(
-        cls, links: Links, language: str, settings: QaSettings, spelling: Spelling
-    ) -> "LinkCounts":
-        """Count the words of links whose questions are in `language`."""
-        split = word_splitter(settings.tokenizer, language, spelling, stem=settings.stem)
+    def of(cls, links: Links, split: Splitter, *, with_responses: bool) -> "LinkCounts":
+        """Count the words of the questions and, for CLM, of the responses."""
         questions = list(map(split, links.texts))
         vocabulary = vocabulary_of(questions)
         return cls(
@@ -163,7 +163,7 @@ class LinkCounts:
             vocabulary,
             word_counts(questions, vocabulary),
             incidence(links.response_numbers(), len(links.responses)),
-            _response_counts(links, split) if settings.ranker == RankerKind.CLM else None,
+            _response_counts(links, split) if with_responses else None,
         )
 
 

@@ -1,5 +1,6 @@
 """Accuracy of the best ranked response, and errors against return rate."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
@@ -14,6 +15,7 @@ from slu_port.metrics.thresholds import cutoffs
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links
 
+_log = logging.getLogger(__name__)
 _MAX_CURVE_POINTS = 100
 _MAX_MISTAKES = 300
 
@@ -63,11 +65,27 @@ class CharacterScores(msgspec.Struct, frozen=True):
     rows: RowCounts | None = None
     withheld_rate: float | None = None
     """Answerable questions that it takes for off topic, in percent of those."""
+    left_out: int = 0
+    """Questions that are in none of these scores, since it was trained or tuned on them."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of these scores must be told."""
+        note = (
+            f"{self.left_out:,} of the {self.left_out + self.questions:,} questions repeat one "
+            "that the character was trained or tuned on, and are left out of its scores."
+        )
+        return (note,) if self.left_out else ()
 
 
 def evaluate(character: Character, test: Links) -> CharacterScores:
-    """Ask every question of `test`, whose responses must be the character's."""
-    return summary(marked_answers(character, test))
+    """Ask the questions of `test` that are new to the character. Its responses must be linked."""
+    new = character.seen.new_among(test, character.links)
+    scores = summary(marked_answers(character, new))
+    scores = msgspec.structs.replace(scores, left_out=len(test.questions) - len(new.questions))
+    for note in scores.notes:
+        _log.warning(note)
+    return scores
 
 
 def marked_answers(character: Character, test: Links) -> list[Marked]:

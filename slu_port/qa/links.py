@@ -49,11 +49,13 @@ class Question(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The question that it is a translation of, if it is one."""
 
 
-class Links(msgspec.Struct, frozen=True):
+class Links(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a character is trained or scored on."""
 
     questions: tuple[Question, ...]
     responses: tuple[Response, ...]
+    is_dev: bool = False
+    """Whether they were read as a dev set, whose score is known to be optimistic."""
 
     @property
     def texts(self) -> list[str]:
@@ -64,10 +66,10 @@ class Links(msgspec.Struct, frozen=True):
         """Refuse questions that are surely in another language."""
         check_language(self.texts, language, self._name)
 
-    def apart_from(self, *held_out: "Links | None") -> tuple["Links", list[str]]:
+    def apart_from(self, *held_out: "Links | None", name: str = "") -> tuple["Links", list[str]]:
         """Without the questions that repeat dev or test, and a note that counts them."""
         texts = HeldOut(*(links.texts for links in held_out if links))
-        kept, note = texts.kept(self.texts, self._name)
+        kept, note = texts.kept(self.texts, name or self._name)
         return self.with_questions(self.questions[at] for at in kept), [note] if note else []
 
     @property
@@ -89,7 +91,8 @@ class Links(msgspec.Struct, frozen=True):
         ids = {response.wording: response.id for response in responses}
         ids |= {response.id: response.id for response in responses}
         theirs = {own.id: ids.get(own.id) or ids.get(own.wording) for own in self.responses}
-        return Links(tuple(_relinked(question, theirs) for question in self.questions), responses)
+        questions = tuple(_relinked(question, theirs) for question in self.questions)
+        return replace(self, questions=questions, responses=responses)
 
 
 def _relinked(question: Question, new_ids: Mapping[str, str | None]) -> Question:

@@ -1,9 +1,9 @@
 """Porting a character: translate its links, choose translators on dev, train, and score."""
 
+import dataclasses
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from math import sqrt
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import SettingsError, TranslatorError
-from slu_port.core.held_out import check_apart
+from slu_port.core.held_out import HeldOut, check_apart, check_few_repeats
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
@@ -23,9 +23,10 @@ from slu_port.qa.evaluation import accuracy, evaluate, marked_answers
 from slu_port.qa.links import Links, Question, Response, union
 from slu_port.qa.results import QaResults, Selection
 from slu_port.qa.review import CharacterReview
+from slu_port.qa.seen import Seen
 from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind
 from slu_port.qa.training import fit_character, with_ranker
-from slu_port.qa.translation import translate_responses, translate_training, worded
+from slu_port.qa.translation import held_apart, translate_responses, translate_training, worded
 from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
@@ -80,7 +81,10 @@ def port_character(
     kept, written, repeats = _for_training(links, reviewed, dev, test)
     waiting = kept.with_questions(q for q in kept.questions if q not in reviewed)
     translations, dropped = translate_training(waiting, list(named.values()))
-    parts = {name: union([part, written]) for name, part in translations.items()}
+    learned, copied = held_apart(translations, list(named.values()), dev, test)
+    if test:
+        _check_not_translated(test, learned.values())
+    parts = {name: union([part, written]) for name, part in learned.items()}
     selection = _select(parts, kept if both_languages else None, dev, target, settings, search)
     ported = union([*(parts[name] for name in selection.translators), written])
 
@@ -95,7 +99,9 @@ def port_character(
         questions = _by_source({name: translations[name] for name in selection.ranking})
         firsts = {text: own[0] for text, own in _with_trust(questions, settings, 1).items()}
         review.ask_about(firsts, None if keep_responses else drafts)
-    notes += missed + repeats + (review.notes if review else []) + _untranslated(unread, drafts)
+    notes += (
+        missed + repeats + copied + (review.notes if review else []) + _untranslated(unread, drafts)
+    )
     for note in notes:
         _log.warning(note)
 
@@ -103,7 +109,11 @@ def port_character(
     allowance = TRANSLATED if ranked else OTHER_LANGUAGE
     # The neural ranker withholds by score too, and both together must stay under a tenth.
     allowance = allowance._replace(by_vectors=allowance.by_vectors + _ROOM_FOR_SCORE)
-    character = fit_character(training, target, settings, dev, allowance)
+    character = dataclasses.replace(
+        fit_character(training, target, settings, dev, allowance),
+        seen=Seen.of(sources=kept, dev=dev, test=test),
+    )
+    test_scores = evaluate(character, test) if test else None
     pairs = {n: [(q.source, q.text) for q in part.questions] for n, part in translations.items()}
     results = QaResults(
         source=source,
@@ -111,9 +121,9 @@ def port_character(
         settings=character.settings,
         dropped=dropped,
         selection=selection,
-        dev=evaluate(character, dev) if dev else None,
-        test=evaluate(character, test) if test else None,
-        notes=tuple(notes),
+        dev=evaluate(character, replace(dev, is_dev=True)) if dev else None,
+        test=test_scores,
+        notes=(*notes, *(test_scores.notes if test_scores else ())),
         translated_names=tuple(translated_names(shield, pairs)),
         unreviewed_responses=len(unread),
     )
@@ -126,6 +136,15 @@ def _check(links: Links, source: str, target: str, dev: Links | None, test: Link
         held_out.check_language(target)
     if dev and test:
         check_apart(dev.texts, test.texts)
+
+
+def _check_not_translated(test: Links, translations: Iterable[Links]) -> None:
+    learned = HeldOut(*(links.texts for links in translations))
+    check_few_repeats(
+        [text in learned for text in test.texts],
+        "are translations of the training questions",
+        "give questions that people asked in the new language",
+    )
 
 
 def _translators(
@@ -169,7 +188,7 @@ def _untranslated(responses: Sequence[Response], drafts: Mapping[str, Version]) 
     ]
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _DevAccuracy:
     parts: Mapping[str, Links]
     language: str

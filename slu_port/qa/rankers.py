@@ -16,7 +16,14 @@ from slu_port.models.intents import IntentClassifier, rehearse
 from slu_port.models.neural.encoder import Encoder, open_encoder
 from slu_port.models.topic import UNRELATED_TEXTS, Allowance, Neighbours, Topic, fit_neighbours
 from slu_port.models.weights import Floats, array_file, file_array
-from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts, incidence
+from slu_port.qa.divergence import (
+    DEFAULT_SMOOTHING,
+    STOPS_AND_QUOTES,
+    DivergenceRanker,
+    LinkCounts,
+    incidence,
+    word_splitter,
+)
 from slu_port.qa.links import Links, Question
 from slu_port.qa.settings import QaSettings, RankerKind
 
@@ -49,6 +56,7 @@ class RankerDesign(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     stem_share: float = 0.75
     kernel_sharpness: float = 1.0
     kernel_weight: float = 4.0
+    simple_marks: str = STOPS_AND_QUOTES
 
     def files(self) -> dict[str, bytes]:
         """Its file in a ranker's folder."""
@@ -247,8 +255,22 @@ def load_ranker(links: Links, language: str, settings: QaSettings, files: Files)
     )
 
 
+def count_words(
+    links: Links, language: str, settings: QaSettings, design: RankerDesign
+) -> LinkCounts:
+    """What the paper's rankers need of links whose questions are in `language`."""
+    split = word_splitter(
+        settings.tokenizer,
+        language,
+        design.spelling,
+        stem=settings.stem,
+        simple_marks=design.simple_marks,
+    )
+    return LinkCounts.of(links, split, with_responses=settings.ranker == RankerKind.CLM)
+
+
 def _divergence_ranker(
     links: Links, language: str, settings: QaSettings, design: RankerDesign
 ) -> DivergenceRanker:
-    counts = LinkCounts.of(links, language, settings, design.spelling)
+    counts = count_words(links, language, settings, design)
     return DivergenceRanker(counts, settings.smoothing or DEFAULT_SMOOTHING, design.files())

@@ -5,11 +5,13 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import check_length
-from slu_port.formats.partitions import select
+from slu_port.formats.partitions import partition_name, select
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.source import Source
 from slu_port.formats.tables.records import RECORD_SUFFIXES, holds_objects, read_records
@@ -33,10 +35,11 @@ def read_links(path: StrPath, *, role: str = "train", partition: str | None = No
     several partitions gives that of `role`, unless `partition` names another.
     """
     found = _contents(path, role, partition)
+    is_dev = "dev" in (role, partition_name(partition or ""))
     if isinstance(found, Corpus):
-        return intent_links(found)
+        return replace(intent_links(found), is_dev=is_dev)
     rows = list(map(_composed, select(found, str(path), partition, role)))
-    links = _joined(rows)
+    links = replace(_joined(rows), is_dev=is_dev)
     if not any(question.response_ids for question in links.questions):
         place = rows[0].place if rows else path
         raise CorpusError(f"{place}: no question has a response; fill in a column named response")

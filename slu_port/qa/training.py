@@ -10,6 +10,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, SettingsError
+from slu_port.core.held_out import wording_key
 from slu_port.core.languages import language_tag
 from slu_port.core.progress import track
 from slu_port.core.tokens import Spelling, spoken_words
@@ -17,10 +18,11 @@ from slu_port.metrics.thresholds import cutoffs
 from slu_port.models.neural.encoder import encoder_name, knows_language, why_no_encoder
 from slu_port.models.topic import SAME_LANGUAGE, Allowance
 from slu_port.qa.character import Character
-from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker, LinkCounts
+from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker
 from slu_port.qa.evaluation import CharacterScores, Marked, accuracy, marked_answers, summary
 from slu_port.qa.links import Links
-from slu_port.qa.rankers import train_ranker
+from slu_port.qa.rankers import RankerDesign, count_words, train_ranker
+from slu_port.qa.seen import Seen
 from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind, Smoothing
 
 _log = logging.getLogger(__name__)
@@ -47,7 +49,7 @@ def train_character(
     settings, missed = with_ranker(settings, language)
     for note in notes + missed:
         _log.warning(note)
-    return fit_character(links, language, settings, dev)
+    return dataclasses.replace(fit_character(links, language, settings, dev), seen=Seen.of(dev=dev))
 
 
 def with_ranker(settings: QaSettings, *languages: str) -> tuple[QaSettings, list[str]]:
@@ -130,7 +132,7 @@ def cross_validate(
     settings, missed = with_ranker(settings, language)
     for note in missed:
         _log.warning(note)
-    keys = [tuple(Spelling.of(language).spoken_words(text)) for text in links.texts]
+    keys = list(map(wording_key, links.texts))
     distinct = sorted(set(keys))
     if not 2 <= folds <= len(distinct):
         raise SettingsError(
@@ -159,7 +161,7 @@ def _trainable(links: Links) -> Links:
 
 def _best_smoothing(links: Links, language: str, settings: QaSettings, dev: Links) -> Smoothing:
     """First the λ of questions, then that of responses."""
-    counts = LinkCounts.of(links, language, settings, Spelling.of(language))
+    counts = count_words(links, language, settings, RankerDesign(Spelling.of(language)))
 
     @cache
     def dev_accuracy(smoothing: Smoothing) -> float:

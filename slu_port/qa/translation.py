@@ -53,6 +53,21 @@ def translate_training(
     return parts, dropped
 
 
+def held_apart(
+    parts: Mapping[str, Links], translators: Sequence[Translator], *held_out: Links | None
+) -> tuple[dict[str, Links], list[str]]:
+    """Less the rows of a `file:` that repeat dev or test, and notes that count them.
+
+    A machine that happens on a test question has earned it. A table may have been copied from it.
+    """
+    kept, notes = dict(parts), []
+    for name in (each.name for each in translators if getattr(each, "is_table", False)):
+        if name in parts:
+            kept[name], more = parts[name].apart_from(*held_out, name=name)
+            notes += more
+    return kept, notes
+
+
 def translate_responses(
     responses: Sequence[Response], translators: Sequence[Translator], language: str
 ) -> dict[str, list[Version]]:

@@ -20,7 +20,7 @@ def test_questions_and_responses_stay_text(tmp_path):
     responses = Response("a", MARKUP), Response("b", "no")
     links = Links((Question(MARKUP, ("a",)), Question("other", ("b",))), responses)
     character = train_character(links, "en", QaSettings.paper())
-    scores = evaluate(character, links.with_questions([Question(MARKUP, ("b",))]))
+    scores = evaluate(character, links.with_questions([Question(f"{MARKUP} again", ("b",))]))
     write_report([QaResults(target="en", settings=character.settings, dev=scores)], tmp_path / "r")
     page = (tmp_path / "r").read_text("utf-8")
     assert (page.count(MARKUP), page.count("&lt;img src=x&gt;")) == (0, 2)
