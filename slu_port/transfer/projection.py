@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from slu_port.core.versions import Version
 from slu_port.formats.values import with_canonical_values
 from slu_port.transfer.grid import MAX_WORDS
 from slu_port.transfer.likeness import Floats
-from slu_port.transfer.placing.evidence import Bitext, WordEmbedder
+from slu_port.transfer.order import check_order
+from slu_port.transfer.placing.evidence import Bitext
 from slu_port.transfer.placing.features import (
     Query,
     evidence_features,
@@ -29,8 +31,10 @@ from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances
 from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import project_resources
 from slu_port.transfer.settings import TransferSettings
-from slu_port.transfer.translations import check_order
 from slu_port.transfer.values import with_value_policies
+
+if TYPE_CHECKING:
+    from slu_port.models.neural.encoder import Encoder
 
 _log = logging.getLogger(__name__)
 
@@ -65,10 +69,11 @@ def project(
     settings: TransferSettings,
 ) -> Ported:
     """The corpus's labels on its translations, one for each utterance and in the same order."""
-    check_order(corpus, translations)
     settings.check_labels(corpus)
+    encoder = open_embedder() if settings.embeddings else None
+    check_order(corpus, translations, encoder)
     rows = with_canonical_values(corpus, corpus.resources)
-    outcomes = by_projection(rows, translations, embeddings=settings.embeddings)
+    outcomes = by_projection(rows, translations, embeddings=encoder is not None)
     outcomes = with_value_policies(outcomes, settings)
     ported = Ported(tuple(outcomes), tuple(translations))
     ported.counts.warn_of_vanished(f"{source} to {target}")
@@ -122,7 +127,7 @@ def placed_outcome(row: Utterance, pair: Bitext, stretches: Sequence[Stretch | N
     return Outcome(row, (version,), "span not found" if len(places) < len(row.spans) else None)
 
 
-def open_embedder() -> WordEmbedder | None:
+def open_embedder() -> "Encoder | None":
     """The default encoder, with which the weights were fitted, if it can be had."""
     from slu_port.models.neural.encoder import open_encoder, why_no_encoder
 

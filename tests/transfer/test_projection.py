@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from slu_port.core.corpus import Resources
+from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
@@ -13,10 +13,11 @@ from slu_port.formats.markup import parse_markup
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.storable import labels_only
 from slu_port.formats.values import distinct
+from slu_port.models.neural.encoder import open_encoder
 from slu_port.transfer import projection
 from slu_port.transfer.back import learn_back_lexicon, put_back
+from slu_port.transfer.order import check_order
 from slu_port.transfer.settings import TransferSettings
-from slu_port.transfer.translations import check_order
 from tests.transfer.fakes import corpus_of, drop_reasons, shown
 
 CITIES = {"Tokyo": "東京", "Osaka": "大阪", "Nara": "奈良", "Sapporo": "札幌"}
@@ -95,6 +96,48 @@ def test_translations_beside_the_wrong_utterances_are_refused(spoil, complaint):
     check_order(french, [*lines[:40], "", *lines[41:]])
     with pytest.raises(CorpusError, match=complaint):
         check_order(french, spoil(lines))
+
+
+SLIPS = {
+    "from the first": lambda lines: [*lines[1:], ""],
+    "part-way": lambda lines: [*lines[:6], *lines[7:], ""],
+    "for a stretch": lambda lines: [*lines[:3], *lines[4:8], "por favor", *lines[8:]],
+}
+
+
+@pytest.mark.parametrize("spoil", SLIPS.values(), ids=SLIPS)
+def test_a_slip_in_ten_lines_is_refused_without_the_encoder(spoil):
+    french, spanish = (read_corpus(HOTEL / f"{name}.dev.jsonl") for name in ("fr", "es"))
+    for start in range(0, 100, 10):
+        corpus, lines = Corpus(french.utterances[start : start + 10]), spanish.texts[start:][:10]
+        check_order(corpus, lines)
+        with pytest.raises(CorpusError, match=r"shifted.*file:TABLE"):
+            check_order(corpus, spoil(lines))
+
+
+class ByNumber:
+    """Texts mean the same if they stand at one place in their lists."""
+
+    def __init__(self, *lists):
+        self.places = {text: at for texts in lists for at, text in enumerate(texts)}
+
+    def sentences(self, texts):
+        return np.eye(20)[[self.places.get(text, 19) for text in texts]]
+
+
+@pytest.mark.parametrize("spoil", [*SLIPS.values(), lambda own: [own[1], own[0], *own[2:]]])
+def test_the_encoder_finds_a_slip_that_neither_length_nor_spelling_shows(monkeypatch, spoil):
+    texts, lines = [letter * 4 for letter in "abcdefghij"], [sign * 2 for sign in "αβγδεζηθικ"]
+    monkeypatch.setattr(projection, "open_embedder", lambda: ByNumber(texts, lines))
+    corpus, settings = corpus_of(*texts), TransferSettings()
+    projection.project(corpus, lines, "en", "el", settings)
+    with pytest.raises(CorpusError, match="shifted"):
+        projection.project(corpus, spoil(lines), "en", "el", settings)
+
+
+def test_an_encoder_that_understands_nothing_refuses_nothing():
+    french, spanish = (read_corpus(HOTEL / f"{name}.dev.jsonl") for name in ("fr", "es"))
+    check_order(french, spanish.texts, open_encoder())
 
 
 class OneHotEmbedder:
