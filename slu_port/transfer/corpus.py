@@ -15,7 +15,7 @@ from slu_port.formats.values import with_canonical_values
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
-from slu_port.transfer.requests import translate_all, usable_replies
+from slu_port.transfer.requests import dealt_entries, translate_all, usable_replies
 from slu_port.transfer.resources import port_resources, resource_texts, warn_of_gaps
 from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
 from slu_port.transfer.settings import TransferSettings
@@ -127,7 +127,17 @@ class _Transfer:
         texts = [found.get(text, "") for text in sources]
         if method == "segments":
             return texts, list(map(self._by_segments, self.rows))
-        return texts, self._by_projection(texts, range(len(self.rows)))
+        dealt = dealt_entries(self.rows, self.translator) if self.translator.is_table else {}
+        texts = [dealt.get(index, [text])[0] for index, text in enumerate(texts)]
+        further = [(index, text) for index, own in dealt.items() for text in own[1:]]
+        rows = [*self.rows, *(self.rows[index] for index, _ in further)]
+        placed = self._by_projection(
+            rows, [*texts, *(text for _, text in further)], range(len(rows))
+        )
+        outcomes = placed[: len(texts)]
+        for (index, _), outcome in zip(further, placed[len(texts) :], strict=True):
+            outcomes[index] = outcomes[index].backed_by(outcome)
+        return texts, outcomes
 
     def _by_markers(self) -> tuple[list[str], list[Outcome]]:
         """Fragments go with the sentences, since Apertium loads its pair for each call."""
@@ -150,26 +160,27 @@ class _Transfer:
     def _by_segments(self, row: Utterance) -> Outcome:
         return by_segments(row, self.fragments, self.settings.verbatim)
 
-    def _by_projection(self, texts: Sequence[str], indices: Sequence[int]) -> list[Outcome]:
+    def _by_projection(
+        self, rows: Sequence[Utterance], texts: Sequence[str], indices: Sequence[int]
+    ) -> list[Outcome]:
         from slu_port.transfer.projection import by_projection
 
-        values = self._value_texts(self.rows[index] for index in indices)
+        values = self._value_texts(rows[index] for index in indices)
         glosses: dict[str, str] = {}
         with suppress(MissingEntriesError):  # they only help, so a file may lack them
             glosses = translate_all(self.translator, values)
         self.fragments.update(glosses)
         embeddings = self.settings.embeddings
-        return by_projection(
-            self.rows, texts, glosses=glosses, embeddings=embeddings, labelled=indices
-        )
+        return by_projection(rows, texts, glosses=glosses, embeddings=embeddings, labelled=indices)
 
     def _with_fallbacks(self, texts: Sequence[str], outcomes: list[Outcome]) -> list[Outcome]:
         """Where the languages share their word order, every row gets a version by segments too."""
         same_order = keeps_order(outcomes)
         failed = [index for index, outcome in enumerate(outcomes) if not outcome.versions]
         if failed and self._can_mark() and not same_order:
-            for index, projected in zip(failed, self._by_projection(texts, failed), strict=True):
-                outcomes[index] = outcomes[index].backed_by(projected)
+            projected = self._by_projection(self.rows, texts, failed)
+            for index, outcome in zip(failed, projected, strict=True):
+                outcomes[index] = outcomes[index].backed_by(outcome)
         wanted = [
             index
             for index, outcome in enumerate(outcomes)

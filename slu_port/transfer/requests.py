@@ -1,17 +1,20 @@
 """What transfer asks of a translator: in one call, or as a table to be translated elsewhere."""
 
 from collections.abc import Iterable, Sequence
+from operator import not_
 from pathlib import Path
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import CorpusError, OutputError, SettingsError
+from slu_port.core.errors import CorpusError, OutputError, SettingsError, TranslatorError
 from slu_port.core.files import StrPath
+from slu_port.core.utterance import Utterance
 from slu_port.formats.tables.pairs import read_pairs
 from slu_port.transfer.resources import resource_texts
 from slu_port.transfer.segments import segment_texts
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.file import write_requests
 from slu_port.translators.protocol import Translator
+from slu_port.translators.shield import Shielded
 
 
 def translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
@@ -24,6 +27,31 @@ def usable_replies(texts: Sequence[str], replies: Iterable[str | None]) -> dict[
     """The replies that are not blank, by their text."""
     pairs = zip(texts, replies, strict=True)
     return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}
+
+
+def dealt_entries(rows: Sequence[Utterance], table: Shielded) -> dict[int, list[str]]:
+    """By position, the translations of the rows whose text has several different ones in a table.
+
+    With an entry for each row of that text, they are taken in order. Otherwise each row has all.
+    """
+    places: dict[str, list[int]] = {}
+    for position, row in enumerate(rows):
+        places.setdefault(row.text.strip(), []).append(position)
+    dealt: dict[int, list[str]] = {}
+    for text, positions in places.items():
+        if len(set(entries := table.entries(text))) < 2:
+            continue
+        if len(entries) == len(positions):
+            dealt |= {position: [entry] for position, entry in zip(positions, entries, strict=True)}
+        elif len({(rows[at].intent, rows[at].spans) for at in positions}) == 1:
+            dealt |= dict.fromkeys(positions, sorted(dict.fromkeys(entries), key=not_))
+        else:
+            raise TranslatorError(
+                f"{table.name}: {text[:100]!r} has {len(entries)} translations, and is the text of "
+                f"{len(positions)} utterances with different labels; give it one translation, or "
+                "one for each utterance in the corpus's order"
+            )
+    return dealt
 
 
 def _needed_texts(corpus: Corpus, settings: TransferSettings) -> list[str]:

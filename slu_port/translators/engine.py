@@ -47,6 +47,10 @@ class Engine(ABC):
         """This engine, or a copy that knows the brief if it has a use for one."""
         return self
 
+    def entries(self, text: str) -> Sequence[str]:
+        """All that a table holds for a text, in order. `translate` gives the first."""
+        return ()
+
     def size(self, sentence: Marked) -> int:
         """The characters that a sentence takes up in a batch."""
         return len(sentence.text)

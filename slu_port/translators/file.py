@@ -1,6 +1,5 @@
 """`file:PATH`: translations that the user supplies, and the list of those that are needed."""
 
-import logging
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -15,8 +14,6 @@ from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.marks import plain
 from slu_port.translators.protocol import Marked
-
-_log = logging.getLogger(__name__)
 
 
 class MissingEntriesError(TranslatorError):
@@ -38,15 +35,18 @@ class TranslationFile(Engine):
     def __init__(self, path: str, source: str, target: str) -> None:
         # A shell leaves the ~ in file:~/x alone.
         rows = read_pairs(Path(path).expanduser(), (source, target))
-        pairs = [(_one_line(text), answer) for text, answer in rows if answer]
-        self._entries = dict(reversed(pairs))
+        self._entries: dict[str, list[str]] = {}
+        for text, answer in rows:
+            if answer:
+                self._entries.setdefault(_one_line(text), []).append(answer)
         self.name = f"file:{path}"
         self.version = fingerprint(self._entries)
-        if rivals := {text for text, answer in pairs if self._entries[text] != answer}:
-            _log.info("%s: %d texts have several translations; using the first", path, len(rivals))
+
+    def entries(self, text: str) -> Sequence[str]:
+        return self._entries.get(_one_line(text), ())
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
-        answers = [self._entries.get(_one_line(text)) for text, _ in batch]
+        answers = [next(iter(self.entries(text)), None) for text, _ in batch]
         if missing := [s.text for s, answer in zip(batch, answers, strict=True) if answer is None]:
             raise MissingEntriesError(
                 f"{self.name}: no translation for {len(missing):,} of {len(batch):,} texts, such "

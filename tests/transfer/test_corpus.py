@@ -78,6 +78,23 @@ def test_a_file_of_whole_sentences_works_by_projection_alone(tmp_path):
     assert shown(ported.rows) == ["vuela a [Oslo](city)", "[dos noches](stay) en [Lyon](city)"]
 
 
+def test_each_of_a_files_translations_of_one_text_reaches_its_own_utterance(tmp_path):
+    path = tmp_path / "table.tsv"
+    path.write_text("right\tcorrecto\nto Oslo\ta Oslo\nright\tderecha\nto Oslo\thacia Oslo\n")
+    table = open_translator(f"file:{path}", "en", "es")
+    agree, turn = (corpus_of("right", intent=intent)[0] for intent in ("agree", "turn"))
+    trip = corpus_of("to [Oslo](city)", intent="fly")[0]
+    ported = port(Corpus((agree, trip, turn)), table)
+    assert list(zip(shown(ported.rows), (row.intent for row in ported.rows), strict=True)) == [
+        ("correcto", "agree"),
+        ("a [Oslo](city)", "fly"),
+        ("hacia [Oslo](city)", "fly"),
+        ("derecha", "turn"),
+    ]
+    with pytest.raises(TranslatorError, match=r"'right' has 2 translations.* 3 utterances"):
+        port(Corpus((agree, turn, turn)), table)
+
+
 def test_a_gap_in_a_file_that_has_the_other_segments_is_an_error(tmp_path):
     entries = SENTENCES | {"Oslo": "Oslo", "Lyon": "Lyon", "fly to": "vuela a", "in": "en"}
     with pytest.raises(TranslatorError, match="two nights"):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from slu_port.core.cache import fingerprint
-from slu_port.translators.checks import has_letters
+from slu_port.translators.checks import has_letters, is_usable
 from slu_port.translators.engine import Answers, Brief
 from slu_port.translators.marks import cut, spliced
 from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
@@ -66,6 +66,13 @@ class Shielded:
             raise TypeError("translate takes a list of texts; write translate([text])")
         answers = self._translate([Marked(text, ()) for text in texts], self._ask_plain)
         return [answer.text if answer else None for answer in answers]
+
+    def entries(self, text: str) -> list[str]:
+        """All that a table holds for a text, in order, with "" for one that is unusable."""
+        if not (isinstance(self.inner, Route) and len(self.inner.hops) == 1):
+            return []
+        table = self.inner.hops[0].engine
+        return [it if is_usable(text, it, table.name_words) else "" for it in table.entries(text)]
 
     def literals(self, text: str) -> Sequence[Literal]:
         """What this translator must carry across."""
