@@ -115,7 +115,7 @@ READ_ONLY = {
     "a.yml": "type: intent\nname: go\nslots: [{name: c, entity: e}]\n"
     "utterances:\n- to [c] [d:e](x)\n"
     "---\ntype: entity\nname: e\nmatching_strictness: 1\nvalues: [Pau, [a, b]]\n",
-    "a.conll": "#\ta b\n1\tFC\tgo\tB-o\tO\n2\t \tgo\tI-o\tO\n3\tPau\tgo\tO\tO\n",
+    "a.conll": "#\ta b\n1\tFC\tgo\tB-o\tO\n2\t \tgo\tI-o\tB-c\n3\tPau\tgo\tO\tO\n",
 }
 
 

@@ -91,11 +91,9 @@ def test_two_columns_of_tags_ask_which(saved):
     assert marked(path, tag_column="4") == ["FC [Pau](city) won"]
 
 
-def test_germevals_nested_spans_are_not_left_out_unasked(saved):
-    path = saved("a.tsv", "#\ta paper [2020-01-01]\n" + NESTED)
-    with pytest.raises(CorpusError, match="--tag-column 3"):
-        read_corpus(path)
-    assert marked(path, tag_column="3") == ["[FC Pau](org) won"]
+def test_germevals_layout_gives_the_outer_spans_and_counts_the_nested(saved, caplog):
+    assert marked(saved("a.tsv", "#\ta paper [2020-01-01]\n" + NESTED)) == ["[FC Pau](org) won"]
+    assert "left out (1)" in caplog.text
 
 
 @pytest.mark.parametrize(

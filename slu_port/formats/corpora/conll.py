@@ -1,5 +1,6 @@
 """CoNLL: a word and its tag on each line, and a blank line after each utterance."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,8 @@ from slu_port.formats.corpora.tagged import Scheme, is_syntax, looks_like_tag, w
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
+logger = logging.getLogger(__name__)
+
 _FIELD = re.compile(r"#\s*([\w.-]+) ?[=:](.*)")
 _INTENT_FIELDS = ("intent", "intents", "label", "class", "category")
 _PARTS_OF_A_WORD = re.compile(r"\d+[-.]\d+\t")
@@ -28,6 +31,7 @@ class _Sentence(NamedTuple):
     fields: dict[str, str]
     numbers: list[int]
     lines: list[list[str]]
+    has_tabbed_comment: bool
 
 
 def read(source: Source) -> Contents:
@@ -42,7 +46,7 @@ def read(source: Source) -> Contents:
     intents = _intent_column(sentences, set(range(word + 1, len(columns))) - {tag})
     scheme = Scheme.of(columns[tag], source.null_label)
     rows = []
-    for fields, numbers, lines in sentences:
+    for fields, numbers, lines, _ in sentences:
         place = f"{source.name}:{numbers[0]}"
         words, tags = [line[word] for line in lines], [line[tag] for line in lines]
         tagged = scheme.utterance(words, tags, place, fields.get("text"))
@@ -107,18 +111,19 @@ def _is_comment(line: str) -> bool:
 
 def _sentences(source: Source) -> Iterator[_Sentence]:
     numbered = enumerate(source.text().split("\n"), 1)
-    fields: dict[str, str] = {}
+    fields, is_tabbed = dict[str, str](), False
     for blank, block in groupby(numbered, key=lambda item: not item[1].strip()):
         numbers, lines = list[int](), list[list[str]]()
         for number, line in () if blank else block:
             if not lines and (_is_comment(line) or line.startswith("-DOCSTART-")):
+                is_tabbed |= line.startswith("#\t")
                 _note_field(line, fields)
             elif line.count("\t") != _CONLLU_COLUMNS - 1 or not _PARTS_OF_A_WORD.match(line):
                 numbers.append(number)
                 lines.append(_cells(line))
         if lines:
-            yield _Sentence(fields, numbers, lines)
-            fields = {}
+            yield _Sentence(fields, numbers, lines, is_tabbed)
+            fields, is_tabbed = {}, False
 
 
 def _note_field(line: str, fields: dict[str, str]) -> None:
@@ -157,6 +162,18 @@ def _tag_column(
     marking = list({columns[i]: i for i in tagged if not is_syntax(counts[i])}.values())
     if len(marking) < 2 or not source.needs_labels:
         return max(marking or tagged, default=len(columns) - 1)
+    # GermEval's layout, known by its comments, has entities and then those nested in them.
+    if len(marking) == 2 and word and sentences[0].has_tabbed_comment:
+        inner = sum(n for tag, n in counts[marking[1]].items() if tag.startswith("B-"))
+        logger.warning(
+            "%s: column %d is read; spans cannot overlap, so the nested ones in column %d "
+            "are left out (%d)",
+            source.name,
+            marking[0] + 1,
+            marking[1] + 1,
+            inner,
+        )
+        return marking[0]
     numbers = " and ".join(str(index + 1) for index in marking)
     raise CorpusError(
         f"{source.name}:{sentences[0].numbers[0]}: columns {numbers} each hold tags; choose which "
