@@ -34,6 +34,8 @@ class Vote(msgspec.Struct, frozen=True):
     calibration: Calibration = Calibration()
     topic_judge: int = 0
     """The member that says what is off topic."""
+    overlap_share: float = 0.7
+    """How much of its vote a span gives to one of its label with other edges."""
 
     def __call__(self, opinions: Opinions) -> Utterance:
         intent, confidence = _elected_intent(opinions, self.intents)
@@ -42,7 +44,7 @@ class Vote(msgspec.Struct, frozen=True):
             opinions[0], intent=intent, intent_confidence=confidence, intent_ranking=ranking
         )
         off_topic = opinions[self.topic_judge].off_topic
-        return self.calibration(row.with_spans(_elected_spans(opinions, self.spans)), off_topic)
+        return self.calibration(row.with_spans(_elected_spans(opinions, self)), off_topic)
 
 
 class _Header(msgspec.Struct):
@@ -145,14 +147,16 @@ def _ranking(
     return (RankedIntent(elected, confidence), *(RankedIntent(o, support[o]) for o in others))
 
 
-def _elected_spans(opinions: Opinions, shares: Shares) -> list[Span]:
+def _elected_spans(opinions: Opinions, vote: Vote) -> list[Span]:
     """The best supported spans that do not overlap. Other edges give a span most of their vote."""
     votes = [
         (span, share * _weight(span.confidence))
-        for opinion, share in zip(opinions, shares, strict=True)
+        for opinion, share in zip(opinions, vote.spans, strict=True)
         for span in opinion.spans
     ]
-    support = {span: sum(_likeness(span, other) * v for other, v in votes) for span, _ in votes}
+    support = {
+        span: sum(_likeness(span, other, vote) * v for other, v in votes) for span, _ in votes
+    }
     elected: list[Span] = []
     for span in sorted(support, key=support.__getitem__, reverse=True):
         if not any(_overlap(span, other) for other in elected):
@@ -160,10 +164,10 @@ def _elected_spans(opinions: Opinions, shares: Shares) -> list[Span]:
     return elected
 
 
-def _likeness(span: Span, other: Span) -> float:
+def _likeness(span: Span, other: Span, vote: Vote) -> float:
     if span.label != other.label or not _overlap(span, other):
         return 0.0
-    return 1.0 if (span.start, span.end) == (other.start, other.end) else 0.7
+    return 1.0 if (span.start, span.end) == (other.start, other.end) else vote.overlap_share
 
 
 def _overlap(span: Span, other: Span) -> bool:

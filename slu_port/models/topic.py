@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from slu_port.core.manifest import Files
 from slu_port.models.weights import Floats, Indices, array_file, file_array
 
-_FAINTEST = 1e-6  # however varied a corpus is, a text that shares nothing with it is off topic
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 500
 _FLAGGED_HELD_OUT, _FLAGGED_DEV, _SAFELY_FLAGGED = 0.07, 0.08, 0.05
@@ -70,6 +69,8 @@ class Topic(msgspec.Struct, frozen=True):
     threshold: float
     ceiling: float = sys.float_info.max
     """No dev set raises the threshold above this."""
+    floor: float = 1e-6
+    """However varied a corpus is, a text that shares nothing with it is off topic."""
 
     @classmethod
     def fit(
@@ -105,7 +106,7 @@ class Topic(msgspec.Struct, frozen=True):
 
     def flags(self, signals: Floats) -> list[bool]:
         """Whether each text is off topic."""
-        return (signals @ self.weights < max(self.threshold, _FAINTEST)).tolist()
+        return (signals @ self.weights < max(self.threshold, self.floor)).tolist()
 
 
 def folds(groups: Sequence[Hashable]) -> Iterator[tuple[Indices, Indices]]:

@@ -1,7 +1,7 @@
 """The other direction: translate the input, parse it in the source language, put the spans back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import msgspec
@@ -14,7 +14,7 @@ from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import Utterance, check_length
 from slu_port.models.model import Model
 from slu_port.transfer.alignment import Lexicon
-from slu_port.transfer.back import put_back
+from slu_port.transfer.back import Placement, put_back
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translator
 from slu_port.translators.shield import unshielded
@@ -25,6 +25,7 @@ class _Header(msgspec.Struct):
     online: bool
     source: str
     model: dict[str, object]
+    placement: Placement = Placement()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class TranslatedInput:
     translator: Translator
     model: Model
     lexicon: Lexicon
+    placement: Placement = field(default_factory=Placement)
     kind: ClassVar[str] = "translate-input"
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
@@ -48,13 +50,15 @@ class TranslatedInput:
             for row, text in zip(rows, translations, strict=True)
         ]
         parsed, numbers = self.model.parse(translated), self.model.concepts.numbers
-        placed = put_back(rows, parsed, self.lexicon)
+        placed = put_back(rows, parsed, self.lexicon, self.placement)
         return [row.with_spans(numbers.kept_whole(row.text, row.spans)) for row in placed]
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens. It names the translator, and holds no key."""
         inner, translator = self.model.saved(), self.translator
-        header = _Header(translator.name, translator.online, inner.language, inner.settings)
+        header = _Header(
+            translator.name, translator.online, inner.language, inner.settings, self.placement
+        )
         files = {**nested("model", inner.files), "lexicon.json": msgspec.json.encode(self.lexicon)}
         save_folder(folder, Saved(self.kind, self.language, msgspec.to_builtins(header), files))
 
@@ -69,7 +73,7 @@ class TranslatedInput:
             raise ModelError(f"{folder}: not a whole model ({error}); port again") from None
         inner = Saved(cls.kind, header.source, header.model, unnested("model", saved.files))
         opened = _translator(folder, header, saved.language, translator)
-        return cls(saved.language, opened, Model.restore(inner, folder), lexicon)
+        return cls(saved.language, opened, Model.restore(inner, folder), lexicon, header.placement)
 
 
 def _translator(folder: StrPath, header: _Header, language: str, named: object) -> Translator:

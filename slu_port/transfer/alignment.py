@@ -11,14 +11,25 @@ import msgspec
 import numpy as np
 
 from slu_port.transfer.grid import Grid, Ints, Links, Pair
-from slu_port.transfer.hmm import FLAT_JUMPS, NEAR_JUMPS
+from slu_port.transfer.hmm import FLAT_JUMPS, near_jumps
 from slu_port.transfer.likeness import Floats, likeness
 
 _ROUNDS_WITHOUT_ORDER, _ROUNDS = 3, 7
-_PRIOR_COUNT = 0.5
-_LIKENESS_COUNT = 0.5
 _MIN_LEXICON_COUNT = 0.3
-_UNSEEN_WORDS = 1_000
+
+
+class Priors(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What the aligner assumes before any count. Defaults serve lexicons that record none."""
+
+    count: float = 0.5
+    likeness_count: float = 0.5
+    unseen_words: int = 1_000
+    null_share: float = 0.2
+    jump_floor: float = 0.05
+    jump_decay: float = 0.4
+
+
+_PRIORS = Priors()
 
 
 class Lexicon(msgspec.Struct, frozen=True):
@@ -27,6 +38,7 @@ class Lexicon(msgspec.Struct, frozen=True):
     links: dict[str, dict[str, float]] = {}
     source_counts: dict[str, int] = {}
     target_counts: dict[str, int] = {}
+    priors: Priors = _PRIORS
 
 
 def align(pairs: Sequence[Pair]) -> list[Links]:
@@ -48,44 +60,53 @@ def learn_lexicon(pairs: Sequence[Pair]) -> Lexicon:
 
 def align_with(lexicon: Lexicon, pairs: Sequence[Pair]) -> list[Links]:
     """The links of each pair according to a lexicon. No pair affects another."""
-    grid = Grid(pairs)
+    grid, priors = Grid(pairs), lexicon.priors
     known = [lexicon.links.get(source, {}).get(target, 0) for source, target in grid.word_pairs()]
-    shared = np.array(known)[grid.cell_pair] + _prior(grid)
+    shared = np.array(known)[grid.cell_pair] + _prior(grid, priors)
     source = grid.source.by_cell(lexicon.source_counts)
     target = grid.target.by_cell(lexicon.target_counts)
-    total = sum(lexicon.source_counts.values()) + _UNSEEN_WORDS
-    forward, _ = grid.decode(*_emissions(shared, source, (target + 1) / total), NEAR_JUMPS, False)
-    backward, _ = grid.decode(*_emissions(shared, target, (source + 1) / total), NEAR_JUMPS, True)
+    total = sum(lexicon.source_counts.values()) + priors.unseen_words
+    moves = near_jumps(priors.jump_floor, priors.jump_decay), priors.null_share
+    forward, _ = grid.decode(
+        *_emissions(shared, source, (target + 1) / total, priors), *moves, False
+    )
+    backward, _ = grid.decode(
+        *_emissions(shared, target, (source + 1) / total, priors), *moves, True
+    )
     return grid.split(forward, backward)
 
 
 def _train(grid: Grid) -> tuple[Floats, Floats]:
     """Each cell's chance in each direction. Links count as far as both directions agree."""
     directions = (grid.source, grid.target, False), (grid.target, grid.source, True)
-    prior = _prior(grid)
-    chances, jumps = [np.zeros_like(prior)] * 2, [NEAR_JUMPS] * 2
+    prior, near = _prior(grid, _PRIORS), near_jumps(_PRIORS.jump_floor, _PRIORS.jump_decay)
+    chances, jumps = [np.zeros_like(prior)] * 2, [near] * 2
     for round_ in range(_ROUNDS):
         own = chances[0] * chances[1]
         shared = _elsewhere(grid.cell_pair, own) + prior
         for given, word, backward in directions:
             share = (word.counts / word.counts.sum())[word.ids]
-            emissions = _emissions(shared, _elsewhere(given.ids, own), share)
+            emissions = _emissions(shared, _elsewhere(given.ids, own), share, _PRIORS)
             used = jumps[backward] if round_ >= _ROUNDS_WITHOUT_ORDER else FLAT_JUMPS
-            chances[backward], jumps[backward] = grid.decode(*emissions, used, backward)
+            chances[backward], jumps[backward] = grid.decode(
+                *emissions, used, _PRIORS.null_share, backward
+            )
     return chances[0], chances[1]
 
 
-def _prior(grid: Grid) -> Floats:
+def _prior(grid: Grid, priors: Priors) -> Floats:
     """Words that are alike start with part of a link."""
     pairs = grid.word_pairs()
     alike = likeness([source for source, _ in pairs], [target for _, target in pairs])
-    return _LIKENESS_COUNT * alike[grid.cell_pair] ** 3
+    return priors.likeness_count * alike[grid.cell_pair] ** 3
 
 
 def _elsewhere(keys: Ints, counts: Floats) -> Floats:
     return np.bincount(keys, counts)[keys] - counts
 
 
-def _emissions(shared: Floats, seen: Floats, share: Floats) -> tuple[Floats, Floats]:
+def _emissions(
+    shared: Floats, seen: Floats, share: Floats, priors: Priors
+) -> tuple[Floats, Floats]:
     """A word's likelihood given another, and given none: its `share` of all words."""
-    return (np.maximum(shared, 0) + _PRIOR_COUNT * share) / (seen + _PRIOR_COUNT), share
+    return (np.maximum(shared, 0) + priors.count * share) / (seen + priors.count), share

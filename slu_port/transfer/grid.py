@@ -65,14 +65,14 @@ class Grid:
         return [(self.source.words[i], self.target.words[j]) for i, j in ids]
 
     def decode(
-        self, emitted: Floats, unlinked: Floats, jumps: Floats, backward: bool
+        self, emitted: Floats, unlinked: Floats, jumps: Floats, null_share: float, backward: bool
     ) -> tuple[Floats, Floats]:
         """One direction's chance for each cell, and its expected jumps."""
         chances, taken = np.empty_like(emitted), np.ones_like(jumps)
         axes = (0, 2, 1) if backward else (0, 1, 2)
         for blocks in zip(*map(self._blocks, (emitted, unlinked, chances)), strict=True):
             emit, null, out = (block.transpose(axes) for block in blocks)
-            out[...], counts = posteriors(emit, null[:, 0], jumps)
+            out[...], counts = posteriors(emit, null[:, 0], jumps, null_share)
             taken += counts
         return chances, taken
 

@@ -6,14 +6,19 @@ from numpy.typing import NDArray
 from slu_port.transfer.likeness import Floats
 
 _REACH = 6
-_NULL_SHARE = 0.2
 
 FLAT_JUMPS: Floats = np.ones(2 * _REACH + 1)
 """A weight for each jump from `-_REACH` to `_REACH`; longer jumps share the outermost."""
-NEAR_JUMPS: Floats = 0.05 + 0.4 ** np.abs(np.arange(-_REACH, _REACH + 1) - 1)
 
 
-def posteriors(emitted: Floats, unlinked: Floats, jumps: Floats) -> tuple[Floats, Floats]:
+def near_jumps(floor: float, decay: float) -> Floats:
+    """Weights that favour a step to the next word."""
+    return floor + decay ** np.abs(np.arange(-_REACH, _REACH + 1) - 1)
+
+
+def posteriors(
+    emitted: Floats, unlinked: Floats, jumps: Floats, null_share: float
+) -> tuple[Floats, Floats]:
     """The chance of each link, shaped like `emitted`, and the expected count of each jump.
 
     `emitted[pair, state, word]` and `unlinked[pair, word]` are a word's likelihood under each
@@ -22,8 +27,8 @@ def posteriors(emitted: Floats, unlinked: Floats, jumps: Floats) -> tuple[Floats
     pairs, states, words = emitted.shape
     kinds, moves = _moves(states, jumps)
     first, between, last = moves[0, :-1], moves[1:, :-1], moves[1:, -1]
-    emitted = np.moveaxis(emitted, 2, 0) * (1 - _NULL_SHARE)
-    unlinked = unlinked.T[:, :, None] * _NULL_SHARE
+    emitted = np.moveaxis(emitted, 2, 0) * (1 - null_share)
+    unlinked = unlinked.T[:, :, None] * null_share
 
     linked, ahead = np.empty_like(emitted), np.empty_like(emitted)
     scale = np.empty((words, pairs, 1))

@@ -39,7 +39,8 @@ def test_the_chances_of_links_equal_those_from_enumerating_every_path():
     states, words = 3, 3
     random = np.random.default_rng(0)
     emitted, unlinked = random.random((1, states, words)), random.random((1, words))
-    moves = hmm._moves(states, hmm.NEAR_JUMPS)[1]
+    jumps = hmm.near_jumps(0.05, 0.4)
+    moves = hmm._moves(states, jumps)[1]
     expected, total = np.zeros((states, words)), 0
     for path, linked in product(
         product(range(states), repeat=words), product((0, 1), repeat=words)
@@ -51,9 +52,7 @@ def test_the_chances_of_links_equal_those_from_enumerating_every_path():
             chance *= 0.8 * emitted[0, state, word] if link else 0.2 * unlinked[0, word]
         total += chance
         expected[path, range(words)] += chance * np.array(linked)
-    assert hmm.posteriors(emitted, unlinked, hmm.NEAR_JUMPS)[0][0] == pytest.approx(
-        expected / total
-    )
+    assert hmm.posteriors(emitted, unlinked, jumps, 0.2)[0][0] == pytest.approx(expected / total)
 
 
 @pytest.mark.parametrize(

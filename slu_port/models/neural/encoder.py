@@ -6,10 +6,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,16 +24,10 @@ from slu_port.core.progress import track
 from slu_port.core.tokens import Spelling, Token, tokenize
 from slu_port.core.written import MANIFEST_NAME
 from slu_port.models.neural.pieces import Pieces
-from slu_port.models.neural.runtime import Runtime
+from slu_port.models.neural.runtime import DESIGN_FILE, EncoderDesign, Runtime
 from slu_port.models.weights import Floats
 
 DEFAULT_ENCODER = "sentence-transformers/LaBSE"
-WORD_LAYERS = 3
-WORD_STEP = 1 / 24
-"""What one unit of `States.words` is worth, in standard deviations of its vector.
-
-A few dimensions, which are huge for every word and tell little, are clipped.
-"""
 
 _KIND = "converted encoder"
 _CONVERSION_VERSION = 2
@@ -53,26 +48,26 @@ class States(NamedTuple):
     """What is kept of the encoder's reading of one text."""
 
     words: NDArray[np.int8]
-    """Tokens by `WORD_LAYERS` by width: the mean of each token's pieces, standardised."""
+    """Tokens by layers by width: the mean of each token's pieces, standardised."""
     sentence: NDArray[np.float16]
     """The last layer's mean and first vectors."""
 
     @classmethod
-    def of(cls, pieces: Pieces, states: Floats) -> "States":
+    def of(cls, design: EncoderDesign, pieces: Pieces, states: Floats) -> "States":
         """From the network's output for these pieces."""
-        count, _, width = states.shape
-        words = pieces.by_token(states[:, :WORD_LAYERS].reshape(count, -1))
-        words = standardised(words.astype(np.float32).reshape(-1, WORD_LAYERS, width))
+        (count, _, width), layers = states.shape, design.word_layers
+        words = pieces.by_token(states[:, :layers].reshape(count, -1))
+        words = standardised(words.astype(np.float32).reshape(-1, layers, width))
         sentence = np.array([states[:, -1].mean(0), states[0, -1]], np.float16)
-        return cls(np.rint(words / WORD_STEP).clip(-127, 127).astype(np.int8), sentence)
+        return cls(np.rint(words / design.word_step).clip(-127, 127).astype(np.int8), sentence)
 
     def to_bytes(self) -> bytes:
         return self.sentence.tobytes() + self.words.tobytes()
 
     @classmethod
-    def from_bytes(cls, content: bytes, token_count: int) -> "States":
-        width = len(content) // (4 + token_count * WORD_LAYERS)
-        words = np.frombuffer(content, np.int8, offset=4 * width).reshape(-1, WORD_LAYERS, width)
+    def from_bytes(cls, content: bytes, token_count: int, layers: int) -> "States":
+        width = len(content) // (4 + token_count * layers)
+        words = np.frombuffer(content, np.int8, offset=4 * width).reshape(-1, layers, width)
         return cls(words, np.frombuffer(content, np.float16, 2 * width).reshape(2, width))
 
 
@@ -91,8 +86,9 @@ class Encoder:
     """
 
     def __init__(self, files: Files, name: str = "") -> None:
-        self.files, self.name = files, name
-        self._runtime = Runtime(files)
+        self._runtime, self.name = Runtime(files), name
+        self.files = {**files, DESIGN_FILE: msgspec.json.encode(self._runtime.design)}
+        self._read = partial(self._runtime.map, partial(States.of, self._runtime.design))
 
     @cached_property
     def key(self) -> str:
@@ -145,17 +141,18 @@ class Encoder:
         for start in track(starts, "Encoding") if keep and len(starts) > 2 else starts:
             numbers = order[start : start + _TEXTS_AT_ONCE]
             batch = [texts[number] for number in numbers]
-            found = self._kept(batch) if keep else self._runtime.map(States.of, batch)
+            found = self._kept(batch) if keep else self._read(batch)
             yield from ((number, found[texts[number]]) for number in numbers)
 
     def _kept(self, texts: Sequence[Pieces]) -> dict[Pieces, States]:
         keys = {pieces: fingerprint(self.key, pieces) for pieces in texts}
         held = STATES.get(keys.values())
-        new = self._runtime.map(States.of, (each for each in texts if keys[each] not in held))
+        new = self._read(each for each in texts if keys[each] not in held)
         if new:
             STATES.put({keys[pieces]: states.to_bytes() for pieces, states in new.items()})
+        layers = self._runtime.design.word_layers
         return {
-            pieces: new.get(pieces) or States.from_bytes(held[key], len(pieces.firsts))
+            pieces: new.get(pieces) or States.from_bytes(held[key], len(pieces.firsts), layers)
             for pieces, key in keys.items()
         }
 

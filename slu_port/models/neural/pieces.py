@@ -13,9 +13,6 @@ from slu_port.core.tokenizer_file import open_tokenizer
 from slu_port.core.tokens import Token
 from slu_port.models.weights import Floats
 
-WINDOW = 256
-"""How many pieces an encoder sees at once."""
-
 _REMEMBERED_WORDS = 1 << 15
 _POSITION_MARK = re.compile("^(##|▁|Ġ)")
 _UNKNOWN = "\0"

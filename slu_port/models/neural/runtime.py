@@ -8,20 +8,35 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 import joblib
+import msgspec
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from slu_port.core.manifest import Files
 from slu_port.core.tokens import Token
-from slu_port.models.neural.pieces import WINDOW, Pieces, PieceSplitter
+from slu_port.models.neural.pieces import Pieces, PieceSplitter
 from slu_port.models.neural.table import Table
 from slu_port.models.weights import Floats
 
 Result = TypeVar("Result")
 
+DESIGN_FILE = "design.json"
 _PIECES_PER_BATCH = 192  # more would fall out of the processor's cache
 _ALL_CORES = threading.Lock()
 _native_threads = cache(ThreadpoolController)
+
+
+class EncoderDesign(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What an encoder's vectors depend on besides its weights. Defaults serve folders without."""
+
+    window: int = 256
+    """How many pieces it sees at once."""
+    word_layers: int = 3
+    word_step: float = 1 / 24
+    """What one unit of a word's state is worth, in standard deviations of its vector.
+
+    A few dimensions, which are huge for every word and tell little, are clipped.
+    """
 
 
 class Runtime:
@@ -29,6 +44,7 @@ class Runtime:
 
     def __init__(self, files: Files) -> None:
         self._files = files
+        self.design = msgspec.json.decode(files.get(DESIGN_FILE, b"{}"), type=EncoderDesign)
         self._table = Table.load(files)
         self._split = PieceSplitter(files["tokenizer.json"])
 
@@ -41,11 +57,11 @@ class Runtime:
     ) -> dict[Pieces, Result]:
         """`finish` of each distinct text and its pieces' states, on all cores."""
         batches = list(_batches(texts))
-        session = self._session if batches else None
+        session, window = self._session if batches else None, self.design.window
 
         def run(batch: list[Pieces]) -> list[Result]:
             vectors = self._table.vectors(np.array([pieces.ids for pieces in batch]))
-            windows = np.split(vectors, range(WINDOW, vectors.shape[1], WINDOW), 1)
+            windows = np.split(vectors, range(window, vectors.shape[1], window), 1)
             states = [session.run(None, {"vectors": each})[0] for each in windows]  # type: ignore[union-attr]
             return list(map(finish, batch, np.concatenate(states, 1)))
 

@@ -17,7 +17,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
 from slu_port.models.neural.inputs import Input
 from slu_port.models.neural.labels import Labels
-from slu_port.models.neural.pieces import WINDOW
+from slu_port.models.neural.runtime import EncoderDesign
 
 NO_INTENT = -1
 BATCH_SIZE = 48
@@ -151,7 +151,7 @@ class Sampler:
 
 def _example(row: Utterance, given: Input, labels: Labels) -> _Example:
     """A row that is longer than the encoder's window gives its beginning."""
-    tokens = given.tokens[:WINDOW]
+    tokens = given.tokens[: EncoderDesign().window]
     tags = labels.tags(chunks_of_spans(tokens, row.spans), len(tokens))
     intent = NO_INTENT if row.intent is None else labels.intents.index(row.intent)
     return _Example(given, intent, list(range(len(tokens))), tags)
