@@ -14,7 +14,7 @@ CHECK_PYTHON := import sys; sys.version_info >= (3, 11) or \
 .DEFAULT_GOAL := demo
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: demo test bench bench-large lock
+.PHONY: demo test test-wheel bench bench-large lock
 
 include corpora/rules.mk recipes/common.mk lm/rules.mk $(wildcard recipes/*/rules.mk)
 
@@ -33,6 +33,15 @@ test: $(VENV)/installed-dev
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	$(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile -rfEs
+
+# The lock file hides what the newest releases break, and the extras hide what the base install lacks.
+test-wheel: $(VENV)/installed
+	@$(APT_INSTALL) $(EN_ES_PACKAGES)
+	rm -rf build/lib build/wheel
+	$(VENV)/bin/pip wheel $(PIP_FLAGS) --no-deps --wheel-dir build/wheel .
+	$(PYTHON) -m venv --clear build/fresh
+	build/fresh/bin/pip install $(PIP_FLAGS) build/wheel/*.whl
+	build/fresh/bin/python tests/fresh_install.py
 
 # Where one of these three cannot be installed, pytest lists the tests that it skipped for that.
 BROWSER := $(if $(shell command -v chromium),,chromium)
