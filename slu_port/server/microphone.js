@@ -1,6 +1,4 @@
-// Browsers record in formats of their own, so a recording is decoded here and sent as WAV.
-const RATE = 16000;
-
+// A recording is sent in the browser's own format, such as WebM, which the server decodes.
 export async function record(signal, maxSeconds) {
   const stream = await openMicrophone();
   const recorder = new MediaRecorder(stream);
@@ -14,7 +12,7 @@ export async function record(signal, maxSeconds) {
   signal.addEventListener("abort", stop);
   if (signal.aborted) stop();
   signal.throwIfAborted();
-  return { stop, wav: recorded.then(({ data }) => asWav(data, maxSeconds)) };
+  return { stop, file: recorded.then(withSound) };
 }
 
 async function openMicrophone() {
@@ -26,17 +24,7 @@ async function openMicrophone() {
   });
 }
 
-async function asWav(recording, maxSeconds) {
-  const decoder = new OfflineAudioContext(1, 1, RATE);
-  const sound = await decoder.decodeAudioData(await recording.arrayBuffer()).catch(() => {
-    throw new Error("Nothing was recorded. Press Record, speak, and then stop.");
-  });
-  const samples = sound.getChannelData(0).subarray(0, maxSeconds * RATE);
-  const numbers = (...values) => new Uint32Array(values);
-  const [floats, mono, frameBytes, bits] = [3, 1, 4, 32];
-  return new Blob([
-    ...["RIFF", numbers(36 + samples.byteLength), "WAVEfmt ", numbers(16)],
-    ...[new Uint16Array([floats, mono]), numbers(RATE, RATE * frameBytes)],
-    ...[new Uint16Array([frameBytes, bits]), "data", numbers(samples.byteLength), samples],
-  ]);
+function withSound({ data }) {
+  if (!data.size) throw new Error("Nothing was recorded. Press Record, speak, and then stop.");
+  return data;
 }

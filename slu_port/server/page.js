@@ -25,6 +25,8 @@ function highlight(words, span) {
   mark.style.setProperty("--hue", hue);
   label.append(span.label, kinds.length ? ` (${kinds.join(", ")})` : "");
   label.append(span.value == null ? "" : ` = ${span.value}`);
+  const guessed = span.value == null && span.nearest_value != null;
+  label.append(guessed ? ` (no value; it resembles ${span.nearest_value})` : "");
   label.append(span.confidence == null ? "" : ` ·${percent(span.confidence)}`);
   mark.append(words, label);
   return mark;
@@ -148,10 +150,11 @@ async function sendAudio(signal, audio) {
 
 async function sendRecording(signal) {
   find("#status").textContent = "Waiting for the microphone…";
-  const recording = await record(signal, health.max_audio_seconds);
-  find("#status").textContent = `Recording, for up to ${health.max_audio_seconds} seconds…`;
+  const seconds = health.max_audio_seconds - 1; // a timer may be late, and more is refused
+  const recording = await record(signal, seconds);
+  find("#status").textContent = `Recording, for up to ${seconds} seconds…`;
   offerStop(recording.stop);
-  const audio = await recording.wav.finally(() => offerStop(null));
+  const audio = await recording.file.finally(() => offerStop(null));
   signal.throwIfAborted();
   await sendAudio(signal, audio);
 }

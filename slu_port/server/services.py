@@ -101,7 +101,7 @@ def _add_audio(router: APIRouter, listener: Listener) -> None:
         "/parse/audio", responses=_answers(_UTTERANCE), openapi_extra={"requestBody": file}
     )
     async def parse_a_recording(request: Request) -> Response:
-        """A WAV, FLAC, Ogg or MP3 file. One that gives no words gets a `fault` and an `error`."""
+        """An audio file, such as WAV or MP3. If it gives no words, `fault` and `error` say why."""
         if places.locked():
             message = f"{MAX_WAITING_RECORDINGS} recordings are waiting; try again soon"
             raise HTTPException(503, message)

@@ -17,7 +17,8 @@ from slu_port.metrics.pairing import Named
 from slu_port.metrics.scoring import score_systems
 from slu_port.metrics.words import word_accuracy
 from slu_port.speech import sets
-from slu_port.speech.audio import Noise, Samples
+from slu_port.speech.audio import Noise
+from slu_port.speech.codec import Samples
 from slu_port.speech.listener import OWN_LISTS, Listener, language_model_of, port_folder
 from slu_port.speech.manifest import Recording
 from slu_port.speech.meaning import compare

@@ -13,7 +13,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
-from slu_port.speech.audio import Samples
+from slu_port.speech.codec import Samples
 from slu_port.speech.manifest import Recording
 from slu_port.speech.protocol import Heard, Recognizer
 from slu_port.speech.recognition import Transcriber

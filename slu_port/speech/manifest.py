@@ -16,11 +16,12 @@ from slu_port.formats.partitions import select
 from slu_port.formats.source import Source
 from slu_port.formats.tables.records import RECORD_SUFFIXES, holds_objects, read_records
 from slu_port.formats.tables.table import NoHeaderError, TableRow
+from slu_port.speech.codec import SUFFIXES
 from slu_port.speech.protocol import Heard, Hypothesis, encodable
 
 MAX_HYPOTHESES = 100
 
-_AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3")
+_AUDIO_SUFFIXES = " ".join(SUFFIXES.values()).split()
 _SOUND = ("audio", "nbest")
 _FIELDS = ("id", "text", "intent", "spans", "slots", "voice", "partition")
 _ALIASES = {
@@ -94,7 +95,7 @@ def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
 def _audio_files(folder: Path) -> list[Path]:
     visible = folder.rglob("[!.]*")
     if not (files := sorted(path for path in visible if path.suffix.lower() in _AUDIO_SUFFIXES)):
-        raise CorpusError(f"{folder}: no WAV, FLAC or Ogg files are here; name another folder")
+        raise CorpusError(f"{folder}: no audio files are here; name another folder")
     return files
 
 

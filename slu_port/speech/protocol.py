@@ -7,7 +7,8 @@ import msgspec
 import regex
 
 from slu_port.core.tokens import spoken_words
-from slu_port.speech.audio import Fault, Samples
+from slu_port.speech.audio import Fault
+from slu_port.speech.codec import Samples
 
 # Nobody says these, and a model may know a full stop only from `p. m.`, where it is kept.
 _SENTENCE_MARKS = regex.compile(r"[¿¡]|(?:[?!,。]|(?<!(?:^|[\s.])\p{L})\.)(?!\S)")

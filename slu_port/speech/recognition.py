@@ -10,7 +10,8 @@ import msgspec
 from slu_port.core.cache import SPEECH, code_fingerprint, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import read_bytes
-from slu_port.speech.audio import Audio, AudioError, Samples, read_audio
+from slu_port.speech.audio import Audio, AudioError, read_audio
+from slu_port.speech.codec import Samples
 from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Heard, Hypothesis, Recognizer, encodable
 

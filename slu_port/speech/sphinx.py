@@ -22,7 +22,7 @@ from slu_port.core.files import read_bytes, read_text, write_file
 from slu_port.core.languages import base_language
 from slu_port.ngram.arpa import read_arpa, write_arpa
 from slu_port.ngram.trie import MARKS
-from slu_port.speech.audio import Samples
+from slu_port.speech.codec import Samples
 from slu_port.speech.protocol import Hypothesis
 
 logger = logging.getLogger(__name__)

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import shutil
 import subprocess
 from functools import cached_property
@@ -18,7 +19,7 @@ from slu_port.core.extras import require
 from slu_port.core.files import read_bytes
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.pretrained import download
-from slu_port.speech.audio import SAMPLE_RATE, Samples, as_flac, resampled
+from slu_port.speech.codec import SAMPLE_RATE, Samples, as_flac, decode, resampled
 from slu_port.translators.transcripts import as_sentence
 
 logger = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ class Voice(Protocol):
 
 def open_voice(spec: str | None, language: str) -> Voice:
     """`piper:NAME`, `piper:FILE.onnx` or `espeak:VOICE`. By default Piper, if it can."""
-    require("soundfile", "soxr", "piper", purpose="Speech synthesis", extra="speech")
+    require("av", "piper", purpose="Speech synthesis", extra="speech")
     if spec is None:
         try:
             return Piper(_piper_voice_for(language))
@@ -111,11 +112,9 @@ class Espeak:
 
     def say(self, text: str) -> Samples:
         """The text as audio."""
-        import soundfile
-
         if not (wave := self._run(text)):
             return np.zeros(0, np.float32)
-        return resampled(*soundfile.read(io.BytesIO(wave), dtype="float32"))
+        return decode(io.BytesIO(wave), math.inf)
 
     def _run(self, text: str) -> bytes:
         # Between double brackets, espeak-ng would read the text as phoneme codes.

@@ -15,8 +15,9 @@ from slu_port.core.extras import require
 from slu_port.core.languages import base_language
 from slu_port.core.pretrained import Checkpoint
 from slu_port.core.tokens import spoken_words
-from slu_port.speech.audio import MAX_SECONDS, SAMPLE_RATE, Samples
+from slu_port.speech.audio import MAX_SECONDS
 from slu_port.speech.beam import Search, Tokens
+from slu_port.speech.codec import SAMPLE_RATE, Samples
 from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Hypothesis
 from slu_port.speech.whisper_network import ROOT, Network, Tree

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slu_port.core.pretrained import Checkpoint
-from slu_port.speech.audio import SAMPLE_RATE, Samples
+from slu_port.speech.codec import SAMPLE_RATE, Samples
 
 Floats = NDArray[np.float32]
 

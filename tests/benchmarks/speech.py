@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import slu_port
-from slu_port.speech.audio import SAMPLE_RATE, Noise, as_flac, read_audio
+from slu_port.speech.audio import Noise, read_audio
+from slu_port.speech.codec import SAMPLE_RATE, as_flac
 from slu_port.speech.listener import model_folder, open_listener
 from slu_port.speech.sets import spoken_set
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-import soundfile
 from fastapi.testclient import TestClient
 from msgspec.structs import replace
 
@@ -15,9 +14,10 @@ from slu_port.core.utterance import RankedIntent, Span
 from slu_port.server.app import create_app
 from slu_port.server.running import web_server
 from slu_port.server.services import parser_service
-from slu_port.speech.audio import SAMPLE_RATE
+from slu_port.speech.codec import SAMPLE_RATE
 from slu_port.speech.listener import open_listener
 from slu_port.speech.protocol import Hypothesis
+from tests.speech.sound import write_audio
 
 PAYING = (RankedIntent("pay", 0.75), RankedIntent("faq/fees", 0.25))
 ASKING = tuple(map(RankedIntent, ("pay", "faq/ask_name", "faq/fees"), (0.375, 0.375, 0.25)))
@@ -88,7 +88,7 @@ def wav(tmp_path):
     """Half a second of a tone that swells and fades, as speech does."""
     time = np.arange(SAMPLE_RATE // 2) / SAMPLE_RATE
     tone = 0.3 * np.sin(1_400 * time) * np.sin(20 * time) ** 4
-    soundfile.write(tmp_path / "said.wav", tone, SAMPLE_RATE)
+    write_audio(tmp_path / "said.wav", tone, SAMPLE_RATE)
     return tmp_path / "said.wav"
 
 

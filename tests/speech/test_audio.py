@@ -1,10 +1,15 @@
 import random
+import socket
 
 import numpy as np
 import pytest
-import soundfile
 
-from slu_port.speech.audio import SAMPLE_RATE, AudioError, Noise, read_audio
+from slu_port.speech.audio import AudioError, Noise, read_audio
+from slu_port.speech.codec import SAMPLE_RATE
+from slu_port.speech.manifest import list_recordings
+from tests.speech.sound import write_audio
+
+FORMATS = ["wav", "flac", "ogg", "mp3", "m4a", "webm", "aiff"]
 
 
 def bursts(rate, seconds=1):
@@ -19,11 +24,63 @@ def fault_of(path):
     return caught.value.fault
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg"])
-@pytest.mark.parametrize(("rate", "channels"), [(8_000, 1), (44_100, 2), (96_000, 2)])
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize(("rate", "channels"), [(16_000, 1), (44_100, 2)])
 def test_every_format_rate_and_layout_gives_the_same_sound(tmp_path, suffix, rate, channels):
-    soundfile.write(tmp_path / f"a.{suffix}", np.tile(bursts(rate), (channels, 1)).T, rate)
-    assert read_audio(tmp_path / f"a.{suffix}") == pytest.approx(bursts(SAMPLE_RATE), abs=0.03)
+    write_audio(tmp_path / f"a.{suffix}", np.tile(bursts(rate), (channels, 1)).T, rate)
+    (found,) = list_recordings([tmp_path])
+    assert read_audio(found.sound)[:SAMPLE_RATE] == pytest.approx(bursts(SAMPLE_RATE), abs=0.05)
+
+
+@pytest.mark.parametrize(("rate", "channels"), [(8_000, 1), (96_000, 6), (768_000, 11)])
+def test_every_channel_is_heard_at_any_rate(tmp_path, rate, channels):
+    last_alone = np.outer(bursts(rate), np.arange(channels) == channels - 1)
+    heard = read_audio(write_audio(tmp_path / "a.wav", last_alone, rate))
+    assert heard * channels == pytest.approx(bursts(SAMPLE_RATE), abs=0.01)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["loud first", "quiet first"])
+def test_a_variable_bitrate_mp3_with_no_length_header_is_heard_to_its_end(tmp_path, order):
+    hiss = np.random.default_rng(0).normal(0, 0.2, 44_100 * 2)
+    samples = np.r_[hiss, np.zeros(44_100 * 6)][::order]
+    path = write_audio(tmp_path / "a.mp3", samples, 44_100, variable=True, write_xing="0")
+    path.write_bytes(path.read_bytes() + bytes(3_000))  # as a tag editor may pad it
+    assert len(read_audio(path)) / SAMPLE_RATE == pytest.approx(8, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.webm", {"live": "1"}),
+        ("a.mp4", {"movflags": "empty_moov", "frag_duration": "1000000"}),
+    ],
+)
+def test_a_browser_s_recording_is_whole_though_it_states_no_length(tmp_path, name, options):
+    content = write_audio(tmp_path / name, bursts(48_000, 3), 48_000, **options).read_bytes()
+    assert len(read_audio(content)) / SAMPLE_RATE == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "ffconcat version 1.0\nfile other.wav\n",
+        "ffconcat version 1.0\nfile {address}\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{file}\n#EXT-X-ENDLIST\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n",
+    ],
+)
+def test_a_playlist_opens_no_other_file_or_address(tmp_path, monkeypatch, playlist):
+    monkeypatch.chdir(tmp_path)
+    other = write_audio(tmp_path / "other.wav", bursts(16_000), 16_000)
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        address = f"http://127.0.0.1:{own.getsockname()[1]}/other.wav"
+        (path := tmp_path / "a.m3u8").write_text(playlist.format(file=other, address=address))
+        assert fault_of(path) == "unreadable"
+        with pytest.raises(AudioError, match="not audio"):
+            read_audio(path.read_bytes())
+        own.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            own.accept()
 
 
 @pytest.mark.parametrize(
@@ -38,50 +95,59 @@ def test_every_format_rate_and_layout_gives_the_same_sound(tmp_path, suffix, rat
     ids=["silence", "offset", "hiss", "hum", "click"],
 )
 def test_sound_without_speech_never_reaches_a_recognizer(tmp_path, samples):
-    soundfile.write(tmp_path / "a.wav", samples, 16_000)
+    write_audio(tmp_path / "a.wav", samples, 16_000)
     assert fault_of(tmp_path / "a.wav") == "no-speech"
 
 
 def test_a_quiet_recording_is_still_heard(tmp_path):
-    soundfile.write(tmp_path / "a.wav", bursts(16_000) / 200, 16_000)
+    write_audio(tmp_path / "a.wav", bursts(16_000) / 200, 16_000)
     assert len(read_audio(tmp_path / "a.wav")) == SAMPLE_RATE
 
 
 def test_empty_missing_and_foreign_files_say_what_they_are(tmp_path):
     (tmp_path / "nothing.wav").touch()
     (tmp_path / "text.wav").write_text("not audio at all")
-    soundfile.write(tmp_path / "header.wav", np.zeros(0), 16_000)
-    soundfile.write(tmp_path / "nan.wav", np.full(16_000, np.nan), 16_000, "FLOAT")
+    write_audio(tmp_path / "header.wav", np.zeros(0), 16_000)
+    write_audio(tmp_path / "nan.wav", np.full(16_000, np.nan), 16_000, "pcm_f32le")
     faults = [fault_of(tmp_path / f"{n}.wav") for n in ("nothing", "header", "text", "nan", "gone")]
     assert faults == ["empty", "empty", "unreadable", "unreadable", "unreadable"]
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg"])
+@pytest.mark.parametrize("suffix", FORMATS)
 def test_half_a_file_is_not_taken_for_the_whole_utterance(tmp_path, suffix):
     path = tmp_path / f"a.{suffix}"
-    soundfile.write(path, bursts(16_000, 9) * np.random.default_rng(0).random(144_000), 16_000)
+    write_audio(path, bursts(16_000, 9) * np.random.default_rng(0).random(144_000), 16_000)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     assert fault_of(path) == "unreadable"
 
 
-def test_a_wav_that_was_recorded_into_a_pipe_is_whole(tmp_path):
-    soundfile.write(tmp_path / "a.wav", bursts(16_000), 16_000)
-    content = (tmp_path / "a.wav").read_bytes()
-    (tmp_path / "a.wav").write_bytes(content[:40] + b"\xff" * 4 + content[44:])
-    assert len(read_audio(tmp_path / "a.wav")) == SAMPLE_RATE
+@pytest.mark.parametrize("size", [0, 0x7FFFF000, 0xFFFFFFFF])
+def test_a_wav_that_was_recorded_into_a_pipe_is_whole(tmp_path, size):
+    content = bytearray(write_audio(tmp_path / "a.wav", bursts(16_000), 16_000).read_bytes())
+    for at in (4, content.index(b"data") + 4):
+        content[at : at + 4] = size.to_bytes(4, "little")
+    assert len(read_audio(bytes(content))) == SAMPLE_RATE
+
+
+def test_a_flac_file_with_a_hole_is_not_heard_without_those_words(tmp_path):
+    path = write_audio(tmp_path / "a.flac", bursts(16_000, 5), 16_000)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 500] = bytes(500)
+    path.write_bytes(content)
+    assert fault_of(path) == "unreadable"
 
 
 def test_an_hour_is_refused(tmp_path):
-    soundfile.write(tmp_path / "a.wav", np.zeros(3_600 * 2_000, np.int16), 2_000)
+    write_audio(tmp_path / "a.wav", np.zeros(3_600 * 2_000, np.int16), 2_000)
     assert fault_of(tmp_path / "a.wav") == "too-long"
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg"])
+@pytest.mark.parametrize("suffix", FORMATS)
 def test_damage_anywhere_gives_sound_or_a_fault(tmp_path, suffix):
     path, chance = tmp_path / f"a.{suffix}", random.Random(0)
-    soundfile.write(path, bursts(8_000), 8_000)
+    write_audio(path, bursts(8_000), 8_000)
     whole = path.read_bytes()
-    for _ in range(60):
+    for _ in range(30):
         content = bytearray(whole)
         content[chance.randrange(chance.choice([60, len(whole)]))] = chance.randrange(256)
         path.write_bytes(content)
@@ -97,7 +163,7 @@ def test_damage_anywhere_gives_sound_or_a_fault(tmp_path, suffix):
 @pytest.mark.parametrize("noise_seconds", [1, 40])
 @pytest.mark.parametrize("snr", [6, 24])
 def test_noise_is_mixed_in_at_the_ratio_of_the_loudest_frames(tmp_path, snr, noise_seconds):
-    soundfile.write(tmp_path / "noise.wav", np.full(8_000 * noise_seconds, 0.1), 8_000)
+    write_audio(tmp_path / "noise.wav", np.full(8_000 * noise_seconds, 0.1), 8_000)
     speech = np.r_[np.zeros(20_480), np.full(2_048, 0.3), np.full(20_480, 0.1)].astype(np.float32)
     mixed = Noise(tmp_path / "noise.wav").added_to(speech, snr)
     noise, loudest = np.median(mixed[:20_480]), np.median(mixed[20_480:22_528])

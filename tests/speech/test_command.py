@@ -1,13 +1,14 @@
 import json
 
 import numpy as np
-import soundfile
+
+from tests.speech.sound import write_audio
 
 
 def test_each_bad_file_gets_its_result_and_the_batch_goes_on(tmp_path, cli, model, arpa, spoken):
     model.save(tmp_path / "model")
-    soundfile.write(tmp_path / "silent.wav", np.zeros(16_000), 16_000)
-    soundfile.write(tmp_path / "long.flac", np.zeros(31 * 8_000), 8_000)
+    write_audio(tmp_path / "silent.wav", np.zeros(16_000), 16_000)
+    write_audio(tmp_path / "long.flac", np.zeros(31 * 8_000), 8_000)
     (tmp_path / "empty.wav").touch()
     (tmp_path / "damaged.ogg").write_text("OggS and no more")
     said = next(iter(spoken))

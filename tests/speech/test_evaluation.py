@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
 
 import slu_port
 from slu_port.core.errors import CorpusError
@@ -15,6 +14,7 @@ from slu_port.speech.manifest import Recording, list_recordings
 from slu_port.speech.protocol import Heard, Hypothesis
 from slu_port.speech.recognition import Transcriber
 from slu_port.speech.results import Weights
+from tests.speech.sound import write_audio
 
 SAID = "book a room in boston for two nights"
 MISHEARD = [Hypothesis("Book a room in bus done fortnights.", -1.0), Hypothesis(SAID, -1.2)]
@@ -99,7 +99,7 @@ def test_a_saved_model_brings_its_language_model_unless_another_is_named(
 
 def test_slot_values_are_scored_without_a_transcript_and_in_noise(model, arpa, spoken, tmp_path):
     (tmp_path / "a.flac").write_bytes(next(iter(spoken.values())))
-    soundfile.write(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, 9_000), 16_000)
+    write_audio(tmp_path / "hiss.wav", np.random.default_rng(0).normal(0, 0.1, 9_000), 16_000)
     labels = [
         {"intent": "book", "slots": {"city": "Boston", "nights": "two nights"}},
         {"intent": "book", "slots": {"city": "boston"}},
