@@ -8,6 +8,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.progress import track
 from slu_port.phrasebook.book import Phrasebook, Translation
 from slu_port.phrasebook.parsing import DependencyParser
+from slu_port.speech.confidence import Transcript
 from slu_port.speech.protocol import Heard, encodable
 from slu_port.speech.recognition import Transcriber
 from slu_port.speech.voices import open_voice, synthesise
@@ -24,7 +25,10 @@ def translate_audio(
     """A result for each file, with its path as the id. A silent or damaged file is declined."""
     transcriber = Transcriber(recognizer, book.contents.source)
     heard = [transcriber.hear(path, str(path)) for path in paths]
-    results = book.for_speech().translate(list(map(_transcript, heard)), parser, fallback)
+    results = (
+        book.for_speech(each.sure_words()).translate([each.text], parser, fallback)[0]
+        for each in map(_transcript, heard)
+    )
     return [
         replace(result, id=encodable(str(path)), declined=each.message or result.declined)
         for result, path, each in zip(results, paths, heard, strict=True)
@@ -33,13 +37,13 @@ def translate_audio(
 
 def speak_and_recognise(
     texts: Sequence[str], language: str, recognizer: str, voice: str | None = None
-) -> list[str]:
+) -> list[Transcript]:
     """What the recognizer hears when a synthetic voice says each text."""
     transcriber = Transcriber(recognizer, language, remember=True)
     speaker, speaking = open_voice(voice, language), track(texts, "Speaking and recognising")
     return [_transcript(transcriber.hear(synthesise(text, speaker), text)) for text in speaking]
 
 
-def _transcript(heard: Heard) -> str:
+def _transcript(heard: Heard) -> Transcript:
     """The likeliest only: among the others, one that fits an example may hold another number."""
-    return heard.nbest[0].text if heard.nbest else ""
+    return Transcript(heard.nbest[0], heard.nbest) if heard.nbest else Transcript()

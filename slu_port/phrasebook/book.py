@@ -1,6 +1,6 @@
 """A phrasebook: it gives an approved translation, with keywords substituted, or declines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,7 +9,7 @@ import msgspec
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Saved, open_folder, save_folder
-from slu_port.core.tokens import Spelling
+from slu_port.core.tokens import Spelling, tokenize
 from slu_port.core.utterance import check_length
 from slu_port.phrasebook.clustering import Dependencies, KeywordClasses, PhrasebookSettings
 from slu_port.phrasebook.examples import Example
@@ -113,9 +113,14 @@ class Phrasebook:
         """The same phrasebook, declining what scores under `least`."""
         return replace(self, settings=msgspec.structs.replace(self.settings, min_score=least))
 
-    def for_speech(self) -> "Phrasebook":
-        """The same phrasebook for a recognizer's transcripts: it may drop a word as misheard."""
-        return replace(self, selector=replace(self.selector, drops_strays=True))
+    def for_speech(self, sure_words: Iterable[str] = ()) -> "Phrasebook":
+        """The same phrasebook for a recognizer's transcripts: it may drop a word as misheard.
+
+        It never drops one of `sure_words`, which the recognizer was sure of.
+        """
+        # A parser may split `coffee's`, and a keyword is then a part of the spoken word.
+        sure = frozenset(token.word for words in sure_words for token in tokenize(words))
+        return replace(self, selector=replace(self.selector, drops_strays=True, sure_words=sure))
 
     def expressions(self) -> dict[str, list[Example]]:
         """The examples under their simplified expressions."""

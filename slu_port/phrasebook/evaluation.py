@@ -17,6 +17,7 @@ from slu_port.metrics.translation import sentence_chrf
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.examples import Example, Pairs, check_languages
 from slu_port.phrasebook.parsing import DependencyParser, Parse
+from slu_port.speech.confidence import Transcript
 
 BAD_CHRF = 40
 """A translation under this chrF counts as bad."""
@@ -46,10 +47,16 @@ _Outcomes = Mapping[str, Sequence[Graded | None]]
 
 
 def book_outcomes(
-    book: Phrasebook, pairs: Sequence[tuple[str, str]], parses: Sequence[Parse]
+    book: Phrasebook,
+    pairs: Sequence[tuple[str, str]],
+    parses: Sequence[Parse],
+    heard: Sequence[Transcript] | None = None,
 ) -> list[Graded | None]:
     """Whatever their score. None where no example fits at all."""
-    best = (book.best(text, words) for (text, _), words in zip(pairs, parses, strict=True))
+    books = [book.for_speech(each.sure_words()) for each in heard] if heard else [book] * len(pairs)
+    best = (
+        own.best(text, words) for own, (text, _), words in zip(books, pairs, parses, strict=True)
+    )
     return [
         Graded(found.score, sentence_chrf(found.translation, reference))
         if found.translation and found.score is not None
@@ -110,17 +117,20 @@ class Comparison(msgspec.Struct, frozen=True):
 
 
 def evaluate_phrasebook(
-    book: Phrasebook, test: Pairs, parser: DependencyParser, heard: Sequence[str] | None = None
+    book: Phrasebook,
+    test: Pairs,
+    parser: DependencyParser,
+    heard: Sequence[Transcript] | None = None,
 ) -> list[Comparison]:
     """With `heard`, a recognizer's transcript of each source sentence is translated instead."""
     check_languages(test, book.contents.source, book.contents.target, "the test pairs")
     sources = [text for text, _ in test]
-    book, texts = (book, sources) if heard is None else (book.for_speech(), heard)
+    texts = sources if heard is None else [each.text for each in heard]
     pairs = [(text, reference) for text, (_, reference) in zip(texts, test, strict=True)]
     memory, parses = TranslationMemory(book.contents.examples), parser(texts)
     outcomes: _Outcomes = {
-        FINE: book_outcomes(book.with_settings(fine_clustering=True), pairs, parses),
-        THESAURUS: book_outcomes(book.with_settings(fine_clustering=False), pairs, parses),
+        FINE: book_outcomes(book.with_settings(fine_clustering=True), pairs, parses, heard),
+        THESAURUS: book_outcomes(book.with_settings(fine_clustering=False), pairs, parses, heard),
         MEMORY: [_remembered(memory, *pair) for pair in pairs],
     }
     seen = HeldOut(example.source.text for example in book.contents.examples)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 from rapidfuzz.distance import Indel
 
+from slu_port.core.tokens import tokenize
 from slu_port.phrasebook.clustering import KeywordClasses, classes_in
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, without
@@ -93,6 +94,8 @@ class Selector:
     substituter: Substituter
     drops_strays: bool = False
     """Whether a stray keyword may be taken for a recognition error."""
+    sure_words: frozenset[str] = frozenset()
+    """Those that the recognizer was sure of, which are no errors."""
 
     def select(self, phrase: Phrase) -> Match | None:
         """The best match whatever its score, or None if no example has such keywords."""
@@ -128,10 +131,14 @@ class Selector:
         """The phrase as it is, without each stray keyword, and without them all."""
         yield phrase, []
         strays = self.classes.strays(phrase.keywords) if self.drops_strays else []
+        strays = [at for at in strays if self._is_doubted(phrase.keywords[at])]
         for dropped in [[at] for at in strays] + [strays] * (len(strays) > 1):
             if len(dropped) * _KEYWORDS_PER_DROP <= len(phrase.keywords):
                 rest = msgspec.structs.replace(phrase, keywords=without(phrase.keywords, dropped))
                 yield rest, [phrase.keywords[at].text for at in dropped]
+
+    def _is_doubted(self, keyword: Keyword) -> bool:
+        return self.sure_words.isdisjoint(token.word for token in tokenize(keyword.text))
 
     def _candidates(self, phrase: Phrase, dropped: list[str]) -> Iterator[_Candidate]:
         wording, fits = phrase.placed_wording(), _Fits(self.classes, phrase.keywords)

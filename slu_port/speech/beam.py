@@ -1,14 +1,20 @@
 """A beam search over a recognizer's tokens, in which the language model scores each step."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import pairwise
 from operator import attrgetter
+from statistics import geometric_mean
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
+from slu_port.core.tokens import spoken_words
+from slu_port.speech.confidence import CERTAIN, LIKELY, Transcript, differences, words_at
 from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Hypothesis
 
@@ -29,6 +35,15 @@ SKIPPED_LETTER = 0.3
 """Leaving words out is the easy way to please a language model."""
 LEEWAY, LEEWAY_A_KNOWN_WORD = 2.5, 2.0
 """How far the guide may overrule the recognizer grows with the signs that the topic is its own."""
+MOST_CHARACTERS_A_SECOND = 40
+"""Nobody speaks so fast, in any script, so a longer path is a loop. Tokens are no measure of it:
+a word of English takes one, and a single letter of Telugu may take three."""
+
+_MARKS_ALONE, _OPENER = regex.compile(r"\p{P}+"), regex.compile(" ")
+
+
+class UnfinishedError(Exception):
+    """The decoder had no room for the rest of a transcript that might have been the best."""
 
 
 class Decoder(Protocol):
@@ -46,6 +61,35 @@ class Tokens(NamedTuple):
     barred: NDArray[np.bool_]
     marks: NDArray[np.bool_]
     """Tokens with no letter or digit, which may only follow a word."""
+    sounds: NDArray[np.intp]
+    """A number for each token, which it shares with those that differ from it only in capitals."""
+    openers: NDArray[np.bool_]
+    """Tokens that start a word."""
+
+    @classmethod
+    def of(
+        cls,
+        decode: Callable[[list[list[int]]], list[str]],
+        size: int,
+        bars: Callable[[str], object],
+    ) -> "Tokens":
+        """`bars` tells the pieces of text that may not be written."""
+        pieces = decode([[token] for token in range(size)])
+
+        def matching(test: Callable[[str], object]) -> NDArray[np.bool_]:
+            return np.array([bool(test(piece)) for piece in pieces])
+
+        # Parts of characters all decode alike, and are not the same sound.
+        keys = [n if "\ufffd" in piece else piece.lower() for n, piece in enumerate(pieces)]
+        numbers = {key: number for number, key in enumerate(keys)}
+        sounds = np.array([numbers[key] for key in keys])
+        return cls(
+            decode,
+            matching(bars),
+            matching(_MARKS_ALONE.fullmatch),
+            sounds,
+            matching(_OPENER.match),
+        )
 
 
 class _Path(NamedTuple):
@@ -57,6 +101,8 @@ class _Path(NamedTuple):
     text: str
     words: tuple[str, ...]
     ended: bool = False
+    chances: tuple[float, ...] = ()
+    """That of each token's sound."""
 
 
 @dataclass(frozen=True)
@@ -66,41 +112,91 @@ class Search:
     tokens: Tokens
     guide: Guide
 
-    def run(self, decoder: Decoder, logits: Floats, most_tokens: int) -> list[Hypothesis]:
-        """Transcripts with the recognizer's scores. `logits` follow the decoder's last node."""
+    def run(self, decoder: Decoder, logits: Floats, room: int, seconds: float) -> list[Hypothesis]:
+        """Transcripts with the recognizer's scores.
+
+        `logits` follow the decoder's last node, and `room` is how many more tokens it can take.
+        """
         live, ended = [_Path(0.0, 0.0, (), len(decoder) - 1, "", ())], list[_Path]()
-        for _ in range(most_tokens):
+        longest = MOST_CHARACTERS_A_SECOND * (seconds + 1)
+        for _ in range(room):
             paths = _merged(self._longer(live, logits))
             ended += [path for path in paths if path.ended and path.words]
             live = _survivors([path for path in paths if not path.ended], ended)
-            if not live:
-                break
+            if not (live := [path for path in live if len(path.text) <= longest]):
+                return self._plausible(_merged(ended)) if ended else []
             first = len(decoder)
             logits = decoder.grow([path.tokens[-1] for path in live], [path.node for path in live])
             live = [path._replace(node=node) for node, path in enumerate(live, first)]
-        return self._plausible(_merged(ended)) if ended else []
+        raise UnfinishedError
 
     def _plausible(self, paths: Sequence[_Path]) -> list[Hypothesis]:
         """The guide can make its own kind of sentence out of any sound, so its say is limited."""
         first = max(paths, key=attrgetter("heard"))
         leeway = LEEWAY + LEEWAY_A_KNOWN_WORD * sum(map(self.guide.knows, first.words))
-        negations = set(filter(self.guide.negates, first.words))
-        kept = []
-        for path in paths:
-            skipped = max(0, len("".join(first.words)) - len("".join(path.words)))
-            score = path.heard - SKIPPED_LETTER * skipped
-            if first.heard - score <= leeway and negations.issubset(path.words):
-                kept.append(Hypothesis(path.text.strip(), score))
-        return kept
+        nbest = [self._hypothesis(path, first) for path in paths]
+        own = Transcript(nbest[paths.index(first)], nbest)
+        return [
+            each
+            for each, path in zip(nbest, paths, strict=True)
+            if first.heard - each.score <= leeway and not self._overrules(path, first, own)
+        ]
+
+    def _overrules(self, path: _Path, first: _Path, own: Transcript) -> bool:
+        """Whether a path lacks a word of the first that the recognizer was sure of.
+
+        Whisper's figures hold its own taste for common words. It writes `rose` for `roast`, which
+        starts alike and is rarer, and it puts the breaks between words wrongly. Such changes are
+        barred only if it was certain. It does not write `hypotension` for the commoner
+        `hypertension`, unless that is how it sounds.
+        """
+        words = spoken_words(path.text)
+        for ours, theirs in differences(own.words, words):
+            heard, meant = own.words[ours], words[theirs]
+            usual = bool(meant)
+            if usual and len(heard) == 1:
+                rarer = self._rarity(path, theirs) > self._rarity(first, ours)
+                usual = heard[0][0] == meant[0][0] and (rarer or len(meant) > 1)
+            if max(own.confidences[ours]) > (CERTAIN if usual else LIKELY):
+                return True
+            if any(map(self.guide.negates, set(heard) - set(meant))):
+                return True
+        return False
+
+    def _hypothesis(self, path: _Path, first: _Path) -> Hypothesis:
+        """A word's confidence is the geometric mean over its tokens, or long words would lose."""
+        skipped = max(0, len("".join(first.words)) - len("".join(path.words)))
+        confidences = (
+            geometric_mean([path.chances[at] for at in own] or [1]) for own in self._by_word(path)
+        )
+        return Hypothesis(
+            path.text.strip(), path.heard - SKIPPED_LETTER * skipped, tuple(confidences)
+        )
+
+    def _rarity(self, path: _Path, words: slice) -> float:
+        """In nats, by Zipf's law: a vocabulary numbers its tokens from the commonest on."""
+        return sum(math.log1p(path.tokens[at]) for at in set().union(*self._by_word(path)[words]))
+
+    def _by_word(self, path: _Path) -> list[list[int]]:
+        """The positions of each spoken word's tokens."""
+        starts = self.tokens.decode([list(path.tokens[:n]) for n in range(len(path.tokens) + 1)])
+        found: list[list[int]] = [[] for _ in spoken_words(path.text)]
+        for at, (before, after) in enumerate(pairwise(starts)):
+            for word in words_at(path.text, len(before.rstrip("\ufffd")), len(after)):
+                found[word].append(at)
+        return found
 
     def _longer(self, live: Sequence[_Path], logits: Floats) -> Iterator[_Path]:
         end = len(self.tokens.barred) - 1
         steps = [
             path._replace(
-                heard=path.heard + score, tokens=(*path.tokens, token), ended=token == end
+                heard=path.heard + score,
+                tokens=(*path.tokens, token),
+                ended=token == end,
+                chances=(*path.chances, chance),
             )
             for path, own in zip(live, logits, strict=True)
-            for token, score in self._next_tokens(path, own)
+            for token, score, chance in self._next_tokens(path, own)
         ]
         texts = self.tokens.decode([list(path.tokens) for path in steps])
         weights = self.guide.weights
@@ -110,8 +206,9 @@ class Search:
             total = path.heard + weights.language * score + (weights.word + PACE) * len(words)
             yield path._replace(total=total, text=text, words=words)
 
-    def _next_tokens(self, path: _Path, logits: Floats) -> Iterator[tuple[int, float]]:
-        _, barred, marks = self.tokens
+    def _next_tokens(self, path: _Path, logits: Floats) -> Iterator[tuple[int, float, float]]:
+        """The likeliest, each with its score and the chance of its sound."""
+        _, barred, marks, sounds, openers = self.tokens
         logits = logits[: len(barred)]
         scores = np.where(barred, -np.inf, logits - logits.max())
         if scores[-1] < -END_MARGIN:
@@ -121,7 +218,11 @@ class Search:
             scores[marks] = -np.inf
         near = np.flatnonzero(scores > scores.max() - MARGIN)
         best = near[np.argsort(-scores[near], kind="stable")[:CANDIDATES]]
-        return zip(best.tolist(), scores[best].tolist(), strict=True)
+        odds = np.exp(scores - scores.max())
+        alike = (sounds[best, None] == sounds[near]) @ odds[near]
+        # Whether a comma comes first is no doubt about the word.
+        chances = alike / (odds.sum() - odds[marks].sum() * openers[best])
+        return zip(best.tolist(), scores[best].tolist(), chances.clip(0, 1).tolist(), strict=True)
 
 
 def _merged(paths: Iterable[_Path]) -> list[_Path]:

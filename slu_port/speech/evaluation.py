@@ -19,6 +19,7 @@ from slu_port.metrics.words import word_accuracy
 from slu_port.speech import sets
 from slu_port.speech.audio import Noise
 from slu_port.speech.codec import Samples
+from slu_port.speech.confidence import Transcript
 from slu_port.speech.listener import OWN_LISTS, Listener, language_model_of, port_folder
 from slu_port.speech.manifest import Recording
 from slu_port.speech.meaning import compare
@@ -79,14 +80,16 @@ def measure_speech(
         results.append(result)
         transcripts.append(heard)
     if subsets and (port := port_folder(folder)) and results[0].text:
-        scored = subsets_on_speech(port / SUBSETS_NAME, subsets, said_in(tested), transcripts)
+        scored = subsets_on_speech(
+            port / SUBSETS_NAME, subsets, said_in(tested), transcripts, opened[0].mend
+        )
         results = [replace(r, subsets=own) for r, own in zip(results, scored, strict=True)]
     return tuple(results)
 
 
 def evaluate(
     listener: Listener, dev: Sequence[Recording], test: Sequence[Recording]
-) -> tuple[SpeechResult, list[str]]:
+) -> tuple[SpeechResult, list[Transcript]]:
     """Tune on `dev`, which may be empty, and then measure on `test`. Gives the transcripts too."""
     weights = tune(listener, dev, _hear(listener, dev)) if dev else listener.weights_for(test[0])
     heard = _hear(listener, test)

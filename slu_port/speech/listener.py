@@ -1,7 +1,7 @@
 """A recognizer, a language model and a concept model, working together."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.speech.codec import Samples
+from slu_port.speech.confidence import Transcript
 from slu_port.speech.manifest import Recording
 from slu_port.speech.protocol import Heard, Recognizer
 from slu_port.speech.recognition import Transcriber
@@ -57,8 +58,8 @@ class Listener:
             with self._turn:
                 heard = self.hear(recording)
                 weights = self.weights_for(recording) if heard.nbest else Weights()
-                text = self.choose(heard, weights)
-            (parsed,) = self.parse([text])
+                transcript = self.choose(heard, weights)
+            (parsed,) = self.parse([transcript])
             yield Understood(replace(parsed, id=recording.reference.id), heard)
 
     def hear(
@@ -70,17 +71,24 @@ class Listener:
         name = str(sound if isinstance(sound, Path) else recording.reference.id or "a recording")
         return self.transcriber.hear(sound, name, change)
 
-    def choose(self, heard: Heard, weights: Weights) -> str:
+    def choose(self, heard: Heard, weights: Weights) -> Transcript:
         """The best transcript once the language model is added; empty if there is none."""
         if not heard.nbest:
-            return ""
+            return Transcript()
         (best,) = self.transcriber.guide.best(heard.nbest, [weights]) if weights.language else [0]
-        return heard.nbest[best].text
+        return Transcript(heard.nbest[best], heard.nbest)
 
-    def parse(self, transcripts: list[str]) -> list[Utterance]:
+    def parse(self, transcripts: Sequence[Transcript]) -> list[Utterance]:
         """Where nothing was heard, no intent is made up."""
-        parsed = iter(self.parser.parse([text for text in transcripts if text]))
-        return [next(parsed) if text else Utterance(text="") for text in transcripts]
+        parsed = iter(self.parser.parse([each.text for each in transcripts if each.text]))
+        return [
+            self.mend(each, next(parsed)) if each.text else Utterance(text="")
+            for each in transcripts
+        ]
+
+    def mend(self, transcript: Transcript, parse: Utterance) -> Utterance:
+        """A transcript's parse, with values for the words that the recognizer misspelt."""
+        return transcript.mend(parse, lambda word: self.transcriber.guide.knows(word))
 
     def name_for(self, recording: Recording) -> str:
         """Which recognizer hears a recording. Each has weights of its own."""

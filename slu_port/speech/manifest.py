@@ -93,10 +93,17 @@ def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
 
 
 def _audio_files(folder: Path) -> list[Path]:
-    visible = folder.rglob("[!.]*")
+    visible = _files_under(folder, ())
     if not (files := sorted(path for path in visible if path.suffix.lower() in _AUDIO_SUFFIXES)):
         raise CorpusError(f"{folder}: no audio files are here; name another folder")
     return files
+
+
+def _files_under(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links to folders are followed, unless they lead back to one of those `above`."""
+    if (real := folder.resolve()) not in above:
+        for path in folder.glob("[!.]*"):
+            yield from _files_under(path, (*above, real)) if path.is_dir() else [path]
 
 
 def _recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:

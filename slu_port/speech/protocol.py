@@ -19,6 +19,8 @@ class Hypothesis(msgspec.Struct, frozen=True):
 
     text: str
     score: float
+    confidences: tuple[float, ...] | None = None
+    """The chance of each of its spoken words, by the sound and without our language model."""
 
 
 class Heard(msgspec.Struct, frozen=True):
@@ -35,7 +37,7 @@ class Heard(msgspec.Struct, frozen=True):
         for hypothesis in sorted(hypotheses, key=lambda each: -each.score):
             if words := tuple(spoken_words(hypothesis.text)):
                 text = _SENTENCE_MARKS.sub("", hypothesis.text)
-                distinct.setdefault(words, Hypothesis(text, hypothesis.score))
+                distinct.setdefault(words, msgspec.structs.replace(hypothesis, text=text))
         if not distinct:
             return cls((), "no-speech", encodable(f"{place}: no words were recognised"))
         return cls(tuple(distinct.values()))

@@ -11,6 +11,7 @@ from slu_port.core.cache import SPEECH, code_fingerprint, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import read_bytes
 from slu_port.speech.audio import Audio, AudioError, read_audio
+from slu_port.speech.beam import UnfinishedError
 from slu_port.speech.codec import Samples
 from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Heard, Hypothesis, Recognizer, encodable
@@ -54,7 +55,11 @@ class Transcriber:
             samples = read_audio(audio, name)
         except AudioError as error:
             return Heard((), error.fault, encodable(str(error)))
-        return Heard.of(self._recognised(change(samples) if change else samples), name)
+        try:
+            return Heard.of(self._recognised(change(samples) if change else samples), name)
+        except UnfinishedError:
+            problem = "more than the recognizer can write down at once; cut it into shorter parts"
+            return Heard((), "too-long", encodable(f"{name}: {problem}"))
 
     def _recognised(self, samples: Samples) -> list[Hypothesis]:
         if not self.remember:

@@ -1,6 +1,6 @@
 """Each translator's rows, kept in a port's folder so that any subset can be scored on speech."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ from slu_port.core.versions import Version, Versions
 from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.subsets import SubsetParser, subset_parser
+from slu_port.speech.confidence import Transcript
 from slu_port.speech.results import SubsetOnSpeech
 
 SUBSETS_NAME = "subsets"
@@ -36,13 +37,16 @@ def subsets_on_speech(
     folder: Path,
     subsets: Sequence[Subset],
     references: Sequence[Utterance],
-    transcripts: Sequence[Sequence[str]],
+    transcripts: Sequence[Sequence[Transcript]],
+    mend: Callable[[Transcript, Utterance], Utterance],
 ) -> list[tuple[SubsetOnSpeech, ...]]:
     """The subsets' scores for each recognizer. As in García et al., all read its transcripts."""
     saved = open_folder(folder, [_KIND])
     data, settings = _versions(saved), ModelSettings.recorded(saved.settings)
-    written = [row.text for row in references]
-    inputs = [Utterance(text=text) for text in dict.fromkeys(chain(written, *transcripts))]
+    inputs = [
+        Utterance(text=text)
+        for text in dict.fromkeys(each.text for each in chain(references, *transcripts))
+    ]
 
     @cache
     def parser_of(kind: str) -> SubsetParser:
@@ -50,9 +54,11 @@ def subsets_on_speech(
 
     def scored(kind: str, names: tuple[str, ...], measure: str) -> list[SubsetOnSpeech]:
         parsed = {row.text: row for row in parser_of(kind)(names)}
+        written = [parsed[row.text] for row in references]
+        spoken = ([mend(each, parsed[each.text]) for each in own] for own in transcripts)
         on_text, *on_speech = (
-            getattr(score(references, [parsed[text] for text in texts], intervals=False), measure)
-            for texts in (written, *transcripts)
+            getattr(score(references, rows, intervals=False), measure)
+            for rows in (written, *spoken)
         )
         return [SubsetOnSpeech(kind, names, measure, on_text, each) for each in on_speech]
 

@@ -9,6 +9,7 @@ from scipy.ndimage import uniform_filter
 from slu_port.core.tokens import spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.edits import count_edits
+from slu_port.speech.confidence import Transcript
 from slu_port.speech.listener import Listener
 from slu_port.speech.manifest import Recording
 from slu_port.speech.meaning import compare
@@ -31,7 +32,7 @@ def tune(listener: Listener, dev: Sequence[Recording], heard: Sequence[Heard]) -
     errors = np.zeros(len(choices))
     for recording, own in zip(dev, heard, strict=True):
         if own.nbest:
-            parses = listener.parse([each.text for each in own.nbest])
+            parses = listener.parse([Transcript(each, own.nbest) for each in own.nbest])
             counts = np.array([_errors(recording, parse) for parse in parses])
             errors += counts[listener.transcriber.guide.best(own.nbest, choices)]
     # On a small dev set, the middle of a good region is safer than its one best point.

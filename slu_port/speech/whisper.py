@@ -1,13 +1,12 @@
 """Whisper as a recognizer whose search the language model guides."""
 
 import math
-from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import msgspec
 import numpy as np
 import regex
-from numpy.typing import NDArray
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import ModelError, SettingsError, explained
@@ -16,7 +15,7 @@ from slu_port.core.languages import base_language
 from slu_port.core.pretrained import Checkpoint
 from slu_port.core.tokens import spoken_words
 from slu_port.speech.audio import MAX_SECONDS
-from slu_port.speech.beam import Search, Tokens
+from slu_port.speech.beam import Search, Tokens, UnfinishedError
 from slu_port.speech.codec import SAMPLE_RATE, Samples
 from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Hypothesis
@@ -25,8 +24,6 @@ from slu_port.speech.whisper_network import ROOT, Network, Tree
 DEFAULT_MODEL = "openai/whisper-small"
 
 _PADDING_SECONDS = 3
-_TOKENS_PER_SECOND = 15
-_MOST_TOKENS = 224
 _ENGLISH_ONLY_TOKENS = 51_864
 _SLIGHT_DOUBT = 0.25
 # Whisper's own sign of silence is weak on loud noise, so its doubt about the words decides.
@@ -36,7 +33,6 @@ _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 # Annotations such as [music], and marks that only spread one sentence over several paths.
 _UNSPOKEN = regex.compile(r'[!"#()*;<=>\[\]\\^_`{|}~¡…♪♫「」\n]|\.\.|--|^ (?!¿)\p{P}+$')
 _NUMERIC = regex.compile(r"[\d\p{Sc}%]")
-_MARKS_ALONE = regex.compile(r"\p{P}+")
 _REPEAT = regex.compile(r"^(\S+ )\1|(?<!\S)((?:\S+ ){2,})\2")
 
 
@@ -66,8 +62,11 @@ class Whisper:
     def hear(self, samples: Samples) -> list[Hypothesis]:
         """Whisper learned from 30-second windows. A shorter one is faster, and mostly enough."""
         window = min(math.ceil(len(samples) / SAMPLE_RATE) + _PADDING_SECONDS, MAX_SECONDS)
-        nbest, silence = self._hear(samples, window)
-        if window < MAX_SECONDS and not (nbest and _is_sure(nbest[0])):
+        nbest, silence = list[Hypothesis](), 0.0
+        if window < MAX_SECONDS:
+            with suppress(UnfinishedError):
+                nbest, silence = self._hear(samples, window)
+        if not (nbest and _is_sure(nbest[0])):
             nbest, silence = self._hear(samples, MAX_SECONDS)
         if not nbest or (silence > _LEAST_CHANCE_OF_SILENCE and _doubt(nbest[0]) > _DOUBT_OF_NOISE):
             return []
@@ -79,8 +78,8 @@ class Whisper:
         logits = tree.grow(self._prompt, range(ROOT, len(self._prompt) - 1))
         odds = np.exp(logits[0] - logits[0].max())
         silence = odds[self._prompt[-1] - 1] / odds.sum()  # its token has had two names
-        most_tokens = min(10 + _TOKENS_PER_SECOND * len(samples) // SAMPLE_RATE, _MOST_TOKENS)
-        nbest = self._search.run(tree, logits[-1:], most_tokens)
+        room = len(self._network.positions) - len(self._prompt)
+        nbest = self._search.run(tree, logits[-1:], room, len(samples) / SAMPLE_RATE)
         return sorted(nbest, key=lambda each: -each.score), float(silence)
 
     @cached_property
@@ -90,16 +89,13 @@ class Whisper:
     @cached_property
     def _search(self) -> Search:
         end = self._tokenizer.token_to_id("<|endoftext|>")
-        pieces = self._tokenizer.decode_batch([[token] for token in range(end + 1)])
 
-        def matching(test: Callable[[str], object]) -> NDArray[np.bool_]:
-            return np.array([bool(test(piece)) for piece in pieces])
+        def bars(piece: str) -> object:
+            return _UNSPOKEN.search(piece) or (
+                not self._guide.writes_digits and _NUMERIC.search(piece)
+            )
 
-        barred = matching(_UNSPOKEN.search)
-        if not self._guide.writes_digits:
-            barred |= matching(_NUMERIC.search)
-        tokens = Tokens(self._tokenizer.decode_batch, barred, matching(_MARKS_ALONE.fullmatch))
-        return Search(tokens, self._guide)
+        return Search(Tokens.of(self._tokenizer.decode_batch, end + 1, bars), self._guide)
 
     def _opening(self, language: str) -> list[str]:
         multilingual = self._config.vocab_size > _ENGLISH_ONLY_TOKENS

@@ -2,6 +2,7 @@ import msgspec
 
 from slu_port.phrasebook import audio
 from slu_port.phrasebook.evaluation import FINE, MEMORY, THESAURUS, evaluate_phrasebook, tune
+from slu_port.speech.confidence import Transcript
 from slu_port.speech.protocol import Hypothesis
 from tests.phrasebook.stand_in import parse
 
@@ -24,9 +25,11 @@ def test_systems_are_compared_at_their_own_coverage_and_at_that_of_fine_clusteri
 
 
 def test_transcripts_are_translated_and_the_wrong_ones_are_also_scored_apart(book):
-    *_, wrong = evaluate_phrasebook(
-        book, TEST[:2], parse, ["i want a beer giraffe", "call bartholomew"]
-    )
+    heard = [
+        Hypothesis("i want a beer giraffe", 0, (1, 1, 1, 1, 0.2)),
+        Hypothesis("call bartholomew", 0),
+    ]
+    *_, wrong = evaluate_phrasebook(book, TEST[:2], parse, [Transcript(h, [h]) for h in heard])
     assert (wrong.inputs, wrong.count, wrong.spoken) == ("misrecognised", 1, True)
     assert wrong.systems[FINE].own.chrf == 100
 
@@ -39,17 +42,20 @@ def test_tuning_declines_what_dev_shows_to_be_bad_and_keeps_the_defaults_otherwi
     assert [result.translation for result in results] == [TEST[1][1], None]
 
 
-def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path):
+def test_recordings_are_translated_unless_damaged_or_a_sure_word_would_be_dropped(book, tmp_path):
     from slu_port.speech.voices import open_voice, synthesise
 
     class Listener:
         name = version = "stand-in"
 
+        def __init__(self, confidence=0.2):
+            self.confidences = (1, 1, 1, 1, confidence)
+
         def hear(self, samples):
-            return [Hypothesis("i want a cider giraffe", 0.0)]
+            return [Hypothesis("i want a cider giraffe", 0.0, self.confidences)]
 
     (transcript,) = audio.speak_and_recognise(["hello"], "en", Listener(), "espeak:en")
-    assert transcript == "i want a cider giraffe"
+    assert transcript.text == "i want a cider giraffe"
     (damaged := tmp_path / "\udce9-damaged.wav").write_bytes(b"RIFF")
     paths = [tmp_path / "hello.flac", damaged]
     paths[0].write_bytes(synthesise("hello", open_voice("espeak:en", "en")))
@@ -57,3 +63,5 @@ def test_recordings_are_translated_and_a_damaged_one_is_declined(book, tmp_path)
     assert (good.id, good.translation) == (str(paths[0]), "Quiero una sidra.")
     assert bad.translation is None and "damaged.wav" in bad.declined
     assert msgspec.json.encode(bad).count(b"?-damaged.wav") == 2  # its name is not UTF-8
+    (sure,) = audio.translate_audio(book, paths[:1], Listener(0.8), parse)
+    assert sure.translation is None

@@ -24,7 +24,7 @@ ASKING = tuple(map(RankedIntent, ("pay", "faq/ask_name", "faq/fees"), (0.375, 0.
 
 
 class BankParser:
-    """Marks `banco`, finds `Peru` off topic, and can be told to fail or to wait."""
+    """Marks `banco`, guesses at `bando`, finds `Peru` off topic, and can fail or wait."""
 
     kind = "stand-in"
 
@@ -42,10 +42,14 @@ class BankParser:
             self.waiting.set()
             assert self.released.wait(20)
         found = [match.span() for match in re.finditer("banco", row.text)]
+        guessed = [match.span() for match in re.finditer("bando", row.text)]
         ranking = PAYING if found else ASKING
         return replace(
             row,
-            spans=tuple(Span(*place, "payee", "bank", "to", None, 0.5) for place in found),
+            spans=(
+                *(Span(*place, "payee", "bank", "to", None, 0.5) for place in found),
+                *(Span(*place, "payee", nearest_value="bank") for place in guessed),
+            ),
             intent=ranking[0].intent,
             intent_confidence=ranking[0].confidence,
             intent_ranking=ranking,

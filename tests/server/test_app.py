@@ -45,6 +45,15 @@ def test_a_recording_gets_the_commands_answer_or_its_fault(client, wav):
     assert client.post("/parse/audio", content=b"", headers=promised).status_code == 413
 
 
+@pytest.mark.parametrize(("confidence", "value"), [(0.2, "bank"), (0.8, None)])
+def test_a_recording_gets_a_value_by_likeness_only_if_the_recognizer_was_unsure(
+    client, recognizer, wav, monkeypatch, confidence, value
+):
+    monkeypatch.setattr(recognizer, "hear", lambda _: [Hypothesis("al bando", 0, (1, confidence))])
+    (span,) = client.post("/parse/audio", content=wav.read_bytes()).json()["spans"]
+    assert span.get("value") == value
+
+
 def test_recordings_that_pile_up_are_refused_and_text_is_still_answered(
     parser, recognizer, wav, monkeypatch
 ):
@@ -115,6 +124,7 @@ def test_openapi_describes_requests_and_answers(client):
     assert {"/parse", "/es/parse/batch", "/model/parse", "/health"} <= set(document.json()["paths"])
     used = set(re.findall(r'#/components/schemas/(\w+)"', document.text))
     assert {"Utterance", "Span", "Parse", "Refusal"} <= used <= set(schemas)
+    assert "nearest_value" in schemas["Span"]["properties"]
     assert schemas["OneText"]["properties"]["text"]["maxLength"] == 10_000
 
 

@@ -51,6 +51,11 @@ def test_an_answer_shows_roles_values_other_intents_and_off_topic(page):
     expect(page.locator("#off-topic")).to_be_hidden()
 
 
+def test_a_nearest_value_is_shown_as_a_guess(page):
+    send(page, "bando")
+    expect(page.locator("mark")).to_have_text("bandopayee (no value; it resembles bank)")
+
+
 def test_what_cannot_be_answered_gets_a_plain_sentence_and_no_old_answer(page):
     problems = {
         "": "Type a sentence first.",

@@ -137,6 +137,16 @@ def test_a_flac_file_with_a_hole_is_not_heard_without_those_words(tmp_path):
     assert fault_of(path) == "unreadable"
 
 
+def test_a_folder_s_recordings_include_those_behind_a_link(tmp_path):
+    for name in ("calls", "elsewhere"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "elsewhere/a.m4a").touch()
+    (tmp_path / "calls/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "calls/loop").symlink_to(tmp_path / "calls")
+    found = [each.sound for each in list_recordings([tmp_path / "calls"])]
+    assert found == [tmp_path / "calls/linked/a.m4a"]
+
+
 def test_an_hour_is_refused(tmp_path):
     write_audio(tmp_path / "a.wav", np.zeros(3_600 * 2_000, np.int16), 2_000)
     assert fault_of(tmp_path / "a.wav") == "too-long"

@@ -52,7 +52,7 @@ def test_tuning_finds_weights_for_scores_on_any_scale(listener, rows, scale):
     result, transcripts = evaluate(listener, misheard(rows[:6], scale), misheard(rows[6:], scale))
     assert result.first.word_accuracy < 90
     assert result.speech.word_accuracy == result.speech.scores.concept_accuracy == 100
-    assert transcripts == [row.text for row in rows[6:]]
+    assert [each.text for each in transcripts] == [row.text for row in rows[6:]]
 
 
 def test_test_has_no_say_in_the_weights(listener, rows):

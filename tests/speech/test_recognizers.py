@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from slu_port.core.errors import SettingsError, SluPortError
+from slu_port.speech.beam import UnfinishedError
 from slu_port.speech.protocol import Hypothesis
 from slu_port.speech.recognition import Transcriber
 from slu_port.speech.sphinx import guess_pronunciations
@@ -49,6 +50,14 @@ class Counting:
     def hear(self, samples):
         self.calls += 1
         return [Hypothesis(f"{self.version} {len(samples)}", -1.0)]
+
+
+def test_speech_that_a_recognizer_has_no_room_for_is_too_long_and_not_silence(spoken):
+    class Full(Counting):
+        def hear(self, samples):
+            raise UnfinishedError
+
+    assert Transcriber(Full("1"), "te").hear(next(iter(spoken.values())), "a").fault == "too-long"
 
 
 def test_a_kept_list_serves_only_the_same_sound_version_and_language_model(spoken, arpa):

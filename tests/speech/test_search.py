@@ -5,18 +5,20 @@ import pytest
 
 import slu_port
 from slu_port.ngram.perplexity import open_arpa
-from slu_port.speech.beam import Search, Tokens
+from slu_port.speech.beam import Search, Tokens, UnfinishedError
 from slu_port.speech.guide import Guide
 
+# As in Whisper's vocabulary, the commonest come first.
 PIECES = [
-    *(" book", " Book", " a", " room", " in", " for", " two", " 2", " nights", " no", " bus"),
-    *(" kel", "mora", " call", " more", " bos", "ton", " tokyo", ",", "."),
+    *(" a", " no", " in", " for", " book", " Book", " room", " two", " 2", " nights", " bus"),
+    *(" call", " more", " part", " paris", " nie", " kel", "mora", " bos", "ton", " tokyo"),
+    *(" parish", "ు", ",", "."),
     "",
 ]
-TOKENS = Tokens(
+TOKENS = Tokens.of(
     lambda lists: ["".join(PIECES[token] for token in tokens) for tokens in lists],
-    np.array([piece == " 2" for piece in PIECES]),
-    np.array([piece in (",", ".") for piece in PIECES]),
+    len(PIECES),
+    " 2".__eq__,
 )
 
 
@@ -42,10 +44,14 @@ def guide(arpa):
     return Guide.open(arpa, "en")
 
 
+def listed(guide, *steps, room=40, seconds=3):
+    decoder = Scripted([{step: 0} if isinstance(step, str) else step for step in steps])
+    return Search(TOKENS, guide).run(decoder, decoder.logits([0]), room, seconds)
+
+
 def searched(guide, *steps):
     """The recognizer's own choice, and the guided one."""
-    decoder = Scripted([{step: 0} if isinstance(step, str) else step for step in steps])
-    nbest = Search(TOKENS, guide).run(decoder, decoder.logits([0]), 15)
+    nbest = listed(guide, *steps)
     (best,) = guide.best(nbest, [guide.weights])
     return max(nbest, key=lambda each: each.score).text, nbest[best].text
 
@@ -82,6 +88,43 @@ def test_a_negation_is_never_explained_away(guide):
     assert searched(guide, *steps)[1] == "book no room in boston"
 
 
+@pytest.mark.parametrize(
+    ("heard", "margin", "chosen"),
+    [(" parish", 1, "parish"), (" part", 1, "paris"), (" part", 5, "part")],
+    ids=["a rarer word stands", "a commoner word yields", "unless it is certain"],
+)
+def test_the_guide_does_not_overrule_a_word_that_the_recognizer_was_sure_of(
+    guide, heard, margin, chosen
+):
+    steps = " book", " a", " room", " in", {heard: 0, " paris": -margin}, " for", " two", " nights"
+    assert searched(guide, *steps)[1] == f"book a room in {chosen} for two nights"
+
+
+def test_a_negation_stands_in_a_language_for_which_none_are_listed(guide):
+    steps = " book", {" nie": 0, " a": -1}, " room", " in", " bos", "ton"
+    assert searched(guide, *steps)[1] == "book nie room in boston"
+
+
+def test_a_word_s_confidence_is_not_lowered_by_capitals_or_commas_nor_raised_by_the_guide(guide):
+    steps = {" Book": 0, " book": 0}, {",": 0, " a": 0}, {" room": 0, " tokyo": 0}
+    (found,) = (each for each in listed(guide, *steps) if each.text.lower() == "book a room")
+    assert found.confidences == pytest.approx((1, 1, 0.5))
+
+
+def test_a_script_that_takes_many_tokens_a_second_is_written_to_its_end(guide):
+    (only,) = listed(guide, " a", *["ు"] * 70, room=444, seconds=2)
+    assert len(only.text) == 71
+
+
+def test_a_loop_is_given_up_once_nobody_could_have_spoken_so_fast(guide):
+    assert listed(guide, *[" tokyo"] * 500, room=444, seconds=1) == []
+
+
+def test_a_transcript_that_outgrows_the_decoder_is_not_replaced_by_its_beginning(guide):
+    with pytest.raises(UnfinishedError):
+        listed(guide, " book", {" a": 0, "": -0.5}, *[" room"] * 9, room=8)
+
+
 def test_speech_about_something_else_is_not_made_to_fit(guide):
     ways = [(" call", " book"), (" more", " a"), (" tokyo", " room"), (" bus", " in")]
     assert (
@@ -96,8 +139,7 @@ def test_a_sentence_is_not_cut_short_to_please_the_model(guide):
 
 def test_capitals_and_marks_do_not_fill_the_beam_and_numbers_are_spelt(guide):
     steps = {" Book": 0, " book": -1}, " for", {" 2": 0, " two": -20}, " nights", {".": 0, ",": -1}
-    decoder = Scripted([{step: 0} if isinstance(step, str) else step for step in steps])
-    (only,) = Search(TOKENS, guide).run(decoder, decoder.logits([0]), 15)
+    (only,) = listed(guide, *steps)
     assert (only.text, only.score) == ("Book for two nights.", pytest.approx(0, abs=0.01))
 
 
