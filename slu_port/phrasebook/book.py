@@ -16,7 +16,8 @@ from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.lexicon import Agreement, KeywordLexicon
 from slu_port.phrasebook.parsing import DependencyParser, Parse
 from slu_port.phrasebook.phrases import read_phrase, split_parse
-from slu_port.phrasebook.selection import INEXACT, ExampleIndex, Match, Selector
+from slu_port.phrasebook.scoring import Scoring
+from slu_port.phrasebook.selection import ExampleIndex, Match, Selector
 from slu_port.phrasebook.substitution import Substituter, translated_classes
 from slu_port.phrasebook.wording import Wordings, expressions
 from slu_port.translators.protocol import Translator
@@ -54,6 +55,7 @@ class Contents(msgspec.Struct, frozen=True):
     guesses_forms: bool = False
     """Whether a noun unlike any in the examples takes the default forms, or the example's."""
     spelling_edition: Literal[1, 2] = 1
+    scoring: Scoring = Scoring()
 
     def spelling(self, language: str) -> Spelling:
         """The rules by which one side's words were read."""
@@ -73,19 +75,21 @@ class Phrasebook:
     @classmethod
     def of(cls, contents: Contents, settings: PhrasebookSettings) -> "Phrasebook":
         """Index the examples and cluster their keywords."""
-        examples, lexicon = contents.examples, contents.lexicon
+        examples, lexicon, scoring = contents.examples, contents.lexicon, contents.scoring
         substituter = Substituter(
             lexicon,
-            Agreement(examples, guesses=contents.guesses_forms),
+            Agreement(examples, scoring, guesses=contents.guesses_forms),
             contents.thesaurus,
             translated_classes(examples, contents.thesaurus),
             contents.spelling(contents.target),
+            scoring,
         )
         selector = Selector(
             ExampleIndex(examples, contents.thesaurus),
-            KeywordClasses(contents.thesaurus, contents.dependencies, settings),
+            KeywordClasses(contents.thesaurus, contents.dependencies, settings, scoring),
             contents.wordings,
             substituter,
+            scoring,
         )
         forms = (keyword.form for example in examples for keyword in example.source.keywords)
         compounds = frozenset(form for form in (*forms, *lexicon.entries) if " " in form)
@@ -106,7 +110,8 @@ class Phrasebook:
     def with_settings(self, **changes: object) -> "Phrasebook":
         """The same examples, clustered again under other settings."""
         settings = msgspec.structs.replace(self.settings, **changes)
-        classes = KeywordClasses(self.contents.thesaurus, self.contents.dependencies, settings)
+        known = self.contents
+        classes = KeywordClasses(known.thesaurus, known.dependencies, settings, known.scoring)
         return replace(self, settings=settings, selector=replace(self.selector, classes=classes))
 
     def with_min_score(self, least: float) -> "Phrasebook":
@@ -143,7 +148,7 @@ class Phrasebook:
         if not (matches := self._matches(text, words)):
             reason = "no example has such keywords" if text.strip() else "the input is empty"
             return Translation(text=text, translation=None, declined=reason)
-        joined, score = " ".join(match.translation for match in matches), _score(matches)
+        joined, score = " ".join(match.translation for match in matches), self._score(matches)
         return Translation(
             text=text, translation=joined, origin="phrasebook", score=score, matches=matches
         )
@@ -158,9 +163,9 @@ class Phrasebook:
     def _matches(self, text: str, words: Parse) -> list[Match]:
         """One example for the whole, or one for each sentence, whichever scores more."""
         whole = self._match_all([(text, words)])
-        if _score(whole) == 1 or len(sentences := split_parse(text, words)) == 1:
+        if self._score(whole) == 1 or len(sentences := split_parse(text, words)) == 1:
             return whole
-        return max(whole, self._match_all(sentences), key=_score)
+        return max(whole, self._match_all(sentences), key=self._score)
 
     def _match_all(self, sentences: Sequence[tuple[str, Parse]]) -> list[Match]:
         spelling, matches = self.contents.spelling(self.contents.source), []
@@ -171,11 +176,10 @@ class Phrasebook:
             matches.append(match)
         return matches
 
-
-def _score(matches: Sequence[Match]) -> float:
-    """That of the weakest. Sentences put together are never as sure as one example."""
-    lowest = min((match.score for match in matches), default=0.0)
-    return min(lowest, INEXACT) if len(matches) > 1 else lowest
+    def _score(self, matches: Sequence[Match]) -> float:
+        """That of the weakest. Sentences put together are never as sure as one example."""
+        lowest = min((match.score for match in matches), default=0.0)
+        return min(lowest, self.contents.scoring.inexact) if len(matches) > 1 else lowest
 
 
 def _with_machine(results: Sequence[Translation], translator: Translator) -> list[Translation]:

@@ -8,13 +8,13 @@ from scipy import sparse
 
 from slu_port.phrasebook.keywords import IN_THESAURUS, Keyword, Kind
 from slu_port.phrasebook.parsing import NO_HEAD
+from slu_port.phrasebook.scoring import Scoring
 from slu_port.phrasebook.thesaurus import Thesaurus
 
 Shares = dict[str, float]
 """R(w, z) of one word w: the share of its occurrences with each modifier z."""
 
 _DROPPABLE = (Kind.NOUN, Kind.ADJECTIVE, Kind.PREDICATE)
-_UNKNOWN_FIT, _LEAST_FIT = 0.85, 0.7
 
 
 class PhrasebookSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -181,8 +181,13 @@ class KeywordClasses:
     """The fine classes or, by `settings`, the thesaurus's own."""
 
     def __init__(
-        self, thesaurus: Thesaurus, dependencies: Dependencies, settings: PhrasebookSettings
+        self,
+        thesaurus: Thesaurus,
+        dependencies: Dependencies,
+        settings: PhrasebookSettings,
+        scoring: Scoring,
     ) -> None:
+        self.scoring = scoring
         self._dependencies, self._fine = dependencies, settings.fine_clustering
         self.report = cluster(thesaurus, dependencies, settings) if self._fine else []
         self.by_word = fine_thesaurus(thesaurus, self.report) if self._fine else thesaurus
@@ -200,15 +205,15 @@ class KeywordClasses:
         if (old.kind is Kind.ADJECTIVE) != (new.kind is Kind.ADJECTIVE):
             return 0.0
         if old.kind is new.kind is Kind.NOUN and old.lemma == new.lemma:
-            return _UNKNOWN_FIT
+            return self.scoring.unknown_fit
         if old.lemma == new.lemma or set(self.of(old)).isdisjoint(self.of(new)):
             return 0.0
         if old.kind is new.kind and new.kind in (Kind.NUMBER, Kind.NAME):
             return 1.0
         if not (self._fine and self._dependencies.shares.keys() >= {old.lemma, new.lemma}):
-            return _UNKNOWN_FIT
+            return self.scoring.unknown_fit
         similarity = self._dependencies.similarity(old.lemma, new.lemma)
-        return _LEAST_FIT + (1 - _LEAST_FIT) * min(similarity, 1.0)
+        return self.scoring.least_fit + (1 - self.scoring.least_fit) * min(similarity, 1.0)
 
     def strays(self, keywords: Sequence[Keyword]) -> list[int]:
         """The droppable keywords that no example joins to any of the others, even by class."""

@@ -14,13 +14,10 @@ from slu_port.core.tokens import Spelling, normalise, spoken_words
 from slu_port.formats.tables.pairs import read_pairs
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, Kind
+from slu_port.phrasebook.scoring import Scoring
 
-_PLURAL_TRUST = 0.85
 _UNSEEN_RIVALS = 0.3
 _MAX_CHANGED_LETTERS = 3
-
-_MIN_FORM_SHARE = 0.03
-_MAX_FORMS = 8
 _ENDING_LETTERS = (3, 2, 1)
 
 
@@ -37,6 +34,7 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
     entries: dict[str, Entry]
     plurals: dict[str, tuple[int, str]]
     """By a singular's last one or two letters: how many letters to cut, and what to add."""
+    plural_trust: float = 0.85
 
     @classmethod
     def learn(
@@ -80,7 +78,7 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
         text = singular.text
         if not (rule := self.plurals.get(text[-2:]) or self.plurals.get(text[-1:])):
             return None
-        return Entry(text[: len(text) - rule[0]] + rule[1], singular.trust * _PLURAL_TRUST)
+        return Entry(text[: len(text) - rule[0]] + rule[1], singular.trust * self.plural_trust)
 
 
 def read_lexicon(path: StrPath, languages: tuple[str, str] | None = None) -> dict[str, str]:
@@ -125,8 +123,8 @@ def _plural_rules(pairs: Iterable[tuple[str, str]]) -> dict[str, tuple[int, str]
 class Agreement:
     """Knows no grammar. `una` goes with a noun seen after `la` since the two share other nouns."""
 
-    def __init__(self, examples: Iterable[Example], *, guesses: bool) -> None:
-        self._guesses = guesses
+    def __init__(self, examples: Iterable[Example], scoring: Scoring, *, guesses: bool) -> None:
+        self._scoring, self._guesses = scoring, guesses
         self._forms: dict[str, Counter[str]] = defaultdict(Counter)
         self._nouns: dict[str, set[str]] = defaultdict(set)
         self._seen_with: dict[str, Counter[str]] = defaultdict(Counter)
@@ -142,13 +140,17 @@ class Agreement:
     def forms(self, meaning: str) -> list[str]:
         """The usual ways to render a companion, commonest first."""
         counts = self._forms.get(meaning, Counter())
-        least = _MIN_FORM_SHARE * counts.total()
-        return [form for form, count in counts.most_common(_MAX_FORMS) if count >= least]
+        least = self._scoring.least_form_share * counts.total()
+        return [
+            form for form, count in counts.most_common(self._scoring.most_forms) if count >= least
+        ]
 
     def choose(self, forms: list[str], noun: str) -> str:
         """The form that suits the noun, or else nouns that end like it, or else any noun."""
         for key in _keys(normalise(noun)):
-            if seen := dict(self._seen_with.get(key, Counter()).most_common(_MAX_FORMS)):
+            if seen := dict(
+                self._seen_with.get(key, Counter()).most_common(self._scoring.most_forms)
+            ):
                 scores = {form: self._affinity(form, seen) for form in forms}
                 if any(scores.values()):
                     return max(forms, key=scores.__getitem__)

@@ -14,19 +14,10 @@ from slu_port.phrasebook.clustering import KeywordClasses, classes_in
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, without
 from slu_port.phrasebook.phrases import Phrase
+from slu_port.phrasebook.scoring import Scoring
 from slu_port.phrasebook.substitution import Substituter, Substitution
 from slu_port.phrasebook.thesaurus import Thesaurus
 from slu_port.phrasebook.wording import Wordings
-
-MAX_KEYWORDS = 60
-"""A longer phrase is translated only if an example has its very words."""
-INEXACT = 0.99
-"""The highest score of anything but an example's own words."""
-
-_OTHER_HEAD = 0.85
-_DROPPED = 0.6
-_KEYWORDS_PER_DROP = 3
-_MAX_FILLED, _MAX_VOTERS = 30, 10
 
 
 class Match(msgspec.Struct, frozen=True):
@@ -92,6 +83,7 @@ class Selector:
     classes: KeywordClasses
     wordings: Wordings
     substituter: Substituter
+    scoring: Scoring
     drops_strays: bool = False
     """Whether a stray keyword may be taken for a recognition error."""
     sure_words: frozenset[str] = frozenset()
@@ -101,12 +93,12 @@ class Selector:
         """The best match whatever its score, or None if no example has such keywords."""
         if same := self.index.same_words(phrase):
             return self._approved(same)
-        if not 0 < len(phrase.keywords) <= MAX_KEYWORDS:
+        if not 0 < len(phrase.keywords) <= self.scoring.most_keywords:
             return None
         candidates = (c for reading in self._readings(phrase) for c in self._candidates(*reading))
-        best = nlargest(_MAX_FILLED, candidates, key=lambda candidate: candidate.score)
+        best = nlargest(self.scoring.most_filled, candidates, key=lambda candidate: candidate.score)
         matches = filter(None, map(self._match, best))
-        voters = nlargest(_MAX_VOTERS, matches, key=lambda match: match.score)
+        voters = nlargest(self.scoring.most_voters, matches, key=lambda match: match.score)
         if not voters:
             return None
         support = _support([(match.translation, match.score**2) for match in voters])
@@ -122,7 +114,7 @@ class Selector:
 
     def _approved(self, examples: Sequence[Example]) -> Match:
         counts = Counter(example.translation for example in examples)
-        support = _support(counts.most_common(_MAX_FILLED))
+        support = _support(counts.most_common(self.scoring.most_filled))
         best = max(examples, key=lambda example: support.get(example.translation, 0))
         text = best.translation
         return Match(text, 1.0, self.expression(best), best.source.text, text, [], [])
@@ -133,7 +125,7 @@ class Selector:
         strays = self.classes.strays(phrase.keywords) if self.drops_strays else []
         strays = [at for at in strays if self._is_doubted(phrase.keywords[at])]
         for dropped in [[at] for at in strays] + [strays] * (len(strays) > 1):
-            if len(dropped) * _KEYWORDS_PER_DROP <= len(phrase.keywords):
+            if len(dropped) * self.scoring.keywords_per_drop <= len(phrase.keywords):
                 rest = msgspec.structs.replace(phrase, keywords=without(phrase.keywords, dropped))
                 yield rest, [phrase.keywords[at].text for at in dropped]
 
@@ -145,7 +137,7 @@ class Selector:
         for example in self.index.candidates(phrase.keywords, self.classes):
             if example.reads_like(phrase) and (score := fits.score(example)):
                 score *= self.wordings.score(wording, example.source.placed_wording())
-                score *= INEXACT * _DROPPED ** len(dropped)
+                score *= self.scoring.inexact * self.scoring.dropped ** len(dropped)
                 yield _Candidate(score, example, phrase.keywords, dropped)
 
     def _match(self, candidate: _Candidate) -> Match | None:
@@ -178,7 +170,7 @@ class _Fits:
                     self._known[key] = self._classes.fit(old, new)
                 score *= self._known[key]
             if old.head != new.head:
-                score *= _OTHER_HEAD
+                score *= self._classes.scoring.other_head
         return score
 
 

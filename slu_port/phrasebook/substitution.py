@@ -11,9 +11,8 @@ from slu_port.phrasebook.examples import Companion, Example
 from slu_port.phrasebook.keywords import Keyword, Kind
 from slu_port.phrasebook.lexicon import Agreement, Entry, KeywordLexicon, lower_first, same_stem
 from slu_port.phrasebook.numbers import NUMERAL, in_digits, written_like
+from slu_port.phrasebook.scoring import Scoring
 from slu_port.phrasebook.thesaurus import Thesaurus
-
-_DOUBTFUL = 0.7
 
 _Edits = dict[tuple[int, int], str]
 
@@ -46,6 +45,7 @@ class Substituter:
     translated_classes: frozenset[str]
     """Those of the names that the examples translate; see `translated_classes`."""
     spelling: Spelling
+    scoring: Scoring
 
     def fill(self, example: Example, keywords: Sequence[Keyword]) -> Filled | None:
         """None if a keyword that differs has no slot or no translation, or would not agree."""
@@ -60,7 +60,7 @@ class Substituter:
                 return None
             edits[slot.start, slot.end], sources[slot.start, slot.end] = entry.text, (old, new)
             is_usual = self.lexicon.is_usual(old, example.rendered(slot))
-            trust *= slot.trust * entry.trust * (1 if is_usual else _DOUBTFUL)
+            trust *= slot.trust * entry.trust * (1 if is_usual else self.scoring.doubtful)
         edits |= self._agreeing(example, edits, {at: new for at, (_, new) in sources.items()})
         text = example.translation
         made = [
@@ -91,16 +91,22 @@ class Substituter:
         if _is_copy(rendered, old):
             # `London` is translated where `Boston` was kept, but `Brandy` is no drink here.
             if translation and akin and not translation.text.islower():
-                return Entry(translation.text, translation.trust * _DOUBTFUL)
+                return Entry(translation.text, translation.trust * self.scoring.doubtful)
             parts = (self.thesaurus.get(word, ()) for word in (new.lemma, *new.lemma.split()))
             can_copy = akin or all(map(self.translated_classes.isdisjoint, parts))
-            return _copied(new, entry) if can_copy else None
+            return self._copied(new, entry) if can_copy else None
         if (olds or news) and not akin:
             return None
         if not translation and (olds or rendered.islower()) and not (entry and akin):
             return None  # where `Sunday` becomes `domingo`, a copy will not do
-        text, trust = translation or _copied(new, entry)
-        return Entry(text, trust * _DOUBTFUL)
+        text, trust = translation or self._copied(new, entry)
+        return Entry(text, trust * self.scoring.doubtful)
+
+    def _copied(self, name: Keyword, entry: Entry | None) -> Entry:
+        if not name.text.islower():
+            return Entry(name.text, 1.0)
+        is_known = entry and _is_copy(entry.text, name)
+        return Entry(name.text.title(), 1.0 if is_known else self.scoring.doubtful)
 
     def _number(
         self, old: Keyword, new: Keyword, rendered: str, entry: Entry | None
@@ -172,13 +178,6 @@ def translated_classes(examples: Iterable[Example], thesaurus: Thesaurus) -> fro
 
 def _is_copy(text: str, keyword: Keyword) -> bool:
     return normalise(text) == normalise(keyword.text)
-
-
-def _copied(name: Keyword, entry: Entry | None) -> Entry:
-    if not name.text.islower():
-        return Entry(name.text, 1.0)
-    is_known = entry and _is_copy(entry.text, name)
-    return Entry(name.text.title(), 1.0 if is_known else _DOUBTFUL)
 
 
 def _edited(text: str, edits: _Edits) -> str:

@@ -12,8 +12,6 @@ from slu_port.phrasebook.examples import Example
 
 Wording = frozenset[tuple[int, str]]
 
-_KEPT_BY_FILLER = 0.85
-_KEPT_BY_OTHERS = 0.4  # `can` or `was` or `sorry` changes the meaning unless examples say not
 _FILLERS = (
     *("ART", "PART to"),
     *(
@@ -46,6 +44,9 @@ class Wordings(msgspec.Struct, frozen=True):
     """The words, or whole tags, that an input may add or leave out."""
     swaps_articles: bool = True
     """Whether `a` may stand for `the` with no example that translates them alike."""
+    kept_by_filler: float = 0.85
+    kept_by_others: float = 0.4
+    """`can` or `was` or `sorry` changes the meaning, unless examples say that it does not."""
 
     @classmethod
     def learn(cls, examples: Iterable[Example]) -> "Wordings":
@@ -84,9 +85,9 @@ class Wordings(msgspec.Struct, frozen=True):
 
     def _default(self, words: Sequence[str]) -> float:
         if self._are_fillers(words):
-            return _KEPT_BY_FILLER ** len(words)
+            return self.kept_by_filler ** len(words)
         others = max(1, sum(not self._are_fillers([word]) for word in words))
-        return _KEPT_BY_OTHERS**others * _KEPT_BY_FILLER ** (len(words) - others)
+        return self.kept_by_others**others * self.kept_by_filler ** (len(words) - others)
 
 
 def expressions(examples: Iterable[Example]) -> list[list[Example]]:
