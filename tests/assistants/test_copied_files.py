@@ -93,23 +93,22 @@ def test_a_whole_folder_is_named_once_and_the_result_has_what_the_terminal_cuts(
     assert len(ported.result.left_behind) == 204 and "which the report lists" in said(ported)
 
 
-def test_code_that_rasa_runs_is_copied_with_its_imports_and_its_data(project, port):
+def test_code_that_rasa_runs_is_copied_with_its_imports_and_its_data_is_named(project, port):
     needed = {
         "config.yml": "pipeline:\n- name: addons.spell.Checker\n  words: lists/words.txt\n",
         "addons/__init__.py": "",
         "addons/spell.py": "from . import edits",
         "addons/edits.py": "print 'an older Python'",
-        "lists/words.txt": "hello",
         "actions/shop.py": "import lib.db\nopen(f'{HERE}/products.db'), open('token.txt')",
-        "actions/products.db": b"SQLite format 3\0",
         "lib/db.py": f"connect(password='{SECRET}')",
     }
     left = {"token.txt": SECRET, "actions/customers.db": SECRET, "lib/admin.py": SECRET}
+    left |= {"lists/words.txt": "hello", "actions/products.db": b"SQLite format 3\0"}
     ported = port(project(RASA | needed | left))
     assert ported.names == RASA.keys() | needed.keys()
     assert set(ported.result.left_behind) == left.keys()
     assert "seem to hold a secret, so keep them private: lib/db.py." in said(ported)
-    assert "copy them yourself: token.txt" in said(ported) and "products.db" in said(ported)
+    assert "not secret: actions/products.db, lists/words.txt, token.txt." in said(ported)
     assert SECRET not in said(ported)
 
 

@@ -55,7 +55,7 @@ class Rasa(Project):
         return [*self.own.worded, *self.own.old_stories, *self.unchecked()]
 
     def unchecked(self) -> list[str]:
-        return [*self.own.code, *self.own.data]
+        return self.own.code
 
     def write(self, translation: Translation) -> Changes:
         port = _Port(self, translation)
@@ -66,10 +66,8 @@ class Rasa(Project):
         elif ENDPOINTS in self.files.contents:
             advice = "Write any secret as a ${VARIABLE} and port again, or copy this file yourself"
             port.changes.name([ENDPOINTS], advice)
-        port.changes.name(
-            (name for name in self.own.mentioned if name not in self.own.data),
-            "The code names these files, which may be secret or are large, so copy them yourself",
-        )
+        advice = "The code or the pipeline names these files, so copy those that are not secret"
+        port.changes.name(self.own.mentioned, advice)
         return port.changes
 
     def text(self, name: str) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.assistants.files import ProjectFiles
-from slu_port.formats.assistants.secrets import is_free_of_secrets, is_named_as_secret, seems_secret
+from slu_port.formats.assistants.secrets import is_free_of_secrets
 from slu_port.formats.corpora.rasa.reader import has_examples, has_section, training_files
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, top_fields
 
@@ -27,7 +27,7 @@ _DATA_FILE = re.compile(
 
 
 class RasaFiles:
-    """The files that Rasa reads, the code that it runs, and the data that those name."""
+    """The files that Rasa reads, and the code that it runs."""
 
     def __init__(self, files: ProjectFiles) -> None:
         self.files = files
@@ -89,7 +89,7 @@ class RasaFiles:
 
     @cached_property
     def mentioned(self) -> list[str]:
-        """Data files that the code or the pipeline names, from the project's folder or its own."""
+        """Data that the code or the pipeline names. It is not copied: code names its keys too."""
         texts = {n: self._skimmed(n) for n in self.worded if self._is_config(n)} | {
             name: " ".join(_strings(self._syntax(name))) for name in self.code
         }
@@ -101,15 +101,6 @@ class RasaFiles:
                     inside = rf"{re.escape(folder)}/(.*/)?{re.escape(posixpath.basename(path))}"
                     found.update(self._named(inside))
         return sorted(found.intersection(self._named(".*")).difference(self.worded, [ENDPOINTS]))
-
-    @cached_property
-    def data(self) -> list[str]:
-        """Those of the mentioned files that are copied. Code names its keys' files too."""
-        return [
-            name
-            for name in filter(self._can_copy, self.mentioned)
-            if not (is_named_as_secret(name) or seems_secret(name, self._skimmed(name)))
-        ]
 
     def table(self, path: str) -> str | None:
         """The text of a file that older training data names as a lookup table."""

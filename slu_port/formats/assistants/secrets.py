@@ -11,7 +11,6 @@ import yaml
 from slu_port.formats.yaml_nodes import Node
 
 _WORDS = r"pass(w(or)?d|phrase)?|pwd|secret|(?<!oov_)token|(api|access|private).?key|authorization"
-_SECRET_NAME = re.compile(rf"{_WORDS}|credential|service.?account", re.IGNORECASE)
 _IN_ADDRESS = re.compile(r"://[^\s/:@]*:[^\s/@${]+@")
 _ASSIGNED = rf"""(?i)({_WORDS})(_key)?["'\]]*[ \t]*[:=][ \t]*"""
 _IN_CODE = re.compile(_ASSIGNED + r"""["'][^\s"'$<{]""")
@@ -49,8 +48,3 @@ def seems_secret(name: str, text: str) -> bool:
     """Whether a password or a key seems to be written out in a file."""
     assigned = _IN_CODE if name.endswith(".py") else _IN_SETTINGS
     return bool(_IN_ADDRESS.search(text) or assigned.search(text))
-
-
-def is_named_as_secret(name: str) -> bool:
-    """Whether a file's name says that it is a key or a password, as `token.txt` does."""
-    return _SECRET_NAME.search(name) is not None
