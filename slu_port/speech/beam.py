@@ -57,7 +57,7 @@ class Decoder(Protocol):
 class Tokens(NamedTuple):
     """What the search must know of a vocabulary whose last token ends the text."""
 
-    decode: Callable[[list[list[int]]], list[str]]
+    decode: Callable[[Sequence[int]], str]
     barred: NDArray[np.bool_]
     marks: NDArray[np.bool_]
     """Tokens with no letter or digit, which may only follow a word."""
@@ -69,12 +69,12 @@ class Tokens(NamedTuple):
     @classmethod
     def of(
         cls,
-        decode: Callable[[list[list[int]]], list[str]],
+        decode: Callable[[Sequence[int]], str],
         size: int,
         bars: Callable[[str], object],
     ) -> "Tokens":
         """`bars` tells the pieces of text that may not be written."""
-        pieces = decode([[token] for token in range(size)])
+        pieces = [decode([token]) for token in range(size)]
 
         def matching(test: Callable[[str], object]) -> NDArray[np.bool_]:
             return np.array([bool(test(piece)) for piece in pieces])
@@ -179,7 +179,7 @@ class Search:
 
     def _by_word(self, path: _Path) -> list[list[int]]:
         """The positions of each spoken word's tokens."""
-        starts = self.tokens.decode([list(path.tokens[:n]) for n in range(len(path.tokens) + 1)])
+        starts = [self.tokens.decode(path.tokens[:n]) for n in range(len(path.tokens) + 1)]
         found: list[list[int]] = [[] for _ in spoken_words(path.text)]
         for at, (before, after) in enumerate(pairwise(starts)):
             for word in words_at(path.text, len(before.rstrip("\ufffd")), len(after)):
@@ -198,7 +198,7 @@ class Search:
             for path, own in zip(live, logits, strict=True)
             for token, score, chance in self._next_tokens(path, own)
         ]
-        texts = self.tokens.decode([list(path.tokens) for path in steps])
+        texts = [self.tokens.decode(path.tokens) for path in steps]
         weights = self.guide.weights
         for path, text in zip(steps, texts, strict=True):
             read = self.guide.sentence if path.ended else self.guide.beginning

@@ -84,7 +84,7 @@ def _open(stream: BinaryIO) -> Any:
     import av
 
     nameless: Any = SimpleNamespace(read=stream.read, seek=stream.seek, tell=stream.tell)
-    return av.open(nameless, "r", container_options=_AUDIO_ONLY, metadata_errors="replace")
+    return av.open(nameless, "r", container_options=_AUDIO_ONLY)
 
 
 def _frames(file: Any, stream: BinaryIO, seconds: float) -> Iterator[Any]:

@@ -43,10 +43,8 @@ def subsets_on_speech(
     """The subsets' scores for each recognizer. As in García et al., all read its transcripts."""
     saved = open_folder(folder, [_KIND])
     data, settings = _versions(saved), ModelSettings.recorded(saved.settings)
-    inputs = [
-        Utterance(text=text)
-        for text in dict.fromkeys(each.text for each in chain(references, *transcripts))
-    ]
+    texts = [row.text for row in references] + [each.text for each in chain(*transcripts)]
+    inputs = [Utterance(text=text) for text in dict.fromkeys(texts)]
 
     @cache
     def parser_of(kind: str) -> SubsetParser:

@@ -13,6 +13,7 @@ from slu_port.core.errors import ModelError, SettingsError, explained
 from slu_port.core.extras import require
 from slu_port.core.languages import base_language
 from slu_port.core.pretrained import Checkpoint
+from slu_port.core.tokenizer_file import open_tokenizer
 from slu_port.core.tokens import spoken_words
 from slu_port.speech.audio import MAX_SECONDS
 from slu_port.speech.beam import Search, Tokens, UnfinishedError
@@ -45,8 +46,6 @@ class Whisper:
     """A Whisper checkpoint, by hub name or folder. It writes numbers as the guide's texts do."""
 
     def __init__(self, model: str, language: str, guide: Guide) -> None:
-        from tokenizers import Tokenizer
-
         self.name = f"whisper:{model}"
         require("onnx", "safetensors", "huggingface_hub", purpose="Whisper", extra="speech")
         self._checkpoint = Checkpoint.find(model, self.name, ModelError)
@@ -54,7 +53,7 @@ class Whisper:
         folder = self._checkpoint.folder
         with explained(ModelError, f"{self.name}: not a whole Whisper model", "download it again"):
             self._config = msgspec.json.decode((folder / "config.json").read_bytes(), type=_Config)
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokenizer = open_tokenizer((folder / "tokenizer.json").read_bytes())
         self._prompt = list(
             map(self._tokenizer.token_to_id, self._opening(base_language(language)))
         )
@@ -95,7 +94,7 @@ class Whisper:
                 not self._guide.writes_digits and _NUMERIC.search(piece)
             )
 
-        return Search(Tokens.of(self._tokenizer.decode_batch, end + 1, bars), self._guide)
+        return Search(Tokens.of(self._tokenizer.decode, end + 1, bars), self._guide)
 
     def _opening(self, language: str) -> list[str]:
         multilingual = self._config.vocab_size > _ENGLISH_ONLY_TOKENS

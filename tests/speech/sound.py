@@ -13,7 +13,9 @@ def write_audio(path, samples, rate, codec=None, variable=False, **options):
     with av.open(str(path), "w", container_options=options) as file:
         codec = codec or CODECS.get(path.suffix[1:]) or file.default_audio_codec
         track = file.add_stream(codec, 48_000 if codec == "libopus" else rate, layout=layout)
-        track.options = {"flags": "+qscale", "global_quality": "236"} if variable else {}
+        track.codec_context.options = (
+            {"flags": "+qscale", "global_quality": "236"} if variable else {}
+        )
         file.start_encoding()
         if len(samples):
             frame = av.AudioFrame.from_ndarray(columns.reshape(1, -1), "flt", layout)

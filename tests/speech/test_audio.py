@@ -29,7 +29,9 @@ def fault_of(path):
 def test_every_format_rate_and_layout_gives_the_same_sound(tmp_path, suffix, rate, channels):
     write_audio(tmp_path / f"a.{suffix}", np.tile(bursts(rate), (channels, 1)).T, rate)
     (found,) = list_recordings([tmp_path])
-    assert read_audio(found.sound)[:SAMPLE_RATE] == pytest.approx(bursts(SAMPLE_RATE), abs=0.05)
+    heard, said = read_audio(found.sound), bursts(SAMPLE_RATE)
+    delay = np.correlate(heard, said).argmax()  # an encoder may put silence first
+    assert heard[delay : delay + SAMPLE_RATE] == pytest.approx(said, abs=0.05)
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(8_000, 1), (96_000, 6), (768_000, 11)])

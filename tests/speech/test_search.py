@@ -16,7 +16,7 @@ PIECES = [
     "",
 ]
 TOKENS = Tokens.of(
-    lambda lists: ["".join(PIECES[token] for token in tokens) for tokens in lists],
+    lambda tokens: "".join(PIECES[token] for token in tokens),
     len(PIECES),
     " 2".__eq__,
 )
