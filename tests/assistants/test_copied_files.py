@@ -93,6 +93,15 @@ def test_a_whole_folder_is_named_once_and_the_result_has_what_the_terminal_cuts(
     assert len(ported.result.left_behind) == 204 and "which the report lists" in said(ported)
 
 
+@pytest.mark.parametrize(
+    ("setting", "is_named"),
+    [("subscription: a1b2", True), ("url: http://a.example/?k=a1b2", True), ("epochs: 100", False)],
+)
+def test_a_config_is_named_if_a_setting_could_be_a_key(project, port, setting, is_named):
+    ported = port(project(RASA | {"config.yml": f"pipeline:\n- name: Speller\n  {setting}\n"}))
+    assert ("written in them: config.yml" in said(ported)) == is_named
+
+
 def test_code_that_rasa_runs_is_copied_with_its_imports_and_its_data_is_named(project, port):
     needed = {
         "config.yml": "pipeline:\n- name: addons.spell.Checker\n  words: lists/words.txt\n",

@@ -52,10 +52,10 @@ class Rasa(Project):
         return means_other_language(intent or "")
 
     def copied(self) -> list[str]:
-        return [*self.own.worded, *self.own.old_stories, *self.unchecked()]
+        return [*self.own.worded, *self.own.old_stories, *self.own.code]
 
     def unchecked(self) -> list[str]:
-        return self.own.code
+        return [*self.own.code, *self.own.configs_in_doubt]
 
     def write(self, translation: Translation) -> Changes:
         port = _Port(self, translation)

@@ -11,7 +11,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.assistants.secrets import is_free_of_secrets
 from slu_port.formats.corpora.rasa.reader import has_examples, has_section, training_files
-from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, top_fields
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
 
 ENDPOINTS = "endpoints.yml"
 
@@ -61,10 +61,18 @@ class RasaFiles:
             return None
         try:
             text = re.sub(r"(?m)^[ \t]*#.*\n?|[ \t]+#.*", "", self.files.text(ENDPOINTS))
-            sections = top_fields(text, ENDPOINTS).values()
-            return text if all(map(is_free_of_secrets, sections)) else None
+            return text if is_free_of_secrets(text, ENDPOINTS) else None
         except CorpusError:
             return None
+
+    @cached_property
+    def configs_in_doubt(self) -> list[str]:
+        """The configs with a setting that could be a key, such as a custom component's."""
+        return [
+            name
+            for name in filter(self._is_config, self.worded)
+            if not is_free_of_secrets(self.files.text(name), name)
+        ]
 
     @cached_property
     def old_stories(self) -> list[str]:

@@ -8,7 +8,7 @@ import re
 
 import yaml
 
-from slu_port.formats.yaml_nodes import Node
+from slu_port.formats.yaml_nodes import Node, top_fields
 
 _WORDS = r"pass(w(or)?d|phrase)?|pwd|secret|(?<!oov_)token|(api|access|private).?key|authorization"
 _IN_ADDRESS = re.compile(r"://[^\s/:@]*:[^\s/@${]+@")
@@ -23,24 +23,31 @@ _ADDRESS = (
     rf"([\w+]+://({_NAME}:{_VARIABLE}@)?)?{_NAME}(:(\d{{1,5}}|{_VARIABLE}))?"
     rf"(/(webhook|nlg|\d{{1,2}}|{_VARIABLE}))*/?"
 )
+_ANYWHERE = rf"({_VARIABLE}|(?i:true|false|null)|\d{{1,3}}(\.\d+)?)?"
 _PLAIN_SETTINGS = dict.fromkeys(("url", "host", "endpoint"), _ADDRESS) | dict.fromkeys(
     (
         *("type", "dialect", "port", "db", "login_db", "username", "auth_source", "key_prefix"),
         *("use_ssl", "record_exp", "queue", "queues", "topic", "client_id", "security_protocol"),
         *("wait_time_between_pulls", "enable_selective_domain", "actions_module", "service_name"),
-        *("id", "provider", "model"),
+        *("id", "provider", "model", "name", "recipe", "assistant_id", "language", "locale"),
+        *("analyzer", "dimensions"),
     ),
     _NAME,
 )
 
 
-def is_free_of_secrets(node: Node, key: str = "") -> bool:
-    """Whether each of Rasa's endpoint settings is a variable, or of a kind that is never secret."""
+def is_free_of_secrets(text: str, place: str) -> bool:
+    """Whether each of Rasa's settings in a file is a variable, or of a kind that is no secret."""
+    is_plain = all(_is_plain(node, key) for key, node in top_fields(text, place).items())
+    return is_plain and not seems_secret(place, text)  # a small number may be a password
+
+
+def _is_plain(node: Node, key: str) -> bool:
     if isinstance(node.node, yaml.MappingNode):
-        return all(is_free_of_secrets(value, key) for key, value in node.fields().items())
+        return all(_is_plain(value, key) for key, value in node.fields().items())
     if isinstance(node.node, yaml.SequenceNode):
-        return all(is_free_of_secrets(item, key) for item in node.items())
-    allowed = _PLAIN_SETTINGS.get(key, rf"({_VARIABLE}|(?i:true|false|null))?")
+        return all(_is_plain(item, key) for item in node.items())
+    allowed = _PLAIN_SETTINGS.get(key, _ANYWHERE)
     return re.fullmatch(allowed, node.text()) is not None
 
 
