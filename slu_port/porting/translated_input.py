@@ -49,8 +49,8 @@ class TranslatedInput:
             replace(row, text=text or row.text)
             for row, text in zip(rows, translations, strict=True)
         ]
-        parsed, numbers = self.model.parse(translated), self.model.concepts.numbers
-        placed = put_back(rows, parsed, self.lexicon, self.placement)
+        placed = put_back(rows, self.model.parse(translated), self.lexicon, self.placement)
+        numbers = self.model.concepts.numbers.in_language(self.language)
         return [row.with_spans(numbers.kept_whole(row.text, row.spans)) for row in placed]
 
     def save(self, folder: StrPath) -> None:

@@ -43,7 +43,9 @@ def transfer_corpus(
     rows = with_canonical_values(corpus, corpus.resources)
     shield = settings.shield(corpus, source, target)
     values = resource_texts(corpus.resources, settings)
-    transfers = [_Transfer(rows, values, shielded(each, shield), settings) for each in translators]
+    transfers = [
+        _Transfer(rows, values, shielded(each, shield), settings, target) for each in translators
+    ]
     results = in_threads(_Transfer.run, transfers, len(transfers))
     ports = {each.name: ported for ported, each in zip(results, translators, strict=True)}
     for name, ported in ports.items():
@@ -97,6 +99,7 @@ class _Transfer:
     """The corpus's synonyms and listed values."""
     translator: Shielded
     settings: TransferSettings
+    target: str
     fragments: dict[str, str] = field(default_factory=dict)
     """The translations so far of segments, spans' words and listed values."""
 
@@ -105,7 +108,7 @@ class _Transfer:
         outcomes = list(map(self._with_literals, outcomes))
         if self.settings.method == "auto":
             outcomes = self._with_fallbacks(texts, outcomes)
-        outcomes = with_value_policies(outcomes, self.settings, self._copied_names())
+        outcomes = with_value_policies(outcomes, self.settings, self.target, self._copied_names())
         outcomes = list(map(self._finished, outcomes))
         sentences = map(_whole_sentence, outcomes, texts)
         self._translate_fragments(self.listed)

@@ -74,7 +74,7 @@ def project(
     check_order(corpus, translations, encoder)
     rows = with_canonical_values(corpus, corpus.resources)
     outcomes = by_projection(rows, translations, embeddings=encoder is not None)
-    outcomes = with_value_policies(outcomes, settings)
+    outcomes = with_value_policies(outcomes, settings, target)
     ported = Ported(tuple(outcomes), tuple(translations))
     ported.counts.warn_of_vanished(f"{source} to {target}")
     return ported

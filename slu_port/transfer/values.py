@@ -26,14 +26,17 @@ def read_local_values(assignments: Iterable[str]) -> dict[str, tuple[str, ...]]:
 
 
 def with_value_policies(
-    outcomes: Sequence[Outcome], settings: TransferSettings, names: Collection[tuple[str, str]] = ()
+    outcomes: Sequence[Outcome],
+    settings: TransferSettings,
+    language: str,
+    names: Collection[tuple[str, str]] = (),
 ) -> list[Outcome]:
     """Kept values are put back as written. Local values are dealt out in turn, to use them all.
 
     `names` are single values to keep, each with its label. A number in any span stays whole.
     """
     local = {label: cycle(values) for label, values in settings.replace.items()}
-    numbers, results = Numbers.learn((each.source for each in outcomes), "und"), []
+    numbers, results = Numbers.learn((each.source for each in outcomes), language), []
     for outcome in outcomes:
         outcome = replace(outcome, versions=tuple(_whole(v, numbers) for v in outcome.versions))
         words = {}
@@ -52,7 +55,8 @@ def with_value_policies(
 
 def _whole(version: Version, numbers: Numbers) -> Version:
     """The version with what a translator or an aligner left outside a span, such as a sign."""
-    spans = [numbers.widened(version.row.text, span) for span in version.row.spans]
+    row = version.row
+    spans = [numbers.widened(row.text, span, row.spans) for span in row.spans]
     places = {n: (span.start, span.end) for n, span in zip(version.origins, spans, strict=True)}
     return version.moved(places) if places != version.places and are_apart(places) else version
 

@@ -18,6 +18,7 @@ def whole(marked, language="en", training=()):
     [
         ("to -[18 degrees](n)", "to [-18 degrees](n)"),
         ("(−[18](n))", "([−18](n))"),
+        ("\u2011[18](n)", "[\u201118](n)"),
         ("调到-[18](n)度", "调到[-18](n)度"),
         ("pay [12](n).[50 euros](n).", "pay [12.50 euros](n)."),
         ("[1](n),500,[000](m)", "[1,500,000](n)"),
@@ -36,6 +37,7 @@ def test_a_span_holds_the_whole_of_a_number_and_its_sign(cut, mended):
     [
         *("[2](n)-[3](n) nights", "gate A-[4](n)", "5%-[10](n)%", "for [3](n).", "wait...[3](n)"),
         *("[1](n), [2](n)", "a - [3](n)", "[2](n) [500](m) ml bottles", "ב-[18](n)"),
+        *("tables [1](n),[2](n),[3](n)", "at [5](hour):[30](minute)"),
     ],
 )
 def test_dashes_and_stops_that_are_no_part_of_a_number_stay_outside(marked):
@@ -46,11 +48,18 @@ def test_spaces_part_the_thousands_where_commas_do_not():
     assert whole("[1](n) [500](n) euros en 2 2027", "fr") == "[1 500](n) euros en 2 2027"
 
 
+def test_two_concepts_may_meet_at_a_space():
+    assert whole("[2](count) [500 ml](size)", "fr") == "[2](count) [500 ml](size)"
+
+
+def test_a_slip_in_training_does_not_teach_cutting():
+    assert whole("[7](n).25", training=["pay [12](n).50", "-[3](n)"]) == "[7.25](n)"
+
+
 def test_a_corpus_may_itself_part_digits_for_some_labels():
-    training = ["at [10](hour):[30](minute)"]
-    assert whole("[9](hour):[15](minute) for [1](n):2", training=training) == (
-        "[9](hour):[15](minute) for [1:2](n)"
-    )
+    training = ["at [10](hour):00", "at [10](hour).[30](minute)"]
+    for marked in ("[9](hour):00", "[9](hour).[15](minute)"):
+        assert whole(f"{marked} for [1](n):2", training=training) == f"{marked} for [1:2](n)"
 
 
 @given(st.text("12-.,: a", min_size=1, max_size=12), st.data())

@@ -37,7 +37,7 @@ JAPANESE = [
 
 def project(lines, translations, embeddings=False):
     settings = TransferSettings(embeddings=embeddings)
-    return projection.project(corpus_of(*lines, intent="ask"), translations, "en", "xx", settings)
+    return projection.project(corpus_of(*lines, intent="ask"), translations, "en", "und", settings)
 
 
 def test_spans_are_placed_in_another_order_and_a_script_without_spaces():
