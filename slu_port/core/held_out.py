@@ -10,8 +10,8 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 
-# The dot that folding leaves of a Turkish İ goes too.
-_NOT_SAID = regex.compile(r"[^\p{L}\p{N}\p{M}]|(?<=i)\u0307")
+# Emoji count, and so do a number's own marks. The dot that folding leaves of a Turkish İ does not.
+_NOT_SAID = regex.compile(r"(?!(?<!\p{L})[-.,]\d)[^\p{L}\p{N}\p{M}\p{So}]|(?<=i)\u0307")
 
 
 def _wording(text: str) -> str:

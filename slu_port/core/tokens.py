@@ -32,6 +32,8 @@ _TOKENS = {
     2: regex.compile(f"{_RUN}|{_CLUSTER}|{_CHARACTER}", regex.V1),
 }
 _WORD = regex.compile(rf"{_RUN}(?:'{_RUN})*|[[{UNSPACED}]&&[\p{{L}}\p{{N}}]][{_MARK}]*", regex.V1)
+SYMBOL = regex.compile(r"\p{So}")
+"""An emoji or the like, which may mean as much as a word."""
 _UNSPACED_CHAR = regex.compile(rf"[{UNSPACED}]")
 # Searches that run for every text say `concurrent=False`. Otherwise `regex` gives up Python's lock
 # for each, and the translators' threads spend more time swapping it than working.

@@ -11,11 +11,10 @@ import msgspec
 import regex
 from msgspec.structs import replace
 
-from slu_port.core.tokens import Spelling
+from slu_port.core.tokens import SYMBOL, Spelling
 from slu_port.core.utterance import Span, Utterance
 
 _MARK = regex.compile(r"[\p{P}\p{So}]")
-_SYMBOL = regex.compile(r"\p{So}")
 _ENDING = regex.compile(r"(?<=([\p{L}\p{M}\p{N}]{0,30}))\p{STerm}(?![\p{L}\p{N}])")
 _GRAPHEME = regex.compile(r"\X")
 _WORD_CHARACTER = regex.compile(r"[\p{L}\p{N}]")
@@ -47,7 +46,7 @@ class Cleaner(msgspec.Struct, frozen=True):
     marks: frozenset[str]
     spelling: Spelling = Spelling()
     symbols: frozenset[str] = frozenset()
-    """Emoji and the like. They mean as much as words do, so however rare, they are kept."""
+    """Emoji and the like, which are kept however rare they are."""
     lone_marks: frozenset[str] = frozenset()
     """The marks of rows that have no word, such as `:)`. They are kept in such texts."""
 
@@ -71,7 +70,7 @@ class Cleaner(msgspec.Struct, frozen=True):
         """Also keeps the marks that carry the meaning of these training texts."""
         distinct = set(texts)
         wordless = "".join(text for text in distinct if not _WORD_CHARACTER.search(text))
-        symbols, lone_marks = _SYMBOL.findall("".join(distinct)), _MARK.findall(wordless)
+        symbols, lone_marks = SYMBOL.findall("".join(distinct)), _MARK.findall(wordless)
         return replace(self, symbols=frozenset(symbols), lone_marks=frozenset(lone_marks))
 
     def says_something(self, text: str) -> bool:

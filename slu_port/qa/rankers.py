@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from slu_port.core.manifest import Files, nested, unnested
-from slu_port.core.tokens import Spelling
+from slu_port.core.tokens import SYMBOL, Spelling
 from slu_port.models.intents import IntentClassifier, rehearse
 from slu_port.models.neural.encoder import Encoder, open_encoder
 from slu_port.models.topic import UNRELATED_TEXTS, Allowance, Neighbours, Topic, fit_neighbours
@@ -97,7 +97,8 @@ class NgramRanker:
         return any(map(self._knows_word, self._folded_words(text)))
 
     def _folded_words(self, text: str) -> set[str]:
-        return set(map(self.design.spelling.fold, set(self.design.spelling.spoken_words(text))))
+        words = {*self.design.spelling.spoken_words(text), *SYMBOL.findall(text)}
+        return set(map(self.design.spelling.fold, words))
 
     def _knows_word(self, word: str) -> bool:
         shortest = self.design.shortest_stem
@@ -151,9 +152,8 @@ class NeuralRanker:
 
     def knows(self, text: str) -> bool:
         """Any string's vector is near something, so without neighbours only n-grams can tell."""
-        if self.neighbours is None:
-            return self.ngrams.knows(text)
-        return bool(self.ngrams.design.spelling.spoken_words(text))
+        has_words = bool(self.ngrams.design.spelling.spoken_words(text))
+        return (has_words and self.neighbours is not None) or self.ngrams.knows(text)
 
     def files(self) -> Files:
         """The encoder too, so that the folder needs no network and keeps its answers."""

@@ -11,6 +11,12 @@ def test_a_repeat_is_known_whatever_its_case_and_punctuation():
     assert "2 of the 3 rows of --extra" in note
 
 
+def test_an_emoji_or_a_numbers_mark_makes_another_text():
+    held_out = HeldOut(["ok 👍", "to -18", "pay 12.50", "covid-19"])
+    texts = ["ok 👎", "to 18", "pay 1250", "OK 👍!", "Covid 19"]
+    assert held_out.kept(texts, "rows")[0] == [0, 1, 2]
+
+
 def test_a_test_set_may_share_a_few_rows_with_dev_but_not_most():
     check_apart(["yes", "no"], ["Yes!", "maybe", "later"])
     with pytest.raises(CorpusError, match="2 of the 3 test rows"):

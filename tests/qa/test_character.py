@@ -143,6 +143,15 @@ def test_one_link_is_enough_in_either_unicode_form(kind):
     assert character.ask([unicodedata.normalize("NFD", "Qué")])[0].reply == "Sí"
 
 
+@pytest.mark.parametrize("kind", ["ngram", "neural"])
+def test_an_emoji_is_a_question_if_the_character_learned_it(kind):
+    said = {"a": ["👍", "great", "i like it"], "b": ["👎", "awful", "i hate it"]}
+    questions = tuple(Question(text, (name,)) for name in said for text in said[name])
+    links = Links(questions, (Response("a", "Glad"), Response("b", "Sorry")))
+    character = train_character(links, "en", QaSettings(ranker=RankerKind(kind)))
+    assert [answer.reply for answer in character.ask(["👍", "👎", "🦆"])] == ["Glad", "Sorry", None]
+
+
 def test_the_stored_sample_still_loads():
     character = Character.load(Path(__file__).parent / "saved-v1")
     assert character.ask(["your name"])[0].response == "Orla."
