@@ -97,6 +97,12 @@ def _inherit(
             f"{', '.join(dict.fromkeys(inheritance.unvalued))}. Where they do mean it, type the "
             "value in the sheet, as in [words](label:value)."
         )
+    if inheritance.by_stem:
+        job.warn(
+            "These words differ from a known translation in their ending only, and get its value: "
+            f"{', '.join(dict.fromkeys(inheritance.by_stem))}. Where they mean something else, "
+            "type their own value in the sheet."
+        )
     return complete
 
 

@@ -91,7 +91,7 @@ def test_a_correction_inherits_a_value_only_where_its_words_translate_it(
     warnings, row = port().warnings, parse_markup(typed)
     assert written(options, row.text) == [(value, None)]
     is_named = any("review.xlsx:" in w and row.surface(row.spans[0]) in w for w in warnings)
-    assert is_named == (value is None)
+    assert is_named == (value is None or "roja" in typed)
 
 
 def test_a_dev_rewrite_about_another_city_teaches_that_city(port, options):

@@ -44,6 +44,8 @@ class Inheritance:
                     self._learn(source, source.spans[origin], version.row.surface(span))
         self.unvalued: list[str] = []
         """The place and the words of each span that did not get its source's value."""
+        self.by_stem: list[str] = []
+        """The same for those that got it with another ending, which may make another word."""
 
     def add_row(self, row: Utterance, source: Utterance, *, is_draft: bool) -> None:
         """Learn from the values that a person typed, or from the draft that a sheet showed."""
@@ -76,7 +78,10 @@ class Inheritance:
         if span.value is not None or span.label in self._replaced:
             return span
         if len(values := {each.value for each in meant}) == 1:
-            return replace(span, value=values.pop())
+            value = values.pop()
+            if value is not None and not self._said_exactly(words, meant, source):
+                self.by_stem.append(f'{place} "{words}" for {value}')
+            return replace(span, value=value)
         if lost := [each.value for each in candidates or originals if each.value is not None]:
             self.unvalued.append(f'{place} "{words}" for {" or ".join(lost)}')
         return span
@@ -87,15 +92,17 @@ class Inheritance:
         Stems do not count for a name, as María is not Mario, nor for words that are known as they
         stand, as `abuela` may be.
         """
-        ways = {span: self._ways(source, span) for span in originals}
-        folded, stems = self._folded(words), self._stems(words)
-        return [span for span in ways if folded in map(self._folded, ways[span])] or [
+        return self._said_exactly(words, originals, source) or [
             span
-            for span in ways
+            for span in originals
             if not (source.surface(span)[0].isupper() and _meaning(source, span)[0].isupper())
             and (span.label, self._spelling.normalise(words)) not in self._known
-            and stems in map(self._stems, ways[span])
+            and self._stems(words) in map(self._stems, self._ways(source, span))
         ]
+
+    def _said_exactly(self, words: str, spans: Sequence[Span], source: Utterance) -> list[Span]:
+        folded = self._folded(words)
+        return [span for span in spans if folded in map(self._folded, self._ways(source, span))]
 
     def _ways(self, source: Utterance, span: Span) -> list[str]:
         meaning = _meaning(source, span)
