@@ -94,13 +94,14 @@ def with_canonical_values(
     named = {(label, normalise(v)): v for (label, _), values in stated.items() for v in values}
     named |= {(label, normalise(v)): v for label, vs in resources.lookups.items() for v in vs}
     synonyms = value_index(resources.synonyms)
+    given = {key: prevailing(votes) for key, votes in stated.items()}
 
     def valued(row: Utterance, span: Span) -> Span:
         if span.value is not None or span.label not in closed:
             return span
         key = span.label, normalise(" ".join(row.surface(span).split()))
-        if key in stated:
-            return _with_value(span, prevailing(stated[key]))
+        if key in given:
+            return _with_value(span, given[key])
         return _with_value(span, synonyms.get(key[1]) or named.get(key) or _commonest(spelt[key]))
 
     return [row.with_spans(valued(row, span) for span in row.spans) for row in rows]

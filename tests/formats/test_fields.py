@@ -243,6 +243,13 @@ def test_a_column_that_only_shares_words_with_the_text_is_no_slot(saved, tmp_pat
         assert len(read_corpus(path)) == table.count("\n")
 
 
+def test_a_column_of_codes_is_named_where_no_text_has_a_concept(saved, caplog):
+    read_corpus(saved("a.csv", "text,intent,city\nfly to [London](city),fly,LON"))
+    assert not caplog.text
+    read_corpus(saved("b.csv", "text,intent,city\nfly to London,fly,LON"))
+    assert "these columns are not read: city." in caplog.text
+
+
 def test_an_intents_number_that_has_no_name_is_refused(tmp_path):
     with pytest.raises(CorpusError, match="number 2, and the data set names only 2"):
         said(parquet(tmp_path / "a.parquet", [{**NUMBERED, "label": 2}], FEATURES))

@@ -62,9 +62,10 @@ def test_pairs_beside_notes_need_no_header(workbook, notes):
 
 
 @pytest.mark.parametrize("kind", TABLES)
-def test_a_worksheet_with_the_header_is_read_though_its_topic_is_notes(workbook, kind):
+@pytest.mark.parametrize("title", ["Notes", "read_me_a_story"])
+def test_a_worksheet_with_the_header_is_read_whatever_its_topic(workbook, kind, title):
     header, read = TABLES[kind]
-    assert read(workbook(("Bar", [header, PAIRS[0]]), ("Notes", [header, PAIRS[1]]))) == PAIRS
+    assert read(workbook(("Bar", [header, PAIRS[0]]), (title, [header, PAIRS[1]]))) == PAIRS
 
 
 @pytest.mark.parametrize("kind", TABLES)

@@ -118,7 +118,7 @@ class Reader:
         self._tags_seen = {tag for row in table or () for tag in items(row.cells.get("tags"))}
         self._tags_seen -= {tag for tag in self._tags_seen if _INTEGER.fullmatch(tag)}
         self._scheme = Scheme.of(self._tags_seen, source.null_label)
-        self._unread, self._slot_columns = labels.UnreadLabels(source), SlotColumns()
+        self._unread, self._slot_columns = labels.UnreadLabels(source), SlotColumns(source.name)
 
     def rows(self, records: Iterable[TableRow]) -> Iterator[Row]:
         """Each row as it is asked for."""

@@ -1,5 +1,6 @@
 """Refusing a table with a column for each slot, whose spans would otherwise be lost."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from slu_port.core.tokens import fold, spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.labels import is_list, items
 from slu_port.formats.tables.table import TableRow
+
+logger = logging.getLogger(__name__)
 
 _JUDGED_CELLS = 500
 _NEVER_SLOTS = ("text", "tokens", "id", "partition")
@@ -46,13 +49,17 @@ class _Column:
 class SlotColumns:
     """Watches the columns of one file. Only their cells tell, since a slot may have any name."""
 
-    def __init__(self) -> None:
+    def __init__(self, file_name: str) -> None:
+        self._file_name, self._has_spans = file_name, False
+        self._unread: dict[str, None] = {}
         self._rows: Counter[str] = Counter()
         self._columns: dict[tuple[str, str], _Column] = defaultdict(_Column)
 
     def watch(self, row: TableRow, said: Utterance) -> None:
         """Compare a row's cells with its text."""
         self._rows[row.sheet] += 1
+        self._has_spans |= bool(said.spans)
+        self._unread |= {name: None for name, cell in row.others.items() if cell}
         for name, cell in (*row.cells.items(), *row.others.items()):
             if cell in (None, "", []) or name in _NEVER_SLOTS:
                 continue
@@ -62,7 +69,7 @@ class SlotColumns:
                 column.has_gaps = column.judged < self._rows[row.sheet]
 
     def finish(self) -> None:
-        """Refuse the file if a column is a slot's."""
+        """Refuse the file if a column is a slot's. One of codes can only be named."""
         for (_, name), column in self._columns.items():
             if column.is_slot and column.example:
                 place, words = column.example
@@ -71,6 +78,13 @@ class SlotColumns:
                     f"would be ignored; mark them in the text, as in [{words}]({name}), or delete "
                     "the column if it is not a slot"
                 )
+        if self._unread and not self._has_spans:
+            logger.warning(
+                "%s: no text has a marked concept, and these columns are not read: %s. If they "
+                "hold slots, mark those in the text, as in [words](label:value)",
+                self._file_name,
+                ", ".join(self._unread),
+            )
 
 
 def _judge(column: _Column, cell: Any, said: Utterance, place: str) -> None:

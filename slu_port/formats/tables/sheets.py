@@ -71,7 +71,8 @@ def data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
 
 def _is_read_me(sheet: Sheet, header: Header | None, book: Sequence[Headed]) -> bool:
     """By its title, or because it explains the table's columns, one on each line."""
-    if _READ_ME.search(sheet.title):
+    # With the header, a title such as `read_me_a_story` is an intent's.
+    if (_READ_ME.fullmatch if header else _READ_ME.search)(sheet.title):
         return True
     first_cells = {next(filter(None, cells)).casefold() for _, cells in sheet.lines}
     return any(
