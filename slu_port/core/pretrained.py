@@ -61,7 +61,10 @@ def downloaded(model: str) -> Path | None:
     """The model's folder if it is on this machine, weights included. Never goes online."""
     if (own := Path(model).expanduser()).is_dir():
         return own
-    folder = _cached_folder(model, ["config.json"])
+    try:
+        folder = _cached_folder(model, ["config.json"])
+    except ValueError:  # a missing folder's path is no hub name either
+        return None
     return folder if folder and any(_is_whole(folder / name) for name in _WEIGHTS) else None
 
 

@@ -36,7 +36,7 @@ class Heard(msgspec.Struct, frozen=True):
         distinct: dict[tuple[str, ...], Hypothesis] = {}
         for hypothesis in sorted(hypotheses, key=lambda each: -each.score):
             if words := tuple(spoken_words(hypothesis.text)):
-                text = _SENTENCE_MARKS.sub("", hypothesis.text)
+                text = " ".join(_SENTENCE_MARKS.sub(" ", hypothesis.text).split())
                 distinct.setdefault(words, msgspec.structs.replace(hypothesis, text=text))
         if not distinct:
             return cls((), "no-speech", encodable(f"{place}: no words were recognised"))

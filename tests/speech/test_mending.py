@@ -73,6 +73,11 @@ def test_scores_count_a_value_as_parsing_would_give_it(model, confidence, unders
     assert result.conditions[0].understood == understood
 
 
+def test_a_mark_between_words_leaves_each_its_confidence():
+    (heard,) = Heard.of([Hypothesis("hola¿qué tal", 0.0, (0.9, 0.1, 0.9))], "a.wav").nbest
+    assert Transcript(heard, [heard]).sure_words() == {"hola", "tal"}
+
+
 @pytest.mark.parametrize(
     ("text", "part", "positions"),
     [("vers l'Islande, vite", "Islande", [1]), ("我想去冰岛吧", "冰岛", [3, 4]), ("a, b", ",", [])],

@@ -77,6 +77,7 @@ def test_only_converting_needs_pytorch_and_only_a_change_repeats_it(tmp_path, mo
 
 def test_a_folder_without_an_encoder_is_named(tmp_path):
     assert tmp_path.name in why_no_encoder(str(tmp_path))
+    assert "not a folder" in why_no_encoder(str(tmp_path / "mistyped"))
 
 
 def test_only_the_default_encoders_languages_are_listed():
