@@ -16,7 +16,9 @@ _SIGNS = r"\p{Pd}+−＋"
 # A hyphen that follows a word or another number, as in `A-4` or `5%-10%`, is no sign.
 _SIGN = rf"(?<![[\p{{L}}\p{{M}}{_SIGNS}]--[{UNSPACED}]]|\d\S?)[{_SIGNS}]\p{{Sc}}?"
 _BARE_FRACTION = rf"(?<![^\s\p{{Sc}}\p{{Ps}}{_SIGNS}])[.,]"
-_SPACED_THOUSANDS = r"\d{1,3}(?: \d{3}(?!\d))+|"
+_SPACED_THOUSANDS = r"(?: \d{3}(?!\d))+"
+_WIDE_THOUSANDS = r"，\d{3}(?!\d)"
+_FRACTION = r" ?[¼-¾⅐-⅞]| \d/\d{1,2}(?![\d/])"
 _LIST = regex.compile(r",\d+,(?!\d{3}$)\d+$")  # `1,2,3` has no groups of thousands
 _LOOSE_MARKS = frozenset(" :/")
 """These stand between two numbers about as often as inside one."""
@@ -84,9 +86,10 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _pattern(self) -> regex.Pattern[str]:
-        first = rf"(?:{_SPACED_THOUSANDS * self.spaced_thousands}\d+)"
-        rest = rf"(?:[{regex.escape(self.joiners)}]\d+)*"
-        return regex.compile(rf"(?:{_SIGN})?(?:{_BARE_FRACTION})?{first}{rest}", regex.V1)
+        # In any language, `000` is no number of its own.
+        spaced = r"\d{1,3}" + ("" if self.spaced_thousands else "(?= 0)") + _SPACED_THOUSANDS
+        rest = rf"(?:[{regex.escape(self.joiners)}]\d+|{_WIDE_THOUSANDS})*(?:{_FRACTION})?"
+        return regex.compile(rf"(?:{_SIGN})?(?:{_BARE_FRACTION})?(?:{spaced}|\d+){rest}", regex.V1)
 
 
 def _spans_in(spans: Sequence[Span], start: int, end: int) -> list[Span]:
