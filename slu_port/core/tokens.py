@@ -120,6 +120,11 @@ tokenize = _ANY_LANGUAGE.tokenize
 spoken_words = _ANY_LANGUAGE.spoken_words
 
 
+def has_accents(word: str) -> bool:
+    """Whether a Latin letter of it has a mark."""
+    return _LATIN_ACCENTS.search(unicodedata.normalize("NFD", word)) is not None
+
+
 def is_unspaced(character: str) -> bool:
     """Whether a character belongs to a script that is written without spaces."""
     return _UNSPACED_CHAR.match(character) is not None

@@ -14,7 +14,7 @@ from rapidfuzz.distance import OSA
 
 from slu_port.core.corpus import Resources
 from slu_port.core.negations import NEGATIONS, negates
-from slu_port.core.tokens import Spelling
+from slu_port.core.tokens import Spelling, has_accents
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import prevailing
 
@@ -112,11 +112,20 @@ class LabelValues:
 
     def _value(self, text: str) -> str | None:
         """The value of the very same words, however they are spaced and their numbers written."""
-        for key in _keys(text, self._spelling):
-            if key in self._known:
-                return self._known[key]
-        values = self._by_letters.get(self._letters(self._words(text)), ())
+        (written, folded), words = _keys(text, self._spelling), self._words(text)
+        if written in self._known:
+            return self._known[written]
+        if any(map(self._has_other_accents, words)):
+            return None
+        if folded in self._known:
+            return self._known[folded]
+        values = self._by_letters.get(self._letters(words), ())
         return next(iter(values)) if len(values) == 1 else None
+
+    def _has_other_accents(self, word: str) -> bool:
+        """Typists leave accents out, but they do not change them: `dứa` is not `dừa`."""
+        is_new = has_accents(word) and word not in self._vocabulary
+        return is_new and self._spelling.fold(word) in self._accented
 
     def _nearest(self, text: str) -> Nearest | None:
         """None if no value is near, or if two are about as near."""
@@ -151,6 +160,10 @@ class LabelValues:
     @cached_property
     def _vocabulary(self) -> set[str]:
         return {word for words in self._values for word in words}
+
+    @cached_property
+    def _accented(self) -> set[str]:
+        return set(map(self._spelling.fold, filter(has_accents, self._vocabulary)))
 
     def _letters(self, words: Sequence[str]) -> str:
         """The words joined up, with their numbers in digits. Two numbers stay apart."""

@@ -183,6 +183,12 @@ def test_accents_count_only_where_they_tell_values_apart():
     assert [found(concepts, word)[1] for word in ("bơ", "Bò", "ga")] == ["BUTTER", "BEEF", "HEN"]
 
 
+def test_a_word_with_other_accents_is_another_word():
+    concepts = learnt(["[dừa](item:COCONUT)", "[Malaga](item:AGP)"], "vi")
+    values = [found(concepts, word)[1] for word in ("dứa", "dưa", "dua", "Málaga")]
+    assert values == [None, None, "COCONUT", "AGP"]
+
+
 def test_a_saved_model_resolves_turkish_capitals_and_slips(tmp_path):
     cities = {"Isparta": "ISP", "Diyarbakır": "DIY", "İzmir": "IZM"}
     rows = [
