@@ -102,6 +102,13 @@ def test_a_config_is_named_if_a_setting_could_be_a_key(project, port, setting, i
     assert ("written in them: config.yml" in said(ported)) == is_named
 
 
+def test_every_file_of_data_is_read_or_named(project, caplog):
+    indented = "# theirs\n---\n" + "".join(f"  {line}\n" for line in BYE.splitlines())
+    root = project(RASA | {"data/bye.yml": indented, "data/more.csv": "text,intent\nyes,affirm"})
+    assert "bye" in read_corpus(root).texts
+    assert "are not read: data/more.csv\n" in caplog.text
+
+
 def test_code_that_rasa_runs_is_copied_with_its_imports_and_its_data_is_named(project, port):
     needed = {
         "config.yml": "pipeline:\n- name: addons.spell.Checker\n  words: lists/words.txt\n",

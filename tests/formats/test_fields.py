@@ -212,6 +212,7 @@ def in_every_kind_of_file(saved, tmp_path, table):
             "source",
         ),
         ("text,intent,city\nPau,say,Pau\nLyon,say,Lyon\nhi,greet,\nto Nice,go,Nice", "city"),
+        ("text,intent,city\nto Pau,go,Pau\nto Nice,go,Nice\nhi,greet,-\nbye,leave,-", "city"),
         ("text,intent,guests\na table for 2,book,2", "guests"),
         ("text,intent,day\nto [Pau](city) on Monday,go,Monday", "day"),
         ("text,intent,food\nham and eggs please,order,ham; eggs", "food"),

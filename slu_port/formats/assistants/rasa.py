@@ -1,5 +1,6 @@
 """Rasa: a project of its own in the new language, with the same layout."""
 
+import logging
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -18,6 +19,8 @@ from slu_port.formats.source import Contents
 from slu_port.formats.storable import printable
 from slu_port.formats.values import closed_labels
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
+
+logger = logging.getLogger(__name__)
 
 _SHOWN = {"text", "title", "subtitle", "label", "description", "alt_text", "placeholder", "caption"}
 _NOT_SHOWN = {"condition", "metadata"}
@@ -43,7 +46,13 @@ class Rasa(Project):
     def read(self) -> Contents:
         domains = [top_fields(self.text(n), self.files.place(n)) for n in self.own.domains]
         texts = {self.files.place(name): self.text(name) for name in self.own.training}
-        return read_files(texts, domains, str(self.files.root), self.own.table)
+        contents = read_files(texts, domains, str(self.files.root), self.own.table)
+        if unread := self.own.unread_data():
+            names = ", ".join(unread)
+            logger.warning(
+                "%s: these are not Rasa's data, and are not read: %s", self.files.root, names
+            )
+        return contents
 
     def form(self, row: Utterance) -> str | None:
         return wording(row) if row.intent and printable(row.text) else None

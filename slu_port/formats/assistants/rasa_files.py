@@ -30,7 +30,7 @@ class RasaFiles:
     """The files that Rasa reads, and the code that it runs."""
 
     def __init__(self, files: ProjectFiles) -> None:
-        self.files = files
+        self.files, self._tables = files, set[str]()
 
     @cached_property
     def training(self) -> list[str]:
@@ -113,9 +113,15 @@ class RasaFiles:
     def table(self, path: str) -> str | None:
         """The text of a file that older training data names as a lookup table."""
         name = posixpath.normpath(path)
-        return (
-            self.files.text(name) if name in self.files.contents and self._can_copy(name) else None
-        )
+        if name not in self.files.contents or not self._can_copy(name):
+            return None
+        self._tables.add(name)
+        return self.files.text(name)
+
+    def unread_data(self) -> list[str]:
+        """The files under `data/` that are none of Rasa's, once the tables have been read."""
+        read = set(map(self.files.identity, (*self.worded, *self.old_stories, *self._tables)))
+        return [name for name in self._named("data/.*") if self.files.identity(name) not in read]
 
     def _named(self, pattern: str) -> list[str]:
         return [match[0] for match in self.files.named(pattern)]

@@ -22,18 +22,15 @@ _NEVER_SLOTS = ("text", "tokens", "id", "partition")
 class _Column:
     """How the filled cells of one column compare with the texts of their rows."""
 
-    parts: int = 0
-    """Cells that hold some of the text's words."""
-    copies: int = 0
+    judged: int = 0
+    parts: set[str] = field(default_factory=set)
+    """Cells that hold some of the text's words. Each counts once, as `N/A` may fill a column."""
+    copies: set[str] = field(default_factory=set)
     """Cells that hold all of them."""
-    others: int = 0
+    others: set[str] = field(default_factory=set)
     has_gaps: bool = False
     by_intent: set[tuple[str | None, str]] = field(default_factory=set)
     example: tuple[str, str] | None = None
-
-    @property
-    def judged(self) -> int:
-        return self.parts + self.copies + self.others
 
     @property
     def is_slot(self) -> bool:
@@ -42,8 +39,9 @@ class _Column:
         A topic such as `weather` often is too, but goes with the intent where the text lacks it.
         A one-word answer is all slot, so copies only count against a column that has no gaps.
         """
-        is_topic = self.others > 0 and len(self.by_intent) == len(dict(self.by_intent))
-        return not is_topic and self.parts > self.others + (0 if self.has_gaps else self.copies)
+        is_topic = bool(self.others) and len(self.by_intent) == len(dict(self.by_intent))
+        against = len(self.others) + (0 if self.has_gaps else len(self.copies))
+        return not is_topic and len(self.parts) > against
 
 
 class SlotColumns:
@@ -93,14 +91,15 @@ def _judge(column: _Column, cell: Any, said: Utterance, place: str) -> None:
     text, phrases = _words(said.text), list(filter(None, map(_words, values)))
     kept = [_words(said.intent or ""), *(_words(said.surface(span)) for span in said.spans)]
     lost = [phrase for phrase in phrases if not any(_holds(words, phrase) for words in kept)]
+    column.judged += 1
     column.by_intent.add((said.intent, str(cell)))
     if " ".join(phrases) == text:
-        column.copies += 1
+        column.copies.add(str(cell))
     elif lost and all(_holds(text, phrase) for phrase in lost):
-        column.parts += 1
+        column.parts.add(str(cell))
         column.example = column.example or (place, values[0])
     else:
-        column.others += 1
+        column.others.add(str(cell))
 
 
 def _words(text: str) -> str:

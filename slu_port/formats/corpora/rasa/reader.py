@@ -22,6 +22,7 @@ Fields = Mapping[str, Node]
 
 _KINDS = ("intent", "synonym", "lookup", "regex")
 _MARKDOWN = re.compile(r"^##\s*(intent|synonym|lookup|regex)\s*:", re.MULTILINE | re.IGNORECASE)
+_FIRST_LINE = re.compile(r"^( *)(?!---)[^\s#%]", re.MULTILINE)
 _JSON = re.compile(r'"rasa_nlu_data"\s*:')
 
 
@@ -72,7 +73,8 @@ def has_examples(text: str) -> bool:
 
 def has_section(text: str, keys: str) -> bool:
     """Whether YAML has one of these keys at its top, told without parsing it."""
-    return re.search(rf"""^["']?({keys})["']? *:""", text, re.MULTILINE) is not None
+    indent = first[1] if (first := _FIRST_LINE.search(text)) else ""
+    return re.search(rf"""^{indent}["']?({keys})["']? *:""", text, re.MULTILINE) is not None
 
 
 def is_older(text: str) -> bool:
