@@ -93,9 +93,9 @@ def _inherit(
     faults.refuse()
     if inheritance.unvalued:
         job.warn(
-            "These words are no known translation of their source's value, and do not get it: "
-            f"{', '.join(dict.fromkeys(inheritance.unvalued))}. Where they do mean it, type the "
-            "value in the sheet, as in [words](label:value)."
+            "These words are no known translation of their source's value, so they stand for "
+            f"themselves: {', '.join(dict.fromkeys(inheritance.unvalued))}. Where they do mean it, "
+            "type the value in the sheet, as in [words](label:value)."
         )
     if inheritance.by_stem:
         job.warn(

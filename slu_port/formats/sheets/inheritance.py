@@ -69,11 +69,11 @@ class Inheritance:
         if len(set(map(_part, candidates))) == 1:
             span = replace(span, role=candidates[0].role, group=candidates[0].group)
         elif not any(_part(span)) and (marked := [s for s in originals if any(_part(s))]):
-            example = replace(marked[0], start=0, end=len(words), value=None)
-            markup = to_markup(Utterance(text=words, spans=(example,)))
+            spans = (replace(each, start=0, end=len(words), value=None) for each in marked)
+            choices = dict.fromkeys(to_markup(Utterance(text=words, spans=(s,))) for s in spans)
             raise CorpusError(
                 f"{place}: the source's {span.label} has a role or a group, and that of {words!r} "
-                f"cannot be told; type it, as in {markup}"
+                f"cannot be told; type it, as {' or '.join(choices)}"
             )
         if span.value is not None or span.label in self._replaced:
             return span
