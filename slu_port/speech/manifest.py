@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
+from slu_port.core.tokens import spoken_words
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.partitions import select
@@ -139,7 +140,9 @@ def _hypotheses(nbest: Sequence[str | _Alternative]) -> Iterator[Hypothesis]:
     scores = [score for each in alternatives if (score := _score(each)) is not None]
     if len(scores) < len(alternatives):
         scores = [-float(rank) for rank in range(len(alternatives))]
-    return map(Hypothesis, [each.text for each in alternatives], scores)
+    for each, score in zip(alternatives, scores, strict=True):
+        own = (each.confidence,) * len(spoken_words(each.text)) if each.confidence else None
+        yield Hypothesis(each.text, score, own)
 
 
 def _score(alternative: _Alternative) -> float | None:

@@ -47,7 +47,7 @@ def test_only_words_that_the_recognizer_doubted_are_mended(text, confidences, ne
         (
             [
                 {"text": SAID.format("bostin"), "confidence": 0.97},
-                {"text": SAID.format("boston"), "confidence": 0.03},
+                {"text": SAID.format("boston"), "confidence": 0.15},
             ],
             None,
         ),
