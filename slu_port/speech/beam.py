@@ -39,6 +39,7 @@ MOST_CHARACTERS_A_SECOND = 40
 """Nobody speaks so fast, in any script, so a longer path is a loop. Tokens are no measure of it:
 a word of English takes one, and a single letter of Telugu may take three."""
 
+_LOOP = regex.compile(r"(?r)\1{11}(.+?)\ufffd?$")  # searched backwards: twelve times the same
 _MARKS_ALONE, _OPENER = regex.compile(r"\p{P}+"), regex.compile(" ")
 
 
@@ -123,7 +124,8 @@ class Search:
             paths = _merged(self._longer(live, logits))
             ended += [path for path in paths if path.ended and path.words]
             live = _survivors([path for path in paths if not path.ended], ended)
-            if not (live := [path for path in live if len(path.text) <= longest]):
+            live = [p for p in live if len(p.text) <= longest and not _LOOP.match(p.text)]
+            if not live:
                 return self._plausible(_merged(ended)) if ended else []
             first = len(decoder)
             logits = decoder.grow([path.tokens[-1] for path in live], [path.node for path in live])

@@ -112,12 +112,13 @@ def test_a_word_s_confidence_is_not_lowered_by_capitals_or_commas_nor_raised_by_
 
 
 def test_a_script_that_takes_many_tokens_a_second_is_written_to_its_end(guide):
-    (only,) = listed(guide, " a", *["ు"] * 70, room=444, seconds=2)
-    assert len(only.text) == 71
+    (only,) = listed(guide, " a", *(["ు"] * 10 + ["ton"]) * 7, room=444, seconds=2)
+    assert len(only.text) == 92
 
 
-def test_a_loop_is_given_up_once_nobody_could_have_spoken_so_fast(guide):
-    assert listed(guide, *[" tokyo"] * 500, room=444, seconds=1) == []
+def test_a_loop_or_more_than_anyone_could_have_said_is_given_up(guide):
+    assert listed(guide, " a", *["ు"] * 500, room=444, seconds=20) == []
+    assert listed(guide, *[" tokyo", " room", " more"] * 9, room=444, seconds=1) == []
 
 
 def test_a_transcript_that_outgrows_the_decoder_is_not_replaced_by_its_beginning(guide):
