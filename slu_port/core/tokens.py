@@ -1,6 +1,7 @@
 """The one tokenizer, and the two forms in which words are compared: normalised and folded."""
 
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -97,6 +98,15 @@ class Spelling(msgspec.Struct, frozen=True, cache_hash=True):
         bare = _OPTIONAL_MARKS.sub("", apart.lower(), concurrent=False).casefold()
         bare = _DIGIT.sub(lambda digit: str(int(digit[0])), bare, concurrent=False)
         return unicodedata.normalize("NFC", bare.translate(_VARIANTS))
+
+    def stems(self, words: Sequence[str]) -> list[str]:
+        """Normalised words without their endings, if Snowball knows the language."""
+        import Stemmer
+
+        try:
+            return Stemmer.Stemmer(self.language).stemWords(words)
+        except KeyError:
+            return list(words)
 
     def tokenize(self, text: str) -> list[Token]:
         """Runs of letters and digits, and each other visible character or cluster."""

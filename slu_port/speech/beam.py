@@ -14,7 +14,7 @@ import regex
 from numpy.typing import NDArray
 
 from slu_port.core.tokens import spoken_words
-from slu_port.speech.confidence import CERTAIN, LIKELY, Transcript, differences, words_at
+from slu_port.speech.confidence import LIKELY, Transcript, differences, words_at
 from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Hypothesis
 
@@ -35,6 +35,8 @@ SKIPPED_LETTER = 0.3
 """Leaving words out is the easy way to please a language model."""
 LEEWAY, LEEWAY_A_KNOWN_WORD = 2.5, 2.0
 """How far the guide may overrule the recognizer grows with the signs that the topic is its own."""
+CERTAIN = 0.99
+"""Above this, not even the mistakes that Whisper is prone to are suspected."""
 MOST_CHARACTERS_A_SECOND = 40
 """Nobody speaks so fast, in any script, so a longer path is a loop. Tokens are no measure of it:
 a word of English takes one, and a single letter of Telugu may take three."""
@@ -147,18 +149,17 @@ class Search:
     def _overrules(self, path: _Path, first: _Path, own: Transcript) -> bool:
         """Whether a path lacks a word of the first that the recognizer was sure of.
 
-        Whisper's figures hold its own taste for common words. It writes `rose` for `roast`, which
-        starts alike and is rarer, and it puts the breaks between words wrongly. Such changes are
-        barred only if it was certain. It does not write `hypotension` for the commoner
+        Whisper's figures hold its own taste for common words. It writes `rose` for the rarer
+        `roast`, and it breaks a rare word into several common ones. Such mistakes are left alone
+        only if it was certain. It does not write `hypotension` for the commoner
         `hypertension`, unless that is how it sounds.
         """
         words = spoken_words(path.text)
         for ours, theirs in differences(own.words, words):
             heard, meant = own.words[ours], words[theirs]
-            usual = bool(meant)
-            if usual and len(heard) == 1:
-                rarer = self._rarity(path, theirs) > self._rarity(first, ours)
-                usual = heard[0][0] == meant[0][0] and (rarer or len(meant) > 1)
+            usual = meant and (
+                len(heard) > 1 or self._rarity(path, theirs) > self._rarity(first, ours)
+            )
             if max(own.confidences[ours]) > (CERTAIN if usual else LIKELY):
                 return True
             if any(map(self.guide.negates, set(heard) - set(meant))):

@@ -1,4 +1,4 @@
-"""Which words a recognizer was sure of. Those are never overruled, mended or dropped."""
+"""Which words a recognizer was sure of, and the mending of values whose words it doubted."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from rapidfuzz.distance import Indel
 
-from slu_port.core.tokens import spoken_words
+from slu_port.core.tokens import Spelling, spoken_words
 from slu_port.core.utterance import Span, Utterance
 from slu_port.speech.protocol import Hypothesis
 
@@ -16,8 +16,6 @@ LIKELY = 0.5
 """A recognizer is sure of a word that it finds likelier than all its rivals together."""
 AGREED = 0.9
 """The share of a bare list that must have the word. Its scores are on no known scale."""
-CERTAIN = 0.99
-"""Above this, not even the kinds of mistake that recognizers are prone to are suspected."""
 
 _NOTHING = Hypothesis("", 0.0)
 
@@ -56,14 +54,14 @@ class Transcript:
         """Normalised."""
         return frozenset(word for at, word in enumerate(self.words) if self._is_sure(at))
 
-    def mend(self, parse: Utterance, knows: Callable[[str], bool]) -> Utterance:
+    def mend(self, parse: Utterance, knows: Callable[[str], bool], spelling: Spelling) -> Utterance:
         """Give a span the value that its words resemble, if the recognizer may have misspelt them.
 
         `knows` tells the words that the model was trained on.
         """
         spans = (
             replace(span, value=span.nearest_value, nearest_value=None)
-            if span.nearest_value is not None and self._is_misspelt(span, knows)
+            if span.nearest_value is not None and self._is_misspelt(span, knows, spelling)
             else span
             for span in parse.spans
         )
@@ -72,20 +70,28 @@ class Transcript:
     def _is_sure(self, at: int) -> bool:
         return self.confidences[at] > (LIKELY if self.chosen.confidences else AGREED)
 
-    def _is_misspelt(self, span: Span, knows: Callable[[str], bool]) -> bool:
+    def _is_misspelt(self, span: Span, knows: Callable[[str], bool], spelling: Spelling) -> bool:
         """Only the words that would change count: doubt of `severe` is none of `hypotension`."""
-        said, meant = (
-            words_at(self.text, span.start, span.end),
-            spoken_words(span.nearest_value or ""),
-        )
+        said = words_at(self.text, span.start, span.end)
+        meant = spoken_words(span.nearest_value or "")
+        if _has_only_endings_more([self.words[at] for at in said], meant, spelling):
+            return True
         other = [at for at in said if self.words[at] not in meant]
         # A value need not be spelt as its wordings are, so the words that nobody taught tell more.
         suspects = [at for at in other if not knows(self.words[at])] or other
-        if len(said) == len(meant) > len(other) and all(
-            self.words[at].startswith(word) for at, word in zip(said, meant, strict=True)
-        ):  # every word of the value was heard, with an ending too many, as in `light roasted`
-            return any(self.confidences[at] < CERTAIN for at in suspects)
         return not all(map(self._is_sure, suspects))
+
+
+def _has_only_endings_more(said: Sequence[str], meant: Sequence[str], spelling: Spelling) -> bool:
+    """Whether a phrase is the value's own words, as `light roasted` is `light roast`.
+
+    One word must be just the same, since a name and its look-alike may share a stem.
+    """
+    return (
+        spelling.stems(said) == spelling.stems(meant)
+        and all(map(str.startswith, said, meant))
+        and not set(said).isdisjoint(meant)
+    )
 
 
 def words_at(text: str, start: int, end: int) -> range:

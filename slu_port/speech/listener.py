@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.parser import Parser
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.speech.codec import Samples
 from slu_port.speech.confidence import Transcript
@@ -88,7 +89,8 @@ class Listener:
 
     def mend(self, transcript: Transcript, parse: Utterance) -> Utterance:
         """A transcript's parse, with values for the words that the recognizer misspelt."""
-        return transcript.mend(parse, lambda word: self.transcriber.guide.knows(word))
+        spelling = Spelling.of(self.parser.language)
+        return transcript.mend(parse, lambda word: self.transcriber.guide.knows(word), spelling)
 
     def name_for(self, recording: Recording) -> str:
         """Which recognizer hears a recording. Each has weights of its own."""

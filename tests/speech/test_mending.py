@@ -3,6 +3,7 @@ import json
 import pytest
 
 import slu_port
+from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 from slu_port.speech.confidence import Transcript, words_at
 from slu_port.speech.evaluation import evaluate
@@ -18,7 +19,9 @@ def mended(text, confidences, nearest, known=()):
     """The value of a span that covers the whole text."""
     heard = Hypothesis(text, 0.0, confidences)
     span = Span(0, len(text), "thing", value_confidence=0.9, nearest_value=nearest)
-    parse = Transcript(heard, [heard]).mend(Utterance(text=text, spans=(span,)), known.__contains__)
+    parse = Transcript(heard, [heard]).mend(
+        Utterance(text=text, spans=(span,)), known.__contains__, Spelling.of("en")
+    )
     return parse.spans[0].value
 
 
@@ -30,7 +33,7 @@ def mended(text, confidences, nearest, known=()):
         ("severe hypotension", (0.2, 0.7), "severe hypertension", False),
         ("severe hypotension", (0.2, 0.7), "HTN-3", False),
         ("light roasted", (1, 0.9), "light roast", True),
-        ("northern Nigeria", (1, 0.999), "northern Niger", False),
+        ("northern Nigeria", (1, 0.7), "northern Niger", False),
         ("Nigeria", (0.9,), "Niger", False),
     ],
 )

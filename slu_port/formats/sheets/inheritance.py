@@ -6,7 +6,6 @@ value only if its words are a known way of saying that value.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -118,11 +117,7 @@ class Inheritance:
         return tuple(self._spelling.fold(token.word) for token in self._spelling.tokenize(words))
 
     def _stems(self, words: str) -> _Words:
-        import Stemmer
-
-        stems = [token.word for token in self._spelling.tokenize(words)]
-        with suppress(KeyError):  # a language that Snowball lacks
-            stems = Stemmer.Stemmer(self._spelling.language).stemWords(stems)
+        stems = self._spelling.stems([token.word for token in self._spelling.tokenize(words)])
         return tuple(map(self._spelling.fold, stems))
 
 
