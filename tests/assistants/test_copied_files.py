@@ -162,6 +162,8 @@ def test_endpoints_with_nothing_secret_are_copied_without_their_comments(project
         f"headers: {{X-Ours: {SECRET}}}",
         f"password: ${{PASS:-{SECRET}}}",
         "password: 123456",
+        "pin: 123",
+        f"name: {SECRET}",
         "{{ not yaml",
     ],
 )

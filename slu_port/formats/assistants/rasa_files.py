@@ -9,9 +9,9 @@ from functools import cached_property
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.assistants.files import ProjectFiles
-from slu_port.formats.assistants.secrets import is_free_of_secrets
+from slu_port.formats.assistants.secrets import is_free_of_secrets, is_plain_config
 from slu_port.formats.corpora.rasa.reader import has_examples, has_section, training_files
-from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, top_fields
 
 ENDPOINTS = "endpoints.yml"
 
@@ -61,7 +61,8 @@ class RasaFiles:
             return None
         try:
             text = re.sub(r"(?m)^[ \t]*#.*\n?|[ \t]+#.*", "", self.files.text(ENDPOINTS))
-            return text if is_free_of_secrets(text, ENDPOINTS) else None
+            sections = top_fields(text, ENDPOINTS).values()
+            return text if all(map(is_free_of_secrets, sections)) else None
         except CorpusError:
             return None
 
@@ -71,7 +72,7 @@ class RasaFiles:
         return [
             name
             for name in filter(self._is_config, self.worded)
-            if not is_free_of_secrets(self.files.text(name), name)
+            if not is_plain_config(top_fields(self.files.text(name), name))
         ]
 
     @cached_property

@@ -5,10 +5,11 @@ the look of a password and can miss one, so it never decides that a file belongs
 """
 
 import re
+from collections.abc import Mapping
 
 import yaml
 
-from slu_port.formats.yaml_nodes import Node, top_fields
+from slu_port.formats.yaml_nodes import Node
 
 _WORDS = r"pass(w(or)?d|phrase)?|pwd|secret|(?<!oov_)token|(api|access|private).?key|authorization"
 _IN_ADDRESS = re.compile(r"://[^\s/:@]*:[^\s/@${]+@")
@@ -23,32 +24,38 @@ _ADDRESS = (
     rf"([\w+]+://({_NAME}:{_VARIABLE}@)?)?{_NAME}(:(\d{{1,5}}|{_VARIABLE}))?"
     rf"(/(webhook|nlg|\d{{1,2}}|{_VARIABLE}))*/?"
 )
-_ANYWHERE = rf"({_VARIABLE}|(?i:true|false|null)|\d{{1,3}}(\.\d+)?)?"
-_PLAIN_SETTINGS = dict.fromkeys(("url", "host", "endpoint"), _ADDRESS) | dict.fromkeys(
+_FLAG = rf"({_VARIABLE}|(?i:true|false|null))?"
+_ANY_OTHER = "*"
+_IN_ENDPOINTS = {_ANY_OTHER: _FLAG} | dict.fromkeys(("url", "host", "endpoint"), _ADDRESS)
+_IN_ENDPOINTS |= dict.fromkeys(
     (
         *("type", "dialect", "port", "db", "login_db", "username", "auth_source", "key_prefix"),
         *("use_ssl", "record_exp", "queue", "queues", "topic", "client_id", "security_protocol"),
         *("wait_time_between_pulls", "enable_selective_domain", "actions_module", "service_name"),
-        *("id", "provider", "model", "name", "recipe", "assistant_id", "language", "locale"),
-        *("analyzer", "dimensions"),
+        *("id", "provider", "model"),
     ),
     _NAME,
 )
+_IN_CONFIGS = _IN_ENDPOINTS | {_ANY_OTHER: rf"{_FLAG}|\d{{1,3}}(\.\d+)?"}
+_IN_CONFIGS |= dict.fromkeys(
+    ("name", "recipe", "assistant_id", "language", "locale", "analyzer", "dimensions"), _NAME
+)
 
 
-def is_free_of_secrets(text: str, place: str) -> bool:
-    """Whether each of Rasa's settings in a file is a variable, or of a kind that is no secret."""
-    is_plain = all(_is_plain(node, key) for key, node in top_fields(text, place).items())
-    return is_plain and not seems_secret(place, text)  # a small number may be a password
-
-
-def _is_plain(node: Node, key: str) -> bool:
+def is_free_of_secrets(
+    node: Node, key: str = "", allowed: Mapping[str, str] = _IN_ENDPOINTS
+) -> bool:
+    """Whether each of Rasa's endpoint settings is a variable, or of a kind that is never secret."""
     if isinstance(node.node, yaml.MappingNode):
-        return all(_is_plain(value, key) for key, value in node.fields().items())
+        return all(is_free_of_secrets(value, key, allowed) for key, value in node.fields().items())
     if isinstance(node.node, yaml.SequenceNode):
-        return all(_is_plain(item, key) for item in node.items())
-    allowed = _PLAIN_SETTINGS.get(key, _ANYWHERE)
-    return re.fullmatch(allowed, node.text()) is not None
+        return all(is_free_of_secrets(item, key, allowed) for item in node.items())
+    return re.fullmatch(allowed.get(key, allowed[_ANY_OTHER]), node.text()) is not None
+
+
+def is_plain_config(sections: Mapping[str, Node]) -> bool:
+    """The same for a config, which is copied in any case and is full of small numbers."""
+    return all(is_free_of_secrets(node, key, _IN_CONFIGS) for key, node in sections.items())
 
 
 def seems_secret(name: str, text: str) -> bool:
