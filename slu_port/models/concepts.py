@@ -59,6 +59,8 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
     spelling: Spelling = Spelling()
     numbers: Numbers = Numbers()
     nearness: Nearness = Nearness()
+    longest_word: int = _LONGEST_WORD
+    """How much of a word is searched for an affix."""
 
     @classmethod
     def learn(
@@ -141,12 +143,12 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
     def _trimmed(self, text: str, start: int, end: int) -> tuple[int, int]:
         lower, fold = self.spelling.lower, self.spelling.fold
         if self.prefixes and fold(word := text[start:end].split(" ")[0]) not in self.whole_words:
-            cut = _cut(lower(word), self.prefixes)
+            cut = _cut(lower(word)[: self.longest_word], self.prefixes)
             if cut and self.spelling.edition > 1:  # a prefix takes its vowel marks with it
                 cut = next((n for n in range(cut, len(word)) if not combining(word[n])), 0)
             start += cut
         if self.suffixes and fold(word := text[start:end].split(" ")[-1]) not in self.whole_words:
-            end -= _cut(lower(word)[::-1], self.suffixes)
+            end -= _cut(lower(word)[::-1][: self.longest_word], self.suffixes)
         return start, end
 
     def _mostly_whole(self, rows: Sequence[Utterance], resources: Resources) -> frozenset[str]:
@@ -166,7 +168,6 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
 
 def _cut(word: str, cuts: dict[str, int]) -> int:
     """How much to cut from a word, by the longest known start that leaves some of it."""
-    word = word[:_LONGEST_WORD]
     starts = (word[:length] for length in range(len(word), 0, -1))
     return next((cuts[start] for start in starts if cuts.get(start, len(word)) < len(word)), 0)
 

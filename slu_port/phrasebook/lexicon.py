@@ -18,7 +18,6 @@ from slu_port.phrasebook.scoring import Scoring
 
 _UNSEEN_RIVALS = 0.3
 _MAX_CHANGED_LETTERS = 3
-_ENDING_LETTERS = (3, 2, 1)
 
 
 class Entry(NamedTuple):
@@ -134,7 +133,7 @@ class Agreement:
                     noun, form = (normalise(example.rendered(part)) for part in (slot, companion))
                     self._forms[companion.meaning][form] += 1
                     self._nouns[form].add(noun)
-                    for key in _keys(noun):
+                    for key in self._keys(noun):
                         self._seen_with[key][form] += 1
 
     def forms(self, meaning: str) -> list[str]:
@@ -147,7 +146,7 @@ class Agreement:
 
     def choose(self, forms: list[str], noun: str) -> str:
         """The form that suits the noun, or else nouns that end like it, or else any noun."""
-        for key in _keys(normalise(noun)):
+        for key in self._keys(normalise(noun)):
             if seen := dict(
                 self._seen_with.get(key, Counter()).most_common(self._scoring.most_forms)
             ):
@@ -165,6 +164,6 @@ class Agreement:
         shared = ((count, self._nouns[other]) for other, count in seen.items())
         return sum(n * len(own & nouns) / sqrt(len(own) * len(nouns) or 1) for n, nouns in shared)
 
-
-def _keys(noun: str) -> list[str]:
-    return [noun, *(f"-{noun.split()[0][-letters:]}" for letters in _ENDING_LETTERS)]
+    def _keys(self, noun: str) -> list[str]:
+        endings = (noun.split()[0][-letters:] for letters in self._scoring.ending_letters)
+        return [noun, *(f"-{ending}" for ending in endings)]

@@ -24,3 +24,5 @@ class Scoring(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     most_forms: int = 8
     """How many forms of an article or adjective compete, if each has `least_form_share`."""
     least_form_share: float = 0.03
+    ending_letters: tuple[int, ...] = (3, 2, 1)
+    """The lengths of the endings by which an unseen noun is judged, in turn."""

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from slu_port.transfer.grid import Grid, Ints, Links, Pair
-from slu_port.transfer.hmm import FLAT_JUMPS, near_jumps
+from slu_port.transfer.hmm import near_jumps
 from slu_port.transfer.likeness import Floats, likeness
 
 _ROUNDS_WITHOUT_ORDER, _ROUNDS = 3, 7
@@ -25,8 +25,13 @@ class Priors(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     likeness_count: float = 0.5
     unseen_words: int = 1_000
     null_share: float = 0.2
+    jump_reach: int = 6
     jump_floor: float = 0.05
     jump_decay: float = 0.4
+
+    def jumps(self) -> Floats:
+        """Their weights before any are learned."""
+        return near_jumps(self.jump_reach, self.jump_floor, self.jump_decay)
 
 
 _PRIORS = Priors()
@@ -66,7 +71,7 @@ def align_with(lexicon: Lexicon, pairs: Sequence[Pair]) -> list[Links]:
     source = grid.source.by_cell(lexicon.source_counts)
     target = grid.target.by_cell(lexicon.target_counts)
     total = sum(lexicon.source_counts.values()) + priors.unseen_words
-    moves = near_jumps(priors.jump_floor, priors.jump_decay), priors.null_share
+    moves = priors.jumps(), priors.null_share
     forward, _ = grid.decode(
         *_emissions(shared, source, (target + 1) / total, priors), *moves, False
     )
@@ -79,7 +84,7 @@ def align_with(lexicon: Lexicon, pairs: Sequence[Pair]) -> list[Links]:
 def _train(grid: Grid) -> tuple[Floats, Floats]:
     """Each cell's chance in each direction. Links count as far as both directions agree."""
     directions = (grid.source, grid.target, False), (grid.target, grid.source, True)
-    prior, near = _prior(grid, _PRIORS), near_jumps(_PRIORS.jump_floor, _PRIORS.jump_decay)
+    prior, near = _prior(grid, _PRIORS), _PRIORS.jumps()
     chances, jumps = [np.zeros_like(prior)] * 2, [near] * 2
     for round_ in range(_ROUNDS):
         own = chances[0] * chances[1]
@@ -87,7 +92,7 @@ def _train(grid: Grid) -> tuple[Floats, Floats]:
         for given, word, backward in directions:
             share = (word.counts / word.counts.sum())[word.ids]
             emissions = _emissions(shared, _elsewhere(given.ids, own), share, _PRIORS)
-            used = jumps[backward] if round_ >= _ROUNDS_WITHOUT_ORDER else FLAT_JUMPS
+            used = jumps[backward] if round_ >= _ROUNDS_WITHOUT_ORDER else np.ones_like(near)
             chances[backward], jumps[backward] = grid.decode(
                 *emissions, used, _PRIORS.null_share, backward
             )

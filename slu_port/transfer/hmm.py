@@ -5,15 +5,13 @@ from numpy.typing import NDArray
 
 from slu_port.transfer.likeness import Floats
 
-_REACH = 6
 
-FLAT_JUMPS: Floats = np.ones(2 * _REACH + 1)
-"""A weight for each jump from `-_REACH` to `_REACH`; longer jumps share the outermost."""
+def near_jumps(reach: int, floor: float, decay: float) -> Floats:
+    """A weight for each jump from `-reach` to `reach`, highest for a step to the next word.
 
-
-def near_jumps(floor: float, decay: float) -> Floats:
-    """Weights that favour a step to the next word."""
-    return floor + decay ** np.abs(np.arange(-_REACH, _REACH + 1) - 1)
+    Longer jumps share the outermost.
+    """
+    return floor + decay ** np.abs(np.arange(-reach, reach + 1) - 1)
 
 
 def posteriors(
@@ -60,6 +58,7 @@ def posteriors(
 def _moves(states: int, jumps: Floats) -> tuple[NDArray[np.intp], Floats]:
     """Each move's kind of jump and its chance, from the start or a state to a state or the end."""
     distance = np.arange(states + 1) - np.arange(-1, states)[:, None]
-    kinds = distance.clip(-_REACH, _REACH) + _REACH
-    moves = jumps[kinds] / np.maximum(np.abs(distance) - _REACH + 1, 1)
+    reach = len(jumps) // 2
+    kinds = distance.clip(-reach, reach) + reach
+    moves = jumps[kinds] / np.maximum(np.abs(distance) - reach + 1, 1)
     return kinds, moves / moves[:, :-1].sum(1, keepdims=True)

@@ -39,7 +39,7 @@ def test_the_chances_of_links_equal_those_from_enumerating_every_path():
     states, words = 3, 3
     random = np.random.default_rng(0)
     emitted, unlinked = random.random((1, states, words)), random.random((1, words))
-    jumps = hmm.near_jumps(0.05, 0.4)
+    jumps = hmm.near_jumps(6, 0.05, 0.4)
     moves = hmm._moves(states, jumps)[1]
     expected, total = np.zeros((states, words)), 0
     for path, linked in product(
