@@ -103,8 +103,8 @@ class Spelling(msgspec.Struct, frozen=True, cache_hash=True):
         """Normalised words without their endings, if Snowball knows the language."""
         import Stemmer
 
-        try:
-            return Stemmer.Stemmer(self.language).stemWords(words)
+        try:  # a stemmer has state, so threads must not share one; making one takes a microsecond
+            return Stemmer.Stemmer(self.language, 0).stemWords(words)
         except KeyError:
             return list(words)
 

@@ -112,10 +112,10 @@ class LabelValues:
 
     def _value(self, text: str) -> str | None:
         """The value of the very same words, however they are spaced and their numbers written."""
-        (written, folded), words = _keys(text, self._spelling), self._words(text)
+        written, folded = _keys(text, self._spelling)
         if written in self._known:
             return self._known[written]
-        if any(map(self._has_other_accents, words)):
+        if any(map(self._has_other_accents, words := self._words(text))):
             return None
         if folded in self._known:
             return self._known[folded]

@@ -89,7 +89,6 @@ class Phrasebook:
             KeywordClasses(contents.thesaurus, contents.dependencies, settings, scoring),
             contents.wordings,
             substituter,
-            scoring,
         )
         forms = (keyword.form for example in examples for keyword in example.source.keywords)
         compounds = frozenset(form for form in (*forms, *lexicon.entries) if " " in form)

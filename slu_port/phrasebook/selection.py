@@ -83,11 +83,15 @@ class Selector:
     classes: KeywordClasses
     wordings: Wordings
     substituter: Substituter
-    scoring: Scoring
     drops_strays: bool = False
     """Whether a stray keyword may be taken for a recognition error."""
     sure_words: frozenset[str] = frozenset()
     """Those that the recognizer was sure of, which are no errors."""
+
+    @property
+    def scoring(self) -> Scoring:
+        """The phrasebook's."""
+        return self.classes.scoring
 
     def select(self, phrase: Phrase) -> Match | None:
         """The best match whatever its score, or None if no example has such keywords."""

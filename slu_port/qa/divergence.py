@@ -45,8 +45,6 @@ def word_splitter(
     simple_marks: str = STOPS_AND_QUOTES,
 ) -> Splitter:
     """A function from a text to its normalised words, safe to call from several threads."""
-    import Stemmer
-
     splitters: dict[Tokenizer, Splitter] = {
         Tokenizer.STANDARD: spelling.spoken_words,
         Tokenizer.SIMPLE: partial(_simple_words, regex.compile(simple_marks), spelling),
@@ -57,9 +55,8 @@ def word_splitter(
         return split
     if not can_stem(language):
         raise SettingsError(f"Snowball has no stemmer for {language}; leave out --stem")
-    algorithm = base_language(language)
-    # A stemmer has state, so threads must not share one; making one takes a microsecond.
-    return lambda text: Stemmer.Stemmer(algorithm, 0).stemWords(split(text))
+    stems = Spelling.of(base_language(language)).stems
+    return lambda text: stems(split(text))
 
 
 def _simple_words(marks: regex.Pattern[str], spelling: Spelling, text: str) -> list[str]:

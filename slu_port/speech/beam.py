@@ -201,9 +201,9 @@ class Search:
             for path, own in zip(live, logits, strict=True)
             for token, score, chance in self._next_tokens(path, own)
         ]
-        texts = [self.tokens.decode(path.tokens) for path in steps]
         weights = self.guide.weights
-        for path, text in zip(steps, texts, strict=True):
+        for path in steps:
+            text = self.tokens.decode(path.tokens)
             read = self.guide.sentence if path.ended else self.guide.beginning
             score, words, _ = read(text.rstrip("\ufffd"))  # a token may end inside a character
             total = path.heard + weights.language * score + (weights.word + PACE) * len(words)

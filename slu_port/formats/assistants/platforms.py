@@ -95,7 +95,9 @@ def _has_rasa_data(files: ProjectFiles) -> bool:
 
 def _rasa_file_with_responses(path: Path) -> tuple[str, ProjectFiles] | None:
     if path.is_file() and path.suffix.lower() in (".yml", ".yaml"):
+        from slu_port.formats.corpora.rasa.reader import has_section
+
         files = ProjectFiles.of(path)
-        if re.search("^responses *:", files.text(path.name), re.MULTILINE):
+        if has_section(files.text(path.name), "responses"):
             return "rasa", files
     return None

@@ -78,8 +78,8 @@ class SlotColumns:
                 )
         if self._unread and not self._has_spans:
             logger.warning(
-                "%s: no text has a marked concept, and these columns are not read: %s. If they "
-                "hold slots, mark those in the text, as in [words](label:value)",
+                "%s: these columns are not read: %s. If they hold slots, mark those in the text, "
+                "as in [words](label:value)",
                 self._file_name,
                 ", ".join(self._unread),
             )
