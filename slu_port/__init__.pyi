@@ -15,8 +15,8 @@ from .formats.reading import read_corpus as read_corpus
 from .formats.writing import write_corpus as write_corpus
 from .metrics.mistakes import find_mistakes as find_mistakes
 from .metrics.paired import paired_test as paired_test
+from .metrics.pairing import Named as Named
 from .metrics.scores import Scores as Scores
-from .metrics.scoring import Named as Named
 from .metrics.scoring import concept_accuracy as concept_accuracy
 from .metrics.scoring import score as score
 from .metrics.scoring import score_systems as score_systems

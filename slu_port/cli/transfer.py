@@ -61,7 +61,7 @@ def translate(
     null_label: NullLabel = None,
 ) -> None:
     """Translate a corpus with one translator, and carry its labels across."""
-    from slu_port.formats.assistants.platforms import open_project
+    from slu_port.assistants.platforms import open_project
     from slu_port.formats.reading import read_corpus
     from slu_port.transfer.corpus import translate_corpus
     from slu_port.transfer.requests import export_texts
@@ -78,7 +78,7 @@ def translate(
     if export:
         check_language(corpus.texts, source, corpus.place(0))
         whole = open_project(corpus_file, source, target)
-        responses = [each.text.strip() for each in (*whole.texts, *whole.values)] if whole else []
+        responses = [each.text.strip() for each in whole.texts] if whole else []
         count = export_texts(whole.corpus if whole else corpus, export, settings, responses)
         _log.info("Listed %d texts; add translations, then use --translator file:%s", count, export)
     elif out:

@@ -1,7 +1,8 @@
 """One annotated utterance. Character spans are the only stored annotation."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -27,6 +28,25 @@ class Span(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """From 0 to 1, how alike the words are to `nearest_value`, or to a value mended in speech."""
     nearest_value: str | None = None
     """In a prediction, the known value that unknown words resemble. They may well mean another."""
+
+
+class Extent(Protocol):
+    """Anything that lies at `text[start:end]`, such as a span or a token."""
+
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+def overlap(one: Extent, other: Extent) -> bool:
+    """Whether two stretches of a text share a character."""
+    return one.start < other.end and other.start < one.end
+
+
+def any_overlap(extents: Iterable[Extent]) -> bool:
+    """Whether any two of these stretches share a character."""
+    return any(overlap(*pair) for pair in pairwise(sorted(extents, key=lambda each: each.start)))
 
 
 class Segment(NamedTuple):

@@ -43,26 +43,27 @@ class Format(NamedTuple):
 
     def codec(self) -> Codec:
         """The module, imported only now."""
-        return cast(Codec, import_module(f"slu_port.formats.{self.module}"))
+        return cast(Codec, import_module(self.module, "slu_port.formats"))
 
 
 FORMATS = {
-    "jsonl": Format("corpora.jsonl", "train.jsonl"),
-    "massive": Format("corpora.massive", "train.massive.jsonl"),
-    "conll": Format("corpora.conll", "train.conll"),
-    "triplets": Format("corpora.triplets", "train"),
-    "rasa": Format("corpora.rasa", "nlu.yml", ("synonyms", "lookups", "regexes")),
-    "snips": Format("corpora.snips", "dataset.json", ("synonyms", "lookups")),
-    "csv": Format("corpora.fields", "train.csv"),
-    "tsv": Format("corpora.fields", "train.tsv"),
-    "xlsx": Format("corpora.fields", "train.xlsx"),
-    "text": Format("corpora.plain", "train.txt"),
+    "jsonl": Format(".corpora.jsonl", "train.jsonl"),
+    "massive": Format(".corpora.massive", "train.massive.jsonl"),
+    "conll": Format(".corpora.conll", "train.conll"),
+    "triplets": Format(".corpora.triplets", "train"),
+    "rasa": Format(".corpora.rasa", "nlu.yml", ("synonyms", "lookups", "regexes")),
+    "snips": Format(".corpora.snips", "dataset.json", ("synonyms", "lookups")),
+    "csv": Format(".corpora.fields", "train.csv"),
+    "tsv": Format(".corpora.fields", "train.tsv"),
+    "xlsx": Format(".corpora.fields", "train.xlsx"),
+    "text": Format(".corpora.plain", "train.txt"),
 }
 """Those that we read and write."""
 _READ_ONLY = {
-    **dict.fromkeys(("parquet", "json", "huggingface"), Format("corpora.fields")),
+    **dict.fromkeys(("parquet", "json", "huggingface"), Format(".corpora.fields")),
     **dict.fromkeys(
-        ("dialogflow-es", "dialogflow-cx", "lex", "alexa", "clu"), Format("assistants.platforms")
+        ("dialogflow-es", "dialogflow-cx", "lex", "alexa", "clu"),
+        Format("slu_port.assistants.platforms"),
     ),
 }
 _KNOWN = (
@@ -143,7 +144,7 @@ def json_format(source: Source) -> str | None:
 
 
 def _platform(path: Path) -> str | None:
-    from slu_port.formats.assistants.platforms import platform_of
+    from slu_port.assistants.platforms import platform_of
 
     return platform_of(path)
 

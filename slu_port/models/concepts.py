@@ -16,7 +16,7 @@ from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
 from slu_port.formats.values import closed_labels, with_canonical_values
 from slu_port.models.cleaning import Cleaned
-from slu_port.models.values import LabelValues, Nearness, Wordings, known_values, linking_words
+from slu_port.values.matching import LabelValues, Nearness, Wordings, known_values, linking_words
 
 _LONGEST_WORD = 40
 

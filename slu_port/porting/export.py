@@ -12,9 +12,6 @@ from slu_port.core.manifest import add_files
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
 from slu_port.formats.registry import FORMATS
-from slu_port.formats.sheets.dev import DEV_SHEET_NAME, stage_dev_sheet
-from slu_port.formats.sheets.folder import Languages
-from slu_port.formats.sheets.loop import Review
 from slu_port.formats.writing import native_name, write_corpus
 from slu_port.porting.job import Job
 from slu_port.porting.lm_file import LM_NAME, WrittenLm, as_model_file, write_language_model
@@ -24,6 +21,9 @@ from slu_port.porting.review import drafted_texts, drafted_utterances
 from slu_port.porting.train import Models
 from slu_port.porting.translate import PortedCorpus
 from slu_port.porting.trusted import Choice, choose
+from slu_port.review.dev import DEV_SHEET_NAME, stage_dev_sheet
+from slu_port.review.folder import Languages
+from slu_port.review.loop import Review
 from slu_port.search.strategies import Subset
 from slu_port.speech.subsets import SUBSETS_NAME, save_subsets
 

@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
+from slu_port.assistants.platforms import open_project
+from slu_port.assistants.project import Project
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut, check_apart, check_same_labels
 from slu_port.core.languages import base_language, check_language
 from slu_port.core.utterance import Utterance
-from slu_port.formats.assistants.platforms import open_project
-from slu_port.formats.assistants.project import Project
 from slu_port.formats.reading import as_corpus, as_texts
-from slu_port.formats.sheets.dev import Rewrites, filled_dev_sheets, read_dev_sheet
-from slu_port.formats.sheets.items import with_stable_ids
 from slu_port.formats.values import with_closed_labels
 from slu_port.metrics.pairing import Named, paired_batches
 from slu_port.porting.recipe import AnyRecipe
+from slu_port.review.dev import Rewrites, filled_dev_sheets, read_dev_sheet
+from slu_port.review.items import with_stable_ids
 
 Data = StrPath | Iterable[Utterance]
 Ids = frozenset[str | int | None]

@@ -7,7 +7,6 @@ from pathlib import Path
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.written import check_output, is_ours
-from slu_port.formats.sheets.loop import Review
 from slu_port.models.neural.encoder import keeping_states
 from slu_port.porting.export import export, output_names
 from slu_port.porting.job import Job, with_models
@@ -18,6 +17,7 @@ from slu_port.porting.select import select
 from slu_port.porting.teach import teach
 from slu_port.porting.train import train
 from slu_port.porting.translate import PortedCorpus, describe_translators, translate
+from slu_port.review.loop import Review
 from slu_port.search.workers import open_workers
 from slu_port.transfer.corpus import name_candidates
 

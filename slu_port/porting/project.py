@@ -1,27 +1,26 @@
 """The user's whole assistant in the new language: its texts, its value lists and its files."""
 
-import os
 import re
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from slu_port.assistants.project import Project, Text, Translation
+from slu_port.assistants.writing import write_project_files
 from slu_port.core.languages import is_in
-from slu_port.core.punctuation import punctuated
 from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
-from slu_port.formats.assistants.project import Changes, Project, Text, Translation
-from slu_port.formats.assistants.secrets import seems_secret
-from slu_port.formats.sheets.items import Item
-from slu_port.formats.sheets.loop import Review
 from slu_port.formats.values import distinct
+from slu_port.lang.punctuation import punctuated
 from slu_port.porting.trusted import MIN_TRUST, Chosen, choose
+from slu_port.review.items import Item
+from slu_port.review.loop import Review
 from slu_port.transfer.requests import translate_all
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.file import MissingEntriesError
@@ -30,7 +29,7 @@ from slu_port.translators.protocol import Translator
 OUTPUT_NAMES = ("project", "project.zip")
 
 _MOST_NAMES_TO_REVIEW = 50
-_MOST_PRINTED_CHARS, _MOST_NAMED_IN_A_FOLDER = 1000, 10
+_MOST_PRINTED_CHARS = 1000
 _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 
@@ -84,12 +83,11 @@ class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
 def review_items(project: Project) -> list[Item]:
     """The responses and listed values, as yet without drafts."""
 
-    def response(text: Text) -> Item:
-        keep = tuple(match[0] for match in re.finditer(project.placeholder, text.text))
-        return Item("response", Utterance(text=text.text), text.name, keep=keep)
+    def item(text: Text) -> Item:
+        keep = re.finditer(project.placeholder, text.text) if text.kind == "response" else ()
+        return Item(text.kind, Utterance(text=text.text), text.name, keep=tuple(m[0] for m in keep))
 
-    values = (Item("synonym", Utterance(text=each.text), each.name) for each in project.values)
-    return [*map(response, project.texts), *values]
+    return list(map(item, project.texts))
 
 
 def drafted_items(project: Project, translators: Sequence[Translator]) -> list[Item]:
@@ -145,22 +143,18 @@ def write_project(
         reviewed={item.source.text for item in values if review.verdict(item)},
         own_lists=dict.fromkeys(settings.keep) | settings.replace,
     )
-    with project.expecting_shape():
-        changes = project.write(translation)
     unreviewed = [item for item in responses if not _reviewed(item, review)]
-    changes.name(
-        translation.unsaid, "These values were translated as others, so give each a synonym"
+    written = write_project_files(
+        project, translation, folder, _gaps(project, unreviewed, choice.chosen)
     )
-    _name_gaps(changes, project, unreviewed, choice.chosen)
-    _name_secrets(changes, project, written := project.save(changes, folder))
     return ProjectResult(
         platform=project.platform,
         source_examples=len(
             {(row.intent, project.form(row) or row.text) for row in project.corpus}
         ),
-        examples=len(translation.written),
+        examples=written.examples,
         left_out=dict(choice.left_out.most_common()),
-        values=len(project.values),
+        values=len(values),
         responses=len(responses),
         unreviewed=tuple(
             Response(
@@ -168,8 +162,8 @@ def write_project(
             )
             for item in unreviewed
         ),
-        to_do=tuple(changes.to_do()),
-        left_behind=_left_behind(project, {*written, *changes.files, *project.understood}),
+        to_do=written.to_do,
+        left_behind=written.left_behind,
     )
 
 
@@ -288,41 +282,17 @@ def _by_source(
     return rows
 
 
-def _name_gaps(
-    changes: Changes, project: Project, unreviewed: Iterable[Item], chosen: Iterable[Chosen]
-) -> None:
-    changes.name(
-        (item.place for item in unreviewed if item.draft is None),
-        "No translator gave these responses whole, so they are still in the old language",
-    )
-    changes.name(
-        (str(each.version.row.intent) for each in chosen if each.version.method == "untranslated"),
-        "For want of a usable translation, these intents keep examples in the old language",
-    )
-    changes.name(
-        (str(row.intent) for row in project.present()),
-        "These intents had examples in the new language, and got no more",
-    )
-
-
-def _name_secrets(changes: Changes, project: Project, written: Mapping[str, bytes]) -> None:
-    secret = [n for n, data in written.items() if seems_secret(n, data.decode(errors="ignore"))]
-    changes.name(secret, "These files are needed, and seem to hold a secret, so keep them private")
-    changes.name(
-        (name for name in project.unchecked() if written[name] and name not in secret),
-        "These files are needed, and were copied with any secret that is written in them",
-    )
-
-
-def _left_behind(project: Project, used: Collection[str]) -> tuple[str, ...]:
-    """A folder stands for its files if it has many, and none of them was used."""
-    names = [entry.name for entry in project.files.entries if entry.name not in used]
-    counts = Counter(folder for name in names for folder in PurePosixPath(name).parents)
-    entered = {folder for name in used for folder in PurePosixPath(name).parents}
-
-    def shortened(name: str) -> str:
-        folders = (each for each in reversed(PurePosixPath(name).parents) if each not in entered)
-        whole = (each for each in folders if each.name != "..")
-        return next((f"{f}/" for f in whole if counts[f] > _MOST_NAMED_IN_A_FOLDER), name)
-
-    return tuple(sorted({os.fsencode(shortened(name)).decode(errors="replace") for name in names}))
+def _gaps(
+    project: Project, unreviewed: Iterable[Item], chosen: Iterable[Chosen]
+) -> dict[str, list[str]]:
+    return {
+        "No translator gave these responses whole, so they are still in the old language": [
+            item.place for item in unreviewed if item.draft is None
+        ],
+        "For want of a usable translation, these intents keep examples in the old language": [
+            str(each.version.row.intent) for each in chosen if each.version.method == "untranslated"
+        ],
+        "These intents had examples in the new language, and got no more": [
+            str(row.intent) for row in project.present()
+        ],
+    }

@@ -4,7 +4,7 @@ import msgspec
 
 from slu_port.metrics.mistakes import Mistakes
 from slu_port.metrics.paired import Difference
-from slu_port.metrics.scoring import Scores
+from slu_port.metrics.scores import Scores
 from slu_port.porting.project import ProjectResult
 from slu_port.search.subsets import SearchResult
 from slu_port.speech.results import SpeechResult

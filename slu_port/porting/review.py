@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
-from slu_port.formats.sheets.cells import Faults
-from slu_port.formats.sheets.folder import Languages
-from slu_port.formats.sheets.inheritance import Inheritance
-from slu_port.formats.sheets.items import Item, Verdict
-from slu_port.formats.sheets.loop import Review, read_review
 from slu_port.porting.job import Job
 from slu_port.porting.project import drafted_items, review_items
 from slu_port.porting.translate import PortedCorpus
+from slu_port.review.cells import Faults
+from slu_port.review.folder import Languages
+from slu_port.review.inheritance import Inheritance
+from slu_port.review.items import Item, Verdict
+from slu_port.review.loop import Review, read_review
 from slu_port.translators.shield import shielded
 
 
@@ -110,7 +110,7 @@ def drafted_texts(job: Job, ported: PortedCorpus) -> list[Item]:
     """The responses and synonyms, each as the most trusted translator says it."""
     recipe, inputs, names = job.recipe, job.inputs, ported.ranking()
     if inputs.project:
-        responses = [each.text for each in inputs.project.texts]
+        responses = [each.text for each in inputs.project.texts if each.kind == "response"]
         shield = job.settings.transfer.shield(inputs.train, recipe.source, recipe.target, responses)
         translators = sorted(job.translators, key=lambda each: names.index(each.name))
         return drafted_items(inputs.project, [shielded(each, shield) for each in translators])

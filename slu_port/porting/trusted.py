@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from slu_port.assistants.project import wording
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
-from slu_port.formats.assistants.project import wording
 
 MIN_TRUST = 0.5
 _FEW_EXAMPLES = 15  # below this, a second wording of each teaches more than its errors cost

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.progress import track
-from slu_port.core.punctuation import punctuated
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
+from slu_port.lang.punctuation import punctuated
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links, Response
 from slu_port.translators.protocol import Translator

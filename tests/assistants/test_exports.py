@@ -5,11 +5,11 @@ import zipfile
 
 import pytest
 
+from slu_port.assistants import listing
+from slu_port.assistants.platforms import open_project, platform_of
+from slu_port.assistants.samples import slot_values
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Span
-from slu_port.formats.assistants import listing
-from slu_port.formats.assistants.platforms import open_project, platform_of
-from slu_port.formats.assistants.samples import slot_values
 from slu_port.formats.reading import read_corpus
 
 COLOURS = [

@@ -5,13 +5,13 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slu_port.assistants.platforms import open_project
+from slu_port.assistants.yaml_edits import EditedYaml
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
-from slu_port.formats.assistants.platforms import open_project
-from slu_port.formats.assistants.yaml_edits import EditedYaml
 from slu_port.formats.reading import read_corpus
-from slu_port.formats.sheets.items import Verdict
 from slu_port.porting.project import drafted_items
+from slu_port.review.items import Verdict
 
 NLU = """\
 version: "3.1"  # a comment

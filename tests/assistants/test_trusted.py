@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from slu_port.core.punctuation import punctuated
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
+from slu_port.lang.punctuation import punctuated
 from slu_port.porting.trusted import choose
 
 

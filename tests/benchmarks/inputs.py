@@ -33,7 +33,8 @@ def massive(massive_dir, locale, partition, rows=None):
 @cache
 def ported(massive_dir, rows, paper=False):
     """French train rows in Spanish, as `Ported` by route."""
-    from slu_port.transfer.corpus import TransferSettings, transfer_corpus
+    from slu_port.transfer.corpus import transfer_corpus
+    from slu_port.transfer.settings import TransferSettings
     from slu_port.translators.registry import open_translators
 
     settings = TransferSettings.paper() if paper else TransferSettings()

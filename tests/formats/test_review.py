@@ -12,16 +12,16 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.reading import read_corpus
-from slu_port.formats.sheets.dev import (
+from slu_port.formats.tables.table import write_table
+from slu_port.review.dev import (
     filled_dev_sheets,
     pick_dev_rows,
     read_dev_sheet,
     stage_dev_sheet,
 )
-from slu_port.formats.sheets.folder import Languages
-from slu_port.formats.sheets.items import Item, with_stable_ids
-from slu_port.formats.sheets.loop import read_review
-from slu_port.formats.tables.table import write_table
+from slu_port.review.folder import Languages
+from slu_port.review.items import Item, with_stable_ids
+from slu_port.review.loop import read_review
 
 STORED = Path(__file__).parent.parent / "stored" / "0.2.0"
 SPANISH, CATALAN = Languages("en", "es"), Languages("en", "ca")

@@ -16,7 +16,8 @@ from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.metrics.edits import Edits
 from slu_port.metrics.mistakes import find_mistakes
-from slu_port.metrics.scoring import Named, concept_accuracy, score, score_systems
+from slu_port.metrics.pairing import Named
+from slu_port.metrics.scoring import concept_accuracy, score, score_systems
 
 TAGS = ["O", "O", "B-city", "I-city", "B-date", "I-date", "B-nights"]
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from slu_port.core.tokens import Spelling
-from slu_port.ngram.language_model import LmSettings, build_language_model
+from slu_port.ngram.language_model import build_language_model
+from slu_port.ngram.settings import LmSettings
 
 SPELLING = Spelling.of("fr")
 HOTEL = Path(__file__).parents[2] / "corpora" / "hotel"

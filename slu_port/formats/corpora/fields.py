@@ -20,7 +20,6 @@ from slu_port.formats.corpora.labels import holds_spans, holds_tags, is_list, it
 from slu_port.formats.corpora.slot_columns import SlotColumns
 from slu_port.formats.corpora.tagged import Scheme
 from slu_port.formats.markup import check_markup_length, parse_markup, to_markup
-from slu_port.formats.sheets import dev
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import one_line, without_confidences
 from slu_port.formats.tables.records import holds_objects, read_records
@@ -33,6 +32,7 @@ from slu_port.formats.tables.table import (
     find_columns,
     table_bytes,
 )
+from slu_port.review import dev
 
 _ALIASES = {
     "text": (

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 
+from slu_port.assistants.samples import slot_values
 from slu_port.core.errors import CorpusError
-from slu_port.formats.assistants.samples import slot_values
 from slu_port.formats.corpora.snips import BUILT_IN, Chunk, Entity, Said, Value
 from slu_port.formats.source import Source
 from slu_port.formats.values import distinct

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from slu_port.assistants.files import ProjectFiles
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
-from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.corpora.rasa.examples import Typed, parse_example, typed_attributes
 from slu_port.formats.corpora.rasa.older import Item, Tables, json_items, markdown_items
 from slu_port.formats.source import Contents, Row, Source
@@ -38,7 +38,7 @@ class Kept(NamedTuple):
 def read(source: Source) -> Contents:
     """A file, or a project's folder or zip."""
     if source.path.is_dir() or source.path.suffix.lower() == ".zip":
-        from slu_port.formats.assistants.platforms import read as read_project
+        from slu_port.assistants.platforms import read as read_project
 
         return read_project(source)
     return read_files({source.name: source.text(MAX_YAML_BYTES)}, (), source.name)

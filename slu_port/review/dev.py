@@ -14,23 +14,23 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.sheets import cells
-from slu_port.formats.sheets.cells import Faults, as_cell, source_key
-from slu_port.formats.sheets.folder import (
+from slu_port.formats.source import Contents, Row
+from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
+from slu_port.formats.values import with_canonical_values
+from slu_port.review import cells
+from slu_port.review.cells import Faults, as_cell, source_key
+from slu_port.review.folder import (
     SHEET_SUFFIXES,
     Languages,
     edited_tables,
     is_free,
     stage_sheet,
 )
-from slu_port.formats.sheets.inheritance import (
+from slu_port.review.inheritance import (
     INHERITED_HINT,
     describe_inherited,
     without_inherited,
 )
-from slu_port.formats.source import Contents, Row
-from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
-from slu_port.formats.values import with_canonical_values
 
 logger = logging.getLogger(__name__)
 

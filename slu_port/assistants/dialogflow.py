@@ -11,12 +11,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-from slu_port.core.errors import CorpusError
-from slu_port.core.languages import base_language, language_tag
-from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.formats.assistants.files import ProjectFiles
-from slu_port.formats.assistants.locales import closest_locale, source_locale
-from slu_port.formats.assistants.project import (
+from slu_port.assistants.files import ProjectFiles
+from slu_port.assistants.locales import closest_locale, source_locale
+from slu_port.assistants.project import (
     Changes,
     Entries,
     Project,
@@ -25,7 +22,10 @@ from slu_port.formats.assistants.project import (
     with_lists,
     wording,
 )
-from slu_port.formats.assistants.samples import filled, slot_values
+from slu_port.assistants.samples import filled, slot_values
+from slu_port.core.errors import CorpusError
+from slu_port.core.languages import base_language, language_tag
+from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct
 

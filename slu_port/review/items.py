@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Utterance
-from slu_port.formats.sheets.cells import as_cell, concepts, source_key
+from slu_port.review.cells import as_cell, concepts, source_key
 
 Kind = Literal["response", "synonym", "utterance"]
 KINDS: tuple[Kind, ...] = ("response", "synonym", "utterance")

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
+from slu_port.assistants.files import ProjectFiles
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import Utterance, checked
-from slu_port.formats.assistants.files import ProjectFiles
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct, implied, value_index
 
@@ -29,6 +29,7 @@ Entries = Mapping[str, Sequence[str]]
 class Text(NamedTuple):
     """Words to translate, and the response or the canonical value that they are part of."""
 
+    kind: Literal["response", "synonym"]
     name: str
     text: str
 
@@ -78,7 +79,7 @@ class Translation:
         """Texts of which the assistant shows one, with the variants that a reviewer added."""
         said: list[str] = []
         for text in texts:
-            self.asked_texts.setdefault(text, Text(name, text))
+            self.asked_texts.setdefault(text, Text("response", name, text))
             said += self.texts.get(text) or [text]
         return list(dict.fromkeys(said))
 
@@ -105,7 +106,9 @@ class Translation:
         if own:
             return entries if own[0] is None else {value: [value] for value in own[0]}
         pairs = [(value, way) for value, ways in entries.items() for way in ways]
-        self.asked_values |= {w: Text(value, w) for value, w in pairs if w not in self.asked_values}
+        self.asked_values |= {
+            w: Text("synonym", value, w) for value, w in pairs if w not in self.asked_values
+        }
         # A reviewer has the first claim to a wording, then drafts, then what examples say.
         claims = [
             (way not in self.reviewed, rank > 0, value, way, new)
@@ -262,14 +265,11 @@ class Project(ABC):
 
     @property
     def texts(self) -> list[Text]:
-        """The texts to show that have words, and no version in the target language yet."""
+        """The responses, then the listed values and synonyms, that have words to translate."""
         fixed, texts = rf"{self.placeholder}|<[^<>]*>|\w+://\S+", self._asked.asked_texts.values()
-        return [t for t in texts if re.search(r"[^\W\d_]", re.sub(fixed, "", t.text))]
-
-    @property
-    def values(self) -> list[Text]:
-        """The listed values and synonyms that have words."""
-        return [t for t in self._asked.asked_values.values() if re.search(r"[^\W\d_]", t.text)]
+        responses = [t for t in texts if re.search(r"[^\W\d_]", re.sub(fixed, "", t.text))]
+        values = self._asked.asked_values.values()
+        return responses + [t for t in values if re.search(r"[^\W\d_]", t.text)]
 
     @contextmanager
     def expecting_shape(self) -> Iterator[None]:

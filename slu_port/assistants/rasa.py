@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 
 import yaml
 
+from slu_port.assistants.project import Changes, Project, Translation, wording
+from slu_port.assistants.rasa_files import ENDPOINTS, RasaFiles
+from slu_port.assistants.rasa_nlu import PortedNlu, means_other_language
+from slu_port.assistants.yaml_edits import EditedYaml
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
-from slu_port.formats.assistants.project import Changes, Project, Translation, wording
-from slu_port.formats.assistants.rasa_files import ENDPOINTS, RasaFiles
-from slu_port.formats.assistants.rasa_nlu import PortedNlu, means_other_language
-from slu_port.formats.assistants.yaml_edits import EditedYaml
 from slu_port.formats.corpora.rasa.reader import is_older, read_files
 from slu_port.formats.source import Contents
 from slu_port.formats.storable import printable

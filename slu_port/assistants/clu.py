@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from slu_port.core.errors import CorpusError
-from slu_port.core.languages import base_language
-from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.assistants.locales import closest_locale, source_locale
-from slu_port.formats.assistants.project import (
+from slu_port.assistants.locales import closest_locale, source_locale
+from slu_port.assistants.project import (
     Changes,
     Entries,
     Project,
@@ -17,6 +14,9 @@ from slu_port.formats.assistants.project import (
     with_lists,
     wording,
 )
+from slu_port.core.errors import CorpusError
+from slu_port.core.languages import base_language
+from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct
 

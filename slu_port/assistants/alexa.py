@@ -8,12 +8,10 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from slu_port.core.tokens import normalise
-from slu_port.core.utterance import Utterance
-from slu_port.formats.assistants.files import ProjectFiles
-from slu_port.formats.assistants.listing import Entry
-from slu_port.formats.assistants.locales import source_locale, target_locale
-from slu_port.formats.assistants.project import (
+from slu_port.assistants.files import ProjectFiles
+from slu_port.assistants.listing import Entry
+from slu_port.assistants.locales import source_locale, target_locale
+from slu_port.assistants.project import (
     Changes,
     Entries,
     Project,
@@ -21,7 +19,9 @@ from slu_port.formats.assistants.project import (
     labels_of,
     with_lists,
 )
-from slu_port.formats.assistants.samples import as_sample, filled, slot_values, tidied
+from slu_port.assistants.samples import as_sample, filled, slot_values, tidied
+from slu_port.core.tokens import normalise
+from slu_port.core.utterance import Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct
 

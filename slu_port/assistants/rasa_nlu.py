@@ -4,11 +4,11 @@ import dataclasses
 import re
 from collections.abc import Iterable, Sequence
 
+from slu_port.assistants.project import Changes, Translation, wording
+from slu_port.assistants.yaml_edits import EditedYaml
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
-from slu_port.formats.assistants.project import Changes, Translation, wording
-from slu_port.formats.assistants.yaml_edits import EditedYaml
 from slu_port.formats.corpora.rasa.examples import example_text, parse_example
 from slu_port.formats.corpora.rasa.older import Item, Tables, json_items, markdown_items
 from slu_port.formats.corpora.rasa.reader import (

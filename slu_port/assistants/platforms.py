@@ -4,11 +4,11 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+from slu_port.assistants.files import ProjectFiles
+from slu_port.assistants.listing import Entry
+from slu_port.assistants.project import Project
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
-from slu_port.formats.assistants.files import ProjectFiles
-from slu_port.formats.assistants.listing import Entry
-from slu_port.formats.assistants.project import Project
 from slu_port.formats.source import Contents, Source
 
 PLATFORMS = {
@@ -54,7 +54,7 @@ def read(source: Source) -> Contents:
 
 def _adapter(platform: str) -> type[Project]:
     module, name = PLATFORMS[platform].split(":")
-    return getattr(import_module(f"slu_port.formats.assistants.{module}"), name)
+    return getattr(import_module(f"slu_port.assistants.{module}"), name)
 
 
 def _recognised(path: Path) -> tuple[str, ProjectFiles] | None:

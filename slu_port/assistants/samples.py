@@ -9,9 +9,9 @@ from pathlib import Path
 
 import regex
 
+from slu_port.assistants.project import Entries
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.formats.assistants.project import Entries
 
 # Alexa once had `{an example|Slot}`.
 _SLOT = re.compile(r"\{(?:[^{}|]*\|)?\s*([^{}|]+?)\s*\}")

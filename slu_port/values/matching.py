@@ -13,10 +13,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from slu_port.core.corpus import Resources
-from slu_port.core.negations import NEGATIONS, negates
 from slu_port.core.tokens import Spelling, has_accents
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import prevailing
+from slu_port.lang.negations import NEGATIONS, negates
 
 Wordings = dict[str, str | None]
 """One label's values, by the words said: as written, and folded. None where values compete."""

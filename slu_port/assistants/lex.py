@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from slu_port.core.utterance import Utterance
-from slu_port.formats.assistants.locales import source_locale, target_locale
-from slu_port.formats.assistants.project import (
+from slu_port.assistants.locales import source_locale, target_locale
+from slu_port.assistants.project import (
     Changes,
     Entries,
     Project,
@@ -16,7 +15,8 @@ from slu_port.formats.assistants.project import (
     labels_of,
     with_lists,
 )
-from slu_port.formats.assistants.samples import as_sample, filled, slot_values, tidied
+from slu_port.assistants.samples import as_sample, filled, slot_values, tidied
+from slu_port.core.utterance import Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct
 

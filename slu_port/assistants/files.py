@@ -11,9 +11,9 @@ from typing import Any
 
 import msgspec
 
+from slu_port.assistants.listing import Entry, list_entries
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import decode_text, read_bytes
-from slu_port.formats.assistants.listing import Entry, list_entries
 from slu_port.formats.source import MAX_FILE_BYTES, check_size
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
 

@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from slu_port.assistants.files import ProjectFiles
+from slu_port.assistants.secrets import is_free_of_secrets, is_plain_config
 from slu_port.core.errors import CorpusError
-from slu_port.formats.assistants.files import ProjectFiles
-from slu_port.formats.assistants.secrets import is_free_of_secrets, is_plain_config
 from slu_port.formats.corpora.rasa.reader import has_examples, has_section, training_files
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, top_fields
 

@@ -12,11 +12,11 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.languages import check_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.sheets import cells
-from slu_port.formats.sheets.cells import Faults, check
-from slu_port.formats.sheets.folder import Languages, edited_tables, returned_files
-from slu_port.formats.sheets.items import KINDS, Decision, Item, Verdict
 from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
+from slu_port.review import cells
+from slu_port.review.cells import Faults, check
+from slu_port.review.folder import Languages, edited_tables, returned_files
+from slu_port.review.items import KINDS, Decision, Item, Verdict
 
 Shown = dict[str, set[str]]
 """The checks of the drafts that sheets have shown, by the check of their source cell."""

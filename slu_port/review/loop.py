@@ -14,15 +14,15 @@ import msgspec
 
 from slu_port.core.errors import OutputError
 from slu_port.core.files import StrPath, write_file
-from slu_port.formats.sheets.cells import Faults, check, concepts
-from slu_port.formats.sheets.folder import Languages, is_free, stage_sheet
-from slu_port.formats.sheets.inheritance import (
+from slu_port.review.cells import Faults, check, concepts
+from slu_port.review.folder import Languages, is_free, stage_sheet
+from slu_port.review.inheritance import (
     INHERITED_HINT,
     describe_inherited,
     without_inherited,
 )
-from slu_port.formats.sheets.items import KINDS, Changes, Item, Verdict, changes_between, examples
-from slu_port.formats.sheets.marks import (
+from slu_port.review.items import KINDS, Changes, Item, Verdict, changes_between, examples
+from slu_port.review.marks import (
     Mark,
     Shown,
     decision_in,

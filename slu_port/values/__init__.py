@@ -1,0 +1,1 @@
+"""From the words of a span to what they mean."""
