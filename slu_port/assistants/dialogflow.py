@@ -22,10 +22,11 @@ from slu_port.assistants.project import (
     with_lists,
     wording,
 )
-from slu_port.assistants.samples import filled, slot_values
+from slu_port.assistants.samples import filled
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Segment, Span, Utterance
+from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct
 

@@ -15,8 +15,9 @@ from slu_port.assistants.project import (
     labels_of,
     with_lists,
 )
-from slu_port.assistants.samples import as_sample, filled, slot_values, tidied
+from slu_port.assistants.samples import as_sample, filled, tidied
 from slu_port.core.utterance import Utterance
+from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct
 

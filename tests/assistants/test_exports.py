@@ -7,9 +7,9 @@ import pytest
 
 from slu_port.assistants import listing
 from slu_port.assistants.platforms import open_project, platform_of
-from slu_port.assistants.samples import slot_values
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Span
+from slu_port.formats.example_values import slot_values
 from slu_port.formats.reading import read_corpus
 
 COLOURS = [

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 
-from slu_port.assistants.samples import slot_values
 from slu_port.core.errors import CorpusError
 from slu_port.formats.corpora.snips import BUILT_IN, Chunk, Entity, Said, Value
+from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Source
 from slu_port.formats.values import distinct
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
