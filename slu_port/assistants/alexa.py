@@ -20,11 +20,11 @@ from slu_port.assistants.project import (
     with_lists,
 )
 from slu_port.assistants.samples import as_sample, filled, tidied
-from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
 from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct
+from slu_port.lang.tokens import normalise
 
 _LOCALES = (
     *("ar-SA", "de-DE", "en-US", "en-AU", "en-CA", "en-GB", "en-IN", "es-ES", "es-MX", "es-US"),

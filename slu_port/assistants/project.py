@@ -15,10 +15,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from slu_port.assistants.files import ProjectFiles
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import distinct, implied, value_index
+from slu_port.lang.tokens import normalise, spoken_words
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from slu_port.assistants.project import Changes, Translation, wording
 from slu_port.assistants.yaml_edits import EditedYaml
 from slu_port.core.corpus import Corpus, Resources
-from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.rasa.examples import example_text, parse_example
 from slu_port.formats.corpora.rasa.older import Item, Tables, json_items, markdown_items
@@ -19,6 +18,7 @@ from slu_port.formats.corpora.rasa.writer import fit, item_lines
 from slu_port.formats.storable import printable
 from slu_port.formats.values import distinct, one_value_per_wording
 from slu_port.formats.yaml_nodes import Node
+from slu_port.lang.tokens import normalise
 
 _OTHER_LANGUAGE = re.compile(
     r"(^|[^a-z])(non|not)[_ -]?(english|french|spanish|german|portuguese|italian|dutch)"

@@ -20,7 +20,7 @@ from slu_port.cli.options import (
 )
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import check_not_input
-from slu_port.core.languages import check_language
+from slu_port.lang.identifying import check_language
 
 if TYPE_CHECKING:
     from slu_port.core.corpus import Corpus

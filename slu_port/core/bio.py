@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from slu_port.core.tokens import Token
 from slu_port.core.utterance import Span
 
 OUTSIDE = "O"
+
+
+class Token(NamedTuple):
+    """`word` is the normalised form of `text[start:end]`."""
+
+    start: int
+    end: int
+    word: str
 
 
 class Chunk(NamedTuple):

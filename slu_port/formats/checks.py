@@ -10,10 +10,10 @@ import msgspec
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.files import StrPath
-from slu_port.core.tokens import spoken_words, tokenize
 from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.partitions import partition_name
 from slu_port.formats.reading import read_partitions
+from slu_port.lang.tokens import spoken_words, tokenize
 
 RARE_BELOW = 3
 _LONG_SPAN_WORDS = 12

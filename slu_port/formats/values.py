@@ -7,8 +7,8 @@ from dataclasses import replace
 import msgspec
 
 from slu_port.core.corpus import Corpus, Resources
-from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.tokens import normalise
 
 Lists = Mapping[str, Sequence[str]]
 

@@ -26,7 +26,7 @@ _OWN_MARKS = {
 }
 
 
-def punctuated(translation: str, source: str, language: str) -> str:
+def punctuate(translation: str, source: str, language: str) -> str:
     """Each line opens and ends as the source's does, in the marks and spacing of the language."""
     lines, source_lines = translation.split("\n"), source.split("\n")
     if len(lines) == len(source_lines):

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import msgspec
 
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.metrics.edits import Edits, count_edits
 from slu_port.metrics.resampling import Share
 from slu_port.metrics.scores import LabelScores, Totals

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from rapidfuzz.distance import Levenshtein
 
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.metrics.comparing import Comparisons, compare, concepts_and_values, labels
 from slu_port.metrics.pairing import pairs
 

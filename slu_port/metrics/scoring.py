@@ -8,8 +8,8 @@ from itertools import count, repeat
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.metrics.comparing import Comparison, Comparisons, compare, labels
 from slu_port.metrics.paired import RowCounts, paired_shares, utterance_keys
 from slu_port.metrics.pairing import Named, paired_batches, pairs

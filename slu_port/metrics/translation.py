@@ -9,12 +9,12 @@ import msgspec
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language
+from slu_port.lang.words import UNSPACED_LANGUAGES
 
 if TYPE_CHECKING:
     from sacrebleu import CHRF
 
-# sacrebleu's own choice splits these on spaces, or needs MeCab.
-_TOKENIZERS = {"zh": "zh", "yue": "zh"} | dict.fromkeys(("ja", "th", "lo", "km", "my"), "char")
+_CHINESE = ("zh", "yue")  # sacrebleu has a tokenizer for these
 
 
 class TranslationScores(msgspec.Struct, frozen=True):
@@ -40,7 +40,9 @@ def bleu_chrf(
             f"{len(hypotheses):,} translations for {len(references):,} references; "
             "give at least one reference, and one translation for each"
         )
-    tokenizer = _TOKENIZERS.get(base_language(language), "13a")
+    # sacrebleu's own choice splits unspaced languages on spaces, or needs MeCab.
+    base = base_language(language)
+    tokenizer = "zh" if base in _CHINESE else "char" if base in UNSPACED_LANGUAGES else "13a"
     # Without effective_order, a corpus of turns under four words would score 0.
     bleu = BLEU(lowercase=lowercase, force=True, tokenize=tokenizer, effective_order=True)
     chrf = CHRF(lowercase=lowercase)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.metrics.edits import count_edits
 
 

@@ -11,8 +11,8 @@ import msgspec
 import regex
 from msgspec.structs import replace
 
-from slu_port.core.tokens import SYMBOL, Spelling
 from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.tokens import SYMBOL, Spelling
 
 _MARK = regex.compile(r"[\p{P}\p{So}]")
 _ENDING = regex.compile(r"(?<=([\p{L}\p{M}\p{N}]{0,30}))\p{STerm}(?![\p{L}\p{N}])")

@@ -10,11 +10,12 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
-from slu_port.core.numbers import Numbers
-from slu_port.core.tokens import Spelling, is_unspaced
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
 from slu_port.formats.values import closed_labels, with_canonical_values
+from slu_port.lang.numbers import Numbers
+from slu_port.lang.tokens import Spelling, is_unspaced
+from slu_port.lang.words import NEGATIVE_ENDINGS
 from slu_port.models.cleaning import Cleaned
 from slu_port.values.matching import LabelValues, Nearness, Wordings, known_values, linking_words
 
@@ -87,8 +88,9 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         valued = with_canonical_values(rows or source, resources, closed)
         values = known_values(valued, resources, closed, spelling)
         numbers = Numbers.learn(utterances, spelling.language)
+        nearness = Nearness(negative_endings=NEGATIVE_ENDINGS.get(spelling.language))
         affixes = _affixes(cleaned, spelling)
-        learnt = cls(names, values, *affixes, frozenset(), closed, spelling, numbers)
+        learnt = cls(names, values, *affixes, frozenset(), closed, spelling, numbers, nearness)
         return replace(learnt, whole_words=learnt._mostly_whole(cleaned, resources))
 
     def restore(self, tagged: Sequence[Span], cleaned: Cleaned) -> list[Span]:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance, checked
 from slu_port.core.versions import Version, Versions
+from slu_port.lang.tokens import Spelling
 from slu_port.models.cleaning import Cleaner
 from slu_port.models.concepts import Concepts, folded
 from slu_port.models.settings import ModelSettings

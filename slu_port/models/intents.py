@@ -10,8 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from slu_port.core.manifest import Files, nested, unnested
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import RankedIntent, Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.models.linear import fit_exclusive, fit_one_vs_rest
 from slu_port.models.sentences import Sentences
 from slu_port.models.topic import SAME_LANGUAGE, Allowance, Topic, folds

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from slu_port.core.tokens import Spelling, Token
+from slu_port.core.bio import Token
+from slu_port.lang.tokens import Spelling
 from slu_port.models.weights import Indices, Keys, ranges
 
 _LONGEST_REMEMBERED = 30

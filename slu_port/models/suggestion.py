@@ -9,9 +9,9 @@ from itertools import islice, pairwise
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.parser import Parser, parse_stream
-from slu_port.core.tokens import spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.formats.reading import as_corpus, as_texts
+from slu_port.lang.tokens import spoken_words
 
 Phrase = tuple[str, ...]
 

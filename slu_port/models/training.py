@@ -12,9 +12,9 @@ from slu_port.core.cache import code_fingerprint, fingerprint
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.manifest import Saved
-from slu_port.core.tokens import Spelling, tokenize
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.metrics.scoring import score
 from slu_port.models.cached import cached
 from slu_port.models.calibration import Calibration

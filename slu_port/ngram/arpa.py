@@ -10,7 +10,7 @@ import numpy as np
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, atomic_path, decode_text, read_bytes
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.ngram.backoff import BackoffModel
 from slu_port.ngram.settings import MAX_ORDER
 from slu_port.ngram.trie import UNKNOWN, Floats, Trie, Vocabulary, padded

@@ -11,8 +11,8 @@ import numpy as np
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.swapping import ValuePool
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.ngram import arpa
 from slu_port.ngram.backoff import BackoffModel
 from slu_port.ngram.counts import NgramCounts

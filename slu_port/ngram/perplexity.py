@@ -12,7 +12,7 @@ import numpy as np
 from slu_port.core.errors import CorpusError, ModelError
 from slu_port.core.extras import require
 from slu_port.core.files import StrPath
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.ngram.kneser_ney import KneserNey, uniform
 from slu_port.ngram.settings import LmSettings
 from slu_port.ngram.texts import (

@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.ngram.counts import IndexedText, NgramCounts
 from slu_port.ngram.trie import MARKS, Floats, Sentence, Vocabulary
 

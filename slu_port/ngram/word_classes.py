@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from slu_port.core.tokens import stem
+from slu_port.lang.tokens import stem
 from slu_port.ngram.backoff import BackoffModel
 from slu_port.ngram.counts import NgramCounts
 from slu_port.ngram.mixture import Component

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from slu_port.core.tokens import Token, normalise, tokenize
+from slu_port.core.bio import Token
+from slu_port.lang.tokens import normalise, tokenize
 from slu_port.phrasebook.examples import Companion, Example, Slot, overlap
 from slu_port.phrasebook.keywords import IN_THESAURUS, Keyword, Kind
 from slu_port.phrasebook.numbers import NUMERAL, bare_digits, in_digits

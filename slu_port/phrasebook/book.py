@@ -9,8 +9,8 @@ import msgspec
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Saved, open_folder, save_folder
-from slu_port.core.tokens import Spelling, tokenize
 from slu_port.core.utterance import check_length
+from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.phrasebook.clustering import Dependencies, KeywordClasses, PhrasebookSettings
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.lexicon import Agreement, KeywordLexicon

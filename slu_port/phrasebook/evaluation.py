@@ -11,7 +11,7 @@ import msgspec
 from rapidfuzz import fuzz, process
 
 from slu_port.core.held_out import HeldOut
-from slu_port.core.tokens import spoken_words
+from slu_port.lang.tokens import spoken_words
 from slu_port.metrics.thresholds import cutoff_at, cutoffs
 from slu_port.metrics.translation import sentence_chrf
 from slu_port.phrasebook.book import Phrasebook

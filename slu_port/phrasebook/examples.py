@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from slu_port.core.languages import check_language
+from slu_port.lang.identifying import check_language
 from slu_port.phrasebook.keywords import Kind
 from slu_port.phrasebook.parsing import NO_HEAD
 from slu_port.phrasebook.phrases import Phrase, end_mark

@@ -6,8 +6,8 @@ from enum import StrEnum
 import msgspec
 import regex
 
-from slu_port.core.tokens import Spelling
-from slu_port.lang.negations import NEGATIONS
+from slu_port.lang.tokens import Spelling
+from slu_port.lang.words import NEGATIONS
 from slu_port.phrasebook.numbers import NUMERAL, in_digits, is_ordinal
 from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word
 

@@ -10,8 +10,8 @@ from rapidfuzz.distance import Prefix
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
-from slu_port.core.tokens import Spelling, normalise, spoken_words
 from slu_port.formats.tables.pairs import read_pairs
+from slu_port.lang.tokens import Spelling, normalise, spoken_words
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, Kind
 from slu_port.phrasebook.scoring import Scoring

@@ -12,9 +12,9 @@ from slu_port.core.extras import require
 from slu_port.core.files import StrPath, read_text
 from slu_port.core.languages import base_language
 from slu_port.core.progress import track
-from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
 from slu_port.formats.reading import stream_inputs
+from slu_port.lang.tokens import normalise
 
 NO_HEAD = -1
 

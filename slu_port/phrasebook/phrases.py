@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
-from slu_port.core.tokens import Spelling, normalise, spoken_words
+from slu_port.lang.tokens import Spelling, normalise, spoken_words
 from slu_port.phrasebook.keywords import Keyword, find_keywords, is_negation, is_punctuation
 from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from rapidfuzz.distance import Indel
 
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.phrasebook.clustering import KeywordClasses, classes_in
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.keywords import Keyword, without

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from slu_port.core.tokens import Spelling, normalise
+from slu_port.lang.tokens import Spelling, normalise
 from slu_port.phrasebook.examples import Companion, Example
 from slu_port.phrasebook.keywords import Keyword, Kind
 from slu_port.phrasebook.lexicon import Agreement, Entry, KeywordLexicon, lower_first, same_stem

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.files import StrPath, read_lines
 from slu_port.core.languages import base_language, language_tag
-from slu_port.core.tokens import Spelling
 from slu_port.formats.tables.table import read_table
+from slu_port.lang.tokens import Spelling
 
 Thesaurus = Mapping[str, tuple[str, ...]]
 """Each lemma's classes, the likeliest first."""

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 import msgspec
 from rapidfuzz.distance import Indel
 
-from slu_port.core.tokens import spoken_words
+from slu_port.lang.tokens import spoken_words
 from slu_port.phrasebook.examples import Example
 
 Wording = frozenset[tuple[int, str]]

@@ -15,12 +15,13 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError, OutputError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut, check_same_labels
-from slu_port.core.languages import check_language, language_tag
+from slu_port.core.languages import language_tag
 from slu_port.core.manifest import save_folder
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
 from slu_port.core.written import check_replaceable, is_ours, is_output_folder
 from slu_port.formats.reading import as_corpus, as_texts
+from slu_port.lang.identifying import check_language
 from slu_port.models.model import Model
 from slu_port.models.neural.settings import why_unavailable
 from slu_port.models.settings import ModelSettings

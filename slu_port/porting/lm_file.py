@@ -13,10 +13,12 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.extras import installed
 from slu_port.core.files import StrPath, check_not_input, read_lines
 from slu_port.core.held_out import HeldOut
-from slu_port.core.languages import check_language, language_tag
+from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
 from slu_port.formats.reading import as_texts
+from slu_port.lang.identifying import check_language
+from slu_port.lang.tokens import guess_dotless_language
 from slu_port.ngram.language_model import LanguageModel, build_language_model
 from slu_port.ngram.perplexity import Perplexity, measure_perplexity, subset_perplexity
 from slu_port.ngram.settings import LmSettings
@@ -192,10 +194,10 @@ def _read(texts: Sequence[Text], role: str, language: str | None) -> dict[str, C
 
 
 def _language_of(corpora: Iterable[Corpus]) -> str:
-    """Only the case of `I` depends on it, and the languages that differ there write `ı`."""
+    """The language that a corpus states, or a guess. Only the case of `I` depends on it."""
     for corpus in corpora:
-        if corpus.language or any("ı" in row.text for row in corpus):
-            return corpus.language or "tr"
+        if language := corpus.language or guess_dotless_language(corpus.texts):
+            return language
     return "und"
 
 

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from slu_port.assistants.project import Project, Text, Translation
 from slu_port.assistants.writing import write_project_files
-from slu_port.core.languages import is_in
-from slu_port.core.tokens import normalise, spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.values import distinct
-from slu_port.lang.punctuation import punctuated
+from slu_port.lang.identifying import is_in_language
+from slu_port.lang.punctuation import punctuate
+from slu_port.lang.tokens import normalise, spoken_words
 from slu_port.porting.trusted import MIN_TRUST, Chosen, choose
 from slu_port.review.items import Item
 from slu_port.review.loop import Review
@@ -100,7 +100,7 @@ def drafted_items(project: Project, translators: Sequence[Translator]) -> list[I
     drafts = {
         item: replace(item, draft=item.source, trust=1.0, translator="the project")
         for item in items
-        if item.kind == "response" and is_in(item.source.text, project.target, source)
+        if item.kind == "response" and is_in_language(item.source.text, project.target, source)
     }
     waiting = [item for item in items if item not in drafts]
     for translator in translators:
@@ -180,7 +180,7 @@ def _translated(project: Project, translator: Translator, items: Sequence[Item])
         if reply and item.kind == "synonym":
             usable[item] = reply
         elif reply and _placeholders(project, reply) == _placeholders(project, text):
-            usable[item] = item.source.text.replace(text, punctuated(reply, text, project.target))
+            usable[item] = item.source.text.replace(text, punctuate(reply, text, project.target))
     return usable
 
 
@@ -265,7 +265,11 @@ def _wordings(
 def _as_written(group: Versions, project: Project) -> Versions:
     """An example that is in the new language already needs no translation."""
     row, source = group.source, project.corpus.language or project.source or "und"
-    if row and all(v.translator for v in group.targets) and is_in(row.text, project.target, source):
+    if (
+        row
+        and all(v.translator for v in group.targets)
+        and is_in_language(row.text, project.target, source)
+    ):
         return Versions(row, (Version(row, "given", 1.0),))
     return group
 

@@ -17,7 +17,7 @@ from slu_port.review.folder import Languages
 from slu_port.review.inheritance import Inheritance
 from slu_port.review.items import Item, Verdict
 from slu_port.review.loop import Review, read_review
-from slu_port.translators.shield import shielded
+from slu_port.translators.shield import add_shield
 
 
 def open_review(job: Job, out: Path) -> Review:
@@ -113,7 +113,7 @@ def drafted_texts(job: Job, ported: PortedCorpus) -> list[Item]:
         responses = [each.text for each in inputs.project.texts if each.kind == "response"]
         shield = job.settings.transfer.shield(inputs.train, recipe.source, recipe.target, responses)
         translators = sorted(job.translators, key=lambda each: names.index(each.name))
-        return drafted_items(inputs.project, [shielded(each, shield) for each in translators])
+        return drafted_items(inputs.project, [add_shield(each, shield) for each in translators])
 
     def drafted(item: Item) -> Item:
         for name in names:

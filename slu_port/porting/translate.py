@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import TranslatorError
-from slu_port.core.languages import check_language
+from slu_port.core.threads import map_in_threads
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.values import with_canonical_values
+from slu_port.lang.identifying import check_language
 from slu_port.metrics.translation import bleu_chrf
 from slu_port.models.training import Trained
 from slu_port.porting.inputs import Ids
@@ -21,7 +22,6 @@ from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import port_resources
 from slu_port.translators.protocol import Translator
-from slu_port.translators.threads import in_threads
 
 logger = logging.getLogger(__name__)
 
@@ -148,7 +148,7 @@ def describe_translators(job: Job, ported: PortedCorpus) -> tuple[TranslatorResu
         quality = _quality(job, translator, sources) if sources else ()
         return TranslatorResult(translator.name, own.counts, dropped, *quality)
 
-    return tuple(in_threads(describe, job.translators, len(job.translators)))
+    return tuple(map_in_threads(describe, job.translators, len(job.translators)))
 
 
 def _quality(job: Job, translator: Translator, sources: Sequence[str]) -> tuple[float, ...]:

@@ -17,7 +17,7 @@ from slu_port.transfer.alignment import Lexicon
 from slu_port.transfer.back import Placement, put_back
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translator
-from slu_port.translators.shield import unshielded
+from slu_port.translators.shield import remove_shield
 
 
 class _Header(msgspec.Struct):
@@ -44,7 +44,7 @@ class TranslatedInput:
         rows = unlabelled(inputs)
         for number, row in enumerate(rows, 1):
             check_length(row.text, f"utterance {number}")
-        translations = unshielded(self.translator).translate([row.text for row in rows])
+        translations = remove_shield(self.translator).translate([row.text for row in rows])
         translated = [
             replace(row, text=text or row.text)
             for row, text in zip(rows, translations, strict=True)

@@ -11,7 +11,7 @@ from scipy import sparse, special
 from slu_port.core.errors import SettingsError
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.models.weights import Floats
 from slu_port.qa.links import Links
 from slu_port.qa.settings import Smoothing, Tokenizer

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.held_out import HeldOut
-from slu_port.core.languages import check_language
+from slu_port.lang.identifying import check_language
 
 
 class LinkRow(NamedTuple):

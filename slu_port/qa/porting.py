@@ -33,7 +33,7 @@ from slu_port.search.workers import open_workers
 from slu_port.transfer.trust import Reading, weighed
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translators
-from slu_port.translators.shield import Shield, shielded, translated_names
+from slu_port.translators.shield import Shield, add_shield, find_translated_names
 
 _log = logging.getLogger(__name__)
 _ROOM_FOR_SCORE = 0.2
@@ -75,7 +75,7 @@ def port_character(
     texts = [*links.texts, *(response.text for response in links.responses if response.text)]
     shield = Shield.learn(texts, source, target, keep_words, glossary)
     opened, missed = _translators(translators, source, target, settings)
-    named = {translator.name: shielded(translator, shield) for translator in opened}
+    named = {translator.name: add_shield(translator, shield) for translator in opened}
 
     reviewed = review.questions() if review else {}
     kept, written, repeats = _for_training(links, reviewed, dev, test)
@@ -124,7 +124,7 @@ def port_character(
         dev=evaluate(character, replace(dev, is_dev=True)) if dev else None,
         test=test_scores,
         notes=(*notes, *(test_scores.notes if test_scores else ())),
-        translated_names=tuple(translated_names(shield, pairs)),
+        translated_names=tuple(find_translated_names(shield, pairs)),
         unreviewed_responses=len(unread),
     )
     return PortedCharacter(character, ported, results)

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from slu_port.core.manifest import Files, nested, unnested
-from slu_port.core.tokens import SYMBOL, Spelling
+from slu_port.lang.tokens import SYMBOL, Spelling
 from slu_port.models.intents import IntentClassifier, rehearse
 from slu_port.models.neural.encoder import Encoder, open_encoder
 from slu_port.models.topic import UNRELATED_TEXTS, Allowance, Neighbours, Topic, fit_neighbours

@@ -13,7 +13,7 @@ from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.held_out import wording_key
 from slu_port.core.languages import language_tag
 from slu_port.core.progress import track
-from slu_port.core.tokens import Spelling, spoken_words
+from slu_port.lang.tokens import Spelling, spoken_words
 from slu_port.metrics.thresholds import cutoffs
 from slu_port.models.neural.encoder import encoder_name, knows_language, why_no_encoder
 from slu_port.models.topic import SAME_LANGUAGE, Allowance

@@ -9,7 +9,7 @@ from slu_port.core.errors import TranslatorError
 from slu_port.core.progress import track
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
-from slu_port.lang.punctuation import punctuated
+from slu_port.lang.punctuation import punctuate
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links, Response
 from slu_port.translators.protocol import Translator
@@ -77,7 +77,7 @@ def translate_responses(
     for translator in translators:
         for source, text in zip(sources, translator.translate(sources), strict=True):
             if text:
-                row = Utterance(text=punctuated(text, source, language))
+                row = Utterance(text=punctuate(text, source, language))
                 version = Version(row, "whole", 1.0, translator=translator.name)
                 found.setdefault(source, []).append(version)
     return found

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.storable import one_line, printable, without_confidences
+from slu_port.lang.tokens import normalise
 
 _APPROVAL = re.compile(r"(ok|okay|approved?|[✓✔✅]\ufe0f?)[.!]?", re.IGNORECASE)
 _REJECTION = re.compile(r"[\[(<]?(deleted?|reject(ed)?|removed?|-+|[✗✘❌])[\])>.!]?", re.IGNORECASE)

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
 from slu_port.formats.markup import to_markup
+from slu_port.lang.tokens import Spelling
 
 INHERITED_HINT = (
     "Marked words keep these values only if they say the same. If you choose other words for the "

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.languages import check_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
+from slu_port.lang.identifying import check_language
 from slu_port.review import cells
 from slu_port.review.cells import Faults, check
 from slu_port.review.folder import Languages, edited_tables, returned_files

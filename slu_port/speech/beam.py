@@ -13,7 +13,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from slu_port.core.tokens import spoken_words
+from slu_port.lang.tokens import spoken_words
 from slu_port.speech.confidence import LIKELY, Transcript, differences, words_at
 from slu_port.speech.guide import Guide
 from slu_port.speech.protocol import Hypothesis

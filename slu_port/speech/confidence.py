@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 from rapidfuzz.distance import Indel
 
-from slu_port.core.tokens import Spelling, spoken_words
 from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.tokens import Spelling, spoken_words
 from slu_port.speech.protocol import Hypothesis
 
 LIKELY = 0.5

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.parser import Parser
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.speech.codec import Samples
 from slu_port.speech.confidence import Transcript
 from slu_port.speech.manifest import Recording

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from slu_port.core.tokens import fold, spoken_words
 from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.tokens import fold, spoken_words
 from slu_port.speech.manifest import Recording, Slot
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import msgspec
 import regex
 
-from slu_port.core.tokens import spoken_words
+from slu_port.lang.tokens import spoken_words
 from slu_port.speech.audio import Fault
 from slu_port.speech.codec import Samples
 

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from slu_port.core.tokens import spoken_words
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import spoken_words
 from slu_port.metrics.edits import count_edits
 from slu_port.speech.confidence import Transcript
 from slu_port.speech.listener import Listener

@@ -14,7 +14,7 @@ from slu_port.core.extras import require
 from slu_port.core.languages import base_language
 from slu_port.core.pretrained import Checkpoint
 from slu_port.core.tokenizer_file import open_tokenizer
-from slu_port.core.tokens import spoken_words
+from slu_port.lang.tokens import spoken_words
 from slu_port.speech.audio import MAX_SECONDS
 from slu_port.speech.beam import Search, Tokens, UnfinishedError
 from slu_port.speech.codec import SAMPLE_RATE, Samples

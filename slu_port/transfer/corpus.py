@@ -9,9 +9,11 @@ from msgspec import structs
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError, TranslatorError
-from slu_port.core.languages import check_language, language_tag
+from slu_port.core.languages import language_tag
+from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.formats.values import with_canonical_values
+from slu_port.lang.identifying import check_language
 from slu_port.transfer.edges import with_trimmed_edges
 from slu_port.transfer.markers import by_markers, marked
 from slu_port.transfer.ported import Outcome, Ported
@@ -23,10 +25,9 @@ from slu_port.transfer.values import with_value_policies
 from slu_port.translators.checks import has_letters
 from slu_port.translators.file import MissingEntriesError
 from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
-from slu_port.translators.shield import Shielded, TranslatedName, shielded, translated_names
-from slu_port.translators.shield.names import copied_names
+from slu_port.translators.shield import Shielded, TranslatedName, add_shield, find_translated_names
+from slu_port.translators.shield.names import find_copied_names
 from slu_port.translators.shield.rules import locate
-from slu_port.translators.threads import in_threads
 
 _log = logging.getLogger(__name__)
 
@@ -44,9 +45,9 @@ def transfer_corpus(
     shield = settings.shield(corpus, source, target)
     values = resource_texts(corpus.resources, settings)
     transfers = [
-        _Transfer(rows, values, shielded(each, shield), settings, target) for each in translators
+        _Transfer(rows, values, add_shield(each, shield), settings, target) for each in translators
     ]
-    results = in_threads(_Transfer.run, transfers, len(transfers))
+    results = map_in_threads(_Transfer.run, transfers, len(transfers))
     ports = {each.name: ported for ported, each in zip(results, translators, strict=True)}
     for name, ported in ports.items():
         ported.counts.warn_of_vanished(f"{name}, {source} to {target}")
@@ -66,7 +67,7 @@ def name_candidates(
         name: [(it.source.text, it.versions[0].row.text) for it in ported.outcomes if it.versions]
         for name, ported in ports.items()
     }
-    return translated_names(settings.shield(corpus, source, target), pairs)
+    return find_translated_names(settings.shield(corpus, source, target), pairs)
 
 
 def translate_corpus(
@@ -212,7 +213,7 @@ class _Transfer:
     def _copied_names(self) -> set[tuple[str, str]]:
         if self.settings.method == "segments" or self.translator.is_table:
             return set()
-        return copied_names(self.rows, self.fragments, self.translator.shield.language)
+        return find_copied_names(self.rows, self.fragments, self.translator.shield.language)
 
     def _finished(self, outcome: Outcome) -> Outcome:
         versions = tuple(

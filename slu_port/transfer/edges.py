@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.transfer.ported import Outcome
 
 _MAX_FUNCTION_WORD_CHARS = 5

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, are_apart
+from slu_port.lang.tokens import tokenize
 from slu_port.transfer.ported import Outcome
 from slu_port.translators.protocol import Mark, Marked
 

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.languages import check_language, language_tag
+from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
 from slu_port.formats.values import with_canonical_values
+from slu_port.lang.identifying import check_language
 from slu_port.transfer.grid import MAX_WORDS
 from slu_port.transfer.likeness import Floats
 from slu_port.transfer.order import check_order

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from slu_port.core.corpus import Corpus, Resources
-from slu_port.core.tokens import normalise
 from slu_port.formats.values import distinct
+from slu_port.lang.tokens import normalise
 from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.settings import TransferSettings
 

@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
-from slu_port.core.tokens import is_unspaced
 from slu_port.core.utterance import Segment, Utterance
 from slu_port.core.versions import Version
+from slu_port.lang.tokens import is_unspaced
 from slu_port.transfer.ported import Outcome
 from slu_port.translators.checks import has_letters
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import regex
 
-from slu_port.core.bio import Chunk, chunks_of_spans
-from slu_port.core.tokens import Token, is_unspaced, normalise, tokenize
+from slu_port.core.bio import Chunk, Token, chunks_of_spans
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import is_unspaced, normalise, tokenize
 
 _SCRIPT = regex.compile(r"(\p{Han})|(\p{Hiragana})|([\p{Katakana}ーｰ])|.", regex.DOTALL)
 _KATAKANA = 3

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from rapidfuzz.distance import Indel
 
-from slu_port.core.tokens import spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
+from slu_port.lang.tokens import spoken_words
 
 _USUAL = 2.5
 _AGREEMENT, _LIKENESS, _UNTRANSLATED = 9.0, 14.0, -4.0

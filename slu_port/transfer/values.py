@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import read_lines
-from slu_port.core.numbers import Numbers
 from slu_port.core.utterance import Segment
 from slu_port.core.versions import Version, are_apart
+from slu_port.lang.numbers import Numbers
 from slu_port.transfer.ported import Outcome, distinct
 from slu_port.transfer.settings import TransferSettings
 

@@ -2,7 +2,7 @@
 
 import regex
 
-from slu_port.core.tokens import spoken_words
+from slu_port.lang.tokens import spoken_words
 
 _SYMBOL = regex.compile(r"[\p{S}%&]")
 _REPEATED_DIGITS = regex.compile(r"(\d{1,3})\1\1")

@@ -11,7 +11,7 @@ from slu_port.translators.codes import same_language
 from slu_port.translators.custom import Custom
 from slu_port.translators.protocol import Translator
 from slu_port.translators.route import Hop, Route, join_hops
-from slu_port.translators.shield import Shield, Shielded, shielded
+from slu_port.translators.shield import Shield, Shielded, add_shield
 from slu_port.translators.specs import ENGINES, Leg, each_phrasing, parse_spec
 
 
@@ -36,7 +36,9 @@ def open_translators(specs: Sequence[object] | None, source: str, target: str) -
         if (count := seen[opened.name]) > 1:
             if isinstance(spec, str):
                 raise SettingsError(f"{opened.name} is named twice; name each translator once")
-            opened = shielded(replace(_route(opened), name=f"{opened.name}#{count}"), opened.shield)
+            opened = add_shield(
+                replace(_route(opened), name=f"{opened.name}#{count}"), opened.shield
+            )
         translators.append(opened)
     return translators
 
@@ -67,7 +69,7 @@ def _open(spec: object, source: str, target: str) -> Shielded:
     else:
         hop = Hop(Custom(spec), language_tag(source), language_tag(target))
         route = join_hops(hop.engine.name, [hop])
-    return shielded(route, Shield(base_language(source)))
+    return add_shield(route, Shield(base_language(source)))
 
 
 def _route(opened: Shielded) -> Route:

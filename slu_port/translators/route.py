@@ -6,11 +6,11 @@ from functools import cached_property
 
 from slu_port.core.cache import fingerprint, turn
 from slu_port.core.progress import track
+from slu_port.core.threads import map_in_threads
 from slu_port.translators import store
 from slu_port.translators.checks import has_letters, is_usable
 from slu_port.translators.engine import Answers, Brief, Engine, spans_only
 from slu_port.translators.protocol import Marked
-from slu_port.translators.threads import in_threads
 from slu_port.translators.transcripts import in_style_of
 
 _REVISION = 1  # raise it when a change to what engines send or parse changes their answers
@@ -56,7 +56,7 @@ class Hop:
 
     def _ask(self, sentences: Sequence[Marked]) -> dict[Marked, Marked]:
         batches = self.engine.batches(sentences) if sentences else []
-        done = in_threads(self._ask_batch, batches, min(self.engine.workers, len(batches)))
+        done = map_in_threads(self._ask_batch, batches, min(self.engine.workers, len(batches)))
         shown = track(done, self.engine.name, len(batches)) if len(batches) > 1 else done
         return {sentence: answer for found in shown for sentence, answer in found.items()}
 

@@ -13,10 +13,10 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from slu_port.core.corpus import Resources
-from slu_port.core.tokens import Spelling, has_accents
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import prevailing
-from slu_port.lang.negations import NEGATIONS, negates
+from slu_port.lang.tokens import Spelling, has_accents
+from slu_port.lang.words import NEGATIONS, negates
 
 Wordings = dict[str, str | None]
 """One label's values, by the words said: as written, and folded. None where values compete."""
@@ -30,7 +30,6 @@ _BETWEEN_WORDS = regex.compile(
 )
 _SPACE_BESIDE_LETTERS = re.compile(r"(?<!\d) | (?![-+.,]?\d)")
 _CODE = re.compile(r".*\d.*|[ivxl]{2,}")  # digits, Roman numerals and sizes
-_NEGATIVE_ENDING = re.compile(r"less$|free$|frei$|los(?:e[mnrs]?)?$|s[ıiuü]z$")
 # Letters that many languages pronounce alike, or that a recognizer mixes up.
 _SOUNDS = [
     (re.compile(letters), sound)
@@ -60,6 +59,8 @@ class Nearness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """For one word of several, in a language whose numbers and negations we can tell."""
     least_if_split: float = 0.85
     least_lead: float = 0.03
+    negative_endings: str | None = "less|free|frei|los(?:e[mnrs]?)?|s[ıiuü]z"
+    """A pattern for the endings that negate a word. New folders record their own language's."""
 
 
 def known_values(
@@ -195,12 +196,13 @@ class LabelValues:
 
     def _fixed(self, words: Sequence[str]) -> list[str]:
         """The numbers and negations among some words."""
+        endings = self._nearness.negative_endings
         return [
             word
             for word in self._in_digits(words)
             if _CODE.fullmatch(word)
             or negates(word, self._spelling.language)
-            or _NEGATIVE_ENDING.search(word)
+            or (endings and re.search(f"(?:{endings})$", word))
         ]
 
     def _in_digits(self, words: Sequence[str]) -> tuple[str, ...]:

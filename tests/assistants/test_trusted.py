@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
-from slu_port.lang.punctuation import punctuated
+from slu_port.lang.punctuation import punctuate
 from slu_port.porting.trusted import choose
 
 
@@ -76,4 +76,4 @@ def test_no_intent_or_label_is_left_empty():
     ],
 )
 def test_a_response_gets_its_languages_punctuation(language, source, draft, right):
-    assert punctuated(draft, source, language) == right
+    assert punctuate(draft, source, language) == right

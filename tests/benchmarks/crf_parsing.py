@@ -11,7 +11,7 @@ from sklearn_crfsuite import CRF
 
 import slu_port
 from slu_port.core.bio import to_spans, to_tags
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.metrics.scoring import concept_accuracy
 from tests.benchmarks.inputs import massive
 from tests.benchmarks.timing import Ratio, run_cli, seconds

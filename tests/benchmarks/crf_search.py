@@ -14,7 +14,7 @@ import slu_port
 from slu_port.core.bio import to_spans, to_tags
 from slu_port.core.cache import cache_folder
 from slu_port.core.corpus import Corpus
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.metrics.scoring import concept_accuracy
 from tests.benchmarks.inputs import FR_ES_ROUTES, massive, ported
 from tests.benchmarks.timing import Ratio, run_cli, seconds

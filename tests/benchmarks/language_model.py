@@ -15,7 +15,7 @@ from pathlib import Path
 import joblib
 
 from slu_port.core.files import read_lines
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.ngram.language_model import build_language_model
 from slu_port.ngram.perplexity import measure_perplexity, subset_perplexity
 from slu_port.ngram.settings import LmSettings

@@ -12,8 +12,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 import slu_port
-from slu_port.core.tokens import spoken_words
 from slu_port.formats.markup import parse_markup
+from slu_port.lang.tokens import spoken_words
 from slu_port.speech.listener import open_listener
 from slu_port.speech.voices import open_voice, synthesise
 

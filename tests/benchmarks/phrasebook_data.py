@@ -14,9 +14,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from slu_port.core.held_out import HeldOut
-from slu_port.core.tokens import spoken_words
 from slu_port.formats.tables.pairs import read_pairs
 from slu_port.formats.tables.table import write_table
+from slu_port.lang.tokens import spoken_words
 from slu_port.phrasebook.parsing import open_parser
 
 # BConTrasT does not name a dialogue's domain, so the commonest kind of word decides it.

@@ -9,8 +9,8 @@ from math import log
 import pynini
 
 from slu_port.core.bio import Chunk
-from slu_port.core.tokens import Spelling, tokenize
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.two_level.counting import NULL, TrainingSet
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.ngram.kneser_ney import KneserNey

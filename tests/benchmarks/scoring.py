@@ -16,7 +16,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from slu_port.core.bio import to_tags
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.metrics.scoring import concept_accuracy, score
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive
 from tests.benchmarks.timing import Ratio, seconds

@@ -10,11 +10,11 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+from slu_port.core.threads import map_in_threads
 from slu_port.formats.writing import write_corpus
 from slu_port.translators.apertium import stream
 from slu_port.translators.protocol import Marked
 from slu_port.translators.registry import open_translators
-from slu_port.translators.threads import in_threads
 from tests.benchmarks.inputs import FR_ES_ROUTES, massive
 from tests.benchmarks.timing import Ratio, run_cli, seconds
 
@@ -55,7 +55,7 @@ def by_pipelines(texts):
 
 def by_api(texts):
     routes = open_translators(FR_ES_ROUTES, "fr", "es")
-    for answers in in_threads(lambda route: route.translate(texts), routes, len(routes)):
+    for answers in map_in_threads(lambda route: route.translate(texts), routes, len(routes)):
         assert answers.count(None) < len(texts) / 10
 
 
@@ -64,7 +64,7 @@ def by_cli(corpus_file, out):
         pair = ("--from", "fr", "--to", "es", "--method", "segments")
         run_cli("translate", corpus_file, *pair, "--translator", spec, "--out", out)
 
-    list(in_threads(translate, FR_ES_ROUTES, len(FR_ES_ROUTES)))
+    list(map_in_threads(translate, FR_ES_ROUTES, len(FR_ES_ROUTES)))
 
 
 def uncached(scratch, work):

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from slu_port.core.tokens import Spelling
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling
 from slu_port.metrics.scoring import concept_accuracy, score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.two_level.settings import TwoLevelSettings

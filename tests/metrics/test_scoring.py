@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from slu_port.core.bio import to_spans
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.markup import parse_markup
+from slu_port.lang.tokens import tokenize
 from slu_port.metrics.edits import Edits
 from slu_port.metrics.mistakes import find_mistakes
 from slu_port.metrics.pairing import Named

@@ -1,9 +1,9 @@
 import pytest
 
 import slu_port
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
+from slu_port.lang.tokens import Spelling
 from slu_port.models.cleaning import Cleaner
 
 SPANISH = Spelling.of("es")

@@ -3,10 +3,10 @@ from msgspec.structs import replace
 
 import slu_port
 from slu_port.core.corpus import Resources
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
+from slu_port.lang.tokens import Spelling
 from slu_port.models.cleaning import Cleaned
 from slu_port.models.concepts import Concepts
 

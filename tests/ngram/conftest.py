@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.ngram.language_model import build_language_model
 from slu_port.ngram.settings import LmSettings
 

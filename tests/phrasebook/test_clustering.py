@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.phrasebook.clustering import Dependencies, PhrasebookSettings, cluster, fine_thesaurus
 from slu_port.phrasebook.keywords import find_keywords
 from tests.phrasebook.stand_in import parse

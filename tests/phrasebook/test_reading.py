@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.extras import installed
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.phrasebook import thesaurus
 from slu_port.phrasebook.building import build_phrasebook, read_examples
 from slu_port.phrasebook.keywords import Kind, find_keywords

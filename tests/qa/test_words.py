@@ -1,7 +1,7 @@
 import pytest
 
 from slu_port.core.errors import SettingsError
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.qa.divergence import word_splitter
 from slu_port.qa.settings import Tokenizer
 

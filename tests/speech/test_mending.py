@@ -3,8 +3,8 @@ import json
 import pytest
 
 import slu_port
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.speech.confidence import Transcript, words_at
 from slu_port.speech.evaluation import evaluate
 from slu_port.speech.listener import Listener

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.tokens import tokenize
 from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.lang.tokens import tokenize
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.marks import plain

@@ -7,12 +7,12 @@ import pytest
 
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.reading import read_corpus
 from slu_port.formats.storable import labels_only
 from slu_port.formats.values import distinct
+from slu_port.lang.tokens import tokenize
 from slu_port.models.neural.encoder import open_encoder
 from slu_port.transfer import projection
 from slu_port.transfer.back import learn_back_lexicon, put_back

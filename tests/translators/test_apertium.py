@@ -3,13 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.core.errors import SettingsError, TranslatorError
+from slu_port.core.threads import map_in_threads
 from slu_port.translators.apertium import stream
 from slu_port.translators.apertium.engine import Apertium
 from slu_port.translators.apertium.modes import PACKAGES, find_routes, installed_modes
 from slu_port.translators.apertium.repairs import part_words
 from slu_port.translators.protocol import Mark, Marked
 from slu_port.translators.registry import open_translator, open_translators
-from slu_port.translators.threads import in_threads
 
 MODES = {"eng-spa", "en-gl", "gl-es", "es-pt"}
 real = pytest.mark.skipif(not installed_modes().keys() >= MODES, reason="needs Apertium's pairs")
@@ -88,7 +88,7 @@ def test_routes_called_at_once_translate_a_shared_hop_once(monkeypatch):
         open_translator("apertium:en-gl+gl-es", "en", "es"),
         open_translator("apertium:en-gl+gl-es+es-pt", "en", "pt"),
     ]
-    list(in_threads(lambda route: route.translate(["a dog"]), routes, 3))
+    list(map_in_threads(lambda route: route.translate(["a dog"]), routes, 3))
     assert sorted(calls) == ["apertium:en-gl", "apertium:es-pt", "apertium:gl-es"]
 
 

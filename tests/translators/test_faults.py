@@ -76,9 +76,9 @@ def test_ctrl_c_leaves_no_process_even_of_another_thread(stage, tmp_path):
     program = f"""
 import signal
 from slu_port.translators.registry import open_translator
-from slu_port.translators.threads import in_threads
+from slu_port.core.threads import map_in_threads
 signal.signal(signal.SIGINT, signal.default_int_handler)
-list(in_threads(open_translator("apertium:fr-es", "fr", "es").translate, [[{TEXT!r}]] * 2, 2))
+list(map_in_threads(open_translator("apertium:fr-es", "fr", "es").translate, [[{TEXT!r}]] * 2, 2))
 """
     pid_file = tmp_path / "pid"
     with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.DEVNULL) as run:

@@ -9,7 +9,7 @@ from slu_port.formats.markup import parse_markup
 from slu_port.translators.apertium.modes import installed_modes
 from slu_port.translators.protocol import Mark, Marked
 from slu_port.translators.registry import open_translator
-from slu_port.translators.shield import Shield, read_glossary, shielded, translated_names
+from slu_port.translators.shield import Shield, add_shield, find_translated_names, read_glossary
 
 LITERALS = [
     *("pat.green@big-apple.example", "https://shop.example/help/core-actions?a=red&b=(2)"),
@@ -40,7 +40,7 @@ class Backwards:
 
 def behind(backend, rows=(), source="en", target="es", **options):
     shield = Shield.learn([parse_markup(row) for row in rows], source, target, **options)
-    return shielded(open_translator(backend, source, target), shield)
+    return add_shield(open_translator(backend, source, target), shield)
 
 
 def kept(rows, text, source="en", target="es"):
@@ -208,10 +208,10 @@ def test_a_term_with_two_translations_is_refused(tmp_path):
 def test_a_translated_word_that_sometimes_has_a_capital_is_a_candidate():
     texts = [f"ask for {word} {n}" for n in range(3) for word in ("Slack", "slack", "slack?")]
     pairs = {"a": [(text, re.sub("(?i)ask for slack", "pide suelto", text)) for text in texts]}
-    [found] = translated_names(Shield.learn(texts, "en", "es"), pairs)
+    [found] = find_translated_names(Shield.learn(texts, "en", "es"), pairs)
     assert (found.word, found.count, found.example) == ("slack", 9, "pide suelto 0")
-    assert translated_names(Shield.learn(texts, "en", "es", ["slack"]), pairs) == []
-    assert translated_names(Shield("de"), pairs) == []
+    assert find_translated_names(Shield.learn(texts, "en", "es", ["slack"]), pairs) == []
+    assert find_translated_names(Shield("de"), pairs) == []
 
 
 @given(st.lists(st.sampled_from([*LITERALS, "red", "Zq1", " ", "\n", "*", "_", "{", "<", "."])))

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import fold, spoken_words
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.labels import is_list, items
 from slu_port.formats.tables.table import TableRow
+from slu_port.lang.tokens import fold, spoken_words
 
 logger = logging.getLogger(__name__)
 

@@ -15,11 +15,11 @@ import msgspec
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_bytes, write_file
-from slu_port.core.tokens import normalise
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import Contents, Row, Source, check_file_size
 from slu_port.formats.values import distinct, implied, stated_synonyms, value_index
+from slu_port.lang.tokens import normalise
 
 BUILT_IN = "snips/"
 _BENCHMARK_FILE = re.compile(r"(train|validate)_(.+?)(_full)?\.json")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from slu_port.core.bio import OUTSIDE, to_spans, to_tags
+from slu_port.core.bio import OUTSIDE, Token, to_spans, to_tags
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import Token, is_unspaced
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import is_unspaced
 
 _PREFIXED = re.compile(r"(?P<mark>[BIESLU])[-_](?P<label>.+)", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>.+)-(?P<mark>[BIESLU])")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.models.crf.settings import INTENT, Design
 from slu_port.models.sentences import Sentences
 from slu_port.models.weights import Floats, Indices, Keys, conjoin, find, key_of, keys_of

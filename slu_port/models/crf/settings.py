@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 
 Trainer = Literal["pa", "ap", "lbfgs"]
 

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from slu_port.core.bio import to_tags
 from slu_port.core.manifest import Files
 from slu_port.core.swapping import ValuePool
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling
 from slu_port.models.crf import features
 from slu_port.models.crf.chain import Chain, Scheme
 from slu_port.models.crf.crfsuite import fit_chain

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from slu_port.core.bio import Token
 from slu_port.core.cache import STATES, fingerprint
 from slu_port.core.errors import SettingsError, SluPortError
 from slu_port.core.extras import installed, require
@@ -21,8 +22,8 @@ from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files, Saved, open_folder, save_folder
 from slu_port.core.pretrained import Checkpoint, downloaded
 from slu_port.core.progress import track
-from slu_port.core.tokens import Spelling, Token, tokenize
 from slu_port.core.written import MANIFEST_NAME
+from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.neural.pieces import Pieces
 from slu_port.models.neural.runtime import DESIGN_FILE, EncoderDesign, Runtime
 from slu_port.models.weights import Floats

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from slu_port.core.manifest import Files, unnested
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import Spelling
 from slu_port.models.intents import IntentClassifier
 from slu_port.models.neural.encoder import standardised
 from slu_port.models.neural.labels import Decoding, Labels

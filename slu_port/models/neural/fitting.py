@@ -15,9 +15,9 @@ import torch
 from slu_port.core.cache import MODELS, code_fingerprint, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.progress import track
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling
 from slu_port.models.neural.encoder import Encoder
 from slu_port.models.neural.head import Head
 from slu_port.models.neural.inputs import read

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.core.tokens import Spelling, Token
+from slu_port.core.bio import Token
+from slu_port.lang.tokens import Spelling
 from slu_port.models.neural.encoder import Encoder, States
 from slu_port.models.neural.pieces import Pieces
 

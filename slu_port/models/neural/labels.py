@@ -7,8 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from slu_port.core.bio import Chunk
-from slu_port.core.tokens import Token
+from slu_port.core.bio import Chunk, Token
 from slu_port.core.utterance import Span, Utterance
 from slu_port.models.intents import with_intents
 from slu_port.models.trellis import LikelySpan, Trellis

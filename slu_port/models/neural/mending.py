@@ -9,9 +9,10 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from slu_port.core.tokens import Token, normalise, tokenize
+from slu_port.core.bio import Token
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Version, Versions
+from slu_port.lang.tokens import normalise, tokenize
 
 _MIN_VOTES = 2
 _MIN_SHARE = 0.6

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Indel
 
+from slu_port.core.bio import Token
 from slu_port.core.tokenizer_file import open_tokenizer
-from slu_port.core.tokens import Token
 from slu_port.models.weights import Floats
 
 _REMEMBERED_WORDS = 1 << 15

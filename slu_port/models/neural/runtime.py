@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from slu_port.core.bio import Token
 from slu_port.core.manifest import Files
-from slu_port.core.tokens import Token
 from slu_port.models.neural.pieces import Pieces, PieceSplitter
 from slu_port.models.neural.table import Table
 from slu_port.models.weights import Floats

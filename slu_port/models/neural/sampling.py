@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slu_port.core.bio import chunks_of_spans
-from slu_port.core.tokens import is_unspaced
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
+from slu_port.lang.tokens import is_unspaced
+from slu_port.lang.words import UNSPACED_LANGUAGES
 from slu_port.models.neural.inputs import Input
 from slu_port.models.neural.labels import Labels
 from slu_port.models.neural.runtime import EncoderDesign
@@ -28,7 +29,6 @@ _SOURCE_SHARE = 0.4
 _SHUFFLED_SHARE = 0.6
 _STRETCHED_SHARE = 0.3
 _STRETCHES = (1, 1, 2, 2, 3)
-_UNSPACED_LANGUAGES = {"cmn", "ja", "km", "lo", "my", "th", "yue", "zh"}
 _DRAWS_AT_ONCE = 6_000
 _SAMPLE_SIZE = 1_500
 
@@ -94,7 +94,7 @@ class Sampler:
         self.count, self.rows = len(drawn), list(dict.fromkeys(drawn))
         self._examples = {row: _example(row, inputs[row.text], labels) for row in self.rows}
         self._drawn = [self._examples[row] for row in drawn]
-        self._stretches, self._chooser = language in _UNSPACED_LANGUAGES, chooser
+        self._stretches, self._chooser = language in UNSPACED_LANGUAGES, chooser
 
     def sample(self) -> list[Input]:
         """Enough inputs to tell the mean and spread of their states."""

@@ -9,9 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from slu_port.core.manifest import Files, nested, unnested
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling
+from slu_port.lang.words import PARTICLES
 from slu_port.models.intents import IntentClassifier, fit_intents
 from slu_port.models.neural.encoder import Encoder, open_encoder, states_are_kept, unit
 from slu_port.models.neural.fine_tuned import FineTunedTagger
@@ -30,10 +31,6 @@ _NGRAM_WEIGHT = 2.0
 # Smoothed labels and blending flatten the intents' scores. These factors undo that.
 _SHARPNESS, _SHARPNESS_WITH_NGRAMS = 1.55, 1.15
 _LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
-# These follow a concept as prepositions precede one, but the encoder reads them as its ending.
-_PARTICLES = {
-    "ja": frozenset((*"のをにはがでとへもや", "から", "まで", "には", "では", "への", "での"))
-}
 _HEADER = "tagger.json"
 
 
@@ -75,7 +72,8 @@ class NeuralTagger:
         # A classifier that lacks an intent would vote against it.
         covered = {row.intent for row in rows} >= set(labels.intents) and len(labels.intents) > 1
         ngrams = fit_intents(rows, spelling, trainer.seed) if covered else None
-        particles = frozenset() if rows else _PARTICLES.get(spelling.language, frozenset())
+        # Without examples in the language, the encoder reads a particle as a concept's ending.
+        particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
         decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
         sharpness = _SHARPNESS_WITH_NGRAMS if ngrams else _SHARPNESS
         header = Header(trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding)

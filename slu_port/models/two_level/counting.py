@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 
 from slu_port.core.bio import chunks_of_spans
 from slu_port.core.errors import CorpusError
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.ngram.counts import IndexedText, NgramCounts
 from slu_port.ngram.trie import MARKS, Floats, Sentence

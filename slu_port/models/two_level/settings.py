@@ -3,7 +3,7 @@
 import msgspec
 
 from slu_port.core.errors import SettingsError
-from slu_port.core.tokens import Spelling
+from slu_port.lang.tokens import Spelling
 from slu_port.ngram.settings import MAX_ORDER
 
 

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from slu_port.core.bio import Chunk
+from slu_port.core.bio import Chunk, Token
 from slu_port.core.extras import require
 from slu_port.core.manifest import Files
-from slu_port.core.tokens import Spelling, Token
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
+from slu_port.lang.tokens import Spelling
 from slu_port.models.two_level.concepts import ConceptAutomaton
 from slu_port.models.two_level.counting import Tables, TrainingSet
 from slu_port.models.two_level.fst import Costs, Fst, best_path

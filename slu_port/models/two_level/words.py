@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from slu_port.core.tokens import stem
+from slu_port.lang.tokens import stem
 from slu_port.models.two_level.fst import Costs, to_costs
 from slu_port.models.two_level.settings import Design, TwoLevelSettings
 from slu_port.ngram.counts import NgramCounts

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.core.tokens import Token
+from slu_port.core.bio import Token
 from slu_port.core.utterance import Utterance
 from slu_port.transfer.alignment import align
 from slu_port.transfer.likeness import Floats, likeness_tables

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slu_port.core.bio import Chunk
-from slu_port.core.tokens import is_unspaced
+from slu_port.lang.tokens import is_unspaced
 from slu_port.transfer.likeness import Floats
 from slu_port.transfer.placing.evidence import (
     Bitext,

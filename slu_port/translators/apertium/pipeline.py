@@ -8,8 +8,8 @@ from itertools import groupby
 from math import ceil
 from pathlib import Path
 
+from slu_port.core.threads import CORES
 from slu_port.translators.apertium.programs import Command, failure, run_program
-from slu_port.translators.threads import CORES
 
 _NEW_CLASS = re.compile(rb"New ambiguity class: (.*)")
 _FEWEST_SEGMENTS_A_PROCESS = 1_000

@@ -14,7 +14,7 @@ from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError, explained
 from slu_port.core.extras import quiet_transformers, require
 from slu_port.core.pretrained import Checkpoint
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.hf.catalogue import check_pair

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from slu_port.core.pretrained import Checkpoint
-from slu_port.translators.threads import CORES
+from slu_port.core.threads import CORES
 
 _log = logging.getLogger(__name__)
 

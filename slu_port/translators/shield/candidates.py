@@ -7,7 +7,7 @@ from itertools import chain
 
 import msgspec
 
-from slu_port.core.tokens import fold
+from slu_port.lang.tokens import fold
 from slu_port.translators.shield.names import (
     CAPITALISES_NOUNS,
     WORD,
@@ -29,7 +29,7 @@ class TranslatedName(msgspec.Struct, frozen=True):
     example: str
 
 
-def translated_names(
+def find_translated_names(
     shield: Shield, pairs: Mapping[str, Iterable[tuple[str, str]]]
 ) -> list[TranslatedName]:
     """From each translator's sources and translations. It also tells the user.

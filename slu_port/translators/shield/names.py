@@ -11,8 +11,8 @@ from typing import NamedTuple
 import msgspec
 import regex
 
-from slu_port.core.tokens import fold
 from slu_port.core.utterance import Utterance
+from slu_port.lang.tokens import fold
 from slu_port.translators.shield.literals import ACRONYM, shaped_literals
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -195,7 +195,7 @@ def _label_values(
     return {name for name in names if name.lower() not in _own_words(language)}, places
 
 
-def copied_names(
+def find_copied_names(
     rows: Sequence[Utterance], glosses: Mapping[str, str], language: str
 ) -> set[tuple[str, str]]:
     """Where capitals do not show them: labels and values of names, by each value's translation.

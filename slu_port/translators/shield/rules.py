@@ -6,13 +6,14 @@ from functools import cached_property
 
 import regex
 
+from slu_port.core.bio import Token
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
-from slu_port.core.tokens import Token, tokenize
 from slu_port.core.utterance import Utterance
 from slu_port.formats.tables.pairs import read_pairs
+from slu_port.lang.tokens import tokenize
 from slu_port.translators.shield.literals import ACRONYM, Literal, shaped_literals
 from slu_port.translators.shield.names import (
     Names,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from slu_port.core.tokens import is_unspaced
+from slu_port.lang.tokens import is_unspaced
 from slu_port.translators.marks import cut, joined, spliced
 from slu_port.translators.protocol import Mark, Marked
 from slu_port.translators.shield.literals import Literal

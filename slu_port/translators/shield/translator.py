@@ -149,16 +149,16 @@ class MarkingShielded(Shielded):
         return self._translate(given, self.inner.translate_marked)
 
 
-def shielded(translator: Translator, shield: Shield) -> Shielded:
+def add_shield(translator: Translator, shield: Shield) -> Shielded:
     """The translator behind this shield, in place of any that it had."""
-    inner = unshielded(translator)
+    inner = remove_shield(translator)
     if isinstance(inner, Route):
         kept = {word: word for word in shield.keep_words}
         inner = inner.briefed(Brief({**kept, **shield.glossary}, shield.intents))
     return (MarkingShielded if isinstance(inner, MarkingTranslator) else Shielded)(inner, shield)
 
 
-def unshielded(translator: Translator) -> Translator:
+def remove_shield(translator: Translator) -> Translator:
     """For text that only a model reads, where a shout taken for an acronym would be a loss."""
     return translator.inner if isinstance(translator, Shielded) else translator
 

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from slu_port.core.cache import STATES
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.models.neural import table
 from slu_port.models.neural.encoder import (
     DEFAULT_ENCODER,

@@ -8,10 +8,10 @@ import pytest
 
 from slu_port.core.cache import STATES
 from slu_port.core.errors import SettingsError
-from slu_port.core.tokens import Spelling, tokenize
 from slu_port.core.utterance import Utterance, checked
 from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import to_markup
+from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.model import Model
 from slu_port.models.neural import sampling
 from slu_port.models.neural.labels import Decoding, Labels

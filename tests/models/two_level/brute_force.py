@@ -3,7 +3,7 @@
 from collections import defaultdict
 from math import log, prod
 
-from slu_port.core.tokens import tokenize
+from slu_port.lang.tokens import tokenize
 from slu_port.models.two_level.counting import NULL, Example, Step
 from slu_port.models.two_level.settings import Design
 from tests.ngram.reference import ReferenceModels

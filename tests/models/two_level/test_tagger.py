@@ -7,11 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
-from slu_port.core.tokens import Spelling
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.reading import read_corpus
+from slu_port.lang.tokens import Spelling
 from slu_port.metrics.scoring import concept_accuracy
 from slu_port.models.two_level import tagger as tagger_module
 from slu_port.models.two_level.settings import TwoLevelSettings

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import slu_port
-from slu_port.core.numbers import Numbers
 from slu_port.core.utterance import Span
 from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.lang.numbers import Numbers
 
 
 def whole(marked, language="en", training=()):

@@ -1,12 +1,14 @@
 """The one tokenizer, and the two forms in which words are compared: normalised and folded."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 import regex
+
+from slu_port.core.bio import Token
 
 # These scripts put no spaces between words, so a token is a character or a cluster of them.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ"
@@ -50,14 +52,6 @@ _DIGIT = regex.compile(r"[\d--[0-9]]", regex.V1)
 _VARIANTS = str.maketrans(
     dict(zip("ıøłđħٱىیےکةۀہ‘ʼʻ׳״־‐", "ioldhايييكههه''''\"--", strict=True)) | {"æ": "ae", "œ": "oe"}
 )
-
-
-class Token(NamedTuple):
-    """`word` is the normalised form of `text[start:end]`."""
-
-    start: int
-    end: int
-    word: str
 
 
 class Spelling(msgspec.Struct, frozen=True, cache_hash=True):
@@ -128,6 +122,14 @@ normalise = _ANY_LANGUAGE.normalise
 fold = _ANY_LANGUAGE.fold
 tokenize = _ANY_LANGUAGE.tokenize
 spoken_words = _ANY_LANGUAGE.spoken_words
+
+
+def guess_dotless_language(texts: Iterable[str]) -> str | None:
+    """Turkish if any text has the letter `ı`, and otherwise None.
+
+    The other languages with that letter share Turkish's rule for the lower case of `I`.
+    """
+    return "tr" if any("ı" in text for text in texts) else None
 
 
 def has_accents(word: str) -> bool:

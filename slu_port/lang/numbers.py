@@ -9,8 +9,8 @@ import regex
 from msgspec.structs import replace
 
 from slu_port.core.languages import base_language
-from slu_port.core.tokens import UNSPACED
 from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.tokens import UNSPACED
 
 _SIGNS = r"\p{Pd}+−＋"
 # A hyphen that follows a word or another number, as in `A-4` or `5%-10%`, is no sign.

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.core.bio import to_spans, to_tags
-from slu_port.core.tokens import Spelling, fold, normalise, spoken_words, tokenize
 from slu_port.core.utterance import Span
+from slu_port.lang.tokens import Spelling, fold, normalise, spoken_words, tokenize
 
 
 def words(text):

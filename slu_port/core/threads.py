@@ -1,4 +1,4 @@
-"""Running translators, or their batches, at once."""
+"""Running work that waits on programs or servers, such as translators, at once."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_threads(
+def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
     """Results in order. After a failure, running work finishes and nothing new starts.

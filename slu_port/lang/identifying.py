@@ -1,0 +1,61 @@
+"""Telling whether a text is in the language that the user said."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from slu_port.core.errors import CorpusError
+from slu_port.core.languages import base_language, language_tag
+
+_MIN_JUDGED_CHARS, _MIN_JUDGED_TEXTS, _SAMPLE = 12, 10, 300
+_SURE_SHARE, _STRAY_SHARE = 0.7, 0.08
+_SURE_LEAD = 15.0  # nats
+# On short texts the identifier cannot tell these apart.
+_TOO_ALIKE = [
+    *({"no", "nb", "nn", "da"}, {"hr", "bs", "sr"}, {"id", "ms"}, {"xh", "zu"}),
+    *({"hi", "mr", "ne"}, {"bn", "as"}, {"af", "nl"}),
+    *({"ar", "ary", "arz"}, {"zh", "wuu", "yue"}, {"ku", "sdh"}, {"uz", "uzs"}),
+]
+
+
+def check_language(texts: Sequence[str], language: str, place: str) -> None:
+    """Refuse texts that are, as a whole and beyond doubt, in another language.
+
+    Few texts, a mixture, and a language that the identifier does not know all pass.
+    """
+    judged = [text for text in dict.fromkeys(texts) if len(text) >= _MIN_JUDGED_CHARS]
+    # The identifier knows each language in its usual script only.
+    if len(judged) < _MIN_JUDGED_TEXTS or "-Latn" in language_tag(language):
+        return
+    identifier = _identifier()
+    expected = _kin(base_language(language)) & set(identifier.nb_classes)
+    if not expected:
+        return
+    sample = judged[:: max(1, len(judged) // _SAMPLE)]
+    votes = Counter(identifier.classify(text.lower())[0] for text in sample)
+    [(found, count)] = votes.most_common(1)
+    own = sum(votes[code] for code in expected)
+    if found != "zxx" and count >= _SURE_SHARE * len(sample) and own <= _STRAY_SHARE * len(sample):
+        raise CorpusError(
+            f"{place}: this text is in {found}, where {language} is needed; "
+            "check the file and the language options"
+        )
+
+
+def _kin(language: str) -> set[str]:
+    return {language}.union(*(group for group in _TOO_ALIKE if language in group))
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
+
+
+def is_in_language(text: str, language: str, rather_than: str) -> bool:
+    """Whether one text is beyond doubt in `language`, given that it is in one of the two."""
+    scores = dict(_identifier().rank(text.lower()))
+    own, other = (scores.get(base_language(code)) for code in (language, rather_than))
+    return own is not None and other is not None and own - other > _SURE_LEAD

@@ -1,0 +1,32 @@
+"""Facts about the words of particular languages, by base language code."""
+
+UNSPACED_LANGUAGES = frozenset({"cmn", "ja", "km", "lo", "my", "th", "yue", "zh"})
+"""The languages that are written without spaces between words."""
+
+PARTICLES = {
+    "ja": frozenset((*"のをにはがでとへもや", "から", "まで", "には", "では", "への", "での"))
+}
+"""Words that follow a noun as prepositions precede one, and that are no part of it."""
+
+_NEGATIONS = {
+    "en": "no not nope nah never none nothing nobody nowhere neither nor without cannot non "
+    "hardly barely except",
+    "es": "no nunca jamás nada nadie ni sin ningún ninguno ninguna tampoco",
+    "fr": "non ne n' pas jamais rien ni sans aucun aucune",
+    "de": "nein nicht nichts nie niemals niemand weder ohne kein",
+    "it": "no non mai niente nulla nessuno né senza",
+    "pt": "não nunca nada ninguém nem sem nenhum",
+}
+NEGATIONS = {language: frozenset(words.split()) for language, words in _NEGATIONS.items()}
+"""Words that negate, normalised and in their dictionary form."""
+
+NEGATIVE_ENDINGS = {"en": "less|free", "de": "frei|los(?:e[mnrs]?)?", "tr": "s[ıiuü]z"}
+"""Patterns for the endings that mean "without", as in `sugarless` and `zuckerfrei`."""
+
+_NEGATING_CONTRACTIONS = {"en": ("n't",)}
+
+
+def negates(word: str, language: str) -> bool:
+    """Whether a normalised word is one of the language's negations, or a contraction with one."""
+    contractions = _NEGATING_CONTRACTIONS.get(language, ())
+    return word in NEGATIONS.get(language, ()) or word.endswith(contractions)
