@@ -1,1 +1,1 @@
-"""N-gram language models."""
+"""N-gram language models, from `counts` through `backoff` and `mixture` to `language_model`."""

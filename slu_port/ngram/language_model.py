@@ -1,42 +1,56 @@
-"""Language models from named texts."""
+"""Building a language model from named texts, and measuring its perplexity.
 
+Unknown words are left out of every perplexity, so two compare only over the same vocabulary.
+"""
+
+import os
 import random
+import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import chain
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from slu_port.core.errors import CorpusError, SettingsError
+from slu_port.core.errors import CorpusError, ModelError, SettingsError
+from slu_port.core.extras import require
 from slu_port.core.files import StrPath
 from slu_port.core.swapping import ValuePool
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import Spelling
-from slu_port.ngram import arpa
-from slu_port.ngram.backoff import BackoffModel
-from slu_port.ngram.counts import NgramCounts
-from slu_port.ngram.mixture import Component, merge
-from slu_port.ngram.perplexity import DevText, fit_weights
-from slu_port.ngram.perplexity import subset_perplexity as subset_perplexity
-from slu_port.ngram.reweighting import Reweighting
-from slu_port.ngram.settings import LmSettings as LmSettings
-from slu_port.ngram.texts import (
+from slu_port.ngram.backoff import BackoffModel, KneserNey, read_arpa, uniform_base, write_arpa
+from slu_port.ngram.counts import (
+    MARKS,
+    Floats,
+    NgramCounts,
+    Sentence,
     TextPool,
-    Texts,
-    fixed_vocabulary,
-    spoken_sentences,
-    tally_sentences,
+    Vocabulary,
 )
-from slu_port.ngram.trie import Floats, Sentence, Vocabulary
-from slu_port.ngram.word_classes import class_components
+from slu_port.ngram.mixture import (
+    Component,
+    DevText,
+    Reweighting,
+    class_components,
+    fit_weights,
+    merge,
+)
+from slu_port.ngram.settings import LmSettings
+
+Texts = Mapping[str, Sequence[str]]
+"""Sentences by the name of their translator or file."""
+_Parts = dict[str, Component]
 
 ALL_TEXTS = "all texts"
 _UNFITTED_WEIGHT = 0.2
 """Without dev, the weight of everything that is added to the texts."""
 _HELD_OUT_EVERY = 5
 _SELF_TUNED_SENTENCES = range(50, 100_000)
-"""Fewer are too few to hold any out. With more, it gains little and takes long."""
+"""The sizes at which texts stand in for dev. Fewer spare no lines, and more gain little."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +61,8 @@ class LanguageModel:
     weights: Mapping[str, float]
 
     def write_arpa(self, path: StrPath) -> None:
-        """Write the model atomically."""
-        arpa.write_arpa(self.model, path)
+        """Write the model as an ARPA file, atomically."""
+        write_arpa(self.model, path)
 
 
 def build_language_model(
@@ -65,7 +79,7 @@ def build_language_model(
     general_arpa: StrPath | None = None,
     vocabulary: Iterable[str] | None = None,
 ) -> LanguageModel:
-    """A model of the `chosen` texts, by default all. Translations must match line for line.
+    """Build a model of the `chosen` texts, by default all. Translations match line for line.
 
     `dev` fits weights and is never counted. `annotated` rows and `listed` give slot values, and
     `sources` are the sentences that were translated. Unless `vocabulary` fixes its words, the
@@ -74,15 +88,15 @@ def build_language_model(
     spelling = Spelling.of(language)
     if not settings.mixes and (general or general_arpa):
         raise SettingsError("a plain union takes no general text; use the method interpolate")
-    tallies = tally_sentences(texts, spelling)
+    tallies = _tally_sentences(texts, spelling)
     added = _added_texts(general or {}, annotated, listed, spelling) if settings.mixes else {}
     models = {}
     if general_arpa:
-        models[f"general model {general_arpa}"] = arpa.read_arpa(general_arpa, language)
+        models[f"general model {general_arpa}"] = read_arpa(general_arpa, language)
     given = chain(
         *tallies.values(), *added.values(), (m.trie.vocabulary.words for m in models.values())
     )
-    words = fixed_vocabulary(vocabulary, spelling) or Vocabulary(chain.from_iterable(given))
+    words = _fixed_vocabulary(vocabulary, spelling) or Vocabulary(chain.from_iterable(given))
     _check_size(settings.max_ngrams, words)
     pool = TextPool.of({name: tallies[name] for name in chosen or tallies}, settings.order, words)
     for name, sentences in added.items():
@@ -93,37 +107,30 @@ def build_language_model(
         foreign = Counter(chain.from_iterable(spoken_sentences(sources, spelling)))
         if dev is None:
             own = {name: texts[name] for name in pool.times}
-            parts, shares = _with_unfitted(*_self_tuned(pool, own, foreign, spelling), others)
+            parts, shares = _tune_without_dev(pool, own, foreign, spelling)
+            unfitted = [_UNFITTED_WEIGHT / len(others) for _ in others]
+            parts, shares = parts | others, np.r_[shares * (1 - sum(unfitted)), unfitted]
         else:
             held_out = DevText.of(spoken_sentences(dev, spelling), words, settings.order)
-            parts, shares = _tuned(pool, foreign, others, held_out)
+            reweighting = Reweighting.of(pool, foreign, by_text=True)
+            parts = _components(pool, reweighting.model(reweighting.fit(held_out))) | others
+            shares = _fit_shares(parts, held_out)
         model = merge(list(parts.values()), shares, words, settings.order)
         weights = dict(zip(parts, shares.tolist(), strict=True))
     else:
         model, weights = BackoffModel.estimate(pool.union(pool.times)), {ALL_TEXTS: 1.0}
     return LanguageModel(
-        model.pruned(settings.max_ngrams) if settings.max_ngrams else model, weights
+        model.prune(settings.max_ngrams) if settings.max_ngrams else model, weights
     )
 
 
-_Parts = dict[str, Component]
-
-
-def _tuned(
-    pool: TextPool, foreign: Mapping[str, int], others: _Parts, dev: DevText
-) -> tuple[_Parts, Floats]:
-    reweighting = Reweighting.of(pool, foreign, by_text=True)
-    parts = _views(pool, reweighting.model(reweighting.fit(dev))) | others
-    return parts, _shares(parts, dev)
-
-
-def _self_tuned(
+def _tune_without_dev(
     pool: TextPool, texts: Texts, foreign: Mapping[str, int], spelling: Spelling
 ) -> tuple[_Parts, Floats]:
-    """The weights that suit some lines of the texts, when the model is made without them."""
+    """The components and their shares, fitted on every fifth line with a model of the others."""
     words, order = pool.index.trie.vocabulary, pool.index.trie.order
     if len(pool.sentences) not in _SELF_TUNED_SENTENCES:
-        plain = BackoffModel.estimate(pool.merged())
+        plain = BackoffModel.estimate(pool.without_repeats())
         return {ALL_TEXTS: Component.of_words(plain, words)}, np.ones(1)
     rest = {
         name: [line for at, line in enumerate(lines) if at % _HELD_OUT_EVERY]
@@ -131,27 +138,22 @@ def _self_tuned(
     }
     held = chain.from_iterable(lines[::_HELD_OUT_EVERY] for lines in texts.values())
     dev = DevText.of(spoken_sentences(held, spelling), words, order)
-    smaller = TextPool.of(tally_sentences(rest, spelling), order, words)
+    smaller = TextPool.of(_tally_sentences(rest, spelling), order, words)
     reweighting = Reweighting.of(smaller, foreign, by_text=False)
     weights = reweighting.fit(dev)
-    shares = _shares(_views(smaller, reweighting.model(weights)), dev)
-    return _views(pool, Reweighting.of(pool, foreign, by_text=False).model(weights)), shares
+    shares = _fit_shares(_components(smaller, reweighting.model(weights)), dev)
+    return _components(pool, Reweighting.of(pool, foreign, by_text=False).model(weights)), shares
 
 
-def _with_unfitted(parts: _Parts, shares: Floats, others: _Parts) -> tuple[_Parts, Floats]:
-    added = [_UNFITTED_WEIGHT / len(others) for _ in others]
-    return parts | others, np.r_[shares * (1 - sum(added)), added]
-
-
-def _views(pool: TextPool, whole: BackoffModel) -> _Parts:
-    """Models of the same texts that err differently."""
+def _components(pool: TextPool, whole: BackoffModel) -> _Parts:
+    """The model of words, and class models of the same texts, which err differently."""
     trie, words = pool.index.trie, pool.index.trie.vocabulary
     windows = words.windows(pool.sentences, trie.order)
     classes = class_components(windows, whole.listed[trie.levels[0]], words)
     return {ALL_TEXTS: Component.of_words(whole, words), **classes}
 
 
-def _shares(parts: _Parts, dev: DevText) -> Floats:
+def _fit_shares(parts: _Parts, dev: DevText) -> Floats:
     return fit_weights(np.array([p.probabilities(dev.trie)[dev.events] for p in parts.values()]))
 
 
@@ -161,6 +163,7 @@ def _added_texts(
     listed: Mapping[str, Sequence[str]] | None,
     spelling: Spelling,
 ) -> dict[str, list[Sentence]]:
+    """The general texts, and sentences made by swapping the slot values of annotated rows."""
     added = {}
     for name, lines in general.items():
         if not (sentences := spoken_sentences(lines, spelling)):
@@ -179,3 +182,102 @@ def _check_size(max_ngrams: int | None, vocabulary: Vocabulary) -> None:
             f"{max_ngrams:,} n-grams cannot hold the {len(vocabulary):,} words; "
             "allow more, or fix a smaller vocabulary"
         )
+
+
+@lru_cache(maxsize=1 << 17)  # translators often agree, and a search precedes each build
+def _words_of(line: str, spelling: Spelling) -> Sentence:
+    return tuple(map(sys.intern, spelling.spoken_words(line)))
+
+
+def spoken_sentences(lines: Iterable[str], spelling: Spelling) -> list[Sentence]:
+    """The words of each line that has any."""
+    return [words for line in lines if (words := _words_of(line, spelling))]
+
+
+def _fixed_vocabulary(lines: Iterable[str] | None, spelling: Spelling) -> Vocabulary | None:
+    """The words of a user's list, if there is one. It may hold the marks, as ARPA files do."""
+    if lines is None:
+        return None
+    sentences = spoken_sentences((w for w in lines if w.strip().lower() not in MARKS), spelling)
+    if not sentences:
+        raise CorpusError("the vocabulary has no words; list one a line, or leave it out")
+    return Vocabulary(chain.from_iterable(sentences))
+
+
+def _tally_sentences(texts: Texts, spelling: Spelling) -> dict[str, Counter[Sentence]]:
+    """How often each text has each sentence."""
+    return {name: Counter(spoken_sentences(lines, spelling)) for name, lines in texts.items()}
+
+
+def subset_perplexity(
+    texts: Texts,
+    dev: Sequence[str],
+    settings: LmSettings,
+    language: str = "und",
+    vocabulary: Iterable[str] | None = None,
+) -> Callable[[tuple[str, ...]], float]:
+    """A picklable function from names of `texts` to dev perplexity.
+
+    Every subset has the same vocabulary, by default the words of all, so that none can win by
+    knowing fewer. With the method `interpolate`, a subset is the mixture of its texts' models.
+    """
+    spelling = Spelling.of(language)
+    words = _fixed_vocabulary(vocabulary, spelling)
+    pool = TextPool.of(_tally_sentences(texts, spelling), settings.order, words)
+    held_out = DevText.of(
+        spoken_sentences(dev, spelling), pool.index.trie.vocabulary, settings.order
+    )
+    if not settings.mixes:
+        return partial(_union_perplexity, pool, held_out)
+    return partial(_mixture_perplexity, {name: _chances(pool, held_out, (name,)) for name in texts})
+
+
+def _perplexity(event_chances: Floats) -> float:
+    return float(np.exp(-np.log(event_chances).mean()))
+
+
+def _chances(pool: TextPool, dev: DevText, names: tuple[str, ...]) -> Floats:
+    base = uniform_base(dev.trie.vocabulary)
+    return KneserNey.estimate(pool.union(names)).probabilities(dev.trie, base)[dev.events, 0]
+
+
+def _union_perplexity(pool: TextPool, dev: DevText, names: tuple[str, ...]) -> float:
+    return _perplexity(_chances(pool, dev, names))
+
+
+def _mixture_perplexity(chances: Mapping[str, Floats], names: tuple[str, ...]) -> float:
+    own = np.array([chances[name] for name in names])
+    return _perplexity(fit_weights(own) @ own)
+
+
+class Perplexity(msgspec.Struct, frozen=True):
+    """A perplexity over the known words and the sentence ends, and how many words there were."""
+
+    value: float
+    words: int
+    unknown_words: int
+
+
+def open_arpa(arpa: StrPath) -> Any:
+    """Load an ARPA file as a `kenlm.Model`, without its progress bar."""
+    require("kenlm", purpose="Scoring text with an ARPA file")
+    import kenlm
+
+    config = kenlm.Config()
+    config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
+    try:
+        return kenlm.Model(os.fspath(arpa), config)
+    except OSError:
+        raise ModelError(f"{arpa}: kenlm cannot load this; name a whole ARPA file") from None
+
+
+def measure_perplexity(arpa: StrPath, texts: Iterable[str], language: str = "und") -> Perplexity:
+    """The perplexity of an ARPA file on texts, by kenlm."""
+    model, sentences = open_arpa(arpa), spoken_sentences(texts, Spelling.of(language))
+    if not sentences:
+        raise CorpusError("the text to measure perplexity on has no words; give it some sentences")
+    scores = [score for words in sentences for score in model.full_scores(" ".join(words))]
+    known = [log10 for log10, _, unknown in scores if not unknown]
+    return Perplexity(
+        10 ** (-sum(known) / len(known)), len(scores) - len(sentences), len(scores) - len(known)
+    )

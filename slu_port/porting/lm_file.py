@@ -19,10 +19,15 @@ from slu_port.core.versions import Versions
 from slu_port.formats.reading import as_texts
 from slu_port.lang.identifying import check_language
 from slu_port.lang.tokens import guess_dotless_language
-from slu_port.ngram.language_model import LanguageModel, build_language_model
-from slu_port.ngram.perplexity import Perplexity, measure_perplexity, subset_perplexity
+from slu_port.ngram.language_model import (
+    LanguageModel,
+    Perplexity,
+    Texts,
+    build_language_model,
+    measure_perplexity,
+    subset_perplexity,
+)
 from slu_port.ngram.settings import LmSettings
-from slu_port.ngram.texts import Texts
 from slu_port.search.settings import Strategy
 from slu_port.search.subsets import SearchResult, search_subsets
 

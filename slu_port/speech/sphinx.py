@@ -20,8 +20,8 @@ from slu_port.core.errors import ModelError, SettingsError
 from slu_port.core.extras import require
 from slu_port.core.files import read_bytes, read_text, write_file
 from slu_port.core.languages import base_language
-from slu_port.ngram.arpa import read_arpa, write_arpa
-from slu_port.ngram.trie import MARKS
+from slu_port.ngram.backoff import read_arpa, write_arpa
+from slu_port.ngram.counts import MARKS
 from slu_port.speech.codec import Samples
 from slu_port.speech.protocol import Hypothesis
 

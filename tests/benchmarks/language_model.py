@@ -16,10 +16,14 @@ import joblib
 
 from slu_port.core.files import read_lines
 from slu_port.lang.tokens import Spelling
-from slu_port.ngram.language_model import build_language_model
-from slu_port.ngram.perplexity import measure_perplexity, subset_perplexity
+from slu_port.ngram.language_model import (
+    _words_of,
+    build_language_model,
+    measure_perplexity,
+    spoken_sentences,
+    subset_perplexity,
+)
 from slu_port.ngram.settings import LmSettings
-from slu_port.ngram.texts import _words_of, spoken_sentences
 from slu_port.search.subsets import search_subsets
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive, ported
 from tests.benchmarks.timing import Ratio, run_cli, seconds

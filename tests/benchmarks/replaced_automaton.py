@@ -13,8 +13,8 @@ from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.two_level.counting import NULL, TrainingSet
 from slu_port.models.two_level.settings import TwoLevelSettings
-from slu_port.ngram.kneser_ney import KneserNey
-from slu_port.ngram.trie import END, MARKS, ROOT, START, UNKNOWN
+from slu_port.ngram.backoff import KneserNey
+from slu_port.ngram.counts import END, MARKS, ROOT, START, UNKNOWN
 
 SETTINGS = TwoLevelSettings(concept_order=2, cues=False, word_classes=False)
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError
-from slu_port.ngram import arpa
-from slu_port.ngram.arpa import read_arpa, write_arpa
-from slu_port.ngram.perplexity import measure_perplexity
+from slu_port.ngram import backoff
+from slu_port.ngram.backoff import read_arpa, write_arpa
+from slu_port.ngram.language_model import measure_perplexity
 
 # As older toolkits write it: a preamble, capitals, spaces, no <unk>, and a trigram's suffix pruned.
 FOREIGN = """Made by another toolkit
@@ -85,7 +85,7 @@ def test_a_wrong_file_is_named_with_its_fault(read, content, message):
 
 
 def test_a_small_file_that_unpacks_to_too_much_is_refused(read, monkeypatch):
-    monkeypatch.setattr(arpa, "MAX_ARPA_BYTES", 10**6)
+    monkeypatch.setattr(backoff, "MAX_ARPA_BYTES", 10**6)
     with pytest.raises(CorpusError, match="over 1 MB"):
         read(gzip.compress(b"a" * 10**7))
 

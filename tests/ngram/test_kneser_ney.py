@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from slu_port.ngram.perplexity import measure_perplexity
-from slu_port.ngram.texts import spoken_sentences
+from slu_port.ngram.language_model import measure_perplexity, spoken_sentences
 from tests.ngram.conftest import SPELLING
 from tests.ngram.reference import ReferenceModels
 

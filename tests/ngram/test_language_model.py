@@ -7,10 +7,8 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.formats.markup import parse_markup
-from slu_port.ngram.language_model import build_language_model
-from slu_port.ngram.perplexity import measure_perplexity
+from slu_port.ngram.language_model import build_language_model, measure_perplexity, spoken_sentences
 from slu_port.ngram.settings import LmSettings
-from slu_port.ngram.texts import spoken_sentences
 from tests.ngram.conftest import SPELLING
 
 kenlm = pytest.importorskip("kenlm")

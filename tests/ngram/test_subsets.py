@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from slu_port.ngram.perplexity import measure_perplexity, subset_perplexity
+from slu_port.ngram.language_model import measure_perplexity, subset_perplexity
 from slu_port.ngram.settings import LmSettings
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import slu_port
-from slu_port.ngram.perplexity import open_arpa
+from slu_port.ngram.language_model import open_arpa
 from slu_port.speech.beam import Search, Tokens, UnfinishedError
 from slu_port.speech.guide import Guide
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from slu_port.models.two_level.counting import NULL
 from slu_port.models.two_level.fst import Arcs, Costs, Fst, automata, to_costs
-from slu_port.ngram.counts import NgramCounts
-from slu_port.ngram.kneser_ney import KneserNey
-from slu_port.ngram.trie import END, MARKS, ROOT, START, Floats, Ints
+from slu_port.ngram.backoff import KneserNey
+from slu_port.ngram.counts import END, MARKS, ROOT, START, Floats, Ints, NgramCounts
 
 _FIRST = len(MARKS)
 

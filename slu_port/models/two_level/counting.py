@@ -15,8 +15,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling
 from slu_port.models.two_level.settings import TwoLevelSettings
-from slu_port.ngram.counts import IndexedText, NgramCounts
-from slu_port.ngram.trie import MARKS, Floats, Sentence
+from slu_port.ngram.counts import MARKS, Floats, IndexedText, NgramCounts, Sentence
 
 NULL = ""
 """The concept of unlabelled words. Any other is a colon and its label, so none is a mark."""

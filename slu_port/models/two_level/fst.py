@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.ngram.trie import Ints
+from slu_port.ngram.counts import Ints
 
 Costs = NDArray[np.float32]
 """Negative natural logarithms of probabilities."""

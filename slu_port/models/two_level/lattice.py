@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from slu_port.models.two_level.fst import Arcs, Fst, automata
 from slu_port.models.two_level.words import WordCosts
-from slu_port.ngram.trie import Ints
+from slu_port.ngram.counts import Ints
 
 
 def lattices(costs: WordCosts, alive: NDArray[np.bool_], groups: Ints) -> Iterator[Fst]:

@@ -7,8 +7,7 @@ from slu_port.core.manifest import Files, nested, unnested
 from slu_port.models.two_level.counting import Tables
 from slu_port.models.two_level.settings import Design, TwoLevelSettings
 from slu_port.models.weights import array_file, file_array
-from slu_port.ngram.counts import NgramCounts
-from slu_port.ngram.trie import Trie, Vocabulary
+from slu_port.ngram.counts import NgramCounts, Trie, Vocabulary
 
 _PARTS = ("data", "indices", "indptr")
 

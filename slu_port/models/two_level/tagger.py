@@ -21,7 +21,7 @@ from slu_port.models.two_level.pruning import confidences, find_detours
 from slu_port.models.two_level.settings import Design, TwoLevelSettings
 from slu_port.models.two_level.storage import from_files, to_files
 from slu_port.models.two_level.words import WordModels
-from slu_port.ngram.trie import Ints
+from slu_port.ngram.counts import Ints
 
 _STATES_PER_BATCH = 1_000_000
 _require_pynini = partial(require, "pynini", purpose="The two-level model")

@@ -12,9 +12,19 @@ from scipy.sparse import csr_array
 from slu_port.lang.tokens import stem
 from slu_port.models.two_level.fst import Costs, to_costs
 from slu_port.models.two_level.settings import Design, TwoLevelSettings
-from slu_port.ngram.counts import NgramCounts
-from slu_port.ngram.kneser_ney import KneserNey
-from slu_port.ngram.trie import END, MARKS, PAD, START, Floats, Ints, Sentence, Trie, Vocabulary
+from slu_port.ngram.backoff import KneserNey
+from slu_port.ngram.counts import (
+    END,
+    MARKS,
+    PAD,
+    START,
+    Floats,
+    Ints,
+    NgramCounts,
+    Sentence,
+    Trie,
+    Vocabulary,
+)
 
 
 @dataclass(frozen=True, eq=False)
