@@ -11,8 +11,7 @@ from slu_port.phrasebook.keywords import IN_THESAURUS, Keyword, Kind
 from slu_port.phrasebook.numbers import NUMERAL, bare_digits, in_digits
 from slu_port.phrasebook.parsing import NO_HEAD, Parse
 from slu_port.phrasebook.phrases import Phrase, function_word
-from slu_port.transfer.alignment import align_with, learn_lexicon
-from slu_port.transfer.grid import Links
+from slu_port.transfer.alignment import WordLinks, align_with, learn_lexicon
 
 ParsedPair = tuple[Phrase, Parse, str]
 
@@ -64,7 +63,7 @@ def link_pairs(pairs: Sequence[ParsedPair], glossary: Mapping[str, str]) -> list
     ]
 
 
-def _links(links: Links, words: Parse, tokens: Sequence[Token]) -> dict[int, tuple[int, float]]:
+def _links(links: WordLinks, words: Parse, tokens: Sequence[Token]) -> dict[int, tuple[int, float]]:
     """By the forward direction: in the other, `orange juice` could not take three words."""
     free = {j for j, token in enumerate(tokens) if token.word[0].isalnum()}
     best = zip(links.forward.argmax(0).tolist(), links.forward.max(0).tolist(), strict=True)

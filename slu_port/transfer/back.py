@@ -7,13 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.alignment import Lexicon, align_with, learn_lexicon
-from slu_port.transfer.grid import Links, Pair
-from slu_port.transfer.likeness import Floats
-from slu_port.transfer.placing.evidence import Bitext
-from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances
+from slu_port.transfer.alignment import Floats, Lexicon, Pair, WordLinks, align_with, learn_lexicon
+from slu_port.transfer.placing import Stretch, choose_stretches, rate_stretches
 from slu_port.transfer.projection import is_placeable, placed_outcome
-from slu_port.transfer.sentences import LONG_STEMS, Sentence, View
+from slu_port.transfer.sentences import LONG_STEMS, Bitext, Sentence, View
 
 
 class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,17 +58,17 @@ def _words(source: Sentence, target: Sentence, rules: Placement) -> Pair:
     return rules.view.words(source)[0], rules.view.words(target)[0]
 
 
-def _stretches(pair: Bitext, links: Links, rules: Placement) -> list[Stretch | None]:
+def _stretches(pair: Bitext, links: WordLinks, rules: Placement) -> list[Stretch | None]:
     rows, columns = (rules.view.words(sentence)[1] for sentence in (pair.source, pair.target))
     ties = np.mean(links, axis=0)[np.ix_(rows, columns)]
     chances = [
         _chances(ties[chunk.first : chunk.stop].sum(0), rules) for chunk in pair.source.chunks
     ]
     # The parser found the concept, so it is put somewhere even when the links are weak.
-    return choose(chances, absence_weight=0)
+    return choose_stretches(chances, absence_weight=0)
 
 
 def _chances(ties: Floats, rules: Placement) -> Floats:
     scores = np.zeros((len(ties), 3))
     scores[:, 0] = rules.sharpness * (ties.clip(0, 1) - rules.min_link)
-    return stretch_chances(scores)
+    return rate_stretches(scores)

@@ -17,8 +17,7 @@ from rapidfuzz.distance import Indel
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
-from slu_port.transfer.grid import Ints
-from slu_port.transfer.likeness import Floats
+from slu_port.transfer.alignment import Floats, Ints
 
 _REACH = 10
 _OFFSETS = np.arange(-_REACH, _REACH + 1)

@@ -16,21 +16,25 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
-from slu_port.transfer.grid import MAX_WORDS
-from slu_port.transfer.likeness import Floats
-from slu_port.transfer.order import check_order
-from slu_port.transfer.placing.evidence import Bitext
-from slu_port.transfer.placing.features import (
+from slu_port.transfer.alignment import MAX_WORDS, Floats
+from slu_port.transfer.evidence import (
     Query,
-    evidence_features,
-    habit_features,
-    meaning_features,
-    queries_of,
+    compute_habit_features,
+    compute_meaning_features,
+    compute_text_features,
+    list_queries,
 )
-from slu_port.transfer.placing.network import fitted_networks
-from slu_port.transfer.placing.stretches import Stretch, choose, stretch_chances, token_chances
+from slu_port.transfer.order import check_order
+from slu_port.transfer.placing import (
+    Stretch,
+    choose_stretches,
+    load_networks,
+    rate_stretches,
+    rate_tokens,
+)
 from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.resources import project_resources
+from slu_port.transfer.sentences import Bitext
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import with_value_policies
 
@@ -117,8 +121,8 @@ def placed_outcome(row: Utterance, pair: Bitext, stretches: Sequence[Stretch | N
     ends = [span.end for span in row.spans]
     places = {
         bisect_right(ends, source.tokens[chunk.first].start): (
-            target.tokens[stretch.first].start,
-            target.tokens[stretch.stop - 1].end,
+            target.tokens[stretch.start].start,
+            target.tokens[stretch.end - 1].end,
         )
         for chunk, stretch in zip(source.chunks, stretches, strict=True)
         if stretch
@@ -143,23 +147,25 @@ def with_habits(
     pairs: Sequence[Bitext], queries: Sequence[Query], features: Floats, scores: Floats
 ) -> Floats:
     """The second network's input: the first one's, and what follows from its scores."""
-    first = np.concatenate([token_chances(stretch_chances(scores[q.rows])) for q in queries])
-    return np.hstack([features, habit_features(pairs, queries, first)])
+    first = np.concatenate([rate_tokens(rate_stretches(scores[q.rows])) for q in queries])
+    return np.hstack([features, compute_habit_features(pairs, queries, first)])
 
 
 def _place(
     pairs: Sequence[Bitext], wanted: Sequence[int], embeddings: bool
 ) -> Iterator[tuple[int, list[Stretch | None]]]:
-    first, second = fitted_networks()
-    queries = queries_of(pairs, wanted)
-    meaning = meaning_features(pairs, wanted, open_embedder() if embeddings else None)
-    features = np.hstack([evidence_features(pairs, wanted), meaning])
-    features = with_habits(pairs, queries, features, first.scores(features, queries))
-    scores = second.scores(features, queries)
+    first, second = load_networks()
+    queries = list_queries(pairs, wanted)
+    meaning = compute_meaning_features(pairs, wanted, open_embedder() if embeddings else None)
+    features = np.hstack([compute_text_features(pairs, wanted), meaning])
+    features = with_habits(pairs, queries, features, first.score_tokens(features, queries))
+    scores = second.score_tokens(features, queries)
     for index, group in groupby(queries, lambda query: query.pair):
         yield (
             index,
-            choose([stretch_chances(scores[query.rows]) for query in group], _ABSENCE_WEIGHT),
+            choose_stretches(
+                [rate_stretches(scores[query.rows]) for query in group], _ABSENCE_WEIGHT
+            ),
         )
 
 

@@ -1,6 +1,6 @@
 """Sentences as alignment reads them: tokens, and several ways of grouping them into words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -12,8 +12,6 @@ from slu_port.lang.tokens import is_unspaced, normalise, tokenize
 
 _SCRIPT = regex.compile(r"(\p{Han})|(\p{Hiragana})|([\p{Katakana}ーｰ])|.", regex.DOTALL)
 _KATAKANA = 3
-
-Grouped = tuple[list[str], list[int]]
 
 
 class Sentence(NamedTuple):
@@ -27,14 +25,16 @@ class Sentence(NamedTuple):
 
     @classmethod
     def of(cls, row: Utterance) -> "Sentence":
-        """A word is cut where a span ends inside it, so that every span is whole tokens."""
+        """Tokenize a row. A word is cut where a span ends inside it, so spans are whole tokens."""
         edges = sorted({edge for span in row.spans for edge in (span.start, span.end)})
-        tokens = [piece for token in tokenize(row.text) for piece in _cut(token, edges, row.text)]
-        return cls(row.text, tokens, chunks_of_spans(tokens, row.spans), _runs(tokens))
+        tokens = [
+            piece for token in tokenize(row.text) for piece in _cut_at_edges(token, edges, row.text)
+        ]
+        return cls(row.text, tokens, chunks_of_spans(tokens, row.spans), _number_runs(tokens))
 
     @classmethod
     def plain(cls, text: str) -> "Sentence":
-        """A sentence without spans."""
+        """Tokenize a text that has no spans."""
         return cls.of(Utterance(text=text))
 
     def surface(self, chunk: Chunk) -> str:
@@ -47,6 +47,26 @@ class Sentence(NamedTuple):
         return [token.word for token in self.tokens]
 
 
+class Bitext(NamedTuple):
+    """An annotated utterance beside its plain translation."""
+
+    source: Sentence
+    target: Sentence
+    glosses: tuple[Sentence | None, ...]
+    """Each span's gloss, where there is one: its words translated on their own."""
+
+    @classmethod
+    def of(cls, row: Utterance, translation: str, glosses: Mapping[str, str]) -> "Bitext":
+        """Tokenize a row and its translation. `glosses` holds translations of spans' texts."""
+        source = Sentence.of(row)
+        own = [glosses.get(source.surface(chunk)) for chunk in source.chunks]
+        return cls(
+            source,
+            Sentence.plain(translation),
+            tuple(Sentence.plain(gloss) if gloss else None for gloss in own),
+        )
+
+
 class View(NamedTuple):
     """One way to make words of tokens. Stems bring together the forms of an inflected word."""
 
@@ -54,12 +74,12 @@ class View(NamedTuple):
     whole_runs: bool
     """Whether a run of one unspaced script is a word. A run of katakana always is."""
 
-    def words(self, sentence: Sentence) -> Grouped:
+    def words(self, sentence: Sentence) -> tuple[list[str], list[int]]:
         """The words, as stems, and the position among them of each token."""
-        words, positions = self.unstemmed(sentence)
+        words, positions = self.whole_words(sentence)
         return [self.stem(word) for word in words], positions
 
-    def unstemmed(self, sentence: Sentence) -> Grouped:
+    def whole_words(self, sentence: Sentence) -> tuple[list[str], list[int]]:
         """The words in full, and the position among them of each token."""
         if sentence.runs and sentence.runs[-1] == len(sentence.runs) - 1:
             return sentence.words, sentence.runs
@@ -80,7 +100,7 @@ class View(NamedTuple):
 WORDS, LONG_STEMS, STEMS = View(None, True), View(6, True), View(4, False)
 
 
-def _cut(token: Token, edges: Sequence[int], text: str) -> list[Token]:
+def _cut_at_edges(token: Token, edges: Sequence[int], text: str) -> list[Token]:
     inner = [edge for edge in edges if token.start < edge < token.end]
     if not inner:
         return [token]
@@ -88,7 +108,7 @@ def _cut(token: Token, edges: Sequence[int], text: str) -> list[Token]:
     return [Token(start, end, normalise(text[start:end])) for start, end in stretches]
 
 
-def _runs(tokens: Sequence[Token]) -> list[int]:
+def _number_runs(tokens: Sequence[Token]) -> list[int]:
     runs = [0] * len(tokens)
     for index, (left, right) in enumerate(pairwise(tokens)):
         touching = left.end == right.start and is_unspaced(left.word) and is_unspaced(right.word)

@@ -1,6 +1,6 @@
 """Fit the weights with which projection places spans, on the labels of MASSIVE's dev sets.
 
-    python -m tests.benchmarks.fit_placing MASSIVE_DIR slu_port/transfer/placing/weights.json
+    python -m tests.benchmarks.fit_placing MASSIVE_DIR slu_port/transfer/placing.json
 
 Each language pair is seen in corpora of several sizes, with embeddings and without. Spanish and
 German are never used, since ports into them are measured. To measure Tamil or Japanese, fit again
@@ -22,10 +22,10 @@ import torch
 from slu_port.core.bio import chunks_of_spans
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Segment
-from slu_port.transfer.placing import features
-from slu_port.transfer.placing.evidence import Bitext
-from slu_port.transfer.placing.network import Network
+from slu_port.transfer import evidence
+from slu_port.transfer.placing import PlacingNetwork
 from slu_port.transfer.projection import is_placeable, open_embedder, with_habits
+from slu_port.transfer.sentences import Bitext
 from tests.benchmarks.projection import parallel
 
 ENGLISH_TO = ["fr", "ta", "ja"]
@@ -49,15 +49,15 @@ def cases_of(dev, unlabelled, embedder):
     wanted = [index for index, pair in enumerate(pairs) if is_placeable(pair)]
     if not wanted:
         return []
-    queries = features.queries_of(pairs, wanted)
+    queries = evidence.list_queries(pairs, wanted)
     answers = {
         number: right_stretches(dev[query.pair][1], pairs[query.pair].target, query.chunk.label)
         for number, query in enumerate(queries)
         if query.pair < len(dev)
     }
-    evidence = features.evidence_features(pairs, wanted)
-    meanings = [features.meaning_features(pairs, wanted, used) for used in (None, embedder)]
-    return [Case(pairs, queries, np.hstack([evidence, meaning]), answers) for meaning in meanings]
+    texts = evidence.compute_text_features(pairs, wanted)
+    meanings = [evidence.compute_meaning_features(pairs, wanted, used) for used in (None, embedder)]
+    return [Case(pairs, queries, np.hstack([texts, meaning]), answers) for meaning in meanings]
 
 
 def right_stretches(reference, target, label):
@@ -122,7 +122,7 @@ def batches(cases):
 
 
 def loss(layers, rows, right):
-    """`Network.scores` and `stretch_chances`, in a form that has a gradient."""
+    """`PlacingNetwork.score_tokens` and `rate_stretches`, in a form that has a gradient."""
     here = torch.nn.functional.pad(layers[0](rows).relu(), (0, 0, 1, 1))
     window = torch.cat([here[:, :-2], here[:, 1:-1], here[:, 2:]], 2)
     inside, starts, ends = layers[2](layers[1](window).relu()).unbind(2)
@@ -154,11 +154,11 @@ def fit(cases):
             loss(layers, rows, right).backward()
             optimiser.step()
             schedule.step()
-    return Network(*(torch.vstack([n.weight.T, n.bias]).detach().numpy() for n in layers))
+    return PlacingNetwork(*(torch.vstack([n.weight.T, n.bias]).detach().numpy() for n in layers))
 
 
 def second_case(case, first):
-    scores = first.scores(case.features, case.queries)
+    scores = first.score_tokens(case.features, case.queries)
     return case._replace(features=with_habits(case.pairs, case.queries, case.features, scores))
 
 

@@ -18,7 +18,7 @@ from slu_port.core.utterance import Span
 from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
 from slu_port.transfer import projection
-from slu_port.transfer.placing.network import decode_networks
+from slu_port.transfer.placing import load_networks
 from slu_port.transfer.sentences import Sentence
 from slu_port.transfer.settings import TransferSettings
 
@@ -158,7 +158,7 @@ def main():
             load()
     print("to", "system", "slot F1", "on the sample", "rows a second", sep="\t")
     if arguments.weights:
-        projection.fitted_networks = partial(decode_networks, arguments.weights.read_bytes())
+        projection.load_networks = partial(load_networks, arguments.weights)
     for task in tasks(arguments):
         compare(arguments, *task)
 

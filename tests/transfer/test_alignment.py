@@ -4,10 +4,17 @@ import msgspec
 import numpy as np
 import pytest
 
-from slu_port.transfer import hmm
-from slu_port.transfer.alignment import Lexicon, align, align_with, learn_lexicon
-from slu_port.transfer.grid import MAX_WORDS
-from slu_port.transfer.likeness import likeness
+from slu_port.transfer.alignment import (
+    MAX_WORDS,
+    Lexicon,
+    Priors,
+    _rate_moves,
+    align,
+    align_with,
+    learn_lexicon,
+    rate_likeness,
+    run_forward_backward,
+)
 
 WORDS = {"cat": "mimi", "dog": "wuwu", "bird": "tsel", "sees": "oko", "big": "haz", "now": "ul"}
 BACKWARDS = [(s, [WORDS[word] for word in reversed(s)]) for s in permutations(WORDS, 3)][::3]
@@ -39,8 +46,8 @@ def test_the_chances_of_links_equal_those_from_enumerating_every_path():
     states, words = 3, 3
     random = np.random.default_rng(0)
     emitted, unlinked = random.random((1, states, words)), random.random((1, words))
-    jumps = hmm.near_jumps(6, 0.05, 0.4)
-    moves = hmm._moves(states, jumps)[1]
+    jumps = Priors().jumps()
+    moves = _rate_moves(states, jumps)[1]
     expected, total = np.zeros((states, words)), 0
     for path, linked in product(
         product(range(states), repeat=words), product((0, 1), repeat=words)
@@ -52,7 +59,9 @@ def test_the_chances_of_links_equal_those_from_enumerating_every_path():
             chance *= 0.8 * emitted[0, state, word] if link else 0.2 * unlinked[0, word]
         total += chance
         expected[path, range(words)] += chance * np.array(linked)
-    assert hmm.posteriors(emitted, unlinked, jumps, 0.2)[0][0] == pytest.approx(expected / total)
+    assert run_forward_backward(emitted, unlinked, jumps, 0.2)[0][0] == pytest.approx(
+        expected / total
+    )
 
 
 @pytest.mark.parametrize(
@@ -60,6 +69,6 @@ def test_the_chances_of_links_equal_those_from_enumerating_every_path():
     [("london", "லண்டன்", "டிக்கெட்"), ("204", "२०४", "205"), ("temperature", "temperatura", "tarde")],
 )
 def test_words_are_alike_across_scripts_and_numbers_only_when_equal(word, alike, unlike):
-    high, low = likeness([word, word], [alike, unlike])
+    high, low = rate_likeness([word, word], [alike, unlike])
     assert high > 0.4
     assert low < 0.1
