@@ -3,6 +3,7 @@ from .api import parse_speech as parse_speech
 from .api import port as port
 from .api import project as project
 from .api import search_translators as search_translators
+from .api import suggest as suggest
 from .api import translate as translate
 from .core.corpus import Corpus as Corpus
 from .core.errors import SluPortError as SluPortError
@@ -10,8 +11,6 @@ from .core.parser import Parser as Parser
 from .core.parser import parse_stream as parse_stream
 from .core.utterance import Span as Span
 from .core.utterance import Utterance as Utterance
-from .formats.checks import check_files as check_files
-from .formats.reading import read_corpus as read_corpus
 from .formats.writing import write_corpus as write_corpus
 from .metrics.mistakes import find_mistakes as find_mistakes
 from .metrics.paired import paired_test as paired_test
@@ -23,7 +22,6 @@ from .metrics.scoring import score_systems as score_systems
 from .metrics.translation import bleu_chrf as bleu_chrf
 from .metrics.words import word_accuracy as word_accuracy
 from .models.neural.encoder import open_encoder as open_encoder
-from .models.suggestion import suggest as suggest
 from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook
 from .phrasebook.building import read_examples as read_examples
@@ -41,6 +39,8 @@ from .qa.porting import port_character as port_character
 from .qa.reading import read_links as read_links
 from .qa.settings import QaSettings as QaSettings
 from .qa.training import train_character as train_character
+from .reading import check_files as check_files
+from .reading import read_corpus as read_corpus
 from .report.page import write_report as write_report
 from .report.results import read_results as read_results
 from .transfer.settings import TransferSettings as TransferSettings

@@ -9,15 +9,17 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.files import StrPath
+from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import check_output, publishing
-from slu_port.formats.reading import as_corpus
+from slu_port.models.suggestion import most_useful
 from slu_port.porting.job import prepare
 from slu_port.porting.loading import load_model
 from slu_port.porting.pipeline import check_out, run_port, run_search
 from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
 from slu_port.porting.review import open_review
+from slu_port.reading import as_corpus, as_texts
 from slu_port.report.results import (
     REPORT_NAME,
     RESULTS_NAME,
@@ -82,6 +84,18 @@ def project(
     """The corpus's labels on its translations, given in order. `settings` are `translate`'s."""
     rows = as_corpus(corpus, role="train")
     return project_corpus(rows, translations, source, target, TransferSettings(**settings))
+
+
+def suggest(
+    model: Parser,
+    unlabelled: StrPath | Iterable[Utterance | str],
+    *,
+    count: int = 250,
+    labelled: StrPath | Iterable[Utterance] | None = None,
+) -> list[Utterance]:
+    """The utterances most worth labelling, best first, with the model's labels to correct."""
+    done = () if labelled is None else as_corpus(labelled, role="train")
+    return most_useful(model, as_texts(unlabelled, role="train"), count, labelled=done)
 
 
 def parse_speech(

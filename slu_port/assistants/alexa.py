@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.listing import Entry
 from slu_port.assistants.locales import source_locale, target_locale
 from slu_port.assistants.project import (
     Changes,
@@ -20,10 +19,11 @@ from slu_port.assistants.project import (
     with_lists,
 )
 from slu_port.assistants.samples import as_sample, filled, tidied
+from slu_port.core.folders import FolderEntry
 from slu_port.core.utterance import Utterance
-from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Contents, Row
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
+from slu_port.lang.example_values import slot_values
 from slu_port.lang.tokens import normalise
 
 _LOCALES = (
@@ -38,13 +38,16 @@ _PHRASE_TYPE = "AMAZON.SearchQuery"
 class Alexa(Project):
     """Values keep their names and ids, which the skill's code reads, and gain new synonyms."""
 
-    platform = "alexa"
+    platform, title = "alexa", "Alexa"
+
+    @classmethod
+    def recognises(cls, files: ProjectFiles) -> bool:
+        return bool(_find_models(files))
 
     @cached_property
     def _models(self) -> dict[str, str]:
         """Each model's file by its locale. One with another name is taken to be in the source's."""
-        names = [m[0] for m in self.files.named(rf"(.*/)?{_LOCALE}\.json|(?i:[^/]+\.json)")]
-        names = [name for name in names if '"languageModel"' in self.files.skimmed(name)]
+        names = _find_models(self.files)
         named = {PurePosixPath(n).stem: n for n in sorted(names, key=lambda n: "en-US" not in n)}
         by_locale = {stem: name for stem, name in named.items() if re.fullmatch(_LOCALE, stem)}
         return by_locale or {self.source or "en-US": names[0]}
@@ -62,7 +65,7 @@ class Alexa(Project):
     def _begun(self) -> Any:
         """The target locale's model so far, even where only the file beside it was named."""
         name, beside = str(self._new_file), self.files.root / self._new_file
-        files = ProjectFiles(self.files.root, [Entry(name, beside)])
+        files = ProjectFiles(self.files.root, [FolderEntry(name, beside)])
         return (files if beside.is_file() else self.files).json(name, {"languageModel": {}})
 
     @cached_property
@@ -180,6 +183,10 @@ class Alexa(Project):
         return None if re.search(r"\d", re.sub(self.placeholder, "", spoken)) else spoken
 
 
+def _find_models(files: ProjectFiles) -> list[str]:
+    return files.named(rf"(.*/)?{_LOCALE}\.json|(?i:[^/]+\.json)", r'"languageModel"\s*:')
+
+
 def _interaction_model(document: Any) -> Any:
     return document.get("interactionModel", document)
 
@@ -194,7 +201,7 @@ def _slot_types(intent: Any) -> dict[str, str]:
 
 def _entries(slot_type: Any) -> Entries:
     names = (value["name"] for value in slot_type.get("values") or ())
-    return distinct((name["value"], _ways(name)) for name in names)
+    return merge_lists((name["value"], _ways(name)) for name in names)
 
 
 def _ways(name: Any) -> list[str]:

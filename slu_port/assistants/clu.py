@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.locales import closest_locale, source_locale
 from slu_port.assistants.project import (
     Changes,
@@ -18,7 +19,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.source import Contents, Row
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
 
 logger = logging.getLogger(__name__)
 
@@ -30,12 +31,15 @@ _MAX_UTTERANCE_CHARS = 500
 class CLU(Project):
     """A multilingual project gains the language. In any other, it replaces the old one."""
 
-    platform = "clu"
+    platform, title = "clu", "Azure CLU"
+
+    @classmethod
+    def recognises(cls, files: ProjectFiles) -> bool:
+        return bool(_find_exports(files))
 
     @cached_property
     def _file(self) -> str:
-        names = (match[0] for match in self.files.named(r"(?i).*\.json"))
-        return next(name for name in names if '"projectFileVersion"' in self.files.skimmed(name))
+        return _find_exports(self.files)[0]
 
     @cached_property
     def _document(self) -> Any:
@@ -119,7 +123,7 @@ class CLU(Project):
         return [item for item in items if self._language(item) != self._locale]
 
     def _entries(self, entity: Any, locale: str | None = None) -> Entries:
-        return distinct(
+        return merge_lists(
             (sublist["listKey"], group["values"])
             for sublist in _sublists(entity)
             for group in sublist.get("synonyms") or ()
@@ -140,6 +144,10 @@ class CLU(Project):
             for s in row.spans
         ]
         return {"text": row.text, "language": self._new_locale, "entities": entities}
+
+
+def _find_exports(files: ProjectFiles) -> list[str]:
+    return files.named(r"(?i)[^/]+\.json", r'"projectFileVersion"\s*:')
 
 
 def _sublists(entity: Any) -> list[Any]:

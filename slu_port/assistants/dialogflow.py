@@ -26,9 +26,9 @@ from slu_port.assistants.samples import filled
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Contents, Row
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
+from slu_port.lang.example_values import slot_values
 
 _REFERENCE = r"@([\w.-]*\w)(?::([\w-]+))?"
 _SHOWN = {
@@ -40,6 +40,7 @@ _WEBHOOK = re.compile(r'"(displayName|genericWebService|serviceDirectory)"\s*:')
 
 
 class _Agent(Project):
+    title = "Dialogflow ES and CX"
     placeholder = (
         r"(?P<call>\$sys\.func\.\w+(?P<list>\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)))|\$?\{[^{}\n]*\}"
         r"|[$#@][^\W\d][\w-]*(?:[.:][\w-]+|\[\d+\])*"
@@ -146,16 +147,18 @@ class _Agent(Project):
                     changes.name([self._intents[name]], advice)
         for name in self._entities:
             self._port_entity(name, translation, changes)
-        for match in self.files.named(self.message_file):
+        for match in self.files.matches(self.message_file):
             document = self.files.json(match[0])
             if self._add_messages(document, match["name"], translation):
                 changes.files[match[0]] = self.files.json_like(match[0], document)
         regexes = (entity for name, entity in self._entities.items() if self._is_regex(name))
         changes.name(regexes, "These entities are regexes, and are copied unchanged")
         changes.name(self._webhooks(), "Webhooks still give their own answers for")
-        others = self.files.named(r"(playbooks|generators|generativeSettings|testCases)/.*")
+        others = self.files.matches(r"(playbooks|generators|generativeSettings|testCases)/.*")
         changes.name((match[1] for match in others), "These are not translated")
-        excluded = self.files.named(rf"entityTypes/([^/]+)/excludedPhrases/{self._language}\.json")
+        excluded = self.files.matches(
+            rf"entityTypes/([^/]+)/excludedPhrases/{self._language}\.json"
+        )
         for match in excluded:
             if (
                 name := match[0].replace(f"/{self._language}.", f"/{new}.")
@@ -167,7 +170,7 @@ class _Agent(Project):
         return changes
 
     def _names(self, pattern: str) -> dict[str, str]:
-        found = (match[0] for match in self.files.named(pattern))
+        found = (match[0] for match in self.files.matches(pattern))
         return {name: self.files.json(name)[self.name_key] for name in found}
 
     def _examples(self, name: str, language: str) -> list[Utterance]:
@@ -177,7 +180,7 @@ class _Agent(Project):
 
     def _entries(self, name: str, language: str) -> Entries:
         entries = self._items("entries", self._file("entries", name, language))
-        return distinct(
+        return merge_lists(
             (each["value"], each.get("synonyms") or [each["value"]]) for each in entries
         )
 
@@ -251,7 +254,7 @@ class _Agent(Project):
         return translation.shown(owner, message, _SHOWN)
 
     def _webhooks(self) -> Iterator[str]:
-        for match in self.files.named(self.message_file):
+        for match in self.files.matches(self.message_file):
             if re.search(r'"webhook(Used)?":\s*(true|"[^"])', self.files.text(match[0])):
                 yield match["name"]
 
@@ -283,6 +286,7 @@ class DialogflowES(_Agent):
     """Phrases and entries are in files beside their intent's or entity's."""
 
     platform = "dialogflow-es"
+    marker = r"((?:[^/]+/)?)intents/[^/]+_usersays_[^/]+\.json"
     default_key, others_key = "language", "supportedLanguages"
     language_key, name_key = "lang", "name"
     intent_file = message_file = r"intents/(?!.*_usersays_[\w-]+\.json)(?P<name>[^/]+)\.json"
@@ -341,6 +345,7 @@ class DialogflowCX(_Agent):
     """Phrases and entries are in a folder of their intent's or entity's, a file to a language."""
 
     platform = "dialogflow-cx"
+    marker = r"((?:[^/]+/)?)intents/[^/]+/trainingPhrases/[^/]+\.json"
     default_key, others_key = "defaultLanguageCode", "supportedLanguageCodes"
     language_key, name_key = "languageCode", "displayName"
     intent_file, entity_file = r"intents/[^/]+/[^/]+\.json", r"entityTypes/[^/]+/[^/]+\.json"

@@ -17,9 +17,9 @@ from slu_port.assistants.project import (
 )
 from slu_port.assistants.samples import as_sample, filled, tidied
 from slu_port.core.utterance import Utterance
-from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Contents, Row
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
+from slu_port.lang.example_values import slot_values
 
 # A locale's voice must speak its language. These are neural voices of Amazon Polly.
 _NAMES_AND_VOICES = {
@@ -70,14 +70,15 @@ _LOCALE_FILES = (
 class Lex(Project):
     """Each file of the source locale is written again for the target, unless that has it."""
 
-    platform = "lex"
+    platform, title = "lex", "Amazon Lex V2"
+    marker = r"((?:[^/]+/)??)([^/]+/)?BotLocales/[^/]+/BotLocale\.json"
     placeholder = r"\{[^{}\n]*\}|\[[\w.-]+\](?!\()|#\w+\.\w+"
     is_imported_as_zip = True
     own_files = rf"Manifest\.json|([^/]+/)?(Bot\.json|BotLocales/[^/]+/{_LOCALE_FILES})"
 
     @cached_property
     def _folders(self) -> dict[str, str]:
-        found = self.files.named(r"((?:[^/]+/)?BotLocales/([^/]+)/)BotLocale\.json")
+        found = self.files.matches(r"((?:[^/]+/)?BotLocales/([^/]+)/)BotLocale\.json")
         return {m[2]: m[1] for m in sorted(found, key=lambda match: match[2] != "en_US")}
 
     @cached_property
@@ -118,7 +119,7 @@ class Lex(Project):
             Changes(),
         )
         new = f"{old.removesuffix(self._locale + '/')}{self._new_locale}/"
-        names = [match[0] for match in self.files.named(re.escape(old) + _LOCALE_FILES)]
+        names = [match[0] for match in self.files.matches(re.escape(old) + _LOCALE_FILES)]
         vocabularies = [name for name in names if "CustomVocabulary" in name]
         for name in names:
             ported, document = new + name.removeprefix(old), self.files.json(name)
@@ -193,7 +194,7 @@ class Lex(Project):
         ]
 
     def _documents(self, folder: str, pattern: str) -> Iterator[tuple[str, Any]]:
-        for match in self.files.named(re.escape(folder) + pattern):
+        for match in self.files.matches(re.escape(folder) + pattern):
             yield match[0], self.files.json(match[0])
 
     def _lists(self, locale: str) -> dict[str, Entries]:
@@ -228,7 +229,7 @@ def _samples(intent: Any) -> list[str]:
 def _entries(slot_type: Any) -> Entries:
     entries = slot_type.get("slotTypeValues") or ()
     listed = ([entry["sampleValue"], *(entry.get("synonyms") or ())] for entry in entries)
-    return distinct((ways[0]["value"], (way["value"] for way in ways)) for ways in listed)
+    return merge_lists((ways[0]["value"], (way["value"] for way in ways)) for ways in listed)
 
 
 def _port_messages(value: Any, owner: str, translation: Translation, key: str = "") -> None:

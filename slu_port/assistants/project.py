@@ -17,7 +17,7 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.source import Contents, Row
-from slu_port.formats.values import distinct, implied, value_index
+from slu_port.formats.values import merge_lists, value_index, with_listed_value
 from slu_port.lang.tokens import normalise, spoken_words
 
 logger = logging.getLogger(__name__)
@@ -158,6 +158,10 @@ class Project(ABC):
     """One platform's adapter. With no `source`, it is read in the project's default language."""
 
     platform: ClassVar[str]
+    title: ClassVar[str] = ""
+    """The platform's name in the list of exports that we read."""
+    marker: ClassVar[str] = "(?!)"
+    """A regular expression for a path that only this platform has. Group 1 is its folder."""
     placeholder: ClassVar[str] = r"\{[^{}\n]*\}"
     """A regular expression for what the platform fills in when it shows a text."""
     is_imported_as_zip: ClassVar[bool] = False
@@ -170,6 +174,11 @@ class Project(ABC):
         """The JSON files that the corpus was read from."""
         self.outputs: list[str] = []
         """The paths that a port will write under `project/`, known once it is rehearsed."""
+
+    @classmethod
+    def recognises(cls, files: ProjectFiles) -> bool:
+        """Whether files in which no platform's `marker` is found are this platform's."""
+        return False
 
     @abstractmethod
     def read(self) -> Contents:
@@ -196,7 +205,7 @@ class Project(ABC):
 
         A link may lead to any file, so it is copied only if the corpus was read from it.
         """
-        names = (match[0] for match in self.files.named(self.own_files))
+        names = (match[0] for match in self.files.matches(self.own_files))
         return [name for name in names if name not in self.files.links or name in self.understood]
 
     def unchecked(self) -> Iterable[str]:
@@ -296,10 +305,10 @@ def with_lists(
 
     def valued(row: Utterance) -> Utterance:
         return row.with_spans(
-            implied(s, row.surface(s), indexes.get(s.label, {})) for s in row.spans
+            with_listed_value(s, row.surface(s), indexes.get(s.label, {})) for s in row.spans
         )
 
-    synonyms = distinct(
+    synonyms = merge_lists(
         (value, (way for way in ways if way != value))
         for entries in listed.values()
         for value, ways in entries.items()
@@ -307,7 +316,7 @@ def with_lists(
     rows = [Row(valued(row.utterance), row.place) for row in rows]
     built_in = frozenset(span.label for row in rows for span in row.utterance.spans) - set(listed)
     return Contents(
-        rows, language, Resources(synonyms, distinct(listed.items()), open_labels=built_in)
+        rows, language, Resources(synonyms, merge_lists(listed.items()), open_labels=built_in)
     )
 
 

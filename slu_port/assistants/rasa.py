@@ -8,13 +8,14 @@ from pathlib import PurePosixPath
 
 import yaml
 
+from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.project import Changes, Project, Translation, wording
-from slu_port.assistants.rasa_files import ENDPOINTS, RasaFiles
+from slu_port.assistants.rasa_files import ENDPOINTS, RasaFiles, training_files
 from slu_port.assistants.rasa_nlu import PortedNlu, means_other_language
 from slu_port.assistants.yaml_edits import EditedYaml
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.rasa.reader import is_older, read_files
+from slu_port.formats.corpora.rasa.reader import has_section, is_older, read_files
 from slu_port.formats.source import Contents
 from slu_port.formats.storable import printable
 from slu_port.formats.values import closed_labels
@@ -35,8 +36,18 @@ class Rasa(Project):
     """Only words are replaced, in place, so that the new project differs from the old by them."""
 
     platform = "rasa"
+    marker = r"((?:(?!data/)[^/]+/)??)(domain(/.*)?\.ya?ml|data/(.*/)?nlu\.(ya?ml|md|json))"
     # What follows the words of an entity or a link is as fixed as a slot's name.
     placeholder = r"\{[^{}\n]*\}|(?<=\])\([^()\n]*\)"
+
+    @classmethod
+    def recognises(cls, files: ProjectFiles) -> bool:
+        """A lone file is a project only if it has responses. Any other is a corpus."""
+        if files.is_one_file:
+            return any(
+                has_section(files.text(n), "responses") for n in files.named(r"(?i).*\.ya?ml")
+            )
+        return any(training_files(files))
 
     @cached_property
     def own(self) -> RasaFiles:

@@ -10,7 +10,7 @@ from functools import cached_property
 from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.secrets import is_free_of_secrets, is_plain_config
 from slu_port.core.errors import CorpusError
-from slu_port.formats.corpora.rasa.reader import has_examples, has_section, training_files
+from slu_port.formats.corpora.rasa.reader import JSON, MARKDOWN, has_section
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, top_fields
 
 ENDPOINTS = "endpoints.yml"
@@ -46,7 +46,7 @@ class RasaFiles:
     @cached_property
     def worded(self) -> list[str]:
         """The files that are parsed, since a port may change their words or their language."""
-        place = _PLACES if self.files.named("data/.*") else "(?!models/|results/).*"
+        place = _PLACES if self.files.matches("data/.*") else "(?!models/|results/).*"
         names = self._named(rf"(?i:{place}\.ya?ml)")
         found = (n for n in names if self._is_config(n) or self._has_dialogue(n))
         own = [*self.training, *self.domains]
@@ -125,7 +125,7 @@ class RasaFiles:
         return [name for name in self._named("data/.*") if self.files.identity(name) not in read]
 
     def _named(self, pattern: str) -> list[str]:
-        return [match[0] for match in self.files.named(pattern)]
+        return [match[0] for match in self.files.matches(pattern)]
 
     def _skimmed(self, name: str) -> str:
         return self.files.skimmed(name).replace("\r", "")
@@ -171,6 +171,33 @@ class RasaFiles:
             for ending in (".py", "/__init__.py")
         )
         return [path for path in paths if path in self.files.contents]
+
+
+def training_files(files: ProjectFiles) -> Iterator[str]:
+    """The files with examples or value lists: those under `data/`, if any, and never the tests.
+
+    A file to which links give several names is read under the first.
+    """
+    inside = "data/" if files.matches("data/.*") else "(?!tests/|models/|results/)"
+    seen = set()
+    for match in files.matches(inside + r"(?i:.*\.(ya?ml|md|json))"):
+        text = files.skimmed(match[0])
+        if pattern := {"md": MARKDOWN, "json": JSON}.get(match[1].lower()):
+            is_rasas = pattern.search(text) is not None
+        else:
+            is_rasas = (
+                has_section(text, "nlu|responses") if inside == "data/" else has_examples(text)
+            )
+        if is_rasas and files.identity(match[0]) not in seen:
+            seen.add(files.identity(match[0]))
+            yield match[0]
+
+
+def has_examples(text: str) -> bool:
+    """Whether YAML has Rasa's examples or responses, and not only a section of the same name."""
+    return (has_section(text, "nlu") and "examples" in text) or (
+        has_section(text, "responses") and "utter_" in text
+    )
 
 
 def _imports(name: str, nodes: Iterable[ast.AST]) -> Iterator[str]:

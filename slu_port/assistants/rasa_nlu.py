@@ -16,7 +16,7 @@ from slu_port.formats.corpora.rasa.reader import (
 )
 from slu_port.formats.corpora.rasa.writer import fit, item_lines
 from slu_port.formats.storable import printable
-from slu_port.formats.values import distinct, one_value_per_wording
+from slu_port.formats.values import merge_lists, settle_rival_values
 from slu_port.formats.yaml_nodes import Node
 from slu_port.lang.tokens import normalise
 
@@ -141,13 +141,13 @@ class PortedNlu:
             value: (value,) for value in listed if normalise(value) not in known
         }
         old |= {value: (value, *ways) for value, ways in self.resources.synonyms.items()}
-        synonyms = distinct(self.translation.entries(old).items())
+        synonyms = merge_lists(self.translation.entries(old).items())
         rows = {
             key: list(filter(None, map(fit, rows))) for key, rows in self.translation.rows.items()
         }
         flat = tuple(row for each in rows.values() for row in each)
         resources = dataclasses.replace(self.resources, synonyms=synonyms)
-        settled = one_value_per_wording(Corpus(flat, resources=resources))[0]
+        settled = settle_rival_values(Corpus(flat, resources=resources))[0]
         remaining = iter(settled)
         self.translation.rows = {key: [next(remaining) for _ in each] for key, each in rows.items()}
         return dict(settled.resources.synonyms)

@@ -39,8 +39,8 @@ def convert(
     """Write a corpus in another format, and say what that format cannot hold."""
     from slu_port.core.files import check_not_input
     from slu_port.core.languages import language_tag
-    from slu_port.formats.reading import read_corpus
     from slu_port.formats.writing import write_corpus
+    from slu_port.reading import read_corpus
 
     check_not_input(target, source)
     corpus = read_corpus(source, partition=partition, null_label=null_label, tag_column=tag_column)
@@ -63,7 +63,7 @@ def check(
 
     Exits with status 1 if there are errors; warnings alone give 0.
     """
-    from slu_port.formats.checks import check_files
+    from slu_port.reading import check_files
 
     findings = check_files(corpora, null_label=null_label)
     for finding in findings:

@@ -25,8 +25,8 @@ def parse(
     ] = None,
 ) -> None:
     """Print a JSON line for each utterance, in order."""
-    from slu_port.formats.reading import stream_inputs
     from slu_port.porting.loading import load_model
+    from slu_port.reading import stream_inputs
 
     parser = load_model(model, translator=translator)
     for batch in in_batches(stream_inputs(file, partition=partition), file):

@@ -72,9 +72,9 @@ def ask(
     ] = None,
 ) -> None:
     """Print a JSON line for each question, with the best response and whether it is off topic."""
-    from slu_port.formats.reading import stream_inputs
     from slu_port.qa.character import Character
     from slu_port.qa.translation import ask_translated, first_translator
+    from slu_port.reading import stream_inputs
 
     if translator and not source:
         raise typer.BadParameter("give the questions' language", param_hint="--from")

@@ -46,9 +46,9 @@ def score(
 ) -> None:
     """Score predictions, with 95% intervals and paired significance."""
     from slu_port.core.languages import language_tag
-    from slu_port.formats.reading import stream_corpus
     from slu_port.metrics.pairing import Named
     from slu_port.metrics.scoring import score_systems
+    from slu_port.reading import stream_corpus
 
     references, *systems = (
         Named(str(path), stream_corpus(path, partition=partition, null_label=null_label))

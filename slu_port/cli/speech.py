@@ -123,7 +123,7 @@ def synthesise(
     sample: Sample = None,
 ) -> None:
     """Read a corpus aloud, into a folder of FLAC files and their manifest."""
-    from slu_port.formats.reading import read_texts
+    from slu_port.reading import read_texts
     from slu_port.speech import sets
 
     rows = [row for row in read_texts(corpus, partition=partition) if row.text.strip()]

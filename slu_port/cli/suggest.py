@@ -27,13 +27,15 @@ def suggest(
     from slu_port.core.corpus import Corpus
     from slu_port.core.errors import OutputError
     from slu_port.formats.writing import write_corpus
-    from slu_port.models import suggestion
+    from slu_port.models.suggestion import most_useful
     from slu_port.porting.loading import load_model
+    from slu_port.reading import as_corpus, as_texts
 
     if out is not None and out.exists():
         raise OutputError(f"{out}: exists, and may hold your corrections; name a new file")
     parser = load_model(model)
-    chosen = suggestion.suggest(parser, unlabelled, count=count, labelled=labelled)
+    done = () if labelled is None else as_corpus(labelled, role="train")
+    chosen = most_useful(parser, as_texts(unlabelled, role="train"), count, labelled=done)
     if out is None:
         print(*(row.to_json() for row in chosen), sep="\n")
         return

@@ -62,7 +62,7 @@ def translate(
 ) -> None:
     """Translate a corpus with one translator, and carry its labels across."""
     from slu_port.assistants.platforms import open_project
-    from slu_port.formats.reading import read_corpus
+    from slu_port.reading import read_corpus
     from slu_port.transfer.corpus import translate_corpus
     from slu_port.transfer.requests import export_texts
     from slu_port.translators.registry import open_translators
@@ -107,7 +107,7 @@ def project(
     null_label: NullLabel = None,
 ) -> None:
     """Put a corpus's labels on translations that you already have."""
-    from slu_port.formats.reading import read_corpus
+    from slu_port.reading import read_corpus
     from slu_port.transfer.projection import project_corpus
     from slu_port.transfer.translations import read_translations
 

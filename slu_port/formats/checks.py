@@ -3,16 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.files import StrPath
 from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.partitions import partition_name
-from slu_port.formats.reading import read_partitions
 from slu_port.lang.tokens import spoken_words, tokenize
 
 RARE_BELOW = 3
@@ -35,44 +31,35 @@ class Finding(msgspec.Struct, frozen=True):
         )
 
 
-class _Placed(NamedTuple):
+class _CheckedRow(NamedTuple):
     row: Utterance
     place: str
     words: tuple[str, ...]
 
 
-def check_files(paths: Sequence[StrPath], *, null_label: str | None = None) -> list[Finding]:
-    """Check every partition of every file. The first that is not named dev or test is training."""
-    corpora = [corpus for path in paths for corpus in read_partitions(path, null_label=null_label)]
-    train, *held_out = sorted(corpora, key=_is_held_out)
-    return check_corpora(train, held_out)
-
-
 def check_corpora(train: Corpus, held_out: Sequence[Corpus] = ()) -> list[Finding]:
     """Check each corpus, and check the dev and test sets in `held_out` against `train`."""
-    training, *others = [_placed(corpus) for corpus in (train, *held_out)]
-    findings = list(_rare_names(training))
+    training, *others = [_place_rows(corpus) for corpus in (train, *held_out)]
+    findings = list(_find_rare_names(training))
     for rows in (training, *others):
-        findings += [*_conflicts(rows), *_repeated_ids(rows), *_suspicious_rows(rows)]
+        findings += [
+            *_find_conflicts(rows),
+            *_find_repeated_ids(rows),
+            *_find_suspicious_rows(rows),
+        ]
     for rows in others:
-        findings += [*_overlap(rows, training), *_unseen_names(rows, training)]
+        findings += [*_find_overlap(rows, training), *_find_unseen_names(rows, training)]
     return sorted(findings, key=lambda finding: (not finding.is_error, finding.kind))
 
 
-def _is_held_out(corpus: Corpus) -> bool:
-    file = Path(corpus.place(0).rpartition(":")[0])
-    names = [corpus.partition] if corpus.partition else re.split(r"[\W_]", file.stem)
-    return any(partition_name(name) in ("dev", "test") for name in names)
-
-
-def _placed(corpus: Corpus) -> list[_Placed]:
+def _place_rows(corpus: Corpus) -> list[_CheckedRow]:
     return [
-        _Placed(row, corpus.place(index), tuple(spoken_words(row.text)) or (row.text.strip(),))
+        _CheckedRow(row, corpus.place(index), tuple(spoken_words(row.text)) or (row.text.strip(),))
         for index, row in enumerate(corpus)
     ]
 
 
-def _names(rows: Sequence[_Placed]) -> Mapping[str, list[str]]:
+def _places_by_name(rows: Sequence[_CheckedRow]) -> Mapping[str, list[str]]:
     """The places of each intent and label."""
     places = defaultdict(list)
     for row, place, _ in rows:
@@ -87,8 +74,8 @@ def _annotation(row: Utterance) -> str:
     return " ".join([row.intent or "", *spans]).strip() or "no labels"
 
 
-def _conflicts(rows: Sequence[_Placed]) -> Iterator[Finding]:
-    firsts: dict[tuple[str, ...], _Placed] = {}
+def _find_conflicts(rows: Sequence[_CheckedRow]) -> Iterator[Finding]:
+    firsts: dict[tuple[str, ...], _CheckedRow] = {}
     for this in rows:
         first = firsts.setdefault(this.words, this)
         if first is not this and _annotation(first.row) != _annotation(this.row):
@@ -99,8 +86,8 @@ def _conflicts(rows: Sequence[_Placed]) -> Iterator[Finding]:
             yield Finding(this.place, "conflict", message, is_error=True)
 
 
-def _repeated_ids(rows: Sequence[_Placed]) -> Iterator[Finding]:
-    """Reported once, since a ported corpus has several versions of each row on purpose."""
+def _find_repeated_ids(rows: Sequence[_CheckedRow]) -> Iterator[Finding]:
+    """Repeated ids make one finding, since a ported corpus repeats them on purpose."""
     counts = Counter(str(row.id) for row, *_ in rows if row.id is not None)
     if repeated := [this for this in rows if counts[str(this.row.id)] > 1]:
         message = (
@@ -110,7 +97,9 @@ def _repeated_ids(rows: Sequence[_Placed]) -> Iterator[Finding]:
         yield Finding(repeated[0].place, "repeated-id", message)
 
 
-def _overlap(rows: Sequence[_Placed], training: Sequence[_Placed]) -> Iterator[Finding]:
+def _find_overlap(
+    rows: Sequence[_CheckedRow], training: Sequence[_CheckedRow]
+) -> Iterator[Finding]:
     places = {words: place for _, place, words in reversed(training)}
     for row, place, words in rows:
         if words in places:
@@ -118,23 +107,25 @@ def _overlap(rows: Sequence[_Placed], training: Sequence[_Placed]) -> Iterator[F
             yield Finding(place, "overlap", message, is_error=True)
 
 
-def _rare_names(training: Sequence[_Placed]) -> Iterator[Finding]:
-    for name, places in _names(training).items():
+def _find_rare_names(training: Sequence[_CheckedRow]) -> Iterator[Finding]:
+    for name, places in _places_by_name(training).items():
         if len(places) < RARE_BELOW:
             times = "once" if len(places) == 1 else "twice"
             message = f"the {name} occurs only {times}; add examples, or correct its spelling"
             yield Finding(places[0], "rare", message)
 
 
-def _unseen_names(rows: Sequence[_Placed], training: Sequence[_Placed]) -> Iterator[Finding]:
-    known = _names(training)
-    for name, places in _names(rows).items():
+def _find_unseen_names(
+    rows: Sequence[_CheckedRow], training: Sequence[_CheckedRow]
+) -> Iterator[Finding]:
+    known = _places_by_name(training)
+    for name, places in _places_by_name(rows).items():
         if name not in known:
             message = f"the training data lacks the {name} ({len(places)} here); add examples of it"
             yield Finding(places[0], "unseen", message, is_error=True)
 
 
-def _suspicious_rows(rows: Sequence[_Placed]) -> Iterator[Finding]:
+def _find_suspicious_rows(rows: Sequence[_CheckedRow]) -> Iterator[Finding]:
     has_intents = any(row.intent for row, *_ in rows)
     for row, place, _ in rows:
         if not row.text.strip():

@@ -1,6 +1,5 @@
-"""The formats by name, and how a file is recognised as one of them."""
+"""The corpus formats by name, and how a file is recognised as one of them."""
 
-import logging
 import re
 from importlib import import_module
 from pathlib import Path
@@ -11,15 +10,12 @@ import msgspec
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Utterance
-from slu_port.core.written import is_output_folder
 from slu_port.formats.source import Contents, Source
 from slu_port.formats.tables.records import UNDECODABLE, first_object, is_json_list
 
-logger = logging.getLogger(__name__)
-
 
 class Codec(Protocol):
-    """What each format's module has. One that we only read has `read` alone."""
+    """The functions of a format's module. A format that is only read has `read` alone."""
 
     def read(self, source: Source) -> Contents:
         """The rows as the file has them, not yet checked."""
@@ -42,7 +38,7 @@ class Format(NamedTuple):
     resources: tuple[str, ...] = ()
 
     def codec(self) -> Codec:
-        """The module, imported only now."""
+        """Import the format's module. A command imports only the formats that it uses."""
         return cast(Codec, import_module(self.module, "slu_port.formats"))
 
 
@@ -58,19 +54,8 @@ FORMATS = {
     "xlsx": Format(".corpora.fields", "train.xlsx"),
     "text": Format(".corpora.plain", "train.txt"),
 }
-"""Those that we read and write."""
-_READ_ONLY = {
-    **dict.fromkeys(("parquet", "json", "huggingface"), Format(".corpora.fields")),
-    **dict.fromkeys(
-        ("dialogflow-es", "dialogflow-cx", "lex", "alexa", "clu"),
-        Format("slu_port.assistants.platforms"),
-    ),
-}
-_KNOWN = (
-    "JSON lines, MASSIVE, CoNLL, a seq.in folder, CSV, TSV, xlsx, plain text, Hugging Face rows "
-    "(JSON lines, CSV, Parquet), Rasa (YAML, JSON, Markdown or a project), Snips (JSON, YAML, "
-    "benchmark JSON), and exports of Dialogflow ES and CX, Amazon Lex V2, Alexa and Azure CLU"
-)
+"""The formats that are both read and written."""
+READABLE = FORMATS | dict.fromkeys(("parquet", "json", "huggingface"), Format(".corpora.fields"))
 _BY_SUFFIX = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **dict.fromkeys((".conll", ".conllu", ".bio", ".iob", ".iob2"), "conll"),
@@ -93,14 +78,14 @@ _HEAD_LINES = 40
 def named_format(name: str) -> Format:
     """A format to write, by the name that `--format` takes."""
     if name not in FORMATS:
-        problem = "can only be read" if name in _READ_ONLY else "is not a format"
+        problem = "can only be read" if name in READABLE else "is not a format of corpora"
         raise SettingsError(f"{name!r} {problem}; choose one of {', '.join(FORMATS)}")
     return FORMATS[name]
 
 
 def codec_of(name: str) -> Codec:
     """The module of any format that we read."""
-    return (_READ_ONLY.get(name) or named_format(name)).codec()
+    return (READABLE.get(name) or named_format(name)).codec()
 
 
 def output_format(path: Path) -> str:
@@ -115,24 +100,14 @@ def output_format(path: Path) -> str:
     return _BY_SUFFIX[path.suffix.lower()]
 
 
-def input_format(source: Source) -> str:
-    """The format of a file or folder, from what it holds and then from its name."""
+def file_format(source: Source) -> str | None:
+    """The format of a corpus file, from what it holds and then from its name."""
     path, suffix = source.path, source.path.suffix.lower()
-    if path.is_dir():
-        found = _folder_format(path)
-    elif suffix in (".xlsx", ".parquet"):
-        found = suffix[1:]
-    elif suffix in (".zip", ".json") and (platform := _platform(path)):
-        found = platform
-    elif _BINARY.fullmatch(suffix) and path.exists():
-        found = None
-    else:
-        found = "triplets" if path.name in _TRIPLET_FILES else _text_format(source, suffix)
-    if found is None:
-        raise CorpusError(
-            f"{source.name}: not a format that slu-port reads; give it one of these: {_KNOWN}"
-        )
-    return found
+    if suffix in (".xlsx", ".parquet"):
+        return suffix[1:]
+    if _BINARY.fullmatch(suffix) and path.exists():
+        return None
+    return "triplets" if path.name in _TRIPLET_FILES else _text_format(source, suffix)
 
 
 def json_format(source: Source) -> str | None:
@@ -141,29 +116,6 @@ def json_format(source: Source) -> str | None:
     if "utt" in keys and "annot_utt" in keys:
         return "massive"
     return "jsonl" if keys or re.match(r'\{\s*"', source.first_line()) else None
-
-
-def _platform(path: Path) -> str | None:
-    from slu_port.assistants.platforms import platform_of
-
-    return platform_of(path)
-
-
-def _folder_format(folder: Path) -> str | None:
-    from slu_port.formats.corpora import huggingface, snips, triplets
-
-    found = "triplets" if triplets.folders(folder) else "snips" if snips.files_in(folder) else None
-    if not found and (platform := _platform(folder)):
-        return platform
-    # These formats lie at most two deep, and their readers would take a broken link for no file.
-    for path in (*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")):
-        if path.is_symlink() and not path.exists():
-            logger.warning("%s: not read, as this link leads to nothing", path)
-    if found := found or ("huggingface" if huggingface.split_files(folder) else None):
-        return found
-    if is_output_folder(folder):
-        raise CorpusError(f"{folder}: this folder holds our own results; name one corpus file")
-    return None
 
 
 def _text_format(source: Source, suffix: str) -> str | None:
@@ -230,7 +182,7 @@ def _format_of_lines(source: Source, suffix: str) -> str | None:
 
 
 def _is_rasa_markdown(lines: list[str], suffix: str) -> bool:
-    """Our plain text has the same headings, but no bullets."""
+    """Whether lines are Rasa's Markdown. Our plain text has the same headings, but no bullets."""
     body = [line for line in map(str.strip, lines) if not line.startswith(("#", "<!--"))]
     has_intent = any(re.match(r"## ?intent:", line.lstrip()) for line in lines)
     bullets = bool(body) and all(line.startswith(("- ", "* ", "+ ")) for line in body)

@@ -17,8 +17,8 @@ _MAX_SHARE_SEEN_ONCE = 0.25
 _MIN_LEAD = 2
 
 
-def distinct(lists: Iterable[tuple[str, Iterable[str]]]) -> dict[str, tuple[str, ...]]:
-    """Lists of one name merged, in order and without repeats. Empty ones are left out."""
+def merge_lists(lists: Iterable[tuple[str, Iterable[str]]]) -> dict[str, tuple[str, ...]]:
+    """Merge the lists that have one name, in order and without repeats. Empty ones are left out."""
     merged: dict[str, dict[str, None]] = defaultdict(dict)
     for name, items in lists:
         merged[name] |= dict.fromkeys(items)
@@ -35,7 +35,7 @@ def stated_synonyms(
     rows: Iterable[Utterance], label: str | None = None
 ) -> dict[str, tuple[str, ...]]:
     """The wordings that spans, or the spans of one label, give each value."""
-    return distinct(
+    return merge_lists(
         (span.value, [row.surface(span)])
         for row in rows
         for span in row.spans
@@ -43,7 +43,7 @@ def stated_synonyms(
     )
 
 
-def implied(span: Span, words: str, index: Mapping[str, str]) -> Span:
+def with_listed_value(span: Span, words: str, index: Mapping[str, str]) -> Span:
     """The span with its own value, or else with the one that the index gives its words."""
     return _with_value(span, span.value or index.get(normalise(words)))
 
@@ -69,7 +69,7 @@ def closed_labels(rows: Iterable[Utterance], resources: Resources) -> frozenset[
 
 
 def with_closed_labels(corpus: Corpus) -> Corpus:
-    """The corpus with each label declared closed or open, so that its parts are judged as it is."""
+    """The corpus with each label declared closed or open, so that any subset of it agrees."""
     closed = closed_labels(corpus, corpus.resources)
     others = corpus.resources.open_labels.union(s.label for row in corpus for s in row.spans)
     resources = replace(corpus.resources, closed_labels=closed, open_labels=others - closed)
@@ -94,7 +94,7 @@ def with_canonical_values(
     named = {(label, normalise(v)): v for (label, _), values in stated.items() for v in values}
     named |= {(label, normalise(v)): v for label, vs in resources.lookups.items() for v in vs}
     synonyms = value_index(resources.synonyms)
-    given = {key: prevailing(votes) for key, votes in stated.items()}
+    given = {key: prevailing_value(votes) for key, votes in stated.items()}
 
     def valued(row: Utterance, span: Span) -> Span:
         if span.value is not None or span.label not in closed:
@@ -107,8 +107,8 @@ def with_canonical_values(
     return [row.with_spans(valued(row, span) for span in row.spans) for row in rows]
 
 
-def prevailing(votes: Counter[str]) -> str | None:
-    """The value that a wording has far more often than any other. Without one, it has none.
+def prevailing_value(votes: Counter[str]) -> str | None:
+    """The value with at least twice the votes of any other, or None if there is no such value.
 
     Values that differ only in letter case count as one.
     """
@@ -119,7 +119,7 @@ def prevailing(votes: Counter[str]) -> str | None:
     return next(value for value, _ in votes.most_common() if normalise(value) == best)
 
 
-def one_value_per_wording(corpus: Corpus) -> tuple[Corpus, list[str]]:
+def settle_rival_values(corpus: Corpus) -> tuple[Corpus, list[str]]:
     """Give each wording its prevailing value or none, and list those that had several."""
     synonyms = corpus.resources.synonyms
     pairs = [(way, value) for value, ways in synonyms.items() for way in ways]
@@ -127,7 +127,7 @@ def one_value_per_wording(corpus: Corpus) -> tuple[Corpus, list[str]]:
     votes = defaultdict[str, Counter[str]](Counter)
     for way, value in pairs:
         votes[normalise(way)][value] += 1
-    winners = {way: prevailing(values) for way, values in votes.items() if len(values) > 1}
+    winners = {way: prevailing_value(values) for way, values in votes.items() if len(values) > 1}
     rows = tuple(
         row.with_spans(
             _with_value(span, winners.get(normalise(row.surface(span)), span.value))
@@ -135,7 +135,7 @@ def one_value_per_wording(corpus: Corpus) -> tuple[Corpus, list[str]]:
         )
         for row in corpus
     )
-    kept = distinct(
+    kept = merge_lists(
         (value, [way for way in ways if winners.get(normalise(way), value) == value])
         for value, ways in synonyms.items()
     )

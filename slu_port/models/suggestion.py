@@ -3,35 +3,18 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
 from slu_port.core.errors import CorpusError, SettingsError
-from slu_port.core.files import StrPath
 from slu_port.core.parser import Parser, parse_stream
 from slu_port.core.utterance import Utterance
-from slu_port.formats.reading import as_corpus, as_texts
 from slu_port.lang.tokens import spoken_words
 
 Phrase = tuple[str, ...]
 
 _LEFT_ONCE_COVERED = 0.5
 _BASE_DOUBT = 0.1  # a model can be sure and wrong
-
-
-def suggest(
-    model: Parser,
-    unlabelled: StrPath | Iterable[Utterance | str],
-    *,
-    count: int = 250,
-    labelled: StrPath | Iterable[Utterance] | None = None,
-) -> list[Utterance]:
-    """The utterances most worth labelling, best first, with the model's labels to correct."""
-    done = () if labelled is None else as_corpus(labelled, role="train")
-    chosen = most_useful(model, as_texts(unlabelled, role="train"), count, labelled=done)
-    if not chosen:
-        raise CorpusError("the unlabelled text has no new utterance with words; give more text")
-    return chosen
 
 
 def most_useful(
@@ -58,6 +41,8 @@ def most_useful(
             doubt = _doubt(row)
             for phrase in _phrases(words):
                 worth[phrase] += doubt
+    if not candidates:
+        raise CorpusError("the unlabelled text has no new utterance with words; give more text")
     return [candidates[words] for words in islice(_worthiest_first(candidates, worth), count)]
 
 

@@ -13,8 +13,8 @@ from slu_port.core.files import StrPath, read_text
 from slu_port.core.languages import base_language
 from slu_port.core.progress import track
 from slu_port.core.utterance import Utterance
-from slu_port.formats.reading import stream_inputs
 from slu_port.lang.tokens import normalise
+from slu_port.reading import stream_inputs
 
 NO_HEAD = -1
 

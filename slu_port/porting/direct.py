@@ -20,7 +20,6 @@ from slu_port.core.manifest import save_folder
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
 from slu_port.core.written import check_replaceable, is_ours, is_output_folder
-from slu_port.formats.reading import as_corpus, as_texts
 from slu_port.lang.identifying import check_language
 from slu_port.models.model import Model
 from slu_port.models.neural.settings import why_unavailable
@@ -28,6 +27,7 @@ from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from slu_port.ngram.settings import LmSettings
 from slu_port.porting.lm_file import LM_NAME, as_model_file, write_language_model
+from slu_port.reading import as_corpus, as_texts
 
 logger = logging.getLogger(__name__)
 

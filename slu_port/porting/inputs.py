@@ -13,11 +13,11 @@ from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut, check_apart, check_same_labels
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
-from slu_port.formats.reading import as_corpus, as_texts
 from slu_port.formats.values import with_closed_labels
 from slu_port.lang.identifying import check_language
 from slu_port.metrics.pairing import Named, paired_batches
 from slu_port.porting.recipe import AnyRecipe
+from slu_port.reading import as_corpus, as_texts
 from slu_port.review.dev import Rewrites, filled_dev_sheets, read_dev_sheet
 from slu_port.review.items import with_stable_ids
 

@@ -16,7 +16,6 @@ from slu_port.core.held_out import HeldOut
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
-from slu_port.formats.reading import as_texts
 from slu_port.lang.identifying import check_language
 from slu_port.lang.tokens import guess_dotless_language
 from slu_port.ngram.language_model import (
@@ -28,6 +27,7 @@ from slu_port.ngram.language_model import (
     subset_perplexity,
 )
 from slu_port.ngram.settings import LmSettings
+from slu_port.reading import as_texts
 from slu_port.search.settings import Strategy
 from slu_port.search.subsets import SearchResult, search_subsets
 

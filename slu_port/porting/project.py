@@ -14,7 +14,7 @@ from slu_port.assistants.project import Project, Text, Translation
 from slu_port.assistants.writing import write_project_files
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
 from slu_port.lang.identifying import is_in_language
 from slu_port.lang.punctuation import punctuate
 from slu_port.lang.tokens import normalise, spoken_words
@@ -253,7 +253,7 @@ def _wordings(
     items: Iterable[Item], review: Review, chosen: Iterable[Chosen]
 ) -> dict[str, list[str]]:
     """A value's draft, and the ways that the examples say it. A name is also kept as it was."""
-    used = distinct((way, [new]) for each in chosen for way, new in _said(*each))
+    used = merge_lists((way, [new]) for each in chosen for way, new in _said(*each))
     wordings = {}
     for item in items:
         way, draft = item.source.text, (item.draft or item.source).text

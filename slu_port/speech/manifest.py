@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
+from slu_port.core.folders import walk_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.partitions import select
@@ -94,17 +95,11 @@ def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
 
 
 def _audio_files(folder: Path) -> list[Path]:
-    visible = _files_under(folder, ())
+    entries = walk_folder(folder, lambda path: path.name.startswith("."))
+    visible = (folder / each.name for each in entries if each.content or each.problem)
     if not (files := sorted(path for path in visible if path.suffix.lower() in _AUDIO_SUFFIXES)):
         raise CorpusError(f"{folder}: no audio files are here; name another folder")
     return files
-
-
-def _files_under(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    """Links to folders are followed, unless they lead back to one of those `above`."""
-    if (real := folder.resolve()) not in above:
-        for path in folder.glob("[!.]*"):
-            yield from _files_under(path, (*above, real)) if path.is_dir() else [path]
 
 
 def _recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:

@@ -17,8 +17,8 @@ from slu_port.core.languages import base_language
 from slu_port.core.progress import track
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import check_output, publishing
-from slu_port.formats.reading import read_corpus
 from slu_port.lang.identifying import check_language
+from slu_port.reading import read_corpus
 from slu_port.speech.manifest import Recording, is_manifest, read_manifest
 from slu_port.speech.protocol import Heard
 from slu_port.speech.voices import open_voice, synthesise

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from slu_port.core.corpus import Corpus, Resources
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
 from slu_port.lang.tokens import normalise
 from slu_port.transfer.ported import Outcome, Ported
 from slu_port.transfer.settings import TransferSettings
@@ -87,7 +87,7 @@ def resource_texts(resources: Resources, settings: TransferSettings) -> list[str
 
 def _projected_wordings(outcomes: Iterable[Outcome], settings: TransferSettings) -> Lists:
     """What the spans became, by their normalised words in the source."""
-    return distinct(
+    return merge_lists(
         (normalise(outcome.source.surface(outcome.source.spans[n])), [version.row.surface(span)])
         for outcome in outcomes
         for version in outcome.versions
@@ -114,7 +114,7 @@ def _reworded(
     translations = {value: reworded(known) for value, known in ways.items()}
     synonyms = _unambiguous(translations, ways if keep_originals else {})
     return replace(
-        resources, synonyms=synonyms, lookups=distinct(lookups.items()) | settings.replace
+        resources, synonyms=synonyms, lookups=merge_lists(lookups.items()) | settings.replace
     )
 
 

@@ -10,7 +10,7 @@ import slu_port
 from slu_port.assistants.platforms import open_project
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.written import check_output, publishing
-from slu_port.formats.reading import read_corpus
+from slu_port.reading import read_corpus
 from tests.assistants.test_exports import ALEXA, EN_US, ES, LEX, es_intent, phrase
 from tests.assistants.test_rasa_project import HELLO
 

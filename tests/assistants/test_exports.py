@@ -5,12 +5,12 @@ import zipfile
 
 import pytest
 
-from slu_port.assistants import listing
-from slu_port.assistants.platforms import open_project, platform_of
+from slu_port.assistants import files
+from slu_port.assistants.platforms import find_project, open_project
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Span
-from slu_port.formats.example_values import slot_values
-from slu_port.formats.reading import read_corpus
+from slu_port.lang.example_values import slot_values
+from slu_port.reading import read_corpus
 
 COLOURS = [
     {"value": "red", "synonyms": ["red", "crimson"]},
@@ -371,8 +371,8 @@ def test_a_damaged_export_is_refused_with_its_file(project, change, message):
     [("../agent.json", 1, "lies outside"), ("agent.json", 2000, "unpacks to more than")],
 )
 def test_a_zip_past_the_limits_is_refused(tmp_path, monkeypatch, name, size, message):
-    monkeypatch.setattr(listing, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(name, " " * size)
     with pytest.raises(CorpusError, match=message):
-        platform_of(tmp_path / "a.zip")
+        find_project(tmp_path / "a.zip")

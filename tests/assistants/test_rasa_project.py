@@ -9,8 +9,8 @@ from slu_port.assistants.platforms import open_project
 from slu_port.assistants.yaml_edits import EditedYaml
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
-from slu_port.formats.reading import read_corpus
 from slu_port.porting.project import drafted_items
+from slu_port.reading import read_corpus
 from slu_port.review.items import Verdict
 
 NLU = """\

@@ -9,11 +9,11 @@ import typer
 from msgspec.structs import replace
 
 from slu_port.core.versions import Versions
-from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
 from slu_port.models.crf.settings import CrfSettings, Design
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
+from slu_port.reading import read_corpus
 
 NEW_DESIGN = Design.new
 EXTRA_CONTEXT = 4  # the last templates

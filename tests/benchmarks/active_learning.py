@@ -14,11 +14,11 @@ import numpy as np
 import typer
 
 from slu_port.core.versions import Versions
-from slu_port.formats.reading import read_corpus
 from slu_port.models.neural.encoder import keeping_states
 from slu_port.models.settings import ModelSettings
 from slu_port.models.suggestion import most_useful
 from slu_port.models.training import train_model
+from slu_port.reading import read_corpus
 from tests.benchmarks.neural_accuracy import cell, figures
 
 

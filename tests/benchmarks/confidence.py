@@ -6,7 +6,7 @@ from statistics import fmean
 import typer
 
 from slu_port import load_model
-from slu_port.formats.reading import read_corpus, read_texts
+from slu_port.reading import read_corpus, read_texts
 
 
 def main(model: Path, dev: Path, elsewhere: list[Path]):

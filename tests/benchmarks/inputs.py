@@ -7,7 +7,7 @@ import msgspec
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Segment
-from slu_port.formats.reading import read_corpus
+from slu_port.reading import read_corpus
 
 MASSIVE_ROWS = 11_514
 FR_ES_ROUTES = [

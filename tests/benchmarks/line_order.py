@@ -14,8 +14,8 @@ from statistics import fmean
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
-from slu_port.formats.reading import read_corpus
 from slu_port.models.neural.encoder import open_encoder
+from slu_port.reading import read_corpus
 from slu_port.transfer.order import check_order
 
 GROUPS = (("es-ES", "fr-FR", "de-DE"), ("ja-JP", "ta-IN"))

@@ -10,11 +10,11 @@ from statistics import fmean
 import typer
 
 from slu_port.core.versions import Versions
-from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
 from slu_port.models.neural.encoder import keeping_states
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
+from slu_port.reading import read_corpus
 
 
 def figures(references, parses):

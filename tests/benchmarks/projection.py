@@ -15,8 +15,8 @@ from pathlib import Path
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Span
-from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
+from slu_port.reading import read_corpus
 from slu_port.transfer import projection
 from slu_port.transfer.placing import load_networks
 from slu_port.transfer.sentences import Sentence

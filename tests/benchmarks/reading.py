@@ -14,9 +14,9 @@ import pyarrow.json
 import pyarrow.parquet
 
 from slu_port.formats.corpora.tagged import words_and_tags
-from slu_port.formats.reading import read_corpus, stream_corpus
 from slu_port.formats.registry import FORMATS
 from slu_port.formats.writing import native_name, write_corpus
+from slu_port.reading import read_corpus, stream_corpus
 
 
 def report(name, rows, count):

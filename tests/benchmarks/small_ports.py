@@ -13,8 +13,8 @@ from statistics import fmean
 import typer
 
 import slu_port
-from slu_port.formats.reading import read_texts
 from slu_port.models.neural.encoder import keeping_states
+from slu_port.reading import read_texts
 from tests.benchmarks.neural_accuracy import cell, figures
 
 

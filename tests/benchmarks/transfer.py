@@ -13,10 +13,10 @@ from unittest import mock
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.versions import Versions
-from slu_port.formats.reading import read_corpus
 from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
+from slu_port.reading import read_corpus
 from slu_port.transfer import corpus as transfer
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.registry import open_translators

@@ -12,7 +12,7 @@ from unittest import mock
 
 import sacrebleu
 
-from slu_port.formats.reading import read_corpus
+from slu_port.reading import read_corpus
 from slu_port.translators.registry import open_translator
 
 UNCASED = {

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from slu_port.formats.checks import check_files
+from slu_port.reading import check_files
 
 CLEAN = "text,intent\nto [Pau](city),go\nto [Nice](city),go\nto [Lyon](city),go\n"
 

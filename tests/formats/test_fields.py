@@ -7,7 +7,7 @@ import pytest
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.markup import to_markup
-from slu_port.formats.reading import read_corpus, read_texts, stream_corpus
+from slu_port.reading import read_corpus, read_texts, stream_corpus
 
 WORDS, TAGS, NUMBERS = ["to", "New", "York"], ["O", "B-city", "I-city"], [0, 1, 2]
 SPANS = [{"start": 3, "end": 11, "label": "city"}]

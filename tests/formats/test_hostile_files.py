@@ -13,9 +13,9 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.formats.checks import check_corpora
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.reading import read_corpus
 from slu_port.formats.registry import FORMATS
 from slu_port.formats.writing import native_name, write_corpus
+from slu_port.reading import read_corpus
 
 ROUNDS = int(os.environ.get("SLU_PORT_FUZZ", 60))
 MARKUPS = ["to [Málaga](city) now", '[LA]{"entity": "city", "role": "to", "value": "x"}', "hi"]
@@ -43,7 +43,7 @@ SPLICES = [
 CAPPED_READ = """
 import resource, sys
 from slu_port.core.errors import CorpusError
-from slu_port.formats.reading import read_corpus
+from slu_port.reading import read_corpus
 resource.setrlimit(resource.RLIMIT_AS, (1_500_000_000,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 for path in sys.argv[1:]:

@@ -11,7 +11,9 @@ from slu_port.core.files import read_lines
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.markup import to_markup
-from slu_port.formats.reading import (
+from slu_port.formats.source import Source
+from slu_port.formats.writing import native_name, write_corpus
+from slu_port.reading import (
     as_corpus,
     as_texts,
     read_corpus,
@@ -19,8 +21,6 @@ from slu_port.formats.reading import (
     stream_corpus,
     stream_inputs,
 )
-from slu_port.formats.source import Source
-from slu_port.formats.writing import native_name, write_corpus
 
 EXPECTED = Utterance(text="mañana a Málaga", intent="go", spans=(Span(9, 15, "city"),))
 SNIPS = {"data": [{"text": "mañana a "}, {"text": "Málaga", "entity": "e", "slot_name": "city"}]}

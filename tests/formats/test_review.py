@@ -11,8 +11,8 @@ from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.reading import read_corpus
 from slu_port.formats.tables.table import write_table
+from slu_port.reading import read_corpus
 from slu_port.review.dev import (
     filled_dev_sheets,
     pick_dev_rows,

@@ -7,9 +7,9 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.reading import read_corpus
 from slu_port.formats.registry import FORMATS
 from slu_port.formats.writing import native_name, write_corpus
+from slu_port.reading import read_corpus
 
 AWKWARD = [
     *"ab é订ி😀[](){}\\\"'#=-:,;|\t\n\r\0\x85\xa0\u2028",

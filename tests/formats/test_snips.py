@@ -6,8 +6,8 @@ import pytest
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.reading import read_corpus
 from slu_port.formats.writing import write_corpus
+from slu_port.reading import read_corpus
 
 SETTINGS = {"use_synonyms": True, "automatically_extensible": False, "matching_strictness": 0.8}
 ROOMS = [{"value": "kitchen", "synonyms": ["galley"]}, {"value": "garden", "synonyms": []}]

@@ -2,7 +2,7 @@ import pytest
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.markup import to_markup
-from slu_port.formats.reading import read_corpus
+from slu_port.reading import read_corpus
 
 
 def marked(path, **options):

@@ -2,9 +2,9 @@ import openpyxl
 import pytest
 
 from slu_port.core.errors import CorpusError
-from slu_port.formats.reading import read_corpus
 from slu_port.formats.tables.pairs import read_pairs
 from slu_port.qa.reading import read_links
+from slu_port.reading import read_corpus
 
 PAIRS = [("beer", "cerveza"), ("wine", "vino")]
 PROSE = [["Our table"], ["Ask Ana before you change it."], ["Add one row for each thing."]]

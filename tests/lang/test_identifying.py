@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from slu_port.core.errors import CorpusError
-from slu_port.formats.reading import read_corpus
 from slu_port.lang.identifying import check_language
+from slu_port.reading import read_corpus
 
 HOTEL = Path(__file__).parents[2] / "corpora/hotel"
 FRENCH, SPANISH = (

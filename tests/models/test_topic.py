@@ -7,11 +7,11 @@ import pytest
 
 import slu_port
 from slu_port.core.versions import Versions
-from slu_port.formats.reading import read_corpus
 from slu_port.models.combination import vote_of
 from slu_port.models.settings import ModelSettings
 from slu_port.models.topic import Neighbours, Topic, fit_neighbours, folds
 from slu_port.models.training import train_model
+from slu_port.reading import read_corpus
 from tests.models.toy import ROWS, row, trained
 
 TESTS = Path(__file__).parents[1]

@@ -14,10 +14,10 @@ from slu_port.core.errors import (
     SettingsError,
     TranslatorError,
 )
-from slu_port.formats.reading import read_corpus
 from slu_port.models import training
 from slu_port.porting import select
 from slu_port.porting.loading import load_model
+from slu_port.reading import read_corpus
 from slu_port.report.results import read_results
 from slu_port.speech.listener import open_listener
 

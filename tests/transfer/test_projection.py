@@ -9,11 +9,11 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.reading import read_corpus
 from slu_port.formats.storable import labels_only
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
 from slu_port.lang.tokens import tokenize
 from slu_port.models.neural.encoder import open_encoder
+from slu_port.reading import read_corpus
 from slu_port.transfer import projection
 from slu_port.transfer.back import learn_back_lexicon, put_back
 from slu_port.transfer.order import check_order
@@ -192,7 +192,7 @@ def test_value_lists_are_said_as_their_spans_now_are_or_left_out(caplog):
         settings = TransferSettings(embeddings=False, **policy)
         return projection.project_corpus(corpus, texts, "en", "ja", settings).resources
 
-    assert distinct(lists().synonyms.items()) == {"TYO": ("東京",), "Osaka": ("大阪",)}
+    assert merge_lists(lists().synonyms.items()) == {"TYO": ("東京",), "Osaka": ("大阪",)}
     assert lists().lookups == {"city": ("大阪",)}
     assert "'Kobe'" in caplog.text
     assert lists(keep=("song",)).lookups == {"city": ("大阪",), "song": ("Yesterday",)}

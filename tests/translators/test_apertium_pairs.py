@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from slu_port.formats.reading import read_corpus
 from slu_port.lang.tokens import spoken_words
+from slu_port.reading import read_corpus
 from slu_port.translators.apertium.engine import Apertium
 from slu_port.translators.apertium.modes import PACKAGES, installed_modes, mode_languages
 from slu_port.translators.protocol import Marked

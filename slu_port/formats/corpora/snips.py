@@ -18,7 +18,7 @@ from slu_port.core.files import read_bytes, write_file
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import Contents, Row, Source, check_file_size
-from slu_port.formats.values import distinct, implied, stated_synonyms, value_index
+from slu_port.formats.values import merge_lists, stated_synonyms, value_index, with_listed_value
 from slu_port.lang.tokens import normalise
 
 BUILT_IN = "snips/"
@@ -221,7 +221,7 @@ def _segment(chunk: Chunk, indexes: Mapping[str, Mapping[str, str]]) -> Segment:
     if not (label := chunk.slot_name or chunk.entity):
         return Segment(chunk.text, None)
     index = indexes.get(chunk.entity or label, {})
-    return Segment(chunk.text, implied(Span(0, 0, label), chunk.text, index))
+    return Segment(chunk.text, with_listed_value(Span(0, 0, label), chunk.text, index))
 
 
 def _resources(kept: _Kept) -> Resources:
@@ -229,10 +229,10 @@ def _resources(kept: _Kept) -> Resources:
     fixed = {label for label, entity in used if entity.data or not entity.automatically_extensible}
     built_in = {label for label, name in kept.uses() if name.startswith(BUILT_IN)}
     return Resources(
-        synonyms=distinct(
+        synonyms=merge_lists(
             p for entity in kept.entities.values() for p in entity.synonyms().items()
         ),
-        lookups=distinct((label, entity.synonyms()) for label, entity in used),
+        lookups=merge_lists((label, entity.synonyms()) for label, entity in used),
         closed_labels=frozenset(fixed),
         open_labels=frozenset(built_in),
         passthrough={"snips": msgspec.to_builtins(kept)},
@@ -251,7 +251,7 @@ def _entities(corpus: Corpus, kept: _Kept) -> dict[str, object]:
     uses = [(s.label, kept.entity_of(row.intent, s.label)) for row in corpus for s in row.spans]
     uses += kept.uses()
     uses += [(label, label) for label in corpus.resources.lookups.keys() - dict(uses).keys()]
-    labels = distinct((name, [label]) for label, name in uses)
+    labels = merge_lists((name, [label]) for label, name in uses)
     return {
         name: {}
         if name.startswith(BUILT_IN)
@@ -263,7 +263,9 @@ def _entities(corpus: Corpus, kept: _Kept) -> dict[str, object]:
 def _entity(original: Entity, labels: tuple[str, ...], corpus: Corpus) -> Entity:
     """The source's values stay canonical, and new wordings become their synonyms."""
     known = corpus.resources.synonyms
-    stated = distinct(pair for label in labels for pair in stated_synonyms(corpus, label).items())
+    stated = merge_lists(
+        pair for label in labels for pair in stated_synonyms(corpus, label).items()
+    )
     listed = [item for label in labels for item in corpus.resources.lookups.get(label, ())]
     canonical = [*original.synonyms(), *stated, *(item for item in listed if item in known)]
     ways = {value: (*known.get(value, ()), *stated.get(value, ())) for value in canonical}

@@ -8,10 +8,10 @@ from itertools import count
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.corpora.snips import BUILT_IN, Chunk, Entity, Said, Value
-from slu_port.formats.example_values import slot_values
 from slu_port.formats.source import Source
-from slu_port.formats.values import distinct
+from slu_port.formats.values import merge_lists
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
+from slu_port.lang.example_values import slot_values
 
 _FIELDS = {
     "intent": {"type", "name", "slots", "utterances"},
@@ -90,7 +90,7 @@ def _fill_slots(examples: Iterable[Said], entities: Mapping[str, Entity]) -> Non
     """A slot without words takes its entity's values in turn, or those of other examples."""
     slots = [(chunk, said.place) for said in examples for chunk in said.chunks if chunk.entity]
     listed = [(name, (v.value, *v.synonyms)) for name, each in entities.items() for v in each.data]
-    known = distinct([*listed, *((str(c.entity), [c.text]) for c, _ in slots if c.text)])
+    known = merge_lists([*listed, *((str(c.entity), [c.text]) for c, _ in slots if c.text)])
     turns: dict[str, Iterator[int]] = defaultdict(count)
     for chunk, place in slots:
         if chunk.text:

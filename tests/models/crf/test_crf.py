@@ -11,11 +11,11 @@ from sklearn_crfsuite import CRF
 from slu_port.core.bio import to_spans, to_tags
 from slu_port.core.versions import Versions
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.reading import read_corpus
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.crf.settings import CrfSettings, Trainer
 from slu_port.models.crf.tagger import CrfTagger
 from slu_port.models.sentences import Sentences
+from slu_port.reading import read_corpus
 from tests.models.toy import ROWS, concepts
 
 HOTEL = Path(__file__).parents[3] / "corpora" / "hotel"

@@ -10,12 +10,12 @@ from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsEr
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.versions import Versions
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.reading import read_corpus
 from slu_port.lang.tokens import Spelling
 from slu_port.metrics.scoring import concept_accuracy
 from slu_port.models.two_level import tagger as tagger_module
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.models.two_level.tagger import TwoLevelTagger
+from slu_port.reading import read_corpus
 from tests.models.toy import translated
 from tests.models.two_level.brute_force import BruteForce
 

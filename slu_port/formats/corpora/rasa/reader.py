@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from slu_port.assistants.files import ProjectFiles
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
 from slu_port.formats.corpora.rasa.examples import Typed, parse_example, typed_attributes
 from slu_port.formats.corpora.rasa.older import Item, Tables, json_items, markdown_items
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.values import distinct, implied, stated_synonyms, value_index
+from slu_port.formats.values import merge_lists, stated_synonyms, value_index, with_listed_value
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
 
 logger = logging.getLogger(__name__)
@@ -21,9 +20,9 @@ logger = logging.getLogger(__name__)
 Fields = Mapping[str, Node]
 
 _KINDS = ("intent", "synonym", "lookup", "regex")
-_MARKDOWN = re.compile(r"^##\s*(intent|synonym|lookup|regex)\s*:", re.MULTILINE | re.IGNORECASE)
+MARKDOWN = re.compile(r"^##\s*(intent|synonym|lookup|regex)\s*:", re.MULTILINE | re.IGNORECASE)
 _FIRST_LINE = re.compile(r"^( *)(?!---)[^\s#%]", re.MULTILINE)
-_JSON = re.compile(r'"rasa_nlu_data"\s*:')
+JSON = re.compile(r'"rasa_nlu_data"\s*:')
 
 
 class Kept(NamedTuple):
@@ -36,39 +35,8 @@ class Kept(NamedTuple):
 
 
 def read(source: Source) -> Contents:
-    """A file, or a project's folder or zip."""
-    if source.path.is_dir() or source.path.suffix.lower() == ".zip":
-        from slu_port.assistants.platforms import read as read_project
-
-        return read_project(source)
+    """Read one file of training data."""
     return read_files({source.name: source.text(MAX_YAML_BYTES)}, (), source.name)
-
-
-def training_files(files: ProjectFiles) -> Iterator[str]:
-    """The files with examples or value lists: those under `data/`, if any, and never the tests.
-
-    A file to which links give several names is read under the first.
-    """
-    inside = "data/" if files.named("data/.*") else "(?!tests/|models/|results/)"
-    seen = set()
-    for match in files.named(inside + r"(?i:.*\.(ya?ml|md|json))"):
-        text = files.skimmed(match[0])
-        if pattern := {"md": _MARKDOWN, "json": _JSON}.get(match[1].lower()):
-            is_rasas = pattern.search(text) is not None
-        else:
-            is_rasas = (
-                has_section(text, "nlu|responses") if inside == "data/" else has_examples(text)
-            )
-        if is_rasas and files.identity(match[0]) not in seen:
-            seen.add(files.identity(match[0]))
-            yield match[0]
-
-
-def has_examples(text: str) -> bool:
-    """Whether YAML has Rasa's examples or responses, and not only a section of the same name."""
-    return (has_section(text, "nlu") and "examples" in text) or (
-        has_section(text, "responses") and "utter_" in text
-    )
 
 
 def has_section(text: str, keys: str) -> bool:
@@ -80,7 +48,7 @@ def has_section(text: str, keys: str) -> bool:
 def is_older(text: str) -> bool:
     """Whether training data is in Markdown or JSON."""
     return not has_section(text, "nlu|responses") and bool(
-        _JSON.search(text) or _MARKDOWN.search(text)
+        JSON.search(text) or MARKDOWN.search(text)
     )
 
 
@@ -92,7 +60,7 @@ def read_files(
     responses, metadata, has_example_metadata = [], [], False
     for name, text in texts.items():
         if is_older(text):
-            items += (markdown_items if _MARKDOWN.search(text) else json_items)(text, name, tables)
+            items += (markdown_items if MARKDOWN.search(text) else json_items)(text, name, tables)
             continue
         top = top_fields(text, name)
         responses += [top["responses"].source()] if "responses" in top else []
@@ -158,7 +126,7 @@ def _block_lines(block: Node) -> Iterator[tuple[str, str]]:
 
 def _lists(items: Sequence[Item], kind: str) -> dict[str, tuple[str, ...]]:
     of_kind = (item for item in items if item.kind == kind)
-    return distinct((item.name, (text for text, _ in item.examples)) for item in of_kind)
+    return merge_lists((item.name, (text for text, _ in item.examples)) for item in of_kind)
 
 
 def _rows(item: Item) -> Iterator[Row]:
@@ -171,9 +139,14 @@ def _rows(item: Item) -> Iterator[Row]:
 
 def _with_values(rows: Sequence[Row], synonyms: Mapping[str, Sequence[str]]) -> list[Row]:
     stated = stated_synonyms(row.utterance for row in rows)
-    index = value_index(distinct([*stated.items(), *synonyms.items()]))
+    index = value_index(merge_lists([*stated.items(), *synonyms.items()]))
     return [
-        Row(said.with_spans(implied(span, said.surface(span), index) for span in said.spans), place)
+        Row(
+            said.with_spans(
+                with_listed_value(span, said.surface(span), index) for span in said.spans
+            ),
+            place,
+        )
         for said, place in ((row.utterance, row.place) for row in rows)
     ]
 

@@ -12,7 +12,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.rasa.examples import example_text, on_whole_tokens, unambiguous
 from slu_port.formats.corpora.rasa.reader import Kept
 from slu_port.formats.storable import one_line, printable, without_confidences
-from slu_port.formats.values import distinct, one_value_per_wording
+from slu_port.formats.values import merge_lists, settle_rival_values
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
 
 _TEXT, _MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
@@ -26,7 +26,7 @@ def fit(utterance: Utterance) -> Utterance | None:
 
 def write(corpus: Corpus, path: Path) -> list[str]:
     """Rasa maps a wording to one value everywhere, so rival values are settled first."""
-    settled, contested = one_value_per_wording(corpus)
+    settled, contested = settle_rival_values(corpus)
     write_file(path, "\n".join(_lines(settled)) + "\n")
     kept, notes = Kept(*corpus.resources.passthrough.get("rasa", ())), []
     if kept.has_example_metadata:
@@ -53,7 +53,9 @@ def _lines(corpus: Corpus) -> list[str]:
         lines += item_lines("intent", intent, texts, metadata.get(intent))
     lists = {"synonym": resources.synonyms, "lookup": resources.lookups, "regex": resources.regexes}
     for kind, named in lists.items():
-        cleaned = distinct((n, filter(None, map(printable, texts))) for n, texts in named.items())
+        cleaned = merge_lists(
+            (n, filter(None, map(printable, texts))) for n, texts in named.items()
+        )
         lines += [line for name, texts in cleaned.items() for line in item_lines(kind, name, texts)]
     return [*lines, *_responses(kept.responses)]
 
