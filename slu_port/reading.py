@@ -18,9 +18,8 @@ from slu_port.core.utterance import Utterance, checked
 from slu_port.core.written import is_output_folder
 from slu_port.formats.checks import Finding, check_corpora
 from slu_port.formats.corpora import jsonl
-from slu_port.formats.partitions import partition_name, select
 from slu_port.formats.registry import READABLE, codec_of, file_format, json_format
-from slu_port.formats.source import Contents, Row, Source
+from slu_port.formats.source import Contents, Row, Source, partition_name, select
 
 if TYPE_CHECKING:
     from slu_port.assistants.project import Project

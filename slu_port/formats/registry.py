@@ -11,7 +11,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Utterance
 from slu_port.formats.source import Contents, Source
-from slu_port.formats.tables.records import UNDECODABLE, first_object, is_json_list
+from slu_port.formats.tables.table import UNDECODABLE, first_object, is_json_list
 
 
 class Codec(Protocol):

@@ -1,13 +1,17 @@
-"""A file being read: once, line by line, so that pipes work and memory stays flat."""
+"""A file being read, the rows that a reader finds in it, and the partition that they belong to.
+
+A file is read once, line by line, so that pipes work and memory stays flat.
+"""
 
 import io
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile, tee
 from pathlib import Path
-from typing import TextIO, cast
+from typing import Protocol, TextIO, TypeVar, cast
 
 import msgspec
 
@@ -16,6 +20,14 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import DAMAGED_TEXT, StrPath, check_decoded, text_encoding
 from slu_port.core.utterance import Utterance
 
+logger = logging.getLogger(__name__)
+
+ROLES = ("train", "dev", "test")
+_OTHER_NAMES = {
+    **dict.fromkeys(("valid", "validation", "val", "eval", "development"), "dev"),
+    "training": "train",
+    "testing": "test",
+}
 MAX_FILE_BYTES = 200_000_000
 """For a file that is held in memory whole, and for one line of a file that is not."""
 _BLOCK_CHARS = 1 << 16
@@ -73,7 +85,7 @@ class Source:
         return list(islice(filter(str.strip, ahead), count))
 
     def first_line(self) -> str:
-        """The first that is not blank, trimmed; or nothing."""
+        """The first line that is not blank, trimmed. It is empty if there is none."""
         return "".join(self.head(1)).strip()
 
     def lines(self) -> Iterator[str]:
@@ -102,13 +114,13 @@ def check_size(size: int, place: str, limit: int = MAX_FILE_BYTES) -> None:
 
 
 def check_file_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
-    """The same before a file is read. A pipe has no size yet."""
+    """Refuse a file that is too large, before it is read. A pipe has no size yet."""
     if path.is_file():
         check_size(path.stat().st_size, str(path), limit)
 
 
 def _blocks(stream: TextIO, name: str) -> Iterator[list[str]]:
-    """Lines in bulk from a file, and one at a time from a pipe, whose writer may be waiting."""
+    """Read lines in bulk from a file, and singly from a pipe, whose writer may be waiting."""
     bulk = _BLOCK_CHARS if stream.seekable() else 0
     number = 1
     try:
@@ -134,7 +146,7 @@ def _stdin_blocks() -> Iterator[list[str]]:
 
 
 def _file_blocks(path: Path) -> Iterator[list[str]]:
-    """A pipe cannot be sampled first, and so must be UTF-8."""
+    """Read a file in the encoding that a sample shows. A pipe has no sample, so must be UTF-8."""
     try:
         encoding = text_encoding(_sample(path)) if path.is_file() else "utf-8-sig"
         with path.open(encoding=encoding, errors="surrogateescape") as stream:
@@ -155,3 +167,63 @@ def _sample(path: Path) -> bytes:
             if "\0" in block or not block.isascii():
                 sample += block
     return sample.encode(errors="surrogateescape")
+
+
+class _Placed(Protocol):
+    @property
+    def place(self) -> str: ...
+
+    @property
+    def partition(self) -> str | None: ...
+
+
+_AnyRow = TypeVar("_AnyRow", bound=_Placed)
+
+
+def partition_name(name: str) -> str:
+    """One spelling for each partition: `Validation` gives `dev`."""
+    plain = name.strip().lower()
+    return _OTHER_NAMES.get(plain, plain)
+
+
+def select(
+    rows: Iterable[_AnyRow], name: str, partition: str | None, role: str | None
+) -> Iterator[_AnyRow]:
+    """Select the rows of `partition`, or else of `role` if the file holds several partitions."""
+    wanted = partition_name(partition or role or "")
+    seen: dict[str | None, str] = {}
+    others: list[_AnyRow] = []
+    several = False
+    for row in rows:
+        if row.partition not in seen:
+            seen[row.partition] = partition_name(row.partition or "unnamed")
+            several = len(set(seen.values())) > 1
+            _check_choice(row, seen, wanted, several)
+        if not wanted or row.partition is None or seen[row.partition] == wanted:
+            yield row
+        elif not (partition or several):
+            others.append(row)
+    if several and (odd := sorted(set(seen.values()) - {*ROLES, wanted})):
+        logger.warning("%s: the rows of partition %s are not used", name, ", ".join(odd))
+    if seen and wanted and None not in seen and wanted not in seen.values():
+        if partition or several:
+            raise CorpusError(
+                f"{name}: no {wanted} partition, only {_join_names(seen)}; choose one of those"
+            )
+        yield from others
+
+
+def _check_choice(row: _Placed, seen: dict[str | None, str], wanted: str, several: bool) -> None:
+    if several and None in seen:
+        raise CorpusError(
+            f"{row.place}: some rows name a partition and some do not; name one on every row"
+        )
+    if several and not wanted:
+        raise CorpusError(
+            f"{row.place}: this file holds several partitions, among them {_join_names(seen)}; "
+            "choose one with --partition"
+        )
+
+
+def _join_names(seen: dict[str | None, str]) -> str:
+    return " and ".join(sorted(set(seen.values())))

@@ -11,6 +11,7 @@ from slu_port.core.extras import installed
 from slu_port.core.manifest import add_files
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Versions
+from slu_port.formats.cells import Languages
 from slu_port.formats.registry import FORMATS
 from slu_port.formats.writing import native_name, write_corpus
 from slu_port.porting.job import Job
@@ -22,7 +23,6 @@ from slu_port.porting.train import Models
 from slu_port.porting.translate import PortedCorpus
 from slu_port.porting.trusted import Choice, choose
 from slu_port.review.dev import DEV_SHEET_NAME, stage_dev_sheet
-from slu_port.review.folder import Languages
 from slu_port.review.loop import Review
 from slu_port.search.strategies import Subset
 from slu_port.speech.subsets import SUBSETS_NAME, save_subsets

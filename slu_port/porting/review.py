@@ -9,11 +9,10 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version, Versions
+from slu_port.formats.cells import Faults, Languages
 from slu_port.porting.job import Job
 from slu_port.porting.project import drafted_items, review_items
 from slu_port.porting.translate import PortedCorpus
-from slu_port.review.cells import Faults
-from slu_port.review.folder import Languages
 from slu_port.review.inheritance import Inheritance
 from slu_port.review.items import Item, Verdict
 from slu_port.review.loop import Review, read_review

@@ -11,10 +11,15 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import check_length
-from slu_port.formats.partitions import partition_name, select
-from slu_port.formats.source import Source
-from slu_port.formats.tables.records import RECORD_SUFFIXES, holds_objects, read_records
-from slu_port.formats.tables.table import TABLE_SUFFIXES, NoHeaderError, write_table
+from slu_port.formats.source import Source, partition_name, select
+from slu_port.formats.tables.table import (
+    RECORD_SUFFIXES,
+    TABLE_SUFFIXES,
+    NoHeaderError,
+    holds_objects,
+    read_records,
+    write_table,
+)
 from slu_port.qa.links import LinkRow, Links, Question, Response
 from slu_port.qa.npceditor import plist_rows
 from slu_port.reading import read_corpus

@@ -9,8 +9,8 @@ from slu_port.core.files import StrPath
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.core.versions import Version
+from slu_port.formats.cells import Languages
 from slu_port.qa.links import Links, Question, Response
-from slu_port.review.folder import Languages
 from slu_port.review.items import Item
 from slu_port.review.loop import read_review
 

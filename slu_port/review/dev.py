@@ -1,51 +1,38 @@
 """A dev set for a team that has none: rows of their corpus for a speaker to rewrite."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Utterance
-from slu_port.formats.markup import parse_markup
-from slu_port.formats.source import Contents, Row
+from slu_port.formats.cells import (
+    DEV_COLUMNS,
+    Faults,
+    Languages,
+    as_cell,
+    checksum,
+    read_rewrites,
+    rewrite_cell,
+    target_language,
+)
+from slu_port.formats.source import Row
 from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
 from slu_port.formats.values import with_canonical_values
-from slu_port.review import cells
-from slu_port.review.cells import Faults, as_cell, source_key
-from slu_port.review.folder import (
-    SHEET_SUFFIXES,
-    Languages,
-    edited_tables,
-    is_free,
-    stage_sheet,
-)
+from slu_port.review.folder import SHEET_SUFFIXES, edited_tables, is_free, stage_sheet
 from slu_port.review.inheritance import (
     INHERITED_HINT,
     describe_inherited,
     without_inherited,
 )
-
-logger = logging.getLogger(__name__)
+from slu_port.review.items import check_labels, concepts, source_key, under_source
 
 DEV_SHEET_NAME = "dev.xlsx"
 DEV_ROWS = 200
-COLUMNS = (
-    "source",
-    "machine translation",
-    "rewrite",
-    "values",
-    "intent",
-    "id",
-    "languages",
-    "check",
-)
 _CORPUS_ROWS_PER_DEV_ROW = 5
 _HINTS = {
     "rewrite": "Write what you would really say for the source, and mark its concepts as "
@@ -98,11 +85,11 @@ def stage_dev_sheet(
     for row in pick_dev_rows(corpus):
         draft = draft_of.get(_text(row.id))
         hint = as_cell(draft and without_inherited(draft, row))
-        about = row.intent, _text(row.id), str(languages), cells.check(hint)
+        about = row.intent, _text(row.id), str(languages), checksum(hint)
         table.append((as_cell(row), hint, "", describe_inherited(draft or valued[row]), *about))
     if not table or not is_free(out / DEV_SHEET_NAME):
         return False
-    columns = dict(zip(COLUMNS, zip(*table, strict=True), strict=True))
+    columns = dict(zip(DEV_COLUMNS, zip(*table, strict=True), strict=True))
     if not draft_of:
         del columns["machine translation"], columns["check"]
     if not any(columns["values"]):
@@ -116,19 +103,8 @@ def filled_dev_sheets(out: Path) -> list[Path]:
     found = []
     for path in edited_tables(out):
         with Faults().noted():
-            found += [path] if any(map(_written, _table(path))) else []
+            found += [path] if any(map(rewrite_cell, _table(path))) else []
     return found
-
-
-def is_dev_sheet(table: Sequence[TableRow]) -> bool:
-    """Whether rows that were read with `COLUMNS` are a dev sheet's."""
-    return bool(table) and "rewrite" in table[0].cells
-
-
-def contents(table: Sequence[TableRow], name: str) -> Contents:
-    """The sheet as a corpus on its own."""
-    rows = [row for _, row in _rewrites(table, name)]
-    return Contents(rows, _language(table))
 
 
 def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
@@ -142,32 +118,28 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
     by_id = {_text(row.id): row for row in corpus if row.id is not None}
     labels = {span.label for row in corpus for span in row.spans}
     rows, rewritten, stale, faults = [], dict[str, Utterance](), [], Faults()
-    for shown, rewrite in _rewrites(table, path):
+    for shown, rewrite in read_rewrites(table, path):
         typed, place = rewrite.utterance, rewrite.place
         seen = shown or by_id.get(_text(typed.id))
         if seen and (sources := by_text.get(source_key(seen.text))):
-            same = [row for row in sources if cells.concepts(row) == cells.concepts(seen)]
+            same = [row for row in sources if concepts(row) == concepts(seen)]
             if not same:
                 stale.append(place)
                 continue
             rewritten[place] = source = max(same, key=lambda row: row.intent == typed.intent)
             with faults.noted():
-                cells.check_labels(typed, labels, place)
-            typed = cells.under_source(typed, source)
+                check_labels(typed, labels, place)
+            typed = under_source(typed, source)
         rows.append(Row(typed, place))
     faults.refuse()
     notes = [_stale_note(stale)] if stale else []
     if not rows:
         raise CorpusError(notes[0])
     places = tuple(row.place for row in rows)
-    dev = Corpus(tuple(row.utterance for row in rows), _language(table), places=places)
+    dev = Corpus(tuple(row.utterance for row in rows), target_language(table), places=places)
     used = {source_key(row.text) for row in rewritten.values()}
     kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
     return Rewrites(dev, corpus.only(kept), notes, rewritten)
-
-
-def _language(table: Sequence[TableRow]) -> str | None:
-    return next((pair.target for pair in map(Languages.of, table) if pair), None)
 
 
 def _stale_note(places: Sequence[str]) -> str:
@@ -181,50 +153,9 @@ def _table(path: Path) -> list[TableRow]:
     if path.suffix.lower() not in SHEET_SUFFIXES or not path.is_file():
         return []
     try:
-        return read_table(path, ["rewrite"], COLUMNS, every_sheet=False)
+        return read_table(path, ["rewrite"], DEV_COLUMNS, every_sheet=False)
     except NoHeaderError:
         return []
-
-
-def _rewrites(table: Sequence[TableRow], name: StrPath) -> list[tuple[Utterance | None, Row]]:
-    """Each filled row's source, unless that column was deleted, and its rewrite."""
-    filled = [row for row in table if _written(row) and not cells.rejects(_written(row))]
-    if not filled:
-        raise CorpusError(
-            f"{name}: no row is filled in; have a speaker say each source in their own words, "
-            "in the rewrite column, with its concepts marked as [words](label)"
-        )
-    rewrites, faults = [], Faults()
-    for row in filled:
-        with faults.noted():
-            rewrites.append(_rewrite(row))
-    faults.refuse()
-    if skipped := len(table) - len(filled):
-        logger.warning(
-            "%s: %d of %d rows have no rewrite and are skipped", name, skipped, len(table)
-        )
-    return rewrites
-
-
-def _written(row: TableRow) -> str:
-    """The rewrite, or else what was typed over the hint."""
-    hint = row["machine translation"]
-    return row["rewrite"] or (hint if row["check"] not in ("", cells.check(hint)) else "")
-
-
-def _rewrite(row: TableRow) -> tuple[Utterance | None, Row]:
-    source, cell = parse_markup(row["source"], row.place), cells.literal(_written(row))
-    # For a source of a word or two, "ok" may well be what the speaker would say.
-    if cells.approves(_written(row)) and len(source.text.split()) > 2:
-        cell = row["machine translation"] or cell
-        if cells.approves(row["machine translation"]):
-            raise CorpusError(
-                f"{row.place}: the machine translation was typed over with {cell!r}; "
-                "write the sentence under rewrite"
-            )
-    typed = cells.typed_utterance(cell, source, row.place)
-    typed = replace(typed, id=row["id"] or None, intent=row["intent"] or None)
-    return source if source.text else None, Row(typed, row.place)
 
 
 def _text(identifier: str | int | None) -> str:

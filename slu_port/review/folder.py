@@ -1,42 +1,19 @@
 """The sheets in a folder of results: which are edited, which may be replaced, their languages."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.files import read_bytes, write_file
-from slu_port.core.languages import language_tag
 from slu_port.core.written import is_ours
-from slu_port.formats.tables.table import TABLE_SUFFIXES, TableRow
+from slu_port.formats.cells import Languages
+from slu_port.formats.tables.sheets import workbook_bytes
+from slu_port.formats.tables.table import TABLE_SUFFIXES
 
 SHEET_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 _PORTED = ("model", "project")
 _MAX_DEPTH = 3
-_CODE = r"([a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*)"
 _MAX_TITLE_CHARS = 31  # Excel's limit
-
-
-class Languages(NamedTuple):
-    """The pair that a sheet is for. It stands in a column, and is the worksheet's name."""
-
-    source: str
-    target: str
-
-    def __str__(self) -> str:
-        return f"{self.source} to {self.target}"
-
-    @classmethod
-    def of(cls, row: TableRow) -> "Languages | None":
-        """What a row says. A sheet from release 0.2.0 does not say."""
-        match = re.fullmatch(f"{_CODE} to {_CODE}", row["languages"] or row.sheet)
-        return cls(*match.groups()) if match else None
-
-    def matches(self, other: "Languages") -> bool:
-        """`es` matches `es-MX`, but `pt-BR` does not match `pt-PT`."""
-        tags = [(language_tag(a), language_tag(b)) for a, b in zip(self, other, strict=True)]
-        return all(f"{max(pair)}-".startswith(f"{min(pair)}-") for pair in tags)
 
 
 def returned_files(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
@@ -72,8 +49,6 @@ def stage_sheet(
     hints: Mapping[str, str],
 ) -> None:
     """Write the sheet that publishing will move to `path`, which `is_free`."""
-    from slu_port.formats.tables.xlsx import workbook_bytes
-
     if _has_receipt(path):
         path.unlink()
     for receipt in path.parent.glob(".*.xlsx.written"):

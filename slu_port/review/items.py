@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -10,8 +10,11 @@ from msgspec.structs import replace
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
+from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
-from slu_port.review.cells import as_cell, concepts, source_key
+from slu_port.formats.cells import as_cell
+from slu_port.formats.storable import printable
+from slu_port.lang.tokens import normalise
 
 Kind = Literal["response", "synonym", "utterance"]
 KINDS: tuple[Kind, ...] = ("response", "synonym", "utterance")
@@ -89,6 +92,32 @@ class Changes(NamedTuple):
             for kind in KINDS
             if (found := [item for item in items if item.kind == kind])
         )
+
+
+def source_key(text: str) -> str:
+    """What links a sheet's row to the corpus: the source text, whatever its case and spacing."""
+    return " ".join(normalise(printable(text)).split())
+
+
+def concepts(row: Utterance) -> tuple[tuple[object, ...], ...]:
+    """What a row's spans say, in a form that survives the way through a cell."""
+    return tuple(
+        (source_key(row.surface(span)), span.label, span.role, span.group, str(span.value).lower())
+        for span in row.spans
+    )
+
+
+def check_labels(typed: Utterance, labels: Collection[str], place: str) -> None:
+    """Refuse a label that the corpus lacks."""
+    if unknown := [span.label for span in typed.spans if span.label not in labels]:
+        raise CorpusError(
+            f"{place}: the corpus has no label {' or '.join(unknown)}; correct its spelling"
+        )
+
+
+def under_source(typed: Utterance, source: Utterance) -> Utterance:
+    """With the source's id and intent. Its values and roles wait for an `Inheritance`."""
+    return replace(typed, id=source.id, intent=source.intent)
 
 
 def examples(texts: Iterable[str], most: int = 3) -> str:

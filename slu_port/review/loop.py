@@ -14,14 +14,14 @@ import msgspec
 
 from slu_port.core.errors import OutputError
 from slu_port.core.files import StrPath, write_file
-from slu_port.review.cells import Faults, check, concepts
-from slu_port.review.folder import Languages, is_free, stage_sheet
+from slu_port.formats.cells import Faults, Languages, checksum
+from slu_port.review.folder import is_free, stage_sheet
 from slu_port.review.inheritance import (
     INHERITED_HINT,
     describe_inherited,
     without_inherited,
 )
-from slu_port.review.items import KINDS, Changes, Item, Verdict, changes_between, examples
+from slu_port.review.items import KINDS, Changes, Item, Verdict, changes_between, concepts, examples
 from slu_port.review.marks import (
     Mark,
     Shown,
@@ -143,7 +143,7 @@ class Review:
         draft = item.draft and without_inherited(item.draft, item.source)
         source = item.cell(item.source)
         shown = item.cell(verdict.rows[0] if verdict and verdict.rows else draft)
-        self._shown.setdefault(check(source), set()).add(check(shown))
+        self._shown.setdefault(checksum(source), set()).add(checksum(shown))
         values = describe_inherited(item.draft) if item.draft else ""
         about = (
             values,

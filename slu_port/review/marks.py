@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
+from slu_port.formats import cells
+from slu_port.formats.cells import Faults, Languages, checksum
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
 from slu_port.lang.identifying import check_language
-from slu_port.review import cells
-from slu_port.review.cells import Faults, check
-from slu_port.review.folder import Languages, edited_tables, returned_files
-from slu_port.review.items import KINDS, Decision, Item, Verdict
+from slu_port.review.folder import edited_tables, returned_files
+from slu_port.review.items import KINDS, Decision, Item, Verdict, check_labels, under_source
 
 Shown = dict[str, set[str]]
 """The checks of the drafts that sheets have shown, by the check of their source cell."""
@@ -66,7 +66,7 @@ class Mark(NamedTuple):
 
 def row_check(draft: str, intent: str) -> str:
     """The `check` cell, which shows whether a row's draft, or its intent, was typed over."""
-    return f"{check(draft)}-{check(intent.lower())}"
+    return f"{checksum(draft)}-{checksum(intent.lower())}"
 
 
 def read_marks(
@@ -100,7 +100,7 @@ def verdict_on(item: Item, marks: Sequence[Mark], labels: Collection[str]) -> Ve
         for cell in (*lines, *mark.variants):
             with faults.noted():
                 typed = _typed(item, cell, mark.row.place, labels)
-                rows.append(cells.under_source(typed, item.source))
+                rows.append(under_source(typed, item.source))
     faults.refuse()
     first, draft = (worded or marks)[0], None
     if first.draft and item.source.spans:
@@ -146,7 +146,7 @@ def _table(path: Path) -> list[TableRow]:
 def _note_drafts(table: Sequence[TableRow], shown: Shown) -> None:
     for row in table:
         if row["check"] and row["source"]:
-            shown.setdefault(check(row["source"]), set()).add(_draft_check(row))
+            shown.setdefault(checksum(row["source"]), set()).add(_draft_check(row))
 
 
 def _draft_check(row: TableRow) -> str:
@@ -159,7 +159,7 @@ def _check_intents(table: Sequence[TableRow], items: Sequence[Item]) -> None:
         row
         for row in table
         if row["intent"] and "-" in row["check"]
-        if not row["check"].endswith(check(row["intent"].lower()))
+        if not row["check"].endswith(checksum(row["intent"].lower()))
     ]
     intents = defaultdict(list)
     for item in items if retyped else ():
@@ -179,7 +179,9 @@ def _is_review_sheet(path: Path, table: Sequence[TableRow], shown: Shown) -> boo
         return bool(table)
     if table[0].cells.keys() & {"correction", "verdict", "check"}:
         return True
-    ours = sum(check(row["translation"]) in shown.get(check(row["source"]), ()) for row in table)
+    ours = sum(
+        checksum(row["translation"]) in shown.get(checksum(row["source"]), ()) for row in table
+    )
     return 2 * ours > len(table)
 
 
@@ -226,7 +228,10 @@ def _marks(row: TableRow, sheet: Path, shown: Shown) -> Iterator[Mark]:
         )
     typed = [cell for cell in said if not (cells.approves(cell) or cells.rejects(cell))]
     draft = "" if overtyped else row["translation"]
-    wording, *others = (cells.literal(typed[0]) if typed else draft, *map(cells.literal, variants))
+    wording, *others = (
+        cells.unquote_verdict(typed[0]) if typed else draft,
+        *map(cells.unquote_verdict, variants),
+    )
     if not wording and others:
         wording, *others = others
     if not wording and any(map(cells.approves, (verdict, *said))):
@@ -239,14 +244,14 @@ def _is_overtyped(row: TableRow, shown: Shown) -> bool:
     """Whether the translation cell was changed, or emptied."""
     if "translation" not in row.cells:
         return False
-    found = check(row["translation"])
+    found = checksum(row["translation"])
     if row["check"]:
         return found != _draft_check(row)
-    if drafts := shown.get(check(row["source"])):
+    if drafts := shown.get(checksum(row["source"])):
         return found not in drafts
     if "correction" in row.cells or "verdict" in row.cells:
         # Nothing tells otherwise, so this is a draft, and must stay one when newer ones are known.
-        shown[check(row["source"])] = {found}
+        shown[checksum(row["source"])] = {found}
         return False
     return bool(row["translation"])
 
@@ -257,8 +262,8 @@ def _variants(cell: str) -> list[str]:
 
 def _typed(item: Item, cell: str, place: str, labels: Collection[str]) -> Utterance:
     if item.kind == "utterance":
-        typed = cells.typed_utterance(cell, item.source, place)
-        cells.check_labels(typed, labels, place)
+        typed = cells.parse_typed(cell, item.source, place)
+        check_labels(typed, labels, place)
         return typed
     cells.check_letters(cell, item.source, place)
     if item.kind == "response":

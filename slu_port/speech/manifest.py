@@ -13,10 +13,14 @@ from slu_port.core.files import StrPath
 from slu_port.core.folders import walk_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.partitions import select
-from slu_port.formats.source import Source
-from slu_port.formats.tables.records import RECORD_SUFFIXES, holds_objects, read_records
-from slu_port.formats.tables.table import NoHeaderError, TableRow
+from slu_port.formats.source import Source, select
+from slu_port.formats.tables.table import (
+    RECORD_SUFFIXES,
+    NoHeaderError,
+    TableRow,
+    holds_objects,
+    read_records,
+)
 from slu_port.lang.tokens import spoken_words
 from slu_port.speech.codec import SUFFIXES
 from slu_port.speech.protocol import Heard, Hypothesis, encodable

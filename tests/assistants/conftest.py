@@ -7,8 +7,8 @@ import pytest
 from slu_port.assistants.platforms import open_project
 from slu_port.core.utterance import Segment
 from slu_port.core.versions import Version, Versions
+from slu_port.formats.cells import Languages
 from slu_port.porting.project import drafted_items, review_items, write_project
-from slu_port.review.folder import Languages
 from slu_port.review.loop import read_review
 from slu_port.transfer.settings import TransferSettings
 

@@ -10,6 +10,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import publishing
+from slu_port.formats.cells import Languages
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.tables.table import write_table
 from slu_port.reading import read_corpus
@@ -19,7 +20,6 @@ from slu_port.review.dev import (
     read_dev_sheet,
     stage_dev_sheet,
 )
-from slu_port.review.folder import Languages
 from slu_port.review.items import Item, with_stable_ids
 from slu_port.review.loop import read_review
 

@@ -51,6 +51,7 @@ def test_a_worksheet_of_notes_is_named_and_passed_over(workbook, caplog, kind, o
         ("Start here", PROSE),
         ("Columns", legend),
         ("Notes", FACTS[::2]),
+        ("Read me first", [["Mark concepts as in [Lyon](city)"]]),
     ]:
         assert read(workbook(*[(title, rows), ("Data", [header, *PAIRS])][::order])) == PAIRS
         assert f"[{title}]: this worksheet seems to hold notes" in caplog.text
@@ -66,6 +67,11 @@ def test_pairs_beside_notes_need_no_header(workbook, notes):
 def test_a_worksheet_with_the_header_is_read_whatever_its_topic(workbook, kind, title):
     header, read = TABLES[kind]
     assert read(workbook(("Bar", [header, PAIRS[0]]), (title, [header, PAIRS[1]]))) == PAIRS
+
+
+def test_a_topic_named_notes_may_have_a_title_above_its_header_as_the_others_do(workbook):
+    top = [["Our table"], ["source", "translation"]]
+    assert read_pairs(workbook(("Bar", [*top, PAIRS[0]]), ("Notes", [*top, PAIRS[1]]))) == PAIRS
 
 
 @pytest.mark.parametrize("kind", TABLES)

@@ -27,7 +27,9 @@ _TAG_IN_MISC = re.compile(r"(?:^|\|)\w+=([BIESLU]-[^|]+)")
 _CONLLU_COLUMNS = 10
 
 
-class _Sentence(NamedTuple):
+class _Block(NamedTuple):
+    """One utterance: the fields in its comments, and the number and cells of each line."""
+
     fields: dict[str, str]
     numbers: list[int]
     lines: list[list[str]]
@@ -35,8 +37,8 @@ class _Sentence(NamedTuple):
 
 
 def read(source: Source) -> Contents:
-    """The whole file decides which columns hold the words and the tags, and the tag scheme."""
-    sentences = list(_sentences(source))
+    """Read the file whole, to tell the columns of words and tags, and the tag scheme."""
+    sentences = list(_read_blocks(source))
     if not sentences:
         return Contents([])
     _check_columns(sentences, source.name)
@@ -57,24 +59,24 @@ def read(source: Source) -> Contents:
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """A `# text` comment keeps the spacing, so only what tags cannot say is lost."""
+    """Drop what tags cannot say. The spacing stays, in a `# text` comment."""
     fitted = one_word_labels(labels_only(one_line(utterance)))
     return fitted if fitted.text else None
 
 
 def write(corpus: Corpus, path: Path) -> None:
-    """Two tab-separated columns, with BIO tags."""
-    write_file(path, "".join(map(_block, corpus)))
+    """Write two tab-separated columns, with BIO tags."""
+    write_file(path, "".join(map(_format_block, corpus)))
 
 
 def looks_like_conll(lines: Sequence[str]) -> bool:
     """Whether most of a file's first lines have one number of columns, and a tag in them."""
-    rows = [_cells(line) for line in lines if not _is_comment(line)]
+    rows = [_split_cells(line) for line in lines if not _is_comment(line)]
     widths = Counter(len(cells) for cells in rows if any(map(looks_like_tag, cells[1:])))
     return max(widths.values(), default=0) > max(1, len(rows) / 2)
 
 
-def _block(utterance: Utterance) -> str:
+def _format_block(utterance: Utterance) -> str:
     words, tags = words_and_tags(utterance)
     spacing = None if " ".join(words) == utterance.text else utterance.text
     fields = {"id": utterance.id, "text": spacing, "intent": utterance.intent}
@@ -83,7 +85,7 @@ def _block(utterance: Utterance) -> str:
     return "\n".join(lines) + "\n\n"
 
 
-def _cells(line: str) -> list[str]:
+def _split_cells(line: str) -> list[str]:
     first, tab, rest = line.partition("\t")
     if tab and first and rest and "\t" not in rest:
         return [first.strip(), rest.strip()]
@@ -99,17 +101,17 @@ def _cells(line: str) -> list[str]:
 
 
 def _is_comment(line: str) -> bool:
-    """`#` is also a word, as in `# O`."""
+    """Whether a line is a comment, and not the word `#` with its tag, as in `# O`."""
     if not line.startswith("#"):
         return False
     if "\t" not in line.strip():
         return bool(_FIELD.match(line)) or not looks_like_tag(line.split()[-1])
-    cells = _cells(line)
+    cells = _split_cells(line)
     is_worded = any(" " in cell or cell.startswith(("[", "http")) for cell in cells)
     return is_worded and not any(map(looks_like_tag, cells))
 
 
-def _sentences(source: Source) -> Iterator[_Sentence]:
+def _read_blocks(source: Source) -> Iterator[_Block]:
     numbered = enumerate(source.text().split("\n"), 1)
     fields, is_tabbed = dict[str, str](), False
     for blank, block in groupby(numbered, key=lambda item: not item[1].strip()):
@@ -120,9 +122,9 @@ def _sentences(source: Source) -> Iterator[_Sentence]:
                 _note_field(line, fields)
             elif line.count("\t") != _CONLLU_COLUMNS - 1 or not _PARTS_OF_A_WORD.match(line):
                 numbers.append(number)
-                lines.append(_cells(line))
+                lines.append(_split_cells(line))
         if lines:
-            yield _Sentence(fields, numbers, lines, is_tabbed)
+            yield _Block(fields, numbers, lines, is_tabbed)
             fields, is_tabbed = {}, False
 
 
@@ -131,7 +133,7 @@ def _note_field(line: str, fields: dict[str, str]) -> None:
         fields[field[1].lower()] = field[2].strip()
 
 
-def _check_columns(sentences: Sequence[_Sentence], name: str) -> None:
+def _check_columns(sentences: Sequence[_Block], name: str) -> None:
     widths = Counter(len(line) for sentence in sentences for line in sentence.lines)
     expected = max(2, widths.most_common(1)[0][0])
     for sentence in sentences if widths.keys() != {expected} else ():
@@ -144,7 +146,7 @@ def _check_columns(sentences: Sequence[_Sentence], name: str) -> None:
 
 
 def _tag_column(
-    columns: Sequence[tuple[str, ...]], word: int, sentences: Sequence[_Sentence], source: Source
+    columns: Sequence[tuple[str, ...]], word: int, sentences: Sequence[_Block], source: Source
 ) -> int:
     """The one column that marks concepts, or else the last that looks like tags at all."""
     if chosen := source.tag_column:
@@ -181,7 +183,7 @@ def _tag_column(
     )
 
 
-def _intent_column(sentences: Sequence[_Sentence], candidates: set[int]) -> int | None:
+def _intent_column(sentences: Sequence[_Block], candidates: set[int]) -> int | None:
     """A column that repeats one name on all the lines of each utterance."""
     if 2 * sum(len(sentence.lines) > 1 for sentence in sentences) < len(sentences):
         return None

@@ -12,17 +12,15 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
-from slu_port.core.files import write_file
 from slu_port.core.utterance import Span, Utterance
+from slu_port.formats.cells import DEV_COLUMNS, read_rewrites, target_language
 from slu_port.formats.corpora import labels
 from slu_port.formats.corpora.huggingface import class_names, split_files
-from slu_port.formats.corpora.labels import holds_spans, holds_tags, is_list, items
-from slu_port.formats.corpora.slot_columns import SlotColumns
+from slu_port.formats.corpora.labels import SlotColumns, holds_spans, holds_tags, is_list, items
 from slu_port.formats.corpora.tagged import Scheme
 from slu_port.formats.markup import check_markup_length, parse_markup, to_markup
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import one_line, without_confidences
-from slu_port.formats.tables.records import holds_objects, read_records
 from slu_port.formats.tables.table import (
     Aliases,
     Required,
@@ -30,9 +28,10 @@ from slu_port.formats.tables.table import (
     all_names,
     column_name,
     find_columns,
-    table_bytes,
+    holds_objects,
+    read_records,
+    write_table,
 )
-from slu_port.review import dev
 
 _ALIASES = {
     "text": (
@@ -58,7 +57,7 @@ _INTEGER = re.compile(r"-?\d{1,9}")
 
 
 def read(source: Source) -> Contents:
-    """A file, or a folder with one for each partition."""
+    """Read a file, or a folder with one for each partition. A dev sheet gives its rewrites."""
     if source.path.is_dir():
         files = ((source.beside(path), name) for path, name in split_files(source.path).items())
         return Contents(
@@ -67,23 +66,24 @@ def read(source: Source) -> Contents:
     required: Required = [("text", "tokens"), *filter(None, [source.tag_column])]
     if holds_objects(source):
         records = read_records(source, required, list(_NAMES), names_for(source))
-        return Contents(Reader(source).rows(records))
-    table = list(read_records(source, required, [*_NAMES, *dev.COLUMNS], names_for(source)))
-    if dev.is_dev_sheet(table):
-        return dev.contents(table, source.name)
+        return Contents(RowReader(source).rows(records))
+    table = list(read_records(source, required, [*_NAMES, *DEV_COLUMNS], names_for(source)))
+    if table and "rewrite" in table[0].cells:
+        rewrites = [row for _, row in read_rewrites(table, source.name)]
+        return Contents(rewrites, target_language(table))
     if source.needs_labels:
         labels.check_filled_down(table)
-    return Contents(Reader(source, table).rows(table))
+    return Contents(RowReader(source, table).rows(table))
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """A cell is one trimmed line."""
+    """Drop confidences, and make the text one trimmed line."""
     fitted = one_line(without_confidences(utterance))
     return fitted if fitted.text else None
 
 
 def write(corpus: Corpus, path: Path) -> None:
-    """As a spreadsheet. The `id` and `intent` columns are left out when no row has one."""
+    """Write a table. The `id` and `intent` columns are left out when no row has one."""
     columns: dict[str, list[object]] = {
         "id": [row.id for row in corpus],
         "text": [to_markup(row) for row in corpus],
@@ -91,7 +91,7 @@ def write(corpus: Corpus, path: Path) -> None:
     }
     used = {name: cells for name, cells in columns.items() if any(cells)}
     rows = zip(*used.values(), strict=True)
-    write_file(path, table_bytes(f".{corpus.format}", list(used), rows))
+    write_table(path, list(used), rows, f".{corpus.format}")
 
 
 def names_for(source: Source) -> Aliases:
@@ -110,7 +110,7 @@ def is_header(line: str) -> bool:
     return names_a_text(cells) and len(find_columns(cells, _NAMES)) > 1
 
 
-class Reader:
+class RowReader:
     """Makes utterances of one file's rows: those of `table`, or else JSON objects."""
 
     def __init__(self, source: Source, table: Sequence[TableRow] | None = None) -> None:
@@ -121,7 +121,7 @@ class Reader:
         self._unread, self._slot_columns = labels.UnreadLabels(source), SlotColumns(source.name)
 
     def rows(self, records: Iterable[TableRow]) -> Iterator[Row]:
-        """Each row as it is asked for."""
+        """Convert each record when it is asked for, and check the file after the last."""
         for record in records:
             yield Row(self.utterance(record), record.place, record.partition)
         self.finish()
@@ -132,7 +132,7 @@ class Reader:
         self._unread.finish()
 
     def utterance(self, row: TableRow) -> Utterance:
-        """A field named `label` holds an intent, tags or spans, as its value shows."""
+        """Convert one row. A field named `label` holds an intent, tags or spans, by its value."""
         text, words = self._text_and_words(row)
         label = row.cells.get("label")
         tags = self._tags(row, "tags")
@@ -140,23 +140,25 @@ class Reader:
             label, words or text.split(), bool(words and not tags)
         ):
             label, tags = None, tags or self._tags(row, "label")
-        said = self._tagged(row, text, words, tags) if tags else self._marked(row, text)
+        utterance = (
+            self._parse_tagged(row, text, words, tags) if tags else self._parse_marked(row, text)
+        )
         if self._source.needs_labels:
-            self._unread.watch(row, said)
+            self._unread.watch(row, utterance)
         identifier = row.cells.get("id")
-        said = replace(
-            said,
+        utterance = replace(
+            utterance,
             id=identifier if isinstance(identifier, int) else row["id"] or None,
             intent=self._intent(row, None if holds_spans(label) else label),
-            **({} if self._is_table else _predicted(row)),
+            **({} if self._is_table else _prediction_fields(row)),
         )
         # A row with tags or a list of spans, even an empty one, has said what its spans are.
         if self._source.needs_labels and not tags and not isinstance(row.cells.get("spans"), list):
-            self._slot_columns.watch(row, said)
-        return said
+            self._slot_columns.watch(row, utterance)
+        return utterance
 
     def _text_and_words(self, row: TableRow) -> tuple[str, list[str]]:
-        """There are words only if the row lists them."""
+        """The row's text, and its words if it lists them."""
         text, tokens = row.cells.get("text"), row.cells.get("tokens")
         if isinstance(text, list) or (is_list(text) and row.cells.get("tags")):
             text, tokens = None, text
@@ -193,7 +195,9 @@ class Reader:
             "with one name on each line from number 0 on, such as O, B-city and I-city"
         )
 
-    def _tagged(self, row: TableRow, text: str, words: list[str], tags: list[str]) -> Utterance:
+    def _parse_tagged(
+        self, row: TableRow, text: str, words: list[str], tags: list[str]
+    ) -> Utterance:
         if not self._tags_seen.issuperset(tags):
             self._tags_seen.update(tags)
             self._scheme = Scheme.of(self._tags_seen, self._source.null_label)
@@ -201,21 +205,21 @@ class Reader:
             words or text.split(), tags, row.place, text if words else None
         )
 
-    def _marked(self, row: TableRow, text: str) -> Utterance:
+    def _parse_marked(self, row: TableRow, text: str) -> Utterance:
         spans = row.cells.get("spans")
         may_be_marked = spans is None and self._source.needs_labels and labels.MARKED.search(text)
-        said = (
+        utterance = (
             parse_markup(text, row.place)
             if self._is_table or may_be_marked
             else Utterance(text=text)
         )
-        if spans and not said.spans:  # those in another shape are refused as unread
+        if spans and not utterance.spans:  # those in another shape are refused as unread
             with suppress(CorpusError, msgspec.ValidationError):
-                return replace(said, spans=_spans(row))
-        return said
+                return replace(utterance, spans=_spans(row))
+        return utterance
 
     def _intent(self, row: TableRow, label: Any) -> str | None:
-        """The first of its fields that the row has decides. A number takes its name, if any."""
+        """The intent in the first intent field that the row has. A number gets its name."""
         cells = {**row.cells, "label": label}
         for field in labels.INTENT_FIELDS:
             if (cell := cells.get(field)) is not None:
@@ -223,7 +227,7 @@ class Reader:
         else:
             return None
         if isinstance(cell, dict):
-            cell = cell["name"] if "name" in cell else self._chosen(cell, row.place)
+            cell = cell["name"] if "name" in cell else self._likely_categories(cell, row.place)
         if is_list(cell):
             cell, *more = items(cell) or [""]
             if more and self._source.needs_labels:
@@ -240,8 +244,8 @@ class Reader:
             return names[int(name)] if 0 <= int(name) < len(names) else None  # -1 is no intent
         return row["intent name"] or name
 
-    def _chosen(self, scores: dict[str, Any], place: str) -> list[str]:
-        """spaCy gives each category a number from 0 to 1."""
+    def _likely_categories(self, scores: dict[str, Any], place: str) -> list[str]:
+        """The categories that apply, where spaCy gives each a number from 0 to 1."""
         if all(isinstance(score, int | float) and score <= 1 for score in scores.values()):
             return [name for name, score in scores.items() if score >= 0.5]
         if self._source.needs_labels:
@@ -250,21 +254,21 @@ class Reader:
 
 
 def _spans(row: TableRow) -> tuple[Span, ...]:
-    """Rasa calls a span's label its entity."""
+    """The row's list of spans. A label may be under `entity`, as in Rasa."""
     given = row.parsed("spans", list[dict[str, Any]]) or ()
     spans = [{"label": span.get("entity"), **span} for span in given]
     return msgspec.convert(spans, tuple[Span, ...], strict=False)
 
 
 def _label_is_tags(label: Any, words: Sequence[str], lacks_tags: bool) -> bool:
-    """A list as long as the words is tags, unless it could be a one-word row's one intent."""
+    """Whether `label` has a tag for each word, and is not a one-word row's one intent."""
     is_listed = isinstance(label, list) or (isinstance(label, str) and label.startswith("["))
     if is_listed and not holds_spans(label) and len(items(label)) == len(words):
         return len(words) > 1 or lacks_tags or holds_tags(label, words)
     return holds_tags(label, words)
 
 
-def _predicted(row: TableRow) -> dict[str, Any]:
+def _prediction_fields(row: TableRow) -> dict[str, Any]:
     """What `parse` writes besides an intent and spans."""
     if not (given := {name: row.others[name] for name in _PREDICTED if name in row.others}):
         return {}

@@ -11,9 +11,8 @@ import msgspec
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_text
 from slu_port.core.written import is_ours, is_output_folder
-from slu_port.formats.partitions import ROLES, partition_name
-from slu_port.formats.tables.records import RECORD_SUFFIXES, UNDECODABLE, parquet_card
-from slu_port.formats.tables.table import column_name
+from slu_port.formats.source import ROLES, partition_name
+from slu_port.formats.tables.table import RECORD_SUFFIXES, UNDECODABLE, column_name, parquet_card
 from slu_port.formats.yaml_nodes import Node, top_fields
 
 _SHARD = re.compile(r"-\d+-of-\d+.*")
@@ -44,53 +43,55 @@ def class_names(path: Path) -> dict[str, list[str]]:
             if found := _names_in(feature):
                 names.setdefault(column_name(str(column)), found)
     listed = (path.with_name(name) for name in _NAME_FILES if path.with_name(name).is_file())
-    return names | next(({"*": found} for found in map(_listed_names, listed) if found), {})
+    return names | next(({"*": found} for found in map(_read_names, listed) if found), {})
 
 
 def _features(path: Path) -> Iterator[dict[str, Any]]:
-    """From the file itself, then from the data set's description and its card."""
+    """Descriptions of the columns: from the file itself, `dataset_info.json` and the card."""
     cards = [parquet_card(path)] if path.suffix.lower() == ".parquet" else []
     folders = path.absolute().parents[:2]
     cards += [read_text(f).encode() for each in folders for f in each.glob("dataset_info*.json")]
     for card in cards:
         with suppress(*UNDECODABLE):
-            yield from _only(list(_under("features", msgspec.json.decode(card))))
+            yield from _shared_config(list(_values_under("features", msgspec.json.decode(card))))
     for readme in (each / "README.md" for each in folders if (each / "README.md").is_file()):
         with suppress(CorpusError, KeyError, TypeError):
             if front := re.match(r"---\n(.*?)\n---", read_text(readme), re.DOTALL):
-                info = _plain(top_fields(front[1], str(readme))["dataset_info"])
-                configs = _under("features", info)
-                yield from _only([{item["name"]: item for item in config} for config in configs])
+                info = _to_builtins(top_fields(front[1], str(readme))["dataset_info"])
+                configs = _values_under("features", info)
+                yield from _shared_config(
+                    [{item["name"]: item for item in config} for config in configs]
+                )
 
 
-def _only(configs: list[Any]) -> list[dict[str, Any]]:
-    """Where a data set's configurations number their tags differently, none can be trusted."""
+def _shared_config(configs: list[Any]) -> list[dict[str, Any]]:
+    """The one description that all configurations share. If they differ, none can be trusted."""
     return configs[:1] if all(isinstance(c, dict) and c == configs[0] for c in configs) else []
 
 
-def _under(key: str, value: Any) -> Iterator[Any]:
+def _values_under(key: str, value: Any) -> Iterator[Any]:
     """The values of a key, at any depth."""
     if isinstance(value, dict) and key in value:
         yield value[key]
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _under(key, inner)
+            yield from _values_under(key, inner)
 
 
-def _plain(node: Node) -> Any:
+def _to_builtins(node: Node) -> Any:
     if node.is_text:
         return node.text()
     try:
-        return [_plain(item) for item in node.items()]
+        return [_to_builtins(item) for item in node.items()]
     except CorpusError:
-        return {name: _plain(value) for name, value in node.fields().items()}
+        return {name: _to_builtins(value) for name, value in node.fields().items()}
 
 
 def _names_in(feature: Any) -> list[str]:
-    return _in_order(next(_under("names", feature), None))
+    return _names_by_number(next(_values_under("names", feature), None))
 
 
-def _listed_names(path: Path) -> list[str]:
+def _read_names(path: Path) -> list[str]:
     text = read_text(path)
     if path.suffix == ".txt":
         return [line.strip() for line in text.strip().split("\n")]
@@ -98,10 +99,10 @@ def _listed_names(path: Path) -> list[str]:
         value = msgspec.json.decode(text)
     except UNDECODABLE:
         return []
-    return _in_order(next(_under("id2label", value), value))
+    return _names_by_number(next(_values_under("id2label", value), value))
 
 
-def _in_order(names: Any) -> list[str]:
+def _names_by_number(names: Any) -> list[str]:
     """A list of names, or a mapping from number to name or from name to number."""
     if not isinstance(names, dict):
         return list(map(str, names)) if isinstance(names, list) else []

@@ -11,7 +11,7 @@ from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.corpora import fields
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.tables.records import UNDECODABLE, Object, first_object, record_maker
+from slu_port.formats.tables.table import UNDECODABLE, Object, first_object, record_maker
 
 _SHAPE = '{"text": "to Lyon", "spans": [{"start": 3, "end": 7, "label": "city"}]}'
 _OWN = (*Utterance.__struct_fields__, "partition")
@@ -25,20 +25,20 @@ class _Partition(msgspec.Struct, gc=False):
 
 
 def read(source: Source) -> Contents:
-    """Rows are decoded as they are asked for."""
-    if not _is_ours(source):
+    """Read rows as they are asked for."""
+    if not _has_our_fields(source):
         return fields.read(source)
     return Contents(_rows(source, "partition" in first_object(source)))
 
 
 def can_stream(source: Source) -> bool:
     """Whether every row of the file is to be read, and most likely as it stands."""
-    return _is_ours(source) and "partition" not in first_object(source)
+    return _has_our_fields(source) and "partition" not in first_object(source)
 
 
 def stream(source: Source) -> Iterator[Utterance]:
-    """Checked rows with no work spent on places, for scoring and parsing millions."""
-    for row, number, _ in _decoded(source):
+    """Read checked rows without noting their places, which is faster over millions of them."""
+    for row, number, _ in _decode_rows(source):
         try:
             yield checked(row, "")
         except CorpusError as error:
@@ -46,16 +46,16 @@ def stream(source: Source) -> Iterator[Utterance]:
 
 
 def fit(utterance: Utterance) -> Utterance:
-    """This format holds everything."""
+    """Change nothing, since this format holds everything."""
     return utterance
 
 
 def write(corpus: Corpus, path: Path) -> None:
-    """One line for each utterance."""
+    """Write one line for each utterance."""
     write_file(path, "".join(utterance.to_json() + "\n" for utterance in corpus))
 
 
-def _is_ours(source: Source) -> bool:
+def _has_our_fields(source: Source) -> bool:
     first = first_object(source)
     is_whole = first.keys() >= {"text", "intent", "spans"} and "split" not in first
     text, intent = first.get("text"), first.get("intent")
@@ -64,7 +64,7 @@ def _is_ours(source: Source) -> bool:
 
 
 def _rows(source: Source, partitioned: bool) -> Iterator[Row]:
-    for row, number, line in _decoded(source):
+    for row, number, line in _decode_rows(source):
         place = f"{source.name}:{number}"
         try:
             partition = (
@@ -75,11 +75,14 @@ def _rows(source: Source, partitioned: bool) -> Iterator[Row]:
         yield Row(row, place, partition)
 
 
-def _decoded(source: Source) -> Iterator[tuple[Utterance, int, str]]:
-    """A row without an intent or spans is looked at again, in case other fields hold them."""
+def _decode_rows(source: Source) -> Iterator[tuple[Utterance, int, str]]:
+    """Each utterance with its line's number and text.
+
+    A row without an intent or spans is read again by `fields`, in case other fields hold them.
+    """
     decode = msgspec.json.Decoder(Utterance, strict=False).decode
     only_own = msgspec.json.Decoder(_OnlyOwn).decode
-    reader, record = fields.Reader(source), record_maker(fields.names_for(source))
+    reader, record = fields.RowReader(source), record_maker(fields.names_for(source))
     for number, line in enumerate(source.lines(), 1):
         try:
             row = decode(line)

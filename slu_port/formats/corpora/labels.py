@@ -1,9 +1,15 @@
-"""Telling from a field's values that it holds labels, so that none is passed over in silence."""
+"""Telling from a column's values that it holds labels, so that none is passed over in silence.
+
+`UnreadLabels` refuses a file with intents, tags or spans in a column that is not read.
+`SlotColumns` refuses one with a column for each slot.
+"""
 
 import ast
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -15,6 +21,9 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.tagged import is_syntax, looks_like_tag
 from slu_port.formats.source import Source
 from slu_port.formats.tables.table import TableRow, column_name
+from slu_port.lang.tokens import fold, spoken_words
+
+logger = logging.getLogger(__name__)
 
 INTENT_FIELDS = ("intent", "intent name", "label", "category")
 MARKED = re.compile(r'\]\([\w.+-]+(\)|:(?!//))|\]\{\s*"')
@@ -25,6 +34,7 @@ _NUMBERS = re.compile(r"\[[\d\s,-]*\]|\{\}")
 _SPANS = re.compile(rf"""^\[\s*[\[({{]|^\{{\s*["']|\[[^\s\[\]]++ : |{MARKED.pattern}""")
 _OFFSETS = re.compile(rf"start|begin|offset|[\[(]\d+, ?\d+, ?['\"]| : |{MARKED.pattern}")
 _JUDGED_ROWS = 500
+_NEVER_SLOTS = ("text", "tokens", "id", "partition")
 _TOO_FEW_TO_REPEAT = 10
 _LIKE_INTENT = re.compile(r"intent|(^|_)(act|action|goal|skill|label|class|category|y)(_|$)")
 _NOT_A_LABEL = re.compile(
@@ -53,10 +63,10 @@ def items(cell: Any) -> list[str]:
     try:
         return msgspec.json.decode(text, type=list[str])
     except msgspec.DecodeError:
-        return [_unquoted(item) for item in _QUOTED.findall(text)]
+        return [_unquote(item) for item in _QUOTED.findall(text)]
 
 
-def _unquoted(item: str) -> str:
+def _unquote(item: str) -> str:
     try:
         return str(ast.literal_eval(item)) if "\\" in item else item[1:-1]
     except (SyntaxError, ValueError):
@@ -86,15 +96,17 @@ class UnreadLabels:
         self._judged: Counter[str] = Counter()
         self._values: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
-    def watch(self, row: TableRow, said: Utterance) -> None:
-        """Spans and tags show in one row. Intents show only once enough rows have gone by."""
+    def watch(self, row: TableRow, utterance: Utterance) -> None:
+        """Check a row for unread spans and tags, and tally what may turn out to be intents."""
         others = {k: v for k, v in row.others.items() if v and not _is_aside(k)}
-        if not said.spans:
+        if not utterance.spans:
             # A row with a list of spans, even an empty one, has said what its spans are.
             unsure = {} if row.cells.get("spans") == [] else others
-            self._check_spans(row, {k: v for k, v in unsure.items() if _points_into(v, said.text)})
+            self._check_spans(
+                row, {k: v for k, v in unsure.items() if _points_into(v, utterance.text)}
+            )
         if others and not self._source.tag_column:
-            self._check_tags(row, others, items(row.cells.get("tokens")) or said.text.split())
+            self._check_tags(row, others, items(row.cells.get("tokens")) or utterance.text.split())
         if row.cells.keys().isdisjoint(INTENT_FIELDS) and self._judged[row.sheet] < _JUDGED_ROWS:
             self._judged[row.sheet] += 1
             for name, cell in others.items():
@@ -141,7 +153,7 @@ class UnreadLabels:
 
 
 def _are_like_intents(counts: Counter[str]) -> bool:
-    """Short names that come back again and again, or single words in a file too short for that."""
+    """Whether these are short names that recur, or single words in a file too short for that."""
     if len(counts) < 2 or not all(any(map(str.isalpha, value)) for value in counts):
         return False
     if len(counts) <= 0.75 * counts.total():
@@ -164,7 +176,7 @@ def _is_aside(name: str) -> bool:
 
 
 def check_filled_down(table: Sequence[TableRow]) -> None:
-    """A merged cell that is saved as CSV leaves its intent on its first row only."""
+    """Refuse intents that stand only on the first row of each group, as merged cells do in CSV."""
     intents = ["".join(row[field] for field in INTENT_FIELDS) for row in table]
     named = list(filter(None, intents))
     groups = sum(bool(first) and not second for first, second in pairwise(intents))
@@ -173,3 +185,99 @@ def check_filled_down(table: Sequence[TableRow]) -> None:
             f"{table[intents.index('')].place}: no intent here, and each intent stands only on "
             "the first row of a group; fill it in on every row"
         )
+
+
+@dataclass
+class _Column:
+    """How the filled cells of one column compare with the texts of their rows."""
+
+    judged: int = 0
+    parts: set[str] = field(default_factory=set)
+    """Cells that hold some of the text's words. Each counts once, as `N/A` may fill a column."""
+    copies: set[str] = field(default_factory=set)
+    """Cells that hold all of them."""
+    others: set[str] = field(default_factory=set)
+    has_gaps: bool = False
+    by_intent: set[tuple[str | None, str]] = field(default_factory=set)
+    example: tuple[str, str] | None = None
+
+    @property
+    def is_slot(self) -> bool:
+        """Whether most of its cells are parts of the text.
+
+        A topic such as `weather` often is too, but goes with the intent where the text lacks it.
+        A one-word answer is all slot, so copies only count against a column that has no gaps.
+        """
+        is_topic = bool(self.others) and len(self.by_intent) == len(dict(self.by_intent))
+        against = len(self.others) + (0 if self.has_gaps else len(self.copies))
+        return not is_topic and len(self.parts) > against
+
+
+class SlotColumns:
+    """Watches the columns of one file. Only their cells tell, since a slot may have any name."""
+
+    def __init__(self, file_name: str) -> None:
+        self._file_name, self._has_spans = file_name, False
+        self._unread: dict[str, None] = {}
+        self._rows: Counter[str] = Counter()
+        self._columns: dict[tuple[str, str], _Column] = defaultdict(_Column)
+
+    def watch(self, row: TableRow, utterance: Utterance) -> None:
+        """Compare a row's cells with its text."""
+        self._rows[row.sheet] += 1
+        self._has_spans |= bool(utterance.spans)
+        self._unread |= {name: None for name, cell in row.others.items() if cell}
+        for name, cell in (*row.cells.items(), *row.others.items()):
+            if cell in (None, "", []) or name in _NEVER_SLOTS:
+                continue
+            column = self._columns[row.sheet, name]
+            if column.judged < _JUDGED_ROWS:
+                _compare_cell(column, cell, utterance, row.place)
+                column.has_gaps = column.judged < self._rows[row.sheet]
+
+    def finish(self) -> None:
+        """Refuse the file if a column is a slot's. If it has no spans, name its unread columns."""
+        for (_, name), column in self._columns.items():
+            if column.is_slot and column.example:
+                place, words = column.example
+                raise CorpusError(
+                    f'{place}: "{name}" holds words of the text, so it seems to be a slot, and '
+                    f"would be ignored; mark them in the text, as in [{words}]({name}), or delete "
+                    "the column if it is not a slot"
+                )
+        if self._unread and not self._has_spans:
+            logger.warning(
+                "%s: these columns are not read: %s. If they hold slots, mark those in the text, "
+                "as in [words](label:value)",
+                self._file_name,
+                ", ".join(self._unread),
+            )
+
+
+def _compare_cell(column: _Column, cell: Any, utterance: Utterance, place: str) -> None:
+    """Note whether a cell copies the text, or has words of it that no span or intent holds."""
+    values = items(cell) if is_list(cell) else re.split(r"[;|]|, ", str(cell))
+    text, phrases = _words(utterance.text), list(filter(None, map(_words, values)))
+    kept = [
+        _words(utterance.intent or ""),
+        *(_words(utterance.surface(span)) for span in utterance.spans),
+    ]
+    lost = [phrase for phrase in phrases if not any(_contains(words, phrase) for words in kept)]
+    column.judged += 1
+    column.by_intent.add((utterance.intent, str(cell)))
+    if " ".join(phrases) == text:
+        column.copies.add(str(cell))
+    elif lost and all(_contains(text, phrase) for phrase in lost):
+        column.parts.add(str(cell))
+        column.example = column.example or (place, values[0])
+    else:
+        column.others.add(str(cell))
+
+
+def _words(text: str) -> str:
+    return " ".join(spoken_words(fold(text).replace("'", " ")))
+
+
+def _contains(text: str, phrase: str) -> bool:
+    """Whether the text has the phrase, perhaps with an ending. A code such as `en` takes none."""
+    return f" {phrase}{' ' * (len(phrase.encode()) < 4)}" in f" {text} "

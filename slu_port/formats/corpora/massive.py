@@ -12,7 +12,7 @@ from slu_port.core.files import write_file
 from slu_port.core.utterance import Segment, Span, Utterance, check_length
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import labels_only, one_word_labels, without_brackets
-from slu_port.formats.tables.records import decode_lines, first_object
+from slu_port.formats.tables.table import decode_lines, first_object
 
 _SHAPE = '{"utt": "to Lyon", "annot_utt": "to [city : Lyon]"}'
 _SLOT = re.compile(r"\[([^\s\[\]]++) : ([^\[\]]++)\]")
@@ -29,7 +29,7 @@ class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
 
 
 def read(source: Source) -> Contents:
-    """Each intent's scenario is noted as the rows go by, for writing MASSIVE again."""
+    """Read rows as they are asked for, and note each intent's scenario for `write`."""
     scenarios: dict[str, str] = {}
 
     def rows() -> Iterator[Row]:
@@ -44,14 +44,14 @@ def read(source: Source) -> Contents:
 
 
 def fit(utterance: Utterance) -> Utterance:
-    """The notation has no escapes, so brackets that would be misread become round."""
+    """Keep only labels. The notation has no escapes, so misleading brackets become round."""
     fitted = one_word_labels(labels_only(utterance), r"[\s\[\]]")
     marked = [(span.label, fitted.surface(span)) for span in fitted.spans]
-    return fitted if _SLOT.findall(_annotated(fitted)) == marked else without_brackets(fitted)
+    return fitted if _SLOT.findall(_annotate(fitted)) == marked else without_brackets(fitted)
 
 
 def write(corpus: Corpus, path: Path) -> None:
-    """Rows keep the partition that they were read from, and are otherwise training data."""
+    """Write rows in the partition that they were read from, or else as training data."""
     scenarios = corpus.resources.passthrough.get("massive", {})
     records = [
         _Record(
@@ -61,14 +61,14 @@ def write(corpus: Corpus, path: Path) -> None:
             scenario=scenarios.get(row.intent),
             intent=row.intent,
             utt=row.text,
-            annot_utt=_annotated(row),
+            annot_utt=_annotate(row),
         )
         for row in corpus
     ]
     write_file(path, msgspec.json.Encoder().encode_lines(records))
 
 
-def _annotated(utterance: Utterance) -> str:
+def _annotate(utterance: Utterance) -> str:
     return "".join(
         text if span is None else f"[{span.label} : {text}]" for text, span in utterance.segments()
     )
@@ -82,11 +82,11 @@ def _utterance(record: _Record, place: str) -> Utterance:
     for label, words, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
         segments += [Segment(words, Span(0, 0, label)), Segment(after, None)]
     marked = bare.with_segments(segments)
-    return marked if marked.text == bare.text else _respaced(marked, bare, place)
+    return marked if marked.text == bare.text else _place_spans(marked, bare, place)
 
 
-def _respaced(marked: Utterance, bare: Utterance, place: str) -> Utterance:
-    """Japanese `annot_utt` has spaces around spans that `utt` lacks, and `utt` is the text."""
+def _place_spans(marked: Utterance, bare: Utterance, place: str) -> Utterance:
+    """Put the spans of `annot_utt` on `utt`, which is spaced otherwise, as in Japanese."""
     if "".join(marked.text.split()) != "".join(bare.text.split()):
         raise CorpusError(f"{place}: annot_utt has other words than utt; write it as {_SHAPE}")
     offsets = [index for index, character in enumerate(bare.text) if not character.isspace()]

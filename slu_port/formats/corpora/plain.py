@@ -18,18 +18,18 @@ _HEADING = re.compile(r"## ?intent:(.*)", re.IGNORECASE)
 
 
 def read(source: Source) -> Contents:
-    """Blank lines are skipped."""
+    """Read each line that is not blank."""
     return Contents(_rows(source))
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """A line has no room for an id, and cannot be blank or pass for a heading."""
+    """Drop the id and confidences. A blank text, or one like a heading, cannot be written."""
     fitted = replace(one_line(without_confidences(utterance)), id=None)
     return fitted if fitted.text and not _HEADING.match(fitted.text) else None
 
 
 def write(corpus: Corpus, path: Path) -> None:
-    """A heading stands wherever the intent changes."""
+    """Write the lines, with a heading wherever the intent changes."""
     lines: list[str] = []
     for intent, rows in groupby(corpus, key=lambda row: row.intent):
         if intent or lines:

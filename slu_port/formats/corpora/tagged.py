@@ -55,10 +55,10 @@ class Scheme:
             )
         bio = self._bio(tags, place)
         if "" in words or list(map(str.strip, words)) != words:
-            words, bio = _without_spaces(words, bio)
-        if text is None or not (tokens := _located(words, text)):
+            words, bio = _drop_space_tokens(words, bio)
+        if text is None or not (tokens := _locate_words(words, text)):
             text = " ".join(words)
-            tokens = _located(words, text)
+            tokens = _locate_words(words, text)
         return Utterance(text=text, spans=to_spans(tokens, bio))
 
     def _bio(self, tags: Sequence[str], place: str) -> list[str]:
@@ -91,8 +91,8 @@ def words_and_tags(utterance: Utterance) -> tuple[list[str], list[str]]:
     return [token.word for token in tokens], to_tags(tokens, utterance.spans)
 
 
-def _without_spaces(words: Sequence[str], bio: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Some tokenizers make a token of white space. A concept that starts on one starts after it."""
+def _drop_space_tokens(words: Sequence[str], bio: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Drop tokens of white space. A concept that starts on one then starts after it."""
     kept, tags, after_gap = [], [], False
     for word, tag in zip(words, bio, strict=True):
         if word.strip():
@@ -102,7 +102,7 @@ def _without_spaces(words: Sequence[str], bio: Sequence[str]) -> tuple[list[str]
     return kept, tags
 
 
-def _located(words: Sequence[str], text: str) -> list[Token]:
+def _locate_words(words: Sequence[str], text: str) -> list[Token]:
     """The words' offsets, or nothing unless the text is these words and white space."""
     tokens, end = [], 0
     for word in words:

@@ -20,7 +20,7 @@ _BIO = Scheme.of((), None)
 
 
 def read(source: Source) -> Contents:
-    """`label` is optional. Naming `seq.in` or `seq.out` reads their folder."""
+    """Read a folder, in which `label` is optional. `seq.in` or `seq.out` stands for its folder."""
     root = source.path if source.path.is_dir() else source.path.parent
     if (parts := folders(root)) in ([], [root]):
         return Contents(_rows(root, source.null_label, None))
@@ -35,14 +35,14 @@ def folders(root: Path) -> list[Path]:
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """Words are set apart by single spaces, and there are no ids."""
+    """Keep only labels and the intent, and set the words apart by single spaces."""
     fitted = one_word_labels(labels_only(one_line(utterance)))
     words, tags = words_and_tags(fitted)
     return replace(_BIO.utterance(words, tags, ""), intent=fitted.intent) if words else None
 
 
 def write(corpus: Corpus, path: Path) -> None:
-    """All three files are written before any of them replaces an earlier one."""
+    """Write all three files before any of them replaces an earlier one."""
     tagged = [words_and_tags(utterance) for utterance in corpus]
     files = {
         "seq.in": [" ".join(words) for words, _ in tagged],
@@ -73,7 +73,7 @@ def _lines(path: Path) -> list[str]:
 
 
 def _parallel_lines(path: Path, count: int) -> list[str]:
-    """Blank lines at the end count only as far as they are needed."""
+    """Read a file that has a line for each utterance. More blank lines at its end are ignored."""
     lines = [line.strip() for line in Source(path).text().split("\n")[:-1]]
     if len(lines) < count or any(lines[count:]):
         raise CorpusError(

@@ -35,15 +35,15 @@ _KEY = re.compile(r"[^\W\d]*[-#]?\d[\d.-]*|\w+([._]\w+)+|[0-9a-f-]{16,}")
 
 
 def read_pairs(path: StrPath, languages: tuple[str, str] | None = None) -> list[tuple[str, str]]:
-    """The columns named source and translation, or named for their languages, or the first two.
+    """Read the columns named source and translation, or for their languages, or the first two.
 
     Columns of ids are passed over. `languages`, source first, picks among columns named for them.
     """
     pairs = []
     wanted = [re.split("[-_]", tag.lower())[0] for tag in languages or ()]
-    book = [(sheet, _header(sheet, wanted)) for sheet in read_sheets(Source(path), _NAMES)]
+    book = [(sheet, _find_header(sheet, wanted)) for sheet in read_sheets(Source(path), _NAMES)]
     for sheet, header in data_sheets(book, "source, translation"):
-        columns = _chosen(header, wanted, sheet.name) if header else _unnamed_columns(sheet)
+        columns = _choose_columns(header, wanted, sheet.name) if header else _unnamed_columns(sheet)
         start, names = (header.number, header.cells) if header else (0, [])
         lines = [line for line in sheet.lines if line[0] > start and line[1] != names]
         width = len(names) or min((len(cells) for _, cells in lines), default=0)
@@ -54,8 +54,8 @@ def read_pairs(path: StrPath, languages: tuple[str, str] | None = None) -> list[
     return pairs
 
 
-def _header(sheet: Sheet, wanted: Sequence[str]) -> Header | None:
-    """Its columns are the source and the translation, or else languages."""
+def _find_header(sheet: Sheet, wanted: Sequence[str]) -> Header | None:
+    """The line that names the source and the translation, or else two or more languages."""
     head = sheet.lines[:HEADER_WITHIN_ROWS]
     for number, cells in head:
         if len(named := find_columns(cells, _NAMES)) == 2:
@@ -64,7 +64,7 @@ def _header(sheet: Sheet, wanted: Sequence[str]) -> Header | None:
     for number, cells in head:
         # Below the first pair of cells, two short words such as `de` and `en` are not codes.
         named_in = [
-            _language(cell, wanted) if is_first or len(cell) > 2 else None for cell in cells
+            _named_language(cell, wanted) if is_first or len(cell) > 2 else None for cell in cells
         ]
         if len(columns := {code: named_in.index(code) for code in named_in if code}) > 1:
             return Header(number, cells, columns)
@@ -76,7 +76,7 @@ def _header(sheet: Sheet, wanted: Sequence[str]) -> Header | None:
     return None
 
 
-def _chosen(header: Header, wanted: Sequence[str], name: str) -> list[int]:
+def _choose_columns(header: Header, wanted: Sequence[str], name: str) -> list[int]:
     columns = header.columns
     if columns.keys() == _NAMES.keys():
         return [columns["source"], columns["translation"]]
@@ -90,7 +90,7 @@ def _chosen(header: Header, wanted: Sequence[str], name: str) -> list[int]:
     return [columns[language] for language in wanted]
 
 
-def _language(cell: str, wanted: Sequence[str]) -> str | None:
+def _named_language(cell: str, wanted: Sequence[str]) -> str | None:
     """The language that a cell such as `Spanish`, `Español (México)` or `es-MX` names."""
     name = re.sub(rf"\(.*\)|\b({'|'.join(_TEXTS)})\b", "", cell[:60].lower()).strip(" _")
     if code := _CODE.fullmatch(name):
@@ -112,7 +112,7 @@ def _language_names(*more: str) -> dict[str, str]:
 
 
 def _unnamed_columns(sheet: Sheet) -> list[int]:
-    """The first two that hold neither ids nor one language code."""
+    """The first two columns that hold neither ids nor one language code."""
     rows = [cells for _, cells in sheet.lines[:1000] if sum(map(bool, cells)) > 1]
     columns = list(zip_longest(*rows, fillvalue=""))
     worded = [
@@ -144,7 +144,7 @@ def _are_notes(first: Sequence[str], second: Sequence[str], later: Sequence[str]
 
 
 def _unlikeness(one: str, other: str) -> float:
-    """Translations are about as long as each other, and both end in punctuation or neither does."""
+    """How far two texts differ in length and in final punctuation, as translations do little."""
     ratio = (len(one.encode()) + 1) / (len(other.encode()) + 1)
     return abs(math.log(ratio)) + (one[-1:].isalnum() != other[-1:].isalnum())
 

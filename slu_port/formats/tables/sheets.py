@@ -1,23 +1,47 @@
-"""Which of a workbook's worksheets hold its table, and which are notes about it."""
+"""CSV, TSV and xlsx files as lines of text cells, and which of their sheets hold the data.
 
+No cell that we write can run as a formula. `table` finds the header and the rows in these lines.
+"""
+
+import csv
+import datetime
+import io
 import logging
 import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from slu_port.core.errors import CorpusError
-from slu_port.formats.tables.separated import Line
+from slu_port.core.errors import CorpusError, OutputError
+from slu_port.core.files import read_bytes
+from slu_port.formats.source import check_file_size, check_size
 
 logger = logging.getLogger(__name__)
 
-_READ_ME = re.compile(
-    r"(?<![a-z])(read|l[eé]{1,2}|lisez|lies|leia)[\W_]*(me|moi|mich)(?![a-z])", re.I
+Line = tuple[int, list[str]]
+"""A line's number and its trimmed cells, which are not all empty."""
+
+SEPARATORS = "\t;|,"
+"""What may part the cells of a text file, from the one that sentences hold least often."""
+MAX_UNPACKED_BYTES = 100_000_000
+MAX_CELLS = 50_000_000
+
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = re.compile(r"['\s]*+[=+\-@]")
+_NO_ROW = re.compile(r"sep=|```\w*")
+"""Excel's line that names the separator, and the fence around a table pasted from a chat."""
+_NOTES_TITLE = re.compile(
+    r"""(.*[\W\d_])? (read|l[eé]{1,2}|lisez|lies|leia) [\W_]* (me|moi|mich) ([\W\d_].*)?
+    | [\W\d_]* (notes?|info|instructions?|about|legend|summary|change\ ?log|guide(lines)?|stats) \W*
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-_NOTES = re.compile(
-    r"[\W\d_]*(notes?|info|instructions?|about|legend|summary|change ?log|guide(lines)?|stats)\W*",
-    re.IGNORECASE,
-)
-"""Whole titles. They decide only for a worksheet without the header."""
+_MAX_ROWS = 1_048_576  # Excel's own limit
+_WIDEST_COLUMN, _EMPTY_COLUMN = 50, 40
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})""")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 
 
 class Sheet(NamedTuple):
@@ -49,12 +73,12 @@ def data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
     header. With None for it, they are only passed over.
     """
     filled = [each for each in book if each[0].lines]
-    unsure = [each for each in filled if not _is_read_me(*each, filled)] or filled
-    if len(unsure) < 2:
-        read = unsure
-    elif not (read := [each for each in unsure if each[1]]):
-        worded = [each for each in unsure if _looks_like_data(each[0], (), 2)]
-        read = [each for each in worded if not _NOTES.fullmatch(each[0].title)] or unsure
+    unsure = [each for each in filled if not _is_notes(*each, filled)] or filled
+    read = (
+        [(sheet, header) for sheet, header in unsure if header]
+        or [(sheet, header) for sheet, header in unsure if _looks_like_data(sheet, (), 2)]
+        or unsure
+    )
     titles = {sheet.title for sheet, _ in read}
     for sheet, _ in unsure if wanted else ():
         if sheet.title not in titles and _would_be_lost(sheet, read):
@@ -69,35 +93,248 @@ def data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
     return read
 
 
-def _is_read_me(sheet: Sheet, header: Header | None, book: Sequence[Headed]) -> bool:
-    """By its title, or because it explains the table's columns, one on each line."""
-    # With the header, a title such as `read_me_a_story` is an intent's.
-    if (_READ_ME.fullmatch if header else _READ_ME.search)(sheet.title):
+def _is_notes(sheet: Sheet, header: Header | None, book: Sequence[Headed]) -> bool:
+    """Whether a worksheet is titled as notes, or explains the table's columns one on each line."""
+    others = [other for each, other in book if other and each is not sheet]
+    if _NOTES_TITLE.fullmatch(sheet.title) and not _is_laid_out_as_data(sheet, header, others):
         return True
     first_cells = {next(filter(None, cells)).casefold() for _, cells in sheet.lines}
     return any(
         len(other.columns) > (len(header.columns) if header else 1)
         and first_cells >= {other.cells[index].casefold() for index in other.columns.values()}
-        for _, other in book
-        if other
+        for other in others
     )
 
 
+def _is_laid_out_as_data(sheet: Sheet, header: Header | None, others: Sequence[Header]) -> bool:
+    """Whether a worksheet has the header as high up as the others do, or rows of marked spans.
+
+    Its title is then a topic's, as `Notes` or `read_me_a_story` may be.
+    """
+    if header:
+        return header.number <= max((other.number for other in others), default=1)
+    return _is_marked_up(sheet) and all(len(cells) > 1 for _, cells in sheet.lines)
+
+
+def _is_marked_up(sheet: Sheet) -> bool:
+    return 2 * sum("](" in "".join(cells) for _, cells in sheet.lines) > len(sheet.lines)
+
+
 def _would_be_lost(sheet: Sheet, read: Sequence[Headed]) -> bool:
-    """A title such as Notes may also be a topic's, so it only counts where data has a header."""
-    if 2 * sum("](" in "".join(cells) for _, cells in sheet.lines) > len(sheet.lines):
-        return True
+    """Whether a worksheet that is not read holds data like that of the ones that are."""
     header = read[0][1]
-    if header and _NOTES.fullmatch(sheet.title):
-        return False
     known = {cell for each, _ in read for _, cells in each.lines for cell in cells}
-    return _looks_like_data(sheet, known, len(header.columns) if header else 2)
+    n_columns = len(header.columns) if header else 2
+    return _is_marked_up(sheet) or _looks_like_data(sheet, known, n_columns)
 
 
 def _looks_like_data(sheet: Sheet, known: Collection[str], n_columns: int) -> bool:
-    """A table of words, or a list. Notes have full stops, and a summary repeats `known` cells."""
+    """Whether a sheet is a table of words, or a list.
+
+    Prose has full stops, and a summary only repeats the `known` cells of the data.
+    """
     worded = [[cell for cell in cells if any(map(str.isalpha, cell))] for _, cells in sheet.lines]
     if 2 * sum(len(cells) > 1 for cells in worded) > len(worded):
         return True
     new = [cell for cells in worded[1:] for cell in cells if cell not in known]
     return len(new) > 1 and (n_columns == 1 or not any(cell.endswith((".", "。")) for cell in new))
+
+
+def read_separated(text: str, separator: str, name: str) -> Sheet:
+    """Cut CSV or TSV text into cells.
+
+    Programs often write TSV without quoting, so there a stray quotation mark is text.
+    """
+    try:
+        records = list(_quoted_records(text, separator, name))
+    except CorpusError:
+        if separator != "\t":
+            raise
+        records = [(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1)]
+    trimmed = (
+        (number, [_unguard_formula(cell.strip()) for cell in cells]) for number, cells in records
+    )
+    lines = [(n, cells) for n, cells in trimmed if any(cells) and not _NO_ROW.fullmatch(cells[0])]
+    return Sheet(name, "", lines, separator)
+
+
+def separated_bytes(rows: Iterable[Sequence[object]], separator: str) -> bytes:
+    """CSV or TSV in UTF-8. CSV gets a byte-order mark, or Excel would use the local code page."""
+    text = io.StringIO()
+    # Quoting every text keeps it in one cell where a spreadsheet cuts at semicolons instead.
+    writer = csv.writer(
+        text,
+        delimiter=separator,
+        lineterminator="\n",
+        quoting=csv.QUOTE_MINIMAL if separator == "\t" else csv.QUOTE_NONNUMERIC,
+    )
+    writer.writerows([_guard_formula(cell) for cell in row] for row in rows)
+    return text.getvalue().encode("utf-8" if separator == "\t" else "utf-8-sig")
+
+
+def _quoted_records(text: str, separator: str, name: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            if reader.line_num > number and _has_swallowed_rows(cells, separator):
+                raise csv.Error(f"this quotation mark is only closed on line {reader.line_num}")
+            if any(cells):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise CorpusError(
+            f'{name}:{number}: {error}; close each quoted cell, and write "" for a quotation '
+            "mark inside one"
+        ) from None
+
+
+def _has_swallowed_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell of several lines is whole rows, caught between two stray quotation marks."""
+    if separator == "\t":
+        return any("\t" in cell and "\n" in cell for cell in cells)
+    # In a sentence, unlike between cells, a space follows a comma.
+    cut = re.compile(rf"{re.escape(separator)}(?! )")
+    widths = {len(cut.findall(line)) for line in separator.join(cells).split("\n")}
+    return len(cells) > 1 and min(widths) >= len(cells) - 1
+
+
+def _guard_formula(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub("\r\n?", "\n", cell).replace("\0", " ")
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _unguard_formula(cell: str) -> str:
+    return cell[1:].strip() if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def read_workbook(path: Path, name: str) -> list[Sheet]:
+    """Read every worksheet of an xlsx file. A hidden one is given no lines."""
+    from openpyxl.reader.excel import ExcelReader
+
+    check_file_size(path, MAX_UNPACKED_BYTES)
+    data, sheets = io.BytesIO(read_bytes(path)), []
+    try:
+        _check_archive(data, path)
+        with warnings.catch_warnings(action="ignore"):
+            reader = ExcelReader(data, read_only=True, data_only=True, keep_links=False)
+            reader.read()
+            parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+            for sheet in (book := reader.wb.worksheets):
+                title, is_hidden = sheet.title, sheet.sheet_state != "visible"
+                lines = [] if is_hidden else list(_worksheet_lines(sheet))
+                _fill_merged_cells(lines, reader.archive.read(parts[title]))
+                place = f"{name}[{title}]" if len(book) > 1 else name
+                sheets.append(Sheet(place, title, lines, is_hidden=is_hidden))
+        return sheets
+    except CorpusError:
+        raise
+    except Exception as error:  # damaged archives and XML surface as a dozen unrelated types
+        raise CorpusError(
+            f"{path}: not a readable xlsx workbook ({str(error)[:100]}); "
+            "save it again as xlsx or CSV, without a password"
+        ) from None
+
+
+def workbook_bytes(
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    title: str | None = None,
+    hints: Mapping[str, str] | None = None,
+) -> bytes:
+    """An xlsx file of one worksheet, with a frozen header and cells that are typed as text.
+
+    A column's hint shows whenever one of its cells is selected.
+    """
+    import xlsxwriter
+
+    table, data = [header, *rows], io.BytesIO()
+    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
+        sheet = book.add_worksheet(title)
+        sheet.freeze_panes(1, 0)
+        sheet.set_row(0, None, book.add_format({"bold": True}))
+        # The text format also keeps what is typed into a cell later from becoming a date.
+        as_text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
+        for column, cells in enumerate(zip(*table, strict=True)):
+            sheet.set_column(column, column, _column_width(cells), as_text)
+            if hint := (hints or {}).get(header[column]):
+                message = {"validate": "any", "input_message": hint}
+                sheet.data_validation(0, column, len(table) - 1, column, message)
+            for row, value in enumerate(cells):
+                _write_cell(sheet, row, column, value)
+    return data.getvalue()
+
+
+def _check_archive(data: io.BytesIO, path: Path) -> None:
+    """Refuse a workbook that unpacks to too much. zipfile never exceeds the declared sizes."""
+    from zipfile import ZipFile
+
+    archive = ZipFile(data)
+    size = sum(member.file_size for member in archive.infolist())
+    check_size(size, f"{path}, unpacked", MAX_UNPACKED_BYTES)
+    for member in archive.infolist():
+        if b"<!ENTITY" in archive.read(member).replace(b"\0", b""):
+            raise ValueError("it declares XML entities")
+
+
+def _worksheet_lines(sheet: Any) -> Iterator[Line]:
+    sheet.reset_dimensions()  # some programs declare fewer rows than they write
+    n_cells = 0
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        # One cell in the last column makes its row 16,384 cells long.
+        if (n_cells := n_cells + len(values)) > MAX_CELLS:
+            raise ValueError(f"a worksheet spans more than {MAX_CELLS:,} cells")
+        if number > _MAX_ROWS:
+            raise ValueError(f"it has more than {_MAX_ROWS:,} rows")
+        if values.count(None) < len(values):
+            cells = ["" if value is None else _cell_text(value) for value in values]
+            if filled := list(compress(range(len(cells)), cells)):
+                yield number, cells[: filled[-1] + 1]
+
+
+def _fill_merged_cells(lines: list[Line], xml: bytes) -> None:
+    """Give every row of a merged cell its text. Reading row by row, openpyxl sees no merges."""
+    from openpyxl.utils import column_index_from_string
+
+    starting: dict[int, dict[int, int]] = {}
+    for letters, first, last in _MERGED.findall(xml):
+        column = column_index_from_string(letters.decode()) - 1
+        starting.setdefault(int(first), {})[column] = int(last)
+    merges: dict[int, tuple[int, str]] = {}
+    for number, cells in lines if starting else ():
+        for column, (last, text) in merges.items():
+            if number <= last:
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = text
+        for column, last in starting.get(number, {}).items():
+            if column < len(cells):
+                merges[column] = last, cells[column]
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).replace("_x000D_", "").strip()  # Excel's spelling of a carriage return
+
+
+def _column_width(cells: Sequence[object]) -> int:
+    """The width that fits a column's cells. An empty column is wide, to be typed into."""
+    if all(cell in ("", None) for cell in cells[1:]):
+        return _EMPTY_COLUMN
+    return min(max(len(str(cell or "")) for cell in cells) + 3, _WIDEST_COLUMN)
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: object) -> None:
+    if isinstance(value, int | float):
+        failed = sheet.write_number(row, column, value)
+    else:
+        text = _NOT_IN_XML.sub(" ", str(value or ""))
+        # XlsxWriter would take a text between <r> and </r> for XML of its own.
+        text += " " * text.endswith("</r>")
+        failed = text and sheet.write_string(row, column, text)
+    if failed:
+        raise OutputError(f"row {row + 1:,} is past xlsx's limits on rows or cell size; write CSV")

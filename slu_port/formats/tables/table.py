@@ -1,10 +1,16 @@
-"""CSV, TSV and xlsx tables: read as people save them, and written so that text stays text."""
+"""Rows with named fields, read alike from a table, JSON lines, a JSON list or Parquet.
+
+A table is taken as people save it: under titles, with other names for its columns, and beside
+worksheets of notes.
+"""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,19 +18,31 @@ import msgspec
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
-from slu_port.formats.partitions import ROLES, partition_name
-from slu_port.formats.source import Source
-from slu_port.formats.tables.separated import SEPARATORS, Line, separated_bytes, separated_lines
-from slu_port.formats.tables.sheets import Header, Sheet, data_sheets
+from slu_port.formats.source import ROLES, Source, check_size, partition_name
+from slu_port.formats.tables.sheets import (
+    SEPARATORS,
+    Header,
+    Line,
+    Sheet,
+    data_sheets,
+    read_separated,
+    read_workbook,
+    separated_bytes,
+    workbook_bytes,
+)
 
 Aliases = Mapping[str, Sequence[str]]
 """Other names for each column."""
 Required = Sequence[str | tuple[str, ...]]
 """The columns that a file must have. Of a tuple, any one will do."""
-Value = TypeVar("Value")
+Object = dict[str, Any]
+_Value = TypeVar("_Value")
 
 TABLE_SUFFIXES = (".xlsx", ".csv", ".tsv")
+RECORD_SUFFIXES = (*TABLE_SUFFIXES, ".jsonl", ".ndjson", ".json", ".parquet")
+UNDECODABLE = (msgspec.DecodeError, RecursionError)
 HEADER_WITHIN_ROWS = 30
+MAX_PARQUET_VALUES = 50_000_000
 
 
 class NoHeaderError(CorpusError):
@@ -48,14 +66,14 @@ class TableRow(msgspec.Struct, frozen=True, gc=False):
             raise CorpusError(f"{self.place}: {column} holds several values; give it one text")
         return "" if cell is None else str(cell).strip()
 
-    def parsed(self, column: str, kind: type[Value]) -> Value | None:
+    def parsed(self, column: str, kind: type[_Value]) -> _Value | None:
         """A list or an object, which a table's cell holds as JSON. None if the cell is empty."""
         cell = self.cells.get(column)
         try:
             if isinstance(cell, str):
                 return msgspec.json.decode(cell, type=kind, strict=False) if cell else None
             return None if cell is None else msgspec.convert(cell, kind, strict=False)
-        except (msgspec.DecodeError, RecursionError) as error:
+        except UNDECODABLE as error:
             raise CorpusError(f"{self.place}: cannot read {column} ({error}); correct it") from None
 
     @property
@@ -72,7 +90,7 @@ def read_table(
     *,
     every_sheet: bool = True,
 ) -> list[TableRow]:
-    """The rows under the line that names the columns, on every worksheet that has one.
+    """Read the rows under the line that names the columns, on every worksheet that has one.
 
     Titles above the header, empty rows and repeats of the header are skipped. A worksheet
     that looks like data and has no such line is refused, if `every_sheet` should be read.
@@ -80,29 +98,26 @@ def read_table(
     source = path if isinstance(path, Source) else Source(path)
     names = all_names([*required, *optional], aliases)
     sheets = read_sheets(source, names)
-    book = [(sheet, _header(sheet.lines, names, required)) for sheet in sheets]
-    wanted = required_names(required)
+    book = [(sheet, _find_header(sheet.lines, names, required)) for sheet in sheets]
+    wanted = _name_required(required)
     read = data_sheets(book, wanted if every_sheet else None) if any(h for _, h in book) else []
     if not any(header for _, header in read):
         raise NoHeaderError(
             f"{source.name}: no header row names the columns {wanted}; "
             "put these names above the data"
         )
-    return [row for sheet, header in read if header for row in _body(sheet, header)]
+    return [row for sheet, header in read if header for row in _rows_under_header(sheet, header)]
 
 
-def write_table(path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write xlsx, CSV or else TSV, by the suffix. No cell can run as a formula."""
-    write_file(path, table_bytes(Path(path).suffix, header, rows))
-
-
-def table_bytes(suffix: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """What `write_table` puts in a file with this suffix."""
-    if suffix.lower() == ".xlsx":
-        from slu_port.formats.tables.xlsx import workbook_bytes
-
-        return workbook_bytes(header, rows)
-    return separated_bytes([header, *rows], "," if suffix.lower() == ".csv" else "\t")
+def write_table(
+    path: StrPath, header: Sequence[str], rows: Iterable[Sequence[object]], suffix: str = ""
+) -> None:
+    """Write xlsx, CSV or else TSV, by `suffix` or by the path's own."""
+    suffix = suffix or Path(path).suffix.lower()
+    if suffix == ".xlsx":
+        write_file(path, workbook_bytes(header, rows))
+    else:
+        write_file(path, separated_bytes([header, *rows], "," if suffix == ".csv" else "\t"))
 
 
 @lru_cache(maxsize=4096)
@@ -118,13 +133,11 @@ def all_names(columns: Required, aliases: Aliases | None) -> Aliases:
     return {name: rest if name in rest else [name, *rest] for name, rest in others.items()}
 
 
-def has_required(columns: Collection[str], required: Required) -> bool:
-    """Whether there are any columns, and the required ones among them."""
+def _has_required(columns: Collection[str], required: Required) -> bool:
     return bool(columns) and all(any(c in columns for c in _choices(each)) for each in required)
 
 
-def required_names(required: Required) -> str:
-    """For a message."""
+def _name_required(required: Required) -> str:
     return ", ".join(_choices(each)[0] for each in required)
 
 
@@ -144,18 +157,9 @@ def find_columns(header: Iterable[str], names: Aliases) -> dict[str, int]:
 
 
 def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
-    """A text file is one untitled sheet, cut by the separator that shows the most column names."""
+    """Read a workbook, or a text file cut by the separator that shows the most column names."""
     if source.path.suffix.lower() == ".xlsx":
-        from slu_port.formats.tables.xlsx import worksheets
-
-        book = worksheets(source.path)
-        name = source.name
-        return [
-            Sheet(
-                f"{name}[{title}]" if len(book) > 1 else name, title, lines or [], "", lines is None
-            )
-            for title, lines in book.items()
-        ]
+        return read_workbook(source.path, source.name)
     head = source.head(HEADER_WITHIN_ROWS)
 
     def fitness(separator: str) -> tuple[int, bool]:
@@ -166,19 +170,17 @@ def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
         parted = 4 * sum(len(cells) > 1 for cells in cut) >= 3 * len(cut)
         return named, parted and may_part
 
-    separator = max(SEPARATORS, key=fitness)
-    lines = separated_lines(source.text(), separator, source.name)
-    return [Sheet(source.name, "", lines, separator)]
+    return [read_separated(source.text(), max(SEPARATORS, key=fitness), source.name)]
 
 
-def _header(lines: list[Line], names: Aliases, required: Required) -> Header | None:
+def _find_header(lines: list[Line], names: Aliases, required: Required) -> Header | None:
     """The first of the lines that name the most columns, since a title may name one too."""
     found = [Header(*line, find_columns(line[1], names)) for line in lines[:HEADER_WITHIN_ROWS]]
-    complete = [h for h in found if has_required(h.columns, required)]
+    complete = [h for h in found if _has_required(h.columns, required)]
     return max(complete, key=lambda header: len(header.columns), default=None)
 
 
-def _body(sheet: Sheet, header: Header) -> Iterator[TableRow]:
+def _rows_under_header(sheet: Sheet, header: Header) -> Iterator[TableRow]:
     _check_unique(header, sheet.name)
     width, asked = len(header.cells), set(header.columns.values())
     names = dict(enumerate(header.cells))
@@ -206,3 +208,128 @@ def _check_unique(header: Header, name: str) -> None:
     for index in header.columns.values():
         if counts[column := column_name(header.cells[index])] > 1:
             raise CorpusError(f"{name}:{header.number}: two columns are named {column}; rename one")
+
+
+def read_records(
+    path: StrPath | Source,
+    required: Required,
+    optional: Sequence[str] = (),
+    aliases: Aliases | None = None,
+) -> Iterator[TableRow]:
+    """Like `read_table`, for any of these kinds of file. JSON lines are read as they are asked for.
+
+    `NoHeaderError` is raised at once if the header, or the first object, lacks a required field or
+    has none of the fields at all. Any other `CorpusError` is a fault in a file that has them.
+    """
+    source = path if isinstance(path, Source) else Source(path)
+    if not holds_objects(source):
+        return iter(read_table(source, required, optional, aliases))
+    rows = starmap(record_maker(all_names([*required, *optional], aliases)), _read_objects(source))
+    if (first := next(rows, None)) is None:
+        return rows
+    if not _has_required(first.cells, required):
+        wanted = _name_required(required or optional[:1])
+        raise NoHeaderError(f"{first.place}: this row has no field {wanted}; name its fields so")
+    return chain([first], rows)
+
+
+def holds_objects(source: Source) -> bool:
+    """Whether a file is JSON or Parquet, and not a table."""
+    suffix = source.path.suffix.lower()
+    if suffix == ".xlsx":
+        return False
+    by_name = suffix in RECORD_SUFFIXES and suffix not in TABLE_SUFFIXES
+    return by_name or bool(first_object(source)) or is_json_list(source)
+
+
+def record_maker(names: Aliases) -> Callable[[Object, str], TableRow]:
+    """A function from a JSON object and its place to a row whose fields go by these names."""
+
+    @lru_cache(maxsize=256)
+    def layout(keys: tuple[str, ...]) -> tuple[Mapping[str, str], list[str]]:
+        found = {column: keys[index] for column, index in find_columns(keys, names).items()}
+        return found, [key for key in keys if key not in found.values()]
+
+    def record(fields: Object, place: str) -> TableRow:
+        found, rest = layout(tuple(fields))
+        cells = {column: fields[key] for column, key in found.items()}
+        return TableRow(cells, place, "", {key: fields[key] for key in rest})
+
+    return record
+
+
+def first_object(source: Source) -> Object:
+    """The JSON object on the first line, or nothing if there is none."""
+    try:
+        return msgspec.json.decode(source.first_line(), type=Object)
+    except UNDECODABLE:
+        return {}
+
+
+def decode_lines(source: Source, kind: type[_Value], shape: str) -> Iterator[tuple[_Value, str]]:
+    """Each line that is not blank, with its place. `shape` shows a good line in errors."""
+    decode, name = msgspec.json.Decoder(kind, strict=False).decode, source.name
+    for number, line in enumerate(source.lines(), 1):
+        try:
+            yield decode(line), f"{name}:{number}"
+        except UNDECODABLE as error:
+            if line.strip():
+                raise CorpusError(f"{name}:{number}: {error}; write each line as {shape}") from None
+
+
+def is_json_list(source: Source) -> bool:
+    """Whether a file starts like a JSON list of objects."""
+    start = source.first_line()
+    return bool(re.match(r'\[\s*\{\s*("|$)', "".join(source.head(2)) if start == "[" else start))
+
+
+def _read_objects(source: Source) -> Iterable[tuple[Object, str]]:
+    if source.path.suffix.lower() == ".parquet":
+        return _parquet_rows(source.path)
+    if is_json_list(source):
+        return _list_rows(source)
+    if source.first_line() == "{":
+        raise NoHeaderError(f"{source.name}: one JSON object; write one on each line, or a list")
+    return decode_lines(source, Object, "one JSON object")
+
+
+def _list_rows(source: Source) -> Iterator[tuple[Object, str]]:
+    try:
+        objects = msgspec.json.decode(source.text(), type=list[Object])
+    except UNDECODABLE as error:
+        raise CorpusError(f"{source.name}: not a JSON list of rows ({error}); correct it") from None
+    return ((fields, f"{source.name}:row {n}") for n, fields in enumerate(objects, 1))
+
+
+def _parquet_rows(path: Path) -> Iterator[tuple[Object, str]]:
+    with _open_parquet(path) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        columns = [group.column(n) for group in groups for n in range(group.num_columns)]
+        check_size(sum(column.total_uncompressed_size for column in columns), f"{path}, unpacked")
+        # A few bytes can stand for billions of equal values.
+        if sum(column.num_values for column in columns) > MAX_PARQUET_VALUES:
+            raise CorpusError(f"{path}: more than {MAX_PARQUET_VALUES:,} values; split it")
+        batches = file.iter_batches(batch_size=256, use_threads=False)
+        for number, fields in enumerate((row for b in batches for row in b.to_pylist()), 1):
+            yield fields, f"{path}:row {number}"
+
+
+def parquet_card(path: Path) -> bytes:
+    """The JSON in which Hugging Face describes the columns, or nothing."""
+    with _open_parquet(path) as file:
+        return bytes((file.schema_arrow.metadata or {}).get(b"huggingface", b""))
+
+
+@contextmanager
+def _open_parquet(path: Path) -> Iterator[Any]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with path.open("rb") as stream:
+            yield ParquetFile(stream)
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        reason = getattr(error, "strerror", None) or str(error)[:100].strip()
+        raise CorpusError(
+            f"{path}: not a readable Parquet file ({reason}); fetch it again"
+        ) from None
