@@ -1,4 +1,4 @@
-"""`convert` and `check`."""
+"""The commands that look at a corpus's files: `convert` and `check`."""
 
 import logging
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from slu_port.cli.options import AsJson, NullLabel, Partition
-from slu_port.cli.output import print_json
+from slu_port.cli.output import print_json, save_corpus
 
 app = typer.Typer()
 logger = logging.getLogger(__name__)
@@ -39,14 +39,12 @@ def convert(
     """Write a corpus in another format, and say what that format cannot hold."""
     from slu_port.core.files import check_not_input
     from slu_port.core.languages import language_tag
-    from slu_port.formats.writing import write_corpus
     from slu_port.reading import read_corpus
 
     check_not_input(target, source)
     corpus = read_corpus(source, partition=partition, null_label=null_label, tag_column=tag_column)
     corpus = replace(corpus, language=language_tag(lang)) if lang else corpus
-    for loss in write_corpus(corpus, target, format=format):
-        logger.warning("%s", loss)
+    save_corpus(corpus, target, format)
     logger.info("read %s utterances as %s, and wrote %s", f"{len(corpus):,}", corpus.format, target)
 
 

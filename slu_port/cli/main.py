@@ -3,12 +3,14 @@
 import logging
 import signal
 import sys
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from slu_port.cli import formats, models, phrasebook, port, qa, scores, speech, transfer
+from slu_port.cli.options import AsJson
+from slu_port.cli.output import print_json, print_table
 from slu_port.core.errors import SluPortError
 
 _GROUPS = {
@@ -17,13 +19,11 @@ _GROUPS = {
     "Run one step alone": ("translate", "project", "search", "train", "lm", "score", "suggest"),
     "Other jobs": ("speech", "qa", "phrasebook", "cache"),
 }
-_COMMAND_MODULES = (
-    *("port", "translators", "transfer", "train", "parse", "score", "lm", "formats", "suggest"),
-    *("report", "serve", "speech", "qa", "phrasebook", "cache"),
-)
 
 
 class _GroupedCommands(TyperGroup):
+    """Lists the commands in `--help` under the headings of `_GROUPS`."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for heading, names in _GROUPS.items():
             with formatter.section(heading):
@@ -42,8 +42,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a rich traceback could show a key among the locals
     rich_markup_mode=None,
 )
-for _name in _COMMAND_MODULES:
-    app.add_typer(import_module(f"slu_port.cli.{_name}").app)
+for _module in (port, transfer, models, scores, formats, speech, qa, phrasebook):
+    app.add_typer(_module.app)
 
 
 def _print_version(wanted: bool) -> None:
@@ -61,6 +61,34 @@ def main(
     ] = False,
 ) -> None:
     """Port an assistant to a language in which you have no annotated data."""
+
+
+@app.command()
+def cache(
+    action: Annotated[
+        str, typer.Argument(metavar="[show|clear]", help="Show the parts, or empty them.")
+    ] = "show",
+    parts: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PART]...", help="What to clear. Default: all but the translations."
+        ),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Clear the translations too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show or clear what is kept between runs."""
+    from slu_port.core.cache import NAMESPACES, cache_folder, clear_cache
+
+    if action not in ("show", "clear") or (action == "show" and (parts or everything)):
+        raise typer.BadParameter("write `cache`, or `cache clear [PART]...`")
+    if action == "clear":
+        clear_cache(list(NAMESPACES) if everything else parts or ())
+    if as_json:
+        print_json({name: part.size() for name, part in NAMESPACES.items()})
+    else:
+        rows = ((name, part.size() / 1e6, part.holds) for name, part in NAMESPACES.items())
+        print_table(("part", "MB", "holds"), rows, str(cache_folder()))
 
 
 def run() -> None:

@@ -46,3 +46,9 @@ Glossary = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A table of terms and their required translations."),
 ]
+
+
+def check_html(path: Path, option: str) -> None:
+    """Refuse a report's name unless it is HTML, so that a slip cannot overwrite data."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise typer.BadParameter("name an .html file", param_hint=option)

@@ -7,8 +7,7 @@ import msgspec
 import typer
 
 from slu_port.cli import options
-from slu_port.cli.batches import in_batches
-from slu_port.cli.output import print_json, print_table
+from slu_port.cli.output import in_batches, print_json, print_table
 from slu_port.cli.speech import Voice
 
 if TYPE_CHECKING:

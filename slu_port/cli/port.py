@@ -120,7 +120,7 @@ def _print_search(search: "SearchResult", name: str, measure: str) -> None:
 
 def _print_results(results: "Results") -> None:
     from slu_port.report.advice import cautions, next_steps
-    from slu_port.report.subsets import short_names
+    from slu_port.report.charts import short_names
 
     numbers = short_names([each.name for each in results.translators])
 

@@ -9,8 +9,8 @@ import typer
 from msgspec.structs import astuple, replace
 
 from slu_port.cli import options
-from slu_port.cli.batches import in_batches
-from slu_port.cli.output import print_json, print_table
+from slu_port.cli.options import check_html
+from slu_port.cli.output import in_batches, print_json, print_table
 from slu_port.cli.qa_options import (
     CharacterFolder,
     LinksFile,
@@ -19,7 +19,6 @@ from slu_port.cli.qa_options import (
     command_words,
     with_settings,
 )
-from slu_port.cli.report import check_html
 from slu_port.qa.settings import QaSettings
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""`translate` and `project`: one annotated translation of a corpus."""
+"""The commands that carry a corpus into another language, and `translators`, which lists ways."""
 
 import logging
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from slu_port.cli.options import (
+    AsJson,
     Glossary,
     Keep,
     KeepWord,
@@ -18,16 +19,15 @@ from slu_port.cli.options import (
     Source,
     Target,
 )
+from slu_port.cli.output import print_json, print_table, save_corpus
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import check_not_input
-from slu_port.lang.identifying import check_language
 
 if TYPE_CHECKING:
-    from slu_port.core.corpus import Corpus
     from slu_port.transfer.settings import TransferSettings
 
 app = typer.Typer()
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 CorpusFile = Annotated[Path, typer.Argument(metavar="CORPUS", help="The annotated corpus.")]
 Embeddings = Annotated[
@@ -62,6 +62,7 @@ def translate(
 ) -> None:
     """Translate a corpus with one translator, and carry its labels across."""
     from slu_port.assistants.platforms import open_project
+    from slu_port.lang.identifying import check_language
     from slu_port.reading import read_corpus
     from slu_port.transfer.corpus import translate_corpus
     from slu_port.transfer.requests import export_texts
@@ -70,7 +71,7 @@ def translate(
     from slu_port.translators.specs import parse_spec
 
     settings = replace(
-        _settings(method, keep, local, embeddings),
+        _transfer_settings(method, keep, local, embeddings),
         keep_words=tuple(keep_word or ()),
         glossary=read_glossary(glossary, source, target) if glossary else {},
     )
@@ -80,13 +81,15 @@ def translate(
         whole = open_project(corpus_file, source, target)
         responses = [each.text.strip() for each in whole.texts] if whole else []
         count = export_texts(whole.corpus if whole else corpus, export, settings, responses)
-        _log.info("Listed %d texts; add translations, then use --translator file:%s", count, export)
+        logger.info(
+            "Listed %d texts; add translations, then use --translator file:%s", count, export
+        )
     elif out:
         legs = parse_spec(spec, source, target) if spec else []
         tables = [Path(leg.argument).expanduser() for leg in legs if leg.kind == "file"]
         _check_out(out, local, corpus_file, *tables, *filter(None, [glossary]))
         translator = open_translators([spec] if spec else [], source, target)[0]
-        _write(translate_corpus(corpus, translator, source, target, settings), out)
+        save_corpus(translate_corpus(corpus, translator, source, target, settings), out)
     else:
         raise SettingsError("nothing to write; give --out FILE, or --export FILE")
 
@@ -111,22 +114,46 @@ def project(
     from slu_port.transfer.projection import project_corpus
     from slu_port.transfer.translations import read_translations
 
-    settings = _settings("projection", keep, local, embeddings)
+    settings = _transfer_settings("projection", keep, local, embeddings)
     _check_out(out, local, corpus_file, translations)
     corpus = read_corpus(corpus_file, partition=partition, role="train", null_label=null_label)
     texts = read_translations(translations, corpus)
-    _write(project_corpus(corpus, texts, source, target, settings), out)
+    save_corpus(project_corpus(corpus, texts, source, target, settings), out)
+
+
+@app.command()
+def translators(source: Source, target: Target, as_json: AsJson = False) -> None:
+    """List what can translate a pair now, and what installing would add."""
+    from slu_port.core.extras import extra_remedy
+    from slu_port.translators.offers import NEEDS_HF_EXTRA, list_translators
+
+    offers = list_translators(source, target)
+    if as_json:
+        for offer in offers:
+            print_json(offer)
+        return
+    print_table(
+        ["translator", "status", "runs", "licence"],
+        [(o.spec, o.status, "on a server" if o.online else "here", o.licence) for o in offers],
+    )
+    best = offers[0]
+    if best.needs and not best.online:
+        pair = f"--from {source} --to {target}"
+        print(f"Nothing offline is installed for this pair. This would work, and {best.status}:")
+        print(f"  slu-port port TRAIN {pair} --translator {best.spec} --out DIR")
+    if any(offer.needs == NEEDS_HF_EXTRA for offer in offers):
+        print(f"For neural models, {extra_remedy('hf')}")
 
 
 def _check_out(out: Path, local: list[str] | None, *inputs: Path) -> None:
-    """Before any work: `out` names a format, and is none of the files that are read."""
+    """Refuse, before any work, an `out` that names no format or is one of the files to read."""
     from slu_port.formats.registry import output_format
 
     check_not_input(out, *inputs, *(each.partition("=")[2] for each in local or ()))
     output_format(out)
 
 
-def _settings(
+def _transfer_settings(
     method: str, keep: list[str] | None, local: list[str] | None, embeddings: bool
 ) -> "TransferSettings":
     from slu_port.transfer.settings import Method, TransferSettings
@@ -138,10 +165,3 @@ def _settings(
         replace=read_local_values(local or ()),
         embeddings=embeddings,
     )
-
-
-def _write(corpus: "Corpus", out: Path) -> None:
-    from slu_port.formats.writing import write_corpus
-
-    for note in write_corpus(corpus, out):
-        _log.warning("%s", note)

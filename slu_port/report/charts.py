@@ -1,9 +1,13 @@
-"""Where a chart's dots, lines and ticks go. The `plot` macro draws them as inline SVG."""
+"""What a report shows of searches and thresholds: charts, and what each translator adds.
+
+The `plot` macro draws a chart's dots, lines and ticks as inline SVG.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 from slu_port.qa.evaluation import CharacterScores
@@ -13,7 +17,7 @@ _MAX_STEPS = 6
 
 
 class Point(NamedTuple):
-    """In the data's own units."""
+    """A point, in the data's own units."""
 
     x: float
     y: float
@@ -36,7 +40,7 @@ class Axis:
 
     @classmethod
     def around(cls, values: Sequence[float], *, whole: bool = False) -> "Axis":
-        """With `whole`, ticks fall on whole numbers only."""
+        """An axis for these values. With `whole`, ticks fall on whole numbers only."""
         low, high = min(values), max(values)
         if low == high:
             low, high = low - 1, high + 1
@@ -60,13 +64,13 @@ class Chart:
 
     @cached_property
     def x_axis(self) -> Axis:
-        """Its ticks are whole numbers if every x is a count."""
+        """The horizontal axis, whose ticks are whole numbers if every x is a count."""
         values = [point.x for series in self.series for point in series.points]
         return Axis.around(values, whole=all(isinstance(value, int) for value in values))
 
     @cached_property
     def y_axis(self) -> Axis:
-        """It spans the data, and need not start at zero."""
+        """The vertical axis, which spans the data and need not start at zero."""
         return Axis.around([point.y for series in self.series for point in series.points])
 
 
@@ -93,3 +97,27 @@ def error_return_chart(scores: CharacterScores) -> Chart:
 def _round_step(least: float) -> float:
     power = 10.0 ** math.floor(math.log10(least))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+
+
+class Contribution(NamedTuple):
+    """One translator's dev score alone, and its mean effect on the subsets that it joins."""
+
+    alone: float | None
+    added: float | None
+
+
+def short_names(translators: Sequence[str]) -> dict[str, str]:
+    """`t1`, `t2` and so on, since a subset of full names does not fit in a table cell."""
+    return {name: f"t{number}" for number, name in enumerate(translators, 1)}
+
+
+def contribution(search: SearchResult, translator: str) -> Contribution:
+    """What a translator adds, over the subsets that were scored both with it and without."""
+    scores = {frozenset(subset.names): subset.score for subset in search.scores}
+    changes = [
+        score - scores[names - {translator}]
+        for names, score in scores.items()
+        if translator in names and names - {translator} in scores
+    ]
+    added = round(fmean(changes), 1) if changes else None
+    return Contribution(scores.get(frozenset([translator])), added)

@@ -16,22 +16,21 @@ from slu_port.core.errors import SettingsError
 from slu_port.core.files import StrPath, write_file
 from slu_port.metrics.paired import paired_test
 from slu_port.porting.results import Results
-from slu_port.report import advice, charts, subsets
-from slu_port.report.answer import TITLES, Run
-from slu_port.report.comparison import entries_of, groups_of
+from slu_port.report import advice, charts
+from slu_port.report.runs import TITLES, Run, group_runs, name_runs
 
 _LATIN_AND_PUNCTUATION = (*range(0xAB, 0x2BD), *range(0x2010, 0x2020))
 
 
 def write_report(runs: Sequence[Run], path: StrPath, *, places: Sequence[str] = ()) -> None:
-    """Several runs get a comparison above their own reports. All their text is escaped.
+    """Write the runs as one HTML page. Several get a comparison above their own reports.
 
     `places` says where each run was read from, to tell apart those of one name.
     """
     if not runs:
         raise SettingsError(f"{path}: nothing to report; name at least one results.json")
     template = _environment().get_template("report.html")
-    write_file(path, template.render(entries=entries_of(runs, places)))
+    write_file(path, template.render(entries=name_runs(runs, places)))
 
 
 @cache
@@ -56,8 +55,7 @@ def _environment() -> jinja2.Environment:
         titles=TITLES,
         advice=advice,
         charts=charts,
-        subsets=subsets,
-        groups_of=groups_of,
+        group_runs=group_runs,
         paired_test=paired_test,
     )
     return environment
@@ -94,5 +92,5 @@ def _heading(measure: str) -> str:
 
 
 def _hue(label: str) -> int:
-    """A label has the same colour in every report."""
+    """A label's colour, which is the same in every report."""
     return zlib.crc32(label.encode()) % 360

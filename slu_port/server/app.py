@@ -17,7 +17,7 @@ from slu_port.core.errors import (
     TranslatorError,
 )
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS
-from slu_port.server.services import ANSWER_SCHEMAS, Service
+from slu_port.server.services import ANSWER_SCHEMAS, ModelService
 from slu_port.speech.audio import MAX_AUDIO_BYTES, MAX_SECONDS
 
 _PAGE_FILES = {
@@ -56,8 +56,8 @@ class Health(BaseModel):
     max_audio_seconds: int = MAX_SECONDS
 
 
-def create_app(services: Sequence[Service]) -> FastAPI:
-    """An endpoint is at `/LANGUAGE/PATH`, and also at `/PATH` if only one language offers it."""
+def create_app(services: Sequence[ModelService]) -> FastAPI:
+    """Put each endpoint at `/LANGUAGE/PATH`, and at `/PATH` if only one language offers it."""
     app = FastAPI(
         title="slu_port",
         version=metadata.version("slu-port"),
@@ -86,11 +86,11 @@ def create_app(services: Sequence[Service]) -> FastAPI:
     return app
 
 
-def _routes(service: Service) -> list[APIRoute]:
+def _routes(service: ModelService) -> list[APIRoute]:
     return [route for route in service.router.routes if isinstance(route, APIRoute)]
 
 
-def _add_services(app: FastAPI, services: Sequence[Service]) -> None:
+def _add_services(app: FastAPI, services: Sequence[ModelService]) -> None:
     meanings: defaultdict[str, dict[str, APIRoute]] = defaultdict(dict)
     for service in services:
         app.include_router(service.router, prefix=f"/{service.language}")

@@ -37,7 +37,7 @@ class JsonRoute(APIRoute):
                     _JsonRequest({**request.scope, "headers": headers}, request.receive)
                 )
             except RequestValidationError as error:
-                raise HTTPException(422, _in_words(error.errors()[0])) from None
+                raise HTTPException(422, _describe_problem(error.errors()[0])) from None
 
         return handle_json
 
@@ -57,7 +57,7 @@ class _JsonRequest(Request):
 
 
 async def read_body(request: Request, max_bytes: int, remedy: str) -> bytes:
-    """The whole body. No more than `max_bytes` of a larger one is read."""
+    """Read the whole body. No more than `max_bytes` of a larger one is read."""
     too_large = HTTPException(413, f"the body is over {max_bytes:,} bytes; {remedy}")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
@@ -74,8 +74,8 @@ async def read_body(request: Request, max_bytes: int, remedy: str) -> bytes:
     return bytes(body)
 
 
-def _in_words(problem: dict[str, Any]) -> str:
-    """FastAPI's own refusal is a list of records that repeat the whole input."""
+def _describe_problem(problem: dict[str, Any]) -> str:
+    """A validation error as one sentence. FastAPI's own refusal repeats the whole input."""
     place = ".".join(map(str, problem["loc"][1:])) or "the body"
     if problem["type"] == "string_too_long":
         return (

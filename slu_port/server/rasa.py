@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from slu_port.core.utterance import RankedIntent, Span, Utterance
 from slu_port.server.limits import Text
-from slu_port.server.merging import Merger
 
 _FALLBACK = "nlu_fallback"
 _PAYLOAD = re.compile(
@@ -55,21 +54,21 @@ class Parse(BaseModel):
     response_selector: dict[str, Any]
 
 
-async def parse(merger: Merger, text: str) -> Parse:
-    """Rasa sends its buttons' payloads too, and leaves it to the server to read them."""
+async def parse(parse_row: Callable[[Utterance], Awaitable[Utterance]], text: str) -> Parse:
+    """Parse a message as Rasa would. It may be a button's payload, such as `/greet`."""
     if payload := _PAYLOAD.fullmatch(text.strip()):
         confidence = min(float(payload["confidence"] or 1), 1)
         ranking = [RankedIntent(payload["intent"], confidence)]
-        return _parse(payload.string, ranking, _payload_entities(payload))
+        return _build_parse(payload.string, ranking, _payload_entities(payload))
     if not text.strip():
-        return _parse(text, [], [])
-    parsed = await merger.parse(Utterance(text=text))
+        return _build_parse(text, [], [])
+    parsed = await parse_row(Utterance(text=text))
     best = [RankedIntent(parsed.intent, parsed.intent_confidence or 0)] if parsed.intent else []
     entities = [_entity(parsed, span) for span in parsed.spans]
-    return _parse(text, parsed.intent_ranking or best, entities, bool(parsed.off_topic))
+    return _build_parse(text, parsed.intent_ranking or best, entities, bool(parsed.off_topic))
 
 
-def _parse(
+def _build_parse(
     text: str, ranking: Sequence[RankedIntent], entities: list[Entity], off_topic: bool = False
 ) -> Parse:
     groups: defaultdict[str, list[RankedIntent]] = defaultdict(list)
@@ -104,7 +103,7 @@ def _total(ranking: Sequence[RankedIntent]) -> float:
 
 
 def _selector(responses: Sequence[RankedIntent]) -> dict[str, object]:
-    """Rasa looks up the response's words in its own domain, by `utter_action`."""
+    """A response selector's output. Rasa finds the words in its domain, by `utter_action`."""
     total = _total(responses) or 1
     ranking = [
         {"intent_response_key": ranked.intent, "confidence": min(ranked.confidence / total, 1)}
@@ -131,7 +130,7 @@ def _entity(parsed: Utterance, span: Span) -> Entity:
 
 
 def _payload_entities(payload: re.Match[str]) -> list[Entity]:
-    """As in Rasa, a list gives an entity for each item, and broken JSON leaves the intent alone."""
+    """The entities in a payload's JSON. A list gives one for each item, and broken JSON none."""
     written = payload["entities"] or ""
     written = written[: written.rfind("}") + 1]
     try:

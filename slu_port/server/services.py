@@ -1,6 +1,7 @@
 """The endpoints that each kind of saved folder offers."""
 
 import asyncio
+from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -22,9 +23,10 @@ from slu_port.server.limits import (
     Text,
     read_body,
 )
-from slu_port.server.merging import Merger
 from slu_port.speech.audio import MAX_AUDIO_BYTES
 from slu_port.speech.listener import Listener, open_listener
+
+_SHORT_CHARS = 1_000
 
 # Answers are the values that the commands print, so msgspec describes and encodes them.
 (_UTTERANCE, _ANSWER), ANSWER_SCHEMAS = msgspec.json.schema_components(
@@ -49,8 +51,8 @@ class ManyTexts(BaseModel, extra="forbid", strict=True):
     texts: Annotated[list[Text], Field(max_length=MAX_BATCH_TEXTS, fail_fast=True)]
 
 
-class Service(NamedTuple):
-    """One model. The page sends `OneText` to the first of its routes."""
+class ModelService(NamedTuple):
+    """One model's endpoints. The page sends `OneText` to the first of its routes."""
 
     language: str
     kind: str
@@ -63,7 +65,7 @@ def load_service(
     translator: str | None = None,
     recognizer: str = "whisper",
     lm: StrPath | None = None,
-) -> Service:
+) -> ModelService:
     """Load and verify the whole model now, so that a damaged one never starts serving."""
     if saved_kind(folder) == KIND:
         return character_service(Character.load(folder))
@@ -71,25 +73,25 @@ def load_service(
     return parser_service(parser, open_listener(parser, folder, recognizer=recognizer, lm=lm))
 
 
-def parser_service(parser: Parser, listener: Listener | None = None) -> Service:
-    """Single, batch, Rasa-shaped and spoken input. Whatever is slow runs in a thread."""
+def parser_service(parser: Parser, listener: Listener | None = None) -> ModelService:
+    """The endpoints of a parser: for one text, a batch, a message from Rasa and a recording."""
     router, merger = APIRouter(route_class=JsonRoute), Merger(parser)
 
-    @router.post("/parse", responses=_answers(_UTTERANCE))
+    @router.post("/parse", responses=_describe_answer(_UTTERANCE))
     async def parse_a_sentence(request: OneText) -> Response:
         return _json((await merger.parse(request.row())).to_json())
 
-    @router.post("/parse/batch", responses=_answers({"type": "array", "items": _UTTERANCE}))
+    @router.post("/parse/batch", responses=_describe_answer({"type": "array", "items": _UTTERANCE}))
     def parse_several_sentences(request: ManyTexts) -> Response:
         return _json(f"[{','.join(row.to_json() for row in parser.parse(request.texts))}]")
 
     @router.post("/model/parse", response_model_exclude_unset=True)
     async def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
-        return await rasa.parse(merger, request.text)
+        return await rasa.parse(merger.parse, request.text)
 
     if listener:
         _add_audio(router, listener)
-    return Service(parser.language, parser.kind, router)
+    return ModelService(parser.language, parser.kind, router)
 
 
 def _add_audio(router: APIRouter, listener: Listener) -> None:
@@ -98,7 +100,7 @@ def _add_audio(router: APIRouter, listener: Listener) -> None:
     file = {"required": True, "content": {"audio/*": {}}}
 
     @router.post(
-        "/parse/audio", responses=_answers(_UTTERANCE), openapi_extra={"requestBody": file}
+        "/parse/audio", responses=_describe_answer(_UTTERANCE), openapi_extra={"requestBody": file}
     )
     async def parse_a_recording(request: Request) -> Response:
         """An audio file, such as WAV or MP3. If it gives no words, `fault` and `error` say why."""
@@ -110,24 +112,56 @@ def _add_audio(router: APIRouter, listener: Listener) -> None:
             return _json((await run_in_threadpool(listener.understand, audio)).to_json())
 
 
-def character_service(character: Character) -> Service:
-    """Single and batch questions, answered as `slu-port qa ask` does."""
+def character_service(character: Character) -> ModelService:
+    """The endpoints of a character, which answer as `slu-port qa ask` does."""
     router = APIRouter(route_class=JsonRoute)
 
-    @router.post("/ask", responses=_answers(_ANSWER))
+    @router.post("/ask", responses=_describe_answer(_ANSWER))
     def answer_a_question(request: OneText) -> Response:
         return _json(msgspec.json.encode(character.ask([request.row()])[0]))
 
-    @router.post("/ask/batch", responses=_answers({"type": "array", "items": _ANSWER}))
+    @router.post("/ask/batch", responses=_describe_answer({"type": "array", "items": _ANSWER}))
     def answer_several_questions(request: ManyTexts) -> Response:
         return _json(msgspec.json.encode(character.ask(request.texts)))
 
-    return Service(character.language, KIND, router)
+    return ModelService(character.language, KIND, router)
 
 
-def _answers(schema: dict[str, Any]) -> dict[int | str, dict[str, Any]]:
+def _describe_answer(schema: dict[str, Any]) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {"application/json": {"schema": schema}}}}
 
 
 def _json(content: str | bytes) -> Response:
     return Response(content, media_type="application/json")
+
+
+class _SharedCall:
+    def __init__(self, parser: Parser) -> None:
+        self.rows: list[Utterance] = []
+        self._parser = parser
+
+    @cached_property
+    def answers(self) -> list[Utterance]:
+        return self._parser.parse(self.rows)
+
+
+class Merger:
+    """Parses the short sentences that reach a CRF together in one call, on the event loop.
+
+    That costs little more than parsing one of them, and no sentence waits for others to come.
+    """
+
+    def __init__(self, parser: Parser) -> None:
+        self._parser, self._open = parser, _SharedCall(parser)
+
+    async def parse(self, row: Utterance) -> Utterance:
+        """Parse a row. Its answer is the one that it would get alone."""
+        # Other kinds and long texts take long enough to hold up the loop, so they get a thread.
+        if self._parser.kind != "crf" or len(row.text) > _SHORT_CHARS:
+            return (await run_in_threadpool(self._parser.parse, [row]))[0]
+        batch, index = self._open, len(self._open.rows)
+        batch.rows.append(row)
+        await asyncio.sleep(0)  # the requests that have already arrived join here
+        if batch is self._open:
+            self._open = _SharedCall(self._parser)
+        return batch.answers[index]

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from slu_port.core.utterance import Utterance
-from slu_port.server.merging import Merger
+from slu_port.server.services import Merger
 
 
 @pytest.mark.parametrize(("kind", "sizes"), [("crf", [1, 1, 3]), ("neural", [1] * 5)])

@@ -14,7 +14,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.tagged import Scheme, is_syntax, looks_like_tag, words_and_tags
+from slu_port.formats.corpora.tagged import TagScheme, is_syntax, looks_like_tag, words_and_tags
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
@@ -46,7 +46,7 @@ def read(source: Source) -> Contents:
     word = int(len(columns) > 2 and all(cell.isdigit() for cell in columns[0]))
     tag = _tag_column(columns, word, sentences, source)
     intents = _intent_column(sentences, set(range(word + 1, len(columns))) - {tag})
-    scheme = Scheme.of(columns[tag], source.null_label)
+    scheme = TagScheme.of(columns[tag], source.null_label)
     rows = []
     for fields, numbers, lines, _ in sentences:
         place = f"{source.name}:{numbers[0]}"

@@ -17,7 +17,7 @@ from slu_port.formats.cells import DEV_COLUMNS, read_rewrites, target_language
 from slu_port.formats.corpora import labels
 from slu_port.formats.corpora.huggingface import class_names, split_files
 from slu_port.formats.corpora.labels import SlotColumns, holds_spans, holds_tags, is_list, items
-from slu_port.formats.corpora.tagged import Scheme
+from slu_port.formats.corpora.tagged import TagScheme
 from slu_port.formats.markup import check_markup_length, parse_markup, to_markup
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import one_line, without_confidences
@@ -117,7 +117,7 @@ class RowReader:
         self._source, self._is_table = source, table is not None
         self._tags_seen = {tag for row in table or () for tag in items(row.cells.get("tags"))}
         self._tags_seen -= {tag for tag in self._tags_seen if _INTEGER.fullmatch(tag)}
-        self._scheme = Scheme.of(self._tags_seen, source.null_label)
+        self._scheme = TagScheme.of(self._tags_seen, source.null_label)
         self._unread, self._slot_columns = labels.UnreadLabels(source), SlotColumns(source.name)
 
     def rows(self, records: Iterable[TableRow]) -> Iterator[Row]:
@@ -200,7 +200,7 @@ class RowReader:
     ) -> Utterance:
         if not self._tags_seen.issuperset(tags):
             self._tags_seen.update(tags)
-            self._scheme = Scheme.of(self._tags_seen, self._source.null_label)
+            self._scheme = TagScheme.of(self._tags_seen, self._source.null_label)
         return self._scheme.utterance(
             words or text.split(), tags, row.place, text if words else None
         )

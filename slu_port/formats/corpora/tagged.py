@@ -30,14 +30,14 @@ def is_syntax(tags: Iterable[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class Scheme:
+class TagScheme:
     """How one file writes its tags: `B-city`, `city-B`, or just `city`."""
 
     pattern: re.Pattern[str]
     unlabelled: frozenset[str]
 
     @classmethod
-    def of(cls, tags: Iterable[str], null_label: str | None) -> "Scheme":
+    def of(cls, tags: Iterable[str], null_label: str | None) -> "TagScheme":
         """The scheme of most of these tags. Labels are opaque, so one tag alone cannot tell."""
         unlabelled = _UNLABELLED | {null_label or OUTSIDE}
         names = set(tags) - unlabelled

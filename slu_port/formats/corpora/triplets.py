@@ -11,12 +11,12 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import atomic_path
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import is_ours
-from slu_port.formats.corpora.tagged import Scheme, words_and_tags
+from slu_port.formats.corpora.tagged import TagScheme, words_and_tags
 from slu_port.formats.source import Contents, Row, Source
 from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
 _INTENT_FILES = ("label", "labels", "label.txt", "intent", "intents", "seq.label")
-_BIO = Scheme.of((), None)
+_BIO = TagScheme.of((), None)
 
 
 def read(source: Source) -> Contents:
@@ -60,7 +60,7 @@ def _rows(folder: Path, null_label: str | None, partition: str | None) -> Iterat
     tags = _parallel_lines(folder / "seq.out", len(texts))
     label = next(filter(Path.is_file, (folder / name for name in _INTENT_FILES)), None)
     intents = _parallel_lines(label, len(texts)) if label else [""] * len(texts)
-    scheme = Scheme.of((tag for line in tags for tag in line.split()), null_label)
+    scheme = TagScheme.of((tag for line in tags for tag in line.split()), null_label)
     for number, (text, line, intent) in enumerate(zip(texts, tags, intents, strict=True), 1):
         if text or line or intent:
             place = f"{folder / 'seq.in'}:{number}"

@@ -10,7 +10,7 @@ from statistics import fmean
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.formats.source import Source
-from slu_port.formats.tables.sheets import Header, Sheet, data_sheets
+from slu_port.formats.tables.sheets import HeaderLine, Sheet, data_sheets
 from slu_port.formats.tables.table import HEADER_WITHIN_ROWS, find_columns, read_sheets
 
 _TEXTS = ("text", "sentence", "phrase", "word", "term")
@@ -54,12 +54,12 @@ def read_pairs(path: StrPath, languages: tuple[str, str] | None = None) -> list[
     return pairs
 
 
-def _find_header(sheet: Sheet, wanted: Sequence[str]) -> Header | None:
+def _find_header(sheet: Sheet, wanted: Sequence[str]) -> HeaderLine | None:
     """The line that names the source and the translation, or else two or more languages."""
     head = sheet.lines[:HEADER_WITHIN_ROWS]
     for number, cells in head:
         if len(named := find_columns(cells, _NAMES)) == 2:
-            return Header(number, cells, named)
+            return HeaderLine(number, cells, named)
     is_first = True
     for number, cells in head:
         # Below the first pair of cells, two short words such as `de` and `en` are not codes.
@@ -67,16 +67,16 @@ def _find_header(sheet: Sheet, wanted: Sequence[str]) -> Header | None:
             _named_language(cell, wanted) if is_first or len(cell) > 2 else None for cell in cells
         ]
         if len(columns := {code: named_in.index(code) for code in named_in if code}) > 1:
-            return Header(number, cells, columns)
+            return HeaderLine(number, cells, columns)
         if is_first and len(columns) == len(named := find_columns(cells, _NAMES)) == 1:
             (other,) = columns.values()
             if other not in named.values():  # such as `English` beside `Translation`
-                return Header(number, cells, {name: named.get(name, other) for name in _NAMES})
+                return HeaderLine(number, cells, {name: named.get(name, other) for name in _NAMES})
         is_first &= sum(map(bool, cells)) < 2
     return None
 
 
-def _choose_columns(header: Header, wanted: Sequence[str], name: str) -> list[int]:
+def _choose_columns(header: HeaderLine, wanted: Sequence[str], name: str) -> list[int]:
     columns = header.columns
     if columns.keys() == _NAMES.keys():
         return [columns["source"], columns["translation"]]

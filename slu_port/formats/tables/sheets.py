@@ -55,7 +55,7 @@ class Sheet(NamedTuple):
     is_hidden: bool = False
 
 
-class Header(NamedTuple):
+class HeaderLine(NamedTuple):
     """The line that names a sheet's columns."""
 
     number: int
@@ -63,7 +63,7 @@ class Header(NamedTuple):
     columns: dict[str, int]
 
 
-Headed = tuple[Sheet, Header | None]
+Headed = tuple[Sheet, HeaderLine | None]
 
 
 def data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
@@ -93,7 +93,7 @@ def data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
     return read
 
 
-def _is_notes(sheet: Sheet, header: Header | None, book: Sequence[Headed]) -> bool:
+def _is_notes(sheet: Sheet, header: HeaderLine | None, book: Sequence[Headed]) -> bool:
     """Whether a worksheet is titled as notes, or explains the table's columns one on each line."""
     others = [other for each, other in book if other and each is not sheet]
     if _NOTES_TITLE.fullmatch(sheet.title) and not _is_laid_out_as_data(sheet, header, others):
@@ -106,7 +106,9 @@ def _is_notes(sheet: Sheet, header: Header | None, book: Sequence[Headed]) -> bo
     )
 
 
-def _is_laid_out_as_data(sheet: Sheet, header: Header | None, others: Sequence[Header]) -> bool:
+def _is_laid_out_as_data(
+    sheet: Sheet, header: HeaderLine | None, others: Sequence[HeaderLine]
+) -> bool:
     """Whether a worksheet has the header as high up as the others do, or rows of marked spans.
 
     Its title is then a topic's, as `Notes` or `read_me_a_story` may be.

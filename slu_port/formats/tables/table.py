@@ -21,7 +21,7 @@ from slu_port.core.files import StrPath, write_file
 from slu_port.formats.source import ROLES, Source, check_size, partition_name
 from slu_port.formats.tables.sheets import (
     SEPARATORS,
-    Header,
+    HeaderLine,
     Line,
     Sheet,
     data_sheets,
@@ -173,14 +173,14 @@ def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
     return [read_separated(source.text(), max(SEPARATORS, key=fitness), source.name)]
 
 
-def _find_header(lines: list[Line], names: Aliases, required: Required) -> Header | None:
+def _find_header(lines: list[Line], names: Aliases, required: Required) -> HeaderLine | None:
     """The first of the lines that name the most columns, since a title may name one too."""
-    found = [Header(*line, find_columns(line[1], names)) for line in lines[:HEADER_WITHIN_ROWS]]
+    found = [HeaderLine(*line, find_columns(line[1], names)) for line in lines[:HEADER_WITHIN_ROWS]]
     complete = [h for h in found if _has_required(h.columns, required)]
     return max(complete, key=lambda header: len(header.columns), default=None)
 
 
-def _rows_under_header(sheet: Sheet, header: Header) -> Iterator[TableRow]:
+def _rows_under_header(sheet: Sheet, header: HeaderLine) -> Iterator[TableRow]:
     _check_unique(header, sheet.name)
     width, asked = len(header.cells), set(header.columns.values())
     names = dict(enumerate(header.cells))
@@ -203,7 +203,7 @@ def _rows_under_header(sheet: Sheet, header: Header) -> Iterator[TableRow]:
             yield TableRow(row, place, sheet.title, others)
 
 
-def _check_unique(header: Header, name: str) -> None:
+def _check_unique(header: HeaderLine, name: str) -> None:
     counts = Counter(map(column_name, header.cells))
     for index in header.columns.values():
         if counts[column := column_name(header.cells[index])] > 1:

@@ -1,5 +1,6 @@
-"""`slu-port score`."""
+"""The commands that measure and compare: `score` and `report`."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from slu_port.cli.options import AsJson, NullLabel, Partition
+from slu_port.cli.options import AsJson, NullLabel, OutFile, Partition, check_html
 from slu_port.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def score(
 def _print_scores(name: str, scores: "Scores", labels: bool) -> None:
     header = ["", "%", "95% interval", "counts", "p, against the first"]
     width = len(header) if scores.p_values else len(header) - 1
-    print_table(header[:width], (row[:width] for row in _rows(scores)), title=name)
+    print_table(header[:width], (row[:width] for row in _score_rows(scores)), title=name)
     if labels and scores.labels:
         print_table(
             ["label", "precision", "recall", "F1", "references", "hypotheses", "correct"],
@@ -78,15 +79,15 @@ def _print_scores(name: str, scores: "Scores", labels: bool) -> None:
     print(scores.signature, end="\n\n")
 
 
-def _rows(scores: "Scores") -> Iterator[Sequence[object]]:
-    details = _details(scores)
+def _score_rows(scores: "Scores") -> Iterator[Sequence[object]]:
+    details = _describe_counts(scores)
     for name, title in _TITLES.items():
         bounds, p_value = scores.intervals.get(name), scores.p_values.get(name)
         interval = bounds and f"{bounds.low:.1f} to {bounds.high:.1f}"
         yield title, getattr(scores, name), interval, details[name], p_value and f"{p_value:.4f}"
 
 
-def _details(scores: "Scores") -> dict[str, str]:
+def _describe_counts(scores: "Scores") -> dict[str, str]:
     counts = scores.counts
     concepts = counts.reference_concepts
 
@@ -106,3 +107,20 @@ def _details(scores: "Scores") -> dict[str, str]:
         details["slot_precision"] = f"{counts.correct_slots} of {counts.hypothesis_concepts}"
         details["slot_recall"] = f"{counts.correct_slots} of {concepts}"
     return details
+
+
+@app.command()
+def report(
+    results: Annotated[
+        list[Path], typer.Argument(help="The results.json of each run, or its folder.")
+    ],
+    out: OutFile,
+) -> None:
+    """Compare ports or characters in one HTML report: which is better, and is it chance?"""
+    from slu_port.report.page import write_report
+    from slu_port.report.results import read_results
+
+    check_html(out, "--out")
+    shared = os.path.commonpath([path.resolve().parent for path in results])
+    places = [path.resolve().relative_to(shared).as_posix() for path in results]
+    write_report([*map(read_results, results)], out, places=places)
