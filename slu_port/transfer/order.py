@@ -1,8 +1,9 @@
-"""Whether each line of translation stands beside its own utterance.
+"""The check that each line of translation stands beside its own utterance.
 
 Every line is compared with the utterances near its place. The lines are refused if a slip, or an
 exchange of two, explains those comparisons better than the order in which they were given.
-Tables here are lines by offsets, and evidence is in nats.
+A table here has a row for each line, and a column for each offset from its own utterance.
+Evidence is the log odds that the line translates the utterance at that offset.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,12 +23,9 @@ from slu_port.transfer.alignment import Floats, Ints
 _REACH = 10
 _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _SLIP_ODDS = 0.05
-"""That a file has a slip, before any line is read."""
+"""The odds that a file has a slip, before any line is read."""
 _FREE_SHARE = 0.05
-"""Of translations that are no more like their source than any other line is."""
-_USUAL_SPREAD, _USUAL_WORTH = 0.1, 5
-"""How much a likeness varies by chance, and how many lines it takes to half believe a file."""
-_COMPANY_SCALE = 0.3  # brings a correlation of few numbers to the usual spread
+"""The share of translations that are no more like their source than any other line is."""
 # A text's length follows its translation's about this closely in any pair.
 _LENGTH_CORRELATION = 0.8
 _MIN_LINES_TO_CORRELATE, _UNRELATED, _MIN_LENGTH_SPREAD = 100, 0.25, 0.25
@@ -56,14 +54,13 @@ def check_order(
     others = np.arange(len(lines))[:, None] + _OFFSETS
     inside, others = (others >= 0) & (others < len(texts)), others.clip(0, len(texts) - 1)
     sizes = np.log1p([list(map(len, texts)), list(map(len, lines))])
-    source, target = _standard(sizes[0], sizes[0]), _standard(sizes[1], sizes[1][filled])
-    evidence = _evidence(
-        _length_evidence(source[others], target[:, None]),
-        list(_likenesses(texts, lines, others, inside, embedder)),
-        inside & filled[:, None],
-    )
-    for line, meant in _misplaced(evidence):
-        if not _labelled_alike(corpus[line], corpus[meant]):
+    source, target = _standardise(sizes[0], sizes[0]), _standardise(sizes[1], sizes[1][filled])
+    known = inside & filled[:, None]
+    evidence = _weigh_lengths(source[others], target[:, None])
+    for likeness in _compare_lines(texts, lines, others, embedder):
+        evidence += _weigh_likeness(likeness, known)
+    for line, meant in _find_misplaced(evidence * known):
+        if not _are_labelled_alike(corpus[line], corpus[meant]):
             raise CorpusError(
                 f"from about translation {line + 1} on, the lines are shifted: {lines[line]!r} "
                 f"stands beside {corpus.place(line)}, {texts[line]!r}, and fits {texts[meant]!r}; "
@@ -79,97 +76,71 @@ def check_order(
         )
 
 
-def _standard(sizes: Floats, usual: Floats) -> Floats:
+def _standardise(sizes: Floats, usual: Floats) -> Floats:
     return (sizes - usual.mean()) / max(usual.std(), _MIN_LENGTH_SPREAD)
 
 
-def _length_evidence(x: Floats, y: Floats) -> Floats:
+def _weigh_lengths(x: Floats, y: Floats) -> Floats:
+    """Give the log odds that two standardised lengths are correlated, and not independent."""
     rho = _LENGTH_CORRELATION
-    return _tempered(
+    return _temper(
         rho * (2 * x * y - rho * (x**2 + y**2)) / (2 * (1 - rho**2)) - np.log(1 - rho**2) / 2
     )
 
 
-def _tempered(evidence: Floats) -> Floats:
-    """One free translation must not outweigh its neighbours."""
+def _temper(evidence: Floats) -> Floats:
+    """Limit the evidence against a match, so one free translation cannot outweigh the others."""
     return np.logaddexp(np.log(_FREE_SHARE), np.log1p(-_FREE_SHARE) + evidence)
 
 
-def _likenesses(
-    texts: Sequence[str],
-    lines: Sequence[str],
-    others: Ints,
-    inside: NDArray[np.bool_],
-    embedder: SentenceEmbedder | None,
+def _compare_lines(
+    texts: Sequence[str], lines: Sequence[str], others: Ints, embedder: SentenceEmbedder | None
 ) -> Iterator[Floats]:
-    """In spelling as a whole, in shared letters, in company and, with an embedder, in meaning."""
+    """Rate each line's likeness to the texts near it: in spelling, in trigrams and in meaning."""
     left, right = ([anyascii(text[:200]).lower() for text in side] for side in (texts, lines))
     columns = ([left[n] for n in column] for column in others.T)
     yield np.column_stack(
         [process.cpdist(c, right, scorer=Indel.normalized_similarity) for c in columns]
     )
-    sides = [list(map(_trigrams, side)) for side in (left, right)]
-    yield _overlaps(sides[0], sides[1], others)
-    # Utterances that share words have translations that share words, in any language.
-    company = [_company(_overlaps(side, side, others), inside & (_OFFSETS != 0)) for side in sides]
-    yield _COMPANY_SCALE * _products(company[0], company[1], others)
+    yield _compare_trigrams(left, right, others)
     if embedder:
-        yield _products(embedder.sentences(texts), embedder.sentences(lines), others)
+        sources, targets = embedder.sentences(texts), embedder.sentences(lines)
+        yield np.column_stack([(sources[column] * targets).sum(axis=1) for column in others.T])
 
 
-def _trigrams(text: str) -> set[str]:
-    padded = f" {text} "
-    return {padded[at : at + 3] for at in range(len(text))}
-
-
-def _overlaps(left: Sequence[set[str]], right: Sequence[set[str]], others: Ints) -> Floats:
+def _compare_trigrams(texts: Sequence[str], lines: Sequence[str], others: Ints) -> Floats:
+    """Find the cosine between the sets of three letters in each line and each text near it."""
+    left, right = (list(map(_list_trigrams, side)) for side in (texts, lines))
     rows = zip(right, others.tolist(), strict=True)
     shared = np.array([[len(own & left[n]) for n in near] for own, near in rows])
     left_sizes, right_sizes = (np.array(list(map(len, side))) for side in (left, right))
     return shared / np.sqrt(left_sizes[others] * right_sizes[:, None] + 1)
 
 
-def _company(overlaps: Floats, neighbours: NDArray[np.bool_]) -> Floats:
-    """For each text, which of its neighbours it resembles, as a vector of length one."""
-    centred = (overlaps - overlaps[neighbours].mean()) * neighbours
-    return centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-9)
+def _list_trigrams(text: str) -> set[str]:
+    padded = f" {text} "
+    return {padded[at : at + 3] for at in range(len(text))}
 
 
-def _products(left: Floats, right: Floats, others: Ints) -> Floats:
-    return np.column_stack([(left[column] * right).sum(axis=1) for column in others.T])
+def _weigh_likeness(likeness: Floats, known: NDArray[np.bool_]) -> Floats:
+    """Turn a likeness into evidence, as far as it tells matches from the rest in this very file.
 
-
-def _evidence(lengths: Floats, likenesses: Sequence[Floats], known: NDArray[np.bool_]) -> Floats:
-    """Each likeness counts as far as it tells matches from the rest in this very file.
-
-    So spelling counts for little across scripts, and an encoder for a language that it lacks.
-    The matches are first guessed, and then found again with what that guess taught.
+    Most lines match at one offset, so the best offset's mean shows how far a match stands out.
+    Spelling thus counts for little across scripts, and an encoder for a language that it lacks.
     """
     counts = known.sum(axis=1, keepdims=True).clip(min=1)
-    centred = [each - (each * known).sum(axis=1, keepdims=True) / counts for each in likenesses]
-    evidence = np.where(known, lengths + sum(centred) / _USUAL_SPREAD, 0.0)
-    for odds in (1.0, _SLIP_ODDS):
-        matched = _best_offsets(evidence, odds)[:, None] == _OFFSETS
-        weighed = (_weighed(each, known & matched, known & ~matched) for each in centred)
-        evidence = np.where(known, lengths + sum(weighed), 0.0)
-    return evidence
+    centred = (likeness - (likeness * known).sum(axis=1, keepdims=True) / counts) * known
+    standard = centred / max(centred[known].std(), 1e-9)
+    matches = standard[known.any(axis=1), standard.sum(axis=0).argmax()]
+    # The log odds between two normal curves of one width, for the matches and for the rest.
+    gap, variance = matches.mean(), max((matches.var() + 1) / 2, 1)
+    return _temper(gap / variance * (standard - gap / 2))
 
 
-def _weighed(likeness: Floats, matched: NDArray[np.bool_], rest: NDArray[np.bool_]) -> Floats:
-    """The log odds between two normal curves of one width, fitted to the matches and the rest."""
-    groups = own, other = likeness[matched], likeness[rest]
-    if not (own.size and other.size):
-        return np.zeros_like(likeness)
-    usual = _USUAL_WORTH * _USUAL_SPREAD**2
-    variance = np.mean([(g.var() * g.size + usual) / (g.size + _USUAL_WORTH) for g in groups])
-    gap = max(own.mean() - other.mean(), 0) * own.size / (own.size + _USUAL_WORTH)
-    return _tempered(gap / variance * (likeness - other.mean() - gap / 2))
-
-
-def _best_offsets(evidence: Floats, slip_odds: float) -> Ints:
-    """The likeliest offset of each line. A long jump, or one in a long file, is the less likely."""
+def _find_offsets(evidence: Floats) -> Ints:
+    """Find each line's likeliest offset. A long jump, or one in a long file, is less likely."""
     jumps = np.abs(_OFFSETS[:, None] - _OFFSETS)
-    rarity = len(evidence) * jumps**2 / np.where(_OFFSETS == 0, slip_odds, 1)
+    rarity = len(evidence) * jumps**2 / np.where(_OFFSETS == 0, _SLIP_ODDS, 1)
     costs = np.log(rarity.clip(min=1))
     totals, origins = np.where(_OFFSETS == 0, 0.0, -np.inf), []
     for row in evidence:
@@ -182,10 +153,10 @@ def _best_offsets(evidence: Floats, slip_odds: float) -> Ints:
     return _OFFSETS[states[::-1]]
 
 
-def _misplaced(evidence: Floats) -> Iterator[tuple[int, int]]:
-    """Each line that belongs to another utterance, with that utterance's position."""
+def _find_misplaced(evidence: Floats) -> Iterator[tuple[int, int]]:
+    """Find each line that belongs to another utterance, with that utterance's position."""
     count, own = len(evidence), evidence[:, _REACH]
-    offsets = _best_offsets(evidence, _SLIP_ODDS)
+    offsets = _find_offsets(evidence)
     for line in np.flatnonzero(offsets).tolist():
         meant = line + int(offsets[line])
         # A line that only resembles an utterance which has its own line is a free translation.
@@ -200,6 +171,6 @@ def _misplaced(evidence: Floats) -> Iterator[tuple[int, int]]:
             yield line, line + far
 
 
-def _labelled_alike(one: Utterance, other: Utterance) -> bool:
+def _are_labelled_alike(one: Utterance, other: Utterance) -> bool:
     """Whether a line gets the same labels from either, as two ways to say hello give it."""
     return one.intent is not None and one.intent == other.intent and not (one.spans or other.spans)
