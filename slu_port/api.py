@@ -31,14 +31,13 @@ from slu_port.speech.evaluation import measure_speech
 from slu_port.speech.listener import Understood, model_folder, open_listener, port_folder
 from slu_port.speech.manifest import list_recordings
 from slu_port.speech.results import SpeechResult
+from slu_port.speech.voices import SPOKEN_SET_NAMES
 from slu_port.transfer.corpus import translate_corpus
 from slu_port.transfer.projection import project_corpus
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.registry import open_translators
 
 Data = StrPath | Iterable[Utterance]
-
-_SYNTHESISED = ("audio", "manifest.jsonl")  # by `speech synthesise`, and still good after a port
 
 
 def port(train: Data, **options: Any) -> Results:
@@ -54,7 +53,7 @@ def port(train: Data, **options: Any) -> Results:
     check_kind(out, "port")
     review = open_review(job, out)
     check_out(job, out, (RESULTS_NAME, REPORT_NAME))
-    with publishing(out, spare=_SYNTHESISED) as staged:
+    with publishing(out, spare=SPOKEN_SET_NAMES) as staged:
         command = command_words(train, options | {"out": out})
         results = replace(run_port(job, review, out, staged), command=command)
         write_results(results, staged)

@@ -9,6 +9,9 @@ import typer
 from slu_port.cli import options
 from slu_port.cli.output import in_batches, print_json, print_table
 from slu_port.cli.speech import Voice
+from slu_port.cli.batches import in_batches
+from slu_port.cli.output import print_json, print_table
+from slu_port.cli.speech import VoiceSpec
 
 if TYPE_CHECKING:
     from slu_port.phrasebook.evaluation import Comparison, Quality
@@ -171,7 +174,7 @@ def evaluate(
         bool, typer.Option("--speak", help="Translate what is heard in synthetic speech.")
     ] = False,
     recognizer: Recognizer = "whisper",
-    voice: Voice = None,
+    voice: VoiceSpec = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare fine clustering, the thesaurus alone and a translation memory, by chrF."""

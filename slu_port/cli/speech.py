@@ -21,7 +21,7 @@ app.add_typer(speech, name="speech")
 logger = logging.getLogger(__name__)
 
 _RECOGNIZERS = "whisper, whisper:MODEL, pocketsphinx or pocketsphinx:stock"
-Voice = Annotated[
+VoiceSpec = Annotated[
     str | None,
     typer.Option(
         metavar="SPEC",
@@ -29,18 +29,20 @@ Voice = Annotated[
     ),
 ]
 Sample = Annotated[int | None, typer.Option(min=1, metavar="N", help="Use a seeded sample.")]
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A port's folder, or a model's.")]
+ModelOrPort = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A port's folder, or a model's.")
+]
 Lm = Annotated[
     Path | None, typer.Option(metavar="FILE", help="An ARPA file. Default: the model's own.")
 ]
-Translator = Annotated[
+InputTranslator = Annotated[
     str | None, typer.Option(metavar="SPEC", help="For a model that translates its input.")
 ]
 
 
 @speech.command()
 def parse(
-    model: Model,
+    model: ModelOrPort,
     audio: Annotated[
         list[Path],
         typer.Argument(
@@ -49,7 +51,7 @@ def parse(
     ],
     recognizer: Annotated[str, typer.Option(metavar="SPEC", help=f"{_RECOGNIZERS}.")] = "whisper",
     lm: Lm = None,
-    translator: Translator = None,
+    translator: InputTranslator = None,
 ) -> None:
     """Print a JSON line for each recording: its transcript, intent and spans, or its fault."""
     from slu_port import parse_speech
@@ -62,7 +64,7 @@ def parse(
 
 @speech.command()
 def evaluate(
-    model: Model,
+    model: ModelOrPort,
     test: Annotated[
         Path, typer.Option(metavar="FILE", help="A manifest, or a corpus to synthesise.")
     ],
@@ -85,10 +87,10 @@ def evaluate(
             help="Signal-to-noise ratios, as in 6,12; may repeat. Default: 6 to 24 in steps of 3.",
         ),
     ] = None,
-    voice: Voice = None,
+    voice: VoiceSpec = None,
     sample: Sample = None,
     dev_sample: Sample = None,
-    translator: Translator = None,
+    translator: InputTranslator = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on speech. A port's figures join its results and its report."""
@@ -101,7 +103,7 @@ def evaluate(
         recognizers=recognizers or ["whisper"],
         lm=lm,
         noise=noise,
-        snrs=_decibels(snrs or []),
+        snrs=_parse_decibels(snrs or []),
         voice=voice,
         sample=sample,
         dev_sample=dev_sample,
@@ -118,20 +120,21 @@ def synthesise(
     corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="Text lines or any corpus.")],
     lang: Language,
     out: OutFolder,
-    voice: Voice = None,
+    voice: VoiceSpec = None,
     partition: Partition = None,
     sample: Sample = None,
 ) -> None:
     """Read a corpus aloud, into a folder of FLAC files and their manifest."""
     from slu_port.reading import read_texts
-    from slu_port.speech import sets
+    from slu_port.speech.manifest import draw_sample
+    from slu_port.speech.voices import write_spoken_set
 
     rows = [row for row in read_texts(corpus, partition=partition) if row.text.strip()]
-    manifest = sets.write_spoken_set(sets.sample(rows, sample), lang, voice, out)
+    manifest = write_spoken_set(draw_sample(rows, sample), lang, voice, out)
     logger.info("Wrote synthetic recordings; %s lists them", manifest)
 
 
-def _decibels(options: list[str]) -> list[float]:
+def _parse_decibels(options: list[str]) -> list[float]:
     try:
         return [float(number) for option in options for number in option.split(",")]
     except ValueError:

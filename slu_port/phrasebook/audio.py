@@ -8,9 +8,8 @@ from slu_port.core.files import StrPath
 from slu_port.core.progress import track
 from slu_port.phrasebook.book import Phrasebook, Translation
 from slu_port.phrasebook.parsing import DependencyParser
-from slu_port.speech.confidence import Transcript
-from slu_port.speech.protocol import Heard, encodable
-from slu_port.speech.recognition import Transcriber
+from slu_port.speech.hypotheses import Heard, Transcript, make_printable
+from slu_port.speech.listener import Transcriber
 from slu_port.speech.voices import open_voice, synthesise
 from slu_port.translators.protocol import Translator
 
@@ -30,7 +29,7 @@ def translate_audio(
         for each in map(_transcript, heard)
     )
     return [
-        replace(result, id=encodable(str(path)), declined=each.message or result.declined)
+        replace(result, id=make_printable(str(path)), declined=each.message or result.declined)
         for result, path, each in zip(results, paths, heard, strict=True)
     ]
 
@@ -46,4 +45,4 @@ def speak_and_recognise(
 
 def _transcript(heard: Heard) -> Transcript:
     """The likeliest only: among the others, one that fits an example may hold another number."""
-    return Transcript(heard.nbest[0], heard.nbest) if heard.nbest else Transcript()
+    return heard.transcript()

@@ -17,7 +17,7 @@ from slu_port.metrics.translation import sentence_chrf
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.examples import Example, Pairs, check_languages
 from slu_port.phrasebook.parsing import DependencyParser, Parse
-from slu_port.speech.confidence import Transcript
+from slu_port.speech.hypotheses import Transcript
 
 BAD_CHRF = 40
 """A translation under this chrF counts as bad."""

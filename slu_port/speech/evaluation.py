@@ -1,38 +1,59 @@
-"""Measuring a model on speech, beside the same sentences as text."""
+"""Measuring a model on speech, beside the same sentences as text.
 
+The sets are recordings or a corpus read aloud. Dev tunes the language model's weights, and test is
+then heard as it is and in noise.
+"""
+
+import hashlib
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
+from scipy.ndimage import uniform_filter
 
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
+from slu_port.core.held_out import HeldOut, check_apart
+from slu_port.core.languages import base_language
 from slu_port.core.parser import Parser
 from slu_port.core.progress import track
-from slu_port.core.utterance import Utterance
+from slu_port.core.utterance import Span, Utterance
+from slu_port.lang.identifying import check_language
+from slu_port.lang.tokens import fold, spoken_words
+from slu_port.metrics.edits import count_edits
 from slu_port.metrics.pairing import Named
 from slu_port.metrics.scoring import score_systems
 from slu_port.metrics.words import word_accuracy
-from slu_port.speech import sets
-from slu_port.speech.audio import Noise
-from slu_port.speech.codec import Samples
-from slu_port.speech.confidence import Transcript
-from slu_port.speech.listener import OWN_LISTS, Listener, language_model_of, port_folder
-from slu_port.speech.manifest import Recording
-from slu_port.speech.meaning import compare
-from slu_port.speech.protocol import Heard
-from slu_port.speech.recognition import Transcriber
-from slu_port.speech.results import Condition, SpeechResult, Stage, Weights
+from slu_port.reading import read_corpus
+from slu_port.speech.audio import Noise, Samples
+from slu_port.speech.hypotheses import Heard, Transcript
+from slu_port.speech.listener import (
+    OWN_LISTS,
+    Listener,
+    Transcriber,
+    find_language_model,
+    port_folder,
+)
+from slu_port.speech.manifest import Recording, SlotValue, draw_sample, is_manifest, read_manifest
+from slu_port.speech.results import LmWeights, NoiseCondition, SpeechResult, Stage
 from slu_port.speech.subsets import SUBSETS_NAME, Subset, subsets_on_speech
-from slu_port.speech.tuning import tune
+from slu_port.speech.voices import open_voice, synthesise
 
 logger = logging.getLogger(__name__)
 
 USUAL_SNRS = (24, 21, 18, 15, 12, 9, 6)
 _WIDEST_SNR = 100
+# Wide, because the scores of a user's recognizer may be on any scale.
+_LANGUAGE_WEIGHTS = np.geomspace(0.003, 30, 29)
+_NATS_PER_WORD = np.arange(-2, 9)
 
 
 def measure_speech(
@@ -50,19 +71,19 @@ def measure_speech(
     dev_sample: int | None = None,
     subsets: Sequence[Subset] = (),
 ) -> tuple[SpeechResult, ...]:
-    """A result for each recognizer. `parser` is the model of `folder`, a port's or a model's."""
+    """Measure each recognizer. `parser` is the model of `folder`, a port's or a model's."""
     if snrs and not noise:
         raise SettingsError("--snr needs something to mix in; add --noise FILE")
     if not all(abs(snr) <= _WIDEST_SNR for snr in snrs):
         raise SettingsError(f"--snr is in decibels; use -{_WIDEST_SNR} to {_WIDEST_SNR}")
-    arpa = language_model_of(folder, lm)
+    arpa = find_language_model(folder, lm)
     transcribers = (Transcriber(spec, parser.language, arpa, remember=True) for spec in recognizers)
     opened = [Listener(parser, transcriber) for transcriber in transcribers]
     background = Noise(noise) if noise else None
-    tested = sets.spoken_set(test, "test", parser.language, voice, sample)
-    tuning = sets.spoken_set(dev, "dev", parser.language, voice, dev_sample) if dev else []
-    tuning = tuning and sets.apart_from(tested, tuning)
-    listeners = {_only_name(listener, [*tuning, *tested]): listener for listener in opened}
+    tested = read_spoken_set(test, "test", parser.language, voice, sample)
+    tuning = read_spoken_set(dev, "dev", parser.language, voice, dev_sample) if dev else []
+    tuning = tuning and keep_apart(tested, tuning)
+    listeners = {_name_recognizer(listener, [*tuning, *tested]): listener for listener in opened}
     if noise and OWN_LISTS in listeners:
         raise SettingsError(f"{test}: n-best lists have no audio to add noise to; omit --noise")
     results, transcripts = [], []
@@ -71,7 +92,7 @@ def measure_speech(
         result, heard = evaluate(listener, tuning, tested)
         if noise and background:
             noisy = (
-                _in_noise(listener, tested, result.weights, background, snr)
+                _measure_in_noise(listener, tested, result.weights, background, snr)
                 for snr in dict.fromkeys(snrs or USUAL_SNRS)
             )
             result = replace(
@@ -81,7 +102,7 @@ def measure_speech(
         transcripts.append(heard)
     if subsets and (port := port_folder(folder)) and results[0].text:
         scored = subsets_on_speech(
-            port / SUBSETS_NAME, subsets, said_in(tested), transcripts, opened[0].mend
+            port / SUBSETS_NAME, subsets, _list_references(tested), transcripts, opened[0].mend
         )
         results = [replace(r, subsets=own) for r, own in zip(results, scored, strict=True)]
     return tuple(results)
@@ -91,8 +112,12 @@ def evaluate(
     listener: Listener, dev: Sequence[Recording], test: Sequence[Recording]
 ) -> tuple[SpeechResult, list[Transcript]]:
     """Tune on `dev`, which may be empty, and then measure on `test`. Gives the transcripts too."""
-    weights = tune(listener, dev, _hear(listener, dev)) if dev else listener.weights_for(test[0])
-    heard = _hear(listener, test)
+    weights = (
+        _tune_weights(listener, dev, _hear_all(listener, dev))
+        if dev
+        else listener.weights_for(test[0])
+    )
+    heard = _hear_all(listener, test)
     transcripts = [listener.choose(each, weights) for each in heard]
     parsed = listener.parse(transcripts)
     voices = tuple(sorted({each.voice for each in test if each.voice}))
@@ -103,22 +128,22 @@ def evaluate(
         utterances=len(test),
         dev_utterances=len(dev),
         weights=weights,
-        conditions=(_condition(None, test, parsed),),
+        conditions=(_measure_understanding(None, test, parsed),),
         faults=tuple(each.message for each in heard if each.message),
     )
     # Concept accuracy needs every transcript, with its concepts marked in it.
     if all(said.text and (said.spans or not slots) for said, _, _, slots in test):
-        first = listener.parse([listener.choose(each, Weights()) for each in heard])
-        result = _with_scores(result, listener.parser, said_in(test), first, parsed)
+        first = listener.parse([listener.choose(each, LmWeights()) for each in heard])
+        result = _add_scores(result, listener.parser, _list_references(test), first, parsed)
     return result, transcripts
 
 
-def said_in(recordings: Sequence[Recording]) -> list[Utterance]:
-    """The references, without ids: several speakers may have said the same sentence."""
+def _list_references(recordings: Sequence[Recording]) -> list[Utterance]:
+    """List what was said, without ids: several speakers may have said the same sentence."""
     return [replace(each.reference, id=None) for each in recordings]
 
 
-def _with_scores(
+def _add_scores(
     result: SpeechResult,
     parser: Parser,
     said: list[Utterance],
@@ -134,18 +159,22 @@ def _with_scores(
     return replace(result, text=on_text, first=before, speech=after)
 
 
-def _in_noise(
-    listener: Listener, test: Sequence[Recording], weights: Weights, noise: Noise, snr: float
-) -> Condition:
-    heard = _hear(listener, test, partial(noise.added_to, snr=snr), f"Recognising at {snr:g} dB")
-    return _condition(snr, test, listener.parse([listener.choose(h, weights) for h in heard]))
+def _measure_in_noise(
+    listener: Listener, test: Sequence[Recording], weights: LmWeights, noise: Noise, snr: float
+) -> NoiseCondition:
+    heard = _hear_all(
+        listener, test, partial(noise.mix_into, snr=snr), f"Recognising at {snr:g} dB"
+    )
+    return _measure_understanding(
+        snr, test, listener.parse([listener.choose(h, weights) for h in heard])
+    )
 
 
-def _condition(
+def _measure_understanding(
     snr: float | None, test: Sequence[Recording], parsed: Sequence[Utterance]
-) -> Condition:
-    differences = list(map(compare, test, parsed))
-    return Condition(
+) -> NoiseCondition:
+    differences = list(map(compare_meaning, test, parsed))
+    return NoiseCondition(
         snr,
         understood=100 * fmean(not (each.wrong_intent or each.missed) for each in differences),
         extra_slots=100 * fmean(each.extra > 0 for each in differences),
@@ -153,23 +182,144 @@ def _condition(
     )
 
 
-def _hear(
+def _hear_all(
     listener: Listener,
     recordings: Sequence[Recording],
     change: Callable[[Samples], Samples] | None = None,
     title: str = "Recognising",
 ) -> list[Heard]:
-    """If no file can be read, the manifest is at fault, and a score of zero would mislead."""
+    """Hear each recording. If none can be read, refuse them, since a zero would mislead."""
     heard = [listener.hear(each, change) for each in track(recordings, title)]
     if all(each.fault == "unreadable" for each in heard):
         raise CorpusError(f"none of {len(heard)} recordings can be read, as {heard[0].message}")
     return heard
 
 
-def _only_name(listener: Listener, recordings: Sequence[Recording]) -> str:
+def _name_recognizer(listener: Listener, recordings: Sequence[Recording]) -> str:
     if len({isinstance(each.sound, Heard) for each in recordings}) > 1:
         raise CorpusError(
             "dev and test mix audio with n-best lists, and weights tuned on one recognizer do not "
             "fit another; give nbest on every line of both, or on none"
         )
     return listener.name_for(recordings[0])
+
+
+def read_spoken_set(
+    path: StrPath, role: str, language: str, voice: str | None, size: int | None
+) -> list[Recording]:
+    """Read a manifest's recordings, or say a corpus in a synthetic voice; at most `size`."""
+    if is_manifest(path):
+        recordings = read_manifest(path, role)
+        by_slots = any(each.slots is not None for each in recordings)
+        for said, _, _, slots in recordings:
+            if not (said.text or slots is not None or (by_slots and said.intent)):
+                raise CorpusError(
+                    f"{path}: {said.id or 'a row'} has no text; add what was said, or a field "
+                    'slots such as {"city": "Lyon"}'
+                )
+        check_language([each.reference.text for each in recordings], language, str(path))
+        return draw_sample(recordings, size)
+    corpus = read_corpus(path, role=role)
+    if corpus.language and base_language(corpus.language) != base_language(language):
+        raise CorpusError(f"{path}: this is {corpus.language}; name a set in {language}")
+    check_language([row.text for row in corpus], language, str(path))
+    speaker = open_voice(voice, language)
+    speaking = track(draw_sample(corpus, size), f"Speaking with {speaker.name}")
+    return [Recording(row, synthesise(row.text, speaker), speaker.name) for row in speaking]
+
+
+def keep_apart(test: Sequence[Recording], dev: Sequence[Recording]) -> list[Recording]:
+    """Take the test recordings out of dev, or a tuned figure would pass for a test figure."""
+    tuned_on, tested = list(map(_identify, dev)), list(map(_identify, test))
+    check_apart(tuned_on, tested)
+    held_out = HeldOut(tested)
+    own = [each for each, key in zip(dev, tuned_on, strict=True) if key not in held_out]
+    if not own:
+        raise CorpusError(
+            "every dev recording is in the test set too; give --dev other recordings, "
+            "or leave it out"
+        )
+    if shared := len(dev) - len(own):
+        logger.warning("%d dev recordings are in the test set too, and are not tuned on", shared)
+    return own
+
+
+def _identify(recording: Recording) -> str:
+    """Identify a recording by its content, so that a copy under another name is the same."""
+    said, sound, *_ = recording
+    if isinstance(sound, bytes):  # read aloud here
+        return said.text
+    if isinstance(sound, Heard):
+        return fingerprint(said.text, sound.nbest)
+    try:
+        with sound.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:  # recognising it says what is wrong
+        return str(sound)
+
+
+def _tune_weights(
+    listener: Listener, dev: Sequence[Recording], heard: Sequence[Heard]
+) -> LmWeights:
+    """Find the weights that make the fewest errors on dev. On a tie, the listener's own stay."""
+    usual = listener.weights_for(dev[0])
+    if not listener.transcriber.arpa:
+        return usual
+    pairs = product(_LANGUAGE_WEIGHTS, _NATS_PER_WORD)
+    grid = [LmWeights(round(float(a), 4), round(float(a * b), 4)) for a, b in pairs]
+    choices = [*grid, usual, LmWeights()]
+    errors = np.zeros(len(choices))
+    for recording, own in zip(dev, heard, strict=True):
+        if own.nbest:
+            parses = listener.parse([Transcript(each, own.nbest) for each in own.nbest])
+            counts = np.array([_count_errors(recording, parse) for parse in parses])
+            errors += counts[listener.transcriber.guide.choose_best(own.nbest, choices)]
+    # On a small dev set, the middle of a good region is safer than its one best point.
+    region = errors[: len(grid)].reshape(len(_LANGUAGE_WEIGHTS), -1)
+    middle = int(uniform_filter(region, 3, mode="nearest").argmin())
+    return choices[min((-2, -1, middle), key=errors.__getitem__)]
+
+
+def _count_errors(recording: Recording, parse: Utterance) -> int:
+    """Count wrong meanings, and wrong words too: dev has too few slots to set weights alone."""
+    said, heard = spoken_words(recording.reference.text), spoken_words(parse.text)
+    return sum(compare_meaning(recording, parse)) + (count_edits(said, heard).errors if said else 0)
+
+
+class MeaningErrors(NamedTuple):
+    """How a parse differs from what was meant.
+
+    A slot with a wrong value is missed. Extra spans are those beyond the slots of their label.
+    """
+
+    wrong_intent: bool
+    missed: int
+    extra: int
+
+
+def compare_meaning(recording: Recording, parse: Utterance) -> MeaningErrors:
+    """Compare a parse with what a recording means, which needs no transcript.
+
+    A span has a slot's value if that is its value or its words, whatever the case and marks.
+    """
+    said = recording.reference
+    slots: tuple[SlotValue, ...] | None = recording.slots
+    if slots is None:
+        slots = tuple((span.label, span.value or said.surface(span)) for span in said.spans)
+    left = list(parse.spans)
+    for label, value in slots:
+        if found := [
+            s for s in left if s.label == label and _fold_value(value) in _fold_span(parse, s)
+        ]:
+            left.remove(found[0])
+    extra = Counter(span.label for span in parse.spans) - Counter(label for label, _ in slots)
+    missed = len(slots) - len(parse.spans) + len(left)
+    return MeaningErrors(said.intent not in (None, parse.intent), missed, extra.total())
+
+
+def _fold_span(parse: Utterance, span: Span) -> set[str]:
+    return {_fold_value(text) for text in (span.value, parse.surface(span)) if text is not None}
+
+
+def _fold_value(value: str) -> str:
+    return fold(" ".join(spoken_words(value)) or value)

@@ -15,8 +15,8 @@ from slu_port.lang.tokens import Spelling
 from slu_port.lang.words import negates
 from slu_port.ngram.backoff import BackoffModel, read_arpa
 from slu_port.ngram.counts import END, MARKS, ROOT, START, UNKNOWN, Floats, Ints, Trie, Vocabulary
-from slu_port.speech.protocol import Hypothesis
-from slu_port.speech.results import Weights
+from slu_port.speech.hypotheses import Hypothesis
+from slu_port.speech.results import LmWeights
 
 _LEAST_CHANCE = 1e-5
 """Added to every word's probability, so that a word that is clearly said can always win."""
@@ -29,7 +29,7 @@ _NO_WORDS = BackoffModel.normalised(Trie(Vocabulary(()), np.arange(len(MARKS)), 
 Context = tuple[int, ...]
 
 
-class Reading(NamedTuple):
+class ScoredText(NamedTuple):
     """A text's natural log-probability, and its words."""
 
     score: float
@@ -38,18 +38,21 @@ class Reading(NamedTuple):
 
 
 class Guide:
-    """Its words are sorted, so all those that start alike have one range of probabilities."""
+    """An n-gram model that scores a recognizer's texts as they grow.
+
+    Its words are sorted, so all those that start alike have one range of probabilities.
+    """
 
     def __init__(self, model: BackoffModel, language: str) -> None:
         self._spelling = Spelling.of(language)
         self._model, self._words = model, model.trie.vocabulary.words
-        self._running_sums = lru_cache(256)(self._running_sums_after)
-        self.read = lru_cache(1 << 12)(self._read)
+        self._running_sums = lru_cache(256)(self._accumulate_chances)
+        self._score = lru_cache(1 << 12)(self._score_words)
 
     @classmethod
     def open(cls, arpa: StrPath | None, language: str) -> "Guide":
-        """With no file, a guide that knows no words and has no weight."""
-        return cls(_read_once(arpa) if arpa else _NO_WORDS, language)
+        """Read an ARPA file. With none, the guide knows no words and has no weight."""
+        return cls(_read_cached(arpa) if arpa else _NO_WORDS, language)
 
     def knows(self, word: str) -> bool:
         """Whether a normalised word is one of the model's."""
@@ -59,20 +62,20 @@ class Guide:
         """Whether a normalised word is a negation in the model's language."""
         return negates(word, self._spelling.language)
 
-    def sentence(self, text: str) -> Reading:
-        """A text that has ended."""
-        score, words, context = self.read(text)
-        return Reading(score + self._log_chance(context, END, END + 1), words, context)
+    def score_sentence(self, text: str) -> ScoredText:
+        """Score a text that has ended."""
+        score, words, context = self._score(text)
+        return ScoredText(score + self._log_chance(context, END, END + 1), words, context)
 
-    def beginning(self, text: str) -> Reading:
-        """A text that goes on, perhaps inside its last word."""
+    def score_beginning(self, text: str) -> ScoredText:
+        """Score a text that goes on, perhaps inside its last word."""
         head, _, tail = text.rpartition(" ")
         words = self._spelling.spoken_words(tail)
         if not (words and self._spelling.normalise(tail).rstrip("'").endswith(words[-1])):
-            return self.read(text)
-        score, before, context = self.read(" ".join([head, *words[:-1]]))
+            return self._score(text)
+        score, before, context = self._score(" ".join([head, *words[:-1]]))
         first, last = self._place(words[-1]), self._place(words[-1] + "\U0010ffff")
-        return Reading(
+        return ScoredText(
             score + self._log_chance(context, first, last), (*before, words[-1]), context
         )
 
@@ -84,45 +87,40 @@ class Guide:
         return bool(self._model is _NO_WORDS or share >= _USUAL_DIGIT_SHARE)
 
     @cached_property
-    def weights(self) -> Weights:
-        """What serves untuned. The fewer things a model expects to hear, the more it is heeded."""
+    def weights(self) -> LmWeights:
+        """The untuned weights. The fewer things a model expects to hear, the more it is heeded."""
         if self._model is _NO_WORDS:
-            return Weights()
-        entropy = max(-float(np.mean(list(self._sampled_scores()))), 0.1)
+            return LmWeights()
+        entropy = max(-float(np.mean(list(self._sample_scores()))), 0.1)
         language = min(_MOST_WEIGHT, _NATS_A_WORD / entropy)
-        return Weights(round(language, 3), _WORD_BONUS)
+        return LmWeights(round(language, 3), _WORD_BONUS)
 
-    def best(self, nbest: Sequence[Hypothesis], choices: Sequence[Weights]) -> Ints:
-        """The position of the best hypothesis, by each choice of weights."""
+    def choose_best(self, nbest: Sequence[Hypothesis], choices: Sequence[LmWeights]) -> Ints:
+        """Find the position of the best hypothesis, by each choice of weights."""
         factors = np.array([(1, each.language, each.word) for each in choices])
-        return (factors @ self.features(nbest).T).argmax(axis=1)
+        scored = ((each.score, self.score_sentence(each.text)) for each in nbest)
+        terms = np.array([(heard, text.score, len(text.words)) for heard, text in scored])
+        return (factors @ terms.T).argmax(axis=1)
 
-    def features(self, nbest: Sequence[Hypothesis]) -> Floats:
-        """A row for each hypothesis: its own score, its log-probability and its length."""
-        readings = (self.sentence(each.text) for each in nbest)
-        return np.array(
-            [(h.score, r.score, len(r.words)) for h, r in zip(nbest, readings, strict=True)]
-        )
-
-    def _sampled_scores(self) -> Iterator[float]:
-        """The log-probabilities of words drawn from the model, the same every time."""
+    def _sample_scores(self) -> Iterator[float]:
+        """Draw words from the model, the same every time, and give their log-probabilities."""
         context: Context = (START,)
         for draw in np.random.default_rng(0).random(_SAMPLED_WORDS):
             sums = self._running_sums(context)
             number = int(sums.searchsorted(draw * sums[-1], "right")) - 1
             yield self._log_chance(context, number, number + 1)
-            context = (START,) if number == END else self._after(context, number)
+            context = (START,) if number == END else self._extend_context(context, number)
 
-    def _read(self, text: str) -> Reading:
+    def _score_words(self, text: str) -> ScoredText:
         head, space, tail = text.rpartition(" ")
-        score, words, context = self.read(head) if space else Reading(0.0, (), (START,))
+        score, words, context = self._score(head) if space else ScoredText(0.0, (), (START,))
         for word in self._spelling.spoken_words(tail):
             number = self._number(word)
             score += self._log_chance(context, number, number + (number != UNKNOWN))
-            words, context = (*words, word), self._after(context, number)
-        return Reading(score, words, context)
+            words, context = (*words, word), self._extend_context(context, number)
+        return ScoredText(score, words, context)
 
-    def _after(self, context: Context, number: int) -> Context:
+    def _extend_context(self, context: Context, number: int) -> Context:
         return (*context, number)[max(0, len(context) + 2 - self._model.trie.order) :]
 
     def _place(self, word: str) -> int:
@@ -136,7 +134,7 @@ class Guide:
         sums = self._running_sums(context)
         return math.log(sums[last] - sums[first] + _LEAST_CHANCE)
 
-    def _running_sums_after(self, context: Context) -> Floats:
+    def _accumulate_chances(self, context: Context) -> Floats:
         model, trie, size = self._model, self._model.trie, len(self._words)
         chances = model.listed[trie.levels[0]].copy()
         for start in reversed(range(len(context))):
@@ -149,16 +147,16 @@ class Guide:
         return np.r_[0, chances.cumsum()]
 
 
-def _read_once(arpa: StrPath) -> BackoffModel:
-    """Parsing a large file takes seconds, so its arrays are kept in the cache."""
+def _read_cached(arpa: StrPath) -> BackoffModel:
+    """Read an ARPA file through the cache, since parsing a large one takes seconds."""
 
-    def parsed() -> bytes:
+    def parse() -> bytes:
         model, stream = read_arpa(arpa), io.BytesIO()
         words = np.frombuffer(" ".join(model.trie.vocabulary.words).encode(), np.uint8)
         np.savez(stream, words, model.trie.keys, model.trie.order, model.listed, model.backoffs)
         return stream.getvalue()
 
-    kept = SPEECH.value(fingerprint(code_fingerprint(), read_bytes(arpa)), parsed)
+    kept = SPEECH.value(fingerprint(code_fingerprint(), read_bytes(arpa)), parse)
     words, keys, order, listed, backoffs = np.load(io.BytesIO(kept)).values()
     vocabulary = Vocabulary(words.tobytes().decode().split(" "))
     return BackoffModel(Trie(vocabulary, keys, int(order)), listed, backoffs)

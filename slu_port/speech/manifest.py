@@ -1,9 +1,10 @@
 """Lists of recordings: audio files, folders of them, and manifests."""
 
 import math
+import random
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -22,8 +23,8 @@ from slu_port.formats.tables.table import (
     read_records,
 )
 from slu_port.lang.tokens import spoken_words
-from slu_port.speech.codec import SUFFIXES
-from slu_port.speech.protocol import Heard, Hypothesis, encodable
+from slu_port.speech.audio import SUFFIXES
+from slu_port.speech.hypotheses import Heard, Hypothesis, make_printable
 
 MAX_HYPOTHESES = 100
 
@@ -37,10 +38,11 @@ _ALIASES = {
 }
 _LEAST_CONFIDENCE = 1e-9
 
+_Row = TypeVar("_Row")
 _Text = Annotated[str, msgspec.Meta(max_length=MAX_UTTERANCE_CHARS)]
 _Value = str | int | float | bool | None
 
-Slot = tuple[str, str]
+SlotValue = tuple[str, str]
 """A label and its value."""
 
 
@@ -52,7 +54,7 @@ class Recording(NamedTuple):
     sound: Path | bytes | Heard
     voice: str | None = None
     """The synthetic voice that spoke it, if any did."""
-    slots: tuple[Slot, ...] | None = None
+    slots: tuple[SlotValue, ...] | None = None
     """What it means, where the manifest gives values and not spans."""
 
 
@@ -66,13 +68,13 @@ _NBest = Annotated[list[_Text | _Alternative], msgspec.Meta(max_length=MAX_HYPOT
 
 
 def list_recordings(paths: Iterable[StrPath]) -> Iterator[Recording]:
-    """The recordings that these files, folders and manifests name. A file's id is its path."""
+    """List the recordings that these files, folders and manifests name. A file's id is its path."""
     for path in map(Path, paths):
         if path.suffix.lower() in RECORD_SUFFIXES:
             yield from read_manifest(path)
         else:
             for file in _audio_files(path) if path.is_dir() else [path]:
-                yield Recording(Utterance(id=encodable(str(file)), text=""), file)
+                yield Recording(Utterance(id=make_printable(str(file)), text=""), file)
 
 
 def is_manifest(path: StrPath) -> bool:
@@ -86,14 +88,14 @@ def is_manifest(path: StrPath) -> bool:
 
 
 def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
-    """JSON lines, or a table with an `audio` column. Paths are relative to the manifest.
+    """Read JSON lines, or a table with an `audio` column. Paths are relative to the manifest.
 
     `role` (dev or test) picks the partition of a file that holds several.
     """
     source = Source(path)
     rows, marked_up = read_records(source, [_SOUND], _FIELDS, _ALIASES), not holds_objects(source)
     chosen = select(rows, str(path), None, role) if role else rows
-    if not (recordings := [_recording(row, Path(path).parent, marked_up) for row in chosen]):
+    if not (recordings := [_read_recording(row, Path(path).parent, marked_up) for row in chosen]):
         raise CorpusError(f"{path}: no recordings are listed; add a row for each")
     return recordings
 
@@ -106,10 +108,10 @@ def _audio_files(folder: Path) -> list[Path]:
     return files
 
 
-def _recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:
+def _read_recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:
     sound: Path | Heard
     if (nbest := row.parsed("nbest", _NBest)) is not None:
-        sound = Heard.of(_hypotheses(nbest), row.place)
+        sound = Heard.of(_read_hypotheses(nbest), row.place)
     elif row["audio"] and "\0" not in row["audio"]:
         sound = folder / row["audio"].replace("\\", "/")
     else:
@@ -121,11 +123,11 @@ def _recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:
     id = row.cells["id"] if isinstance(row.cells.get("id"), int) else row["id"] or row["audio"]
     said = replace(said, id=None if id == "" else id, intent=row["intent"] or None)
     given = row.parsed("slots", dict[str, _Value | list[_Value]])
-    slots = None if given is None else tuple(_slots(given))
+    slots = None if given is None else tuple(_read_slots(given))
     return Recording(checked(said, row.place), sound, row["voice"] or None, slots)
 
 
-def _slots(given: dict[str, _Value | list[_Value]]) -> Iterator[Slot]:
+def _read_slots(given: dict[str, _Value | list[_Value]]) -> Iterator[SlotValue]:
     for label, values in given.items():
         for value in values if isinstance(values, list) else [values]:
             whole = isinstance(value, float) and value.is_integer()
@@ -133,10 +135,10 @@ def _slots(given: dict[str, _Value | list[_Value]]) -> Iterator[Slot]:
                 yield label, text
 
 
-def _hypotheses(nbest: Sequence[str | _Alternative]) -> Iterator[Hypothesis]:
-    """Unless every alternative has a score or a confidence, only their order counts."""
+def _read_hypotheses(nbest: Sequence[str | _Alternative]) -> Iterator[Hypothesis]:
+    """Score the alternatives. Unless each has a score or a confidence, only their order counts."""
     alternatives = [_Alternative(each) if isinstance(each, str) else each for each in nbest]
-    scores = [score for each in alternatives if (score := _score(each)) is not None]
+    scores = [score for each in alternatives if (score := _read_score(each)) is not None]
     if len(scores) < len(alternatives):
         scores = [-float(rank) for rank in range(len(alternatives))]
     for each, score in zip(alternatives, scores, strict=True):
@@ -144,7 +146,14 @@ def _hypotheses(nbest: Sequence[str | _Alternative]) -> Iterator[Hypothesis]:
         yield Hypothesis(each.text, score, own)
 
 
-def _score(alternative: _Alternative) -> float | None:
+def _read_score(alternative: _Alternative) -> float | None:
     if alternative.score is None and alternative.confidence is not None:
         return math.log(max(alternative.confidence, _LEAST_CONFIDENCE))
     return alternative.score
+
+
+def draw_sample(rows: Sequence[_Row], size: int | None) -> list[_Row]:
+    """Draw the same rows every time, in their order. A smaller sample is part of a larger one."""
+    numbers = list(range(len(rows)))
+    random.Random(0).shuffle(numbers)
+    return [rows[number] for number in sorted(numbers[:size])]

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import NamedTuple
 
 import msgspec
 
 from slu_port.metrics.scores import Scores
 
+FigureTable = tuple[Sequence[str], Sequence[Sequence[str | float | None]]]
+"""Headers and rows, as the command and the report both show them."""
 
-class Weights(msgspec.Struct, frozen=True):
+
+class LmWeights(msgspec.Struct, frozen=True):
     """What is added to a recognizer's score. With both at zero, its first choice stands."""
 
     language: float = 0.0
@@ -25,7 +27,7 @@ class Stage(msgspec.Struct, frozen=True):
     scores: Scores
 
 
-class Condition(msgspec.Struct, frozen=True):
+class NoiseCondition(msgspec.Struct, frozen=True):
     """The test recordings at one signal-to-noise ratio, or as they are. Figures are percentages."""
 
     snr: float | None
@@ -46,13 +48,6 @@ class SubsetOnSpeech(msgspec.Struct, frozen=True):
     speech: float | None
 
 
-class Table(NamedTuple):
-    """Figures as the command and the report both show them."""
-
-    headers: Sequence[str]
-    rows: Sequence[Sequence[str | float | None]]
-
-
 class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
     """One recognizer on one test set. The scores need transcripts, and have no noise added."""
 
@@ -63,7 +58,7 @@ class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
     utterances: int
     dev_utterances: int
     """How many the weights were tuned on."""
-    weights: Weights
+    weights: LmWeights
     text: Scores | None = None
     """The same model on the same sentences, as written."""
     first: Stage | None = None
@@ -72,7 +67,7 @@ class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
     """The final choice."""
     noise: str | None = None
     """The name of the file that was mixed in."""
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[NoiseCondition, ...] = ()
     subsets: tuple[SubsetOnSpeech, ...] = ()
     faults: tuple[str, ...] = ()
     """Why each recording that gave no words did not. Such a one counts as an empty transcript."""
@@ -83,27 +78,24 @@ class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
         kind = f"synthetic speech by {', '.join(self.voices)}" if self.synthetic else "speech"
         return f"{self.recognizer}, on {self.utterances:,} utterances of {kind}"
 
-    def tables(self) -> list[Table]:
-        """Those that have figures."""
+    def tables(self) -> list[FigureTable]:
+        """The tables of scores, noise and subsets, where they have figures."""
         heard = "synthetic speech" if self.synthetic else "speech"
         subsets = [(s.model, " + ".join(s.translators), s.text, s.speech) for s in self.subsets]
-        tables = [
-            self._stages(),
-            self._conditions(),
-            Table(["model", "best subset", "text", heard], subsets),
-        ]
-        return [table for table in tables if table.rows]
+        by_subset = ["model", "best subset", "text", heard], subsets
+        tables = [self._tabulate_stages(), self._tabulate_conditions(), by_subset]
+        return [(headers, rows) for headers, rows in tables if rows]
 
-    def _stages(self) -> Table:
+    def _tabulate_stages(self) -> FigureTable:
         inputs = [("written text", None, self.text)] if self.text else []
         stages = {"recognizer's first choice": self.first, "with the language model": self.speech}
         heard = [(name, s.word_accuracy, s.scores) for name, s in stages.items() if s]
-        return Table(
+        return (
             ["input", "word accuracy", "concept accuracy", "intent accuracy"],
             [(n, w, s.concept_accuracy, s.intent_accuracy) for n, w, s in (*inputs, *heard)],
         )
 
-    def _conditions(self) -> Table:
+    def _tabulate_conditions(self) -> FigureTable:
         rows: list[Sequence[str | float]] = []
         noisy = []
         for snr, *figures in map(msgspec.structs.astuple, self.conditions):
@@ -111,4 +103,4 @@ class SpeechResult(msgspec.Struct, frozen=True, kw_only=True):
             noisy += [] if snr is None else [figures]
         if len(noisy) > 1:
             rows.append(("mean in noise", *map(fmean, zip(*noisy, strict=True))))
-        return Table(["added noise", "all values right", "with extra slots", "off topic"], rows)
+        return ["added noise", "all values right", "with extra slots", "off topic"], rows

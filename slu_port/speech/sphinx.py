@@ -22,8 +22,8 @@ from slu_port.core.files import read_bytes, read_text, write_file
 from slu_port.core.languages import base_language
 from slu_port.ngram.backoff import read_arpa, write_arpa
 from slu_port.ngram.counts import MARKS
-from slu_port.speech.codec import Samples
-from slu_port.speech.protocol import Hypothesis
+from slu_port.speech.audio import Samples
+from slu_port.speech.hypotheses import Hypothesis
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Sphinx:
         self._arpa = arpa
 
     def hear(self, samples: Samples) -> list[Hypothesis]:
-        """The best path, then the lattice's other texts."""
+        """List the best path, then the lattice's other texts."""
         decoder = self._decoder
         pcm = (samples / np.abs(samples).max() * 2**14).astype(np.int16)
         decoder.reinit_feat()  # or the noise estimate would carry over from the last recording
@@ -71,7 +71,7 @@ class Sphinx:
         best = decoder.hyp()
         if best is None or not best.hypstr:
             return []
-        scores = _path_scores(decoder)
+        scores = _score_lattice(decoder)
         # Those come from a rougher search than the best path, so they may misplace or miss it.
         scores[best.hypstr] = max(scores.values(), default=0.0) + 1
         return [Hypothesis(*each) for each in nlargest(_NBEST, scores.items(), itemgetter(1))]
@@ -87,8 +87,8 @@ class Sphinx:
         return Decoder(config)
 
 
-def _path_scores(decoder: Any) -> dict[str, float]:
-    """The best score of each text in the lattice, on the language model's scale."""
+def _score_lattice(decoder: Any) -> dict[str, float]:
+    """Find the best score of each text in the lattice, on the language model's scale."""
     scores: dict[str, float] = {}
     for path in islice(decoder.nbest() or (), _PATHS):
         if path and path.score > 0:
@@ -109,11 +109,11 @@ def _compile(arpa: Path, stock_dictionary: str, folder: Path) -> None:
     write_arpa(model, path := str(folder / "model.bin"))
     NGramModel.readfile(path).write(path, NGramModel.str_to_type("bin"))
     words = set(model.trie.vocabulary.words).difference(MARKS)
-    write_file(folder / "words.dict", _dictionary(words, stock_dictionary))
+    write_file(folder / "words.dict", _make_dictionary(words, stock_dictionary))
 
 
-def _dictionary(words: set[str], stock: str) -> str:
-    """An entry for each of the model's words, since the decoder can say no other."""
+def _make_dictionary(words: set[str], stock: str) -> str:
+    """Write an entry for each of the model's words, since the decoder can say no other."""
     entries = (line.split(maxsplit=1) for line in read_text(stock).splitlines())
     known = {entry: phones for entry, phones in entries if entry.partition("(")[0] in words}
     missing = sorted(words - known.keys())
@@ -127,7 +127,7 @@ def _dictionary(words: set[str], stock: str) -> str:
 
 
 def guess_pronunciations(words: Iterable[str]) -> dict[str, str]:
-    """By espeak-ng's English spelling rules, which Piper includes. Other scripts get none."""
+    """Pronounce words by espeak-ng's English rules, which Piper has. Other scripts get none."""
     from piper.phonemize_espeak import EspeakPhonemizer
 
     rules = EspeakPhonemizer()

@@ -14,7 +14,7 @@ from slu_port.core.versions import Version, Versions
 from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.subsets import SubsetParser, subset_parser
-from slu_port.speech.confidence import Transcript
+from slu_port.speech.hypotheses import Transcript
 from slu_port.speech.results import SubsetOnSpeech
 
 SUBSETS_NAME = "subsets"

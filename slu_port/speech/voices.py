@@ -1,10 +1,11 @@
-"""Voices, for users who have no recordings."""
+"""Synthetic voices, which read a corpus aloud for users who have no recordings."""
 
 import io
 import logging
 import math
 import shutil
 import subprocess
+from collections.abc import Sequence
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -14,15 +15,28 @@ import msgspec
 import numpy as np
 
 from slu_port.core.cache import SPEECH, fingerprint
-from slu_port.core.errors import MissingDependencyError, ModelError, SettingsError, explained
+from slu_port.core.errors import (
+    MissingDependencyError,
+    ModelError,
+    SettingsError,
+    explained,
+)
 from slu_port.core.extras import require
-from slu_port.core.files import read_bytes
+from slu_port.core.files import StrPath, read_bytes, write_file
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.pretrained import download
-from slu_port.speech.codec import SAMPLE_RATE, Samples, as_flac, decode, resampled
+from slu_port.core.progress import track
+from slu_port.core.utterance import Utterance
+from slu_port.core.written import check_output, publishing
+from slu_port.lang.identifying import check_language
+from slu_port.speech.audio import SAMPLE_RATE, Samples, decode, encode_flac, resample
 from slu_port.translators.transcripts import as_sentence
 
 logger = logging.getLogger(__name__)
+
+_MANIFEST_NAME, _AUDIO_NAME = "manifest.jsonl", "audio"
+SPOKEN_SET_NAMES = (_MANIFEST_NAME, _AUDIO_NAME)
+"""What `speech synthesise` writes into a folder. A port into the same folder leaves it."""
 
 _PIPER_VOICES = "rhasspy/piper-voices"
 _PREFERRED = "en_US-ljspeech-medium"  # its recordings are in the public domain
@@ -38,34 +52,51 @@ class Voice(Protocol):
     version: str
 
     def say(self, text: str) -> Samples:
-        """The text as audio."""
+        """Turn a text into audio."""
         ...
 
 
 def open_voice(spec: str | None, language: str) -> Voice:
-    """`piper:NAME`, `piper:FILE.onnx` or `espeak:VOICE`. By default Piper, if it can."""
+    """Open `piper:NAME`, `piper:FILE.onnx` or `espeak:VOICE`. The default is Piper, if it can."""
     require("av", "piper", purpose="Speech synthesis", extra="speech")
     if spec is None:
         try:
-            return Piper(_piper_voice_for(language))
+            return Piper(_choose_piper_voice(language))
         except ModelError as error:
             logger.info("Using espeak-ng, which is harder to recognise than Piper. %s", error)
             return Espeak(base_language(language))
     kind, _, name = spec.partition(":")
     if kind == "piper":
-        return Piper(name or _piper_voice_for(language))
+        return Piper(name or _choose_piper_voice(language))
     if kind == "espeak":
         return Espeak(name or base_language(language))
     raise SettingsError(f"{spec!r} is not a voice; use piper:NAME, piper:FILE.onnx or espeak:VOICE")
 
 
 def synthesise(text: str, voice: Voice) -> bytes:
-    """A FLAC recording of the text, made once."""
+    """Say a text, as a FLAC recording that is kept in the cache."""
 
     def record() -> bytes:
-        return as_flac(np.pad(_LEVEL * voice.say(as_sentence(text)), _PAUSE_SAMPLES))
+        return encode_flac(np.pad(_LEVEL * voice.say(as_sentence(text)), _PAUSE_SAMPLES))
 
     return SPEECH.value(fingerprint(voice.version, text), record)
+
+
+def write_spoken_set(
+    rows: Sequence[Utterance], language: str, voice: str | None, out: StrPath
+) -> Path:
+    """Read the rows aloud into a folder. Gives its manifest, which names the voice on each line."""
+    check_output(out, SPOKEN_SET_NAMES)
+    check_language([row.text for row in rows], language, "the corpus")
+    speaker = open_voice(voice, language)
+    with publishing(out, amend=True) as staged:
+        lines = []
+        for number, row in enumerate(track(rows, f"Speaking with {speaker.name}"), 1):
+            name = f"{_AUDIO_NAME}/{number:06}.flac"
+            write_file(staged / name, synthesise(row.text, speaker))
+            lines.append({**msgspec.to_builtins(row), "audio": name, "voice": speaker.name})
+        write_file(staged / _MANIFEST_NAME, msgspec.json.Encoder().encode_lines(lines))
+    return Path(out) / _MANIFEST_NAME
 
 
 class Piper:
@@ -78,14 +109,14 @@ class Piper:
         self.version = fingerprint(files, version("piper-tts"))
 
     def say(self, text: str) -> Samples:
-        """The text as audio."""
+        """Turn a text into audio."""
         from piper import SynthesisConfig
 
         # Piper's noise cannot be seeded for one sentence, so figures repeat only without it.
         steady = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0)
         chunks = [chunk.audio_float_array for chunk in self._voice.synthesize(text, steady)]
         samples = np.concatenate([np.zeros(0, np.float32), *chunks])
-        return resampled(samples, self._voice.config.sample_rate)
+        return resample(samples, self._voice.config.sample_rate)
 
     @cached_property
     def _voice(self) -> Any:
@@ -111,7 +142,7 @@ class Espeak:
         self.version = fingerprint(self._run("1"))
 
     def say(self, text: str) -> Samples:
-        """The text as audio."""
+        """Turn a text into audio."""
         if not (wave := self._run(text)):
             return np.zeros(0, np.float32)
         return decode(io.BytesIO(wave), math.inf)
@@ -129,8 +160,8 @@ class Espeak:
         return done.stdout
 
 
-def _piper_voice_for(language: str) -> str:
-    """A voice of medium size, from the language's own region if there is one."""
+def _choose_piper_voice(language: str) -> str:
+    """Choose a voice of medium size, from the language's own region if there is one."""
     import langcodes
 
     locale = langcodes.get(language_tag(language)).maximize()

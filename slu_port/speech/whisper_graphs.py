@@ -17,7 +17,7 @@ from onnx import helper, numpy_helper
 from slu_port.core.extras import require
 from slu_port.models.neural.quantise import quantise
 
-Weights = dict[str, NDArray[Any]]
+_Arrays = dict[str, NDArray[Any]]
 
 _FUSED = ("MultiHeadAttention", "BiasGelu")
 
@@ -26,17 +26,21 @@ def convert(checkpoint: Path, target: Path) -> None:
     """Write `encoder.onnx`, `decoder.onnx` and the decoder's two tables of input vectors."""
     config = msgspec.json.decode((checkpoint / "config.json").read_bytes())
     weights = _read_weights(checkpoint)
-    _encoder(_Graph(weights, config["encoder_attention_heads"]), config, target / "encoder.onnx")
-    _decoder(_Graph(weights, config["decoder_attention_heads"]), config, target / "decoder.onnx")
+    _write_encoder(
+        _Graph(weights, config["encoder_attention_heads"]), config, target / "encoder.onnx"
+    )
+    _write_decoder(
+        _Graph(weights, config["decoder_attention_heads"]), config, target / "decoder.onnx"
+    )
     for table in ("tokens", "positions"):
         vectors = weights[f"decoder.embed_{table}.weight"]
         np.save(target / f"{table}.npy", vectors.astype(np.float16))
 
 
-def _read_weights(checkpoint: Path) -> Weights:
+def _read_weights(checkpoint: Path) -> _Arrays:
     from safetensors.numpy import load_file
 
-    weights: Weights = {}
+    weights: _Arrays = {}
     for path in checkpoint.glob("model*.safetensors"):
         weights |= load_file(path)
     for path in () if weights else checkpoint.glob("pytorch_model*.bin"):
@@ -49,15 +53,15 @@ def _read_weights(checkpoint: Path) -> Weights:
 
 
 class _Graph:
-    """Nodes in the order that they are added. Methods take and give the names of values."""
+    """An ONNX graph in the making. Its methods add nodes, and take and give values' names."""
 
-    def __init__(self, weights: Weights, heads: int) -> None:
+    def __init__(self, weights: _Arrays, heads: int) -> None:
         self.weights, self.heads = weights, heads
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
     def add(self, kind: str, *inputs: Any, outputs: tuple[str, ...] = (), **settings: Any) -> str:
-        """An input is a value's name, an array, or empty to leave it out."""
+        """Add a node. An input is a value's name, an array, or empty to leave it out."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         result = f"v{len(self._nodes)}"
         domain = "com.microsoft" if kind in _FUSED else ""
@@ -114,8 +118,8 @@ class _Graph:
         return self._constants[-1].name
 
 
-def _encoder(graph: _Graph, config: dict[str, Any], path: Path) -> None:
-    """From a spectrum of any length to the keys and values that each decoder layer reads."""
+def _write_encoder(graph: _Graph, config: dict[str, Any], path: Path) -> None:
+    """Write the graph from a spectrum of any length to what each decoder layer attends to."""
     states = "spectrum"
     for stride in (1, 2):
         kernel = graph.parameters(f"encoder.conv{stride}")
@@ -141,8 +145,8 @@ def _encoder(graph: _Graph, config: dict[str, Any], path: Path) -> None:
     graph.save(path, ["spectrum"], outputs)
 
 
-def _decoder(graph: _Graph, config: dict[str, Any], path: Path) -> None:
-    """From new tokens' vectors to the logits of what follows each."""
+def _write_decoder(graph: _Graph, config: dict[str, Any], path: Path) -> None:
+    """Write the graph from new tokens' vectors to the logits of what follows each."""
     states, inputs, outputs = "vectors", ["vectors", "mask"], ["logits"]
     for number in range(config["decoder_layers"]):
         layer = f"decoder.layers.{number}"

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slu_port.core.pretrained import Checkpoint
-from slu_port.speech.codec import SAMPLE_RATE, Samples
+from slu_port.speech.audio import SAMPLE_RATE, Samples
 
-Floats = NDArray[np.float32]
+Float32s = NDArray[np.float32]
 
 ROOT = -1
 """The parent of a first token."""
@@ -21,8 +21,8 @@ _GRAPHS_VERSION = 2
 _WINDOW, _HOP = 400, 160
 
 
-class Network:
-    """A checkpoint, converted on first use."""
+class WhisperNetwork:
+    """A checkpoint's encoder and decoder, converted to ONNX on first use."""
 
     def __init__(self, checkpoint: Checkpoint, bands: int) -> None:
         def convert(target: Path) -> None:
@@ -32,15 +32,17 @@ class Network:
 
         folder = checkpoint.converted(("whisper", _GRAPHS_VERSION), convert)
         self.encoder, self.decoder = (
-            _session(folder / f"{n}.onnx") for n in ("encoder", "decoder")
+            _open_session(folder / f"{n}.onnx") for n in ("encoder", "decoder")
         )
         self.tokens = np.load(folder / "tokens.npy", mmap_mode="r")
         self.positions = np.load(folder / "positions.npy").astype(np.float32)
         self._bands = bands
 
-    def encode(self, samples: Samples, seconds: int) -> dict[str, Floats]:
-        """What the decoder needs of a recording, padded with silence to this length."""
-        spectrum = _log_mel(np.pad(samples, (0, seconds * SAMPLE_RATE - len(samples))), self._bands)
+    def encode(self, samples: Samples, seconds: int) -> dict[str, Float32s]:
+        """Compute what the decoder needs of a recording, padded with silence to this length."""
+        spectrum = _compute_spectrum(
+            np.pad(samples, (0, seconds * SAMPLE_RATE - len(samples))), self._bands
+        )
         names = [each.name for each in self.encoder.get_outputs()]
         return dict(zip(names, self.encoder.run(names, {"spectrum": spectrum[None]}), strict=True))
 
@@ -48,7 +50,7 @@ class Network:
 class Tree:
     """The tokens that were tried for one recording. Each is a node, numbered as it is added."""
 
-    def __init__(self, network: Network, sound: dict[str, Floats]) -> None:
+    def __init__(self, network: WhisperNetwork, sound: dict[str, Float32s]) -> None:
         self._network, self._sound = network, sound
         self._past = {name.replace("sound", "past"): each[:, :, :0] for name, each in sound.items()}
         self._lines: dict[int, list[int]] = {ROOT: []}
@@ -56,7 +58,7 @@ class Tree:
     def __len__(self) -> int:
         return len(self._lines) - 1
 
-    def grow(self, tokens: Sequence[int], parents: Sequence[int]) -> Floats:
+    def grow(self, tokens: Sequence[int], parents: Sequence[int]) -> Float32s:
         """Add tokens, and give the logits that follow each."""
         network, first = self._network, len(self)
         mask = np.full((len(tokens), first + len(tokens)), -1e9, np.float32)
@@ -72,7 +74,7 @@ class Tree:
         return logits[0]
 
 
-def _session(path: Path) -> Any:
+def _open_session(path: Path) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -81,8 +83,8 @@ def _session(path: Path) -> Any:
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
-def _log_mel(samples: Samples, bands: int) -> Floats:
-    """Bands by frames, as Whisper was trained on them."""
+def _compute_spectrum(samples: Samples, bands: int) -> Float32s:
+    """Compute the log-mel spectrum that Whisper was trained on, as bands by frames."""
     padded = np.pad(samples, _WINDOW // 2, "reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, _WINDOW)[::_HOP][:-1]
     power = np.abs(np.fft.rfft(frames * np.hanning(_WINDOW + 1)[:-1])) ** 2

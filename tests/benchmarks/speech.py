@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 
 import slu_port
-from slu_port.speech.audio import Noise, read_audio
-from slu_port.speech.codec import SAMPLE_RATE, as_flac
+from slu_port.speech.audio import SAMPLE_RATE, Noise, encode_flac, read_audio
+from slu_port.speech.evaluation import read_spoken_set
 from slu_port.speech.listener import model_folder, open_listener
-from slu_port.speech.sets import spoken_set
 
 
 def verdict(understood):
@@ -41,7 +40,7 @@ def noise_alone(path, count):
     noise = Noise(path)
     for number in range(count):
         tone = np.sin(np.arange((2 + number % 5) * SAMPLE_RATE + number, dtype=np.float32))
-        yield as_flac(noise.added_to(tone, -100))
+        yield encode_flac(noise.mix_into(tone, -100))
 
 
 def main():
@@ -54,8 +53,8 @@ def main():
     parser = slu_port.load_model(model_folder(given.model))
     listener = open_listener(parser, given.model, recognizer=given.recognizer)
     few = given.sample // 4
-    time_recordings(listener, spoken_set(given.manifest, "test", parser.language, None, few))
-    others = spoken_set(given.other_corpus, "test", parser.language, None, given.sample)
+    time_recordings(listener, read_spoken_set(given.manifest, "test", parser.language, None, few))
+    others = read_spoken_set(given.other_corpus, "test", parser.language, None, given.sample)
     print("other subjects:", dict(Counter(map(verdict, listener.listen(others)))))
     noises = map(listener.understand, noise_alone(given.noise, few))
     print("noise alone:", dict(Counter(map(verdict, noises))))

@@ -2,8 +2,7 @@ import msgspec
 
 from slu_port.phrasebook import audio
 from slu_port.phrasebook.evaluation import FINE, MEMORY, THESAURUS, evaluate_phrasebook, tune
-from slu_port.speech.confidence import Transcript
-from slu_port.speech.protocol import Hypothesis
+from slu_port.speech.hypotheses import Hypothesis, Transcript
 from tests.phrasebook.stand_in import parse
 
 TEST = [

@@ -11,7 +11,7 @@ from slu_port.porting.project import Response
 from slu_port.porting.results import ModelResult
 from slu_port.report.page import write_report
 from slu_port.report.results import read_results, write_results
-from slu_port.speech.results import SpeechResult, Stage, Weights
+from slu_port.speech.results import LmWeights, SpeechResult, Stage
 from tests.browser import chromium_page
 
 RELEASED = Path(__file__).parents[1] / "stored" / "0.2.0"
@@ -166,7 +166,7 @@ def test_speech_is_shown_beside_written_text_with_what_it_costs(page, show, run)
     heard = Stage(88.0, run.source_alone.test)
     measured = {"utterances": 12, "dev_utterances": 0, "text": run.chosen.test, "speech": heard}
     speech = SpeechResult(
-        recognizer="w", synthetic=True, voices=("v",), weights=Weights(), **measured
+        recognizer="w", synthetic=True, voices=("v",), weights=LmWeights(), **measured
     )
     show(replace(run, speech=(speech,)))
     assert "written text – 61.5% 91.7%" in words(page, ".speech")

@@ -14,9 +14,9 @@ from slu_port.core.utterance import RankedIntent, Span
 from slu_port.server.app import create_app
 from slu_port.server.running import web_server
 from slu_port.server.services import parser_service
-from slu_port.speech.codec import SAMPLE_RATE
+from slu_port.speech.audio import SAMPLE_RATE
+from slu_port.speech.hypotheses import Hypothesis
 from slu_port.speech.listener import open_listener
-from slu_port.speech.protocol import Hypothesis
 from tests.speech.sound import write_audio
 
 PAYING = (RankedIntent("pay", 0.75), RankedIntent("faq/fees", 0.25))

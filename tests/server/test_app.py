@@ -13,8 +13,8 @@ from slu_port.core.errors import SettingsError
 from slu_port.server import limits, services
 from slu_port.server.app import create_app
 from slu_port.server.services import load_service, parser_service
+from slu_port.speech.hypotheses import Hypothesis
 from slu_port.speech.listener import open_listener
-from slu_port.speech.protocol import Hypothesis
 
 
 def test_a_parse_is_the_commands_line_with_the_id_and_code_points(client, parser):

@@ -4,8 +4,7 @@ import socket
 import numpy as np
 import pytest
 
-from slu_port.speech.audio import AudioError, Noise, read_audio
-from slu_port.speech.codec import SAMPLE_RATE
+from slu_port.speech.audio import SAMPLE_RATE, AudioError, Noise, read_audio
 from slu_port.speech.manifest import list_recordings
 from tests.speech.sound import write_audio
 
@@ -177,7 +176,7 @@ def test_damage_anywhere_gives_sound_or_a_fault(tmp_path, suffix):
 def test_noise_is_mixed_in_at_the_ratio_of_the_loudest_frames(tmp_path, snr, noise_seconds):
     write_audio(tmp_path / "noise.wav", np.full(8_000 * noise_seconds, 0.1), 8_000)
     speech = np.r_[np.zeros(20_480), np.full(2_048, 0.3), np.full(20_480, 0.1)].astype(np.float32)
-    mixed = Noise(tmp_path / "noise.wav").added_to(speech, snr)
+    mixed = Noise(tmp_path / "noise.wav").mix_into(speech, snr)
     noise, loudest = np.median(mixed[:20_480]), np.median(mixed[20_480:22_528])
     assert 20 * np.log10((loudest - noise) / noise) == pytest.approx(snr, abs=0.1)
     assert np.abs(mixed).max() == pytest.approx(0.5)

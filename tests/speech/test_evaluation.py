@@ -9,11 +9,10 @@ import slu_port
 from slu_port.core.errors import CorpusError
 from slu_port.core.manifest import add_files
 from slu_port.speech.evaluation import evaluate, measure_speech
-from slu_port.speech.listener import Listener, open_listener
+from slu_port.speech.hypotheses import Heard, Hypothesis
+from slu_port.speech.listener import Listener, Transcriber, open_listener
 from slu_port.speech.manifest import Recording, list_recordings
-from slu_port.speech.protocol import Heard, Hypothesis
-from slu_port.speech.recognition import Transcriber
-from slu_port.speech.results import Weights
+from slu_port.speech.results import LmWeights
 from tests.speech.sound import write_audio
 
 SAID = "book a room in boston for two nights"
@@ -58,7 +57,7 @@ def test_tuning_finds_weights_for_scores_on_any_scale(listener, rows, scale):
 def test_test_has_no_say_in_the_weights(listener, rows):
     perfect = [Recording(row, Heard((Hypothesis(row.text, 0.0),))) for row in rows]
     result, _ = evaluate(listener, perfect, misheard(rows))
-    assert result.weights == Weights()
+    assert result.weights == LmWeights()
     assert result.speech.word_accuracy == result.first.word_accuracy < 90
 
 
@@ -110,8 +109,8 @@ def test_slot_values_are_scored_without_a_transcript_and_in_noise(model, arpa, s
     (tmp_path / "m.jsonl").write_text("\n".join(lines))
     options = {"recognizers": [StandIn()], "noise": tmp_path / "hiss.wav", "snrs": [60, 0]}
     (result,) = measure_speech(model, tmp_path, test=tmp_path / "m.jsonl", lm=arpa, **options)
-    (table,) = result.tables()
-    assert [row[:2] for row in table.rows] == [
+    ((_, figures),) = result.tables()
+    assert [row[:2] for row in figures] == [
         *(("none", 50), ("hiss.wav at 60 dB", 50), ("hiss.wav at 0 dB", 0), ("mean in noise", 25))
     ]
     assert result.conditions[0].extra_slots == 25

@@ -5,12 +5,10 @@ import pytest
 import slu_port
 from slu_port.core.utterance import Span, Utterance
 from slu_port.lang.tokens import Spelling
-from slu_port.speech.confidence import Transcript, words_at
 from slu_port.speech.evaluation import evaluate
-from slu_port.speech.listener import Listener
+from slu_port.speech.hypotheses import Heard, Hypothesis, Transcript, words_at
+from slu_port.speech.listener import Listener, Transcriber
 from slu_port.speech.manifest import Recording
-from slu_port.speech.protocol import Heard, Hypothesis
-from slu_port.speech.recognition import Transcriber
 
 SAID = "book a room in {} for two nights"
 

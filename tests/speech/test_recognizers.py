@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from slu_port.core.errors import SettingsError, SluPortError
-from slu_port.speech.beam import UnfinishedError
-from slu_port.speech.protocol import Hypothesis
-from slu_port.speech.recognition import Transcriber
+from slu_port.speech.hypotheses import Hypothesis, UnfinishedError
+from slu_port.speech.listener import Transcriber
 from slu_port.speech.sphinx import guess_pronunciations
 
 

@@ -5,8 +5,9 @@ import pytest
 
 import slu_port
 from slu_port.ngram.language_model import open_arpa
-from slu_port.speech.beam import Search, Tokens, UnfinishedError
 from slu_port.speech.guide import Guide
+from slu_port.speech.hypotheses import UnfinishedError
+from slu_port.speech.whisper import Search, Tokens
 
 # As in Whisper's vocabulary, the commonest come first.
 PIECES = [
@@ -52,7 +53,7 @@ def listed(guide, *steps, room=40, seconds=3):
 def searched(guide, *steps):
     """The recognizer's own choice, and the guided one."""
     nbest = listed(guide, *steps)
-    (best,) = guide.best(nbest, [guide.weights])
+    (best,) = guide.choose_best(nbest, [guide.weights])
     return max(nbest, key=lambda each: each.score).text, nbest[best].text
 
 
@@ -60,12 +61,12 @@ def test_a_sentence_scores_as_in_kenlm(guide, arpa):
     pytest.importorskip("kenlm")
     for text in ("book a room in boston", "cancel a room for my nights"):
         expected = math.log(10) * open_arpa(arpa).score(text)
-        assert guide.sentence(text.title() + ".").score == pytest.approx(expected, abs=0.01)
+        assert guide.score_sentence(text.title() + ".").score == pytest.approx(expected, abs=0.01)
 
 
 def test_half_a_word_has_the_chance_of_all_the_words_that_start_so(guide):
     def chance(text):
-        return math.exp(guide.beginning(text).score)
+        return math.exp(guide.score_beginning(text).score)
 
     assert chance("book a room in Kel") == pytest.approx(chance("book a room in kelmora,"))
     assert chance("b") == pytest.approx(chance("book,") + chance("boston,"), abs=1e-4)

@@ -1,7 +1,7 @@
 import pytest
 
 from slu_port.core.errors import CorpusError
-from slu_port.speech.sets import apart_from, spoken_set
+from slu_port.speech.evaluation import keep_apart, read_spoken_set
 
 
 def names(recordings):
@@ -18,11 +18,13 @@ def test_a_test_recording_is_not_tuned_on_even_under_another_name(tmp_path, capl
         (tmp_path / name).write_text(sound)
     (tmp_path / "test.csv").write_text("audio,text\na.wav,yes\nc.wav,no\n")
     (tmp_path / "dev.csv").write_text("audio,text\ncopy.wav,yes\nb.wav,yes\nmissing.wav,no\n")
-    test, dev = (spoken_set(tmp_path / f"{r}.csv", r, "en", None, None) for r in ("test", "dev"))
-    assert names(apart_from(test, dev)) == ["b.wav", "missing.wav"]
+    test, dev = (
+        read_spoken_set(tmp_path / f"{r}.csv", r, "en", None, None) for r in ("test", "dev")
+    )
+    assert names(keep_apart(test, dev)) == ["b.wav", "missing.wav"]
     assert "1 dev recordings are in the test set" in caplog.text
     with pytest.raises(CorpusError, match="1 of the 1 test rows are in the dev set"):
-        apart_from(test[:1], dev)
+        keep_apart(test[:1], dev)
 
 
 @pytest.mark.parametrize(
@@ -38,5 +40,5 @@ def test_a_test_recording_is_not_tuned_on_even_under_another_name(tmp_path, capl
 )
 def test_a_manifest_gives_the_partition_of_its_role(tmp_path, name, content):
     (tmp_path / name).write_text(content)
-    sets = (spoken_set(tmp_path / name, role, "en", None, None) for role in ("dev", "test"))
+    sets = (read_spoken_set(tmp_path / name, role, "en", None, None) for role in ("dev", "test"))
     assert list(map(names, sets)) == [["a.wav"], ["b.wav"]]

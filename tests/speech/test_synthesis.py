@@ -4,7 +4,9 @@ import pytest
 from slu_port.core.errors import CorpusError, ModelError, OutputError, SettingsError
 from slu_port.speech import voices
 from slu_port.speech.audio import read_audio
-from slu_port.speech.sets import sample, spoken_set, write_spoken_set
+from slu_port.speech.evaluation import read_spoken_set
+from slu_port.speech.manifest import draw_sample
+from slu_port.speech.voices import write_spoken_set
 
 
 def test_a_text_is_spoken_once():
@@ -43,7 +45,7 @@ def test_a_voice_that_does_not_exist_is_refused(tmp_path):
 
 def test_a_written_set_keeps_its_labels_and_stays_known_as_synthetic(tmp_path, rows):
     manifest = write_spoken_set(rows[:2], "en", "espeak", tmp_path)
-    recordings = spoken_set(manifest, "test", "en", None, None)
+    recordings = read_spoken_set(manifest, "test", "en", None, None)
     assert [each.reference.spans for each in recordings] == [row.spans for row in rows[:2]]
     assert all(each.voice == "espeak:en" and each.sound.is_file() for each in recordings)
 
@@ -58,9 +60,9 @@ def test_the_user_s_own_recordings_are_not_replaced(tmp_path, rows):
 def test_a_set_to_score_on_needs_what_was_said(tmp_path):
     (tmp_path / "m.csv").write_text("audio,text\na.wav,hello\nb.wav,\n")
     with pytest.raises(CorpusError, match=r"b\.wav has no text"):
-        spoken_set(tmp_path / "m.csv", "test", "en", None, None)
+        read_spoken_set(tmp_path / "m.csv", "test", "en", None, None)
 
 
 def test_a_smaller_sample_is_part_of_a_larger_one():
-    assert set(sample(range(99), 5)) < set(sample(range(99), 20)) != set(range(20))
-    assert sample(range(99), None) == list(range(99))
+    assert set(draw_sample(range(99), 5)) < set(draw_sample(range(99), 20)) != set(range(20))
+    assert draw_sample(range(99), None) == list(range(99))

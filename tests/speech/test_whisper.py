@@ -3,7 +3,7 @@ import pytest
 
 from slu_port.core.errors import ModelError
 from slu_port.core.pretrained import Checkpoint
-from slu_port.speech.whisper_network import ROOT, Network, Tree
+from slu_port.speech.whisper_network import ROOT, Tree, WhisperNetwork
 
 
 def test_every_branch_of_the_tree_has_the_logits_that_transformers_gives(tmp_path):
@@ -21,7 +21,7 @@ def test_every_branch_of_the_tree_has_the_logits_that_transformers_gives(tmp_pat
     spectrum = transformers.WhisperFeatureExtractor(chunk_length=2)(
         samples, sampling_rate=16_000, return_tensors="pt"
     ).input_features
-    network = Network(Checkpoint(tmp_path, "tiny", ModelError), 80)
+    network = WhisperNetwork(Checkpoint(tmp_path, "tiny", ModelError), 80)
     tree = Tree(network, network.encode(samples, 2))
     tree.grow([1, 2], [ROOT, 0])
     tree.grow([3, 4], [1, 1])
