@@ -8,9 +8,6 @@ import typer
 
 from slu_port.cli import options
 from slu_port.cli.output import in_batches, print_json, print_table
-from slu_port.cli.speech import Voice
-from slu_port.cli.batches import in_batches
-from slu_port.cli.output import print_json, print_table
 from slu_port.cli.speech import VoiceSpec
 
 if TYPE_CHECKING:
