@@ -49,13 +49,58 @@ READERS_FILES = {
 }
 READERS_PORTS = ["out", "out/paper", "out/default", "out/fr-es", "fr-es"]
 
-# So few rows promise no particular parse.
+# What each page's examples print, as patterns in their order. The hotel corpus is cut too short to
+# promise any particular parse or score.
 PRINTED = {
-    "README.md": 'en Málaga","intent":"',
-    "tutorial.md": 'en Sevilla","intent":"',
-    "serving.md": 'in Köln","intent":"',
-    "api.md": " kept",
+    "README.md": [r"apertium:fr-es .* [1-9]\d ", "Chosen: ", r'en Málaga","intent":"\w+"'],
+    "api.md": [r'en Málaga","intent":"\w+"', r"^[1-9]\d kept", r"^\w+ \[.*\]$", r"^-?\d+\.\d+$"],
+    "assistants.md": [r"project/: [1-9]\d+, for 101 .* Responses: 18\.", "out/spanish/review.xlsx"],
+    "formats.md": [r"fr\.train\.jsonl:23: warning: the label time occurs only once.*\[rare\]"],
+    "models.md": [r'"text":"Deux nuits à Lyon !","intent":"\w+","intent_confidence":0\.\d'],
+    "phrasebook.md": [
+        r'"translation":"Quisiera una sidra fría\.","origin":"phrasebook"',
+        r"^El vino está frío\.$",
+        r"^Quisiera un café\.$",
+    ],
+    "porting.md": [
+        "Not measured on real speakers",
+        "crf: exhaustive search",
+        r"apertium:fr-es +best",
+        r"^ +translations +\d+\.\d ",
+    ],
+    "qa.md": [
+        r'"response":"The tower stands thirty-eight metres.*"off_topic":false',
+        r"en\.test\.csv +50 +[5-9]\d\.\d ",
+        "^The tower stands thirty-eight metres",
+        r"^[5-9]\d\.\d+$",
+    ],
+    "review.md": ["Not measured on real speakers", "--out hotel-es --dev hotel-es/dev.xlsx"],
+    # The baseline is the test set itself.
+    "scoring.md": [
+        r"concept accuracy +100\.0 .* S 0, D 0, I 0 of 92",
+        "p, against the first",
+        r'"hypothesis":"baseline\.jsonl","concept_accuracy":100\.0',
+        r'"hypothesis":"ours\.jsonl","concept_accuracy":\d\d?\.',
+    ],
+    "serving.md": [r'en Málaga","intent":"\w+"', r'in Köln","intent":"\w+"'],
+    "speech.md": [r"^ +1 +\d+\.\d +apertium\.txt", r"^ +2 +\d+\.\d +apertium\.txt \+ marian\.txt"],
+    "translators.md": [r"apertium:fr-es +ready, default", "deepl .* on a server"],
+    "tutorial.md": [
+        r"apertium:eng-spa +ready, default",
+        "out/bicycles/review.xlsx",
+        'en Sevilla","intent":"rent_bike"',
+    ],
 }
+
+
+def first_missing(patterns, printed):
+    """The first pattern that is not found after those before it, or None."""
+    position = 0
+    for pattern in patterns:
+        if not (found := re.compile(pattern, re.MULTILINE).search(printed, position)):
+            return pattern
+        position = found.end()
+    return None
 
 
 def shell_lines(block):
@@ -133,7 +178,13 @@ def test_the_examples_run(page, readers_folder, tmp_path):
             done = subprocess.run([interpreter, "-c", code], capture_output=True, **place)
             assert done.returncode == 0, f"{code}\n{done.stderr}"
             printed += done.stdout
-    assert PRINTED.get(page.name, "") in printed
+    assert first_missing(PRINTED[page.name], printed) is None, printed
+
+
+def test_missing_or_misplaced_output_would_be_noticed():
+    assert PRINTED.keys() == {page.name for page in PAGES if examples(page)}
+    assert all(first_missing(patterns, "") for patterns in PRINTED.values())
+    assert first_missing(["one", "two"], "two one") == "two"
 
 
 def command_lines(page):
