@@ -74,7 +74,7 @@ def data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
     """
     filled = [each for each in book if each[0].lines]
     unsure = [each for each in filled if not _is_notes(*each, filled)] or filled
-    read = (
+    read: list[Headed] = (
         [(sheet, header) for sheet, header in unsure if header]
         or [(sheet, header) for sheet, header in unsure if _looks_like_data(sheet, (), 2)]
         or unsure
