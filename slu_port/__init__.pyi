@@ -25,7 +25,7 @@ from .models.neural.encoder import open_encoder as open_encoder
 from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook
 from .phrasebook.building import read_examples as read_examples
-from .phrasebook.lexicon import read_lexicon as read_lexicon
+from .phrasebook.building import read_lexicon as read_lexicon
 from .phrasebook.parsing import open_parser as open_parser
 from .phrasebook.thesaurus import read_thesaurus as read_thesaurus
 from .porting.direct import train as train

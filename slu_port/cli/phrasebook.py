@@ -6,25 +6,26 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
+import slu_port
 from slu_port.cli import options
 from slu_port.cli.output import in_batches, print_json, print_table
 from slu_port.cli.speech import VoiceSpec
 
 if TYPE_CHECKING:
-    from slu_port.phrasebook.evaluation import Comparison, Quality
+    from slu_port.phrasebook.evaluation import InputScores, Quality
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A built phrasebook.")]
 PairsFile = Annotated[
     Path, typer.Argument(metavar="PAIRS", help="A sentence, a tab and its translation a line.")
 ]
-Parser = Annotated[
+ParserName = Annotated[
     str | None,
     typer.Option(
         metavar="MODEL|F.conllu",
         help="A spaCy model, or your own parses. Default: the language's small spaCy model.",
     ),
 ]
-Recognizer = Annotated[
+RecognizerSpec = Annotated[
     str, typer.Option(metavar="SPEC", help="whisper, whisper:MODEL or pocketsphinx:stock.")
 ]
 
@@ -40,7 +41,7 @@ def build(
     target: options.Target,
     out: options.OutFolder,
     dev: options.Dev = None,
-    parser: Parser = None,
+    parser: ParserName = None,
     thesaurus: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="A table of word and class. Default: WordNet."),
@@ -55,20 +56,17 @@ def build(
     """Build a phrasebook. With --dev, tune its thresholds."""
     from slu_port.core.languages import language_tag
     from slu_port.core.written import check_replaceable
-    from slu_port.phrasebook.building import build_phrasebook, read_examples
-    from slu_port.phrasebook.lexicon import read_lexicon
-    from slu_port.phrasebook.parsing import open_parser
-    from slu_port.phrasebook.thesaurus import read_thesaurus
     from slu_port.translators.registry import open_translator
 
     check_replaceable(out)
     sides = language_tag(source), language_tag(target)
-    examples, held_out = read_examples(pairs, sides), read_examples(dev, sides) if dev else None
-    glossary = read_lexicon(lexicon, sides) if lexicon else {}
-    classes = read_thesaurus(thesaurus, source)
+    examples = slu_port.read_examples(pairs, sides)
+    held_out = slu_port.read_examples(dev, sides) if dev else None
+    glossary = slu_port.read_lexicon(lexicon, sides) if lexicon else {}
+    classes = slu_port.read_thesaurus(thesaurus, source)
     machine = open_translator(translator, source, target) if translator else None
-    parse = open_parser(parser, source)
-    build_phrasebook(
+    parse = slu_port.open_parser(parser, source)
+    slu_port.build_phrasebook(
         examples,
         source,
         target,
@@ -86,12 +84,12 @@ def translate(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="Text lines or CoNLL-U; else stdin.")
     ] = None,
-    parser: Parser = None,
+    parser: ParserName = None,
     partition: options.Partition = None,
     audio: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A recording; repeat for more.")
     ] = None,
-    recognizer: Recognizer = "whisper",
+    recognizer: RecognizerSpec = "whisper",
     recognised: Annotated[
         bool, typer.Option("--recognised", help="The text is a transcript: drop misheard words.")
     ] = False,
@@ -103,22 +101,19 @@ def translate(
     ] = None,
 ) -> None:
     """Print a JSON line for each input. Its translation is null if it is declined."""
-    from slu_port.phrasebook.book import Phrasebook
-    from slu_port.phrasebook.parsing import open_inputs, open_parser
+    from slu_port.phrasebook.parsing import open_inputs
     from slu_port.translators.registry import open_translator
 
     if audio and file:
         raise typer.BadParameter("give recordings or a FILE, not both", param_hint="--audio")
-    book = Phrasebook.load(folder)
+    book = slu_port.Phrasebook.load(folder)
     book = book if min_score is None else book.with_min_score(min_score)
     book = book.for_speech() if recognised else book
     source, target = book.contents.source, book.contents.target
     machine = open_translator(fallback, source, target) if fallback else None
     if audio:
-        from slu_port.phrasebook.audio import translate_audio
-
-        parse = open_parser(parser, source)
-        for result in translate_audio(book, audio, recognizer, parse, machine):
+        parse = slu_port.open_parser(parser, source)
+        for result in book.translate_audio(audio, recognizer, parse, machine):
             print_json(result)
         return
     inputs, parse = open_inputs(file, parser, source, partition)
@@ -131,16 +126,14 @@ def translate(
 @phrasebook.command()
 def classes(folder: Folder, as_json: options.AsJson = False) -> None:
     """Show the classes, their similarities, and why each word was split off."""
-    from slu_port.phrasebook.book import Phrasebook
-
-    book = Phrasebook.load(folder)
+    book = slu_port.Phrasebook.load(folder)
     found = sorted(book.selector.classes.report, key=lambda each: -(each.average or 0))
     if as_json:
         for each in found:
             print_json(each)
         return
     rows = (
-        (each.name, _fine(each.average), m.word, m.nearest, _fine(m.similarity), m.split or "")
+        (each.name, _round(each.average), m.word, m.nearest, _round(m.similarity), m.split or "")
         for each in found
         for m in each.members
     )
@@ -151,14 +144,12 @@ def classes(folder: Folder, as_json: options.AsJson = False) -> None:
 @phrasebook.command()
 def expressions(folder: Folder) -> None:
     """Print a JSON line for each simplified expression, with its examples."""
-    from slu_port.phrasebook.book import Phrasebook
-
-    for expression, examples in Phrasebook.load(folder).expressions().items():
+    for expression, examples in slu_port.Phrasebook.load(folder).expressions().items():
         pairs = dict.fromkeys((example.source.text, example.translation) for example in examples)
         print_json({"expression": expression, "examples": list(pairs)})
 
 
-def _fine(similarity: float | None) -> str | None:
+def _round(similarity: float | None) -> str | None:
     return None if similarity is None else f"{similarity:.3f}"
 
 
@@ -166,33 +157,28 @@ def _fine(similarity: float | None) -> str | None:
 def evaluate(
     folder: Folder,
     test: PairsFile,
-    parser: Parser = None,
+    parser: ParserName = None,
     speak: Annotated[
         bool, typer.Option("--speak", help="Translate what is heard in synthetic speech.")
     ] = False,
-    recognizer: Recognizer = "whisper",
+    recognizer: RecognizerSpec = "whisper",
     voice: VoiceSpec = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Compare fine clustering, the thesaurus alone and a translation memory, by chrF."""
-    from slu_port.phrasebook.book import Phrasebook
-    from slu_port.phrasebook.building import read_examples
-    from slu_port.phrasebook.evaluation import evaluate_phrasebook
-    from slu_port.phrasebook.parsing import open_parser
+    from slu_port.phrasebook.evaluation import evaluate_phrasebook, speak_and_recognise
 
-    book, heard = Phrasebook.load(folder), None
-    pairs = read_examples(test, (book.contents.source, book.contents.target))
-    parse = open_parser(parser, book.contents.source)
+    book, heard = slu_port.Phrasebook.load(folder), None
+    pairs = slu_port.read_examples(test, (book.contents.source, book.contents.target))
+    parse = slu_port.open_parser(parser, book.contents.source)
     if speak:
-        from slu_port.phrasebook.audio import speak_and_recognise
-
         texts = [text for text, _ in pairs]
         heard = speak_and_recognise(texts, book.contents.source, recognizer, voice)
     for result in evaluate_phrasebook(book, pairs, parse, heard):
         (print_json if as_json else _print_evaluation)(result)
 
 
-def _print_evaluation(result: "Comparison") -> None:
+def _print_evaluation(result: "InputScores") -> None:
     from slu_port.phrasebook.evaluation import BANDS
 
     systems = result.systems

@@ -23,6 +23,14 @@ NEGATIONS = {language: frozenset(words.split()) for language, words in _NEGATION
 NEGATIVE_ENDINGS = {"en": "less|free", "de": "frei|los(?:e[mnrs]?)?", "tr": "s[ıiuü]z"}
 """Patterns for the endings that mean "without", as in `sugarless` and `zuckerfrei`."""
 
+FILLERS = {
+    "en": ("please", "well", "oh", "ah", "uh", "um", "umm", "er", "erm", "eh", "hm", "hmm", "mm")
+}
+"""Interjections that a sentence may have or lack, and mean the same."""
+
+INFINITIVE_MARKERS = {"en": ("to",)}
+"""Particles that only show that a verb is an infinitive."""
+
 _NEGATING_CONTRACTIONS = {"en": ("n't",)}
 
 

@@ -11,15 +11,23 @@ from slu_port.core.languages import base_language
 from slu_port.core.manifest import Saved, open_folder, save_folder
 from slu_port.core.utterance import check_length
 from slu_port.lang.tokens import Spelling, tokenize
-from slu_port.phrasebook.clustering import Dependencies, KeywordClasses, PhrasebookSettings
+from slu_port.phrasebook.clustering import Dependencies, KeywordClasses, PhrasebookSettings, Scoring
 from slu_port.phrasebook.examples import Example
-from slu_port.phrasebook.lexicon import Agreement, KeywordLexicon
 from slu_port.phrasebook.parsing import DependencyParser, Parse
 from slu_port.phrasebook.phrases import read_phrase, split_parse
-from slu_port.phrasebook.scoring import Scoring
-from slu_port.phrasebook.selection import ExampleIndex, Match, Selector
-from slu_port.phrasebook.substitution import Substituter, translated_classes
-from slu_port.phrasebook.wording import Wordings, expressions
+from slu_port.phrasebook.selection import (
+    ExampleIndex,
+    Match,
+    Selector,
+    WordingScores,
+    group_by_keywords,
+)
+from slu_port.phrasebook.substitution import (
+    Agreement,
+    KeywordLexicon,
+    Substituter,
+    find_translated_classes,
+)
 from slu_port.translators.protocol import Translator
 
 KIND = "phrasebook"
@@ -27,7 +35,7 @@ _FILE = "phrasebook.json"
 
 
 class Translation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """`translation` is None if the input was declined."""
+    """The result for one input. `translation` is None if the input was declined."""
 
     id: str | int | None = None
     text: str
@@ -42,7 +50,7 @@ class Translation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     """The machine translator that gave one instead."""
 
 
-class Contents(msgspec.Struct, frozen=True):
+class BookContents(msgspec.Struct, frozen=True):
     """All that is learned from the pairs. None of it depends on the thresholds."""
 
     source: str
@@ -51,7 +59,7 @@ class Contents(msgspec.Struct, frozen=True):
     thesaurus: dict[str, tuple[str, ...]]
     dependencies: Dependencies
     lexicon: KeywordLexicon
-    wordings: Wordings
+    wordings: WordingScores
     guesses_forms: bool = False
     """Whether a noun unlike any in the examples takes the default forms, or the example's."""
     spelling_edition: Literal[1, 2] = 1
@@ -64,23 +72,23 @@ class Contents(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Phrasebook:
-    """Made by `build_phrasebook` or `load`."""
+    """Approved examples, ready to translate. It is made by `build_phrasebook` or `load`."""
 
-    contents: Contents
+    contents: BookContents
     settings: PhrasebookSettings
     selector: Selector
     compounds: frozenset[str]
     """The known nouns of several words. Those of an unknown one are separate keywords."""
 
     @classmethod
-    def of(cls, contents: Contents, settings: PhrasebookSettings) -> "Phrasebook":
+    def of(cls, contents: BookContents, settings: PhrasebookSettings) -> "Phrasebook":
         """Index the examples and cluster their keywords."""
         examples, lexicon, scoring = contents.examples, contents.lexicon, contents.scoring
         substituter = Substituter(
             lexicon,
             Agreement(examples, scoring, guesses=contents.guesses_forms),
             contents.thesaurus,
-            translated_classes(examples, contents.thesaurus),
+            find_translated_classes(examples, contents.thesaurus),
             contents.spelling(contents.target),
             scoring,
         )
@@ -89,6 +97,7 @@ class Phrasebook:
             KeywordClasses(contents.thesaurus, contents.dependencies, settings, scoring),
             contents.wordings,
             substituter,
+            scoring,
         )
         forms = (keyword.form for example in examples for keyword in example.source.keywords)
         compounds = frozenset(form for form in (*forms, *lexicon.entries) if " " in form)
@@ -96,9 +105,9 @@ class Phrasebook:
 
     @classmethod
     def load(cls, folder: StrPath) -> "Phrasebook":
-        """The phrasebook in a saved folder."""
+        """Open the phrasebook in a saved folder."""
         saved = open_folder(folder, [KIND])
-        contents = msgspec.json.decode(saved.files[_FILE], type=Contents)
+        contents = msgspec.json.decode(saved.files[_FILE], type=BookContents)
         return cls.of(contents, msgspec.convert(saved.settings, PhrasebookSettings))
 
     def save(self, folder: StrPath) -> None:
@@ -124,27 +133,50 @@ class Phrasebook:
         """
         # A parser may split `coffee's`, and a keyword is then a part of the spoken word.
         sure = frozenset(token.word for words in sure_words for token in tokenize(words))
-        return replace(self, selector=replace(self.selector, drops_strays=True, sure_words=sure))
+        return replace(self, selector=replace(self.selector, sure_words=sure))
 
     def expressions(self) -> dict[str, list[Example]]:
         """The examples under their simplified expressions."""
         found: dict[str, list[Example]] = {}
-        for group in expressions(self.contents.examples):
+        for group in group_by_keywords(self.contents.examples):
             found.setdefault(self.selector.expression(group[0]), []).extend(group)
         return found
 
     def translate(
         self, texts: Sequence[str], parser: DependencyParser, fallback: Translator | None = None
     ) -> list[Translation]:
-        """One result for each text. Only declined texts go to `fallback`."""
+        """Translate each text, or decline it. Only declined texts go to `fallback`."""
         for number, text in enumerate(texts, 1):
             check_length(text, f"input {number}")
         results = list(map(self._translate, texts, parser(texts)))
-        return _with_machine(results, fallback) if fallback else results
+        return _fall_back(results, fallback)
 
-    def best(self, text: str, words: Parse) -> Translation:
-        """The best translation of a parsed text, however low its score."""
-        if not (matches := self._matches(text, words)):
+    def translate_audio(
+        self,
+        paths: Sequence[StrPath],
+        recognizer: str,
+        parser: DependencyParser,
+        fallback: Translator | None = None,
+    ) -> list[Translation]:
+        """Translate each recording, with its path as the id. A silent or damaged one is declined.
+
+        Only the likeliest transcript is used: another that fits an example may hold a wrong number.
+        """
+        from slu_port.speech.hypotheses import make_printable
+        from slu_port.speech.listener import Transcriber
+
+        transcriber, results = Transcriber(recognizer, self.contents.source), []
+        for path in paths:
+            heard = transcriber.hear(path, str(path))
+            transcript = heard.transcript()
+            (own,) = self.for_speech(transcript.sure_words()).translate([transcript.text], parser)
+            name, reason = make_printable(str(path)), heard.message or own.declined
+            results.append(msgspec.structs.replace(own, id=name, declined=reason))
+        return _fall_back(results, fallback)
+
+    def translate_parsed(self, text: str, words: Parse) -> Translation:
+        """Find the best translation of a parsed text, however low its score."""
+        if not (matches := self._find_matches(text, words)):
             reason = "no example has such keywords" if text.strip() else "the input is empty"
             return Translation(text=text, translation=None, declined=reason)
         joined, score = " ".join(match.translation for match in matches), self._score(matches)
@@ -153,14 +185,14 @@ class Phrasebook:
         )
 
     def _translate(self, text: str, words: Parse) -> Translation:
-        best, least = self.best(text, words), self.settings.min_score
+        best, least = self.translate_parsed(text, words), self.settings.min_score
         if best.score is None or best.score >= least:
             return best
         reason = f"the best example scores {best.score:.2f}, which is under {least:g}"
         return Translation(text=text, translation=None, declined=reason)
 
-    def _matches(self, text: str, words: Parse) -> list[Match]:
-        """One example for the whole, or one for each sentence, whichever scores more."""
+    def _find_matches(self, text: str, words: Parse) -> list[Match]:
+        """Match one example to the whole, or one to each sentence, whichever scores more."""
         whole = self._match_all([(text, words)])
         if self._score(whole) == 1 or len(sentences := split_parse(text, words)) == 1:
             return whole
@@ -176,17 +208,20 @@ class Phrasebook:
         return matches
 
     def _score(self, matches: Sequence[Match]) -> float:
-        """That of the weakest. Sentences put together are never as sure as one example."""
+        """Score matches by the weakest. Sentences put together are never as sure as one example."""
         lowest = min((match.score for match in matches), default=0.0)
         return min(lowest, self.contents.scoring.inexact) if len(matches) > 1 else lowest
 
 
-def _with_machine(results: Sequence[Translation], translator: Translator) -> list[Translation]:
+def _fall_back(results: list[Translation], translator: Translator | None) -> list[Translation]:
+    """Give the declined results a machine's translations, asked for in one batch."""
+    if translator is None:
+        return results
     declined = [result.text for result in results if result.declined and result.text.strip()]
     found = dict(zip(declined, translator.translate(declined), strict=True))
     return [
         msgspec.structs.replace(r, translation=text, origin="machine", translator=translator.name)
-        if (text := found.get(r.text))
+        if r.declined and (text := found.get(r.text))
         else r
         for r in results
     ]

@@ -6,19 +6,15 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from scipy import sparse
 
-from slu_port.phrasebook.keywords import IN_THESAURUS, Keyword, Kind
 from slu_port.phrasebook.parsing import NO_HEAD
-from slu_port.phrasebook.scoring import Scoring
+from slu_port.phrasebook.phrases import IN_THESAURUS, Keyword, WordKind
 from slu_port.phrasebook.thesaurus import Thesaurus
 
-Shares = dict[str, float]
-"""R(w, z) of one word w: the share of its occurrences with each modifier z."""
-
-_DROPPABLE = (Kind.NOUN, Kind.ADJECTIVE, Kind.PREDICATE)
+_DROPPABLE = (WordKind.NOUN, WordKind.ADJECTIVE, WordKind.PREDICATE)
 
 
 class PhrasebookSettings(msgspec.Struct, frozen=True, kw_only=True):
-    """`class_threshold` and `word_threshold` are those of the paper's conditions 1 and 2."""
+    """The thresholds. Those for classes and words are the paper's conditions 1 and 2."""
 
     fine_clustering: bool = True
     """False keeps the thesaurus's classes as they are."""
@@ -28,26 +24,55 @@ class PhrasebookSettings(msgspec.Struct, frozen=True, kw_only=True):
     """A translation that scores less is declined."""
 
     def thresholds(self) -> str:
-        """For messages."""
+        """The three thresholds in words, for messages."""
         return (
             f"class threshold {self.class_threshold:g}, word threshold {self.word_threshold:g}, "
             f"minimum score {self.min_score:g}"
         )
 
 
-class Dependencies(msgspec.Struct, frozen=True):
-    """A word's modifiers are the keywords that a dependency joins to it, in either direction."""
+class Scoring(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The figures by which a phrasebook rates its examples, which its folder records.
 
-    shares: dict[str, Shares]
+    A share is what remains of a score. The defaults serve saved folders that record none.
+    """
+
+    inexact: float = 0.99
+    """The highest score of anything but an example's own words."""
+    other_head: float = 0.85
+    """The share for a keyword that depends on another word than in the example."""
+    dropped: float = 0.6
+    keywords_per_drop: int = 3
+    unknown_fit: float = 0.85
+    """The share for a keyword of the right class, of which the examples say nothing more."""
+    least_fit: float = 0.7
+    doubtful: float = 0.7
+    """The share for a name that is guessed at, or a word put in the place of an idiom."""
+    most_keywords: int = 60
+    """A longer phrase is translated only if an example has its very words."""
+    most_filled: int = 30
+    most_voters: int = 10
+    most_forms: int = 8
+    """How many forms of an article or adjective compete, if each has `least_form_share`."""
+    least_form_share: float = 0.03
+    ending_letters: tuple[int, ...] = (3, 2, 1)
+    """The lengths of the endings by which an unseen noun is judged, in turn."""
+
+
+class Dependencies(msgspec.Struct, frozen=True):
+    """Each word's modifiers: the keywords that a dependency joins to it, in either direction."""
+
+    shares: dict[str, dict[str, float]]
+    """The paper's R(w, z): the share of the word w's occurrences that have the modifier z."""
 
     @classmethod
     def count(cls, sentences: Iterable[Sequence[Keyword]]) -> "Dependencies":
-        """From each example's keywords. A word that never has a modifier is left out."""
+        """Count modifiers in each example's keywords. A word that never has one is left out."""
         occurrences: Counter[str] = Counter()
         pairs: dict[str, Counter[str]] = defaultdict(Counter)
         for keywords in sentences:
             occurrences.update(keyword.lemma for keyword in keywords)
-            for keyword, modifiers in zip(keywords, modifiers_of(keywords), strict=True):
+            for keyword, modifiers in zip(keywords, find_modifiers(keywords), strict=True):
                 for modifier in sorted(modifiers):
                     pairs[keyword.lemma][modifier] += 1
         return cls({w: {z: n / occurrences[w] for z, n in pairs[w].items()} for w in pairs})
@@ -74,12 +99,14 @@ class Dependencies(msgspec.Struct, frozen=True):
 
 
 def as_modifier(keyword: Keyword) -> str:
-    """All numbers count as one modifier, and so do all names."""
-    return f"[{keyword.kind}]" if keyword.kind in (Kind.NUMBER, Kind.NAME) else keyword.lemma
+    """A keyword's lemma, except that all numbers are one modifier, and so are all names."""
+    return (
+        f"[{keyword.kind}]" if keyword.kind in (WordKind.NUMBER, WordKind.NAME) else keyword.lemma
+    )
 
 
-def modifiers_of(keywords: Sequence[Keyword]) -> list[set[str]]:
-    """Each keyword's modifiers in one sentence."""
+def find_modifiers(keywords: Sequence[Keyword]) -> list[set[str]]:
+    """Find each keyword's modifiers in one sentence."""
     modifiers: list[set[str]] = [set() for _ in keywords]
     for keyword, own in zip(keywords, modifiers, strict=True):
         if keyword.head != NO_HEAD:
@@ -115,9 +142,11 @@ def cluster(
     for word in sorted(thesaurus.keys() & dependencies.shares.keys()):
         for name in thesaurus[word]:
             initial[name].append(word)
-    pull = {name: _pulls(words, dependencies) for name, words in initial.items()}
+    pull = {name: _measure_pulls(words, dependencies) for name, words in initial.items()}
     homes = {
-        word: _home(word, thesaurus[word], pull) for words in initial.values() for word in words
+        word: _choose_home(word, thesaurus[word], pull)
+        for words in initial.values()
+        for word in words
     }
     return [
         _refine(name, words, homes, dependencies, settings)
@@ -125,8 +154,8 @@ def cluster(
     ]
 
 
-def fine_thesaurus(thesaurus: Thesaurus, classes: Sequence[WordClass]) -> Thesaurus:
-    """One class a word at most. Words that the examples say nothing about go by the thesaurus."""
+def make_fine_thesaurus(thesaurus: Thesaurus, classes: Sequence[WordClass]) -> Thesaurus:
+    """Give each word one class at most. Words that no example has join a surviving one."""
     judged = {member.word for found in classes for member in found.members}
     kept = {m.word: (found.name,) for found in classes for m in found.members if not m.split}
     alive = set(kept.values())
@@ -136,14 +165,17 @@ def fine_thesaurus(thesaurus: Thesaurus, classes: Sequence[WordClass]) -> Thesau
     return kept
 
 
-def _pulls(words: Sequence[str], dependencies: Dependencies) -> dict[str, float]:
-    """Between the sum of a word's similarities, which favours large classes, and their mean."""
+def _measure_pulls(words: Sequence[str], dependencies: Dependencies) -> dict[str, float]:
+    """Measure how strongly a class draws each of its words.
+
+    That lies between the sum of a word's similarities, which favours large classes, and their mean.
+    """
     sums = dependencies.similarities(words).sum(axis=1)
     return dict(zip(words, sums / len(words) ** 0.5, strict=True))
 
 
-def _home(word: str, names: Sequence[str], pull: dict[str, dict[str, float]]) -> str:
-    """The class whose words are most like this one. A rarer sense needs more to win."""
+def _choose_home(word: str, names: Sequence[str], pull: dict[str, dict[str, float]]) -> str:
+    """Choose the class whose words are most like this one. A rarer sense needs more to win."""
     return max(names, key=lambda name: pull[name][word] / (1 + names.index(name)))
 
 
@@ -163,13 +195,13 @@ def _refine(
     dissolved = average < settings.class_threshold
     nearest, highest = matrix.argmax(axis=1), matrix.max(axis=1).toarray().ravel().tolist()
     members = [
-        Member(word, own[at] if best else None, best, _why_split(dissolved, best, settings))
+        Member(word, own[at] if best else None, best, _explain_split(dissolved, best, settings))
         for word, at, best in zip(own, nearest, highest, strict=True)
     ]
     return WordClass(name, average, dissolved, members + moved)
 
 
-def _why_split(dissolved: bool, best: float, settings: PhrasebookSettings) -> str | None:
+def _explain_split(dissolved: bool, best: float, settings: PhrasebookSettings) -> str | None:
     if dissolved:
         return f"condition 1: the class's average is under {settings.class_threshold:g}"
     if best < settings.word_threshold:
@@ -178,7 +210,7 @@ def _why_split(dissolved: bool, best: float, settings: PhrasebookSettings) -> st
 
 
 class KeywordClasses:
-    """The fine classes or, by `settings`, the thesaurus's own."""
+    """The classes in use, and what they allow: the fine ones, or else the thesaurus's own."""
 
     def __init__(
         self,
@@ -187,10 +219,10 @@ class KeywordClasses:
         settings: PhrasebookSettings,
         scoring: Scoring,
     ) -> None:
-        self.scoring = scoring
+        self._scoring = scoring
         self._dependencies, self._fine = dependencies, settings.fine_clustering
         self.report = cluster(thesaurus, dependencies, settings) if self._fine else []
-        self.by_word = fine_thesaurus(thesaurus, self.report) if self._fine else thesaurus
+        self.by_word = make_fine_thesaurus(thesaurus, self.report) if self._fine else thesaurus
         self._modifiers: dict[str, set[str]] = defaultdict(set)
         for word, names in self.by_word.items():
             for name in names:
@@ -200,23 +232,23 @@ class KeywordClasses:
         """A keyword's classes; see `classes_in`."""
         return classes_in(self.by_word, keyword)
 
-    def fit(self, old: Keyword, new: Keyword) -> float:
-        """From 0 to 1, how well `new` can stand where an example has `old`."""
-        if (old.kind is Kind.ADJECTIVE) != (new.kind is Kind.ADJECTIVE):
+    def rate_fit(self, old: Keyword, new: Keyword) -> float:
+        """Rate from 0 to 1 how well `new` can stand where an example has `old`."""
+        if (old.kind is WordKind.ADJECTIVE) != (new.kind is WordKind.ADJECTIVE):
             return 0.0
-        if old.kind is new.kind is Kind.NOUN and old.lemma == new.lemma:
-            return self.scoring.unknown_fit
+        if old.kind is new.kind is WordKind.NOUN and old.lemma == new.lemma:
+            return self._scoring.unknown_fit
         if old.lemma == new.lemma or set(self.of(old)).isdisjoint(self.of(new)):
             return 0.0
-        if old.kind is new.kind and new.kind in (Kind.NUMBER, Kind.NAME):
+        if old.kind is new.kind and new.kind in (WordKind.NUMBER, WordKind.NAME):
             return 1.0
         if not (self._fine and self._dependencies.shares.keys() >= {old.lemma, new.lemma}):
-            return self.scoring.unknown_fit
+            return self._scoring.unknown_fit
         similarity = self._dependencies.similarity(old.lemma, new.lemma)
-        return self.scoring.least_fit + (1 - self.scoring.least_fit) * min(similarity, 1.0)
+        return self._scoring.least_fit + (1 - self._scoring.least_fit) * min(similarity, 1.0)
 
-    def strays(self, keywords: Sequence[Keyword]) -> list[int]:
-        """The droppable keywords that no example joins to any of the others, even by class."""
+    def find_strays(self, keywords: Sequence[Keyword]) -> list[int]:
+        """Find the droppable keywords that no example joins to any other, even by class."""
         return [
             at
             for at, keyword in enumerate(keywords)
@@ -236,6 +268,6 @@ class KeywordClasses:
 
 
 def classes_in(thesaurus: Thesaurus, keyword: Keyword) -> tuple[str, ...]:
-    """Numbers are a class of their own, and so are names."""
+    """A keyword's classes in a thesaurus. Numbers are a class of their own, and so are names."""
     listed = thesaurus.get(keyword.lemma, ()) if keyword.kind in IN_THESAURUS else ()
-    return (keyword.kind, *listed) if keyword.kind in (Kind.NAME, Kind.NUMBER) else listed
+    return (keyword.kind, *listed) if keyword.kind in (WordKind.NAME, WordKind.NUMBER) else listed

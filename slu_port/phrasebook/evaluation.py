@@ -11,6 +11,7 @@ import msgspec
 from rapidfuzz import fuzz, process
 
 from slu_port.core.held_out import HeldOut
+from slu_port.core.progress import track
 from slu_port.lang.tokens import spoken_words
 from slu_port.metrics.thresholds import cutoff_at, cutoffs
 from slu_port.metrics.translation import sentence_chrf
@@ -19,20 +20,17 @@ from slu_port.phrasebook.examples import Example, Pairs, check_languages
 from slu_port.phrasebook.parsing import DependencyParser, Parse
 from slu_port.speech.hypotheses import Transcript
 
+_log = logging.getLogger(__name__)
+
 BAD_CHRF = 40
 """A translation under this chrF counts as bad."""
 
 FINE, THESAURUS, MEMORY = "fine clustering", "thesaurus alone", "translation memory"
 BANDS = ("0-20", "20-40", "40-60", "60-80", "80-100")
 _CURVE_PERCENTS = (1, 2, *range(5, 101, 5))
-
-
-_log = logging.getLogger(__name__)
-
 _SIMILARITIES = (0.002, 0.01, 0.05, 0.15, 0.4)
 _MIN_SCORES = (0.45, 0.55, 0.65, 0.75, 0.85, 0.95)
-_COST_OF_BAD = 3
-"""In good translations."""
+_COST_OF_BAD = 3  # in good translations
 _MAX_PAIRS = 2_000
 
 
@@ -46,16 +44,17 @@ class Graded(NamedTuple):
 _Outcomes = Mapping[str, Sequence[Graded | None]]
 
 
-def book_outcomes(
+def grade_translations(
     book: Phrasebook,
     pairs: Sequence[tuple[str, str]],
     parses: Sequence[Parse],
     heard: Sequence[Transcript] | None = None,
 ) -> list[Graded | None]:
-    """Whatever their score. None where no example fits at all."""
+    """Grade each pair's best translation, whatever its score. None where no example fits."""
     books = [book.for_speech(each.sure_words()) for each in heard] if heard else [book] * len(pairs)
     best = (
-        own.best(text, words) for own, (text, _), words in zip(books, pairs, parses, strict=True)
+        own.translate_parsed(text, words)
+        for own, (text, _), words in zip(books, pairs, parses, strict=True)
     )
     return [
         Graded(found.score, sentence_chrf(found.translation, reference))
@@ -71,16 +70,18 @@ class TranslationMemory:
     def __init__(self, examples: Iterable[Example]) -> None:
         self._translations: dict[str, Counter[str]] = defaultdict(Counter)
         for example in examples:
-            self._translations[_plain(example.source.text)][example.translation] += 1
+            self._translations[_bare_words(example.source.text)][example.translation] += 1
         self._sources = list(self._translations)
 
     def nearest(self, text: str) -> tuple[str, float]:
         """A translation, and the likeness of its source to `text`, from 0 to 1."""
-        source, likeness, _ = process.extractOne(_plain(text), self._sources, scorer=fuzz.ratio)
+        source, likeness, _ = process.extractOne(
+            _bare_words(text), self._sources, scorer=fuzz.ratio
+        )
         return self._translations[source].most_common(1)[0][0], likeness / 100
 
 
-def _plain(text: str) -> str:
+def _bare_words(text: str) -> str:
     return " ".join(spoken_words(text))
 
 
@@ -106,8 +107,8 @@ class SystemScores(msgspec.Struct, frozen=True):
     curve: list[Quality]
 
 
-class Comparison(msgspec.Struct, frozen=True):
-    """`inputs` is `all`, `unseen` (no example has their words) or `misrecognised`."""
+class InputScores(msgspec.Struct, frozen=True):
+    """Each system's scores on `all` inputs, on `unseen` ones or on `misrecognised` ones."""
 
     inputs: str
     count: int
@@ -121,17 +122,22 @@ def evaluate_phrasebook(
     test: Pairs,
     parser: DependencyParser,
     heard: Sequence[Transcript] | None = None,
-) -> list[Comparison]:
-    """With `heard`, a recognizer's transcript of each source sentence is translated instead."""
+) -> list[InputScores]:
+    """Compare fine clustering, the thesaurus alone and a translation memory on test pairs.
+
+    With `heard`, a recognizer's transcript of each source sentence is translated instead.
+    """
     check_languages(test, book.contents.source, book.contents.target, "the test pairs")
     sources = [text for text, _ in test]
     texts = sources if heard is None else [each.text for each in heard]
     pairs = [(text, reference) for text, (_, reference) in zip(texts, test, strict=True)]
     memory, parses = TranslationMemory(book.contents.examples), parser(texts)
     outcomes: _Outcomes = {
-        FINE: book_outcomes(book.with_settings(fine_clustering=True), pairs, parses, heard),
-        THESAURUS: book_outcomes(book.with_settings(fine_clustering=False), pairs, parses, heard),
-        MEMORY: [_remembered(memory, *pair) for pair in pairs],
+        FINE: grade_translations(book.with_settings(fine_clustering=True), pairs, parses, heard),
+        THESAURUS: grade_translations(
+            book.with_settings(fine_clustering=False), pairs, parses, heard
+        ),
+        MEMORY: [_grade_memory(memory, *pair) for pair in pairs],
     }
     seen = HeldOut(example.source.text for example in book.contents.examples)
     subsets = {
@@ -143,13 +149,25 @@ def evaluate_phrasebook(
     }
     least = book.settings.min_score
     return [
-        Comparison(name, len(rows), heard is not None, _compare(rows, outcomes, least))
+        InputScores(name, len(rows), heard is not None, _compare(rows, outcomes, least))
         for name, rows in subsets.items()
         if rows
     ]
 
 
-def _remembered(memory: TranslationMemory, text: str, reference: str) -> Graded | None:
+def speak_and_recognise(
+    texts: Sequence[str], language: str, recognizer: str, voice: str | None = None
+) -> list[Transcript]:
+    """Have a synthetic voice say each text, and give what the recognizer hears."""
+    from slu_port.speech.listener import Transcriber
+    from slu_port.speech.voices import open_voice, synthesise
+
+    transcriber = Transcriber(recognizer, language, remember=True)
+    speaker, speaking = open_voice(voice, language), track(texts, "Speaking and recognising")
+    return [transcriber.hear(synthesise(text, speaker), text).transcript() for text in speaking]
+
+
+def _grade_memory(memory: TranslationMemory, text: str, reference: str) -> Graded | None:
     translation, likeness = memory.nearest(text)
     return Graded(likeness, sentence_chrf(translation, reference)) if likeness else None
 
@@ -163,15 +181,15 @@ def _compare(rows: Sequence[int], outcomes: _Outcomes, least: float) -> dict[str
     sizes = sorted({len(rows) * percent // 100 for percent in _CURVE_PERCENTS} - {0})
     return {
         system: SystemScores(
-            None if system == MEMORY else _quality(found[: accepted[system]], len(rows)),
-            _quality(found[: accepted[FINE]], len(rows)),
-            [_quality(found[:size], len(rows)) for size in sizes if size <= len(found)],
+            None if system == MEMORY else _measure_quality(found[: accepted[system]], len(rows)),
+            _measure_quality(found[: accepted[FINE]], len(rows)),
+            [_measure_quality(found[:size], len(rows)) for size in sizes if size <= len(found)],
         )
         for system, found in ranked.items()
     }
 
 
-def _quality(outcomes: Sequence[Graded], inputs: int) -> Quality:
+def _measure_quality(outcomes: Sequence[Graded], inputs: int) -> Quality:
     scores = [outcome.chrf for outcome in outcomes]
     bands = [min(int(score * len(BANDS) / 100), len(BANDS) - 1) for score in scores]
     coverage = 100 * len(scores) / inputs
@@ -186,21 +204,21 @@ def _quality(outcomes: Sequence[Graded], inputs: int) -> Quality:
 
 
 def tune(book: Phrasebook, dev: Pairs, parser: DependencyParser) -> Phrasebook:
-    """Each threshold in turn takes the value with the most gain, and stays as it is on a tie."""
+    """Give each threshold in turn the value with the most gain on dev. On a tie it stays."""
     dev = random.Random(0).sample(dev, min(len(dev), _MAX_PAIRS))
     parses = parser([text for text, _ in dev])
-    gain, book = _with_min_score(book, book_outcomes(book, dev, parses))
+    gain, book = _tune_min_score(book, grade_translations(book, dev, parses))
     for name in ("class_threshold", "word_threshold"):
         for value in sorted(set(_SIMILARITIES) - {getattr(book.settings, name)}):
             trial = book.with_settings(**{name: value})
-            trial_gain, trial = _with_min_score(trial, book_outcomes(trial, dev, parses))
+            trial_gain, trial = _tune_min_score(trial, grade_translations(trial, dev, parses))
             if trial_gain > gain:
                 gain, book = trial_gain, trial
     _log.info("Tuned on %d pairs: %s", len(dev), book.settings.thresholds())
     return book
 
 
-def _with_min_score(
+def _tune_min_score(
     book: Phrasebook, outcomes: Sequence[Graded | None]
 ) -> tuple[float, Phrasebook]:
     curve = cutoffs((each.score, each.chrf >= BAD_CHRF) for each in outcomes if each)

@@ -20,7 +20,7 @@ NO_HEAD = -1
 
 
 class Word(msgspec.Struct, frozen=True, gc=False):
-    """`head` is an index among the text's words, and `features` is as in CoNLL-U."""
+    """One word of a parse. `head` is an index among the text's words; `features` is CoNLL-U's."""
 
     form: str
     lemma: str
@@ -40,7 +40,7 @@ DependencyParser = Callable[[Sequence[str]], list[Parse]]
 
 
 def open_parser(name: StrPath | None, language: str) -> DependencyParser:
-    """A `.conllu` file's parses, a spaCy model, or by default the language's small model."""
+    """Open a `.conllu` file's parses, a spaCy model, or by default the language's small model."""
     if name and is_conllu(Path(name)):
         return ConlluParses(name)
     code = base_language(language)
@@ -51,7 +51,7 @@ def open_parser(name: StrPath | None, language: str) -> DependencyParser:
 def open_inputs(
     path: Path | None, parser: StrPath | None, language: str, partition: str | None = None
 ) -> tuple[Iterator[Utterance], DependencyParser]:
-    """The texts of a file or of standard input, and their parser. CoNLL-U holds both."""
+    """Open the texts of a file or of standard input, and their parser. CoNLL-U holds both."""
     if path and is_conllu(path):
         parses = ConlluParses(path)
         return (Utterance(text=text) for text in parses.texts), parses
@@ -78,12 +78,12 @@ class SpacyParser:
     def __call__(self, texts: Sequence[str]) -> list[Parse]:
         distinct = list(dict.fromkeys(texts))
         documents = self._pipeline.pipe((" ".join(t.split()) for t in distinct), batch_size=256)
-        words = map(_words, track(documents, "Parsing", len(distinct)))
+        words = map(_read_spacy_words, track(documents, "Parsing", len(distinct)))
         parses = dict(zip(distinct, words, strict=True))
         return [parses[text] for text in texts]
 
 
-def _words(document: Any) -> Parse:
+def _read_spacy_words(document: Any) -> Parse:
     return [
         Word(
             token.text,
@@ -109,13 +109,13 @@ class ConlluParses:
         self._path = path
         blocks = list(_read_blocks(path))
         self.texts = [text for text, _ in blocks]
-        self._parses = {_key(text): words for text, words in [("", ()), *blocks]}
+        self._parses = {_lookup_key(text): words for text, words in [("", ()), *blocks]}
 
     def __call__(self, texts: Sequence[str]) -> list[Parse]:
         return [self._find(text) for text in texts]
 
     def _find(self, text: str) -> Parse:
-        if (words := self._parses.get(_key(text))) is None:
+        if (words := self._parses.get(_lookup_key(text))) is None:
             raise CorpusError(
                 f"{self._path}: no parse of {text[:200]!r}; add one block that holds the whole "
                 "text, under the line '# text = ...'"
@@ -123,7 +123,7 @@ class ConlluParses:
         return words
 
 
-def _key(text: str) -> str:
+def _lookup_key(text: str) -> str:
     return normalise("".join(text.split()))
 
 
@@ -138,7 +138,9 @@ def _read_blocks(path: StrPath) -> Iterator[tuple[str, Parse]]:
             # The other ids are those of contractions and empty nodes.
             rows = [row for row in block if not isinstance(row["id"], tuple)]
             place = f"{path}: sentence {number + 1}"
-            if words := [_word(row, n, len(rows), place) for n, row in enumerate(rows, 1)]:
+            if words := [
+                _read_conllu_word(row, n, len(rows), place) for n, row in enumerate(rows, 1)
+            ]:
                 yield block.metadata.get("text") or " ".join(word.form for word in words), words
                 number += 1
     except (ParseException, ValueError) as error:
@@ -148,7 +150,7 @@ def _read_blocks(path: StrPath) -> Iterator[tuple[str, Parse]]:
         ) from None
 
 
-def _word(row: Mapping[str, Any], number: int, count: int, place: str) -> Word:
+def _read_conllu_word(row: Mapping[str, Any], number: int, count: int, place: str) -> Word:
     if row["id"] != number:
         raise CorpusError(
             f"{place}: word {number} has the id {row['id']}; number each sentence's words from 1, "

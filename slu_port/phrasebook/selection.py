@@ -1,23 +1,32 @@
-"""Choosing the example for one phrase, by its keywords' classes and dependencies."""
+"""Choosing the example for one phrase.
+
+An example is rated by its keywords' classes and dependencies, and by how its wording differs.
+The best are filled in, and the translation that most of them agree with wins.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import msgspec
 from rapidfuzz.distance import Indel
 
-from slu_port.lang.tokens import tokenize
-from slu_port.phrasebook.clustering import KeywordClasses, classes_in
+from slu_port.lang.tokens import spoken_words, tokenize
+from slu_port.lang.words import FILLERS, INFINITIVE_MARKERS
+from slu_port.phrasebook.clustering import KeywordClasses, Scoring, classes_in
 from slu_port.phrasebook.examples import Example
-from slu_port.phrasebook.keywords import Keyword, without
-from slu_port.phrasebook.phrases import Phrase
-from slu_port.phrasebook.scoring import Scoring
+from slu_port.phrasebook.phrases import Keyword, Phrase, drop_keywords
 from slu_port.phrasebook.substitution import Substituter, Substitution
 from slu_port.phrasebook.thesaurus import Thesaurus
-from slu_port.phrasebook.wording import Wordings
+
+_MAX_COMPARED = 12
+
+Wording = frozenset[tuple[int, str]]
+_Fits = dict[tuple[int, str, str], float]
+"""How well one input's keyword at a position fits each lemma and kind, so each is rated once."""
 
 
 class Match(msgspec.Struct, frozen=True):
@@ -33,7 +42,7 @@ class Match(msgspec.Struct, frozen=True):
 
 
 class ExampleIndex:
-    """Keyed by the thesaurus's classes, which hold the fine ones under any thresholds."""
+    """Finds examples by words or by thesaurus classes, which hold the fine ones at any setting."""
 
     def __init__(self, examples: Sequence[Example], thesaurus: Thesaurus) -> None:
         self._examples = examples
@@ -43,17 +52,22 @@ class ExampleIndex:
             self._by_words[example.source.said].append(example)
             keywords = example.source.keywords
             for at, (keyword, slot) in enumerate(zip(keywords, example.slots, strict=True)):
-                for key in _keys(keyword, classes_in(thesaurus, keyword) if slot else ()):
+                for key in _index_keys(keyword, classes_in(thesaurus, keyword) if slot else ()):
                     self._by_keyword[len(keywords), at, key].append(number)
 
-    def same_words(self, phrase: Phrase) -> list[Example]:
-        """The examples that say just what the phrase says."""
+    def find_same_words(self, phrase: Phrase) -> list[Example]:
+        """Find the examples that say just what the phrase says."""
         return [e for e in self._by_words.get(phrase.said, ()) if e.reads_like(phrase)]
 
-    def candidates(self, keywords: Sequence[Keyword], classes: KeywordClasses) -> list[Example]:
-        """The examples that have, in each place, the same word or one of its thesaurus class."""
+    def find_candidates(
+        self, keywords: Sequence[Keyword], classes: KeywordClasses
+    ) -> list[Example]:
+        """Find the examples that have, in each place, the same word or one of its class."""
         places = [
-            [self._by_keyword.get((len(keywords), at, key), ()) for key in _keys(k, classes.of(k))]
+            [
+                self._by_keyword.get((len(keywords), at, key), ())
+                for key in _index_keys(k, classes.of(k))
+            ]
             for at, k in enumerate(keywords)
         ]
         found: set[int] | None = None
@@ -64,8 +78,85 @@ class ExampleIndex:
         return [self._examples[number] for number in sorted(found or ())]
 
 
-def _keys(keyword: Keyword, classes: Sequence[str]) -> set[str]:
+def _index_keys(keyword: Keyword, classes: Sequence[str]) -> set[str]:
     return {keyword.form, keyword.lemma, *(f"[{name}]" for name in classes)}
+
+
+class WordingScores(msgspec.Struct, frozen=True):
+    """How much it matters that an input's articles, auxiliaries and fillers are not the example's.
+
+    `kept` has, for each difference, how alike the translations of examples that differ so are.
+    """
+
+    kept: dict[str, float]
+    fillers: tuple[str, ...] = ("ART", "INTJ", "PART")
+    """The words, or whole tags, that an input may add or leave out."""
+    swaps_articles: bool = True
+    """Whether `a` may stand for `the` with no example that translates them alike."""
+    kept_by_filler: float = 0.85
+    kept_by_others: float = 0.4
+    """`can` or `was` or `sorry` changes the meaning, unless examples say that it does not."""
+
+    @classmethod
+    def learn(cls, examples: Iterable[Example], language: str) -> "WordingScores":
+        """Learn from examples with the same keywords. A default counts as one such pair."""
+        markers = (f"PART {word}" for word in INFINITIVE_MARKERS.get(language, ()))
+        interjections = (f"INTJ {word}" for word in FILLERS.get(language, ()))
+        unlearned = cls({}, ("ART", *markers, *interjections), swaps_articles=False)
+        likeness: dict[tuple[str, ...], list[float]] = defaultdict(list)
+        for group in group_by_keywords(examples):
+            said: dict[Wording, list[str]] = defaultdict(list)
+            for example in group:
+                text = " ".join(spoken_words(example.translation))
+                said[example.source.placed_wording()].append(text)
+            for one, other in combinations(islice(said, _MAX_COMPARED), 2):
+                words = _difference(one, other)
+                if unlearned._are_fillers(words):
+                    alike = Indel.normalized_similarity(said[one][-1], said[other][-1]) ** 2
+                else:  # two letters can tell `is` from `was`
+                    alike = not set(said[one]).isdisjoint(said[other])
+                likeness[words].append(alike)
+        kept = {
+            "|".join(words): round((sum(seen) + unlearned._default(words)) / (len(seen) + 1), 2)
+            for words, seen in likeness.items()
+        }
+        return msgspec.structs.replace(unlearned, kept=kept)
+
+    def score(self, one: Wording, other: Wording) -> float:
+        """Rate from 0 to 1 how much of a translation is likely to hold for both wordings."""
+        words = _difference(one, other)
+        if _moves_auxiliary(one, other):  # `i can pay` is not `could i pay`
+            return self._default(words)
+        return self.kept.get("|".join(words), self._default(words))
+
+    def _are_fillers(self, words: Sequence[str]) -> bool:
+        if not self.swaps_articles and {"ART Def", "ART Ind"} <= set(words):
+            return False
+        return all(w in self.fillers or w.partition(" ")[0] in self.fillers for w in words)
+
+    def _default(self, words: Sequence[str]) -> float:
+        if self._are_fillers(words):
+            return self.kept_by_filler ** len(words)
+        others = max(1, sum(not self._are_fillers([word]) for word in words))
+        return self.kept_by_others**others * self.kept_by_filler ** (len(words) - others)
+
+
+def group_by_keywords(examples: Iterable[Example]) -> list[list[Example]]:
+    """Group the examples that differ only in wording."""
+    groups: dict[tuple[str, ...], list[Example]] = defaultdict(list)
+    for example in examples:
+        forms = [keyword.form for keyword in example.source.keywords] or [example.source.said]
+        groups[example.source.marks or ".", *forms].append(example)
+    return list(groups.values())
+
+
+def _difference(one: Wording, other: Wording) -> tuple[str, ...]:
+    return tuple(sorted(word for _, word in one ^ other))
+
+
+def _moves_auxiliary(one: Wording, other: Wording) -> bool:
+    first, second = ({at for at, word in side if word.startswith("AUX")} for side in (one, other))
+    return bool(first - second and second - first)
 
 
 class _Candidate(NamedTuple):
@@ -77,35 +168,31 @@ class _Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Selector:
-    """The parts that rate an example and rewrite its translation."""
+    """Rates the examples for a phrase, and rewrites the best one's translation."""
 
     index: ExampleIndex
     classes: KeywordClasses
-    wordings: Wordings
+    wordings: WordingScores
     substituter: Substituter
-    drops_strays: bool = False
-    """Whether a stray keyword may be taken for a recognition error."""
-    sure_words: frozenset[str] = frozenset()
-    """Those that the recognizer was sure of, which are no errors."""
-
-    @property
-    def scoring(self) -> Scoring:
-        """The phrasebook's."""
-        return self.classes.scoring
+    scoring: Scoring
+    sure_words: frozenset[str] | None = None
+    """For speech, the words that the recognizer was sure of. Any other may be a stray."""
 
     def select(self, phrase: Phrase) -> Match | None:
-        """The best match whatever its score, or None if no example has such keywords."""
-        if same := self.index.same_words(phrase):
-            return self._approved(same)
+        """Find the best match whatever its score, or None if no example has such keywords."""
+        if same := self.index.find_same_words(phrase):
+            return self._choose_approved(same)
         if not 0 < len(phrase.keywords) <= self.scoring.most_keywords:
             return None
-        candidates = (c for reading in self._readings(phrase) for c in self._candidates(*reading))
+        candidates = (
+            c for reading in self._list_readings(phrase) for c in self._rate_examples(*reading)
+        )
         best = nlargest(self.scoring.most_filled, candidates, key=lambda candidate: candidate.score)
-        matches = filter(None, map(self._match, best))
+        matches = filter(None, map(self._fill_example, best))
         voters = nlargest(self.scoring.most_voters, matches, key=lambda match: match.score)
         if not voters:
             return None
-        support = _support([(match.translation, match.score**2) for match in voters])
+        support = _measure_support([(match.translation, match.score**2) for match in voters])
         return max(voters, key=lambda match: match.score * support[match.translation])
 
     def expression(self, example: Example) -> str:
@@ -116,35 +203,51 @@ class Selector:
         )
         return " ".join(words) or example.source.said
 
-    def _approved(self, examples: Sequence[Example]) -> Match:
+    def _choose_approved(self, examples: Sequence[Example]) -> Match:
         counts = Counter(example.translation for example in examples)
-        support = _support(counts.most_common(self.scoring.most_filled))
+        support = _measure_support(counts.most_common(self.scoring.most_filled))
         best = max(examples, key=lambda example: support.get(example.translation, 0))
         text = best.translation
         return Match(text, 1.0, self.expression(best), best.source.text, text, [], [])
 
-    def _readings(self, phrase: Phrase) -> Iterator[tuple[Phrase, list[str]]]:
-        """The phrase as it is, without each stray keyword, and without them all."""
+    def _list_readings(self, phrase: Phrase) -> Iterator[tuple[Phrase, list[str]]]:
+        """List the phrase as it is, without each stray keyword, and without them all."""
         yield phrase, []
-        strays = self.classes.strays(phrase.keywords) if self.drops_strays else []
-        strays = [at for at in strays if self._is_doubted(phrase.keywords[at])]
+        if self.sure_words is None:
+            return
+        strays = [
+            at
+            for at in self.classes.find_strays(phrase.keywords)
+            if self.sure_words.isdisjoint(t.word for t in tokenize(phrase.keywords[at].text))
+        ]
         for dropped in [[at] for at in strays] + [strays] * (len(strays) > 1):
             if len(dropped) * self.scoring.keywords_per_drop <= len(phrase.keywords):
-                rest = msgspec.structs.replace(phrase, keywords=without(phrase.keywords, dropped))
+                rest = msgspec.structs.replace(
+                    phrase, keywords=drop_keywords(phrase.keywords, dropped)
+                )
                 yield rest, [phrase.keywords[at].text for at in dropped]
 
-    def _is_doubted(self, keyword: Keyword) -> bool:
-        return self.sure_words.isdisjoint(token.word for token in tokenize(keyword.text))
-
-    def _candidates(self, phrase: Phrase, dropped: list[str]) -> Iterator[_Candidate]:
-        wording, fits = phrase.placed_wording(), _Fits(self.classes, phrase.keywords)
-        for example in self.index.candidates(phrase.keywords, self.classes):
-            if example.reads_like(phrase) and (score := fits.score(example)):
+    def _rate_examples(self, phrase: Phrase, dropped: list[str]) -> Iterator[_Candidate]:
+        """Rate each example that has such keywords, by those and by its wording."""
+        wording, fits = phrase.placed_wording(), _Fits()
+        for example in self.index.find_candidates(phrase.keywords, self.classes):
+            if example.reads_like(phrase) and (score := self._rate_keywords(example, phrase, fits)):
                 score *= self.wordings.score(wording, example.source.placed_wording())
                 score *= self.scoring.inexact * self.scoring.dropped ** len(dropped)
                 yield _Candidate(score, example, phrase.keywords, dropped)
 
-    def _match(self, candidate: _Candidate) -> Match | None:
+    def _rate_keywords(self, example: Example, phrase: Phrase, fits: _Fits) -> float:
+        score = 1.0
+        for at, (old, new) in enumerate(zip(example.source.keywords, phrase.keywords, strict=True)):
+            if old.form != new.form:
+                if (key := (at, old.lemma, old.kind)) not in fits:
+                    fits[key] = self.classes.rate_fit(old, new)
+                score *= fits[key]
+            if old.head != new.head:
+                score *= self.scoring.other_head
+        return score
+
+    def _fill_example(self, candidate: _Candidate) -> Match | None:
         example = candidate.example
         if (filled := self.substituter.fill(example, candidate.keywords)) is None:
             return None
@@ -159,27 +262,8 @@ class Selector:
         )
 
 
-class _Fits:
-    """Rates examples' keywords against one input's, each pair of words once."""
-
-    def __init__(self, classes: KeywordClasses, keywords: Sequence[Keyword]) -> None:
-        self._classes, self._keywords = classes, keywords
-        self._known: dict[tuple[int, str, str], float] = {}
-
-    def score(self, example: Example) -> float:
-        score = 1.0
-        for at, (old, new) in enumerate(zip(example.source.keywords, self._keywords, strict=True)):
-            if old.form != new.form:
-                if (key := (at, old.lemma, old.kind)) not in self._known:
-                    self._known[key] = self._classes.fit(old, new)
-                score *= self._known[key]
-            if old.head != new.head:
-                score *= self._classes.scoring.other_head
-        return score
-
-
-def _support(votes: Sequence[tuple[str, float]]) -> dict[str, float]:
-    """Each translation's mean likeness to all of them, so that an odd one loses."""
+def _measure_support(votes: Sequence[tuple[str, float]]) -> dict[str, float]:
+    """Measure each translation's mean likeness to all of them, so that an odd one loses."""
     total = sum(weight for _, weight in votes) or 1
     return {
         text: sum(w * Indel.normalized_similarity(text, other) for other, w in votes) / total

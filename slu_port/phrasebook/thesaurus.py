@@ -24,7 +24,7 @@ _MAX_SENSES = 3
 
 
 def read_thesaurus(path: StrPath | None, language: str) -> Thesaurus:
-    """A table with `word` and `class` columns, a WordNet folder, or the installed WordNet."""
+    """Read a table with `word` and `class` columns, a WordNet folder, or the installed WordNet."""
     if path is not None:
         return read_wordnet(Path(path)) if Path(path).is_dir() else _read_table(path, language)
     if base_language(language) != "en":
@@ -35,8 +35,8 @@ def read_thesaurus(path: StrPath | None, language: str) -> Thesaurus:
     return read_wordnet(DEBIAN_FOLDER)
 
 
-def restricted(thesaurus: Thesaurus, lemmas: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    """The classes of these words. A compound that is not listed takes those of its last word."""
+def restrict_thesaurus(thesaurus: Thesaurus, lemmas: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """Keep these words' classes. A compound that is not listed takes those of its last word."""
     found = {w: thesaurus.get(w) or thesaurus.get(w.rpartition(" ")[2]) for w in sorted(lemmas)}
     return {word: classes for word, classes in found.items() if classes}
 
@@ -62,22 +62,24 @@ class _Synset(NamedTuple):
 
 
 def read_wordnet(folder: Path) -> dict[str, tuple[str, ...]]:
-    """The classes of each noun's and adjective's commonest senses, commonest first."""
+    """Read the classes of each noun's and adjective's commonest senses, commonest first."""
     if not all((folder / name).is_file() for name in _FILES):
         raise MissingDependencyError(
             f"{folder}: WordNet is not here; run: sudo apt-get install wordnet-base "
             "(or name WordNet's dict folder, or your own table, with --thesaurus)"
         )
     try:
-        return _classes_by_word(folder)
+        return _classify_words(folder)
     except (LookupError, ValueError, RecursionError):
         raise CorpusError(f"{folder}: WordNet's files are damaged; install it again") from None
 
 
-def _classes_by_word(folder: Path) -> dict[str, tuple[str, ...]]:
-    nouns, adjectives = _synsets(folder / "data.noun"), _synsets(folder / "data.adj")
-    by_part = {"noun": _noun_classes(nouns), "adj": _adjective_classes(adjectives, nouns)}
-    entries = [(row, by_part[part]) for part in by_part for row in _rows(folder / f"index.{part}")]
+def _classify_words(folder: Path) -> dict[str, tuple[str, ...]]:
+    nouns, adjectives = _read_synsets(folder / "data.noun"), _read_synsets(folder / "data.adj")
+    by_part = {"noun": _classify_nouns(nouns), "adj": _classify_adjectives(adjectives, nouns)}
+    entries = [
+        (row, by_part[part]) for part in by_part for row in _read_rows(folder / f"index.{part}")
+    ]
     # The part of speech with more attested senses leads, so `cold` is first a temperature.
     entries.sort(key=lambda entry: -int(entry[0][-int(entry[0][2]) - 1]))
     found: dict[str, tuple[str, ...]] = {}
@@ -88,8 +90,8 @@ def _classes_by_word(folder: Path) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def _noun_classes(synsets: dict[str, _Synset]) -> dict[str, list[str]]:
-    """A class is a widest hypernym that is not too large, since depth says little in WordNet."""
+def _classify_nouns(synsets: dict[str, _Synset]) -> dict[str, list[str]]:
+    """Class each noun by its widest hypernym that is not too large; depth says little here."""
 
     @cache
     def lineage(offset: str) -> frozenset[str]:
@@ -104,10 +106,10 @@ def _noun_classes(synsets: dict[str, _Synset]) -> dict[str, list[str]]:
     return {offset: widest(offset) for offset in synsets}
 
 
-def _adjective_classes(
+def _classify_adjectives(
     synsets: dict[str, _Synset], nouns: dict[str, _Synset]
 ) -> dict[str, list[str]]:
-    """The attribute that an adjective describes, such as size, or else its group of synonyms."""
+    """Class each adjective by its attribute, such as size, or else by its group of synonyms."""
     classes = {}
     for offset, synset in synsets.items():
         head = synset.related("&")[0] if synset.is_satellite else offset
@@ -116,9 +118,9 @@ def _adjective_classes(
     return classes
 
 
-def _synsets(path: Path) -> dict[str, _Synset]:
+def _read_synsets(path: Path) -> dict[str, _Synset]:
     synsets = {}
-    for fields in _rows(path):
+    for fields in _read_rows(path):
         first = 5 + 2 * int(fields[3], 16)
         starts = range(first, first + 4 * int(fields[first - 1]), 4)
         pointers = [(fields[at], fields[at + 1]) for at in starts]
@@ -126,6 +128,6 @@ def _synsets(path: Path) -> dict[str, _Synset]:
     return synsets
 
 
-def _rows(path: Path) -> Iterator[list[str]]:
-    """The licence's lines start with a space, and a gloss follows a bar."""
+def _read_rows(path: Path) -> Iterator[list[str]]:
+    """Read each line's fields, without the licence, which is indented, and the gloss."""
     return (line.partition("|")[0].split() for line in read_lines(path) if line[:1].strip())

@@ -12,10 +12,9 @@ import statistics
 import time
 from pathlib import Path
 
-from slu_port.phrasebook.audio import speak_and_recognise
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.building import build_phrasebook, read_examples
-from slu_port.phrasebook.evaluation import evaluate_phrasebook, tune
+from slu_port.phrasebook.evaluation import evaluate_phrasebook, speak_and_recognise, tune
 from slu_port.phrasebook.parsing import open_parser
 from slu_port.phrasebook.thesaurus import read_thesaurus
 

@@ -9,6 +9,7 @@ from slu_port.core.errors import CorpusError, ModelError
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.building import build_phrasebook, read_examples
 from slu_port.phrasebook.parsing import Word
+from slu_port.phrasebook.selection import WordingScores
 from slu_port.phrasebook.substitution import Substitution
 from slu_port.translators.registry import open_translator
 from tests.phrasebook.stand_in import PAIRS, THESAURUS, parse
@@ -268,3 +269,8 @@ def test_a_saved_phrasebook_answers_the_same_and_a_damaged_one_is_refused(book, 
 def test_the_first_saved_format_still_loads():
     book = Phrasebook.load(Path(__file__).parent / "saved-v1")
     assert book.translate(["I want a beer, please."], parse)[0].translation == "Quiero una cerveza."
+
+
+def test_english_fillers_are_no_fillers_in_another_language():
+    assert "PART to" in WordingScores.learn([], "en").fillers
+    assert WordingScores.learn([], "pl").fillers == ("ART",)

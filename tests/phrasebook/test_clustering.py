@@ -5,8 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.lang.tokens import Spelling
-from slu_port.phrasebook.clustering import Dependencies, PhrasebookSettings, cluster, fine_thesaurus
-from slu_port.phrasebook.keywords import find_keywords
+from slu_port.phrasebook.clustering import (
+    Dependencies,
+    PhrasebookSettings,
+    cluster,
+    make_fine_thesaurus,
+)
+from slu_port.phrasebook.phrases import find_keywords
 from tests.phrasebook.stand_in import parse
 
 SHARES = Dependencies(
@@ -61,5 +66,5 @@ def test_each_split_has_its_reason():
 
 
 def test_a_word_ends_in_one_class_and_unseen_words_join_only_surviving_ones():
-    fine = fine_thesaurus(THESAURUS, cluster(THESAURUS, SHARES, PhrasebookSettings()))
+    fine = make_fine_thesaurus(THESAURUS, cluster(THESAURUS, SHARES, PhrasebookSettings()))
     assert fine == dict.fromkeys(("beer", "wine", "coffee", "tea"), ("liquid",))

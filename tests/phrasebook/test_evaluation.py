@@ -1,7 +1,15 @@
+from types import SimpleNamespace
+
 import msgspec
 
-from slu_port.phrasebook import audio
-from slu_port.phrasebook.evaluation import FINE, MEMORY, THESAURUS, evaluate_phrasebook, tune
+from slu_port.phrasebook.evaluation import (
+    FINE,
+    MEMORY,
+    THESAURUS,
+    evaluate_phrasebook,
+    speak_and_recognise,
+    tune,
+)
 from slu_port.speech.hypotheses import Hypothesis, Transcript
 from tests.phrasebook.stand_in import parse
 
@@ -53,14 +61,26 @@ def test_recordings_are_translated_unless_damaged_or_a_sure_word_would_be_droppe
         def hear(self, samples):
             return [Hypothesis("i want a cider giraffe", 0.0, self.confidences)]
 
-    (transcript,) = audio.speak_and_recognise(["hello"], "en", Listener(), "espeak:en")
+    (transcript,) = speak_and_recognise(["hello"], "en", Listener(), "espeak:en")
     assert transcript.text == "i want a cider giraffe"
     (damaged := tmp_path / "\udce9-damaged.wav").write_bytes(b"RIFF")
     paths = [tmp_path / "hello.flac", damaged]
     paths[0].write_bytes(synthesise("hello", open_voice("espeak:en", "en")))
-    good, bad = audio.translate_audio(book, paths, Listener(), parse)
+    good, bad = book.translate_audio(paths, Listener(), parse)
     assert (good.id, good.translation) == (str(paths[0]), "Quiero una sidra.")
     assert bad.translation is None and "damaged.wav" in bad.declined
     assert msgspec.json.encode(bad).count(b"?-damaged.wav") == 2  # its name is not UTF-8
-    (sure,) = audio.translate_audio(book, paths[:1], Listener(0.8), parse)
+    (sure,) = book.translate_audio(paths[:1], Listener(0.8), parse)
     assert sure.translation is None
+
+
+def test_declined_recordings_go_to_the_fallback_in_one_batch(book, tmp_path):
+    from slu_port.speech.voices import open_voice, synthesise
+
+    text, doubts, batches = "i want a cider giraffe", [0.8, 0.2, 0.8], []
+    recognizer = SimpleNamespace(hear=lambda _: [Hypothesis(text, 0, (1, 1, 1, 1, doubts.pop()))])
+    machine = SimpleNamespace(name="mt", translate=lambda texts: batches.append(texts) or texts)
+    (path := tmp_path / "a.flac").write_bytes(synthesise("hello", open_voice("espeak:en", "en")))
+    results = book.translate_audio([path] * 3, recognizer, parse, machine)
+    assert [each.origin for each in results] == ["machine", "phrasebook", "machine"]
+    assert batches == [[text, text]]

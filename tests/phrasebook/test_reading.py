@@ -8,10 +8,9 @@ from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsEr
 from slu_port.core.extras import installed
 from slu_port.lang.tokens import Spelling
 from slu_port.phrasebook import thesaurus
-from slu_port.phrasebook.building import build_phrasebook, read_examples
-from slu_port.phrasebook.keywords import Kind, find_keywords
-from slu_port.phrasebook.lexicon import read_lexicon
+from slu_port.phrasebook.building import build_phrasebook, read_examples, read_lexicon
 from slu_port.phrasebook.parsing import NO_HEAD, ConlluParses, open_parser
+from slu_port.phrasebook.phrases import WordKind, find_keywords
 from slu_port.phrasebook.thesaurus import read_thesaurus
 
 UNIVERSAL = """# sent_id = 1
@@ -37,10 +36,10 @@ def written(tmp_path, text):
 def test_universal_dependencies_give_keywords_with_their_heads(tmp_path):
     (words,) = ConlluParses(written(tmp_path, UNIVERSAL))(["ann lee  doesn’t want orange juice ."])
     assert [(k.form, k.kind, k.head) for k in find_keywords(words, Spelling.of("en"))] == [
-        ("ann lee", Kind.NAME, 2),
-        ("not", Kind.NEGATION, 2),
-        ("want", Kind.PREDICATE, NO_HEAD),
-        ("orange juice", Kind.NOUN, 2),
+        ("ann lee", WordKind.NAME, 2),
+        ("not", WordKind.NEGATION, 2),
+        ("want", WordKind.PREDICATE, NO_HEAD),
+        ("orange juice", WordKind.NOUN, 2),
     ]
 
 

@@ -1,4 +1,7 @@
-"""Numbers in words or digits, compared by value and rewritten without changing it."""
+"""Numbers in words or digits: reading their values, and writing them in another notation.
+
+Number words are known only in the languages that text2num has.
+"""
 
 import re
 from functools import lru_cache
@@ -10,33 +13,33 @@ _SEPARATOR = re.compile(r"[.,:]")
 
 
 @lru_cache(maxsize=1 << 16)
-def in_digits(words: str, language: str) -> str | None:
-    """`twenty five` gives `25`. None for other words, and in a language that text2num lacks."""
+def read_number(words: str, language: str) -> str | None:
+    """Read number words as digits, such as `twenty five` as `25`. Other words give None."""
     try:
         value = text2num(words, language)
     except ValueError:
         return None
     # text2num reads `hundreds` as `hundred`.
-    is_plural = value >= 100 and words.isalpha() and in_digits(words[:-1], language) == str(value)
+    is_plural = value >= 100 and words.isalpha() and read_number(words[:-1], language) == str(value)
     return None if is_plural else str(value)
 
 
 @lru_cache(maxsize=1 << 16)
 def is_ordinal(word: str, language: str) -> bool:
-    """Whether a word that `in_digits` does not know is a number all the same, as `third` is."""
+    """Whether a word that `read_number` does not know is a number all the same, as `third` is."""
     try:
         return alpha2digit(word, language, threshold=0) != word
     except ValueError:
         return False
 
 
-def bare_digits(numeral: str) -> str:
-    """What is left to compare when two languages separate digits differently."""
+def strip_separators(numeral: str) -> str:
+    """Keep only a numeral's digits, to compare it across languages."""
     return _SEPARATOR.sub("", numeral)
 
 
-def written_like(new: str, old: str, old_translated: str) -> str | None:
-    """`new` as the example's translation writes `old`: after `3.40` as `3,40`, `5.25` is `5,25`.
+def write_like(new: str, old: str, old_translated: str) -> str | None:
+    """Write `new` as an example's translation writes `old`: if `3.40` is `3,40`, `5.25` is `5,25`.
 
     None if the example does not show how, since `1,500` may mean one and a half to the reader,
     and None for a number of another sort: a time is no count or price.
