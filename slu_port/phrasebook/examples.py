@@ -6,6 +6,7 @@ Word alignment finds each keyword's slot there, and the words that have to agree
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -23,7 +24,9 @@ from slu_port.phrasebook.phrases import (
     end_mark,
     function_word,
 )
-from slu_port.transfer.alignment import WordLinks, align_with, learn_lexicon
+
+if TYPE_CHECKING:
+    from slu_port.transfer.alignment import WordLinks
 
 Pairs = Sequence[tuple[str, str]]
 ParsedPair = tuple[Phrase, Parse, str]
@@ -154,6 +157,8 @@ class _LinkedPair:
 
 def _link_pairs(pairs: Sequence[ParsedPair], glossary: Mapping[str, str]) -> list[_LinkedPair]:
     """Align the pairs statistically, with the user's `glossary` as further evidence."""
+    from slu_port.transfer.alignment import align_with, learn_lexicon  # only building needs it
+
     tokens = [tokenize(translation) for _, _, translation in pairs]
     sides = [
         ([normalise(word.form) for word in words], [token.word for token in target])
@@ -169,7 +174,7 @@ def _link_pairs(pairs: Sequence[ParsedPair], glossary: Mapping[str, str]) -> lis
 
 
 def _choose_links(
-    links: WordLinks, words: Parse, tokens: Sequence[Token]
+    links: "WordLinks", words: Parse, tokens: Sequence[Token]
 ) -> dict[int, tuple[int, float]]:
     """Link each token to its likeliest word, so that `orange juice` can take three tokens."""
     free = {j for j, token in enumerate(tokens) if token.word[0].isalnum()}
