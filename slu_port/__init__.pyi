@@ -29,7 +29,6 @@ from .phrasebook.building import read_lexicon as read_lexicon
 from .phrasebook.parsing import open_parser as open_parser
 from .phrasebook.thesaurus import read_thesaurus as read_thesaurus
 from .porting.direct import train as train
-from .porting.lm_file import make_lm as make_lm
 from .porting.loading import load_model as load_model
 from .porting.recipe import Recipe as Recipe
 from .porting.results import Results as Results
@@ -43,6 +42,7 @@ from .reading import check_files as check_files
 from .reading import read_corpus as read_corpus
 from .report.page import write_report as write_report
 from .report.results import read_results as read_results
+from .speech.language_model import make_lm as make_lm
 from .transfer.settings import TransferSettings as TransferSettings
 from .translators.offers import list_translators as list_translators
 from .translators.protocol import Mark as Mark

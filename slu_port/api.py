@@ -13,12 +13,11 @@ from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import check_output, publishing
 from slu_port.models.suggestion import most_useful
-from slu_port.porting.job import prepare
+from slu_port.porting.inputs import prepare_job
 from slu_port.porting.loading import load_model
-from slu_port.porting.pipeline import check_out, run_port, run_search
+from slu_port.porting.pipeline import check_out, open_review, run_port, run_search
 from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
-from slu_port.porting.review import open_review
 from slu_port.reading import as_corpus, as_texts
 from slu_port.report.results import (
     REPORT_NAME,
@@ -49,7 +48,7 @@ def port(train: Data, **options: Any) -> Results:
     recipe = make_recipe(train, options)
     if recipe.out is None:
         raise SettingsError("there is no folder to write to; add --out")
-    out, job = Path(recipe.out), prepare(recipe)
+    out, job = Path(recipe.out), prepare_job(recipe)
     check_kind(out, "port")
     review = open_review(job, out)
     check_out(job, out, (RESULTS_NAME, REPORT_NAME))
@@ -62,7 +61,7 @@ def port(train: Data, **options: Any) -> Results:
 
 def search_translators(train: Data, **options: Any) -> Searches:
     """Score the subsets of the translators on `dev`. The arguments are those of `port`."""
-    return run_search(prepare(make_recipe(train, options)))
+    return run_search(prepare_job(make_recipe(train, options)))
 
 
 def translate(

@@ -165,7 +165,7 @@ def lm(
     ] = None,
 ) -> None:
     """Build an n-gram language model; with --dev, from the best subset of the texts."""
-    from slu_port.porting.lm_file import make_lm
+    from slu_port.speech.language_model import make_lm
 
     written = make_lm(
         *texts,

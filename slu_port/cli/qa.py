@@ -1,9 +1,11 @@
 """`slu-port qa`: characters that answer a question by ranking their responses."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from msgspec.structs import astuple, replace
@@ -11,15 +13,8 @@ from msgspec.structs import astuple, replace
 from slu_port.cli import options
 from slu_port.cli.options import check_html
 from slu_port.cli.output import in_batches, print_json, print_table
-from slu_port.cli.qa_options import (
-    CharacterFolder,
-    LinksFile,
-    Preset,
-    Ranker,
-    command_words,
-    with_settings,
-)
-from slu_port.qa.settings import QaSettings
+from slu_port.porting.recipe import command_words
+from slu_port.qa.settings import QaSettings, RankerKind, Smoothing, Tokenizer
 
 if TYPE_CHECKING:
     from slu_port.qa.conditions import ConditionScore
@@ -30,6 +25,71 @@ qa = typer.Typer(help="Train, port and ask question-answering characters.", no_a
 app.add_typer(qa, name="qa")
 
 logger = logging.getLogger(__name__)
+
+LinksFile = Annotated[
+    Path, typer.Argument(metavar="LINKS", help="Questions and responses, or a corpus with intents.")
+]
+CharacterFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A character's folder.")]
+Preset = Annotated[
+    Literal["default", "paper"], typer.Option(help="paper: the lm ranker of Ravi and Artstein.")
+]
+Ranker = Annotated[
+    RankerKind | None, typer.Option(help="Default: neural if its encoder can be had, else ngram.")
+]
+
+Command = Callable[..., None]
+
+
+def with_settings(*left_out: str) -> Callable[[Command], Command]:
+    """Give a command the options of `_settings`, but for some, in place of its `settings`."""
+    shared = {n: p for n, p in signature(_settings).parameters.items() if n not in left_out}
+
+    def decorate(command: Command) -> Command:
+        own = signature(command).parameters
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            given["settings"] = _settings(**{name: given[name] for name in shared})
+            command(**{name: given[name] for name in own})
+
+        options = [p for name, p in (own | shared).items() if name != "settings"]
+        run.__signature__ = Signature(options)  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _settings(
+    ranker: Ranker = None,
+    preset: Preset = "default",
+    tokenizer: Annotated[Tokenizer | None, typer.Option(help="For lm and clm.")] = None,
+    stem: Annotated[
+        bool, typer.Option("--stem", help="Stem words with Snowball, for lm and clm.")
+    ] = False,
+    smoothing: Annotated[
+        float | None, typer.Option(help="λ, for lm and clm. Default: tuned on dev.")
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="For neural: a Hugging Face name or a folder."),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="A lower score is off topic. Default: learned.")
+    ] = None,
+    fallback: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The reply to an off-topic question.")
+    ] = None,
+) -> QaSettings:
+    base = QaSettings.paper() if preset == "paper" else QaSettings()
+    return QaSettings(
+        ranker=ranker or base.ranker,
+        tokenizer=tokenizer or base.tokenizer,
+        stem=stem,
+        smoothing=base.smoothing if smoothing is None else Smoothing(smoothing, smoothing),
+        encoder=encoder,
+        threshold=threshold,
+        fallback=fallback,
+    )
 
 
 @qa.command()
@@ -107,9 +167,8 @@ def port(
     """Translate a character. Writes model/, links.csv, review.xlsx and a report."""
     from slu_port.core.files import check_not_input
     from slu_port.core.written import check_output, publishing
-    from slu_port.qa.porting import port_character
+    from slu_port.qa.porting import open_character_review, port_character
     from slu_port.qa.reading import read_links, write_links
-    from slu_port.qa.review import CharacterReview
     from slu_port.report.results import REPORT_NAME, RESULTS_NAME, check_kind, write_results
     from slu_port.search.settings import SearchSettings
     from slu_port.translators.shield import read_glossary
@@ -118,7 +177,7 @@ def port(
     check_kind(out, "character")
     check_output(out, ("model", "links.csv", RESULTS_NAME, REPORT_NAME))
     given = read_links(links)
-    review = CharacterReview(out, source, target, given)
+    review = open_character_review(out, source, target, given)
     character, ported, results = port_character(
         given,
         source,
@@ -134,11 +193,16 @@ def port(
         search=SearchSettings(jobs=jobs),
         review=review,
     )
+    defaults = {parameter.name: parameter.default for parameter in context.command.params}
+    flags = {n: context.params[n] for n in defaults if n and context.params[n] != defaults[n]}
+    del flags["links"]
+    if translators and results.dropped:
+        flags["translators"] = list(results.dropped)  # their names, which hold no keys
     with publishing(out) as staged:
         character.save(staged / "model")
         if ported.questions:
             write_links(ported, staged / "links.csv")
-        sheet, words = review.write(staged), command_words(context, list(results.dropped))
+        sheet, words = review.write(staged), command_words(links, flags)
         write_results(replace(results, name=out.name, command=words, review_sheet=sheet), staged)
     logger.info("Wrote the character to %s, and a report to %s", out / "model", out / REPORT_NAME)
     if sheet and results.unreviewed_responses:

@@ -112,7 +112,7 @@ def project(
     """Put a corpus's labels on translations that you already have."""
     from slu_port.reading import read_corpus
     from slu_port.transfer.projection import project_corpus
-    from slu_port.transfer.translations import read_translations
+    from slu_port.transfer.requests import read_translations
 
     settings = _transfer_settings("projection", keep, local, embeddings)
     _check_out(out, local, corpus_file, translations)

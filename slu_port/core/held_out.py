@@ -66,7 +66,7 @@ def check_few_repeats(repeats: Sequence[bool], cause: str, remedy: str) -> None:
 def check_same_labels(train: Iterable[Utterance], held_out: Corpus) -> None:
     """Refuse a dev set that mostly has other labels or intents, which would mistune a model."""
     rows = list(train)
-    for noun, names in (("labels", _labels), ("intents", _intents)):
+    for noun, names in (("labels", list_labels), ("intents", list_intents)):
         known, used = set(names(rows)), names(held_out)
         unknown = [name for name in used if name not in known]
         if known and 2 * len(unknown) > len(used):
@@ -76,9 +76,11 @@ def check_same_labels(train: Iterable[Utterance], held_out: Corpus) -> None:
             )
 
 
-def _labels(rows: Iterable[Utterance]) -> list[str]:
+def list_labels(rows: Iterable[Utterance]) -> list[str]:
+    """List the label of every span."""
     return [span.label for row in rows for span in row.spans]
 
 
-def _intents(rows: Iterable[Utterance]) -> list[str]:
+def list_intents(rows: Iterable[Utterance]) -> list[str]:
+    """List the intent of every row that has one."""
     return [row.intent for row in rows if row.intent is not None]

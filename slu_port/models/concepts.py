@@ -10,8 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
+from slu_port.core.rows import Group
 from slu_port.core.utterance import Span, Utterance
-from slu_port.core.versions import Versions
 from slu_port.formats.values import closed_labels, with_canonical_values
 from slu_port.lang.numbers import Numbers
 from slu_port.lang.tokens import Spelling, is_unspaced
@@ -66,7 +66,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
     @classmethod
     def learn(
         cls,
-        data: Sequence[Versions],
+        data: Sequence[Group],
         cleaned: Sequence[Utterance],
         resources: Resources,
         spelling: Spelling,
@@ -76,14 +76,14 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         Affixes come from the `cleaned` rows, since they are cut from cleaned text.
         """
         source = [each.source for each in data if each.source is not None]
-        rows = [row for each in data for row in each.rows]
+        rows = [row for each in data for row in each.utterances]
         names = {
             folded_label(span): _Concept(span.label, span.role, span.group)
             for row in (*rows, *source)
             for span in row.spans
         }
         # Translations multiply the mentions, and their errors the wordings.
-        utterances = [each.source or each.rows[0] for each in data if each.targets] or source
+        utterances = [each.source or each.utterances[0] for each in data if each.rows] or source
         closed = closed_labels(utterances, resources)
         valued = with_canonical_values(rows or source, resources, closed)
         values = known_values(valued, resources, closed, spelling)

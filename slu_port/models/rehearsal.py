@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from slu_port.core.rows import Group
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.models.calibration import Calibration
 from slu_port.models.examples import Examples
 from slu_port.models.intents import fit_intents, rehearse_intents
@@ -30,14 +30,14 @@ def rehearsed(model: Model, examples: Examples) -> Model:
     """With what held-out training rows tell of its confidences, and of what is off topic."""
     if not model.settings.intents:
         return model
-    data = [each for each in examples.data if each.targets or model.kind == "neural"]
+    data = [each for each in examples.data if each.rows or model.kind == "neural"]
     allowance = _allowance(data)
     calibration = Calibration.untuned(model.settings, translated=allowance == TRANSLATED)
     model = dataclasses.replace(model, calibration=calibration)
     spelling, seed = model.cleaner.spelling, model.settings.seed
     if model.kind == "neural":
         return _with_neighbours(model, data, allowance)
-    rows = [(row, frame) for each, frame in _framed(data) for row in dict.fromkeys(each.rows)]
+    rows = [(row, frame) for each, frame in _framed(data) for row in dict.fromkeys(each.utterances)]
     classifier = model.classifier
     if classifier is None:
         rows = [(replace(row, intent=NO_INTENT), frame) for row, frame in rows]
@@ -50,7 +50,7 @@ def rehearsed(model: Model, examples: Examples) -> Model:
     return dataclasses.replace(model, classifier=classifier, calibration=calibration, topic=topic)
 
 
-def _with_neighbours(model: Model, data: Sequence[Versions], allowance: Allowance) -> Model:
+def _with_neighbours(model: Model, data: Sequence[Group], allowance: Allowance) -> Model:
     sample = random.Random(0).sample(data, min(len(data), _MOST_NEIGHBOURS))
     found = {
         row.text: (row.intent, frame, row is not each.source)
@@ -69,21 +69,25 @@ def _with_neighbours(model: Model, data: Sequence[Versions], allowance: Allowanc
     return dataclasses.replace(model, neighbours=neighbours, topic=topic)
 
 
-def _most_trusted(versions: Versions) -> Utterance | None:
-    return max(versions.targets, key=lambda each: each.trust).row if versions.targets else None
+def _most_trusted(versions: Group) -> Utterance | None:
+    return (
+        max(versions.rows, key=lambda row: (row.is_encoded, row.trust)).utterance
+        if versions.rows
+        else None
+    )
 
 
-def _allowance(data: Sequence[Versions]) -> Allowance:
+def _allowance(data: Sequence[Group]) -> Allowance:
     """Rows from a ported file have no source, but several versions."""
-    if 2 * sum(not each.targets for each in data) > len(data):
+    if 2 * sum(not each.rows for each in data) > len(data):
         return OTHER_LANGUAGE
-    translated = sum(each.source is not None or len(each.targets) > 1 for each in data)
+    translated = sum(each.source is not None or len(each.rows) > 1 for each in data)
     return TRANSLATED if 2 * translated > len(data) else SAME_LANGUAGE
 
 
-def _framed(data: Sequence[Versions]) -> Iterable[tuple[Versions, str]]:
+def _framed(data: Sequence[Group]) -> Iterable[tuple[Group, str]]:
     """Utterances that differ only in their values share a frame, unless that leaves too few."""
-    rows = [each.source or each.targets[0].row for each in data]
+    rows = [each.source or each.rows[0].utterance for each in data]
     frames = ["".join(s.label if s else text for text, s in row.segments()) for row in rows]
     is_varied = len(set(frames)) >= _FEWEST_FRAMES
     return zip(data, frames if is_varied else [row.text for row in rows], strict=True)

@@ -10,8 +10,8 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
+from slu_port.core.rows import Group, Row, rows_by
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.models.cached import cached_model
 from slu_port.models.calibration import Calibration
 from slu_port.models.crf.tagger import CrfTagger
@@ -28,7 +28,7 @@ _MEMBER_EPOCHS = 3
 
 
 def subset_parser(
-    data: Sequence[Versions],
+    data: Sequence[Row],
     inputs: Rows,
     language: str,
     settings: ModelSettings,
@@ -48,7 +48,7 @@ def subset_parser(
 class _Subsets:
     """What subsets share is made at the first call, and so in the worker."""
 
-    data: Sequence[Versions]
+    data: Sequence[Row]
     inputs: Rows
     language: str
     settings: ModelSettings
@@ -59,12 +59,12 @@ class _Subsets:
 
     def __call__(self, names: Names) -> list[Utterance]:
         if self.settings.kind == "crf" and not self.settings.crf.averaged_search:
-            union = self._examples_of([each.by(names) for each in self.data])
+            union = self._examples_of(rows_by(self.data, names))
             return fit_model(union, self.language, self.settings).parse(self.inputs)
         model = self._model(self.settings, self._classifier(names), self._tagger(names))
         return model.parse(self.inputs)
 
-    def _examples_of(self, data: Sequence[Versions]) -> Examples:
+    def _examples_of(self, data: Sequence[Row]) -> Examples:
         return Examples.of(data, self.language, self.settings, self.resources, self.extra)
 
     @cached_property
@@ -95,7 +95,7 @@ class _Subsets:
         """One translator's light CRF, or its intent classifier, which all searches can share."""
         if (name, tagging) in self._members:
             return self._members[name, tagging]
-        data = [Versions(None, each.targets) for each in self._examples.by([name]) if each.targets]
+        data = [Group(None, each.rows) for each in self._examples.by([name]) if each.rows]
         spelling, settings = self._examples.cleaner.spelling, _light(self.settings)
 
         def train() -> Model:

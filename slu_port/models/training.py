@@ -12,8 +12,8 @@ from slu_port.core.cache import code_fingerprint, fingerprint
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.manifest import Saved
+from slu_port.core.rows import Group, Row
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
-from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.metrics.scoring import score
 from slu_port.models.cached import cached
@@ -40,7 +40,7 @@ class Trained(NamedTuple):
 
 
 def train_model(
-    data: Sequence[Versions],
+    data: Sequence[Row],
     language: str,
     settings: ModelSettings,
     *,
@@ -90,9 +90,7 @@ def fit_model(examples: Examples, language: str, settings: ModelSettings) -> Mod
     return Model(language, settings, cleaner, concepts, classifier, tagger, calibration)
 
 
-def fit_tagger(
-    data: Sequence[Versions], settings: ModelSettings, spelling: Spelling
-) -> Tagger | None:
+def fit_tagger(data: Sequence[Group], settings: ModelSettings, spelling: Spelling) -> Tagger | None:
     """The tagger, if it has anything to learn."""
     train = tagger_class(settings.kind).train
     if settings.kind != "neural" and not any(row.spans for row in target_rows(data)):

@@ -1,7 +1,6 @@
 """`train`: a model straight from annotated data in its own language, with nothing to port."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from os import PathLike
@@ -16,9 +15,10 @@ from slu_port.core.errors import CorpusError, OutputError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut, check_same_labels
 from slu_port.core.languages import language_tag
-from slu_port.core.manifest import save_folder
+from slu_port.core.rows import (
+    make_given_rows,
+)
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.core.written import check_replaceable, is_ours, is_output_folder
 from slu_port.lang.identifying import check_language
 from slu_port.models.model import Model
@@ -26,8 +26,8 @@ from slu_port.models.neural.settings import why_unavailable
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from slu_port.ngram.settings import LmSettings
-from slu_port.porting.lm_file import LM_NAME, as_model_file, write_language_model
 from slu_port.reading import as_corpus, as_texts
+from slu_port.speech.language_model import LM_NAME, add_to_model, write_language_model
 
 logger = logging.getLogger(__name__)
 
@@ -63,21 +63,21 @@ def train(
     def read(data: Data | None, role: str) -> Corpus:
         return _NOTHING if data is None else as_corpus(data, role=role, null_label=null_label)
 
-    parts = [read(each, "train") for each in _several(corpora)]
+    parts = [read(each, "train") for each in _list_corpora(corpora)]
     dev_rows, extra_rows = read(dev, "dev"), read(extra, "train")
     logs = _NOTHING if unlabelled is None else as_texts(unlabelled, role="train")
     for rows in filter(None, (*parts, dev_rows, extra_rows, logs)):
         check_language(rows.texts, language, rows.place(0))
-    corpus, held_out = _joined(parts), HeldOut(dev_rows.texts)
+    corpus, held_out = _join_corpora(parts), HeldOut(dev_rows.texts)
     check_same_labels([*corpus, *extra_rows], dev_rows)
     if corpus and all(text in held_out for text in corpus.texts):
         raise CorpusError(
             f"{corpus.place(0)}: every row here is in the dev set too; give separate rows"
         )
-    data = _utterances(_unseen(corpus, held_out, "the corpus"))
+    data = make_given_rows(_sort_by_intent(_drop_repeats(corpus, held_out, "the corpus")), language)
     extra_rows, logs = (
-        _unseen(extra_rows, held_out, "--extra"),
-        _unseen(logs, held_out, "--unlabelled"),
+        _drop_repeats(extra_rows, held_out, "--extra"),
+        _drop_repeats(logs, held_out, "--unlabelled"),
     )
 
     fit = partial(
@@ -90,15 +90,15 @@ def train(
     if out is not None:
         with TemporaryDirectory() as scratch:
             write_language_model(
-                [*data, *Versions.given(extra_rows)],
+                [*data, *make_given_rows(extra_rows, language)],
                 path := Path(scratch) / LM_NAME,
                 language=language,
                 settings=LmSettings.paper() if paper else LmSettings(),
                 resources=corpus.resources,
                 logs=logs.texts,
             )
-            saved = trained.saved()
-            save_folder(out, saved._replace(files={**saved.files, **as_model_file(path)}))
+            trained.save(out)
+            add_to_model(path, out)
     return trained
 
 
@@ -116,22 +116,20 @@ def _can_train(neural: ModelSettings, language: str) -> bool:
     return reason is None
 
 
-def _unseen(rows: Corpus, held_out: HeldOut, name: str) -> Corpus:
+def _drop_repeats(rows: Corpus, held_out: HeldOut, name: str) -> Corpus:
     kept, note = held_out.kept(rows.texts, name)
     if note:
         logger.warning(note)
     return rows.only(kept)
 
 
-def _utterances(rows: Corpus) -> list[Versions]:
-    """Two files may number their rows alike, but versions of one utterance share its intent too."""
-    by_intent = defaultdict(list)
-    for row in rows:
-        by_intent[row.intent].append(row)
-    return [each for own in by_intent.values() for each in Versions.given(own)]
+def _sort_by_intent(rows: Corpus) -> list[Utterance]:
+    """Put each intent's rows together, in the order in which the intents first appear."""
+    places = {intent: n for n, intent in enumerate(dict.fromkeys(row.intent for row in rows))}
+    return sorted(rows, key=lambda row: places[row.intent])
 
 
-def _several(corpora: Data | Iterable[Data]) -> list[Data]:
+def _list_corpora(corpora: Data | Iterable[Data]) -> list[Data]:
     if isinstance(corpora, str | PathLike | Corpus):
         return [corpora]
     items = list(corpora)
@@ -139,10 +137,10 @@ def _several(corpora: Data | Iterable[Data]) -> list[Data]:
     return cast(list[Data], [items] if are_rows else items)
 
 
-def _joined(parts: Sequence[Corpus]) -> Corpus:
+def _join_corpora(parts: Sequence[Corpus]) -> Corpus:
     resources = Resources(
-        synonyms=_merged(part.resources.synonyms for part in parts),
-        lookups=_merged(part.resources.lookups for part in parts),
+        synonyms=_merge_lists(part.resources.synonyms for part in parts),
+        lookups=_merge_lists(part.resources.lookups for part in parts),
         closed_labels=frozenset().union(*(part.resources.closed_labels for part in parts)),
         open_labels=frozenset().union(*(part.resources.open_labels for part in parts)),
     )
@@ -150,7 +148,7 @@ def _joined(parts: Sequence[Corpus]) -> Corpus:
     return Corpus(tuple(row for part in parts for row in part), None, resources, places=places)
 
 
-def _merged(tables: Iterable[Mapping[str, tuple[str, ...]]]) -> dict[str, tuple[str, ...]]:
+def _merge_lists(tables: Iterable[Mapping[str, tuple[str, ...]]]) -> dict[str, tuple[str, ...]]:
     merged: dict[str, tuple[str, ...]] = {}
     for table in tables:
         for name, values in table.items():

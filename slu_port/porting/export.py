@@ -1,30 +1,29 @@
 """The last stage: the ported data, the project, the language model and the sheets."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from slu_port.assistants.choosing import Choice, choose_examples
 from slu_port.core.corpus import Corpus
 from slu_port.core.extras import installed
-from slu_port.core.manifest import add_files
+from slu_port.core.held_out import list_intents, list_labels
+from slu_port.core.rows import Row, Use, group_rows, make_given_rows, rows_by, rows_for
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.formats.cells import Languages
 from slu_port.formats.registry import FORMATS
 from slu_port.formats.writing import native_name, write_corpus
-from slu_port.porting.job import Job
-from slu_port.porting.lm_file import LM_NAME, WrittenLm, as_model_file, write_language_model
-from slu_port.porting.project import OUTPUT_NAMES, ProjectResult, write_project
-from slu_port.porting.results import LanguageModelResult
-from slu_port.porting.review import drafted_texts, drafted_utterances
-from slu_port.porting.train import Models
-from slu_port.porting.translate import PortedCorpus
-from slu_port.porting.trusted import Choice, choose
+from slu_port.porting.inputs import Job
+from slu_port.porting.project import OUTPUT_NAMES, drop_unchanged_names, write_project
+from slu_port.porting.results import LanguageModelResult, ProjectResult
+from slu_port.porting.table import choose_drafts, rank_translators
+from slu_port.porting.train import Models, port_lists, waits_for_final_fit
 from slu_port.review.dev import DEV_SHEET_NAME, stage_dev_sheet
 from slu_port.review.loop import Review
 from slu_port.search.strategies import Subset
+from slu_port.speech.language_model import LM_NAME, WrittenLm, add_to_model, write_language_model
 from slu_port.speech.subsets import SUBSETS_NAME, save_subsets
 
 _MODEL, _ROWS = "model", "train.jsonl"
@@ -48,37 +47,37 @@ def output_names(job: Job) -> list[str]:
 
 
 def export(
-    job: Job, ported: PortedCorpus, models: Models, review: Review, out: Path, staged: Path
+    job: Job, table: Sequence[Row], models: Models, review: Review, out: Path, staged: Path
 ) -> Exported:
     """Write into `staged` what will move to `out`."""
     inputs = job.inputs
     models.chosen.save(staged / _MODEL)
     if not job.translators:
-        review.write(staged, [])
-        return Exported(_dev_sheet(job, [], out, staged))
+        review.write(staged)
+        return Exported(_write_dev_sheet(job, [], out, staged))
     # A model that translates its input learned from none of the translators, and then all count.
-    names = tuple(n for n in ported.ports if n in models.results[0].translators) or (*ported.ports,)
-    row_count = _write_corpora(job, ported, names, staged)
-    language_model = _write_language_model(job, ported, staged)
+    names = tuple(name for name in job.names if name in models.results[0].translators) or job.names
+    row_count = _write_corpora(job, table, names, staged)
+    language_model = _write_language_model(job, table, staged)
     if inputs.dev:
         save_subsets(
-            staged / SUBSETS_NAME, ported.learned(job), job.settings.model, job.recipe.target
+            staged / SUBSETS_NAME, rows_for(Use.FIT, table), job.settings.model, job.recipe.target
         )
-    texts, rows, project = drafted_texts(job, ported), list(drafted_utterances(job, ported)), None
+    ranking = rank_translators(rows_for(Use.EXPORT, table), job.names)
+    drafts, project = choose_drafts(review.items, table, ranking, job.recipe.target), None
+    examples = [row.utterance for row in drafts.values() if row and row.kind == "utterance"]
+    dev_sheet = _write_dev_sheet(job, examples, out, staged)
     if inputs.project:
-        transfer = job.settings.transfer
-        project = write_project(
-            inputs.project, ported.utterances, inputs.rewrites, texts, review, transfer, staged
-        )
-    dev_sheet = _dev_sheet(job, [item.draft for item in rows if item.draft], out, staged)
-    review_sheet = review.write(staged, [*texts, *rows])
-    return Exported(dev_sheet, review_sheet, row_count, language_model, project)
+        project = write_project(inputs.project, table, drafts, job.settings.transfer, staged)
+    review.ask_about(drop_unchanged_names(drafts) if project else drafts)
+    return Exported(dev_sheet, review.write(staged), row_count, language_model, project)
 
 
-def _write_corpora(job: Job, ported: PortedCorpus, names: Subset, staged: Path) -> int:
-    """All that the model's translators gave, and the trusted rows in the format that came in."""
-    inputs, resources = job.inputs, ported.resources(job, names)
-    rows = [row for each in ported.learned(job, final=True) for row in each.by(names).rows]
+def _write_corpora(job: Job, table: Sequence[Row], names: Subset, staged: Path) -> int:
+    """Write the rows that the model learned, and the trusted ones in the format that came in."""
+    inputs, resources = job.inputs, port_lists(job, table, names)
+    groups = group_rows(rows_by(rows_for(Use.FINAL_FIT, table), names))
+    rows = [row for group in groups for row in group.utterances]
     if job.recipe.preset != "paper":
         rows = list(dict.fromkeys(rows))
     write_corpus(rows, staged / _ROWS)
@@ -87,10 +86,10 @@ def _write_corpora(job: Job, ported: PortedCorpus, names: Subset, staged: Path) 
             f"No example survived of {', '.join(sorted(lost))}; correct one in the review sheet."
         )
     if format := _native_format(job):
-        choice = choose(ported.utterances, inputs.rewrites)
+        choice = choose_examples(rows_for(Use.EXPORT, table))
         if not inputs.project:  # a project's own account says the same
-            _account(job, choice, native_name(format))
-        trusted = (each.version.row for each in choice.chosen)
+            _report_choice(job, choice, native_name(format))
+        trusted = (row.utterance for row in choice.rows)
         own = tuple(row if inputs.had_ids else replace(row, id=None) for row in trusted)
         native = Corpus(own, job.recipe.target, resources)
         for loss in write_corpus(native, staged / native_name(format), format=format):
@@ -98,12 +97,10 @@ def _write_corpora(job: Job, ported: PortedCorpus, names: Subset, staged: Path) 
     return len(rows)
 
 
-def _account(job: Job, choice: Choice, name: str) -> None:
+def _report_choice(job: Job, choice: Choice, name: str) -> None:
     if reasons := [f"{count:,} {reason}" for reason, count in choice.left_out.most_common()]:
         job.note(f"Source examples left out of {name}: {', '.join(reasons)}.")
-    if rows := [
-        each.version.row for each in choice.chosen if each.version.method == "untranslated"
-    ]:
+    if rows := [row for row in choice.rows if row.language != job.recipe.target]:
         job.warn(
             f"For want of a usable translation, {name} keeps {len(rows):,} examples in the old "
             f'language, such as "{rows[0].text}"; correct them in the review sheet.'
@@ -115,33 +112,23 @@ def _native_format(job: Job) -> str | None:
     return format if format in FORMATS and format != "jsonl" else None
 
 
-def _names(rows: Iterable[Utterance]) -> set[str]:
-    return {
-        name
-        for row in rows
-        for name in (
-            *([f"the intent {row.intent}"] if row.intent else ()),
-            *(f"the label {span.label}" for span in row.spans),
-        )
-    }
+def _names(rows: Sequence[Utterance]) -> set[str]:
+    intents = {f"the intent {name}" for name in list_intents(rows)}
+    return intents | {f"the label {name}" for name in list_labels(rows)}
 
 
-def _write_language_model(job: Job, ported: PortedCorpus, staged: Path) -> LanguageModelResult:
-    """It goes beside the model for other recognizers, and inside it for ours."""
+def _write_language_model(job: Job, table: Sequence[Row], staged: Path) -> LanguageModelResult:
+    """Write the language model beside the model for other recognizers, and inside it for ours."""
     inputs = job.inputs
 
-    def write(names: Subset, dev: list[str], *, final: bool) -> WrittenLm:
-        sentences = ported.sentences(job, final=final)
+    def write(use: Use, names: Subset, dev: list[str]) -> WrittenLm:
+        rows = rows_by((row for row in table if use in row.use), names)
         return write_language_model(
-            [
-                *(v.by(names) for v in ported.learned(job, final=final)),
-                *Versions.given(inputs.extra),
-            ],
+            [*rows, *make_given_rows(inputs.extra, job.recipe.target)],
             staged / LM_NAME,
             language=job.recipe.target,
             settings=job.settings.lm,
-            sentences={name: sentences[name] for name in names},
-            resources=ported.resources(job, names),
+            resources=port_lists(job, table, names),
             dev=dev,
             test=inputs.test.texts,
             logs=inputs.unlabelled.texts,
@@ -149,17 +136,17 @@ def _write_language_model(job: Job, ported: PortedCorpus, staged: Path) -> Langu
             strategy=job.settings.search.strategy,
         )
 
-    written = write(tuple(ported.ports), inputs.dev.texts, final=False)
+    written = write(Use.FIT, job.names, inputs.dev.texts)
     # Like the model, it learns the rows that a dev sheet rewrote once dev has been scored.
-    final = write(written.chosen, [], final=True) if inputs.rewritten else written
-    add_files(staged / _MODEL, as_model_file(staged / LM_NAME))
+    final = write(Use.FINAL_FIT, written.chosen, []) if waits_for_final_fit(table) else written
+    add_to_model(staged / LM_NAME, staged / _MODEL)
     if (inputs.dev or inputs.test) and not installed("kenlm"):
         job.note("kenlm is not installed, so the perplexity of lm.arpa was not measured.")
     measured = (p.value if p else None for p in (written.dev_perplexity, final.test_perplexity))
     return LanguageModelResult(written.chosen, job.settings.lm.order, written.search, *measured)
 
 
-def _dev_sheet(job: Job, drafts: list[Utterance], out: Path, staged: Path) -> str | None:
+def _write_dev_sheet(job: Job, drafts: list[Utterance], out: Path, staged: Path) -> str | None:
     if job.inputs.dev:
         return None
     languages = Languages(job.recipe.source, job.recipe.target)

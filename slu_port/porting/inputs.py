@@ -1,37 +1,54 @@
-"""The data of a port, all read and checked before any work starts."""
+"""All that a port works from: its data, translators and kinds of model, checked beforehand."""
 
+import dataclasses
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
 from slu_port.assistants.platforms import open_project
 from slu_port.assistants.project import Project
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import CorpusError, SettingsError
+from slu_port.core.errors import CorpusError, SettingsError, TranslatorError
+from slu_port.core.extras import installed, require
 from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut, check_apart, check_same_labels
 from slu_port.core.languages import base_language
+from slu_port.core.rows import (
+    Use,
+)
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import with_closed_labels
 from slu_port.lang.identifying import check_language
 from slu_port.metrics.pairing import Named, paired_batches
-from slu_port.porting.recipe import AnyRecipe
+from slu_port.models.neural.encoder import knows_language
+from slu_port.models.neural.settings import why_unavailable
+from slu_port.models.settings import KINDS
+from slu_port.porting.recipe import AnyRecipe, PortSettings, resolve_settings
 from slu_port.reading import as_corpus, as_texts
 from slu_port.review.dev import Rewrites, filled_dev_sheets, read_dev_sheet
 from slu_port.review.items import with_stable_ids
+from slu_port.transfer.translated_input import TranslatedInput
+from slu_port.translators.protocol import Translator
+from slu_port.translators.registry import open_translators
+
+logger = logging.getLogger(__name__)
 
 Data = StrPath | Iterable[Utterance]
 Ids = frozenset[str | int | None]
 
 _NOTHING = Corpus(())
+_MODEL_NAMES = (*KINDS, TranslatedInput.kind)
+_NO_PYNINI = "it needs pynini, which conda-forge has"
 
 
 class Inputs(NamedTuple):
-    """A set that was not given is empty. Each row of `train` has an id of its own."""
+    """The data of a port. A set that was not given is empty."""
 
     train: Corpus
-    """Every row, since the ported assistant needs them all. Models see only those not `unseen`."""
+    """Every source row, each with an id of its own."""
     project: Project | None
     had_ids: bool
     dev: Corpus
@@ -44,11 +61,14 @@ class Inputs(NamedTuple):
     unlabelled: Corpus
     general_text: Corpus
     held_out: HeldOut
-    unseen: Ids
-    """The rows of `train` that repeat a held-out row, or that a test sheet rewrote."""
-    rewritten: Ids
-    """The rows of `train` that a dev sheet rewrote. A model sees them only after it is measured."""
-    rewrites: Corpus
+    uses: dict[str | int | None, Use]
+    """By id, the uses of the source rows that some models may not learn from.
+
+    No model learns a row that dev or test repeats, or that a test sheet rewrote. One that a dev
+    sheet rewrote is learned only after dev has been scored.
+    """
+    dev_is_rewritten: bool
+    """Whether speakers wrote dev in a dev sheet, so that its rows go into the project too."""
     sheet_sources: dict[str, Utterance]
     """The row of `train` that each row of a dev or test sheet rewrote, by its place."""
     left_out: dict[str, int]
@@ -56,40 +76,44 @@ class Inputs(NamedTuple):
 
 
 def read_inputs(recipe: AnyRecipe) -> Inputs:
-    """Each file gives the partition of its role."""
+    """Read and check every input. A file with several partitions gives that of its role."""
     project = (
         open_project(Path(recipe.train), recipe.source, recipe.target)
         if _is_path(recipe.train)
         else None
     )
-    given = _annotated(project.corpus if project else recipe.train, "train", recipe.source, recipe)
+    given = _read_annotated(
+        project.corpus if project else recipe.train, "train", recipe.source, recipe
+    )
     train, notes = with_closed_labels(with_stable_ids(given)), list[str]()
-    dev_sheet = _dev_sheet(recipe, train, notes)
+    dev_sheet = _read_dev_sheets(recipe, train, notes)
     test_sheet = read_dev_sheet(recipe.test, train) if _is_path(recipe.test) else None
     notes += test_sheet.notes if test_sheet else ()
-    dev = _annotated(dev_sheet.dev if dev_sheet else recipe.dev, "dev", recipe.target, recipe)
-    test = _annotated(test_sheet.dev if test_sheet else recipe.test, "test", recipe.target, recipe)
-    source_dev = _annotated(recipe.source_dev, "dev", recipe.source, recipe)
-    source_test = _annotated(recipe.source_test, "test", recipe.source, recipe)
+    dev = _read_annotated(dev_sheet.dev if dev_sheet else recipe.dev, "dev", recipe.target, recipe)
+    test = _read_annotated(
+        test_sheet.dev if test_sheet else recipe.test, "test", recipe.target, recipe
+    )
+    source_dev = _read_annotated(recipe.source_dev, "dev", recipe.source, recipe)
+    source_test = _read_annotated(recipe.source_test, "test", recipe.source, recipe)
     check_apart(dev.texts, test.texts)
     check_apart(source_dev.texts, source_test.texts)
     if recipe.fit_on_dev and not dev:
         raise SettingsError("--fit-on-dev needs a dev set; add --dev")
 
     held_out = HeldOut(dev.texts, test.texts, source_dev.texts, source_test.texts)
-    own = _annotated(recipe.extra, "train", recipe.target, recipe)
+    own = _read_annotated(recipe.extra, "train", recipe.target, recipe)
     for tuned_on in (dev, source_dev):
         check_same_labels([*train, *own], tuned_on)
     training = {
         "the corpus": train,
         "--extra": Corpus((*own, *project.present())) if project else own,
-        "--unlabelled": _plain(recipe.unlabelled, recipe.target),
-        "--general-text": _plain(recipe.general_text, recipe.target),
+        "--unlabelled": _read_plain(recipe.unlabelled, recipe.target),
+        "--general-text": _read_plain(recipe.general_text, recipe.target),
     }
     kept = {name: rows.only(held_out.kept(rows.texts, name)[0]) for name, rows in training.items()}
     left_out = {name: len(training[name]) - len(rows) for name, rows in kept.items()}
     learned, extra, unlabelled, general_text = kept.values()
-    unseen = (_ids(train) - _ids(learned)) | _sources(test_sheet, train)
+    unseen = (_ids(train) - _ids(learned)) | _rewritten_ids(test_sheet, train)
     if len(unseen) == len(train):
         raise CorpusError(
             f"{train.place(0)}: every row here is in a dev or test set too; give separate rows"
@@ -102,14 +126,14 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
         test=test,
         source_dev=source_dev,
         source_test=source_test,
-        dev_in_source=[] if dev_sheet else _paired_texts(dev, source_dev),
+        dev_in_source=[] if dev_sheet else _pair_texts(dev, source_dev),
         extra=extra,
         unlabelled=unlabelled,
         general_text=general_text,
         held_out=held_out,
-        unseen=unseen,
-        rewritten=_sources(dev_sheet, train) - unseen,
-        rewrites=dev if dev_sheet else _NOTHING,
+        uses=dict.fromkeys(_rewritten_ids(dev_sheet, train), Use.FINAL_FIT | Use.EXPORT)
+        | dict.fromkeys(unseen, Use.EXPORT),
+        dev_is_rewritten=dev_sheet is not None,
         sheet_sources=_sheet_sources(dev_sheet, test_sheet),
         left_out={name: count for name, count in left_out.items() if count},
         notes=notes,
@@ -120,8 +144,8 @@ def _is_path(data: object) -> TypeGuard[StrPath]:
     return isinstance(data, str | os.PathLike)
 
 
-def _dev_sheet(recipe: AnyRecipe, train: Corpus, notes: list[str]) -> Rewrites | None:
-    """Speakers' work in the port's folder counts even if nobody names it."""
+def _read_dev_sheets(recipe: AnyRecipe, train: Corpus, notes: list[str]) -> Rewrites | None:
+    """Read the dev sheets. One that was filled in the port's folder counts without being named."""
     named = read_dev_sheet(recipe.dev, train) if _is_path(recipe.dev) else None
     inputs = {path.resolve() for path in recipe.input_paths()}
     found = filled_dev_sheets(Path(recipe.out)) if recipe.out else []
@@ -141,7 +165,7 @@ def _dev_sheet(recipe: AnyRecipe, train: Corpus, notes: list[str]) -> Rewrites |
     }
     utterances, places = zip(*rows.values(), strict=True)
     dev = with_stable_ids(Corpus(utterances, sheets[-1].dev.language, places=places))
-    rewritten = frozenset().union(*(_sources(sheet, train) for sheet in sheets))
+    rewritten = frozenset().union(*(_rewritten_ids(sheet, train) for sheet in sheets))
     rest = train.only([number for number, row in enumerate(train) if row.id not in rewritten])
     return Rewrites(dev, rest, [], _sheet_sources(*sheets))
 
@@ -150,14 +174,14 @@ def _sheet_sources(*sheets: Rewrites | None) -> dict[str, Utterance]:
     return {place: row for sheet in sheets if sheet for place, row in sheet.sources.items()}
 
 
-def _paired_texts(dev: Corpus, source_dev: Corpus) -> list[str]:
+def _pair_texts(dev: Corpus, source_dev: Corpus) -> list[str]:
     if not (dev and source_dev):
         return []
     batches = paired_batches(Named("--dev", dev), [Named("--source-dev", source_dev)])
     return [row.text for batch in batches for row in batch.hypotheses[0]]
 
 
-def _annotated(data: Data | None, role: str, language: str, recipe: AnyRecipe) -> Corpus:
+def _read_annotated(data: Data | None, role: str, language: str, recipe: AnyRecipe) -> Corpus:
     if data is None:
         return _NOTHING
     corpus = as_corpus(data, role=role, null_label=recipe.null_label)
@@ -165,14 +189,14 @@ def _annotated(data: Data | None, role: str, language: str, recipe: AnyRecipe) -
         raise CorpusError(
             f"{corpus.place(0)}: no utterance here has a concept or an intent; name annotated data"
         )
-    return _in_language(corpus, language)
+    return _check_language(corpus, language)
 
 
-def _plain(data: Data | None, language: str) -> Corpus:
-    return _NOTHING if data is None else _in_language(as_texts(data, role="train"), language)
+def _read_plain(data: Data | None, language: str) -> Corpus:
+    return _NOTHING if data is None else _check_language(as_texts(data, role="train"), language)
 
 
-def _in_language(corpus: Corpus, language: str) -> Corpus:
+def _check_language(corpus: Corpus, language: str) -> Corpus:
     if corpus.language and base_language(corpus.language) != base_language(language):
         raise CorpusError(
             f"{corpus.place(0)}: this is {corpus.language}, where {language} is needed; "
@@ -187,5 +211,131 @@ def _ids(corpus: Corpus) -> Ids:
     return frozenset(row.id for row in corpus)
 
 
-def _sources(sheet: Rewrites | None, train: Corpus) -> Ids:
+def _rewritten_ids(sheet: Rewrites | None, train: Corpus) -> Ids:
     return _ids(train) - _ids(sheet.train) if sheet else frozenset()
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every stage of a port works from."""
+
+    recipe: AnyRecipe
+    settings: PortSettings
+    inputs: Inputs
+    translators: list[Translator]
+    why_no_translator: str
+    back_translator: Translator | None
+    kinds: tuple[str, ...]
+    """The candidate models, each once."""
+    missed: dict[str, str] = field(default_factory=dict)
+    """The default kinds that cannot be had, and why."""
+    has_teacher: bool = False
+    """Whether a neural model of the source reads the translations, whatever the candidates."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of the translators."""
+        return tuple(translator.name for translator in self.translators)
+
+    def note(self, message: str) -> None:
+        """Say something now, and again in the results."""
+        logger.info("%s", message)
+        self.notes.append(message)
+
+    def warn(self, message: str) -> None:
+        """Warn now, and again in the results, of what makes the port worse than it could be."""
+        logger.warning("%s", message)
+        self.warnings.append(message)
+
+
+def prepare_job(recipe: AnyRecipe) -> Job:
+    """Make the job, and find every problem that shows without translating or downloading."""
+    settings, kinds = resolve_settings(recipe), _named_kinds(recipe)
+    inputs = read_inputs(recipe)
+    is_optional = recipe.preset != "paper"
+    translators, why_none = find_translators(
+        recipe.translators, recipe.source, recipe.target, is_optional
+    )
+    back_translator = None
+    if TranslatedInput.kind in kinds:
+        named = [recipe.back_translator] if recipe.back_translator else []
+        back_translator = open_translators(named, recipe.target, recipe.source)[0]
+    return Job(recipe, settings, inputs, translators, why_none, back_translator, kinds)
+
+
+def choose_kinds(job: Job) -> Job:
+    """Settle which kinds of model can be trained here. This may download the encoder."""
+    recipe, missed, why_no_translator = job.recipe, {}, job.why_no_translator
+    default_preset = recipe.preset != "paper"
+    kinds = job.kinds or ("neural", "crf", "two-level")[not default_preset :]
+    if not job.translators:
+        if others := set(job.kinds) - {"neural"}:
+            raise SettingsError(
+                f"the model {min(others)} learns from translations, and {why_no_translator}"
+            )
+        kinds = ("neural",)
+    wants_teacher = default_preset and job.settings.transfer.embeddings
+    problem = _why_no_neural(job) if wants_teacher or "neural" in kinds else None
+    if problem and not job.translators:
+        raise SettingsError(f"{why_no_translator}; and the encoder cannot port alone: {problem}")
+    if problem and "neural" in job.kinds:
+        raise SettingsError(problem)
+    if problem:
+        missed["neural"] = problem
+    if "two-level" in kinds and not installed("pynini"):
+        missed["two-level"] = _NO_PYNINI
+    for kind, reason in missed.items():
+        logger.warning("Going on without the %s model: %s", kind, reason)
+    kinds = tuple(kind for kind in kinds if kind not in missed)
+    has_teacher = default_preset and not problem and (wants_teacher or "neural" in kinds)
+    job = dataclasses.replace(job, kinds=kinds, missed=missed, has_teacher=has_teacher)
+    if not (job.translators or recipe.translators):
+        job.warn(f"Porting by the encoder alone, since {why_no_translator}")
+    if job.inputs.general_text and not job.translators:
+        job.note("--general-text is not used: with no translator there is no language model.")
+    if (job.inputs.extra or job.inputs.unlabelled) and kinds == (TranslatedInput.kind,):
+        job.note("translate-input learns from no row in the new language, so they are not used.")
+    for note in job.inputs.notes:
+        job.note(note)
+    for name, count in job.inputs.left_out.items():
+        logger.info("%s rows of %s repeat a dev or test row, and are left out", f"{count:,}", name)
+    return job
+
+
+def _why_no_neural(job: Job) -> str | None:
+    """Say why the neural model cannot be had. Both languages are checked before any download."""
+    settings, source, target = job.settings.model.neural, job.recipe.source, job.recipe.target
+    return why_unavailable(settings, target if knows_language(source, settings.encoder) else source)
+
+
+def _named_kinds(recipe: AnyRecipe) -> tuple[str, ...]:
+    if recipe.models is None:
+        return ()
+    if not recipe.models or not set(recipe.models) <= set(_MODEL_NAMES):
+        raise SettingsError(
+            f"cannot train {', '.join(recipe.models) or 'no model'}; "
+            f"choose from {', '.join(_MODEL_NAMES)}"
+        )
+    if "two-level" in recipe.models:
+        require("pynini", purpose="The two-level model (--model crf does without)")
+    return tuple(dict.fromkeys(recipe.models))
+
+
+def find_translators(
+    specs: Sequence[object] | None, source: str, target: str, is_optional: bool
+) -> tuple[list[Translator], str]:
+    """Open the translators or, if the encoder may do without, say why there are none."""
+    if specs and not isinstance(specs, str) and "none" in specs:
+        if len(specs) > 1 or not is_optional:
+            raise SettingsError(
+                "--translator none goes with no other translator, and not with --preset paper"
+            )
+        return [], "--translator none was given"
+    try:
+        return open_translators(specs, source, target), ""
+    except TranslatorError as error:
+        if specs or not is_optional:
+            raise
+        return [], str(error)

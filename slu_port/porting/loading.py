@@ -11,7 +11,7 @@ def load_model(folder: StrPath, *, translator: object = None) -> Parser:
     """A saved model. One that sends its input to an online translator needs that named again."""
     kind = saved_kind(folder)
     if kind == "translate-input":
-        from slu_port.porting.translated_input import TranslatedInput
+        from slu_port.transfer.translated_input import TranslatedInput
 
         return TranslatedInput.load(folder, translator)
     return Combination.load(folder) if kind == Combination.kind else Model.load(folder)

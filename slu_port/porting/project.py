@@ -1,236 +1,175 @@
-"""The user's whole assistant in the new language: its texts, its value lists and its files."""
+"""The user's whole assistant in the new language: its examples, responses and value lists."""
 
-import re
-import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
+from slu_port.assistants.choosing import MIN_TRUST, choose_examples
 from slu_port.assistants.project import Project, Text, Translation
 from slu_port.assistants.writing import write_project_files
+from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
+from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
 from slu_port.formats.values import merge_lists
 from slu_port.lang.identifying import is_in_language
-from slu_port.lang.punctuation import punctuate
-from slu_port.lang.tokens import normalise, spoken_words
-from slu_port.porting.trusted import MIN_TRUST, Chosen, choose
+from slu_port.lang.tokens import normalise
+from slu_port.porting.results import ProjectResult, Response
+from slu_port.porting.table import find_placeholders, make_text_rows, translate_texts
 from slu_port.review.items import Item
-from slu_port.review.loop import Review
-from slu_port.transfer.requests import translate_all
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.file import MissingEntriesError
 from slu_port.translators.protocol import Translator
 
 OUTPUT_NAMES = ("project", "project.zip")
 
 _MOST_NAMES_TO_REVIEW = 50
-_MOST_PRINTED_CHARS = 1000
 _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 
-class Response(msgspec.Struct, frozen=True):
-    """A text that users will read. `translator` is empty where it is still in the old language."""
+def list_project_items(project: Project) -> list[Item]:
+    """List the responses and values for the review."""
 
-    name: str
-    source: str
-    translation: str
-    translator: str
+    def make_item(text: Text) -> Item:
+        keep = find_placeholders(project.placeholder, text.text) if text.kind == "response" else ()
+        return Item(text.kind, Utterance(text=text.text), text.name, keep=keep)
 
-
-class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
-    """What was written to `project/`, and what its owner has yet to do."""
-
-    platform: str
-    source_examples: int
-    examples: int
-    left_out: dict[str, int]
-    """The source examples that have no version in the project, by reason."""
-    values: int
-    responses: int
-    unreviewed: tuple[Response, ...]
-    to_do: tuple[str, ...]
-    """What is still bound to the old language, and the copied files that may hold secrets."""
-    left_behind: tuple[str, ...] = ()
-    """Every file that was not copied. A name that ends in a slash is a whole folder."""
-
-    def summary(self) -> list[str]:
-        """Sentences for the user."""
-        lines = [
-            f"Examples in project/: {self.examples:,}, for {self.source_examples:,} in the source. "
-            f"Listed values: {self.values:,}. Responses: {self.responses:,}."
-        ]
-        if reasons := [f"{count:,} {reason}" for reason, count in self.left_out.items()]:
-            lines.append(f"Source examples left out of it: {', '.join(reasons)}.")
-        if self.unreviewed:
-            lines.append(
-                f"Unreviewed responses, which users will read: {len(self.unreviewed):,}. "
-                "They come first in the review sheet."
-            )
-        left = [f"Not copied: {', '.join(self.left_behind)}"] if self.left_behind else []
-        more = " and more, which the report lists"
-        return lines + [
-            textwrap.shorten(line, _MOST_PRINTED_CHARS, placeholder=more, break_on_hyphens=False)
-            + "."
-            for line in (*left, *self.to_do)
-        ]
+    return list(map(make_item, project.texts))
 
 
-def review_items(project: Project) -> list[Item]:
-    """The responses and listed values, as yet without drafts."""
+def translate_project(project: Project, translators: Sequence[Translator]) -> list[Row]:
+    """Make the rows of the responses and values. A response in the new language stays as it is."""
+    sources = [
+        replace(row, language=project.target)
+        if row.kind == "response" and _is_in_new_language(row, project)
+        else row
+        for row in make_text_rows(list_project_items(project), _old_language(project))
+    ]
+    waiting = [row for row in sources if row.language != project.target]
 
-    def item(text: Text) -> Item:
-        keep = re.finditer(project.placeholder, text.text) if text.kind == "response" else ()
-        return Item(text.kind, Utterance(text=text.text), text.name, keep=tuple(m[0] for m in keep))
+    def translate(translator: Translator) -> list[Row]:
+        return translate_texts(waiting, translator, project.target, project.placeholder)
 
-    return list(map(item, project.texts))
+    return [*sources, *chain(*map_in_threads(translate, translators, len(translators)))]
 
 
-def drafted_items(project: Project, translators: Sequence[Translator]) -> list[Item]:
-    """`review_items`, each with the draft of the first translator that kept its placeholders.
-
-    A response that a translator left as it was also goes on to the next. A long list of names
-    that stay as they are would bury the rest of the sheet, and is left out.
-    """
-    items, source = review_items(project), project.corpus.language or project.source or "und"
-    drafts = {
-        item: replace(item, draft=item.source, trust=1.0, translator="the project")
-        for item in items
-        if item.kind == "response" and is_in_language(item.source.text, project.target, source)
+def drop_unchanged_names(drafts: Mapping[Item, Row | None]) -> Mapping[Item, Row | None]:
+    """Leave out the names that stay as they are, if they are so many that they bury the sheet."""
+    others = {
+        item: draft
+        for item, draft in drafts.items()
+        if not (
+            draft
+            and item.kind == "synonym"
+            and item.place[:1].isupper()
+            and draft.utterance == item.source
+        )
     }
-    waiting = [item for item in items if item not in drafts]
-    for translator in translators:
-        for item, text in _translated(project, translator, waiting).items():
-            draft, trust = Utterance(text=text), _share_translated(item, text)
-            if item not in drafts or trust:
-                drafts[item] = replace(item, draft=draft, trust=trust, translator=translator.name)
-        waiting = [
-            item
-            for item in waiting
-            if item not in drafts or (item.kind == "response" and not drafts[item].trust)
-        ]
-    drafted = [drafts.get(item, item) for item in items]
-    others = [item for item in drafted if not _is_unchanged_name(item)]
-    return others if len(drafted) - len(others) > _MOST_NAMES_TO_REVIEW else drafted
+    return others if len(drafts) - len(others) > _MOST_NAMES_TO_REVIEW else drafts
 
 
 def write_project(
     project: Project,
-    versions: Sequence[Versions],
-    rewrites: Iterable[Utterance],
-    drafts: Sequence[Item],
-    review: Review,
+    table: Sequence[Row],
+    drafts: Mapping[Item, Row | None],
     settings: TransferSettings,
     folder: Path,
 ) -> ProjectResult:
-    """Write `project/` in the folder. The versions have their verdicts already, the drafts not."""
-    drafted = {(item.kind, item.source): item for item in drafts}
-    items = [drafted.get((item.kind, item.source), item) for item in review_items(project)]
-    responses, values = ([i for i in items if i.kind == kind] for kind in ("response", "synonym"))
-    versions = [
-        each for each in versions if not (each.source and project.is_kept(each.source.intent))
-    ]
-    versions = _doubting_stray_values([_as_written(group, project) for group in versions], values)
-    choice = choose(versions, rewrites, project.present(), project.form)
+    """Write `project/` in the folder. `drafts` holds the chosen row of each response and value."""
+    responses, values = (
+        {item: draft for item, draft in drafts.items() if item.kind == kind}
+        for kind in ("response", "synonym")
+    )
+    examples = _doubt_stray_values(_select_examples(table, project), values)
+    choice = choose_examples(examples, project.present(), project.form)
+    reviewed_texts, reviewed_values = _reviewed(table, "response"), _reviewed(table, "synonym")
+    texts = {item.source.text: [draft.text] for item, draft in responses.items() if draft}
+    for source, said in reviewed_texts.items():
+        texts[source] = [source.replace(source.strip(), text.strip()) for text in said]
     translation = Translation(
-        rows=_by_source(choice.chosen, project),
-        texts={item.source.text: _response(item, review) for item in responses},
-        wordings=_wordings(values, review, choice.chosen),
-        reviewed={item.source.text for item in values if review.verdict(item)},
+        rows=_by_source(choice.rows, project),
+        texts=texts,
+        wordings=_word_values(values, choice.rows) | reviewed_values,
+        reviewed=set(reviewed_values),
         own_lists=dict.fromkeys(settings.keep) | settings.replace,
     )
-    unreviewed = [item for item in responses if not _reviewed(item, review)]
-    written = write_project_files(
-        project, translation, folder, _gaps(project, unreviewed, choice.chosen)
-    )
+    gaps = {
+        "No translator gave these responses whole, so they are still in the old language": [
+            item.place for item, draft in responses.items() if draft is None
+        ],
+        "For want of a usable translation, these intents keep examples in the old language": [
+            str(row.utterance.intent) for row in choice.rows if row.language != project.target
+        ],
+        "These intents had examples in the new language, and got no more": [
+            str(row.intent) for row in project.present()
+        ],
+    }
+    written = write_project_files(project, translation, folder, gaps)
+    forms = {(row.intent, project.form(row) or row.text) for row in project.corpus}
     return ProjectResult(
         platform=project.platform,
-        source_examples=len(
-            {(row.intent, project.form(row) or row.text) for row in project.corpus}
-        ),
+        source_examples=len(forms),
         examples=written.examples,
         left_out=dict(choice.left_out.most_common()),
         values=len(values),
         responses=len(responses),
         unreviewed=tuple(
             Response(
-                item.place, item.source.text, (item.draft or item.source).text, item.translator
+                item.place, item.source.text, (row or item.source).text, row.author if row else ""
             )
-            for item in unreviewed
+            for item, row in responses.items()
+            if item.source.text not in reviewed_texts
         ),
         to_do=written.to_do,
         left_behind=written.left_behind,
     )
 
 
-def _translated(project: Project, translator: Translator, items: Sequence[Item]) -> dict[Item, str]:
-    """The usable translations, with the white space that was around their sources."""
-    texts = [item.source.text.strip() for item in items]
-    try:
-        replies = translate_all(translator, texts)
-    except MissingEntriesError as error:  # a file of translations may cover the examples alone
-        replies = translate_all(translator, set(texts).difference(error.missing))
-    usable = {}
-    for item, text in zip(items, texts, strict=True):
-        reply = replies.get(text)
-        if reply and item.kind == "synonym":
-            usable[item] = reply
-        elif reply and _placeholders(project, reply) == _placeholders(project, text):
-            usable[item] = item.source.text.replace(text, punctuate(reply, text, project.target))
-    return usable
+def _old_language(project: Project) -> str:
+    return project.corpus.language or project.source or "und"
 
 
-def _is_unchanged_name(item: Item) -> bool:
-    return item.kind == "synonym" and item.place[:1].isupper() and item.draft == item.source
+def _is_in_new_language(row: Row, project: Project) -> bool:
+    return is_in_language(row.text, project.target, _old_language(project))
 
 
-def _placeholders(project: Project, text: str) -> list[str]:
-    return sorted(match[0] for match in re.finditer(project.placeholder, text))
+def _reviewed(table: Iterable[Row], kind: RowKind) -> dict[str, list[str]]:
+    """The reviewers' wordings of each source text of one kind. A rejected text has none."""
+    rows = (row for row in table if row.kind == kind and row.origin == Origin.PERSON)
+    groups = group_rows(rows)
+    return {each.rows[0].original.text: [r.text for r in each.rows if r.use] for each in groups}
 
 
-def _share_translated(item: Item, text: str) -> float:
-    """How much of the source is gone from a draft. This orders the sheet, the least first."""
-    source = item.source.text
-    for literal in item.keep:
-        source = source.replace(literal, " ")
-    words = set(spoken_words(source))
-    return len(words.difference(spoken_words(text))) / (len(words) or 1)
+def _select_examples(table: Iterable[Row], project: Project) -> list[Row]:
+    """Select the rows to choose from. An example in the new language needs no translation."""
+    rows = rows_for(Use.EXPORT, table)
+    rows = [row for row in rows if not (row.source and project.is_kept(row.source.intent))]
+    reviewed = {row.source for row in rows if row.origin == Origin.PERSON}
+    sources = (row for row in rows if row.origin == Origin.SOURCE and row.source not in reviewed)
+    written = {row.original: None for row in sources if _is_in_new_language(row, project)}
+    rows = [row for row in rows if not (row.is_translation and row.source in written)]
+    return rows + [Row(each, project.target, source=each) for each in written]
 
 
-def _reviewed(item: Item, review: Review) -> list[str]:
-    verdict = review.verdict(item)
-    return [row.text for row in verdict.rows] if verdict else []
+def _pair_wordings(row: Row) -> Iterator[tuple[str, str]]:
+    """Pair the normalised words of each span in the source with the words that they became."""
+    for original, span in row.pair_spans():
+        yield normalise(row.original.surface(original)), row.utterance.surface(span)
 
 
-def _response(item: Item, review: Review) -> list[str]:
-    """Users need some answer, so a rejected draft stands until it is corrected."""
-    source = item.source.text
-    said = [source.replace(source.strip(), text.strip()) for text in _reviewed(item, review)]
-    return said or [(item.draft or item.source).text]
+def _doubt_stray_values(rows: Sequence[Row], values: Iterable[Item]) -> list[Row]:
+    """Lower the trust of each row that says a listed value in an unlikely way.
 
-
-def _said(source: Utterance | None, version: Version) -> Iterator[tuple[str, str]]:
-    """The normalised words of each span in the source, and what they became."""
-    for origin, span in zip(version.origins, version.row.spans, strict=False):
-        if source:
-            yield normalise(source.surface(source.spans[origin])), version.row.surface(span)
-
-
-def _doubting_stray_values(versions: Sequence[Versions], items: Iterable[Item]) -> list[Versions]:
-    """A listed value's wording in an example becomes its synonym, so it must be a likely one.
-
-    One that is rare, and no form of a common one, is more often a misplaced span.
+    That wording would become the value's synonym, and one that is rare, and no form of a common
+    one, is more often a misplaced span.
     """
     from rapidfuzz.distance.Indel import normalized_similarity
 
-    counts = {normalise(item.source.text): Counter[str]() for item in items}
-    for group in versions:
-        for way, new in (pair for v in group.targets for pair in _said(group.source, v)):
-            counts.get(way, Counter())[normalise(new)] += 1
+    counts = {normalise(item.source.text): Counter[str]() for item in values}
+    for way, new in chain.from_iterable(map(_pair_wordings, rows)):
+        counts.get(way, Counter())[normalise(new)] += 1
 
     @cache
     def is_stray(way: str, new: str) -> bool:
@@ -242,61 +181,32 @@ def _doubting_stray_values(versions: Sequence[Versions], items: Iterable[Item]) 
         )
         return max(likeness, default=1) < _SAME_WORDS
 
-    def judged(source: Utterance | None, version: Version) -> Version:
-        has_stray = any(is_stray(*pair) for pair in _said(source, version))
-        return replace(version, trust=version.trust * MIN_TRUST / 2) if has_stray else version
+    return [
+        replace(row, trust=row.trust * MIN_TRUST / 2)
+        if any(is_stray(*pair) for pair in _pair_wordings(row))
+        else row
+        for row in rows
+    ]
 
-    return [Versions(g.source, tuple(judged(g.source, v) for v in g.targets)) for g in versions]
 
-
-def _wordings(
-    items: Iterable[Item], review: Review, chosen: Iterable[Chosen]
-) -> dict[str, list[str]]:
-    """A value's draft, and the ways that the examples say it. A name is also kept as it was."""
-    used = merge_lists((way, [new]) for each in chosen for way, new in _said(*each))
+def _word_values(drafts: Mapping[Item, Row | None], chosen: Iterable[Row]) -> dict[str, list[str]]:
+    """Give each value its draft, and the ways that the examples say it. A name is also kept."""
+    used = merge_lists((way, [new]) for row in chosen for way, new in _pair_wordings(row))
     wordings = {}
-    for item in items:
-        way, draft = item.source.text, (item.draft or item.source).text
-        drafted = [draft, *used.get(normalise(way), ()), *([way] if way[:1].isupper() else [])]
-        wordings[way] = _reviewed(item, review) if review.verdict(item) else drafted
+    for item, draft in drafts.items():
+        way = item.source.text
+        name = [way] if way[:1].isupper() else []
+        wordings[way] = [(draft or item.source).text, *used.get(normalise(way), ()), *name]
     return wordings
 
 
-def _as_written(group: Versions, project: Project) -> Versions:
-    """An example that is in the new language already needs no translation."""
-    row, source = group.source, project.corpus.language or project.source or "und"
-    if (
-        row
-        and all(v.translator for v in group.targets)
-        and is_in_language(row.text, project.target, source)
-    ):
-        return Versions(row, (Version(row, "given", 1.0),))
-    return group
-
-
 def _by_source(
-    chosen: Iterable[Chosen], project: Project
+    chosen: Iterable[Row], project: Project
 ) -> Mapping[tuple[str | None, str], list[Utterance]]:
-    """A speaker's rewrites go with their intent's first example."""
+    """The examples by their source's intent and text. A dev row goes with its intent's first."""
     firsts = {row.intent: row for row in reversed(project.corpus)}
-    rows = defaultdict(list)
-    for source, version in chosen:
-        if place := source or firsts.get(version.row.intent):
-            rows[place.intent, place.text].append(version.row)
-    return rows
-
-
-def _gaps(
-    project: Project, unreviewed: Iterable[Item], chosen: Iterable[Chosen]
-) -> dict[str, list[str]]:
-    return {
-        "No translator gave these responses whole, so they are still in the old language": [
-            item.place for item in unreviewed if item.draft is None
-        ],
-        "For want of a usable translation, these intents keep examples in the old language": [
-            str(each.version.row.intent) for each in chosen if each.version.method == "untranslated"
-        ],
-        "These intents had examples in the new language, and got no more": [
-            str(row.intent) for row in project.present()
-        ],
-    }
+    examples = defaultdict(list)
+    for row in chosen:
+        if place := row.source or firsts.get(row.utterance.intent):
+            examples[place.intent, place.text].append(row.utterance)
+    return examples

@@ -5,16 +5,23 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import StrPath, read_text
 from slu_port.core.languages import language_tag
+from slu_port.models.settings import ModelSettings
+from slu_port.ngram.settings import LmSettings
+from slu_port.search.settings import SearchSettings
+from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.shield import read_glossary
 
 Data = TypeVar("Data")
 Spec = TypeVar("Spec")
+Table = TypeVar("Table", bound=msgspec.Struct)
 
 _DATA_FIELDS = (
     "train",
@@ -33,6 +40,7 @@ _FLAG_NAMES = _FILE_KEYS | {
     "models": "model",
     "keep_words": "keep-word",
 }
+_MODEL_TABLES = ("crf", "two_level", "neural")
 _FLAGS_IN_TABLES = {"search": ("jobs", "scheduler"), "transfer": ("keep",)}
 
 
@@ -79,7 +87,7 @@ AnyRecipe = Recipe[Any, Any]
 
 
 def make_recipe(train_or_recipe: object, options: Mapping[str, Any]) -> AnyRecipe:
-    """A recipe from a corpus or a `.toml` file, with `options` on top. None leaves one unset."""
+    """Make a recipe from a corpus or a `.toml` file, with `options` on top, if not None."""
     check_names(options, Recipe.__struct_fields__, "options")
     fields: dict[str, Any] = {"train": train_or_recipe}
     if isinstance(train_or_recipe, str | Path) and Path(train_or_recipe).suffix.lower() == ".toml":
@@ -101,7 +109,7 @@ def make_recipe(train_or_recipe: object, options: Mapping[str, Any]) -> AnyRecip
 
 
 def command_words(train_or_recipe: object, options: Mapping[str, Any]) -> tuple[str, ...]:
-    """The arguments of `slu-port port` that say the same, or none if only Python can say it."""
+    """Write these options as command-line arguments, or give none if only Python can say them."""
     flat = {name: value for name, value in options.items() if name not in _FLAGS_IN_TABLES}
     for table, names in _FLAGS_IN_TABLES.items():
         if not (settings := options.get(table) or {}).keys() <= set(names):
@@ -113,7 +121,7 @@ def command_words(train_or_recipe: object, options: Mapping[str, Any]) -> tuple[
         for each in value if isinstance(value, list | tuple) else [value]:
             if each is not None and each is not False:
                 words += [flag] if each is True else [flag, each]
-    is_plain = all(isinstance(word, str | int | os.PathLike) for word in words)
+    is_plain = all(isinstance(word, str | int | float | os.PathLike) for word in words)
     return tuple(map(str, words)) if is_plain else ()
 
 
@@ -134,14 +142,14 @@ def _read_fields(path: Path) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise SettingsError(f"{path}: {error}; see docs/porting.md") from None
     for name in (*_DATA_FIELDS, "out"):
-        fields[name] = fields[name] and _located(fields[name], path)
-    fields["translators"] = [_located_spec(spec, path) for spec in fields["translators"]]
-    fields["back_translator"] = _located_spec(fields["back_translator"] or "", path) or None
+        fields[name] = fields[name] and _locate(fields[name], path)
+    fields["translators"] = [_locate_spec(spec, path) for spec in fields["translators"]]
+    fields["back_translator"] = _locate_spec(fields["back_translator"] or "", path) or None
     return fields
 
 
-def _located(written: str, recipe: Path) -> StrPath:
-    """Relative to the recipe, unless it starts with a variable, which the user's shell set."""
+def _locate(written: str, recipe: Path) -> StrPath:
+    """Resolve a path from the recipe's folder, unless it starts with a variable of the shell."""
     expanded = os.path.expandvars(written)
     if "${" in expanded:
         raise SettingsError(f"{recipe}: {written} names a variable that is not set; export it")
@@ -149,6 +157,58 @@ def _located(written: str, recipe: Path) -> StrPath:
     return base / Path(expanded).expanduser()
 
 
-def _located_spec(spec: str, recipe: Path) -> str:
+def _locate_spec(spec: str, recipe: Path) -> str:
     kind, _, written = spec.partition(":")
-    return f"file:{_located(written, recipe)}" if kind == "file" else spec
+    return f"file:{_locate(written, recipe)}" if kind == "file" else spec
+
+
+class PortSettings(NamedTuple):
+    """The settings of each stage: the preset's, with the recipe's tables laid over them."""
+
+    transfer: TransferSettings
+    model: ModelSettings
+    lm: LmSettings
+    search: SearchSettings
+
+    def for_model(self, kind: str) -> ModelSettings:
+        """The settings with which one kind of model is trained."""
+        return replace(self.model, kind=kind)
+
+
+def resolve_settings(recipe: AnyRecipe) -> PortSettings:
+    """Lay the recipe's tables over the settings of its preset."""
+    paper = recipe.preset == "paper"
+    if not paper and recipe.preset != "default":
+        raise SettingsError(f"{recipe.preset!r} is not a preset; choose default or paper")
+    model = ModelSettings.paper() if paper else ModelSettings()
+    kinds = {name: _overlay(getattr(model, name), recipe, name) for name in _MODEL_TABLES}
+    transfer = _overlay(
+        TransferSettings.paper() if paper else TransferSettings(), recipe, "transfer"
+    )
+    return PortSettings(
+        _add_terms(transfer, recipe),
+        msgspec.convert(
+            {**msgspec.structs.asdict(model), **kinds, "seed": recipe.seed}, ModelSettings
+        ),
+        _overlay(LmSettings.paper() if paper else LmSettings(), recipe, "lm"),
+        _overlay(SearchSettings(), recipe, "search"),
+    )
+
+
+def _add_terms(transfer: TransferSettings, recipe: AnyRecipe) -> TransferSettings:
+    if isinstance(recipe.keep_words, str):
+        raise TypeError("keep_words takes a list of words; write [word]")
+    glossary = recipe.glossary or {}
+    if not isinstance(glossary, Mapping):
+        glossary = read_glossary(glossary, recipe.source, recipe.target)
+    keep_words = (*transfer.keep_words, *recipe.keep_words)
+    return replace(transfer, keep_words=keep_words, glossary={**transfer.glossary, **glossary})
+
+
+def _overlay(preset: Table, recipe: AnyRecipe, name: str) -> Table:
+    table: Mapping[str, Any] = getattr(recipe, name)
+    check_names(table, preset.__struct_fields__, f"[{name}]")
+    try:
+        return msgspec.convert({**msgspec.to_builtins(preset), **table}, type(preset))
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"[{name}]: {error}; see docs/porting.md") from None

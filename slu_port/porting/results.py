@@ -1,16 +1,18 @@
 """What a port found: the content of `results.json`, and all that the report shows."""
 
+import textwrap
+
 import msgspec
 
 from slu_port.metrics.mistakes import Mistakes
 from slu_port.metrics.paired import Difference
 from slu_port.metrics.scores import Scores
-from slu_port.porting.project import ProjectResult
 from slu_port.search.subsets import SearchResult
 from slu_port.speech.results import SpeechResult
-from slu_port.transfer.ported import Counts
+from slu_port.transfer.outcomes import Counts
 
 RESULTS_VERSION = 2
+_MOST_PRINTED_CHARS = 1000
 
 
 class DroppedRow(msgspec.Struct, frozen=True):
@@ -98,6 +100,53 @@ class ReviewResult(msgspec.Struct, frozen=True):
     new: int = 0
     changed: int = 0
     gone: int = 0
+
+
+class Response(msgspec.Struct, frozen=True):
+    """A text that users will read. `translator` is empty where it is still in the old language."""
+
+    name: str
+    source: str
+    translation: str
+    translator: str
+
+
+class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
+    """What was written to `project/`, and what its owner has yet to do."""
+
+    platform: str
+    source_examples: int
+    examples: int
+    left_out: dict[str, int]
+    """The source examples that have no version in the project, by reason."""
+    values: int
+    responses: int
+    unreviewed: tuple[Response, ...]
+    to_do: tuple[str, ...]
+    """What is still bound to the old language, and the copied files that may hold secrets."""
+    left_behind: tuple[str, ...] = ()
+    """Every file that was not copied. A name that ends in a slash is a whole folder."""
+
+    def summary(self) -> list[str]:
+        """Sentences for the user."""
+        lines = [
+            f"Examples in project/: {self.examples:,}, for {self.source_examples:,} in the source. "
+            f"Listed values: {self.values:,}. Responses: {self.responses:,}."
+        ]
+        if reasons := [f"{count:,} {reason}" for reason, count in self.left_out.items()]:
+            lines.append(f"Source examples left out of it: {', '.join(reasons)}.")
+        if self.unreviewed:
+            lines.append(
+                f"Unreviewed responses, which users will read: {len(self.unreviewed):,}. "
+                "They come first in the review sheet."
+            )
+        left = [f"Not copied: {', '.join(self.left_behind)}"] if self.left_behind else []
+        more = " and more, which the report lists"
+        return lines + [
+            textwrap.shorten(line, _MOST_PRINTED_CHARS, placeholder=more, break_on_hyphens=False)
+            + "."
+            for line in (*left, *self.to_do)
+        ]
 
 
 class Results(msgspec.Struct, frozen=True, kw_only=True):

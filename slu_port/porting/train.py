@@ -1,28 +1,35 @@
-"""The fifth stage: finished models, and the choice among them."""
+"""Choosing the translators for each kind of model, training the models, and choosing one."""
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from slu_port.core.corpus import Corpus
+import msgspec
+
+from slu_port.core.cache import SCORES, code_fingerprint, fingerprint
+from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.held_out import HeldOut
 from slu_port.core.parser import Parser
+from slu_port.core.rows import Origin, Row, Use, make_given_rows, rows_by, rows_for
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.metrics.mistakes import Mistakes, find_mistakes
-from slu_port.metrics.paired import SIGNIFICANCE, paired_test
+from slu_port.metrics.paired import SIGNIFICANCE, Measured, paired_test
 from slu_port.metrics.scores import Scores
-from slu_port.metrics.scoring import score
+from slu_port.metrics.scoring import concept_accuracy, score
 from slu_port.models.combination import Combination, vote_of
 from slu_port.models.model import Model
-from slu_port.models.training import Trained, train_model
-from slu_port.porting.job import Job
-from slu_port.porting.results import ModelResult, ModelSearch
-from slu_port.porting.translate import PortedCorpus
-from slu_port.porting.translated_input import TranslatedInput
+from slu_port.models.settings import KINDS
+from slu_port.models.subsets import SubsetParser, subset_parser
+from slu_port.models.training import Trained, encoder_key, train_model
+from slu_port.porting.inputs import Job
+from slu_port.porting.results import BestOfSize, ModelResult, ModelSearch
 from slu_port.search.strategies import Subset
-from slu_port.transfer.back import learn_back_lexicon
+from slu_port.search.subsets import search_subsets
+from slu_port.search.workers import Workers, in_this_process
+from slu_port.transfer.translated_input import TranslatedInput, learn_back_lexicon
+from slu_port.transfer.values import port_resources
 
 logger = logging.getLogger(__name__)
 
@@ -58,65 +65,191 @@ class _Candidate(NamedTuple):
         return ModelResult(kind, self.translators, self.dev_scores, on_test, self.online)
 
 
-def train(job: Job, ported: PortedCorpus, searches: Sequence[ModelSearch]) -> Models:
-    """Test is parsed last, when nothing is left to choose."""
+def waits_for_final_fit(table: Iterable[Row]) -> bool:
+    """Whether some rows may be learned only after dev has been scored."""
+    return any(Use.FINAL_FIT in row.use and Use.FIT not in row.use for row in table)
+
+
+def port_lists(job: Job, table: Iterable[Row], names: Subset) -> Resources:
+    """Give the value lists as these translators say them; with none, as the source does."""
+    if not names:
+        return job.inputs.train.resources
+    return port_resources(job.inputs.train, rows_by(table, names), job.settings.transfer)
+
+
+def search_translators(job: Job, table: Sequence[Row], workers: Workers) -> tuple[ModelSearch, ...]:
+    """Search the subsets on dev, for each kind of model that learns from translations."""
+    if not (job.inputs.dev and job.translators):
+        return ()
+    return tuple(
+        # The encoder's states are here, and would cost more to send than the heads to train.
+        _search(job, table, kind, in_this_process if kind == "neural" else workers)
+        for kind in job.kinds
+        if kind in KINDS
+    )
+
+
+def _search(job: Job, table: Sequence[Row], kind: str, workers: Workers) -> ModelSearch:
+    logger.info("Choosing the translators for %s", kind)
+    dev, test, names = job.inputs.dev, job.inputs.test, job.names
+    data, settings = rows_for(Use.FIT, table), job.settings.for_model(kind)
+    resources, extra = port_lists(job, table, names), job.inputs.extra
+    parsers = partial(
+        subset_parser,
+        data,
+        language=job.recipe.target,
+        settings=settings,
+        resources=resources,
+        extra=extra,
+        keep=True,
+    )
+    besides = extra.utterances, dev.utterances, resources.synonyms, resources.lookups
+    shared = fingerprint(settings, encoder_key(settings), job.recipe.target, besides)
+    keys = {name: fingerprint(shared, name, rows_by(data, [name])) for name in names}
+    measure = "concept_accuracy" if any(row.spans for row in dev) else "intent_accuracy"
+    on_dev = _Scorer(parsers, dev.utterances, measure)
+    search = search_subsets(
+        names,
+        on_dev.accuracy,
+        description=kind,
+        keys=keys,
+        strategy=job.settings.search.strategy,
+        workers=workers,
+    )
+    best, single = search.best.names, search.best_by_size[0].names
+    dev_scores = _score_subsets(on_dev, [best, single, names], keys, workers)
+    used = best
+    if job.recipe.preset != "paper":
+        used = choose_subset(best, names, dev_scores, measure)
+    test_scores = {}
+    if test:
+        finalists = [entry.names for entry in search.best_by_size]
+        test_scores = _score_subsets(
+            dataclasses.replace(on_dev, references=test.utterances), finalists, keys, workers
+        )
+    sizes = tuple(
+        BestOfSize(e.names, e.score, getattr(test_scores.get(e.names), measure, None))
+        for e in search.best_by_size
+    )
+    ensemble = (
+        paired_test(scores[single], scores[used], measure) if scores and used != single else None
+        for scores in (dev_scores, test_scores)
+    )
+    return ModelSearch(kind, search, sizes, measure, used, *ensemble)
+
+
+def choose_subset(
+    best: Subset, everyone: Subset, scores: Mapping[Subset, Measured], measure: str
+) -> Subset:
+    """Choose the best subset if dev shows that it beats all the translators together, else all.
+
+    The best of many subsets wins by luck too, so more translators call for more evidence.
+    """
+    lead = paired_test(scores[everyone], scores[best], measure)
+    return best if lead and lead.p_value < SIGNIFICANCE / len(everyone) else everyone
+
+
+@dataclasses.dataclass(frozen=True)
+class _Scorer:
+    """Scores subsets. What they share is prepared in the worker, and only if one of them is new."""
+
+    parsers: Callable[[Sequence[Utterance]], SubsetParser]
+    references: Sequence[Utterance]
+    measure: str
+
+    @cached_property
+    def _parser(self) -> SubsetParser:
+        return self.parsers(self.references)
+
+    def scores(self, names: Subset) -> Scores:
+        return score(self.references, self._parser(names), intervals=False)
+
+    def accuracy(self, names: Subset) -> float:
+        if self.measure == "concept_accuracy":
+            return concept_accuracy(self.references, self._parser(names))
+        return self.scores(names).intent_accuracy or 0.0
+
+
+def _score_subsets(
+    scorer: _Scorer, subsets: Sequence[Subset], keys: dict[str, str], workers: Workers
+) -> dict[Subset, Scores]:
+    wanted = list(dict.fromkeys(subsets))
+    key = fingerprint(code_fingerprint(), keys, wanted, scorer.references)
+    found = SCORES.value(key, lambda: msgspec.json.encode(list(workers(scorer.scores, wanted))))
+    return dict(msgspec.json.decode(found, type=list[tuple[Subset, Scores]]))
+
+
+def train(
+    job: Job, table: Sequence[Row], teacher: Trained | None, searches: Sequence[ModelSearch]
+) -> Models:
+    """Train each kind of model and choose one on dev. Test is parsed when all is chosen."""
     dev, test = job.inputs.dev, job.inputs.test
-    trainer = _Trainer(job, ported, {search.model: search.used for search in searches})
-    candidates = trainer.candidates()
+    trainer = _Trainer(job, table, teacher, {search.model: search.used for search in searches})
+    candidates = trainer.train_candidates()
     chosen = _choose(candidates)
     others = sorted((each for each in candidates if each is not chosen), key=_rank)
-    shipped = chosen._replace(parser=trainer.refitted(chosen.parser))
+    shipped = chosen._replace(parser=trainer.refit(chosen.parser))
     on_test = shipped.parser.parse(test) if test else []
     # Reading mistakes on test would turn it into a second dev set.
     shown, parsed = (dev, chosen.dev) if dev else (test, on_test)
     source_alone = None
-    if ported.teacher and job.translators and (dev or test):
-        source_alone = _candidate(ported.teacher.model, (), dev, ported.teacher.dev).result(test)
+    if teacher and job.translators and (dev or test):
+        source_alone = _score_candidate(teacher.model, (), dev, teacher.dev).result(test)
     return Models(
         shipped.parser,
         (shipped.result(test, on_test), *(each.result(test) for each in others)),
         source_alone,
-        trainer.in_source_language(),
+        trainer.score_in_source_language(),
         find_mistakes(shown, parsed, language=job.recipe.target) if shown else None,
     )
 
 
 @dataclasses.dataclass
 class _Trainer:
+    """Trains each kind of model once, on the subset of the translators that its search chose."""
+
     job: Job
-    ported: PortedCorpus
+    table: Sequence[Row]
+    teacher: Trained | None
     subsets: dict[str, Subset]
     trained: dict[str, Trained] = dataclasses.field(default_factory=dict)
 
-    def candidates(self) -> list[_Candidate]:
+    def train_candidates(self) -> list[_Candidate]:
         job, dev = self.job, self.job.inputs.dev
         kinds = sorted(job.kinds, key=_PREFERENCE.index)
         if not (dev or job.inputs.test):
             del kinds[1:]  # the others could not even be scored
         candidates = [
-            self._translating_input()
+            self._train_translated_input()
             if kind == TranslatedInput.kind
-            else _candidate(self._model(kind).model, self._names(kind), dev, self._model(kind).dev)
+            else _score_candidate(
+                self._train_once(kind).model, self._names(kind), dev, self._train_once(kind).dev
+            )
             for kind in kinds
         ]
         voters = [kind for kind in kinds if kind in self.trained]
         if dev and len(voters) > 1 and job.recipe.preset != "paper":
             vote, parsed = vote_of([self.trained[kind] for kind in voters], dev)
             names = dict.fromkeys(name for kind in voters for name in self._names(kind))
-            candidates.append(_candidate(vote, tuple(names), dev, parsed))
+            candidates.append(_score_candidate(vote, tuple(names), dev, parsed))
         return candidates
 
-    def refitted(self, parser: Parser) -> Parser:
-        """The parser trained again, now that it is measured, with what was kept from it."""
+    def refit(self, parser: Parser) -> Parser:
+        """Train the parser again, now that it is measured, with the rows that were kept from it."""
         job = self.job
-        if not (job.recipe.fit_on_dev or job.inputs.rewritten):
+        has_waiting_rows = waits_for_final_fit(self.table)
+        if not (job.recipe.fit_on_dev or has_waiting_rows):
             return parser
         if isinstance(parser, Model):
-            parser = self._refitted(parser)
+            parser = self._refit_model(parser)
         elif isinstance(parser, Combination):
-            parser = dataclasses.replace(parser, members=tuple(map(self._refitted, parser.members)))
-        elif isinstance(parser, TranslatedInput) and job.inputs.rewritten:
-            parser = dataclasses.replace(parser, model=self._source_model("crf", final=True).model)
+            parser = dataclasses.replace(
+                parser, members=tuple(map(self._refit_model, parser.members))
+            )
+        elif isinstance(parser, TranslatedInput) and has_waiting_rows:
+            parser = dataclasses.replace(
+                parser, model=self._train_on_source("crf", Use.FINAL_FIT).model
+            )
         else:
             job.note("Dev was not added: the chosen model learns from the source language alone.")
             return parser
@@ -125,35 +258,34 @@ class _Trainer:
         job.note(f"The final fit includes {added}. Dev scores are from the fit before it.")
         return parser
 
-    def in_source_language(self) -> tuple[ModelResult, ...]:
-        """What the same kinds reach in the source language; the CRF stands in for the rest."""
+    def score_in_source_language(self) -> tuple[ModelResult, ...]:
+        """Score the same kinds in the source language; the CRF stands in for the rest."""
         dev, test = self.job.inputs.source_dev, self.job.inputs.source_test
         if not (dev or test):
             return ()
-        teacher, candidates = self.ported.teacher, []
+        teacher, candidates = self.teacher, []
         own = {"two-level", "neural"} if teacher else {"two-level"}
         for kind in dict.fromkeys(kind if kind in own else "crf" for kind in self.job.kinds):
             if teacher and kind == "neural":
                 model, parsed = teacher.model, teacher.model.parse(dev)
             else:
-                model, parsed, _ = self._source_model(kind)
-            candidates.append(_candidate(model, (), dev, parsed))
+                model, parsed, _ = self._train_on_source(kind)
+            candidates.append(_score_candidate(model, (), dev, parsed))
         return tuple(each.result(test) for each in candidates)
 
     def _names(self, kind: str) -> Subset:
-        return self.subsets.get(kind, tuple(self.ported.ports))
+        return self.subsets.get(kind, self.job.names)
 
-    def _model(self, kind: str) -> Trained:
-        inputs, teacher = self.job.inputs, self.ported.teacher
-        has_rows = any(each.targets for each in self.ported.utterances)
+    def _train_once(self, kind: str) -> Trained:
+        inputs, teacher = self.job.inputs, self.teacher
+        has_rows = any(row.origin != Origin.SOURCE for row in rows_for(Use.FIT, self.table))
         if teacher and not (has_rows or inputs.extra or inputs.unlabelled):
             self.trained[kind] = teacher
         if kind not in self.trained:
-            data = self.ported.learned(self.job, kind)
-            self.trained[kind] = self._fit(kind, data, inputs.dev, inputs.extra)
+            self.trained[kind] = self._fit(kind, Use.FIT, inputs.dev, inputs.extra)
         return self.trained[kind]
 
-    def _refitted(self, model: Model) -> Model:
+    def _refit_model(self, model: Model) -> Model:
         inputs = self.job.inputs
         extra = list(inputs.extra)
         if self.job.recipe.fit_on_dev:
@@ -161,27 +293,22 @@ class _Trainer:
             extra += inputs.dev.only(kept)
             if note and note not in self.job.notes:
                 self.job.note(note)
-        data = self.ported.learned(self.job, model.kind, final=True)
-        again = self._fit(model.kind, data, (), extra)
+        again = self._fit(model.kind, Use.FINAL_FIT, (), extra)
         # Calibration needs rows that the model has not seen, so the first fit's is kept.
         return dataclasses.replace(again.model, calibration=model.calibration)
 
     def _fit(
-        self,
-        kind: str,
-        data: Sequence[Versions],
-        dev: Sequence[Utterance],
-        extra: Sequence[Utterance],
+        self, kind: str, use: Use, dev: Sequence[Utterance], extra: Sequence[Utterance]
     ) -> Trained:
         job, names = self.job, self._names(kind)
         is_taught = job.has_teacher and job.inputs.unlabelled and kind != "neural"
-        teacher = self._model("neural") if is_taught else None
+        teacher = self._train_once("neural") if is_taught else None
         logger.info("Training %s", kind)
         return train_model(
-            [each.by(names) for each in data],
+            rows_by(rows_for(use, self.table), names),
             job.recipe.target,
             job.settings.for_model(kind),
-            resources=self.ported.resources(job, names),
+            resources=port_lists(job, self.table, names),
             dev=dev,
             extra=extra,
             unlabelled=job.inputs.unlabelled,
@@ -189,10 +316,13 @@ class _Trainer:
             keep=True,
         )
 
-    def _source_model(self, kind: str, *, final: bool = False) -> Trained:
-        job, data = self.job, self.ported.learned(self.job, final=final)
+    def _train_on_source(self, kind: str, use: Use = Use.FIT) -> Trained:
+        job = self.job
+        sources = (
+            row.utterance for row in rows_for(use, self.table) if row.origin == Origin.SOURCE
+        )
         return train_model(
-            Versions.given(each.source for each in data if each.source),
+            make_given_rows(sources, job.recipe.source),
             job.recipe.source,
             job.settings.for_model(kind),
             resources=job.inputs.train.resources,
@@ -200,21 +330,22 @@ class _Trainer:
             keep=True,
         )
 
-    def _translating_input(self) -> _Candidate:
+    def _train_translated_input(self) -> _Candidate:
         job, dev, back = self.job, self.job.inputs.dev, self.job.back_translator
         assert back is not None
-        pairs = [
-            (outcome.source.text, outcome.versions[0].row.text)
-            for port in self.ported.ports.values()
-            for outcome in port.outcomes
-            if outcome.versions
-        ]
+        rows = [row for row in self.table if row.is_translation and row.kind == "utterance"]
+        best: dict[object, Row] = {}
+        for row in rows:
+            best.setdefault((row.translator, row.original.id), row)
+        pairs = [(row.original.text, row.text) for row in best.values()]
         lexicon = learn_back_lexicon(*zip(*pairs, strict=True))
-        parser = TranslatedInput(job.recipe.target, back, self._source_model("crf").model, lexicon)
-        return _candidate(parser, (back.name,), dev, parser.parse(dev))
+        parser = TranslatedInput(
+            job.recipe.target, back, self._train_on_source("crf").model, lexicon
+        )
+        return _score_candidate(parser, (back.name,), dev, parser.parse(dev))
 
 
-def _candidate(
+def _score_candidate(
     parser: Parser, translators: Subset, dev: Corpus, parsed: Sequence[Utterance]
 ) -> _Candidate:
     scores = score(dev, parsed, language=parser.language) if dev else None
@@ -222,7 +353,7 @@ def _candidate(
 
 
 def _choose(candidates: Sequence[_Candidate]) -> _Candidate:
-    """The best on dev, unless dev is too small to show that it beats the usual winner.
+    """Choose the best on dev, unless dev is too small to show that it beats the usual winner.
 
     A model that would send users' words to a server wins only if it is the only one.
     """

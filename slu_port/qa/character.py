@@ -1,19 +1,19 @@
 """A trained character: it ranks its responses, and knows when a question is off topic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.json import decode, encode
 
 from slu_port.core.files import StrPath
+from slu_port.core.held_out import check_few_repeats, wording_key
 from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
 from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import Utterance, check_length
 from slu_port.models.topic import Topic
 from slu_port.qa.links import Links
 from slu_port.qa.rankers import Ranker, load_ranker
-from slu_port.qa.seen import Seen
 from slu_port.qa.settings import QaSettings
 
 KIND = "character"
@@ -32,6 +32,50 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     off_topic: bool
     reply: str | None
     """The response or, off topic, the fallback."""
+
+
+class Seen(msgspec.Struct, frozen=True):
+    """The questions that shaped a character, besides its own links.
+
+    It is never scored on them. Each is kept as its `wording_key`.
+    """
+
+    sources: tuple[str, ...] = ()
+    """The questions that its links were translated from."""
+    dev: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+    """Like `dev`, these were kept from training. A machine's translation that hits one is fair."""
+
+    @classmethod
+    def of(
+        cls, *, sources: Links | None = None, dev: Links | None = None, test: Links | None = None
+    ) -> "Seen":
+        """The record of these sets."""
+        parts = (links.texts if links else () for links in (sources, dev, test))
+        return cls(*(tuple(sorted(_keys(texts))) for texts in parts))
+
+    def select_new(self, asked: Links, trained: Links) -> Links:
+        """Select the questions that it neither learned nor was tuned on. Most must be such."""
+        learned = _keys(trained.texts).union(self.sources)
+        tuned = set(() if asked.is_dev else self.dev)
+        keys = list(map(wording_key, asked.texts))
+        check_few_repeats(
+            [key in tuned for key in keys],
+            "are in the dev set that tuned this character",
+            "give other questions, or add --partition dev for the score on dev",
+        )
+        met = learned.difference(self.dev, self.test) | tuned
+        check_few_repeats(
+            [key in met for key in keys],
+            "are questions that this character learned from",
+            "give other questions, or use `slu-port qa cross-validate`",
+        )
+        pairs = zip(asked.questions, keys, strict=True)
+        return asked.with_questions(question for question, key in pairs if key not in met)
+
+
+def _keys(texts: Iterable[str]) -> set[str]:
+    return set(map(wording_key, texts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,19 +13,23 @@ from msgspec.structs import replace
 from slu_port.core.errors import TranslatorError
 from slu_port.core.languages import language_tag
 from slu_port.core.progress import track
+from slu_port.core.rows import Use, rows_by, rows_for
+from slu_port.porting.table import choose_drafts
 from slu_port.qa.character import Character
 from slu_port.qa.divergence import can_stem
-from slu_port.qa.evaluation import accuracy, marked_answers
+from slu_port.qa.evaluation import accuracy, mark_answers
 from slu_port.qa.links import Links, Response, union
 from slu_port.qa.settings import QaSettings, RankerKind, Tokenizer
-from slu_port.qa.training import fit_character, with_ranker
+from slu_port.qa.training import choose_ranker, fit_character
 from slu_port.qa.translation import (
     first_translator,
-    held_apart,
+    hold_out,
+    link_rows,
+    response_item,
+    reword_responses,
     translate_questions,
     translate_responses,
     translate_training,
-    worded,
 )
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translators
@@ -117,17 +121,18 @@ class ComparedData:
             human, more = human.apart_from(test, source_test)
             notes += more
         opened = open_translators(translators, source, target)
-        by_name, more = held_apart(translate_training(links, opened)[0], opened, test)
+        table, more = hold_out(translate_training(links.questions, opened, source, target)[0], test)
         for note in notes + more:
             _log.warning(note)
-        parts = list(by_name.values())
+        rows = rows_for(Use.FIT, table)
+        parts = [
+            link_rows(rows_by(rows, [n]), links) for n in dict.fromkeys(r.author for r in rows)
+        ]
         trains = {SOURCE: links, MACHINE: parts[0], BOTH: union([*parts, links])}
         tests = {HUMAN: test.answered_by(links.responses)}
-        drafts = translate_responses(links.responses, opened[:1], target)
-        responses = {
-            SOURCE: links.responses,
-            MACHINE: worded(links.responses, {text: own[0] for text, own in drafts.items()}),
-        }
+        said = translate_responses(links.responses, opened[:1], source, target)
+        drafts = choose_drafts(map(response_item, links.responses), said, (), target)
+        responses = {SOURCE: links.responses, MACHINE: reword_responses(links.responses, drafts)}
         if len(parts) > 1:
             trains[SEVERAL] = union(parts)
         if source_test:
@@ -167,7 +172,7 @@ def score_conditions(
     versions: ComparedData, beside: RankerKind | None = None
 ) -> list[ConditionScore]:
     """LM and CLM with the paper's λ, and one more ranker `beside` them: by default the best."""
-    other, missed = with_ranker(QaSettings(ranker=beside), versions.source, versions.target)
+    other, missed = choose_ranker(QaSettings(ranker=beside), versions.source, versions.target)
     for note in missed:
         _log.warning(note)
 
@@ -189,7 +194,7 @@ def score_conditions(
     def scored(condition: Condition) -> ConditionScore:
         test = versions.test[condition.test]
         by_ranker = {
-            str(character.settings.ranker): accuracy(marked_answers(character, test))
+            str(character.settings.ranker): accuracy(mark_answers(character, test))
             for character in characters(condition)
         }
         return ConditionScore(condition.table, *condition, by_ranker)

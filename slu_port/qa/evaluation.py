@@ -80,15 +80,15 @@ class CharacterScores(msgspec.Struct, frozen=True):
 
 def evaluate(character: Character, test: Links) -> CharacterScores:
     """Ask the questions of `test` that are new to the character. Its responses must be linked."""
-    new = character.seen.new_among(test, character.links)
-    scores = summary(marked_answers(character, new))
+    new = character.seen.select_new(test, character.links)
+    scores = summarise(mark_answers(character, new))
     scores = msgspec.structs.replace(scores, left_out=len(test.questions) - len(new.questions))
     for note in scores.notes:
         _log.warning(note)
     return scores
 
 
-def marked_answers(character: Character, test: Links) -> list[Marked]:
+def mark_answers(character: Character, test: Links) -> list[Marked]:
     """What the character makes of each question."""
     test = test.answered_by(character.links.responses)
     wordings = {response.id: response.wording for response in test.responses}
@@ -107,7 +107,7 @@ def accuracy(outcomes: Sequence[Marked]) -> float:
     return 100 * sum(marks) / len(marks)
 
 
-def summary(outcomes: Sequence[Marked]) -> CharacterScores:
+def summarise(outcomes: Sequence[Marked]) -> CharacterScores:
     """All scores of these outcomes."""
     marks = [outcome.right for outcome in outcomes if outcome.expected]
     returned = [outcome.right for outcome in outcomes if not outcome.answer.off_topic]

@@ -17,12 +17,11 @@ from slu_port.lang.tokens import Spelling, spoken_words
 from slu_port.metrics.thresholds import cutoffs
 from slu_port.models.neural.encoder import encoder_name, knows_language, why_no_encoder
 from slu_port.models.topic import SAME_LANGUAGE, Allowance
-from slu_port.qa.character import Character
+from slu_port.qa.character import Character, Seen
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker
-from slu_port.qa.evaluation import CharacterScores, Marked, accuracy, marked_answers, summary
+from slu_port.qa.evaluation import CharacterScores, Marked, accuracy, mark_answers, summarise
 from slu_port.qa.links import Links
 from slu_port.qa.rankers import RankerDesign, count_words, train_ranker
-from slu_port.qa.seen import Seen
 from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind, Smoothing
 
 _log = logging.getLogger(__name__)
@@ -46,13 +45,13 @@ def train_character(
     for given in filter(None, (links, dev)):
         given.check_language(language)
     links, notes = links.apart_from(dev)
-    settings, missed = with_ranker(settings, language)
+    settings, missed = choose_ranker(settings, language)
     for note in notes + missed:
         _log.warning(note)
     return dataclasses.replace(fit_character(links, language, settings, dev), seen=Seen.of(dev=dev))
 
 
-def with_ranker(settings: QaSettings, *languages: str) -> tuple[QaSettings, list[str]]:
+def choose_ranker(settings: QaSettings, *languages: str) -> tuple[QaSettings, list[str]]:
     """The settings with a ranker named: the best that can be had, and a note if that is `ngram`."""
     if settings.ranker not in (None, RankerKind.NEURAL):
         return settings, []
@@ -98,7 +97,7 @@ def _tuned(character: Character, dev: Links) -> Character:
         signals = character.ranker.read(answerable, keep=True)[1]
         assert signals is not None
         character = dataclasses.replace(character, topic=character.topic.tuned(signals))
-    if (threshold := best_threshold(marked_answers(character, dev))) is None:
+    if (threshold := best_threshold(mark_answers(character, dev))) is None:
         return character
     return dataclasses.replace(character, settings=replace(character.settings, threshold=threshold))
 
@@ -129,7 +128,7 @@ def cross_validate(
     """Ask each question of a character trained without it, or any with the same words."""
     language = language_tag(language)
     links.check_language(language)
-    settings, missed = with_ranker(settings, language)
+    settings, missed = choose_ranker(settings, language)
     for note in missed:
         _log.warning(note)
     keys = list(map(wording_key, links.texts))
@@ -146,8 +145,8 @@ def cross_validate(
     for fold in track(range(folds), "Cross-validating"):
         kept = links.with_questions(question for own, question in placed if own != fold)
         held = links.with_questions(question for own, question in placed if own == fold)
-        outcomes += marked_answers(fit_character(kept, language, settings), held)
-    return summary(outcomes)
+        outcomes += mark_answers(fit_character(kept, language, settings), held)
+    return summarise(outcomes)
 
 
 def _trainable(links: Links) -> Links:
@@ -166,7 +165,7 @@ def _best_smoothing(links: Links, language: str, settings: QaSettings, dev: Link
     @cache
     def dev_accuracy(smoothing: Smoothing) -> float:
         ranker = DivergenceRanker(counts, smoothing, {})
-        return accuracy(marked_answers(Character(language, settings, links, ranker), dev))
+        return accuracy(mark_answers(Character(language, settings, links, ranker), dev))
 
     best = max((replace(DEFAULT_SMOOTHING, questions=w) for w in _WEIGHTS), key=dev_accuracy)
     return max((replace(best, responses=w) for w in _WEIGHTS), key=dev_accuracy)

@@ -1,92 +1,117 @@
 """Questions and responses in another language. The links between them stay as they are."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from slu_port.core.errors import TranslatorError
+from slu_port.core.held_out import HeldOut
 from slu_port.core.progress import track
+from slu_port.core.rows import Origin, Row, make_source_rows
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version
-from slu_port.lang.punctuation import punctuate
+from slu_port.porting.table import make_text_rows, translate_texts, withhold_repeats
 from slu_port.qa.character import Answer, Character
-from slu_port.qa.links import Links, Response
+from slu_port.qa.links import Links, Question, Response
+from slu_port.review.items import Item
+from slu_port.transfer.requests import make_blank
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import default_specs, open_translator
 
 _log = logging.getLogger(__name__)
 
 
-def first_translator(spec: object, source: str, target: str) -> Translator:
-    """The translator that the user named or, if `spec` is None, the best installed offline one."""
-    return open_translator(spec or default_specs(source, target)[0], source, target)
-
-
-def translate_questions(links: Links, translator: Translator) -> Links:
-    """A question with no usable translation becomes empty, so a test set keeps its size."""
-    pairs = zip(links.questions, translator.translate(links.texts), strict=True)
-    return links.with_questions(
-        replace(q, text=text or "", by_machine=True, source=q.text) for q, text in pairs
+def question_item(question: Question) -> Item:
+    """A question as the table and the review know it, with its first response as its intent."""
+    return Item(
+        "utterance", Utterance(text=question.text, intent=next(iter(question.response_ids), None))
     )
 
 
+def response_item(response: Response) -> Item:
+    """A response as the table and the review know it."""
+    name = "" if response.id == response.text else response.id
+    return Item("response", Utterance(text=response.wording), name)
+
+
 def translate_training(
-    links: Links, translators: Sequence[Translator]
-) -> tuple[dict[str, Links], dict[str, list[str]]]:
-    """By translator: the links that it translated, and the questions that it could not."""
-    parts, dropped = {}, {}
+    questions: Sequence[Question], translators: Sequence[Translator], source: str, target: str
+) -> tuple[list[Row], dict[str, list[str]]]:
+    """Make each translator's rows for these questions, and list by translator those it dropped."""
+    sources = make_source_rows((question_item(each).source for each in questions), source)
+    rows, dropped = [], {}
     for translator in track(translators, "Translating questions"):
-        name, questions = translator.name, translate_questions(links, translator).questions
-        dropped[name] = [
-            old for old, new in zip(links.texts, questions, strict=True) if not new.text
+        pairs = list(zip(sources, translator.translate([row.text for row in sources]), strict=True))
+        rows += [
+            replace(
+                make_blank(row, translator, target), utterance=replace(row.utterance, text=text)
+            )
+            for row, text in pairs
+            if text
         ]
-        if dropped[name]:
-            _log.warning("%s: no usable translation of %d questions", name, len(dropped[name]))
-        if (kept := [question for question in questions if question.text]) or not questions:
-            parts[name] = links.with_questions(kept)
-    if translators and not parts:
+        dropped[translator.name] = lost = [row.text for row, text in pairs if not text]
+        if lost:
+            _log.warning("%s: no usable translation of %d questions", translator.name, len(lost))
+    if translators and sources and not rows:
         raise TranslatorError(
             f"{', '.join(dropped)}: no question was translated; check --from and --to, "
             "or name another translator"
         )
-    return parts, dropped
+    return rows, dropped
 
 
-def held_apart(
-    parts: Mapping[str, Links], translators: Sequence[Translator], *held_out: Links | None
-) -> tuple[dict[str, Links], list[str]]:
-    """Less the rows of a `file:` that repeat dev or test, and notes that count them.
+def hold_out(table: Sequence[Row], *sets: Links | None) -> tuple[list[Row], list[str]]:
+    """Withhold the user's own rows that repeat dev or test, and give notes that count them."""
+    held_out = HeldOut(*(links.texts for links in sets if links))
+    own: dict[str, list[str]] = {}
+    for row in table:
+        if row.kind == "utterance" and row.use and row.origin in (Origin.TABLE, Origin.PERSON):
+            own.setdefault(row.translator or "the review sheets", []).append(row.text)
+    notes = (held_out.kept(texts, name)[1] for name, texts in own.items())
+    return withhold_repeats(table, held_out), list(filter(None, notes))
 
-    A machine that happens on a test question has earned it. A table may have been copied from it.
-    """
-    kept, notes = dict(parts), []
-    for name in (each.name for each in translators if getattr(each, "is_table", False)):
-        if name in parts:
-            kept[name], more = parts[name].apart_from(*held_out, name=name)
-            notes += more
-    return kept, notes
+
+def link_rows(rows: Iterable[Row], links: Links) -> Links:
+    """Make a question of each row, linked as the one among `links` that it translates."""
+    originals = {question_item(question).source: question for question in links.questions}
+    return links.with_questions(
+        replace(
+            originals[row.original],
+            text=row.text,
+            by_machine=row.is_translation,
+            source=row.original.text,
+        )
+        for row in rows
+    )
 
 
 def translate_responses(
-    responses: Sequence[Response], translators: Sequence[Translator], language: str
-) -> dict[str, list[Version]]:
-    """By its source text, each one's usable translations, in the order of the translators."""
-    sources = list(dict.fromkeys(filter(None, (response.text for response in responses))))
-    found: dict[str, list[Version]] = {}
-    for translator in translators:
-        for source, text in zip(sources, translator.translate(sources), strict=True):
-            if text:
-                row = Utterance(text=punctuate(text, source, language))
-                version = Version(row, "whole", 1.0, translator=translator.name)
-                found.setdefault(source, []).append(version)
-    return found
+    responses: Iterable[Response], translators: Sequence[Translator], source: str, target: str
+) -> list[Row]:
+    """Make each translator's rows for these responses. An intent has no text to translate."""
+    sources = make_text_rows((response_item(each) for each in responses if each.text), source)
+    return [row for each in translators for row in translate_texts(sources, each, target)]
 
 
-def worded(responses: Sequence[Response], drafts: Mapping[str, Version]) -> tuple[Response, ...]:
-    """The responses in the words of their drafts. One that has none stays as it was."""
-    found = ((response, drafts.get(response.text or "")) for response in responses)
-    return tuple(replace(own, text=draft.row.text) if draft else own for own, draft in found)
+def reword_responses(
+    responses: Iterable[Response], drafts: Mapping[Item, Row | None]
+) -> tuple[Response, ...]:
+    """Put each response in the words of its draft. One that has none stays as it was."""
+    found = ((each, drafts.get(response_item(each))) for each in responses)
+    return tuple(replace(each, text=draft.text) if draft else each for each, draft in found)
+
+
+def first_translator(spec: object, source: str, target: str) -> Translator:
+    """Open the translator that the user named or, with no `spec`, the best offline one."""
+    return open_translator(spec or default_specs(source, target)[0], source, target)
+
+
+def translate_questions(links: Links, translator: Translator) -> Links:
+    """Translate a test set. A question with no translation becomes empty, so the size holds."""
+    pairs = zip(links.questions, translator.translate(links.texts), strict=True)
+    return links.with_questions(
+        replace(q, text=text or "", by_machine=True, source=q.text) for q, text in pairs
+    )
 
 
 def ask_translated(

@@ -10,14 +10,24 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
+from slu_port.core.rows import Row
 from slu_port.core.utterance import Span, Utterance
-from slu_port.core.versions import Versions
+from slu_port.formats.cells import Faults
 from slu_port.formats.markup import to_markup
 from slu_port.lang.tokens import Spelling
 
 INHERITED_HINT = (
     "Marked words keep these values only if they say the same. If you choose other words for the "
     "same thing, type its value too, as in [words](label:value)."
+)
+
+_UNVALUED = (
+    "These words are no known translation of their source's value, so they stand for themselves: "
+    "{}. Where they do mean it, type the value in the sheet, as in [words](label:value)."
+)
+_BY_STEM = (
+    "These words differ from a known translation in their ending only, and get its value: {}. "
+    "Where they mean something else, type their own value in the sheet."
 )
 
 _Words = tuple[str, ...]
@@ -28,7 +38,7 @@ class Inheritance:
 
     def __init__(
         self,
-        translations: Iterable[Versions],
+        table: Iterable[Row],
         synonyms: Mapping[str, Sequence[str]],
         language: str,
         replaced: Collection[str] = (),
@@ -37,14 +47,9 @@ class Inheritance:
         self._spelling, self._synonyms, self._replaced = Spelling.of(language), synonyms, replaced
         self._wordings: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._known: set[tuple[str, str]] = set()
-        for source, version in ((each.source, v) for each in translations for v in each.targets):
-            for origin, span in zip(version.origins, version.row.spans, strict=False):
-                if source is not None:
-                    self._learn(source, source.spans[origin], version.row.surface(span))
-        self.unvalued: list[str] = []
-        """The place and the words of each span that did not get its source's value."""
-        self.by_stem: list[str] = []
-        """The same for those that got it with another ending, which may make another word."""
+        for row in table:
+            for original, span in row.pair_spans():
+                self._learn(row.original, original, row.utterance.surface(span))
 
     def add_row(self, row: Utterance, source: Utterance, *, is_draft: bool) -> None:
         """Learn from the values that a person typed, or from the draft that a sheet showed."""
@@ -54,13 +59,31 @@ class Inheritance:
             elif is_draft and len(originals := _in_same_role(span, source)) == 1:
                 self._learn(source, originals[0], row.surface(span))
 
-    def complete(self, typed: Utterance, source: Utterance, place: str) -> Utterance:
-        """The row with what its spans inherit. A role that cannot be told is an error."""
-        return typed.with_spans(self._complete(span, typed, source, place) for span in typed.spans)
+    def complete_all(
+        self, typed: Mapping[tuple[str, Utterance], Utterance]
+    ) -> tuple[dict[tuple[str, Utterance], Utterance], list[str]]:
+        """Give each row what its spans inherit, and warn of the values that may be wrong.
 
-    def _complete(self, span: Span, typed: Utterance, source: Utterance, place: str) -> Span:
+        `typed` gives each source row by the place of a speaker's row and that row. Roles that
+        cannot be told are refused, all in one error.
+        """
+        complete, faults = {}, Faults()
+        doubts: dict[str, dict[str, None]] = {_UNVALUED: {}, _BY_STEM: {}}
+        for (place, row), source in typed.items():
+            with faults.noted():
+                found = [self._complete(span, row, source, place) for span in row.spans]
+                complete[place, row] = row.with_spans(span for span, _ in found)
+                for warning, case in (doubt for _, doubt in found if doubt):
+                    doubts[warning][case] = None
+        faults.refuse()
+        return complete, [each.format(", ".join(cases)) for each, cases in doubts.items() if cases]
+
+    def _complete(
+        self, span: Span, typed: Utterance, source: Utterance, place: str
+    ) -> tuple[Span, tuple[str, str] | None]:
+        """Give the span its role and value. A doubt is a warning and the case that it lists."""
         words, originals = typed.surface(span), [s for s in source.spans if s.label == span.label]
-        meant, candidates = self._meant(words, originals, source), _in_same_role(span, source)
+        meant, candidates = self._match_spans(words, originals, source), _in_same_role(span, source)
         # Only the words tell apart spans of several roles, or more spans than the source has.
         has_more = sum(s.label == span.label for s in typed.spans) > len(originals)
         if has_more or len(set(map(_part, candidates))) > 1:
@@ -75,23 +98,22 @@ class Inheritance:
                 f"cannot be told; type it, as {' or '.join(choices)}"
             )
         if span.value is not None or span.label in self._replaced:
-            return span
+            return span, None
         if len(values := {each.value for each in meant}) == 1:
             value = values.pop()
-            if value is not None and not self._said_exactly(words, meant, source):
-                self.by_stem.append(f'{place} "{words}" for {value}')
-            return replace(span, value=value)
-        if lost := [each.value for each in candidates or originals if each.value is not None]:
-            self.unvalued.append(f'{place} "{words}" for {" or ".join(lost)}')
-        return span
+            is_sure = value is None or self._match_exactly(words, meant, source)
+            doubt = None if is_sure else (_BY_STEM, f'{place} "{words}" for {value}')
+            return replace(span, value=value), doubt
+        lost = " or ".join(each.value for each in candidates or originals if each.value is not None)
+        return span, (_UNVALUED, f'{place} "{words}" for {lost}') if lost else None
 
-    def _meant(self, words: str, originals: Sequence[Span], source: Utterance) -> list[Span]:
-        """The source spans that these words translate, letter for letter or else in another form.
+    def _match_spans(self, words: str, originals: Sequence[Span], source: Utterance) -> list[Span]:
+        """Find the source spans that these words translate, exactly or else in another form.
 
         Stems do not count for a name, as María is not Mario, nor for words that are known as they
         stand, as `abuela` may be.
         """
-        return self._said_exactly(words, originals, source) or [
+        return self._match_exactly(words, originals, source) or [
             span
             for span in originals
             if not (source.surface(span)[0].isupper() and _meaning(source, span)[0].isupper())
@@ -99,9 +121,9 @@ class Inheritance:
             and self._stems(words) in map(self._stems, self._ways(source, span))
         ]
 
-    def _said_exactly(self, words: str, spans: Sequence[Span], source: Utterance) -> list[Span]:
-        folded = self._folded(words)
-        return [span for span in spans if folded in map(self._folded, self._ways(source, span))]
+    def _match_exactly(self, words: str, spans: Sequence[Span], source: Utterance) -> list[Span]:
+        folded = self._fold(words)
+        return [span for span in spans if folded in map(self._fold, self._ways(source, span))]
 
     def _ways(self, source: Utterance, span: Span) -> list[str]:
         meaning = _meaning(source, span)
@@ -113,7 +135,7 @@ class Inheritance:
             self._wordings[span.label, _meaning(source, span)].add(words)
             self._known.add((span.label, self._spelling.normalise(words)))
 
-    def _folded(self, words: str) -> _Words:
+    def _fold(self, words: str) -> _Words:
         return tuple(self._spelling.fold(token.word) for token in self._spelling.tokenize(words))
 
     def _stems(self, words: str) -> _Words:

@@ -26,17 +26,13 @@ _MIN_LIKENESS = 0.75
 
 
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One text to review. Only its kind, source and place matter for finding its verdict."""
+    """A source text that a speaker is asked about. Its drafts are rows of the port's table."""
 
     kind: Kind
     source: Utterance
     """A response or a synonym is plain text. An utterance has its intent and spans."""
     place: str = ""
     """The name of a response, or of a synonym's value. It must not shift when others are added."""
-    draft: Utterance | None = None
-    """None if there is no translation, or none yet."""
-    trust: float = 0.0
-    translator: str = ""
     keep: tuple[str, ...] = ()
     """What a corrected response must keep to the letter, besides `{names}` and `$names`."""
 

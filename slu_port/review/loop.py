@@ -6,7 +6,7 @@ still needs review goes to the first free name of `review.xlsx`, `review.2.xlsx`
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, count
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import msgspec
 
 from slu_port.core.errors import OutputError
 from slu_port.core.files import StrPath, write_file
+from slu_port.core.rows import Row
 from slu_port.formats.cells import Faults, Languages, checksum
 from slu_port.review.folder import is_free, stage_sheet
 from slu_port.review.inheritance import (
@@ -58,7 +59,7 @@ class _Memory(msgspec.Struct):
 
 
 def read_review(out: StrPath, languages: Languages, items: Iterable[Item]) -> "Review":
-    """What the sheets in `out` say about these items, which need no drafts yet.
+    """What the sheets in `out` say about these items.
 
     All faults in all sheets are raised as one error, and so is a folder of another language pair.
     """
@@ -91,8 +92,9 @@ class Review:
 
     def __init__(self, out: Path, languages: Languages, items: list[Item], memory: _Memory) -> None:
         self._out, self._languages, self._shown = out, languages, memory.shown
-        self._items = items
+        self.items = items
         self._labels = {span.label for item in items for span in item.source.spans}
+        self._drafts: Mapping[Item, Row | None] = {}
         self._marks: dict[object, list[Mark]] = {}
         self._asked_again: dict[object, tuple[str, str]] = {}
         """Why, and the reviewer's earlier work."""
@@ -107,14 +109,24 @@ class Review:
         marks = self._marks.get(item.identity)
         return verdict_on(item, marks, self._labels) if marks else None
 
-    def write(self, staged: Path, items: Iterable[Item]) -> str | None:
-        """Stage the sheet of those items, now with drafts, that still need review.
+    def verdicts(self) -> dict[Item, Verdict]:
+        """The verdict on each item that has one."""
+        return {item: verdict for item in self.items if (verdict := self.verdict(item))}
+
+    def ask_about(self, drafts: Mapping[Item, Row | None]) -> None:
+        """Name the items for the next sheet, each with its draft if it has one."""
+        self._drafts = drafts
+
+    def write(self, staged: Path) -> str | None:
+        """Stage the sheet of the items that were asked about, and still need review.
 
         Of several drafts for one item, the least trusted is shown. Call this last in the block of
         `publishing`. Returns the sheet's name, or None if nothing is left to review.
         """
+        drafts = self._drafts
         waiting: dict[object, Item] = {}
-        for item in sorted(items, key=lambda item: item.trust):
+        trusts = {item: draft.trust if draft else 0.0 for item, draft in drafts.items()}
+        for item in sorted(drafts, key=trusts.__getitem__):
             if item.identity in self._asked_again or item.identity not in self._marks:
                 waiting.setdefault(item.identity, item)
         why: dict[object, tuple[str, str]] = {
@@ -122,9 +134,11 @@ class Review:
         }
         why |= {now.identity: ("changed", "") for _, now in self.changes.changed}
         why |= self._asked_again
-        ordered = _in_order(list(waiting.values()), why)
-        rows = [self._row(item, *why.get(item.identity, ("", ""))) for item in ordered]
-        sources = [Item(item.kind, item.source, item.place) for item in self._items]
+        ordered = _in_order({item: trusts[item] for item in waiting.values()}, why)
+        rows = [
+            self._row(item, drafts[item], *why.get(item.identity, ("", ""))) for item in ordered
+        ]
+        sources = [Item(item.kind, item.source, item.place) for item in self.items]
         memory = _Memory(*self._languages, sources, self._shown)
         write_file(staged / _MEMORY_NAME, msgspec.json.encode(memory, order="deterministic"))
         if not rows:
@@ -138,21 +152,21 @@ class Review:
         stage_sheet(staged, path, columns, self._languages, _HINTS)
         return path.name
 
-    def _row(self, item: Item, note: str, earlier: str) -> tuple[object, ...]:
+    def _row(self, item: Item, row: Row | None, note: str, earlier: str) -> tuple[object, ...]:
         verdict = self.verdict(item)
-        draft = item.draft and without_inherited(item.draft, item.source)
+        draft = without_inherited(row.utterance, item.source) if row else None
         source = item.cell(item.source)
         shown = item.cell(verdict.rows[0] if verdict and verdict.rows else draft)
         self._shown.setdefault(checksum(source), set()).add(checksum(shown))
-        values = describe_inherited(item.draft) if item.draft else ""
+        values = describe_inherited(row.utterance) if row else ""
         about = (
             values,
             item.context,
             item.kind,
             note,
             earlier,
-            round(item.trust, 2),
-            item.translator,
+            round(row.trust, 2) if row else 0.0,
+            row.author if row else "",
         )
         return (
             source,
@@ -168,7 +182,7 @@ class Review:
     def _judge(self, marks: Sequence[Mark], faults: Faults) -> None:
         """Give each item the marks that were made on it, and account for all the others."""
         current: dict[object, list[Item]] = defaultdict(list)
-        for item in {item.identity: item for item in self._items}.values():
+        for item in {item.identity: item for item in self.items}.values():
             current[item.wording].append(item)
         exact: dict[Item, list[Mark]] = defaultdict(list)
         moved: dict[Item, list[Mark]] = defaultdict(list)
@@ -225,7 +239,7 @@ class Review:
 
     def _send_back(self, loose: dict[Item, list[Mark]]) -> None:
         """Work on a source that is not as it was is shown again, beside what took its place."""
-        changes = changes_between(loose, self._items if loose else ())
+        changes = changes_between(loose, self.items if loose else ())
         returned, gone = list[Mark](), list(changes.gone)
         for seen, item in changes.changed:
             # Two rows that stood in one sheet are two items, however alike they are.
@@ -258,13 +272,13 @@ def _work(marks: Iterable[Mark]) -> str:
     return "\n".join(dict.fromkeys(mark.work for mark in marks))
 
 
-def _in_order(items: list[Item], urgent: Collection[object]) -> list[Item]:
+def _in_order(items: Mapping[Item, float], urgent: Collection[object]) -> list[Item]:
     """By kind, with what is new or changed first, then from the most doubtful, over all intents."""
-    trusts = {kind: [item.trust for item in items if item.kind == kind] for kind in KINDS}
+    trusts = {kind: [items[item] for item in items if item.kind == kind] for kind in KINDS}
     earlier: Counter[object] = Counter()
 
     def position(item: Item) -> tuple[int, bool, int]:
-        rank = bisect_left(trusts[item.kind], item.trust)
+        rank = bisect_left(trusts[item.kind], items[item])
         if item.kind == "utterance":
             rank += _SPREAD * earlier[item.context]
             earlier[item.context] += 1

@@ -9,8 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.manifest import Saved, open_folder, save_folder
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    group_rows,
+    make_source_rows,
+)
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
 from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.subsets import SubsetParser, subset_parser
@@ -25,11 +30,29 @@ Subset = tuple[str, tuple[str, ...], str]
 """A kind of model, one of its best subsets of the translators, and the measure that chose it."""
 
 
-def save_subsets(
-    folder: Path, utterances: Sequence[Versions], settings: ModelSettings, language: str
-) -> None:
-    """Keep what the search saw."""
-    files = {_VERSIONS: msgspec.json.encode(utterances)}
+class _SavedRow(msgspec.Struct):
+    row: Utterance
+    method: str
+    trust: float
+    origins: tuple[int, ...]
+    translator: str
+
+
+class _SavedGroup(msgspec.Struct):
+    source: Utterance | None
+    targets: list[_SavedRow]
+
+
+def save_subsets(folder: Path, rows: Sequence[Row], settings: ModelSettings, language: str) -> None:
+    """Save the rows that the search learned from."""
+    groups = [
+        _SavedGroup(
+            source,
+            [_SavedRow(r.utterance, r.method, r.trust, r.span_sources, r.author) for r in own],
+        )
+        for source, own in group_rows(rows)
+    ]
+    files = {_VERSIONS: msgspec.json.encode(groups)}
     save_folder(folder, Saved(_KIND, language, msgspec.to_builtins(settings), files))
 
 
@@ -40,9 +63,9 @@ def subsets_on_speech(
     transcripts: Sequence[Sequence[Transcript]],
     mend: Callable[[Transcript, Utterance], Utterance],
 ) -> list[tuple[SubsetOnSpeech, ...]]:
-    """The subsets' scores for each recognizer. As in García et al., all read its transcripts."""
+    """Score the subsets for each recognizer. As in García et al., all read its transcripts."""
     saved = open_folder(folder, [_KIND])
-    data, settings = _versions(saved), ModelSettings.recorded(saved.settings)
+    data, settings = _load_rows(saved), ModelSettings.recorded(saved.settings)
     texts = [row.text for row in references] + [each.text for each in chain(*transcripts)]
     inputs = [Utterance(text=text) for text in dict.fromkeys(texts)]
 
@@ -63,12 +86,21 @@ def subsets_on_speech(
     return list(zip(*(scored(*subset) for subset in subsets), strict=True))
 
 
-def _versions(saved: Saved) -> list[Versions]:
-    if _VERSIONS in saved.files:
-        return msgspec.json.decode(saved.files[_VERSIONS], type=list[Versions])
-    parts = msgspec.json.decode(saved.files[_ROWS_BY_TRANSLATOR], type=dict[str, list[Utterance]])
-    by_id: dict[object, list[Version]] = {}
-    for name, rows in parts.items():
-        for row in rows:
-            by_id.setdefault(row.id, []).append(Version(row, "given", 1.0, translator=name))
-    return [Versions(None, tuple(versions)) for versions in by_id.values()]
+def _load_rows(saved: Saved) -> list[Row]:
+    language, rows = saved.language, []
+    if _ROWS_BY_TRANSLATOR in saved.files:
+        parts = msgspec.json.decode(
+            saved.files[_ROWS_BY_TRANSLATOR], type=dict[str, list[Utterance]]
+        )
+        return [
+            Row(each, language, Origin.MACHINE, translator=n) for n in parts for each in parts[n]
+        ]
+    for group in msgspec.json.decode(saved.files[_VERSIONS], type=list[_SavedGroup]):
+        rows += make_source_rows([group.source] if group.source else [], "und")
+        for each in group.targets:
+            origin = Origin.MACHINE if each.translator else Origin.PERSON
+            name = each.translator or None
+            rows.append(
+                Row(each.row, language, origin, group.source, name, each.method, each.trust)
+            )
+    return rows

@@ -1,31 +1,42 @@
 """Carrying a whole corpus across, with the method that suits each translator."""
 
+import dataclasses
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import language_tag
+from slu_port.core.rows import Row, Use, make_source_rows
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
-from slu_port.transfer.edges import with_trimmed_edges
-from slu_port.transfer.markers import by_markers, marked
-from slu_port.transfer.ported import Outcome, Ported
-from slu_port.transfer.requests import dealt_entries, translate_all, usable_replies
-from slu_port.transfer.resources import port_resources, resource_texts, warn_of_gaps
-from slu_port.transfer.segments import by_segments, keeps_order, segment_texts
+from slu_port.transfer.edges import trim_function_words
+from slu_port.transfer.markers import mark_spans, transfer_by_markers
+from slu_port.transfer.outcomes import Outcome, best_row, count_outcomes, drop_labels
+from slu_port.transfer.requests import deal_entries, make_blank, translate_all, usable_replies
+from slu_port.transfer.segments import keeps_order, segment_texts, transfer_by_segments
 from slu_port.transfer.settings import TransferSettings
-from slu_port.transfer.values import with_value_policies
+from slu_port.transfer.values import (
+    apply_value_policies,
+    port_resources,
+    resource_texts,
+    warn_of_gaps,
+)
 from slu_port.translators.checks import has_letters
 from slu_port.translators.file import MissingEntriesError
 from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
-from slu_port.translators.shield import Shielded, TranslatedName, add_shield, find_translated_names
+from slu_port.translators.shield import (
+    Shield,
+    Shielded,
+    TranslatedName,
+    add_shield,
+    find_translated_names,
+)
 from slu_port.translators.shield.names import find_copied_names
 from slu_port.translators.shield.rules import locate
 
@@ -38,113 +49,140 @@ def transfer_corpus(
     source: str,
     target: str,
     settings: TransferSettings,
-) -> dict[str, Ported]:
-    """Each translator's annotated translation, by its name. None depends on another."""
+) -> list[Row]:
+    """Make the table: the corpus's rows, then each translator's rows for them and for its lists.
+
+    Each source row must have an id of its own. No translator's rows depend on another's.
+    """
     settings.check_labels(corpus)
-    rows = with_canonical_values(corpus, corpus.resources)
-    shield = settings.shield(corpus, source, target)
-    values = resource_texts(corpus.resources, settings)
-    transfers = [
-        _Transfer(rows, values, add_shield(each, shield), settings, target) for each in translators
-    ]
-    results = map_in_threads(_Transfer.run, transfers, len(transfers))
-    ports = {each.name: ported for ported, each in zip(results, translators, strict=True)}
-    for name, ported in ports.items():
-        ported.counts.warn_of_vanished(f"{name}, {source} to {target}")
-    warn_of_gaps(corpus, ports.values(), settings)
-    return ports
-
-
-def name_candidates(
-    corpus: Corpus,
-    ports: Mapping[str, Ported],
-    source: str,
-    target: str,
-    settings: TransferSettings,
-) -> list[TranslatedName]:
-    """Frequent words that look like names and were translated. The user is told of them."""
-    pairs = {
-        name: [(it.source.text, it.versions[0].row.text) for it in ported.outcomes if it.versions]
-        for name, ported in ports.items()
-    }
-    return find_translated_names(settings.shield(corpus, source, target), pairs)
+    sources = make_source_rows(with_canonical_values(corpus, corpus.resources), source)
+    if not translators:
+        return sources
+    outcomes, values = _run_transfers(corpus, sources, translators, source, target, settings)
+    return [*sources, *(row for outcome in outcomes for row in outcome), *values]
 
 
 def translate_corpus(
     corpus: Corpus, translator: Translator, source: str, target: str, settings: TransferSettings
 ) -> Corpus:
-    """One translator's best version of each utterance, with the corpus's value lists."""
+    """Give one translator's best row for each utterance, with the corpus's value lists."""
     check_language(corpus.texts, source, corpus.place(0))
-    ported = transfer_corpus(corpus, [translator], source, target, settings)[translator.name]
-    if not ported.best:
+    settings.check_labels(corpus)
+    sources = make_source_rows(with_canonical_values(corpus, corpus.resources), source)
+    outcomes, values = _run_transfers(corpus, sources, [translator], source, target, settings)
+    best, counts = list(filter(None, map(best_row, outcomes))), count_outcomes(outcomes)
+    if not best:
         raise TranslatorError(
-            f"{translator.name}: no utterance crossed ({ported.counts.summary()}); "
+            f"{translator.name}: no utterance crossed ({counts.summary()}); "
             "check the languages, or choose another translator"
         )
-    _log.info("%s: %s", translator.name, ported.counts.summary())
-    name_candidates(corpus, {translator.name: ported}, source, target, settings)
-    resources = port_resources(corpus, [ported], settings)
-    return replace(
+    _log.info("%s: %s", translator.name, counts.summary())
+    report_translated_names(settings.shield(corpus, source, target), best)
+    return dataclasses.replace(
         corpus,
-        utterances=ported.best,
+        utterances=tuple(row.utterance for row in best),
         language=language_tag(target),
-        resources=resources,
+        resources=port_resources(corpus, values, settings),
         places=(),
     )
 
 
-@dataclass(frozen=True)
+def report_translated_names(shield: Shield, best: Iterable[Row]) -> list[TranslatedName]:
+    """Find, and tell the user of, frequent words that look like names and were translated."""
+    pairs: dict[str, list[tuple[str, str]]] = {}
+    for row in best:
+        pairs.setdefault(row.author, []).append((row.original.text, row.text))
+    return find_translated_names(shield, pairs)
+
+
+def _run_transfers(
+    corpus: Corpus,
+    sources: Sequence[Row],
+    translators: Sequence[Translator],
+    source: str,
+    target: str,
+    settings: TransferSettings,
+) -> tuple[list[Outcome], list[Row]]:
+    """Give every translator's outcomes, and its rows for the synonyms and listed values."""
+    shield = settings.shield(corpus, source, target)
+    listed = resource_texts(corpus.resources, settings)
+    transfers = [
+        _Transfer(sources, listed, add_shield(each, shield), settings, target)
+        for each in translators
+    ]
+    results = list(map_in_threads(_Transfer.run, transfers, len(transfers)))
+    for translator, outcomes in zip(translators, results, strict=True):
+        count_outcomes(outcomes).warn_of_vanished(f"{translator.name}, {source} to {target}")
+    values = [row for transfer in transfers for row in transfer.value_rows()]
+    warn_of_gaps(corpus, values, settings)
+    return [outcome for outcomes in results for outcome in outcomes], values
+
+
 class _Transfer:
-    rows: Sequence[Utterance]
-    listed: Sequence[str]
-    """The corpus's synonyms and listed values."""
-    translator: Shielded
-    settings: TransferSettings
-    target: str
-    fragments: dict[str, str] = field(default_factory=dict)
-    """The translations so far of segments, spans' words and listed values."""
+    """One translator's work on a corpus. `listed` are its synonyms and listed values."""
 
-    def run(self) -> Ported:
-        texts, outcomes = self._by_chosen_method()
-        outcomes = list(map(self._with_literals, outcomes))
+    def __init__(
+        self,
+        sources: Sequence[Row],
+        listed: Sequence[str],
+        translator: Shielded,
+        settings: TransferSettings,
+        target: str,
+    ) -> None:
+        self.sources = [row.utterance for row in sources]
+        self.blanks = [make_blank(row, translator, target) for row in sources]
+        self.listed, self.translator = listed, translator
+        self.settings, self.target = settings, target
+        self.fragments: dict[str, str] = {}
+        """The translations so far of segments, spans' words and listed values."""
+
+    def run(self) -> list[Outcome]:
+        texts, outcomes = self._try_chosen_method()
+        outcomes = [list(map(self._check_literals, outcome)) for outcome in outcomes]
         if self.settings.method == "auto":
-            outcomes = self._with_fallbacks(texts, outcomes)
-        outcomes = with_value_policies(outcomes, self.settings, self.target, self._copied_names())
-        outcomes = list(map(self._finished, outcomes))
-        sentences = map(_whole_sentence, outcomes, texts)
+            self._add_fallbacks(texts, outcomes)
+        outcomes = apply_value_policies(outcomes, self.settings, self.target, self._copied_names())
         self._translate_fragments(self.listed)
-        return Ported(
-            tuple(outcomes),
-            tuple(text if len(text) <= MAX_UTTERANCE_CHARS else "" for text in sentences),
-            {text: self.fragments[text] for text in self.listed if text in self.fragments},
-        )
+        return list(map(_tidy, outcomes))
 
-    def _by_chosen_method(self) -> tuple[list[str], list[Outcome]]:
-        """Each row's translation as a whole sentence, and its outcome."""
+    def value_rows(self) -> list[Row]:
+        """The rows of the listed values, after `run`. Nothing vouches for a word on its own."""
+        value = Row(
+            Utterance(text=""), "und", kind="synonym", trust=0.0, use=Use.FIT | Use.FINAL_FIT
+        )
+        blank = make_blank(value, self.translator, self.target)
+        return [
+            replace(blank, utterance=Utterance(text=translation), source=Utterance(text=text))
+            for text in self.listed
+            if (translation := self.fragments.get(text))
+        ]
+
+    def _try_chosen_method(self) -> tuple[list[str], list[Outcome]]:
+        """Give each source row's translation as a whole sentence, and its outcome."""
         method = self.settings.method
         if method == "markers" or (method == "auto" and self._can_mark()):
-            return self._by_markers()
-        segments = self._segment_texts(self.rows) if method == "segments" else []
-        sources = [row.text.strip() for row in self.rows]
-        found = translate_all(self.translator, filter(None, [*segments, *sources]))
+            return self._try_markers()
+        segments = self._segment_texts(self.sources) if method == "segments" else []
+        sentences = [source.text.strip() for source in self.sources]
+        found = translate_all(self.translator, filter(None, [*segments, *sentences]))
         self.fragments.update((text, found[text]) for text in segments if text in found)
-        texts = [found.get(text, "") for text in sources]
+        texts = [found.get(text, "") for text in sentences]
         if method == "segments":
-            return texts, list(map(self._by_segments, self.rows))
-        dealt = dealt_entries(self.rows, self.translator) if self.translator.is_table else {}
+            pairs = zip(self.blanks, texts, strict=True)
+            return texts, [[self._try_segments(b), drop_labels(b, text, None)] for b, text in pairs]
+        dealt = deal_entries(self.sources, self.translator) if self.translator.is_table else {}
         texts = [dealt.get(index, [text])[0] for index, text in enumerate(texts)]
         further = [(index, text) for index, own in dealt.items() for text in own[1:]]
-        rows = [*self.rows, *(self.rows[index] for index, _ in further)]
-        placed = self._by_projection(
-            rows, [*texts, *(text for _, text in further)], range(len(rows))
-        )
-        outcomes = placed[: len(texts)]
-        for (index, _), outcome in zip(further, placed[len(texts) :], strict=True):
-            outcomes[index] = outcomes[index].backed_by(outcome)
+        blanks = [*self.blanks, *(self.blanks[index] for index, _ in further)]
+        all_texts = [*texts, *(text for _, text in further)]
+        placed = self._try_projection(blanks, all_texts, range(len(blanks)))
+        outcomes = [[row] for row in placed[: len(texts)]]
+        for (index, _), row in zip(further, placed[len(texts) :], strict=True):
+            _back_up(outcomes[index], row)
         return texts, outcomes
 
-    def _by_markers(self) -> tuple[list[str], list[Outcome]]:
-        """Fragments go with the sentences, since Apertium loads its pair for each call."""
+    def _try_markers(self) -> tuple[list[str], list[Outcome]]:
+        """Send the fragments with the sentences, since Apertium loads its pair for each call."""
         if not isinstance(self.translator, MarkingTranslator):
             raise SettingsError(
                 f"{self.translator.name} cannot carry markers; "
@@ -152,80 +190,70 @@ class _Transfer:
             )
         # `auto` mostly wants the segments next. A server is not paid for them on that chance.
         early = self.settings.method == "auto" and not self.translator.online
-        segments = self._segment_texts(row for row in self.rows if early and row.spans)
-        asked = list(dict.fromkeys([*self._value_texts(self.rows), *segments, *self.listed]))
-        sentences = [*map(marked, self.rows), *(Marked(text, ()) for text in asked)]
+        segments = self._segment_texts(row for row in self.sources if early and row.spans)
+        asked = list(dict.fromkeys([*self._value_texts(self.sources), *segments, *self.listed]))
+        sentences = [*map(mark_spans, self.sources), *(Marked(text, ()) for text in asked)]
         replies = self.translator.translate_marked(sentences)
         texts = [reply.text if reply else "" for reply in replies]
-        self.fragments.update(usable_replies(asked, texts[len(self.rows) :]))
-        outcomes = list(map(by_markers, self.rows, replies))
-        return texts[: len(self.rows)], with_trimmed_edges(outcomes, self.fragments)
+        self.fragments.update(usable_replies(asked, texts[len(self.sources) :]))
+        rows = list(map(transfer_by_markers, self.blanks, replies))
+        return texts[: len(rows)], [[row] for row in trim_function_words(rows, self.fragments)]
 
-    def _by_segments(self, row: Utterance) -> Outcome:
-        return by_segments(row, self.fragments, self.settings.verbatim)
+    def _try_segments(self, blank: Row) -> Row:
+        return transfer_by_segments(blank, self.fragments, self.settings.verbatim)
 
-    def _by_projection(
-        self, rows: Sequence[Utterance], texts: Sequence[str], indices: Sequence[int]
-    ) -> list[Outcome]:
-        from slu_port.transfer.projection import by_projection
+    def _try_projection(
+        self, blanks: Sequence[Row], texts: Sequence[str], indices: Sequence[int]
+    ) -> list[Row]:
+        from slu_port.transfer.projection import transfer_by_projection
 
-        values = self._value_texts(rows[index] for index in indices)
+        values = self._value_texts(blanks[index].original for index in indices)
         glosses: dict[str, str] = {}
         with suppress(MissingEntriesError):  # they only help, so a file may lack them
             glosses = translate_all(self.translator, values)
         self.fragments.update(glosses)
-        embeddings = self.settings.embeddings
-        return by_projection(rows, texts, glosses=glosses, embeddings=embeddings, labelled=indices)
+        return transfer_by_projection(
+            blanks, texts, glosses=glosses, embeddings=self.settings.embeddings, labelled=indices
+        )
 
-    def _with_fallbacks(self, texts: Sequence[str], outcomes: list[Outcome]) -> list[Outcome]:
-        """Where the languages share their word order, every row gets a version by segments too."""
-        same_order = keeps_order(outcomes)
-        failed = [index for index, outcome in enumerate(outcomes) if not outcome.versions]
+    def _add_fallbacks(self, texts: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+        """Try other methods on the dropped rows. If word order holds, all get segments too."""
+        same_order = keeps_order(filter(None, map(best_row, outcomes)))
+        failed = [index for index, outcome in enumerate(outcomes) if not best_row(outcome)]
         if failed and self._can_mark() and not same_order:
-            projected = self._by_projection(self.rows, texts, failed)
-            for index, outcome in zip(failed, projected, strict=True):
-                outcomes[index] = outcomes[index].backed_by(outcome)
+            projected = self._try_projection(self.blanks, texts, failed)
+            for index, row in zip(failed, projected, strict=True):
+                _back_up(outcomes[index], row)
         wanted = [
             index
             for index, outcome in enumerate(outcomes)
-            if outcome.source.spans and (same_order or not outcome.versions)
+            if self.sources[index].spans and (same_order or not best_row(outcome))
         ]
-        self._translate_fragments(self._segment_texts(self.rows[index] for index in wanted))
+        self._translate_fragments(self._segment_texts(self.sources[index] for index in wanted))
         for index in wanted:
-            segmented = self._with_literals(self._by_segments(self.rows[index]))
-            outcomes[index] = outcomes[index].backed_by(segmented)
-        return outcomes
+            _back_up(outcomes[index], self._check_literals(self._try_segments(self.blanks[index])))
 
-    def _with_literals(self, outcome: Outcome) -> Outcome:
-        """The shield guards each text, but a segment's edge may lie inside a literal."""
-        row, verbatim = outcome.source, self.settings.verbatim
-        if not (found := self.translator.literals(row.text)):
-            return outcome
-        fixed = {i for s in row.spans if s.label in verbatim for i in range(s.start, s.end)}
+    def _check_literals(self, row: Row) -> Row:
+        """Drop a row that lost a literal. The shield guards each text, but not across segments."""
+        source, verbatim = row.original, self.settings.verbatim
+        if not (found := self.translator.literals(source.text)):
+            return row
+        fixed = {i for s in source.spans if s.label in verbatim for i in range(s.start, s.end)}
         literals = [each for each in found if fixed.isdisjoint(range(each.start, each.end))]
-        whole = tuple(v for v in outcome.versions if locate(literals, v.row.text) is not None)
+        if row.kind == "utterance" and locate(literals, row.text) is None:
+            return drop_labels(row, row.text, "literal lost")
         by_pieces = self.settings.method == "segments"
-        asked = self._segment_texts([row]) if by_pieces else (row.text, row.text.strip())
-        if whole == outcome.versions and self.translator.damaged.isdisjoint(asked):
-            return outcome
-        return Outcome(row, whole, "literal lost")
+        asked = self._segment_texts([source]) if by_pieces else (source.text, source.text.strip())
+        is_whole = self.translator.damaged.isdisjoint(asked)
+        return row if is_whole else replace(row, fault="literal lost")
 
     def _copied_names(self) -> set[tuple[str, str]]:
         if self.settings.method == "segments" or self.translator.is_table:
             return set()
-        return find_copied_names(self.rows, self.fragments, self.translator.shield.language)
-
-    def _finished(self, outcome: Outcome) -> Outcome:
-        versions = tuple(
-            structs.replace(version, translator=self.translator.name)
-            for version in outcome.versions
-            if len(version.row.text) <= MAX_UTTERANCE_CHARS
-        )
-        fault = "too long" if outcome.versions and not versions else outcome.fault
-        return Outcome(outcome.source, versions, fault)
+        return find_copied_names(self.sources, self.fragments, self.translator.shield.language)
 
     def _translate_fragments(self, texts: Iterable[str]) -> None:
-        """A file that holds only the rows' sentences gives no fragments.
+        """Translate those that are new. A file that holds only the rows' sentences gives none.
 
         One with most of the fragments was meant to have them all, so its gaps are an error.
         """
@@ -233,7 +261,7 @@ class _Transfer:
         try:
             self.fragments.update(translate_all(self.translator, missing))
         except MissingEntriesError as error:
-            sentences = {row.text.strip() for row in self.rows}
+            sentences = {row.text.strip() for row in self.sources}
             if 2 * len(error.missing) <= len(set(filter(has_letters, missing)) - sentences):
                 raise
 
@@ -249,7 +277,16 @@ class _Transfer:
         return [text for text, label in spans if label not in self.settings.verbatim]
 
 
-def _whole_sentence(outcome: Outcome, translation: str) -> str:
-    """The translation of the whole sentence, with kept and local values where they are known."""
-    best = outcome.versions[0] if outcome.versions else None
-    return best.row.text if best and best.method != "segments" else translation
+def _back_up(outcome: Outcome, row: Row) -> None:
+    """Add another method's row, if it has labels. The outcome keeps the first method's fault."""
+    if row.kind == "utterance":
+        outcome.append(replace(row, fault=None))
+
+
+def _tidy(outcome: Outcome) -> Outcome:
+    """Drop the rows that are too long or repeat another, and put those without labels last."""
+    distinct: dict[tuple[str, Utterance], Row] = {}
+    for row in outcome:
+        row = drop_labels(row, "", "too long") if len(row.text) > MAX_UTTERANCE_CHARS else row
+        distinct.setdefault((row.kind, row.utterance), row)
+    return sorted(distinct.values(), key=lambda row: row.kind == "sentence")

@@ -2,36 +2,36 @@
 
 from itertools import pairwise
 
-from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, are_apart
+from slu_port.core.rows import Row
+from slu_port.core.utterance import Utterance, any_overlap
 from slu_port.lang.tokens import tokenize
-from slu_port.transfer.ported import Outcome
+from slu_port.transfer.outcomes import drop_labels, place_spans
 from slu_port.translators.protocol import Mark, Marked
 
 # A translator may put an article or a preposition between a span's words, but not a phrase.
 _MAX_INSERTED_WORDS = 2
 
 
-def marked(row: Utterance) -> Marked:
-    """The row as a translator takes it, each span numbered by its position."""
-    return Marked(row.text, tuple(Mark(s.start, s.end, n) for n, s in enumerate(row.spans)))
+def mark_spans(utterance: Utterance) -> Marked:
+    """Put the utterance in the form that a translator takes, each span numbered by its position."""
+    marks = (Mark(span.start, span.end, n) for n, span in enumerate(utterance.spans))
+    return Marked(utterance.text, tuple(marks))
 
 
-def by_markers(row: Utterance, translation: Marked | None) -> Outcome:
-    """The translation with one span for each of the row's, or the reason why there is none."""
+def transfer_by_markers(blank: Row, translation: Marked | None) -> Row:
+    """Give the translation one span for each of the source's, or else the reason why not."""
     if translation is None or not translation.text.strip():
-        return Outcome(row, fault="sentence not translated")
-    places = {}
-    for number in range(len(row.spans)):
+        return drop_labels(blank, "", "sentence not translated")
+    text, places = translation.text, {}
+    for number in range(len(blank.original.spans)):
         pieces = _pieces(translation, number)
         if not pieces:
-            return Outcome(row, fault="marker lost")
-        if any(_is_phrase(translation.text[a[1] : b[0]]) for a, b in pairwise(pieces)):
-            return Outcome(row, fault="span split")
+            return drop_labels(blank, text, "marker lost")
+        if any(_is_phrase(text[a[1] : b[0]]) for a, b in pairwise(pieces)):
+            return drop_labels(blank, text, "span split")
         places[number] = pieces[0][0], max(end for _, end in pieces)
-    if not are_apart(places):
-        return Outcome(row, fault="spans overlap")
-    return Outcome(row, (Version.placed(row, translation.text, places, "markers", 1.0),))
+    row = place_spans(blank, text, places, "markers")
+    return drop_labels(blank, text, "spans overlap") if any_overlap(row.utterance.spans) else row
 
 
 def _pieces(translation: Marked, number: int) -> list[tuple[int, int]]:

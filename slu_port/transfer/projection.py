@@ -1,19 +1,19 @@
 """Transfer by projection: the plain sentence is translated, then each span is placed on it."""
 
+import dataclasses
 import logging
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.languages import language_tag
-from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version
+from slu_port.core.rows import Origin, Row
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
 from slu_port.transfer.alignment import MAX_WORDS, Floats
@@ -25,6 +25,7 @@ from slu_port.transfer.evidence import (
     list_queries,
 )
 from slu_port.transfer.order import check_order
+from slu_port.transfer.outcomes import Outcome, best_row, count_outcomes, drop_labels, place_spans
 from slu_port.transfer.placing import (
     Stretch,
     choose_stretches,
@@ -32,11 +33,9 @@ from slu_port.transfer.placing import (
     rate_stretches,
     rate_tokens,
 )
-from slu_port.transfer.ported import Outcome, Ported
-from slu_port.transfer.resources import project_resources
 from slu_port.transfer.sentences import Bitext
 from slu_port.transfer.settings import TransferSettings
-from slu_port.transfer.values import with_value_policies
+from slu_port.transfer.values import apply_value_policies, project_resources
 
 if TYPE_CHECKING:
     from slu_port.models.neural.encoder import Encoder
@@ -54,56 +53,54 @@ def project_corpus(
     target: str,
     settings: TransferSettings,
 ) -> Corpus:
-    """The labelled translations as a corpus, with its value lists in the target language."""
+    """Put the corpus's labels on its translations, one for each utterance and in the same order."""
     language = language_tag(target)
     check_language(corpus.texts, source, corpus.place(0))
     check_language(translations, target, "the translations")
-    ported = project(corpus, translations, source, target, settings)
-    _log.info("%s", ported.counts.summary())
-    resources = project_resources(corpus, ported.outcomes, settings)
-    return replace(
-        corpus, utterances=ported.best, language=language, resources=resources, places=()
+    outcomes = project_rows(corpus, translations, language, settings)
+    rows, counts = list(filter(None, map(best_row, outcomes))), count_outcomes(outcomes)
+    counts.warn_of_vanished(f"{source} to {target}")
+    _log.info("%s", counts.summary())
+    utterances = tuple(row.utterance for row in rows)
+    resources = project_resources(corpus, rows, settings)
+    return dataclasses.replace(
+        corpus, utterances=utterances, language=language, resources=resources, places=()
     )
 
 
-def project(
-    corpus: Corpus,
-    translations: Sequence[str],
-    source: str,
-    target: str,
-    settings: TransferSettings,
-) -> Ported:
-    """The corpus's labels on its translations, one for each utterance and in the same order."""
+def project_rows(
+    corpus: Corpus, translations: Sequence[str], language: str, settings: TransferSettings
+) -> list[Outcome]:
+    """Give the outcome of each utterance, once the translations are seen to be in its order."""
     settings.check_labels(corpus)
     encoder = open_embedder() if settings.embeddings else None
     check_order(corpus, translations, encoder)
-    rows = with_canonical_values(corpus, corpus.resources)
-    outcomes = by_projection(rows, translations, embeddings=encoder is not None)
-    outcomes = with_value_policies(outcomes, settings, target)
-    ported = Ported(tuple(outcomes), tuple(translations))
-    ported.counts.warn_of_vanished(f"{source} to {target}")
-    return ported
+    sources = with_canonical_values(corpus, corpus.resources)
+    blanks = [Row(each, language, Origin.TABLE, each) for each in sources]
+    placed = transfer_by_projection(blanks, translations, embeddings=encoder is not None)
+    return apply_value_policies([[row] for row in placed], settings, language)
 
 
-def by_projection(
-    rows: Sequence[Utterance],
+def transfer_by_projection(
+    blanks: Sequence[Row],
     translations: Sequence[str],
     *,
     glosses: Mapping[str, str] | None = None,
     embeddings: bool = False,
     labelled: Sequence[int] | None = None,
-) -> list[Outcome]:
-    """The outcomes of the rows at the `labelled` positions, or of all. All teach the aligner.
+) -> list[Row]:
+    """Place the spans of the rows at the `labelled` positions, or of all. All teach the aligner.
 
     `glosses` holds translations of the spans' own texts.
     """
-    pairs = [Bitext.of(*pair, glosses or {}) for pair in zip(rows, translations, strict=True)]
-    indices = range(len(rows)) if labelled is None else labelled
+    given = zip(blanks, translations, strict=True)
+    pairs = [Bitext.of(blank.original, text, glosses or {}) for blank, text in given]
+    indices = range(len(blanks)) if labelled is None else labelled
     wanted = [index for index in indices if is_placeable(pairs[index])]
     stretches = dict(_place(pairs, wanted, embeddings)) if wanted else {}
-    outcomes = (placed_outcome(rows[i], pairs[i], stretches.get(i, ())) for i in indices)
+    rows = (place_stretches(blanks[i], pairs[i], stretches.get(i, ())) for i in indices)
     # A lost span's words may still be there, and would be learned as no concept.
-    return [Outcome(each.source, fault=each.fault) if each.fault else each for each in outcomes]
+    return [drop_labels(row, row.text, row.fault) if row.fault else row for row in rows]
 
 
 def is_placeable(pair: Bitext) -> bool:
@@ -111,14 +108,14 @@ def is_placeable(pair: Bitext) -> bool:
     return bool(pair.source.chunks and pair.target.tokens) and not _is_too_long(pair)
 
 
-def placed_outcome(row: Utterance, pair: Bitext, stretches: Sequence[Stretch | None]) -> Outcome:
-    """The row's spans at these stretches of its translation, one for each of its chunks."""
-    source, target, _ = pair
+def place_stretches(blank: Row, pair: Bitext, stretches: Sequence[Stretch | None]) -> Row:
+    """Put the source's spans at these stretches of its translation, one for each of its chunks."""
+    (source, target, _), spans = pair, blank.original.spans
     if not target.tokens:
-        return Outcome(row, fault="sentence not translated")
-    if row.spans and _is_too_long(pair):
-        return Outcome(row, fault="too long to align")
-    ends = [span.end for span in row.spans]
+        return drop_labels(blank, target.text, "sentence not translated")
+    if spans and _is_too_long(pair):
+        return drop_labels(blank, target.text, "too long to align")
+    ends = [span.end for span in spans]
     places = {
         bisect_right(ends, source.tokens[chunk.first].start): (
             target.tokens[stretch.start].start,
@@ -128,8 +125,8 @@ def placed_outcome(row: Utterance, pair: Bitext, stretches: Sequence[Stretch | N
         if stretch
     }
     trust = prod(stretch.chance if stretch else 0.5 for stretch in stretches)
-    version = Version.placed(row, target.text, places, "projection", round(trust, 3))
-    return Outcome(row, (version,), "span not found" if len(places) < len(row.spans) else None)
+    row = place_spans(blank, target.text, places, "projection", round(trust, 3))
+    return replace(row, fault="span not found") if len(places) < len(spans) else row
 
 
 def open_embedder() -> "Encoder | None":

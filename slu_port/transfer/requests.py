@@ -1,24 +1,33 @@
-"""What transfer asks of a translator: in one call, or as a table to be translated elsewhere."""
+"""Getting plain translations: from a translator, or through files that are translated elsewhere."""
 
 from collections.abc import Iterable, Sequence
 from operator import not_
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, OutputError, SettingsError, TranslatorError
-from slu_port.core.files import StrPath
-from slu_port.core.utterance import Utterance
+from slu_port.core.files import StrPath, read_lines
+from slu_port.core.rows import Origin, Row
+from slu_port.core.utterance import Utterance, check_length
 from slu_port.formats.tables.pairs import read_pairs
-from slu_port.transfer.resources import resource_texts
 from slu_port.transfer.segments import segment_texts
 from slu_port.transfer.settings import TransferSettings
+from slu_port.transfer.values import resource_texts
 from slu_port.translators.file import write_requests
 from slu_port.translators.protocol import Translator
 from slu_port.translators.shield import Shielded
 
 
+def make_blank(source: Row, translator: Translator, language: str) -> Row:
+    """Make the row that a translator is to fill. It still has the source's words."""
+    origin = Origin.TABLE if getattr(translator, "is_table", False) else Origin.MACHINE
+    return replace(source, language=language, origin=origin, translator=translator.name)
+
+
 def translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
-    """The usable translations, by text. Apertium loads its pair for each call, so make few."""
+    """Get the usable translations, by text. Apertium loads its pair for each call, so make few."""
     asked = list(dict.fromkeys(texts))
     return usable_replies(asked, translator.translate(asked) if asked else ())
 
@@ -29,10 +38,10 @@ def usable_replies(texts: Sequence[str], replies: Iterable[str | None]) -> dict[
     return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}
 
 
-def dealt_entries(rows: Sequence[Utterance], table: Shielded) -> dict[int, list[str]]:
-    """By position, the translations of the rows whose text has several different ones in a table.
+def deal_entries(rows: Sequence[Utterance], table: Shielded) -> dict[int, list[str]]:
+    """Share out the translations of each text that has several in a table, by the rows' positions.
 
-    With an entry for each row of that text, they are taken in order. Otherwise each row has all.
+    With an entry for each row of that text, they are taken in order. Otherwise each row gets all.
     """
     places: dict[str, list[int]] = {}
     for position, row in enumerate(rows):
@@ -81,3 +90,22 @@ def _holds_work(path: StrPath) -> bool:
         return any(translation for _, translation in read_pairs(path))
     except CorpusError:
         return True
+
+
+def read_translations(path: StrPath, corpus: Corpus) -> list[str]:
+    """Read a file with one line for each utterance. An empty line is one that was not translated.
+
+    If there are too many lines, and the rest fit exactly, empty lines are only spacing.
+    """
+    lines = read_lines(path)
+    for number, line in enumerate(lines, 1):
+        check_length(line, f"{path}:{number}")
+    filled = [line for line in lines if line.strip()]
+    if len(filled) == len(corpus):
+        return filled
+    if len(lines) != len(corpus):
+        raise CorpusError(
+            f"{path}: {len(lines):,} lines, but the corpus has {len(corpus):,} utterances; give "
+            "one line for each, in order, and name the corpus's --partition if it has several"
+        )
+    return lines

@@ -3,10 +3,12 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
+from msgspec.structs import replace
+
+from slu_port.core.rows import Row
 from slu_port.core.utterance import Segment, Utterance
-from slu_port.core.versions import Version
 from slu_port.lang.tokens import is_unspaced
-from slu_port.transfer.ported import Outcome
+from slu_port.transfer.outcomes import drop_labels
 from slu_port.translators.checks import has_letters
 
 # The labels are certain, but words translated out of context are often wrong.
@@ -15,39 +17,36 @@ _MIN_SAME_ORDER = 2 / 3
 
 
 def segment_texts(rows: Iterable[Utterance], verbatim: Collection[str] = ()) -> list[str]:
-    """What `by_segments` will look up. Values of the `verbatim` labels are not translated."""
+    """List the segments to translate, which are all but the values of the `verbatim` labels."""
     segments = (segment for row in rows for segment in row.segments())
     return [segment.text.strip() for segment in segments if _is_translated(segment, verbatim)]
 
 
-def by_segments(
-    row: Utterance, translations: Mapping[str, str], verbatim: Collection[str] = ()
-) -> Outcome:
-    """The row with each segment replaced by its translation."""
+def transfer_by_segments(
+    blank: Row, translations: Mapping[str, str], verbatim: Collection[str] = ()
+) -> Row:
+    """Replace each segment of the source row by its translation."""
+    source, blank = blank.original, replace(blank, method="segments")
     pieces: list[Segment] = []
     touches = False
-    for segment in row.segments():
+    for segment in source.segments():
         if text := segment.text.strip():
             if _is_translated(segment, verbatim) and not (text := translations.get(text, "")):
-                return Outcome(row, fault="segment not translated")
+                return drop_labels(blank, "", "segment not translated")
             touches = touches and not segment.text[0].isspace()
             if pieces and _needs_space(pieces[-1].text[-1], text[0], touches):
                 pieces.append(Segment(" ", None))
             pieces.append(Segment(text, segment.span))
         touches = not segment.text[-1].isspace()
     if not pieces:
-        return Outcome(row, fault="empty text")
-    origins = tuple(range(len(row.spans)))
-    return Outcome(row, (Version(row.with_segments(pieces), "segments", _TRUST, origins),))
+        return drop_labels(blank, "", "empty text")
+    utterance, numbers = source.with_segments(pieces), tuple(range(len(source.spans)))
+    return replace(blank, utterance=utterance, trust=_TRUST, span_sources=numbers)
 
 
-def keeps_order(outcomes: Iterable[Outcome]) -> bool:
-    """Whether whole-sentence translations show that the method's assumption mostly holds."""
-    same = [
-        _pattern(outcome.source) == _pattern(outcome.versions[0].row)
-        for outcome in outcomes
-        if outcome.source.spans and outcome.versions
-    ]
+def keeps_order(rows: Iterable[Row]) -> bool:
+    """Whether these whole-sentence translations mostly have their segments in the same order."""
+    same = [_pattern(row.original) == _pattern(row.utterance) for row in rows if row.original.spans]
     return sum(same) > _MIN_SAME_ORDER * len(same)
 
 

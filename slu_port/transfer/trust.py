@@ -12,9 +12,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from rapidfuzz.distance import Indel
 
+from slu_port.core.rows import Row, RowKind, group_rows
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
 from slu_port.lang.tokens import spoken_words
+from slu_port.models.weights import Floats
 
 _USUAL = 2.5
 _AGREEMENT, _LIKENESS, _UNTRANSLATED = 9.0, 14.0, -4.0
@@ -22,54 +23,70 @@ _OTHER_INTENT, _OTHER_CONCEPTS = -1.5, -0.5
 _UNREAD = -0.5
 _MIN_TELLING_CHARS = 3
 _COMPARED_CHARS = 300
+_PAIRS_AT_ONCE = 2_000
 
 
-class Reading(NamedTuple):
+class Meaning(NamedTuple):
     """What the encoder, and a model of the source language, make of a translation."""
 
     likeness: float
     """The cosine of its meaning and its source's."""
-    parse: Utterance
+    parse: Utterance | None
 
 
-Readings = Mapping[tuple[str, str], Reading]
+Meanings = Mapping[tuple[str, str], Meaning]
 """By the source's text and the translation's."""
 
 
-def weighed(utterances: Sequence[Versions], readings: Readings) -> list[Versions]:
-    """Each version's trust in its labels, lowered by the doubts about its words."""
-    agreements = [_agreements(each.targets) for each in utterances]
+def read_meanings(
+    rows: Sequence[Row],
+    embed: Callable[[Sequence[str]], Floats],
+    parse: Callable[[Sequence[str]], Sequence[Utterance]] | None = None,
+) -> Meanings:
+    """Compare each row with its source by their unit vectors, and parse it if there is a model."""
+    meanings: dict[tuple[str, str], Meaning] = {}
+    pairs = list(dict.fromkeys((row.original.text, row.text) for row in rows))
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        batch = pairs[start : start + _PAIRS_AT_ONCE]
+        sources, texts = zip(*batch, strict=True)
+        cosines = (embed(sources) * embed(texts)).sum(1).tolist()
+        parses = parse(texts) if parse else [None] * len(batch)
+        meanings |= dict(zip(batch, map(Meaning, cosines, parses), strict=True))
+    return meanings
+
+
+def weigh_rows(table: Sequence[Row], meanings: Meanings, kind: RowKind = "utterance") -> list[Row]:
+    """Lower the trust of this kind of translation by the doubts about its words."""
+    rows = (row for row in table if row.is_translation and row.kind == kind)
+    groups = [group.rows for group in group_rows(rows)]
+    agreements = list(map(_measure_agreement, groups))
     usual_agreement = median([a for own in agreements for a in own if a is not None] or [0])
-    usual_likeness = median([reading.likeness for reading in readings.values()] or [0])
-
-    def weigh(each: Versions, agreed: list[float | None]) -> Versions:
-        assert each.source is not None
-        left_over = _left_over(each.source)
-        read = _meaning_evidence(each.source, each.targets, readings, usual_likeness)
-        targets = []
-        for version, agreement, meaning in zip(each.targets, agreed, read, strict=True):
-            odds = _USUAL + meaning + _UNTRANSLATED * left_over(version.row.text)
+    usual_likeness = median([meaning.likeness for meaning in meanings.values()] or [0])
+    weighed = {}
+    for own, agreed in zip(groups, agreements, strict=True):
+        left_over = _left_over(own[0].original)
+        evidence = _weigh_meanings(own, meanings, usual_likeness)
+        for row, agreement, by_meaning in zip(own, agreed, evidence, strict=True):
+            odds = _USUAL + by_meaning + _UNTRANSLATED * left_over(row.text)
             odds += 0 if agreement is None else _AGREEMENT * (agreement - usual_agreement)
-            targets.append(replace(version, trust=round(version.trust / (1 + math.exp(-odds)), 3)))
-        return Versions(each.source, tuple(targets))
-
-    return list(map(weigh, utterances, agreements))
+            weighed[row] = replace(row, trust=round(row.trust / (1 + math.exp(-odds)), 3))
+    return [weighed.get(row, row) for row in table]
 
 
-def _agreements(versions: Sequence[Version]) -> list[float | None]:
-    """Each version's mean likeness in spelling to the other translators' best."""
-    texts = [version.row.text[:_COMPARED_CHARS].lower() for version in versions]
-    best = {v.translator: text for v, text in reversed(list(zip(versions, texts, strict=True)))}
+def _measure_agreement(rows: Sequence[Row]) -> list[float | None]:
+    """Measure each row's mean likeness in spelling to the other translators' best."""
+    texts = [row.text[:_COMPARED_CHARS].lower() for row in rows]
+    best = {row.translator: text for row, text in reversed(list(zip(rows, texts, strict=True)))}
     if len(best) < 2:
-        return [None] * len(versions)
+        return [None] * len(rows)
     return [
-        fmean(Indel.normalized_similarity(text, best[n]) for n in best if n != version.translator)
-        for version, text in zip(versions, texts, strict=True)
+        fmean(Indel.normalized_similarity(text, best[n]) for n in best if n != row.translator)
+        for row, text in zip(rows, texts, strict=True)
     ]
 
 
 def _left_over(source: Utterance) -> Callable[[str], float]:
-    """The share of a translation's words that stand as in the source, other than its values."""
+    """Measures the share of a translation's words that stand as in the source, values apart."""
     between = " ".join(text for text, span in source.segments() if not span)
     words = {w for w in spoken_words(between) if len(w) >= _MIN_TELLING_CHARS and w.isalpha()}
 
@@ -80,21 +97,20 @@ def _left_over(source: Utterance) -> Callable[[str], float]:
     return share
 
 
-def _meaning_evidence(
-    source: Utterance, versions: Sequence[Version], readings: Readings, usual: float
-) -> list[float]:
-    """A version that was not read counts as a little worse than the worst that was."""
+def _weigh_meanings(rows: Sequence[Row], meanings: Meanings, usual: float) -> list[float]:
+    """Give the evidence for each row. An unread one counts as a little worse than the worst."""
+    source = rows[0].original
 
-    def evidence(reading: Reading) -> float:
-        likeness, parse = reading
+    def weigh(meaning: Meaning) -> float:
+        parse = meaning.parse or source
         return (
-            _LIKENESS * (likeness - usual)
+            _LIKENESS * (meaning.likeness - usual)
             + _OTHER_INTENT * (source.intent is not None and parse.intent != source.intent)
             + _OTHER_CONCEPTS * (_labels(parse) != _labels(source))
         )
 
-    found = (readings.get((source.text, version.row.text)) for version in versions)
-    known = [evidence(reading) if reading else None for reading in found]
+    found = (meanings.get((source.text, row.text)) for row in rows)
+    known = [weigh(meaning) if meaning else None for meaning in found]
     unread = min((each + _UNREAD for each in known if each is not None), default=0.0)
     return [unread if each is None else each for each in known]
 

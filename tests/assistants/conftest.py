@@ -5,11 +5,16 @@ from typing import NamedTuple
 import pytest
 
 from slu_port.assistants.platforms import open_project
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    make_given_rows,
+    make_source_rows,
+)
 from slu_port.core.utterance import Segment
-from slu_port.core.versions import Version, Versions
-from slu_port.formats.cells import Languages
-from slu_port.porting.project import drafted_items, review_items, write_project
-from slu_port.review.loop import read_review
+from slu_port.porting.project import list_project_items, translate_project, write_project
+from slu_port.porting.table import apply_verdicts, choose_drafts
+from slu_port.review.items import with_stable_ids
 from slu_port.transfer.settings import TransferSettings
 
 PAIRS = (
@@ -77,17 +82,20 @@ def project(tmp_path):
 def port(tmp_path_factory, words):
     """The project stage alone, on rows that were translated word by word."""
 
-    def versions(row):
+    def translate(row, target):
         segments = (Segment(words.translate([text])[0], span) for text, span in row.segments())
-        origins = tuple(range(len(row.spans)))
-        return Versions(row, (Version(row.with_segments(segments), "", 0.9, origins, "words"),))
+        said, numbers = row.with_segments(segments), tuple(range(len(row.spans)))
+        return Row(said, target, Origin.MACHINE, row, "words", trust=0.9, span_sources=numbers)
 
     def run(path, target="es", translators=(words,), rewrites=(), review=None, **settings):
         folder, opened = tmp_path_factory.mktemp("out"), open_project(path, "en", target)
-        review = review or read_review(folder, Languages("en", target), review_items(opened))
-        translated = [versions(row) for row in opened.corpus]
-        drafts, settings = drafted_items(opened, translators), TransferSettings(**settings)
-        result = write_project(opened, translated, rewrites, drafts, review, settings, folder)
+        items, sources = list_project_items(opened), with_stable_ids(opened.corpus)
+        table = make_source_rows(sources, "en") + [translate(row, target) for row in sources]
+        table += translate_project(opened, translators) + make_given_rows(rewrites, target)
+        verdicts = {item: found for item in items if review and (found := review.verdict(item))}
+        table = apply_verdicts(table, verdicts, target)
+        drafts = choose_drafts(items, table, [each.name for each in translators], target)
+        result = write_project(opened, table, drafts, TransferSettings(**settings), folder)
         return Ported(folder, result)
 
     return run

@@ -9,7 +9,8 @@ from slu_port.assistants.platforms import open_project
 from slu_port.assistants.yaml_edits import EditedYaml
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
-from slu_port.porting.project import drafted_items
+from slu_port.porting.project import drop_unchanged_names, list_project_items, translate_project
+from slu_port.porting.table import choose_drafts
 from slu_port.reading import read_corpus
 from slu_port.review.items import Verdict
 
@@ -214,7 +215,8 @@ def test_a_long_list_of_names_that_stay_is_not_sent_for_review(project, words, n
     lookup = "- lookup: a\n  examples: |\n    - teal\n"
     lookup += "".join(f"    - Oslo {number}\n" for number in range(names))
     opened = open_project(project({"data/nlu.yml": HELLO + lookup}), "en", "es")
-    assert len(drafted_items(opened, [words])) == reviewed
+    drafts = choose_drafts(list_project_items(opened), translate_project(opened, [words]), (), "es")
+    assert len(drop_unchanged_names(drafts)) == reviewed
 
 
 def test_a_translator_that_loses_a_placeholder_is_passed_over(project, port, words):

@@ -8,7 +8,9 @@ from unittest.mock import patch
 import typer
 from msgspec.structs import replace
 
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    make_given_rows,
+)
 from slu_port.metrics.scoring import score
 from slu_port.models.crf.settings import CrfSettings, Design
 from slu_port.models.settings import ModelSettings
@@ -45,7 +47,7 @@ def main(
     seeds: int = 3,
 ):
     """PORTED is a port's train.jsonl, of which --rows source utterances are sampled."""
-    data, references = Versions.given(read_corpus(ported)), read_corpus(dev, role="dev")
+    data, references = make_given_rows(read_corpus(ported), "es"), read_corpus(dev, role="dev")
     data = random.Random(0).sample(data, min(rows, len(data)))
     for name in variant or VARIANTS:
         runs = [figures(data, references, name, seed) for seed in range(seeds)]

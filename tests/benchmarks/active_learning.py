@@ -13,7 +13,11 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    make_source_rows,
+)
 from slu_port.models.neural.encoder import keeping_states
 from slu_port.models.settings import ModelSettings
 from slu_port.models.suggestion import most_useful
@@ -47,9 +51,12 @@ def main(
 ):
     """SOURCE and TARGET are MASSIVE's files; --ported is the train.jsonl of a port between them."""
     sample = random.Random(0).sample(read_corpus(source, role="train").utterances, rows)
-    given = Versions.given(read_corpus(ported)) if ported else []
-    targets = {each.rows[0].id: each.targets for each in given}
-    data = [Versions(row, targets.get(row.id, ())) for row in sample]
+    sources = {row.id: row for row in sample}
+    data = make_source_rows(sample, "und") + [
+        Row(row, language, Origin.MACHINE, sources[row.id])
+        for row in (read_corpus(ported) if ported else ())
+        if row.id in sources
+    ]
     known = {row.id for row in sample}
     pool = [row for row in read_corpus(target, role="train") if row.id not in known]
     test, results = read_corpus(target, role="test"), defaultdict(list)

@@ -36,12 +36,13 @@ def ported(massive_dir, rows, paper=False):
     from slu_port.transfer.corpus import transfer_corpus
     from slu_port.transfer.settings import TransferSettings
     from slu_port.translators.registry import open_translators
+    from tests.transfer.fakes import Ported
 
     settings = TransferSettings.paper() if paper else TransferSettings()
     translators = open_translators(FR_ES_ROUTES, "fr", "es")
-    return transfer_corpus(
-        massive(massive_dir, "fr-FR", "train", rows), translators, "fr", "es", settings
-    )
+    corpus = massive(massive_dir, "fr-FR", "train", rows)
+    table = transfer_corpus(corpus, translators, "fr", "es", settings)
+    return {each.name: Ported.of(table, each.name) for each in translators}
 
 
 def _recombined(utterances, count, chooser):

@@ -109,7 +109,7 @@ def print_perplexities(massive_dir, rows, general, scratch):
     """Every model knows the words of the five routes' sentences, and no others."""
     ports = ported(massive_dir, rows)
     texts = {
-        name: [each.versions[0].row.text if each.versions else "" for each in port.outcomes]
+        name: [own[0].text if own[0].kind == "utterance" else "" for own in port.outcomes]
         for name, port in ports.items()
     }
     dev, test = _spanish(massive_dir, "dev"), _spanish(massive_dir, "test")

@@ -9,7 +9,9 @@ from statistics import fmean
 
 import typer
 
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    make_source_rows,
+)
 from slu_port.metrics.scoring import score
 from slu_port.models.neural.encoder import keeping_states
 from slu_port.models.settings import ModelSettings
@@ -32,7 +34,7 @@ def main(source: Path, target: Path, language: str, rows: list[int] | None = Non
     train, test = read_corpus(source, role="train").utterances, read_corpus(target, role="test")
     for count in rows or [len(train)]:
         sample = train if count >= len(train) else random.Random(0).sample(train, count)
-        data = [Versions(row, ()) for row in sample]
+        data = make_source_rows(sample, "und")
         with keeping_states():
             parses = train_model(data, language, ModelSettings("neural")).model.parse(test)
         confidence = fmean(row.intent_confidence for row in parses)

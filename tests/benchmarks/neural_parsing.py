@@ -10,7 +10,9 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    Row,
+)
 from slu_port.models.model import Model
 from slu_port.models.neural.encoder import DEFAULT_ENCODER
 from slu_port.models.neural.settings import NeuralSettings
@@ -33,7 +35,7 @@ def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
     # Time depends on the labels and the layers, not on how well they are trained.
     settings = ModelSettings("neural", neural=NeuralSettings(epochs=0.02))
     folder, inputs = scratch / "neural", scratch / "neural-inputs.txt"
-    data = [Versions(row, Versions.given([row])[0].targets) for row in train]
+    data = [Row(row, "es", source=row) for row in train]
     train_model(data, "es", settings).model.save(folder)
     inputs.write_text("\n".join(texts), encoding="utf-8")
     model, peer = Model.load(folder), Peer(len({s.label for row in train for s in row.spans}))

@@ -21,6 +21,7 @@ from slu_port.transfer import projection
 from slu_port.transfer.placing import load_networks
 from slu_port.transfer.sentences import Sentence
 from slu_port.transfer.settings import TransferSettings
+from tests.transfer.fakes import Ported
 
 LOCALES = {"en": "en-US", "es": "es-ES", "de": "de-DE", "fr": "fr-FR", "ta": "ta-IN", "ja": "ja-JP"}
 SYSTEMS = ["base", "embeddings", "eflomal", "simalign"]
@@ -43,8 +44,8 @@ def paired(source, target):
 
 def ours(pairs, target, embeddings):
     corpus, texts = Corpus(tuple(row for row, _ in pairs)), [row.text for _, row in pairs]
-    ported = projection.project(
-        corpus, texts, "en", target, TransferSettings(embeddings=embeddings)
+    ported = Ported(
+        projection.project_rows(corpus, texts, target, TransferSettings(embeddings=embeddings))
     )
     placed = {row.id: row for row in ported.best}  # a dropped row's spans all count as missed
     return [placed.get(row.id) or row.with_spans(()) for _, row in pairs]

@@ -9,7 +9,10 @@ from math import log
 import pynini
 
 from slu_port.core.bio import Chunk
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    group_rows,
+    make_given_rows,
+)
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.two_level.counting import NULL, TrainingSet
 from slu_port.models.two_level.settings import TwoLevelSettings
@@ -23,7 +26,9 @@ class ReplacedAutomaton:
     """Symbols are a word's number plus one; concepts come after the words."""
 
     def __init__(self, rows):
-        tables = TrainingSet.of(Versions.given(rows), SETTINGS, Spelling.of("und")).tables([])
+        tables = TrainingSet.of(
+            group_rows(make_given_rows(rows, "es")), SETTINGS, Spelling.of("und")
+        ).tables([])
         self.concepts = tables.concepts.trie.vocabulary.words
         self.symbols = {word: n + 1 for n, word in enumerate(tables.words.trie.vocabulary.words)}
         self.first_concept = len(self.symbols) + 1

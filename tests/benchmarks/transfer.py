@@ -12,7 +12,10 @@ from statistics import fmean
 from unittest import mock
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    Use,
+    rows_for,
+)
 from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
@@ -23,16 +26,15 @@ from slu_port.translators.registry import open_translators
 
 CONDITIONS = {
     "auto": ("auto", {}),
-    "auto, edges left as marked": ("auto", {"with_trimmed_edges": lambda outcomes, _: outcomes}),
+    "auto, edges left as marked": ("auto", {"trim_function_words": lambda rows, _: rows}),
     "segments": ("segments", {}),
 }
 
 
 def scores(sample, dev, translators, source, target, method, seed):
     settings = TransferSettings(method=method, embeddings=False)
-    ports = transfer.transfer_corpus(Corpus(sample), translators, source, target, settings)
-    by_row = zip(*(ported.outcomes for ported in ports.values()), strict=True)
-    data = [Versions(None, tuple(v for each in row for v in each.versions)) for row in by_row]
+    table = transfer.transfer_corpus(Corpus(sample), translators, source, target, settings)
+    data = [row for row in rows_for(Use.FIT, table) if row.is_translation]
     model = train_model(data, target, ModelSettings("crf", seed=seed)).model
     found = score(dev, model.parse(dev), intervals=False)
     return found.concept_accuracy, found.slot_f1, found.intent_accuracy

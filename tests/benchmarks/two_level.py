@@ -12,7 +12,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    group_rows,
+    make_given_rows,
+)
 from slu_port.lang.tokens import Spelling
 from slu_port.metrics.scoring import concept_accuracy, score
 from slu_port.models.settings import ModelSettings
@@ -37,7 +40,7 @@ def run(massive_dir, rows, scratch):
 def _subsets(massive_dir, rows, scratch):
     parts = {name: port.rows for name, port in ported(massive_dir, rows).items()}
     dev, settings = massive(massive_dir, "es-ES", "dev", min(rows // 5, 2033)), TwoLevelSettings()
-    data = translated(parts)
+    data = group_rows(translated(parts))
     names, sizes = list(parts), range(1, len(parts) + 1)
 
     def shared():
@@ -86,7 +89,9 @@ def _parsing(massive_dir, rows, scratch):
 
 
 def _tagger(rows, settings):
-    return TwoLevelTagger.train(Versions.given(rows), settings, spelling=SPANISH, seed=0)
+    return TwoLevelTagger.train(
+        group_rows(make_given_rows(rows, "es")), settings, spelling=SPANISH, seed=0
+    )
 
 
 def _union(ports):

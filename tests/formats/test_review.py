@@ -8,6 +8,10 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, OutputError
+from slu_port.core.rows import (
+    Origin,
+    Row,
+)
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.cells import Languages
@@ -31,12 +35,21 @@ def row(markup, id=None, intent="x"):
     return replace(parse_markup(markup), id=id, intent=intent)
 
 
-def said(source, draft="?", trust=0.5, intent="x"):
-    return Item("utterance", row(source, "1", intent), draft=row(draft), trust=trust)
+DRAFTS = {}
+
+
+def drafted(item, draft, trust):
+    DRAFTS[item] = Row(draft, "es", Origin.MACHINE, item.source, trust=trust)
+    return item
+
+
+def said(source, draft=None, trust=0.5, intent="x"):
+    item = Item("utterance", row(source, "1", intent))
+    return drafted(item, row(draft or "?"), trust)
 
 
 def plain(kind, source, draft, place):
-    return Item(kind, Utterance(text=source), place, Utterance(text=draft), 0.9)
+    return drafted(Item(kind, Utterance(text=source), place), Utterance(text=draft), 0.9)
 
 
 BANK = said("my [bank](account)", "mi [orilla](account:bank)", 0.2)
@@ -53,7 +66,8 @@ def read(out, items=ITEMS, languages=SPANISH):
 def port(out, items=ITEMS, languages=SPANISH):
     review = read(out, items, languages)
     with publishing(out) as staged:
-        name = review.write(staged, items)
+        review.ask_about({item: DRAFTS.get(item) for item in items})
+        name = review.write(staged)
     return name and out / name
 
 
@@ -93,7 +107,7 @@ def sheet(tmp_path):
 
 
 def test_responses_come_first_then_synonyms_then_doubtful_utterances(sheet):
-    drafts = [GREET.draft.text, "carta de crédito", "mi [orilla](account)", "hola allí"]
+    drafts = [DRAFTS[GREET].text, "carta de crédito", "mi [orilla](account)", "hola allí"]
     assert column(sheet, "translation") == drafts
     assert column(sheet, "intent") == ["hi", "credit", "x", "x"]
     assert port(sheet.parent, [HELLO]) == sheet
@@ -135,7 +149,7 @@ def test_a_reviewer_approves_corrects_adds_or_rejects(sheet, cells, expected):
 
 def test_an_approval_is_of_the_draft_that_was_seen(sheet):
     edit(sheet, BANK, verdict="ok")
-    now = replace(BANK, source=replace(BANK.source, id="9"), draft=row("otra"))
+    now = replace(BANK, source=replace(BANK.source, id="9"))
     assert read(sheet.parent, [now]).verdict(now).rows == (row("mi [orilla](account)", "9"),)
 
 
@@ -269,7 +283,7 @@ def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet):
     assert 'unused: review.xlsx:5 "hello there"' in review.notes[-1]
     second = port(sheet.parent, items)
     assert column(second, "source") == ["Welcome", "good night"]
-    assert column(second, "earlier work") == [GREET.draft.text, None]
+    assert column(second, "earlier work") == [DRAFTS[GREET].text, None]
     assert not read(sheet.parent, items).changes.summary()
 
 
@@ -386,7 +400,7 @@ def old(tmp_path):
     """A folder that release 0.2.0 wrote, its corpus, and its items."""
     corpus = read_corpus(STORED / "port-source.jsonl")
     out = Path(shutil.copytree(STORED / "port", tmp_path / "out"))
-    return out, corpus, [Item("utterance", each, draft=each) for each in corpus]
+    return out, corpus, [drafted(Item("utterance", each), each, 0) for each in corpus]
 
 
 def test_untouched_sheets_of_0_2_0_are_renewed_and_their_receipts_go(old):

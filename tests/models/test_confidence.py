@@ -7,7 +7,11 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import SettingsError
 from slu_port.core.parser import unlabelled
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    make_given_rows,
+)
 from slu_port.models.calibration import Calibration, Curve, best_threshold
 from slu_port.models.combination import Combination, Vote, vote_of
 from slu_port.models.settings import ModelSettings
@@ -51,7 +55,7 @@ def test_a_small_dev_set_moves_the_threshold_little_and_a_large_one_far():
 
 
 def test_without_dev_a_model_of_translations_is_less_sure_of_its_spans(model):
-    ported = [Versions(each.rows[0], each.targets) for each in Versions.given(ROWS)]
+    ported = [Row(each, "es", Origin.MACHINE, source=each) for each in ROWS]
     curve = train_model(ported, "es", ModelSettings()).model.calibration.spans
     assert curve(0.99) < model.calibration.spans(0.99) < 0.99
 
@@ -91,7 +95,7 @@ def test_members_that_agree_outvote_a_surer_one():
 
 def test_a_saved_combination_knows_what_either_member_does(tmp_path):
     members = [
-        train_model(Versions.given(rows), "es", ModelSettings(), dev=ROWS)
+        train_model(make_given_rows(rows, "es"), "es", ModelSettings(), dev=ROWS)
         for rows in (ROWS[:6] + ROWS[12:], ROWS[9:])
     ]
     combined, parsed_dev = vote_of(members, ROWS)

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import slu_port
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    make_given_rows,
+)
 from slu_port.models.combination import vote_of
 from slu_port.models.settings import ModelSettings
 from slu_port.models.topic import Neighbours, Topic, fit_neighbours, folds
@@ -70,7 +72,9 @@ def test_a_corpus_from_a_template_does_not_flag_freer_wordings():
 
 def test_every_kind_and_the_vote_rank_intents_and_flag_strange_text():
     kinds = [ModelSettings("crf"), ModelSettings("two-level")]
-    members = [train_model(Versions.given(ROWS), "es", settings, dev=ROWS) for settings in kinds]
+    members = [
+        train_model(make_given_rows(ROWS, "es"), "es", settings, dev=ROWS) for settings in kinds
+    ]
     for parser in (*(member.model for member in members), vote_of(members, ROWS)[0]):
         known, *strange = parser.parse(["quiero un hotel en vigo", *ELSEWHERE])
         assert (known.off_topic, {each.off_topic for each in strange}) == (False, {True})

@@ -4,8 +4,10 @@ import random
 import pytest
 from msgspec.structs import replace
 
+from slu_port.core.rows import (
+    make_given_rows,
+)
 from slu_port.core.swapping import ValuePool
-from slu_port.core.versions import Versions
 from slu_port.models import intents, subsets, training
 from slu_port.models.settings import ModelSettings
 from slu_port.models.subsets import subset_parser
@@ -42,7 +44,7 @@ def test_a_model_does_not_learn_from_what_it_doubts():
 @pytest.mark.parametrize("kind", ["crf", "two-level"])
 def test_a_teacher_labels_the_logs_for_its_pupil(kind):
     meals = [row(f"ponme {n} de [cena](meal)", "order") for n in ("algo", "más", "poco")]
-    teacher = train_model(Versions.given([*ROWS, *meals]), "es", DEFAULT)
+    teacher = train_model(make_given_rows([*ROWS, *meals], "es"), "es", DEFAULT)
     pupil = trained(ROWS, ModelSettings(kind), unlabelled=meals, teacher=teacher)
     [parsed] = pupil.parse(meals[:1])
     assert (parsed.intent, concepts(parsed)) == ("order", [("cena", "meal")])

@@ -3,8 +3,13 @@ from msgspec.structs import replace
 
 import slu_port
 from slu_port.core.corpus import Resources
+from slu_port.core.rows import (
+    Group,
+    Row,
+    group_rows,
+    make_given_rows,
+)
 from slu_port.core.utterance import Span
-from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.tokens import Spelling
 from slu_port.models.cleaning import Cleaned
@@ -20,7 +25,9 @@ MENU = [
 
 def learnt(lines, language="en", **resources):
     rows = [replace(parse_markup(line), id=number) for number, line in enumerate(lines)]
-    return Concepts.learn(Versions.given(rows), rows, Resources(**resources), Spelling.of(language))
+    return Concepts.learn(
+        group_rows(make_given_rows(rows, "es")), rows, Resources(**resources), Spelling.of(language)
+    )
 
 
 def restored(concepts, words, label="item"):
@@ -147,7 +154,7 @@ def test_the_data_tells_a_closed_label_from_an_open_one():
 
 def test_many_translations_of_a_name_do_not_make_its_label_closed():
     rows = [parse_markup(f"for [Joanna{letter}](name)") for letter in "abcdefghijkl"]
-    data = [Versions(row, (Version(row, "markers", 1.0),) * 5) for row in rows]
+    data = [Group(row, (Row(row, "en"),) * 5) for row in rows]
     assert not Concepts.learn(data, rows, Resources(), Spelling.of("en")).closed
 
 

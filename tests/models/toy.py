@@ -2,7 +2,11 @@
 
 from msgspec.structs import replace
 
-from slu_port.core.versions import Version, Versions
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    make_given_rows,
+)
 from slu_port.formats.markup import parse_markup
 from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
@@ -20,13 +24,14 @@ def concepts(utterance):
 
 def trained(rows, settings=None, language="es", **options):
     """A model of plain rows; by default a CRF."""
-    return train_model(Versions.given(rows), language, settings or ModelSettings(), **options).model
+    return train_model(
+        make_given_rows(rows, language), language, settings or ModelSettings(), **options
+    ).model
 
 
 def translated(parts):
     """Each row as an utterance that only its translator brought across."""
-    versions = (Version(each, "markers", 1.0, (), name) for name in parts for each in parts[name])
-    return [Versions(None, (version,)) for version in versions]
+    return [Row(each, "es", Origin.MACHINE, translator=n) for n in parts for each in parts[n]]
 
 
 ROWS = [

@@ -9,7 +9,7 @@ from slu_port import load_model, port, read_corpus
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
-from slu_port.porting import select, train
+from slu_port.porting import train
 
 HOTEL = Path(__file__).parents[2] / "corpora/hotel"
 FAREWELL = Utterance(id="x", text="adiós amigo", intent="bye")
@@ -48,11 +48,11 @@ def test_each_member_of_a_vote_is_refitted_on_its_own_translators(
     fits, real = [], train.train_model
 
     def recording(data, language, settings, **rest):
-        fits.append((settings.kind, {v.translator for each in data for v in each.targets}))
+        fits.append((settings.kind, {row.translator for row in data if row.is_translation}))
         return real(data, language, settings, **rest)
 
     subsets = iter([("good",), ("poor", "good")])
-    monkeypatch.setattr(select, "_unless_chance", lambda *_: next(subsets))
+    monkeypatch.setattr(train, "choose_subset", lambda *_: next(subsets))
     monkeypatch.setattr(train, "_choose", lambda candidates: candidates[-1])
     monkeypatch.setattr(train, "train_model", recording)
     options |= {"translators": [poor, good], "models": ["crf", "two-level"]}
@@ -66,7 +66,7 @@ def test_a_translator_is_left_out_only_on_real_evidence(size, used):
     worse = [row.with_spans(row.spans[: number % 2]) for number, row in enumerate(dev)]
     scores = {("a",): score(dev, dev), ("a", "b"): score(dev, worse)}
     assert scores["a",].concept_accuracy > scores["a", "b"].concept_accuracy + 20
-    assert select._unless_chance(("a",), ("a", "b"), scores, "concept_accuracy") == used
+    assert train.choose_subset(("a",), ("a", "b"), scores, "concept_accuracy") == used
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from slu_port.core.errors import (
     TranslatorError,
 )
 from slu_port.models import training
-from slu_port.porting import select
+from slu_port.porting import train as train_stage
 from slu_port.porting.loading import load_model
 from slu_port.reading import read_corpus
 from slu_port.report.results import read_results
@@ -115,7 +115,9 @@ def test_a_rerun_translates_searches_and_trains_nothing(
     first = port(french, dev=spanish, **options)
     good.asked.clear()
     monkeypatch.setattr(training, "fit_model", None)
-    monkeypatch.setattr(select, "subset_parser", lambda *_, **__: pytest.fail("searched again"))
+    monkeypatch.setattr(
+        train_stage, "subset_parser", lambda *_, **__: pytest.fail("searched again")
+    )
     assert port(french, dev=spanish, **options) == first
     assert good.asked == []
 
@@ -287,7 +289,7 @@ def test_rows_that_stay_in_the_old_language_are_named(french, options, saved):
 def test_a_large_language_model_is_zipped_inside_the_model_and_still_found(
     french, options, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr("slu_port.porting.lm_file._MAX_PLAIN_BYTES", 100)
+    monkeypatch.setattr("slu_port.speech.language_model._MAX_PLAIN_BYTES", 100)
     port(french, **options)
     model = shutil.copytree(options["out"] / "model", tmp_path / "alone")
     assert not (model / "lm.arpa").exists()

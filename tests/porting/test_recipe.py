@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from slu_port.core.errors import SettingsError
-from slu_port.porting.job import resolve_settings
-from slu_port.porting.recipe import make_recipe
+from slu_port.porting.recipe import make_recipe, resolve_settings
 
 BASE = 'from = "fra"\nto = "es"\ntrain = "data/fr.jsonl"\n'
 BUNDLED = sorted(Path(__file__).parents[2].glob("recipes/*/recipe.toml"))

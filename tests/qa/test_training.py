@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.qa.character import Answer
-from slu_port.qa.evaluation import CurvePoint, Marked, evaluate, summary
+from slu_port.qa.evaluation import CurvePoint, Marked, evaluate, summarise
 from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.settings import QaSettings, RankerKind, Smoothing
 from slu_port.qa.training import best_threshold, cross_validate, train_character
@@ -17,7 +17,7 @@ def outcome(score, right, expected=("yes",), off_topic=False):
 
 
 def test_scores_count_what_they_say():
-    scores = summary(
+    scores = summarise(
         [
             outcome(3, True),
             outcome(2, True),

@@ -7,9 +7,9 @@ from slu_port.metrics.paired import Difference
 from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scoring import score
 from slu_port.porting import results as r
-from slu_port.porting.project import ProjectResult
+from slu_port.porting.results import ProjectResult
 from slu_port.search.subsets import SearchResult, SubsetScore
-from slu_port.transfer.ported import Counts, Tally
+from slu_port.transfer.outcomes import Counts, Tally
 
 HOSTILE = "</li></script><script>alert(1)</script><img src=x onerror=alert(2)>"
 LINES = [

@@ -7,8 +7,7 @@ from playwright.sync_api import expect
 from slu_port.cli.scores import report
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
-from slu_port.porting.project import Response
-from slu_port.porting.results import ModelResult
+from slu_port.porting.results import ModelResult, Response
 from slu_port.report.page import write_report
 from slu_port.report.results import read_results, write_results
 from slu_port.speech.results import LmWeights, SpeechResult, Stage

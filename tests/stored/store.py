@@ -16,7 +16,9 @@ import openpyxl
 from msgspec.structs import replace
 
 import slu_port
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    make_given_rows,
+)
 from slu_port.formats.markup import parse_markup
 from slu_port.models.combination import vote_of
 from slu_port.models.crf.settings import CrfSettings
@@ -65,7 +67,7 @@ def fill(sheet, edits):
 
 def store_models():
     hotel = slu_port.read_corpus(CORPORA / "hotel/es.dev.jsonl")
-    data, dev = Versions.given([*hotel[:40], *ORDERS]), hotel[40:60]
+    data, dev = make_given_rows([*hotel[:40], *ORDERS], "es"), hotel[40:60]
     kinds = {
         "crf": ModelSettings("crf"),
         "crf-factored": ModelSettings("crf", crf=CrfSettings(factored=True)),

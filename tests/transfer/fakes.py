@@ -1,11 +1,17 @@
 """Translators small enough to read: a word list, and an order of words."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
+from slu_port.core.rows import (
+    group_rows,
+)
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.lang.tokens import tokenize
 from slu_port.transfer.corpus import transfer_corpus
+from slu_port.transfer.outcomes import best_row, count_outcomes, first_fault
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.marks import plain
 from slu_port.translators.protocol import Mark, Marked
@@ -83,9 +89,41 @@ def corpus_of(*lines, intent=None, **fields):
     return Corpus(tuple(rows), **fields)
 
 
+class Ported(NamedTuple):
+    """One translator's rows for each source row, and its rows for the listed values."""
+
+    outcomes: list
+    values: tuple = ()
+
+    @classmethod
+    def of(cls, table, name):
+        own = [row for row in table if row.translator == name]
+        outcomes = [each.rows for each in group_rows(r for r in own if r.kind != "synonym")]
+        return cls(outcomes, tuple(row for row in own if row.kind == "synonym"))
+
+    @property
+    def rows(self):
+        return tuple(r.utterance for own in self.outcomes for r in own if r.kind == "utterance")
+
+    @property
+    def best(self):
+        return tuple(row.utterance for row in map(best_row, self.outcomes) if row)
+
+    @property
+    def sentences(self):
+        return tuple(
+            next((r.text for r in own if r.method != "segments"), "") for own in self.outcomes
+        )
+
+    @property
+    def counts(self):
+        return count_outcomes(self.outcomes)
+
+
 def port(corpus, translator, **settings):
     chosen = TransferSettings(embeddings=False, **settings)
-    return transfer_corpus(corpus, [translator], "en", "es", chosen)[translator.name]
+    table = transfer_corpus(corpus, [translator], "en", "es", chosen)
+    return Ported.of(table, translator.name)
 
 
 def shown(rows):
@@ -93,4 +131,4 @@ def shown(rows):
 
 
 def drop_reasons(ported):
-    return [outcome.fault for outcome in ported.outcomes if outcome.status == "dropped"]
+    return [first_fault(outcome) for outcome in ported.outcomes if not best_row(outcome)]

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import TranslatorError
 from slu_port.core.utterance import Segment, Span, Utterance, checked
+from slu_port.review.items import with_stable_ids
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.registry import open_translator
-from tests.transfer.fakes import Marking, WordByWord, corpus_of, port, shown
+from tests.transfer.fakes import Marking, Ported, WordByWord, corpus_of, port, shown
 
 TRIPS = ("fly to [Oslo](city)", "[two nights](stay) in [Lyon](city)", "fly to [Bergen](city)")
 
@@ -20,7 +21,7 @@ def test_with_one_word_order_a_row_has_its_marked_version_and_then_its_segmented
     assert shown(ported.rows[:2]) == ["vuele hacia [Oslo](city)", "vuela a [Oslo](city)"]
     assert [row.id for row in ported.rows] == ["u0", "u0", "u1", "u2"]
     assert [row.id for row in ported.best] == ["u0", "u1", "u2"]
-    by_markers, by_segments = ported.outcomes[0].versions
+    by_markers, by_segments = ported.outcomes[0]
     assert by_markers.trust > by_segments.trust
 
 
@@ -61,7 +62,8 @@ def test_one_translators_result_does_not_depend_on_the_others():
     translators = [Marking(), WordByWord(name="other", backwards=True)]
     settings = TransferSettings(embeddings=False)
     together = transfer_corpus(corpus_of(*TRIPS), translators, "en", "es", settings)
-    assert together == {each.name: port(corpus_of(*TRIPS), each) for each in translators}
+    for each in translators:
+        assert Ported.of(together, each.name) == port(corpus_of(*TRIPS), each)
 
 
 def file_translator(folder, entries):
@@ -114,12 +116,12 @@ utterances = st.lists(pieces, max_size=5).map(
 
 @given(st.lists(utterances, max_size=3), st.sampled_from([Marking, WordByWord]), st.booleans())
 def test_every_utterance_crosses_with_all_its_labels_or_is_counted(rows, kind, backwards):
-    ported = port(Corpus(tuple(rows)), kind(backwards=backwards))
+    ported = port(with_stable_ids(Corpus(tuple(rows))), kind(backwards=backwards))
     assert len(ported.best) + ported.counts.dropped == len(rows)
     for outcome in ported.outcomes:
-        for version in outcome.versions:
-            assert checked(version.row, "ported") == version.row
-            assert sorted(version.origins) == list(range(len(outcome.source.spans)))
+        for row in (each for each in outcome if each.kind == "utterance"):
+            assert checked(row.utterance, "ported") == row.utterance
+            assert sorted(row.span_sources) == list(range(len(row.source.spans)))
 
 
 def test_a_file_of_whole_sentences_may_happen_to_hold_most_of_the_values(tmp_path):
@@ -154,7 +156,7 @@ def test_names_kept_words_and_terms_hold_under_every_method(method):
         "pon [red-car.mp3](file) a bench",
     ]
     assert ported.counts.by_reason["literal lost"].repaired
-    assert {v.translator for each in ported.outcomes for v in each.versions} == {"words"}
+    assert {row.translator for each in ported.outcomes for row in each} == {"words"}
 
 
 def test_a_segment_that_cuts_through_a_literal_is_no_version():

@@ -15,10 +15,10 @@ from slu_port.lang.tokens import tokenize
 from slu_port.models.neural.encoder import open_encoder
 from slu_port.reading import read_corpus
 from slu_port.transfer import projection
-from slu_port.transfer.back import learn_back_lexicon, put_back
 from slu_port.transfer.order import check_order
 from slu_port.transfer.settings import TransferSettings
-from tests.transfer.fakes import corpus_of, drop_reasons, shown
+from slu_port.transfer.translated_input import learn_back_lexicon, put_back
+from tests.transfer.fakes import Ported, corpus_of, drop_reasons, shown
 
 CITIES = {"Tokyo": "東京", "Osaka": "大阪", "Nara": "奈良", "Sapporo": "札幌"}
 DAYS = {"tomorrow": "明日", "next week": "来週", "tonight": "今夜"}
@@ -37,7 +37,9 @@ JAPANESE = [
 
 def project(lines, translations, embeddings=False):
     settings = TransferSettings(embeddings=embeddings)
-    return projection.project(corpus_of(*lines, intent="ask"), translations, "en", "und", settings)
+    return Ported(
+        projection.project_rows(corpus_of(*lines, intent="ask"), translations, "und", settings)
+    )
 
 
 def test_spans_are_placed_in_another_order_and_a_script_without_spaces():
@@ -130,9 +132,9 @@ def test_the_encoder_finds_a_slip_that_neither_length_nor_spelling_shows(monkeyp
     texts, lines = [letter * 4 for letter in "abcdefghij"], [sign * 2 for sign in "αβγδεζηθικ"]
     monkeypatch.setattr(projection, "open_embedder", lambda: ByNumber(texts, lines))
     corpus, settings = corpus_of(*texts), TransferSettings()
-    projection.project(corpus, lines, "en", "el", settings)
+    projection.project_rows(corpus, lines, "el", settings)
     with pytest.raises(CorpusError, match="shifted"):
-        projection.project(corpus, spoil(lines), "en", "el", settings)
+        projection.project_rows(corpus, spoil(lines), "el", settings)
 
 
 def test_an_encoder_that_understands_nothing_refuses_nothing():

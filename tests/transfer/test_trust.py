@@ -1,8 +1,11 @@
 from msgspec.structs import replace
 
+from slu_port.core.rows import (
+    Origin,
+    Row,
+)
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
-from slu_port.transfer.trust import Reading, weighed
+from slu_port.transfer.trust import Meaning, weigh_rows
 
 SOURCE = Utterance(text="please close my account", intent="close")
 GOOD, ALSO_GOOD = "por favor cierra mi cuenta", "por favor cierre mi cuenta"
@@ -10,12 +13,12 @@ GOOD, ALSO_GOOD = "por favor cierra mi cuenta", "por favor cierre mi cuenta"
 
 def trusts(texts, readings=()):
     rows = (replace(SOURCE, text=text) for text in texts)
-    targets = tuple(Version(row, "markers", 1.0, (), f"t{n}") for n, row in enumerate(rows))
+    targets = [Row(row, "es", Origin.MACHINE, SOURCE, f"t{n}") for n, row in enumerate(rows)]
     read = {
-        (SOURCE.text, text): Reading(likeness, Utterance(text=text, intent=intent))
+        (SOURCE.text, text): Meaning(likeness, Utterance(text=text, intent=intent))
         for text, likeness, intent in readings
     }
-    return [version.trust for version in weighed([Versions(SOURCE, targets)], read)[0].targets]
+    return [row.trust for row in weigh_rows(targets, read)]
 
 
 def test_a_version_unlike_the_others_is_doubted():

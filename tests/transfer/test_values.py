@@ -2,8 +2,13 @@ import pytest
 
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import SettingsError
-from slu_port.transfer.resources import port_resources
+from slu_port.core.rows import (
+    Row,
+    Use,
+)
+from slu_port.core.utterance import Utterance
 from slu_port.transfer.settings import TransferSettings
+from slu_port.transfer.values import port_resources
 from tests.transfer.fakes import Marking, WordByWord, corpus_of, port, shown
 
 
@@ -53,11 +58,16 @@ def test_synonyms_and_lookups_gather_every_translators_wording():
     other = WordByWord({"card": "plástico", "bank": "caja"})
     policies = {"keep": ("song",), "replace": {"city": ("Lima",)}}
     corpus, settings = corpus_of("hello", resources=resources), TransferSettings(**policies)
-    ports = [port(corpus, each, **policies) for each in (WordByWord(), other)]
-    assert port_resources(corpus, ports[1:], settings).lookups["place"] == ("caja",)
-    reviewed = port_resources(corpus, ports, settings, {"bank": ["entidad"], "card": []})
+    first, second = (port(corpus, each, **policies).values for each in (WordByWord(), other))
+    assert port_resources(corpus, second, settings).lookups["place"] == ("caja",)
+    bank, card = (Utterance(text=text) for text in ("bank", "card"))
+    verdicts = [
+        Row(Utterance(text="entidad"), "es", source=bank, kind="synonym"),
+        Row(card, "es", source=card, kind="synonym", use=Use.NONE),
+    ]
+    reviewed = port_resources(corpus, verdicts, settings)
     assert reviewed.synonyms == {"credit": ("card",), "bank": ("entidad",)}
-    ported = port_resources(corpus, ports, settings)
+    ported = port_resources(corpus, first + second, settings)
     assert ported.synonyms == {"credit": ("tarjeta", "plástico", "card"), "bank": ("banco", "caja")}
     assert ported.lookups == {"place": ("banco", "caja"), "song": ("Yesterday",), "city": ("Lima",)}
     assert ported.regexes == resources.regexes
@@ -67,7 +77,9 @@ def test_a_translation_of_two_canonical_values_is_a_synonym_of_neither(caplog):
     corpus = corpus_of(
         "hello", resources=Resources(synonyms={"money": ("bank",), "seat": ("bench",)})
     )
-    assert port_resources(corpus, [port(corpus, WordByWord())], TransferSettings()).synonyms == {
+    assert port_resources(
+        corpus, port(corpus, WordByWord()).values, TransferSettings()
+    ).synonyms == {
         "money": ("bank",),
         "seat": ("bench",),
     }

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from slu_port.core.bio import to_tags
 from slu_port.core.manifest import Files
+from slu_port.core.rows import Group
 from slu_port.core.swapping import ValuePool
 from slu_port.core.utterance import Span, Utterance
-from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling
 from slu_port.models.crf import features
 from slu_port.models.crf.chain import Chain, Scheme
@@ -42,7 +42,7 @@ class CrfTagger:
 
     @classmethod
     def train(
-        cls, data: Sequence[Versions], settings: CrfSettings, *, spelling: Spelling, seed: int
+        cls, data: Sequence[Group], settings: CrfSettings, *, spelling: Spelling, seed: int
     ) -> "CrfTagger":
         """Learn from the targets, at least one with a word. The sources lend their values."""
         rows = target_rows(data) if settings.keep_duplicates else distinct_rows(data)
@@ -59,7 +59,8 @@ class CrfTagger:
         vocabulary = np.unique(forms[0])
         if settings.word_dropout:
             words = (
-                {token.word for row in each.rows for token in tokens[row.text]} for each in data
+                {token.word for row in each.utterances for token in tokens[row.text]}
+                for each in data
             )
             features.hide_rare(
                 forms, sentences, Counter(word for own in words for word in own), design, seed

@@ -15,8 +15,8 @@ import torch
 from slu_port.core.cache import MODELS, code_fingerprint, fingerprint
 from slu_port.core.errors import SettingsError
 from slu_port.core.progress import track
+from slu_port.core.rows import Group
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling
 from slu_port.models.neural.encoder import Encoder
 from slu_port.models.neural.head import Head
@@ -50,9 +50,9 @@ class Trainer:
     settings: NeuralSettings
     seed: int
 
-    def head(self, data: Sequence[Versions]) -> Head:
+    def head(self, data: Sequence[Group]) -> Head:
         """For the source rows, and whatever `data` has in the target language."""
-        if not any(each.targets for each in data):
+        if not any(each.rows for each in data):
             return self._source_blend.exported()
         sampler = self._sampler(data, 1.0)
         with _seeded(self.seed):
@@ -65,9 +65,9 @@ class Trainer:
                 {self._adapted(sampler): 1 - _SOURCE_WEIGHT, **shares}, sentences
             ).exported()
 
-    def light_head(self, data: Sequence[Versions], effort: float) -> Head:
+    def light_head(self, data: Sequence[Group], effort: float) -> Head:
         """One network, after this share of the usual training. It serves to compare data."""
-        if not any(each.targets for each in data):
+        if not any(each.rows for each in data):
             return Blend({self._start: 1.0}).exported()
         with _seeded(self.seed):
             return Blend({self._adapted(self._sampler(data, effort)): 1.0}).exported()
@@ -81,7 +81,7 @@ class Trainer:
         """A port needs it for mending, for the search and for the final model."""
 
         def train() -> bytes:
-            sampler = self._sampler([Versions(row, ()) for row in self.source], 1.0)
+            sampler = self._sampler([Group(row, ()) for row in self.source], 1.0)
             # The second meets the words in any order, as the target language may put them.
             plain, shuffled = (self._word_network(sampler, shuffled=flag) for flag in (False, True))
             blend = Blend({plain: 0.5, shuffled: 0.5}, self._sentence_network(sampler))
@@ -101,10 +101,10 @@ class Trainer:
         blend.load_state_dict({name: torch.from_numpy(arrays[name]) for name in arrays})
         return blend
 
-    def _sampler(self, data: Sequence[Versions], effort: float) -> Sampler:
+    def _sampler(self, data: Sequence[Group], effort: float) -> Sampler:
         """A small corpus needs more passes than a large one, and every one gets a whole pass."""
         size, chooser = len(data), random.Random(self.seed)
-        goes_on = self.source and any(each.targets for each in data)
+        goes_on = self.source and any(each.rows for each in data)
         wanted = max(_DRAWS_BY_ROOT * size**0.5, 0 if goes_on else _FRESH_DRAWS)
         usual = max(size, min(wanted, _MAX_EPOCHS * size))
         count = effort * (self.settings.epochs * size if self.settings.epochs else usual)

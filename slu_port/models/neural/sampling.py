@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slu_port.core.bio import chunks_of_spans
+from slu_port.core.rows import Group, Row
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
 from slu_port.lang.tokens import is_unspaced
 from slu_port.lang.words import UNSPACED_LANGUAGES
 from slu_port.models.neural.inputs import Input
@@ -33,31 +33,32 @@ _DRAWS_AT_ONCE = 6_000
 _SAMPLE_SIZE = 1_500
 
 
-def worth_reading(data: Sequence[Versions]) -> list[Versions]:
+def worth_reading(data: Sequence[Group]) -> list[Group]:
     """Each utterance with its few most trusted texts, since reading takes most of a port's time.
 
     An utterance's choice does not depend on the others, so a rerun finds its states in the cache.
     """
-    translated = {each.source.text for each in data if each.source and each.targets}
+    translated = {each.source.text for each in data if each.source and each.rows}
     count = min(max(1, _TEXTS_READ // max(1, len(translated) or len(data))), _MAX_TEXTS_EACH)
 
-    def rank(version: Version) -> tuple[float, int]:
-        return -version.trust, zlib.crc32(f"{version.translator} {version.row.text}".encode())
+    def rank(version: Row) -> tuple[bool, float, int]:
+        shuffled = zlib.crc32(f"{version.author} {version.text}".encode())
+        return not version.is_encoded, -version.trust, shuffled
 
-    def thinned(each: Versions) -> Versions:
-        texts = list(dict.fromkeys(v.row.text for v in sorted(each.targets, key=rank)))[:count]
-        return Versions(each.source, tuple(v for v in each.targets if v.row.text in texts))
+    def thinned(each: Group) -> Group:
+        texts = list(dict.fromkeys(v.text for v in sorted(each.rows, key=rank)))[:count]
+        return Group(each.source, tuple(v for v in each.rows if v.text in texts))
 
     return list(map(thinned, data))
 
 
-def draws(data: Sequence[Versions], count: int, chooser: random.Random) -> list[Utterance]:
+def draws(data: Sequence[Group], count: int, chooser: random.Random) -> list[Utterance]:
     """Shuffled passes that give one version of each utterance, so translators cost no time."""
 
-    def draw(each: Versions) -> Utterance:
-        if each.source and (not each.targets or chooser.random() < _SOURCE_SHARE):
+    def draw(each: Group) -> Utterance:
+        if each.source and (not each.rows or chooser.random() < _SOURCE_SHARE):
             return each.source
-        return chooser.choice(each.targets).row
+        return chooser.choice(each.rows).utterance
 
     sizes = (min(left, len(data)) for left in range(count, 0, -len(data)))
     return [draw(each) for size in sizes for each in chooser.sample(data, size)]

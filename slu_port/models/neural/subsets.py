@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slu_port.core.manifest import Files
+from slu_port.core.rows import Group
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.models.neural.fitting import Trainer
 from slu_port.models.neural.head import Scores
 from slu_port.models.neural.tagger import NeuralTagger
@@ -23,7 +23,7 @@ Texts = tuple[str, ...]
 class Subsets:
     """Each translator's head goes on from the source rows' head, on the same sample of rows."""
 
-    def __init__(self, trainer: Trainer, data: Sequence[Versions]) -> None:
+    def __init__(self, trainer: Trainer, data: Sequence[Group]) -> None:
         self._trainer = trainer
         translated = sorted((each for each in data if each.source), key=_shuffled)
         self._sample = [*translated[:_SAMPLE], *(each for each in data if not each.source)]
@@ -36,7 +36,7 @@ class Subsets:
 
     def _member(self, name: str | None) -> NeuralTagger:
         own = (_best(each.by([name] if name else [])) for each in self._sample)
-        data = [each for each in own if each.source or each.targets]
+        data = [each for each in own if each.source or each.rows]
         return NeuralTagger.around(self._trainer.light_head(data, _EFFORT), self._trainer, data)
 
 
@@ -59,10 +59,10 @@ class MeanTagger(NamedTuple):
         return {}
 
 
-def _shuffled(each: Versions) -> int:
+def _shuffled(each: Group) -> int:
     """An order that an edit to one row leaves alone."""
     return zlib.crc32(each.source.text.encode()) if each.source else 0
 
 
-def _best(each: Versions) -> Versions:
-    return Versions(each.source, each.targets[:1])
+def _best(each: Group) -> Group:
+    return Group(each.source, each.rows[:1])

@@ -9,8 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from slu_port.core.manifest import Files, nested, unnested
+from slu_port.core.rows import Group
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling
 from slu_port.lang.words import PARTICLES
 from slu_port.models.intents import IntentClassifier, fit_intents
@@ -57,7 +57,7 @@ class NeuralTagger:
 
     @classmethod
     def train(
-        cls, data: Sequence[Versions], settings: NeuralSettings, *, spelling: Spelling, seed: int
+        cls, data: Sequence[Group], settings: NeuralSettings, *, spelling: Spelling, seed: int
     ) -> "NeuralTagger":
         """`data` may have source rows alone, or none."""
         data = learnable(data, spelling)
@@ -65,10 +65,10 @@ class NeuralTagger:
         return cls.around(trainer.head(worth_reading(data)), trainer, data)
 
     @classmethod
-    def around(cls, head: Head, trainer: "Trainer", data: Sequence[Versions]) -> "NeuralTagger":
+    def around(cls, head: Head, trainer: "Trainer", data: Sequence[Group]) -> "NeuralTagger":
         """The tagger of a head that learned from `data`."""
         spelling, labels = trainer.spelling, trainer.labels
-        rows = [row for each in data for row in dict.fromkeys(each.rows)]
+        rows = [row for each in data for row in dict.fromkeys(each.utterances)]
         # A classifier that lacks an intent would vote against it.
         covered = {row.intent for row in rows} >= set(labels.intents) and len(labels.intents) > 1
         ngrams = fit_intents(rows, spelling, trainer.seed) if covered else None
@@ -81,7 +81,7 @@ class NeuralTagger:
 
     @staticmethod
     def subsets(
-        data: Sequence[Versions], settings: NeuralSettings, *, spelling: Spelling, seed: int
+        data: Sequence[Group], settings: NeuralSettings, *, spelling: Spelling, seed: int
     ) -> Callable[[tuple[str, ...]], "MeanTagger"]:
         """From translators' names to a stand-in for the tagger that they would give."""
         from slu_port.models.neural.subsets import Subsets
@@ -151,29 +151,27 @@ class NeuralTagger:
         return labels.with_spans(rows, tokens, emissions, scores.moves, self.header.decoding)
 
 
-def learnable(data: Sequence[Versions], spelling: Spelling) -> list[Versions]:
+def learnable(data: Sequence[Group], spelling: Spelling) -> list[Group]:
     """Without rows that have no token. Utterances whose source rows are alike become one."""
-    merged: dict[object, Versions] = {}
+    merged: dict[object, Group] = {}
     for number, each in enumerate(data):
         source = each.source if each.source and spelling.tokenize(each.source.text) else None
-        targets = tuple(version for version in each.targets if spelling.tokenize(version.row.text))
+        targets = tuple(version for version in each.rows if spelling.tokenize(version.text))
         if source or targets:
             key = replace(source, id=None) if source else number
-            merged[key] = Versions(
-                source, merged[key].targets + targets if key in merged else targets
-            )
+            merged[key] = Group(source, merged[key].rows + targets if key in merged else targets)
     return list(merged.values())
 
 
 def trainer_for(
-    data: Sequence[Versions], settings: NeuralSettings, spelling: Spelling, seed: int
+    data: Sequence[Group], settings: NeuralSettings, spelling: Spelling, seed: int
 ) -> "Trainer":
     """Only this needs PyTorch."""
     require_trainer()
     from slu_port.models.neural.fitting import Trainer
 
     source = [each.source for each in data if each.source]
-    labels = Labels.of([*source, *(row for each in data for row in each.rows)])
+    labels = Labels.of([*source, *(row for each in data for row in each.utterances)])
     return Trainer(open_encoder(settings.encoder), spelling, labels, source, settings, seed)
 
 

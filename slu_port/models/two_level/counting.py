@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 
 from slu_port.core.bio import chunks_of_spans
 from slu_port.core.errors import CorpusError
+from slu_port.core.rows import Group
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling
 from slu_port.models.two_level.settings import TwoLevelSettings
 from slu_port.ngram.counts import MARKS, Floats, IndexedText, NgramCounts, Sentence
@@ -95,12 +95,14 @@ class TrainingSet:
 
     @classmethod
     def of(
-        cls, data: Sequence[Versions], settings: TwoLevelSettings, spelling: Spelling
+        cls, data: Sequence[Group], settings: TwoLevelSettings, spelling: Spelling
     ) -> "TrainingSet":
         """Rows without words are left out."""
         tallies: dict[str, Counter[Example]] = defaultdict(Counter)
-        for version in chain.from_iterable(each.targets for each in data):
-            tallies[version.translator][Example.of(version.row, spelling, cues=settings.cues)] += 1
+        for version in chain.from_iterable(each.rows for each in data):
+            tallies[version.author][
+                Example.of(version.utterance, spelling, cues=settings.cues)
+            ] += 1
         examples = [e for e in dict.fromkeys(chain.from_iterable(tallies.values())) if e.steps]
         if not examples:
             raise CorpusError("the training data has no words; give it some utterances")

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from slu_port.core.bio import Chunk, Token
 from slu_port.core.extras import require
 from slu_port.core.manifest import Files
+from slu_port.core.rows import Group
 from slu_port.core.utterance import Span, Utterance
-from slu_port.core.versions import Versions
 from slu_port.lang.tokens import Spelling
 from slu_port.models.two_level.concepts import ConceptAutomaton
 from slu_port.models.two_level.counting import Tables, TrainingSet
@@ -42,15 +42,15 @@ class TwoLevelTagger:
 
     @classmethod
     def train(
-        cls, data: Sequence[Versions], settings: TwoLevelSettings, *, spelling: Spelling, seed: int
+        cls, data: Sequence[Group], settings: TwoLevelSettings, *, spelling: Spelling, seed: int
     ) -> "TwoLevelTagger":
         """Training only counts, so `seed` changes nothing."""
-        names = tuple({version.translator for each in data for version in each.targets})
+        names = tuple({version.author for each in data for version in each.rows})
         return cls.subsets(data, settings, spelling=spelling, seed=seed)(names)
 
     @classmethod
     def subsets(
-        cls, data: Sequence[Versions], settings: TwoLevelSettings, *, spelling: Spelling, seed: int
+        cls, data: Sequence[Group], settings: TwoLevelSettings, *, spelling: Spelling, seed: int
     ) -> Callable[[tuple[str, ...]], "TwoLevelTagger"]:
         """A function from translators' names to the tagger that `train` would give."""
         _require_pynini()

@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 from sklearn_crfsuite import CRF
 
 from slu_port.core.bio import to_spans, to_tags
-from slu_port.core.versions import Versions
+from slu_port.core.rows import (
+    group_rows,
+    make_given_rows,
+)
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.crf.settings import CrfSettings, Trainer
@@ -25,7 +28,9 @@ SPELLING = Spelling.of("es")
 
 
 def train_on(rows, settings):
-    return CrfTagger.train(Versions.given(rows), settings, spelling=SPELLING, seed=0)
+    return CrfTagger.train(
+        group_rows(make_given_rows(rows, "es")), settings, spelling=SPELLING, seed=0
+    )
 
 
 @given(st.lists(st.text(" \t\nab.'É\u0301\u200d后க்"), max_size=4))

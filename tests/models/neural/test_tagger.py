@@ -8,8 +8,14 @@ import pytest
 
 from slu_port.core.cache import STATES
 from slu_port.core.errors import SettingsError
+from slu_port.core.rows import (
+    Group,
+    Row,
+    group_rows,
+    make_given_rows,
+    make_source_rows,
+)
 from slu_port.core.utterance import Utterance, checked
-from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import to_markup
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.model import Model
@@ -35,13 +41,15 @@ OPTIONS = {"spelling": Spelling.of("en"), "seed": 0}
 
 @pytest.fixture(scope="module")
 def model():
-    data = [*Versions.given(ROWS), Versions(SOURCE, ())]
+    data = [*make_given_rows(ROWS, "en"), *make_source_rows([SOURCE], "es")]
     return train_model(data, "en", ModelSettings("neural", neural=QUICK)).model
 
 
 def barely_trained(rows, seed=0, epochs=3, learning_rate=0.03):
     settings = NeuralSettings(epochs=epochs, learning_rate=learning_rate)
-    return NeuralTagger.train(Versions.given(rows), settings, **OPTIONS | {"seed": seed})
+    return NeuralTagger.train(
+        group_rows(make_given_rows(rows, "en")), settings, **OPTIONS | {"seed": seed}
+    )
 
 
 @pytest.mark.parametrize(
@@ -122,8 +130,8 @@ def test_a_corpus_without_concepts_gives_intents():
 def test_each_subset_learns_from_its_own_translators():
     def versions(city):
         good, bad = row(f"vuela a [{city}](city)", "fly"), row(f"[vuela](city) a {city}", "fly")
-        targets = (Version(good, "m", 1, translator="good"), Version(bad, "m", 1, translator="bad"))
-        return Versions(row(f"fly to [{city}](city)", "fly"), targets)
+        targets = (Row(good, "es", translator="good"), Row(bad, "es", translator="bad"))
+        return Group(row(f"fly to [{city}](city)", "fly"), targets)
 
     subsets = NeuralTagger.subsets(list(map(versions, CITIES)), QUICK, **OPTIONS)
     good, bad = (subsets((name,)).tag([row("vuela a oslo")])[0] for name in ("good", "bad"))
@@ -132,10 +140,10 @@ def test_each_subset_learns_from_its_own_translators():
 
 
 def test_the_most_trusted_texts_are_read_and_fewer_of_a_large_corpus(monkeypatch):
-    targets = tuple(Version(row(f"text {n}"), "m", n / 10, translator=str(n)) for n in range(9))
-    data = [Versions(row(city), targets) for city in CITIES]
+    targets = tuple(Row(row(f"text {n}"), "es", trust=n / 10, translator=str(n)) for n in range(9))
+    data = [Group(row(city), targets) for city in CITIES]
     monkeypatch.setattr(sampling, "_TEXTS_READ", 8)
-    assert [each.targets for each in sampling.worth_reading(data)] == [targets[-2:]] * 4
+    assert [each.rows for each in sampling.worth_reading(data)] == [targets[-2:]] * 4
 
 
 def test_a_spans_confidence_is_its_share_of_all_tag_sequences():

@@ -7,8 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
+from slu_port.core.rows import (
+    group_rows,
+    make_given_rows,
+)
 from slu_port.core.utterance import Span, Utterance
-from slu_port.core.versions import Versions
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.tokens import Spelling
 from slu_port.metrics.scoring import concept_accuracy
@@ -41,7 +44,9 @@ ROWS = [
 
 
 def train_on(rows, settings):
-    return TwoLevelTagger.train(Versions.given(rows), settings, spelling=SPANISH, seed=0)
+    return TwoLevelTagger.train(
+        group_rows(make_given_rows(rows, "es")), settings, spelling=SPANISH, seed=0
+    )
 
 
 def spans_of(row):
@@ -121,7 +126,9 @@ def test_the_default_beats_the_papers_model_and_its_beam_costs_little(hotel):
 def test_a_subset_from_shared_counts_is_the_model_of_its_rows(hotel, settings):
     train, dev = hotel
     parts = {"one": train[:12], "two": train[:200], "three": train[200:]}
-    subsets = TwoLevelTagger.subsets(translated(parts), settings, spelling=SPANISH, seed=0)
+    subsets = TwoLevelTagger.subsets(
+        group_rows(translated(parts)), settings, spelling=SPANISH, seed=0
+    )
     for names in [("one",), ("one", "two")]:
         rows = [row for name in names for row in parts[name]]
         expected = train_on(rows, settings).tag(dev)

@@ -1,4 +1,4 @@
-"""From users' texts or a ported corpus to an ARPA file: the search, building and measuring."""
+"""Writing the language model that a recognizer uses, from texts or from a port's table."""
 
 import gzip
 import logging
@@ -14,8 +14,13 @@ from slu_port.core.extras import installed
 from slu_port.core.files import StrPath, check_not_input, read_lines
 from slu_port.core.held_out import HeldOut
 from slu_port.core.languages import language_tag
+from slu_port.core.manifest import add_files
+from slu_port.core.rows import (
+    Group,
+    Row,
+    group_rows,
+)
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Versions
 from slu_port.lang.identifying import check_language
 from slu_port.lang.tokens import guess_dotless_language
 from slu_port.ngram.language_model import (
@@ -74,7 +79,7 @@ def make_lm(
     dev_lines = None if dev is None else _lines(*_read([dev], "dev", language).values())
     language = language_tag(language) if language else _language_of(corpora.values())
     held_out = HeldOut(dev_lines or ())
-    rows = {name: _apart(held_out, corpus, name) for name, corpus in corpora.items()}
+    rows = {name: _drop_repeats(held_out, corpus, name) for name, corpus in corpora.items()}
     lines = {name: _lines(own) for name, own in rows.items()}
     words = read_lines(vocabulary) if isinstance(vocabulary, str | os.PathLike) else vocabulary
     search = None if dev_lines is None else _search(lines, dev_lines, language, settings, words)
@@ -90,20 +95,21 @@ def make_lm(
         dev=dev_lines,
         annotated=[row for name in chosen for row in rows[name]],
         listed=listed,
-        general={name: _lines(_apart(held_out, corpus, name)) for name, corpus in more.items()},
+        general={
+            name: _lines(_drop_repeats(held_out, corpus, name)) for name, corpus in more.items()
+        },
         general_arpa=general_arpa,
         vocabulary=words,
     )
-    return _written(model, out, language, search, chosen, dev_lines or ())
+    return _write_and_measure(model, out, language, search, chosen, dev_lines or ())
 
 
 def write_language_model(
-    utterances: Sequence[Versions],
+    rows: Sequence[Row],
     out: StrPath,
     *,
     language: str,
     settings: LmSettings,
-    sentences: Texts | None = None,
     resources: Resources | None = None,
     dev: Sequence[str] = (),
     test: Sequence[str] = (),
@@ -111,12 +117,10 @@ def write_language_model(
     general: Sequence[str] = (),
     strategy: Strategy = "auto",
 ) -> WrittenLm:
-    """Write the model of a port or a trained model, and measure it as a recognizer reads it.
-
-    `sentences` are each translator's whole-sentence translations, which the paper's method counts.
-    """
-    translations = _translations(utterances, sentences, settings)
-    given = [v.row.text for each in utterances for v in each.targets if not v.translator]
+    """Write the model of a port or a trained model, and measure it as a recognizer reads it."""
+    groups = group_rows(row for row in rows if row.kind == "utterance")
+    translations = _list_translations(rows, settings)
+    given = [row.text for group in groups for row in group.rows if not row.is_translation]
     texts = translations or {_GIVEN: given}
     search = _search(texts, dev, language, settings, strategy=strategy) if dev else None
     chosen = search.best.names if search else tuple(texts)
@@ -128,46 +132,55 @@ def write_language_model(
         language=language,
         chosen=chosen,
         dev=dev or None,
-        annotated=[row for each in utterances for row in each.by(chosen).rows],
+        annotated=[each for group in groups for each in group.by(chosen).utterances],
         listed=resources.lookups if resources else None,
-        sources=[each.source.text for each in utterances if each.source],
+        sources=[group.source.text for group in groups if group.source],
         general={name: lines for name, lines in {**own, "general": general}.items() if lines},
     )
-    return _written(model, out, language, search, chosen, dev, test)
+    return _write_and_measure(model, out, language, search, chosen, dev, test)
 
 
-def as_model_file(arpa: Path) -> dict[str, bytes]:
-    """The file as a saved model holds it. A large one would be a tenth of the folder unzipped."""
-    content = arpa.read_bytes()
-    if len(content) <= _MAX_PLAIN_BYTES:
-        return {LM_NAME: content}
-    return {f"{LM_NAME}.gz": gzip.compress(content, compresslevel=3, mtime=0)}
+def add_to_model(arpa: Path, folder: StrPath) -> None:
+    """Put an ARPA file into a saved model. It is gzipped above 10 MB, to keep the folder small."""
+    name, content = LM_NAME, arpa.read_bytes()
+    if len(content) > _MAX_PLAIN_BYTES:
+        name, content = f"{LM_NAME}.gz", gzip.compress(content, compresslevel=3, mtime=0)
+    add_files(Path(folder), {name: content})
 
 
 def search_language_model(
-    utterances: Sequence[Versions],
+    rows: Sequence[Row],
     dev: Sequence[str],
     *,
     language: str,
     settings: LmSettings,
-    sentences: Texts | None = None,
     strategy: Strategy = "auto",
 ) -> SearchResult:
-    """The dev perplexity of each subset of the translators, over the words of all of them."""
-    texts = _translations(utterances, sentences, settings)
-    return _search(texts, dev, language, settings, strategy=strategy)
+    """Find the dev perplexity of each subset of the translators, over the words of all of them."""
+    return _search(_list_translations(rows, settings), dev, language, settings, strategy=strategy)
 
 
-def _translations(
-    utterances: Sequence[Versions], sentences: Texts | None, settings: LmSettings
-) -> Texts:
-    """Each translator's best version of each utterance, line for line."""
-    made = [v for each in utterances for v in each.targets if v.translator]
-    if sentences and not (settings.mixes and any(v.method != "segments" for v in made)):
-        return sentences
-    best = [{v.translator: v.row.text for v in reversed(each.targets)} for each in utterances]
-    names = dict.fromkeys(version.translator for version in made)
-    return {name: [texts.get(name, "") for texts in best] for name in names}
+def _list_translations(rows: Sequence[Row], settings: LmSettings) -> Texts:
+    """List each translator's best row for each source row, line for line.
+
+    Translated segments make poor sentences. So if there is nothing else, and in the paper's method,
+    whole-sentence translations are listed instead, with or without labels, or the reviewer's rows.
+    """
+    labelled = [row for row in rows if row.kind == "utterance"]
+    made = [row for row in labelled if row.is_translation]
+    names = dict.fromkeys(row.author for row in made)
+    if settings.mixes and any(row.method != "segments" for row in made):
+        best = [{row.author: row.text for row in reversed(g.rows)} for g in group_rows(labelled)]
+        return {name: [texts.get(name, "") for texts in best] for name in names}
+
+    def find_sentences(group: Group) -> list[str]:
+        whole = [row for row in group.rows if row.method != "segments" and row.text]
+        return [row.text for row in (whole[:1] if whole and whole[0].is_translation else whole)]
+
+    groups = group_rows(r for r in rows if r.source and r.kind in ("utterance", "sentence"))
+    return {
+        name: [s for group in groups for s in find_sentences(group.by([name]))] for name in names
+    }
 
 
 def _search(
@@ -206,7 +219,7 @@ def _language_of(corpora: Iterable[Corpus]) -> str:
     return "und"
 
 
-def _apart(held_out: HeldOut, corpus: Corpus, name: str) -> list[Utterance]:
+def _drop_repeats(held_out: HeldOut, corpus: Corpus, name: str) -> list[Utterance]:
     kept, note = held_out.kept(_lines(corpus), name)
     if note:
         logger.warning(note)
@@ -217,7 +230,7 @@ def _lines(rows: Iterable[Utterance]) -> list[str]:
     return [row.text for row in rows]
 
 
-def _written(
+def _write_and_measure(
     model: LanguageModel,
     out: StrPath,
     language: str,

@@ -4,11 +4,15 @@ from pathlib import Path
 import pytest
 
 from slu_port.core.errors import CorpusError
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    make_given_rows,
+)
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
 from slu_port.formats.markup import parse_markup
 from slu_port.ngram.settings import LmSettings
-from slu_port.porting.lm_file import make_lm, write_language_model
+from slu_port.speech.language_model import make_lm, write_language_model
 
 
 def test_files_sentences_and_annotated_rows_are_searched_together(tmp_path):
@@ -58,14 +62,18 @@ def test_text_in_another_language_is_refused(tmp_path):
     ],
 )
 def test_a_port_counts_best_versions_and_the_paper_sentences(tmp_path, settings, wanted, unwanted):
-    best, second = (
-        Version(Utterance(text=text), method, 1.0, translator="one")
-        for text, method in (("una suite", "markers"), ("uno suite", "segments"))
-    )
-    utterances = [Versions(Utterance(text="une suite"), (best, second))]
-    utterances += Versions.given([Utterance(text="dos noches")])
-    inputs = {"sentences": {"one": ["frase entera"]}, "logs": ["del registro"]}
+    source = Utterance(text="une suite")
+
+    def translation(text, method, kind="utterance"):
+        return Row(Utterance(text=text), "es", Origin.MACHINE, source, "one", method, kind=kind)
+
+    rows = [translation("una suite", "markers"), translation("uno suite", "segments")]
+    if not settings.mixes:
+        rows = [translation("una suite", "segments"), translation("frase entera", "", "sentence")]
+    rows += make_given_rows([Utterance(text="dos noches")], "es")
     out = tmp_path / "lm"
-    written = write_language_model(utterances, out, language="es", settings=settings, **inputs)
+    written = write_language_model(
+        rows, out, language="es", settings=settings, logs=["del registro"]
+    )
     assert written.chosen == ("one",)
     assert [pair for pair in wanted + unwanted if pair in out.read_text()] == wanted

@@ -1,12 +1,17 @@
-"""The versions that a careful person would export: trusted, and in no other intent's way."""
+"""Choosing the examples that an assistant gets: trusted, and in no other intent's way."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from slu_port.assistants.project import wording
+from slu_port.core.rows import (
+    Group,
+    Origin,
+    Row,
+    group_rows,
+)
 from slu_port.core.utterance import Utterance
-from slu_port.core.versions import Version, Versions
 
 MIN_TRUST = 0.5
 _FEW_EXAMPLES = 15  # below this, a second wording of each teaches more than its errors cost
@@ -15,65 +20,61 @@ _MIN_EXAMPLES = 2  # Rasa leaves out an intent with fewer
 Form = Callable[[Utterance], str | None]
 
 
-class Chosen(NamedTuple):
-    """A version to export. A speaker's rewrite has no source."""
-
-    source: Utterance | None
-    version: Version
-
-
 class Choice(NamedTuple):
-    """What is exported, in the source's order, and why the other source rows have no version."""
+    """What is exported, in the source's order, and why the other source rows have no row.
 
-    chosen: list[Chosen]
+    A source row is among them where nothing in the new language could serve.
+    """
+
+    rows: list[Row]
     left_out: Counter[str]
 
 
 class _Candidate(NamedTuple):
+    """A row, with the position of its group and its form on the platform."""
+
     number: int
-    version: Version
+    row: Row
     form: str
 
     @property
     def intent(self) -> str | None:
-        return self.version.row.intent
+        return self.row.utterance.intent
 
 
-def choose(
-    versions: Sequence[Versions],
-    rewrites: Iterable[Utterance] = (),
-    present: Iterable[Utterance] = (),
-    form: Form = wording,
+def choose_examples(
+    rows: Sequence[Row], present: Iterable[Utterance] = (), form: Form = wording
 ) -> Choice:
-    """People's rows, and each other row's most trusted version that clashes with no intent.
+    """Choose people's rows, and each source's most trusted row that clashes with no intent.
 
     An intent or a label that would then be empty gets the best that there is, or at worst its
     source rows. `present` are rows that the project has already, and that new ones must avoid.
     """
-    groups = [*versions, *(Versions(None, (Version(row, "rewrite", 1.0),)) for row in rewrites)]
-    ranked = [_ranked(number, group, form) for number, group in enumerate(groups)]
+    groups = group_rows(rows)
+    ranked = [_rank(number, group, form) for number, group in enumerate(groups)]
     chooser = _Chooser(groups, ranked, present, form)
     for candidates in ranked:
         chooser.take_trusted(candidates)
     chooser.fill_gaps()
+    chooser.take_sources(row for row in rows if row.origin == Origin.SOURCE)
     chosen = sorted(chooser.taken.values(), key=lambda candidate: candidate.number)
     # Rows of one form, such as a sample's fillings, are one example.
     keys = [(row.intent, form(row) or row.text) if (row := g.source) else None for g in groups]
     covered = {None, *(keys[candidate.number] for candidate in chosen)}
     left = {key: number for number, key in enumerate(keys) if key not in covered}
     reasons = Counter(chooser.reason(groups[number], ranked[number]) for number in left.values())
-    return Choice([Chosen(groups[c.number].source, c.version) for c in chosen], reasons)
+    return Choice([candidate.row for candidate in chosen], reasons)
 
 
-def _ranked(number: int, group: Versions, form: Form) -> list[_Candidate]:
-    """A person's word on a row replaces every translator's."""
-    versions = [version for version in group.targets if not version.translator] or group.targets
-    best_first = sorted(versions, key=lambda version: -version.trust)
-    return [_Candidate(number, v, key) for v in best_first if (key := form(v.row)) is not None]
+def _rank(number: int, group: Group, form: Form) -> list[_Candidate]:
+    best_first = sorted(group.rows, key=lambda row: -row.trust)
+    return [
+        _Candidate(number, v, key) for v in best_first if (key := form(v.utterance)) is not None
+    ]
 
 
-def _is_trusted(version: Version) -> bool:
-    return not version.translator or version.trust >= MIN_TRUST
+def _is_trusted(row: Row) -> bool:
+    return not row.is_translation or row.trust >= MIN_TRUST
 
 
 class _Chooser:
@@ -81,7 +82,7 @@ class _Chooser:
 
     def __init__(
         self,
-        groups: Sequence[Versions],
+        groups: Sequence[Group],
         ranked: Sequence[Sequence[_Candidate]],
         present: Iterable[Utterance],
         form: Form,
@@ -93,15 +94,15 @@ class _Chooser:
         self.sizes = Counter(intent for intent, _ in self.sources)
         support: dict[str, dict[str | None, float]] = defaultdict(lambda: defaultdict(float))
         for candidate in (each for candidates in ranked for each in candidates):
-            version = candidate.version
-            weight = version.trust if _is_trusted(version) else version.trust / 1e3
-            support[candidate.form][candidate.intent] += weight if version.translator else 1e6
+            row = candidate.row
+            weight = row.trust if _is_trusted(row) else row.trust / 1e3
+            support[candidate.form][candidate.intent] += weight if row.is_translation else 1e6
         self.owners = {key: max(by, key=by.__getitem__) for key, by in support.items()}
         self.fixed = {key: row.intent for row in present if (key := form(row))}
         self.owners |= self.fixed
 
     def clashes(self, candidate: _Candidate) -> bool:
-        """A clash that the source had too may be meant, as with Dialogflow's contexts."""
+        """Whether another intent owns its form. A clash that the source had too may be meant."""
         owner, source = self.owners[candidate.form], self.groups[candidate.number].source
         is_old = source is not None and (owner, wording(source)) in self.sources
         return owner != candidate.intent and not is_old
@@ -111,18 +112,19 @@ class _Chooser:
             self.counts[candidate.intent] += 1
 
     def take_trusted(self, candidates: Sequence[_Candidate]) -> None:
-        fit = [each for each in candidates if _is_trusted(each.version) and not self.clashes(each)]
+        fit = [each for each in candidates if _is_trusted(each.row) and not self.clashes(each)]
         wanted = 2 if fit and self.sizes[fit[0].intent] < _FEW_EXAMPLES else 1
         forms = list(dict.fromkeys(each.form for each in fit))[:wanted]
         for each in fit:
-            if each.form in forms or not each.version.translator:
+            if each.form in forms or not each.row.is_translation:
                 self.take(each)
 
     def fill_gaps(self) -> None:
-        labels = {span.label for each in self.taken.values() for span in each.version.row.spans}
-        rest = sorted((c for each in self.ranked for c in each), key=lambda c: -c.version.trust)
+        """Take doubtful rows for the intents and labels that have too few trusted ones."""
+        labels = {span.label for each in self.taken.values() for span in each.row.utterance.spans}
+        rest = sorted((c for each in self.ranked for c in each), key=lambda c: -c.row.trust)
         for candidate in rest:
-            key, own = (candidate.intent, candidate.form), _labels(candidate.version.row)
+            key, own = (candidate.intent, candidate.form), _labels(candidate.row.utterance)
             if not self.clashes(candidate):
                 if own - labels:
                     self.counts[candidate.intent] -= self.taken.pop(key, None) is not None
@@ -131,38 +133,37 @@ class _Chooser:
                     labels |= own
         for candidate in rest:
             self._take_from_rival(candidate)
-        self._take_sources()
 
     def _take_from_rival(self, candidate: _Candidate) -> None:
         owner = self.owners[candidate.form]
         held = self.taken.get((owner, candidate.form))
-        can_spare = not held or (held.version.translator and self.counts[owner] > _MIN_EXAMPLES)
+        can_spare = not held or (held.row.is_translation and self.counts[owner] > _MIN_EXAMPLES)
         if not self.counts[candidate.intent] and can_spare and candidate.form not in self.fixed:
             self.counts[owner] -= self.taken.pop((owner, candidate.form), None) is not None
             self.owners[candidate.form] = candidate.intent
             self.take(candidate)
 
-    def _take_sources(self) -> None:
-        labels = {span.label for each in self.taken.values() for span in each.version.row.spans}
+    def take_sources(self, sources: Iterable[Row]) -> None:
+        """Keep source rows for each intent and label that would otherwise have no example."""
+        numbers = {group.source: number for number, group in enumerate(self.groups)}
+        labels = {span.label for each in self.taken.values() for span in each.row.utterance.spans}
         served = {intent for intent, count in self.counts.items() if count} | {*self.fixed.values()}
-        for number, group in enumerate(self.groups):
-            if (row := group.source) and (key := self.form(row)):
-                candidate = _Candidate(number, Version(row, "untranslated", 0.0), key)
+        for source in sources:
+            if key := self.form(row := source.utterance):
+                candidate = _Candidate(numbers[row], source, key)
                 is_short = row.intent not in served and self.counts[row.intent] < _MIN_EXAMPLES
                 self.owners.setdefault(key, row.intent)
                 if (is_short or _labels(row) - labels) and not self.clashes(candidate):
                     self.take(candidate)
                     labels |= _labels(row)
 
-    def reason(self, group: Versions, candidates: Sequence[_Candidate]) -> str:
-        """Why none of a row's versions was taken."""
+    def reason(self, group: Group, candidates: Sequence[_Candidate]) -> str:
+        """Say why none of a source's rows was taken."""
         if not candidates:
-            return (
-                "against the platform's rules" if group.targets else "not translated, or rejected"
-            )
+            return "against the platform's rules" if group.rows else "not translated, or rejected"
         if any((each.intent, each.form) in self.taken for each in candidates):
             return "translated as another example was"
-        trusted = any(_is_trusted(each.version) for each in candidates)
+        trusted = any(_is_trusted(each.row) for each in candidates)
         return "clashing with another intent" if trusted else "doubtful"
 
 

@@ -1,15 +1,23 @@
 import pytest
 
-from slu_port.core.versions import Version, Versions
+from slu_port.core.rows import (
+    Origin,
+    Row,
+)
 from slu_port.formats.markup import to_markup
-from slu_port.models.neural.mending import mended
+from slu_port.transfer.edges import follow_parses
 from tests.models.toy import row
 
 
-def mend(markups, parses, translator="t"):
-    data = [Versions(None, (Version(row(m), "markers", 1.0, (0,), translator),)) for m in markups]
-    done = mended(data, {parse.text: parse for parse in map(row, parses)})
-    return [to_markup(each.rows[0]) for each in done]
+def translation(markup, source, origin=Origin.MACHINE):
+    said = row(markup)
+    return Row(said, "es", origin, row(source), span_sources=tuple(range(len(said.spans))))
+
+
+def mend(markups, parses, origin=Origin.MACHINE):
+    table = [translation(markup, "[one](a) [two](b)", origin) for markup in markups]
+    done = follow_parses(table, {parse.text: parse for parse in map(row, parses)})
+    return [to_markup(each.utterance) for each in done]
 
 
 def test_a_concept_takes_the_edges_that_the_source_model_draws():
@@ -33,7 +41,9 @@ def test_a_parse_that_says_something_else_changes_nothing(transferred, parse):
 
 
 def test_what_a_person_wrote_stays():
-    assert mend(["a [las dos](time)"], ["a las [dos](time)"], "") == ["a [las dos](time)"]
+    assert mend(["a [las dos](time)"], ["a las [dos](time)"], Origin.PERSON) == [
+        "a [las dos](time)"
+    ]
 
 
 def test_texts_that_were_not_read_get_the_usual_move():
@@ -44,9 +54,8 @@ def test_texts_that_were_not_read_get_the_usual_move():
 
 
 def test_kept_words_and_fixed_labels_stay():
-    target = row("con [Ana](person) a [las dos](time) en [la playa](place)")
-    version = Version(target, "markers", 1.0, (0, 1, 2), "t")
-    data = [Versions(row("with [ana](person) at [two](time) on [the beach](place)"), (version,))]
+    target = "con [Ana](person) a [las dos](time) en [la playa](place)"
+    data = [translation(target, "with [ana](person) at [two](time) on [the beach](place)")]
     parse = row("[con Ana](person) a las [dos](time) en la [playa](place)")
-    [done] = mended(data, {parse.text: parse}, {"place"})
-    assert to_markup(done.rows[0]) == "con [Ana](person) a las [dos](time) en [la playa](place)"
+    [done] = follow_parses(data, {parse.text: parse}, {"place"})
+    assert to_markup(done.utterance) == "con [Ana](person) a las [dos](time) en [la playa](place)"

@@ -1,32 +1,38 @@
 import pytest
 from msgspec.structs import replace
 
-from slu_port.core.versions import Version, Versions
+from slu_port.assistants.choosing import choose_examples
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    make_given_rows,
+    make_source_rows,
+)
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.punctuation import punctuate
-from slu_port.porting.trusted import choose
 
 
 def row(intent, markup):
     return replace(parse_markup(markup), intent=intent)
 
 
-def group(intent, source, trusts, translator="t"):
-    versions = (
-        Version(row(intent, text), "", trust, (), translator) for text, trust in trusts.items()
-    )
-    return Versions(row(intent, source), tuple(versions))
+def group(intent, markup, trusts):
+    source = row(intent, markup)
+    return make_source_rows([source], "en") + [
+        Row(row(intent, text), "es", Origin.MACHINE, source, "t", trust=trust)
+        for text, trust in trusts.items()
+    ]
 
 
 def exported(*groups, rewrites=()):
-    rows = (each.version.row for each in choose(groups, rewrites).chosen)
-    return [(each.intent, each.text) for each in rows]
+    table = [*(each for own in groups for each in own), *make_given_rows(rewrites, "es")]
+    return [(each.utterance.intent, each.text) for each in choose_examples(table).rows]
 
 
 def test_a_small_intent_gets_two_trusted_wordings_of_a_row_and_a_large_one_the_best():
     trusts = {"c": 0.6, "a": 0.9, "A!": 0.85, "b": 0.8}
-    choice = choose([group("x", "one", trusts), group("x", "two", {"d": 0.2})])
-    assert [each.version.row.text for each in choice.chosen] == ["a", "b"]
+    choice = choose_examples(group("x", "one", trusts) + group("x", "two", {"d": 0.2}))
+    assert [each.text for each in choice.rows] == ["a", "b"]
     assert choice.left_out == {"doubtful": 1}
     many = [group("x", str(n), {f"b{n}": 0.8, f"a{n}": 0.9}) for n in range(20)]
     assert exported(*many) == [("x", f"a{n}") for n in range(20)]

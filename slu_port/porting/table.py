@@ -1,0 +1,151 @@
+"""What ports of assistants and of characters both do to their table of rows."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from slu_port.core.held_out import HeldOut
+from slu_port.core.rows import (
+    Origin,
+    Row,
+    Use,
+    group_rows,
+)
+from slu_port.core.utterance import Utterance
+from slu_port.lang.punctuation import punctuate
+from slu_port.lang.tokens import spoken_words
+from slu_port.review.items import Item, Verdict
+from slu_port.transfer.requests import make_blank, translate_all
+from slu_port.translators.file import MissingEntriesError
+from slu_port.translators.protocol import Translator
+
+_Key = tuple[str, str | int | None, str]
+
+
+def _key(kind: str, source: Utterance) -> _Key:
+    """What an item of the review has in common with its rows."""
+    return kind, source.id, source.text
+
+
+def make_text_rows(items: Iterable[Item], language: str) -> list[Row]:
+    """Make a source row for each distinct response or synonym."""
+    return [
+        Row(source, language, Origin.SOURCE, source, kind=kind, use=Use.EXPORT)
+        for kind, source in dict.fromkeys((item.kind, item.source) for item in items)
+    ]
+
+
+def translate_texts(
+    sources: Sequence[Row], translator: Translator, language: str, placeholder: str = "(?!)"
+) -> list[Row]:
+    """Translate responses and synonyms, leaving out a response that lost a `placeholder`.
+
+    A row's trust is how much of its source is gone from it, since nothing else vouches for it.
+    """
+    texts = [source.text.strip() for source in sources]
+    try:
+        replies = translate_all(translator, texts)
+    except MissingEntriesError as error:  # a file of translations may cover the examples alone
+        replies = translate_all(translator, set(texts).difference(error.missing))
+    rows = []
+    for source, text in zip(sources, texts, strict=True):
+        if not (reply := replies.get(text)):
+            continue
+        words = text
+        if source.kind == "response":
+            if sorted(find_placeholders(placeholder, reply)) != sorted(
+                find_placeholders(placeholder, text)
+            ):
+                continue
+            words = re.sub(placeholder, " ", text)
+            reply = source.text.replace(text, punctuate(reply, text, language))
+        old = set(spoken_words(words))
+        trust = len(old.difference(spoken_words(reply))) / (len(old) or 1)
+        blank = make_blank(source, translator, language)
+        rows.append(replace(blank, utterance=Utterance(text=reply), trust=trust))
+    return rows
+
+
+def find_placeholders(pattern: str, text: str) -> tuple[str, ...]:
+    """Find the parts of a response that its platform fills in."""
+    return tuple(match[0] for match in re.finditer(pattern, text))
+
+
+def withhold_repeats(table: Iterable[Row], held_out: HeldOut) -> list[Row]:
+    """Keep from the models each row of a person or a table that repeats a dev or test row.
+
+    A machine that happens on a test sentence has earned it, but these may be copies.
+    """
+    return [
+        replace(row, use=row.use & Use.EXPORT)
+        if row.origin in (Origin.TABLE, Origin.PERSON)
+        and row.kind in ("utterance", "sentence")
+        and row.text in held_out
+        else row
+        for row in table
+    ]
+
+
+def apply_verdicts(
+    table: Sequence[Row], verdicts: Mapping[Item, Verdict], language: str
+) -> list[Row]:
+    """Add the reviewers' rows, and take every use from the translations that they judged.
+
+    A rejection is a row with no use. A rejected response stands, since users need some answer.
+    """
+    judged = {
+        _key(item.kind, item.source): (item, verdict)
+        for item, verdict in verdicts.items()
+        if verdict.rows or item.kind != "response"
+    }
+    sources = {_key(row.kind, row.original): row for row in table if row.origin == Origin.SOURCE}
+    added = []
+    for key, (item, verdict) in judged.items():
+        source = sources.get(key) if item.kind == "utterance" else None
+        blank = Row(item.source, language, source=item.source, kind=item.kind)
+        blank = replace(blank, source=source.source, use=source.use) if source else blank
+        added += [replace(blank, utterance=each) for each in verdict.rows]
+        if not verdict.rows:
+            added.append(replace(blank, use=Use.NONE, fault="rejected"))
+
+    def is_judged(row: Row) -> bool:
+        kind = "utterance" if row.kind == "sentence" else row.kind
+        return row.is_translation and _key(kind, row.original) in judged
+
+    return [replace(row, use=Use.NONE) if is_judged(row) else row for row in table] + added
+
+
+def rank_translators(rows: Iterable[Row], names: Sequence[str]) -> list[str]:
+    """Order the translators by the total trust of their best rows, from the highest."""
+    totals = dict.fromkeys(names, 0.0)
+    for group in group_rows(rows):
+        best = {row.translator: row.trust for row in reversed(group.rows)}
+        for name in names:
+            totals[name] += best.get(name, 0.0)
+    return sorted(names, key=lambda name: -totals[name])
+
+
+def choose_drafts(
+    items: Iterable[Item], table: Iterable[Row], ranking: Sequence[str], language: str
+) -> dict[Item, Row | None]:
+    """Choose the row in `language` that stands for each item, if it has any.
+
+    An utterance gets its most trusted row. Any other text gets that of the first translator in
+    the `ranking`, so that the wording is consistent, unless that one left a response as it was.
+    """
+    places = {name: place for place, name in enumerate(ranking)}
+
+    def rank(row: Row) -> tuple[float, ...]:
+        if row.kind == "utterance":
+            return (-row.trust,)
+        return row.kind == "response" and not row.trust, places.get(row.author, -1)
+
+    found: dict[_Key, list[Row]] = {}
+    for row in table:
+        if Use.EXPORT in row.use and row.language == language:
+            found.setdefault(_key(row.kind, row.original), []).append(row)
+    return {
+        item: min(found.get(_key(item.kind, item.source), ()), key=rank, default=None)
+        for item in items
+    }
