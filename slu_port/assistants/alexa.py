@@ -10,20 +10,13 @@ from typing import Any
 
 from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.locales import source_locale, target_locale
-from slu_port.assistants.project import (
-    Changes,
-    Entries,
-    Project,
-    Translation,
-    labels_of,
-    with_lists,
-)
-from slu_port.assistants.samples import as_sample, filled, tidied
+from slu_port.assistants.project import labels_of, make_contents
+from slu_port.assistants.samples import MAX_VALUE_CHARS, SampleProject, fill_samples, tidy_sample
+from slu_port.assistants.template import Blank, Entries, Filling, Template
 from slu_port.core.folders import FolderEntry
 from slu_port.core.utterance import Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists
-from slu_port.lang.example_values import slot_values
 from slu_port.lang.tokens import normalise
 
 _LOCALES = (
@@ -31,11 +24,10 @@ _LOCALES = (
     *("fr-FR", "fr-CA", "hi-IN", "it-IT", "ja-JP", "nl-NL", "pt-BR"),
 )
 _LOCALE = r"[a-z]{2}-[A-Z]{2}"
-_MAX_VALUE_CHARS = 140
 _PHRASE_TYPE = "AMAZON.SearchQuery"
 
 
-class Alexa(Project):
+class Alexa(SampleProject):
     """Values keep their names and ids, which the skill's code reads, and gain new synonyms."""
 
     platform, title = "alexa", "Alexa"
@@ -63,124 +55,123 @@ class Alexa(Project):
 
     @cached_property
     def _begun(self) -> Any:
-        """The target locale's model so far, even where only the file beside it was named."""
+        """The target locale's model so far. It is looked for beside a lone source file too."""
         name, beside = str(self._new_file), self.files.root / self._new_file
         files = ProjectFiles(self.files.root, [FolderEntry(name, beside)])
         return (files if beside.is_file() else self.files).json(name, {"languageModel": {}})
 
     @cached_property
-    def _slots(self) -> dict[str, dict[str, str]]:
+    def slots(self) -> dict[str, dict[str, str]]:
         intents = _language_model(self.files.json(self._models[self._locale]))["intents"]
         return {intent["name"]: _slot_types(intent) for intent in intents}
-
-    @cached_property
-    def _types(self) -> dict[str, str]:
-        return {slot: name for slots in self._slots.values() for slot, name in slots.items()}
 
     def read(self) -> Contents:
         name = self._models[self._locale]
         model, place = _language_model(self.files.json(name)), self.files.place(name)
         rows = (
             Row(row, f"{place}, {intent['name']}")
-            for intent, rows in _examples(model, self._locale)
+            for intent, rows in _read_examples(model, self._locale)
             for row in rows
         )
         language = self._locale if name.endswith(f"{self._locale}.json") else None
-        return with_lists(rows, language, _lists(model), self._types)
+        return make_contents(rows, language, _lists(model), self.types)
 
     def present(self) -> list[Utterance]:
-        examples = _examples(_language_model(self._begun), self.target)
+        examples = _read_examples(_language_model(self._begun), self.target)
         return [row for _, rows in examples for row in rows]
 
-    def form(self, row: Utterance) -> str | None:
-        sample = self._sample(row)
-        return sample and sample.lower()
-
-    def write(self, translation: Translation) -> Changes:
-        name, changes = self._models[self._locale], Changes()
-        document = self.files.json(name)
-        model, begun = _language_model(document), _language_model(self._begun)
-        done = {each["name"] for each in begun.get("intents", ()) if each.get("samples")}
-        for intent, rows in list(_examples(model, self._locale)):
-            if intent["name"] not in done:
-                self._port_intent(intent, rows, translation)
-        done = {each["name"] for each in begun.get("types", ()) if each.get("values")}
-        for slot_type in model.get("types") or ():
-            if slot_type["name"] not in done:
-                self._port_type(slot_type, translation)
-        done = {each["id"] for each in _interaction_model(self._begun).get("prompts", ())}
-        for prompt in _interaction_model(document).get("prompts") or ():
-            if prompt["id"] not in done:
-                prompt["variations"] = [
-                    variation | {"value": text}
-                    for variation in prompt["variations"]
-                    for text in translation.alternatives(prompt["id"], [variation["value"]])
-                ]
-        if begun:
-            _interaction_model(document).update(
-                _merged(_interaction_model(self._begun), _interaction_model(document))
-            )
-        else:
-            changes.name([model.get("invocationName", "")], "Choose an invocation name in place of")
-        changes.files[str(self._new_file)] = self.files.json_like(name, document)
-        changes.name(
-            (name for name in self._types.values() if re.match(r"AMAZON\.[A-Z]{2}_", name)),
-            "These built-in types belong to one country, and the new locale may lack them",
-        )
-        changes.name(
-            [self._new_file.stem], "Add to skill.json, and to the skill code's own answers"
-        )
-        return changes
-
-    def _port_intent(self, intent: Any, rows: list[Utterance], translation: Translation) -> None:
-        if intent.get("samples"):
-            intent["samples"] = list(filter(None, map(self._sample, translation.examples(rows))))
-        for slot in intent.get("slots") or ():
-            if slot.get("samples"):
-                name = f"{intent['name']}, answer for {slot['name']}"
-                said = map(self._spoken, translation.alternatives(name, slot["samples"]))
-                slot["samples"] = list(dict.fromkeys(filter(None, said)))
-
-    def _port_type(self, slot_type: Any, translation: Translation) -> None:
-        """Two values may have one name and differ in their ids, so each keeps its own synonyms."""
-        if not (old := slot_type.get("values")):
-            return
-        name = slot_type["name"]
-        entries = dict(translation.entries(_entries(slot_type), labels_of(name, self._types)))
-        names = [entry["name"] for entry in old]
-        kept = [entry for entry in old if entry["name"]["value"] in entries]
-        added = entries.keys() - {each["value"] for each in names}
-        slot_type["values"] = kept + [{"name": {"value": v}} for v in entries if v in added]
-        uses = Counter(each["value"] for each in names)
-        for each in names:
-            ways, own = entries.get(each["value"], ()), translation.ways_of(_ways(each))
-            ways = [way for way in ways if uses[each["value"]] == 1 or normalise(way) in own]
-            synonyms = [
-                way for way in ways if way != each["value"] and len(way) <= _MAX_VALUE_CHARS
-            ]
-            if synonyms or "synonyms" in each:
-                each["synonyms"] = synonyms
-
-    def _sample(self, row: Utterance) -> str | None:
+    def to_sample(self, row: Utterance) -> str | None:
         """A slot for free text needs words beside it, and no other slot."""
-        slots = self._slots.get(row.intent or "", {})
-        sample = as_sample(row, slots)
+        sample, slots = super().to_sample(row), self.slots.get(row.intent or "", {})
         has_phrase = any(slots.get(span.label) == _PHRASE_TYPE for span in row.spans)
         if not sample or (has_phrase and (len(row.spans) > 1 or " " not in sample)):
             return None
-        return self._spoken(sample)
+        return self._spell_numbers(sample)
 
-    def _spoken(self, sample: str) -> str | None:
-        """Alexa wants numbers in words."""
+    def lay_out(self, template: Template) -> None:
+        name = self._models[self._locale]
+        document = self.files.placed_json(name)
+        model, begun = _language_model(document), _language_model(self._begun)
+        done = {each["name"] for each in begun.get("intents", ()) if each.get("samples")}
+        for intent, rows in list(_read_examples(model, self._locale)):
+            if intent["name"] not in done:
+                self._lay_out_intent(intent, rows, template)
+        done = {each["name"] for each in begun.get("types", ()) if each.get("values")}
+        for slot_type in model.get("types") or ():
+            if slot_type["name"] not in done and slot_type.get("values"):
+                slot_type["values"] = self._new_values(slot_type, template)
+        done = {each["id"] for each in _interaction_model(self._begun).get("prompts", ())}
+        for prompt in _interaction_model(document).get("prompts") or ():
+            if prompt["id"] not in done:
+                prompt["variations"] = _new_variations(prompt, template)
+        if begun:
+            _interaction_model(document).update(
+                _merge(_interaction_model(self._begun), _interaction_model(document))
+            )
+        else:
+            template.advise(
+                [model.get("invocationName", "")], "Choose an invocation name in place of"
+            )
+        template.add_json(str(self._new_file), document, like=name)
+        template.advise(
+            (name for name in self.types.values() if re.match(r"AMAZON\.[A-Z]{2}_", name)),
+            "These built-in types belong to one country, and the new locale may lack them",
+        )
+        template.advise(
+            [self._new_file.stem], "Add to skill.json, and to the skill code's own answers"
+        )
+
+    def _lay_out_intent(self, intent: Any, rows: list[Utterance], template: Template) -> None:
+        if intent.get("samples"):
+            intent["samples"] = self.new_samples(rows, template)
+        for slot in intent.get("slots") or ():
+            if slot.get("samples"):
+                name = f"{intent['name']}, answer for {slot['name']}"
+                slot["samples"] = template.variants(name, slot["samples"]).then(
+                    lambda new: list(dict.fromkeys(filter(None, map(self._spell_numbers, new))))
+                )
+
+    def _new_values(self, slot_type: Any, template: Template) -> Blank[list[Any]]:
+        """Two values may have one name and differ in their ids, so each keeps its own synonyms."""
+        old = slot_type["values"]
+        uses = Counter(entry["name"]["value"] for entry in old)
+        new = template.entries(_entries(slot_type), labels_of(slot_type["name"], self.types))
+
+        def with_synonyms(name: Any, filling: Filling) -> Any:
+            ways = new.fill(filling)[value := name["value"]]
+            if uses[value] > 1:
+                own = {normalise(w) for way in _ways(name) for w in filling.translation.ways(way)}
+                ways = [way for way in ways if normalise(way) in own]
+            synonyms = [way for way in ways if way != value and len(way) <= MAX_VALUE_CHARS]
+            return name | {"synonyms": synonyms} if synonyms or "synonyms" in name else name
+
+        def list_values(filling: Filling) -> list[Any]:
+            kept = (entry for entry in old if entry["name"]["value"] in new.fill(filling))
+            added = [{"name": {"value": value}} for value in new.fill(filling) if value not in uses]
+            return [each | {"name": with_synonyms(each["name"], filling)} for each in kept] + added
+
+        return Blank(list_values)
+
+    def _spell_numbers(self, sample: str) -> str | None:
+        """Write a sample's numbers in words, as Alexa requires. None if one cannot be."""
         from num2words import num2words
 
-        def spelt(match: re.Match[str]) -> str:
+        def spell(match: re.Match[str]) -> str:
             with suppress(NotImplementedError, OverflowError, ValueError):
                 return match[1] or f" {num2words(int(match[0]), lang=self._new_file.stem[:2])} "
             return match[0]
 
-        spoken = tidied(re.sub(r"(\{[^{}]+\})|\d+", spelt, sample))
+        spoken = tidy_sample(re.sub(r"(\{[^{}]+\})|\d+", spell, sample))
         return None if re.search(r"\d", re.sub(self.placeholder, "", spoken)) else spoken
+
+
+def _new_variations(prompt: Any, template: Template) -> Blank[list[Any]]:
+    new = [(old, template.variants(prompt["id"], [old["value"]])) for old in prompt["variations"]]
+    return Blank(
+        lambda filling: [
+            old | {"value": text} for old, texts in new for text in texts.fill(filling)
+        ]
+    )
 
 
 def _find_models(files: ProjectFiles) -> list[str]:
@@ -212,23 +203,21 @@ def _lists(model: Any) -> dict[str, Entries]:
     return {each["name"]: _entries(each) for each in model.get("types") or ()}
 
 
-def _examples(model: Any, language: str) -> Iterator[tuple[Any, list[Utterance]]]:
+def _read_examples(model: Any, language: str) -> Iterator[tuple[Any, list[Utterance]]]:
     lists = _lists(model)
     for intent in model.get("intents", ()):
-        types = _slot_types(intent).items()
-        values = {slot: slot_values(slot, name, lists.get(name), language) for slot, name in types}
         samples = intent.get("samples") or ()
-        yield intent, [row for sample in samples for row in filled(sample, intent["name"], values)]
+        yield intent, fill_samples(samples, intent["name"], _slot_types(intent), lists, language)
 
 
-def _merged(begun: Any, new: Any, key: str = "") -> Any:
-    """All that the target locale had, and from the new model whatever it lacked."""
+def _merge(begun: Any, new: Any, key: str = "") -> Any:
+    """Keep all that the target locale had, and take from the new model whatever it lacked."""
     if not begun:
         return new if new is not None and begun is not False else begun
     if isinstance(begun, dict) and isinstance(new, dict):
-        return new | {key: _merged(value, new.get(key), key) for key, value in begun.items()}
+        return new | {key: _merge(value, new.get(key), key) for key, value in begun.items()}
     if key in ("intents", "types", "slots", "prompts") and isinstance(begun, list):
         named = {each.get("name") or each["id"]: each for each in new or ()}
-        kept = [_merged(each, named.pop(each.get("name") or each["id"], None)) for each in begun]
+        kept = [_merge(each, named.pop(each.get("name") or each["id"], None)) for each in begun]
         return [*kept, *named.values()]
     return begun

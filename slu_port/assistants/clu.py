@@ -7,14 +7,8 @@ from typing import Any
 
 from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.locales import closest_locale, source_locale
-from slu_port.assistants.project import (
-    Changes,
-    Entries,
-    Project,
-    Translation,
-    with_lists,
-    wording,
-)
+from slu_port.assistants.project import Project, make_contents, wording
+from slu_port.assistants.template import Blank, Entries, Filling, Template
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Span, Utterance
@@ -68,56 +62,71 @@ class CLU(Project):
     def read(self) -> Contents:
         entities = self._document["assets"].get("entities") or ()
         lists = {entity["category"]: self._entries(entity) for entity in entities}
-        rows = (row for _, row in self._rows(self._locale))
-        return with_lists(rows, self._locale, lists, {label: label for label in lists})
+        rows = (row for _, row in self._read_rows(self._locale))
+        return make_contents(rows, self._locale, lists, {label: label for label in lists})
 
     def present(self) -> list[Utterance]:
-        return [row.utterance for _, row in self._rows(self._new_locale)]
+        return [row.utterance for _, row in self._read_rows(self._new_locale)]
 
     def form(self, row: Utterance) -> str | None:
         return wording(row) if len(row.text) <= _MAX_UTTERANCE_CHARS else None
 
-    def write(self, translation: Translation) -> Changes:
-        document, changes = self.files.json(self._file), Changes()
+    def lay_out(self, template: Template) -> None:
+        document = self.files.placed_json(self._file)
         assets, metadata = document["assets"], document["metadata"]
-        done = {row.intent for row in self.present()}
-        assets["utterances"] = self._staying(assets["utterances"]) + [
-            utterance | self._utterance(row)
-            for utterance, source in self._rows(self._locale)
-            if source.utterance.intent not in done
-            for row in translation.examples([source.utterance])
-        ]
+        assets["utterances"] = self._new_utterances(assets["utterances"])
         entities = assets.get("entities") or ()
         for entity in entities:
-            self._port_list(entity, translation)
+            if _sublists(entity):
+                entity["list"]["sublists"] = self._new_sublists(entity, template)
             for expression in (entity.get("regex") or {}).get("expressions", ()):
                 if not metadata.get("multilingual"):
                     expression["language"] = self._new_locale
         if not metadata.get("multilingual"):
             metadata["language"] = self._new_locale
-            changes.name(
-                [metadata["projectName"]], "Import it under a new name, so as not to replace"
-            )
-        changes.name((e["category"] for e in entities if e.get("regex")), "Check the regexes of")
-        changes.files[self._file] = self.files.json_like(self._file, document)
-        return changes
+            advice = "Import it under a new name, so as not to replace"
+            template.advise([metadata["projectName"]], advice)
+        template.advise((e["category"] for e in entities if e.get("regex")), "Check the regexes of")
+        template.add_json(self._file, document, like=self._file)
 
-    def _port_list(self, entity: Any, translation: Translation) -> None:
-        sublists, label = _sublists(entity), entity["category"]
+    def _new_utterances(self, utterances: list[Any]) -> Blank[list[Any]]:
+        """Each translation has the other fields of its source, such as its data set."""
+        kept, done = self._without_replaced(utterances), {row.intent for row in self.present()}
+        sources = [(old, row.utterance) for old, row in self._read_rows(self._locale)]
+
+        def list_utterances(filling: Filling) -> list[Any]:
+            return kept + [
+                old | self._as_utterance(row)
+                for old, source in sources
+                if source.intent not in done
+                for row in filling.examples([source])
+            ]
+
+        return Blank(list_utterances)
+
+    def _new_sublists(self, entity: Any, template: Template) -> Blank[list[Any]] | list[Any]:
         done = self._entries(entity, self._new_locale)
         wanted = {key: ways for key, ways in self._entries(entity).items() if key not in done}
-        entries = translation.entries(wanted, [label]) if wanted else {}
-        known = {sublist["listKey"] for sublist in sublists}
-        sublists += [{"listKey": key} for key in entries if key not in known]
-        for sublist in sublists:
-            sublist["synonyms"] = self._staying(sublist.get("synonyms") or [])
-            if ways := entries.get(sublist["listKey"]):
-                sublist["synonyms"].append({"language": self._new_locale, "values": list(ways)})
+        kept = [
+            sublist | {"synonyms": self._without_replaced(sublist.get("synonyms") or [])}
+            for sublist in _sublists(entity)
+        ]
+        known = {sublist["listKey"] for sublist in kept}
+
+        def add_synonyms(entries: Entries) -> list[Any]:
+            new = {k: [{"language": self._new_locale, "values": [*w]}] for k, w in entries.items()}
+            added = [{"listKey": key, "synonyms": new[key]} for key in new if key not in known]
+            return [
+                s | {"synonyms": s["synonyms"] + new.get(s["listKey"], [])} for s in kept
+            ] + added
+
+        return template.entries(wanted, [entity["category"]]).then(add_synonyms) if wanted else kept
 
     def _language(self, item: Any) -> str:
         return (item.get("language") or self._document["metadata"]["language"]).lower()
 
-    def _staying(self, items: list[Any]) -> list[Any]:
+    def _without_replaced(self, items: list[Any]) -> list[Any]:
+        """Remove the items in the source language, unless the project is multilingual."""
         if self._document["metadata"].get("multilingual"):
             return items
         return [item for item in items if self._language(item) != self._locale]
@@ -130,17 +139,17 @@ class CLU(Project):
             if self._language(group) == (locale or self._locale)
         )
 
-    def _rows(self, locale: str) -> Iterator[tuple[Any, Row]]:
+    def _read_rows(self, locale: str) -> Iterator[tuple[Any, Row]]:
         for number, each in enumerate(self._document["assets"].get("utterances") or (), 1):
             if self._language(each) == locale:
                 place = f"{self.files.place(self._file)}, utterance {number}"
                 row = Utterance(text=each["text"], intent=each["intent"])
-                yield each, Row(row.with_spans(_spans(each, place)), place)
+                yield each, Row(row.with_spans(_read_spans(each, place)), place)
 
-    def _utterance(self, row: Utterance) -> dict[str, Any]:
+    def _as_utterance(self, row: Utterance) -> dict[str, Any]:
         entities = [
-            {"category": s.label, "offset": _units(row.text[: s.start])}
-            | {"length": _units(row.surface(s))}
+            {"category": s.label, "offset": _count_units(row.text[: s.start])}
+            | {"length": _count_units(row.surface(s))}
             for s in row.spans
         ]
         return {"text": row.text, "language": self._new_locale, "entities": entities}
@@ -154,11 +163,11 @@ def _sublists(entity: Any) -> list[Any]:
     return (entity.get("list") or {}).get("sublists") or []
 
 
-def _units(text: str) -> int:
+def _count_units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _spans(utterance: Any, place: str) -> Iterator[Span]:
+def _read_spans(utterance: Any, place: str) -> Iterator[Span]:
     encoded, taken = utterance["text"].encode("utf-16-le"), 0
     for entity in sorted(
         utterance.get("entities") or (), key=lambda e: (e["offset"], -e["length"])

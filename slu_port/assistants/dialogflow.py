@@ -13,22 +13,14 @@ from typing import Any, ClassVar
 
 from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.locales import closest_locale, source_locale
-from slu_port.assistants.project import (
-    Changes,
-    Entries,
-    Project,
-    Translation,
-    labels_of,
-    with_lists,
-    wording,
-)
-from slu_port.assistants.samples import filled
+from slu_port.assistants.project import Project, labels_of, make_contents, wording
+from slu_port.assistants.samples import fill_samples
+from slu_port.assistants.template import Blank, Entries, Filling, Template
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists
-from slu_port.lang.example_values import slot_values
 
 _REFERENCE = r"@([\w.-]*\w)(?::([\w-]+))?"
 _SHOWN = {
@@ -40,6 +32,8 @@ _WEBHOOK = re.compile(r'"(displayName|genericWebService|serviceDirectory)"\s*:')
 
 
 class _Agent(Project):
+    """What ES and CX share. The class variables and abstract methods give each one's names."""
+
     title = "Dialogflow ES and CX"
     placeholder = (
         r"(?P<call>\$sys\.func\.\w+(?P<list>\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)))|\$?\{[^{}\n]*\}"
@@ -64,12 +58,12 @@ class _Agent(Project):
         """The file with an intent's `phrases`, or an entity's `entries`, in one language."""
 
     @abstractmethod
-    def _items(self, kind: str, name: str) -> list[Any]:
-        """The phrases or entries in such a file, which may be missing."""
+    def _unwrap(self, kind: str, document: Any) -> list[Any]:
+        """The phrases or entries in the content of such a file."""
 
     @abstractmethod
-    def _document(self, kind: str, items: list[Any]) -> Any:
-        """The content of such a file."""
+    def _wrap(self, kind: str, items: list[Any]) -> Any:
+        """The content of such a file, for these phrases or entries in the new language."""
 
     @abstractmethod
     def _parameters(self, name: str) -> dict[str, str]:
@@ -77,11 +71,11 @@ class _Agent(Project):
 
     @abstractmethod
     def _rows(self, phrase: Any, intent: str, language: str) -> Iterable[Utterance]:
-        """A phrase's utterance."""
+        """Read a training phrase. One that is a template gives several rows."""
 
     @abstractmethod
     def _phrase(self, row: Utterance, parameters: dict[str, str]) -> Any:
-        """An utterance's phrase."""
+        """Make a training phrase of a row."""
 
     @cached_property
     def _languages(self) -> list[str]:
@@ -95,7 +89,7 @@ class _Agent(Project):
 
     @cached_property
     def _new_language(self) -> str:
-        """A root language, which serves all its regions. Only a few go by their region."""
+        """The code to add: a root language, which serves all its regions, for all but a few."""
         tag, root = language_tag(self.target).lower(), base_language(self.target)
         if begun := closest_locale(tag, set(self._languages) - {self._language}):
             return begun
@@ -106,11 +100,11 @@ class _Agent(Project):
 
     @cached_property
     def _intents(self) -> dict[str, str]:
-        return self._names(self.intent_file)
+        return self._read_names(self.intent_file)
 
     @cached_property
     def _entities(self) -> dict[str, str]:
-        return self._names(self.entity_file)
+        return self._read_names(self.entity_file)
 
     @cached_property
     def _types(self) -> dict[str, str]:
@@ -121,113 +115,123 @@ class _Agent(Project):
         rows = (
             Row(row, self.files.place(self._file("phrases", name, self._language)))
             for name in self._intents
-            for row in self._examples(name, self._language)
+            for row in self._read_examples(name, self._language)
         )
-        return with_lists(rows, self._language, self._lists, self._types)
+        return make_contents(rows, self._language, self._lists, self._types)
 
     def present(self) -> list[Utterance]:
-        return [row for name in self._intents for row in self._examples(name, self._new_language)]
+        return [
+            row for name in self._intents for row in self._read_examples(name, self._new_language)
+        ]
 
     def form(self, row: Utterance) -> str | None:
         return wording(row) if len(row.text) <= _MAX_PHRASE_CHARS else None
 
-    def write(self, translation: Translation) -> Changes:
-        changes, new = Changes(), self._new_language
-        if new not in self._languages:
-            agent = self.files.json("agent.json") | {self.others_key: [*self._languages[1:], new]}
-            changes.files["agent.json"] = self.files.json_like("agent.json", agent)
+    def lay_out(self, template: Template) -> None:
+        if self._new_language not in self._languages:
+            languages = {self.others_key: [*self._languages[1:], self._new_language]}
+            agent = self.files.placed_json("agent.json") | languages
+            template.add_json("agent.json", agent, like="agent.json")
         for name in self._intents:
-            sources = self._examples(name, self._language)
-            if sources and not self._examples(name, new):
-                parameters, rows = self._parameters(name), translation.examples(sources)
-                phrases = [self._phrase(row, parameters) for row in rows[:_MAX_PHRASES]]
-                self._put(changes, "phrases", name, phrases)
-                if rows[_MAX_PHRASES:]:
-                    advice = f"Dialogflow takes only the first {_MAX_PHRASES:,} new phrases of"
-                    changes.name([self._intents[name]], advice)
+            self._lay_out_phrases(name, template)
         for name in self._entities:
-            self._port_entity(name, translation, changes)
+            self._lay_out_entity(name, template)
         for match in self.files.matches(self.message_file):
-            document = self.files.json(match[0])
-            if self._add_messages(document, match["name"], translation):
-                changes.files[match[0]] = self.files.json_like(match[0], document)
+            document = self.files.placed_json(match[0])
+            if self._add_messages(document, match["name"], template):
+                template.add_json(match[0], document, like=match[0])
         regexes = (entity for name, entity in self._entities.items() if self._is_regex(name))
-        changes.name(regexes, "These entities are regexes, and are copied unchanged")
-        changes.name(self._webhooks(), "Webhooks still give their own answers for")
+        template.advise(regexes, "These entities are regexes, and are copied unchanged")
+        template.advise(self._find_webhook_users(), "Webhooks still give their own answers for")
         others = self.files.matches(r"(playbooks|generators|generativeSettings|testCases)/.*")
-        changes.name((match[1] for match in others), "These are not translated")
-        excluded = self.files.matches(
-            rf"entityTypes/([^/]+)/excludedPhrases/{self._language}\.json"
-        )
-        for match in excluded:
-            if (
-                name := match[0].replace(f"/{self._language}.", f"/{new}.")
-            ) not in self.files.contents:
-                old = self.files.json(match[0]).get("excludedPhrases", ())
-                values = translation.values(phrase["value"] for phrase in old)
-                document = {"excludedPhrases": [{"value": v, "languageCode": new} for v in values]}
-                changes.files[name] = self.files.json_like(match[0], document)
-        return changes
+        template.advise((match[1] for match in others), "These are not translated")
 
-    def _names(self, pattern: str) -> dict[str, str]:
-        found = (match[0] for match in self.files.matches(pattern))
-        return {name: self.files.json(name)[self.name_key] for name in found}
+    def _read_names(self, pattern: str) -> dict[str, str]:
+        return {name: self.files.json(name)[self.name_key] for name in self.files.named(pattern)}
 
-    def _examples(self, name: str, language: str) -> list[Utterance]:
-        phrases = self._items("phrases", self._file("phrases", name, language))
+    def _items(self, kind: str, owner: str, language: str) -> list[Any]:
+        return self._unwrap(kind, self.files.json(self._file(kind, owner, language), {}))
+
+    def _read_examples(self, name: str, language: str) -> list[Utterance]:
+        phrases = self._items("phrases", name, language)
         rows = (row for each in phrases for row in self._rows(each, self._intents[name], language))
         return [row for row in rows if row.text.strip()]
 
-    def _entries(self, name: str, language: str) -> Entries:
-        entries = self._items("entries", self._file("entries", name, language))
-        return merge_lists(
-            (each["value"], each.get("synonyms") or [each["value"]]) for each in entries
-        )
-
     @cached_property
     def _lists(self) -> dict[str, Entries]:
-        """Composite entities, whose entries refer to others, list no values."""
+        """Each entity's value list. Regexes, and composites that refer to others, have none."""
         plain = {
             name: entity for name, entity in self._entities.items() if not self._is_regex(name)
         }
-        lists = {entity: self._entries(name, self._language) for name, entity in plain.items()}
-        return {entity: each for entity, each in lists.items() if not any(map(_refers, each))}
+        lists = {
+            entity: _entries(self._items("entries", name, self._language))
+            for name, entity in plain.items()
+        }
+        return {
+            entity: each for entity, each in lists.items() if not any(map(_has_reference, each))
+        }
 
     def _is_regex(self, name: str) -> bool:
         entity = self.files.json(name)
         return bool(entity.get("isRegexp")) or entity.get("kind") == "KIND_REGEXP"
 
-    def _port_entity(self, name: str, translation: Translation, changes: Changes) -> None:
+    def _lay_out_phrases(self, name: str, template: Template) -> None:
+        sources = self._read_examples(name, self._language)
+        if not sources or self._read_examples(name, self._new_language):
+            return
+        parameters = self._parameters(name)
+
+        def make_phrases(filling: Filling) -> list[Any]:
+            rows = filling.examples(sources)
+            if len(rows) > _MAX_PHRASES:
+                advice = f"Dialogflow takes only the first {_MAX_PHRASES:,} new phrases of"
+                filling.advice.append((advice, [self._intents[name]]))
+            return self._wrap("phrases", [self._phrase(r, parameters) for r in rows[:_MAX_PHRASES]])
+
+        old, new = self._file_pair("phrases", name)
+        template.add_json(new, Blank(make_phrases), like=old)
+
+    def _lay_out_entity(self, name: str, template: Template) -> None:
+        """Add the entries that the new language lacks, to any that it has."""
         entity, settings = self._entities[name], self.files.json(name)
-        begun = self._items("entries", self._file("entries", name, self._new_language))
-        entries = self._entries(name, self._language)
+        old, new = self._file_pair("entries", name)
+        begun = self._unwrap("entries", self.files.placed_json(new, {}))
+        entries = _entries(self._unwrap("entries", self.files.placed_json(old, {})))
         # Without synonyms, a value is itself the words that are said.
         is_plain = settings.get("isEnum") or settings.get("kind") == "KIND_LIST"
         done = {entry["value"] for entry in begun}
-        if done and (is_plain or entity not in self._lists or not done & entries.keys()):
+        is_mapped = entity in self._lists and not is_plain
+        if old not in self.files.contents or (done and not (is_mapped and done & entries.keys())):
             return
         entries = {value: ways for value, ways in entries.items() if value not in done}
-        if entity in self._lists:
-            labels = labels_of(entity, self._types)
-            if is_plain:
-                entries = {way: [way] for way in translation.values(entries, labels)}
-            else:
-                entries = translation.entries(entries, labels)
-        elif not self._is_regex(name):
-            entries = {text: [text] for text in translation.alternatives(entity, entries)}
-        if new := [{"value": v, "synonyms": list(w)} for v, w in entries.items() if v not in done]:
-            self._put(changes, "entries", name, [*begun, *new])
+        if is_mapped:
+            ported = template.entries(entries, labels_of(entity, self._types))
+        elif entity in self._lists:
+            ported = template.values(entries, labels_of(entity, self._types)).then(_as_entries)
+        elif self._is_regex(name):
+            ported = Blank(lambda _: entries)
+        else:  # a composite, whose references are placeholders
+            ported = template.variants(entity, entries).then(_as_entries)
 
-    def _put(self, changes: Changes, kind: str, owner: str, items: list[Any]) -> None:
-        old, new = (self._file(kind, owner, each) for each in (self._language, self._new_language))
-        changes.files[new] = self.files.json_like(old, self._document(kind, items))
+        def encode(entries: Entries) -> bytes | None:
+            added = [{"value": v, "synonyms": [*w]} for v, w in entries.items() if v not in done]
+            document = self._wrap("entries", [*begun, *added])
+            return self.files.json_like(old, document) if added else None
 
-    def _add_messages(self, value: Any, owner: str, translation: Translation) -> bool:
-        """Any list may hold messages or prompts, each tagged with its language."""
+        template.files[new] = ported.then(encode)
+
+    def _file_pair(self, kind: str, owner: str) -> tuple[str, str]:
+        return self._file(kind, owner, self._language), self._file(kind, owner, self._new_language)
+
+    def _add_messages(self, value: Any, owner: str, template: Template) -> bool:
+        """Add the new language to each list of messages or prompts, and say whether any was added.
+
+        Such a list may lie at any depth. Each of its items is tagged with a language.
+        """
         if not isinstance(value, dict | list):
             return False
         inner = value.values() if isinstance(value, dict) else value
-        changed = [self._add_messages(each, owner, translation) for each in inner]
+        changed = [self._add_messages(each, owner, template) for each in inner]
         if isinstance(value, dict):
             return any(changed)
         tagged = [(each.get(self.language_key), each) for each in value if isinstance(each, dict)]
@@ -235,7 +239,7 @@ class _Agent(Project):
         begun = [each for language, each in tagged if language == self._new_language]
         done = {_channel(each) for each in begun if _says_something(each)}
         new = [
-            self._message(each, owner, translation) | {self.language_key: self._new_language}
+            _new_message(each, owner, template) | {self.language_key: self._new_language}
             for each in old
             if _channel(each) not in done and (_says_something(each) or not begun)
         ]
@@ -243,23 +247,32 @@ class _Agent(Project):
             value[:] = [each for each in value if each not in begun or _says_something(each)] + new
         return bool(new) or any(changed)
 
-    def _message(self, message: Any, owner: str, translation: Translation) -> Any:
-        if isinstance(message.get("value"), str):
-            return message | {"value": translation.say(owner, message["value"])}
-        if isinstance(message.get("speech"), list):
-            return message | {"speech": translation.alternatives(owner, message["speech"])}
-        if isinstance(message.get("text"), dict):
-            texts = translation.alternatives(owner, message["text"].get("text", ()))
-            return message | {"text": message["text"] | {"text": texts}}
-        return translation.shown(owner, message, _SHOWN)
-
-    def _webhooks(self) -> Iterator[str]:
+    def _find_webhook_users(self) -> Iterator[str]:
         for match in self.files.matches(self.message_file):
             if re.search(r'"webhook(Used)?":\s*(true|"[^"])', self.files.text(match[0])):
                 yield match["name"]
 
 
-def _refers(entry: str) -> bool:
+def _new_message(message: Any, owner: str, template: Template) -> Any:
+    if isinstance(message.get("value"), str):
+        return message | {"value": template.response(owner, message["value"])}
+    if isinstance(message.get("speech"), list):
+        return message | {"speech": template.variants(owner, message["speech"])}
+    if isinstance(message.get("text"), dict):
+        texts = template.variants(owner, message["text"].get("text", ()))
+        return message | {"text": message["text"] | {"text": texts}}
+    return template.responses_in(owner, message, _SHOWN)
+
+
+def _entries(items: Iterable[Any]) -> dict[Any, tuple[str, ...]]:
+    return merge_lists((each["value"], each.get("synonyms") or [each["value"]]) for each in items)
+
+
+def _as_entries(values: Iterable[str]) -> Entries:
+    return {value: [value] for value in values}
+
+
+def _has_reference(entry: str) -> bool:
     return re.search(rf"(?<!\w){_REFERENCE}", entry) is not None
 
 
@@ -268,13 +281,13 @@ def _channel(message: Any) -> object:
 
 
 def _says_something(message: Any) -> bool:
-    """The console leaves an empty text message for each language that is added."""
+    """Whether a message is not the empty one that the console adds for each new language."""
     if str(message.get("type")) in ("0", "message"):
         return bool(message.get("speech"))
     return message.get("text") not in ({}, {"text": []}) and message.get("value") != ""
 
 
-def _row(intent: str, parts: Iterable[tuple[str, str | None]]) -> Utterance:
+def _join_parts(intent: str, parts: Iterable[tuple[str, str | None]]) -> Utterance:
     segments = (
         Segment(text, Span(0, 0, label) if label and text.strip() else None)
         for text, label in parts
@@ -293,7 +306,7 @@ class DialogflowES(_Agent):
     entity_file = r"entities/(?!.*_entries_[\w-]+\.json)[^/]+\.json"
     own_files = r"(agent|package|customSmalltalkResponses[\w-]*|(intents|entities)/[^/]+)\.json"
 
-    def unchecked(self) -> list[str]:
+    def opaque_files(self) -> list[str]:
         webhook = self.files.json("agent.json").get("webhook") or {}
         return ["agent.json"] if webhook.get("url") else []
 
@@ -301,16 +314,16 @@ class DialogflowES(_Agent):
         infix = "usersays" if kind == "phrases" else "entries"
         return f"{owner.removesuffix('.json')}_{infix}_{language.lower()}.json"
 
-    def _items(self, kind: str, name: str) -> list[Any]:
-        return self.files.json(name, [])
+    def _unwrap(self, kind: str, document: Any) -> list[Any]:
+        return list(document)
 
-    def _document(self, kind: str, items: list[Any]) -> Any:
+    def _wrap(self, kind: str, items: list[Any]) -> Any:
         return items
 
     def _parameters(self, name: str) -> dict[str, str]:
         responses = self.files.json(name).get("responses") or ()
         listed = (each for response in responses for each in response.get("parameters") or ())
-        phrases = self._items("phrases", self._file("phrases", name, self._language))
+        phrases = self._items("phrases", name, self._language)
         parts = (part for phrase in phrases for part in phrase["data"] if _label(part))
         annotated = {str(_label(part)): part["meta"] for part in parts}
         return annotated | {
@@ -318,12 +331,12 @@ class DialogflowES(_Agent):
         }
 
     def _rows(self, phrase: Any, intent: str, language: str) -> Iterable[Utterance]:
-        row = _row(intent, ((part.get("text", ""), _label(part)) for part in phrase["data"]))
+        row = _join_parts(intent, ((part.get("text", ""), _label(part)) for part in phrase["data"]))
         if not phrase.get("isTemplate"):
             return [row]
         types = {label or name: name for name, label in re.findall(_REFERENCE, row.text)}
-        values = {s: slot_values(s, t, self._lists.get(t), language) for s, t in types.items()}
-        return filled(re.sub(_REFERENCE, lambda m: f"{{{m[2] or m[1]}}}", row.text), intent, values)
+        sample = re.sub(_REFERENCE, lambda match: f"{{{match[2] or match[1]}}}", row.text)
+        return fill_samples([sample], intent, types, self._lists, language)
 
     def _phrase(self, row: Utterance, parameters: dict[str, str]) -> Any:
         parts = [
@@ -350,31 +363,48 @@ class DialogflowCX(_Agent):
     language_key, name_key = "languageCode", "displayName"
     intent_file, entity_file = r"intents/[^/]+/[^/]+\.json", r"entityTypes/[^/]+/[^/]+\.json"
     message_file = r"(flows/.+|agentTransitionRouteGroups)/(?P<name>[^/]+)\.json"
-    _KEYS: ClassVar = {"phrases": "trainingPhrases", "entries": "entities"}
+    _KEYS: ClassVar = {
+        "phrases": "trainingPhrases",
+        "entries": "entities",
+        "excluded": "excludedPhrases",
+    }
     own_files = (
         r"(agent|(webhooks|testCases|agentTransitionRouteGroups|generativeSettings)/[^/]+"
         r"|(intents|entityTypes|flows|generators|playbooks|tools)/[^/]+/.+)\.json"
         r"|tools/[^/]+/schema\.ya?ml|playbooks/[^/]+/[^/]+\.py"
     )
 
-    def copied(self) -> list[str]:
-        """People keep a webhook's own code and keys in the folder that has its settings."""
+    def lay_out(self, template: Template) -> None:
+        super().lay_out(template)
+        for old in self.files.named(rf"entityTypes/[^/]+/excludedPhrases/{self._language}\.json"):
+            new = f"{old.rpartition('/')[0]}/{self._new_language}.json"
+            if new not in self.files.contents:
+                phrases = self._unwrap("excluded", self.files.placed_json(old))
+                document = template.values(phrase["value"] for phrase in phrases).then(
+                    lambda values: self._wrap("excluded", [{"value": value} for value in values])
+                )
+                template.add_json(new, document, like=old)
+
+    def files_to_copy(self) -> list[str]:
+        """Of `webhooks/`, copy only the settings. People keep their own code and keys there too."""
         return [
             name
-            for name in super().copied()
-            if not name.startswith("webhooks/") or _WEBHOOK.search(self.files.skimmed(name))
+            for name in super().files_to_copy()
+            if not name.startswith("webhooks/") or _WEBHOOK.search(self.files.skim(name))
         ]
 
-    def unchecked(self) -> list[str]:
-        return [name for name in self.copied() if re.match(r"webhooks/|tools/|.*\.py$", name)]
+    def opaque_files(self) -> list[str]:
+        return [
+            name for name in self.files_to_copy() if re.match(r"webhooks/|tools/|.*\.py$", name)
+        ]
 
     def _file(self, kind: str, owner: str, language: str) -> str:
         return f"{owner.rpartition('/')[0]}/{self._KEYS[kind]}/{language}.json"
 
-    def _items(self, kind: str, name: str) -> list[Any]:
-        return self.files.json(name, {}).get(self._KEYS[kind], [])
+    def _unwrap(self, kind: str, document: Any) -> list[Any]:
+        return document.get(self._KEYS[kind], [])
 
-    def _document(self, kind: str, items: list[Any]) -> Any:
+    def _wrap(self, kind: str, items: list[Any]) -> Any:
         return {self._KEYS[kind]: [item | {"languageCode": self._new_language} for item in items]}
 
     def _parameters(self, name: str) -> dict[str, str]:
@@ -382,7 +412,11 @@ class DialogflowCX(_Agent):
         return {parameter["id"]: parameter["entityType"] for parameter in parameters}
 
     def _rows(self, phrase: Any, intent: str, language: str) -> Iterable[Utterance]:
-        return [_row(intent, ((p.get("text", ""), p.get("parameterId")) for p in phrase["parts"]))]
+        return [
+            _join_parts(
+                intent, ((p.get("text", ""), p.get("parameterId")) for p in phrase["parts"])
+            )
+        ]
 
     def _phrase(self, row: Utterance, parameters: dict[str, str]) -> Any:
         parts = [

@@ -7,7 +7,7 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -27,6 +27,20 @@ MAX_FILES = 50_000
 
 _TOOLS = re.compile(r"\.git|\._.*|__pycache__|__MACOSX|node_modules|site-packages")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+class PlacedText(str):
+    """A text from a project that knows its `place`: its file, `#`, and the path within the file."""
+
+    __slots__ = ("place",)
+    place: str
+
+    @classmethod
+    def at(cls, place: str, text: str) -> "PlacedText":
+        """This text, at this place."""
+        placed = cls(text)
+        placed.place = place
+        return placed
 
 
 @dataclass
@@ -70,7 +84,7 @@ class ProjectFiles:
 
     @cached_property
     def links(self) -> Collection[str]:
-        """The names that are links to files, and so say nothing of what is in them."""
+        """The paths that are links to files. Such a name says nothing of what the file holds."""
         return {entry.name for entry in self.entries if entry.is_link}
 
     def matches(self, pattern: str) -> list[re.Match[str]]:
@@ -80,7 +94,7 @@ class ProjectFiles:
     def named(self, pattern: str, holding: str = "") -> list[str]:
         """The paths that match `pattern` in full, and in whose file `holding` is found."""
         names = (match[0] for match in self.matches(pattern))
-        return [name for name in names if not holding or re.search(holding, self.skimmed(name))]
+        return [name for name in names if not holding or re.search(holding, self.skim(name))]
 
     def under(self, folder: str) -> "ProjectFiles":
         """The files of a subfolder, whose name is empty or ends in a slash. No other is read."""
@@ -93,7 +107,7 @@ class ProjectFiles:
         return ProjectFiles(self.root / folder, entries)
 
     def identity(self, name: str) -> Path | int:
-        """What is equal for two names of one file."""
+        """A value that is equal for two paths that lead to one file."""
         content = self.contents[name]
         return content.resolve() if isinstance(content, Path) else id(content)
 
@@ -106,14 +120,18 @@ class ProjectFiles:
         content = self.contents[name]
         return content.stat().st_size if isinstance(content, Path) else len(content)
 
-    def data(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
-        """A file as it is."""
-        self.last_read, content = name, self.contents[name]
+    def check_size(self, name: str, limit: int = MAX_FILE_BYTES) -> None:
+        """Refuse a file that is too large to read."""
         check_size(self.size(name), self.place(name), limit)
+
+    def data(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+        """A file's bytes."""
+        self.last_read, content = name, self.contents[name]
+        self.check_size(name, limit)
         return read_bytes(content) if isinstance(content, Path) else content
 
-    def skimmed(self, name: str) -> str:
-        """The ASCII of a file in any encoding, which is enough to tell what kind it is."""
+    def skim(self, name: str) -> str:
+        """Read only the ASCII of a file in any encoding, which is enough to tell its kind."""
         content = self.contents[name]
         if isinstance(content, Path):
             with content.open("rb") as file:
@@ -125,7 +143,7 @@ class ProjectFiles:
         return decode_text(self.data(name, limit), self.place(name))
 
     def json(self, name: str, missing: Any = None) -> Any:
-        """A JSON file's value, free to be changed."""
+        """Parse a JSON file anew, so that the caller may change the result."""
         if name not in self.contents:
             return missing
         self.parsed.add(name)
@@ -134,15 +152,30 @@ class ProjectFiles:
         except (msgspec.DecodeError, RecursionError) as error:
             raise CorpusError(f"{self.place(name)}: {error}; export the project again") from None
 
-    def json_like(self, name: str, value: Any) -> bytes:
-        """A value as JSON, indented as this file is."""
-        indent = re.match(r"\s*[\[{] *\n([ \t]+)", self.text(name))
-        text = json.dumps(value, ensure_ascii=False, indent=indent[1] if indent else 2)
+    def placed_json(self, name: str, missing: Any = None) -> Any:
+        """Like `json`, with a `PlacedText` for every string."""
+        return _add_places(self.json(name, missing), f"{name}#")
+
+    def json_like(
+        self, name: str, value: Any, default: Callable[[Any], Any] | None = None
+    ) -> bytes:
+        """A value as JSON, indented as this file is. `default` is that of `json.dumps`."""
+        found = re.match(r"\s*[\[{] *\n([ \t]+)", self.text(name))
+        indent = found[1] if found else 2
+        text = json.dumps(value, ensure_ascii=False, indent=indent, default=default)
         return self.text_like(name, text + "\n")
 
     def text_like(self, name: str, text: str) -> bytes:
         """Text as UTF-8, with this file's line endings."""
         return (text.replace("\n", "\r\n") if b"\r\n" in self.data(name) else text).encode()
+
+
+def _add_places(value: Any, place: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _add_places(item, f"{place}/{key}") for key, item in value.items()}
+    if isinstance(value, list):
+        return [_add_places(item, f"{place}/{number}") for number, item in enumerate(value)]
+    return PlacedText.at(place, value) if isinstance(value, str) else value
 
 
 def _is_passed_over(name: str) -> bool:

@@ -2,24 +2,18 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 from slu_port.assistants.locales import source_locale, target_locale
-from slu_port.assistants.project import (
-    Changes,
-    Entries,
-    Project,
-    Translation,
-    labels_of,
-    with_lists,
-)
-from slu_port.assistants.samples import as_sample, filled, tidied
+from slu_port.assistants.project import labels_of, make_contents
+from slu_port.assistants.samples import MAX_VALUE_CHARS, SampleProject, fill_samples, tidy_sample
+from slu_port.assistants.template import Blank, Entries, Template
 from slu_port.core.utterance import Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists
-from slu_port.lang.example_values import slot_values
 
 # A locale's voice must speak its language. These are neural voices of Amazon Polly.
 _NAMES_AND_VOICES = {
@@ -56,18 +50,24 @@ _LIMITED_LOCALES = (
     *("id_ID", "is_IS", "km_KH", "lt_LT", "lv_LV", "ms_MY", "ro_RO", "ru_RU", "sk_SK", "sl_SI"),
     *("so_SO", "sr_RS", "su_ID", "th_TH", "tl_PH", "tr_TR", "uk_UA", "vi_VN", "zu_ZA"),
 )
-_ENGLISH_ONLY = re.compile(
-    r'"(inputContexts|outputContexts)":\s*\[\s*\{|"allowMultipleValues":\s*true'
-    r'|"(kendraConfiguration|grammarSlotTypeSetting)":\s*\{'
-)
-_MAX_BUTTON_CHARS, _MAX_VALUE_CHARS = 50, 140
+# Each task for the owner, with a pattern for the files that it is about.
+_LEFT_TO_THE_OWNER = {
+    "Contexts, Kendra, grammars and multi-valued slots need English": (
+        r'"(inputContexts|outputContexts)":\s*\[\s*\{|"allowMultipleValues":\s*true'
+        r'|"(kendraConfiguration|grammarSlotTypeSetting)":\s*\{'
+    ),
+    "Regexes and custom payloads are unchanged in": r'"(regexFilter|customPayload)":\s*\{',
+    "Buttons still send their old values in": r'"buttons(List)?":\s*\[\s*\{',
+    "Lambda functions still give their own answers for": r'"enabled":\s*true',
+}
+_MAX_BUTTON_CHARS = 50
 _LOCALE_FILES = (
     r"(BotLocale|CustomVocabulary.*|SlotTypes/[^/]+/SlotType"
     r"|Intents/[^/]+/(Intent|ConversationFlow|Slots/[^/]+/Slot))\.json"
 )
 
 
-class Lex(Project):
+class Lex(SampleProject):
     """Each file of the source locale is written again for the target, unless that has it."""
 
     platform, title = "lex", "Amazon Lex V2"
@@ -91,68 +91,48 @@ class Lex(Project):
         return target_locale(self.target, self._folders, offered, "Lex")
 
     @cached_property
-    def _slots(self) -> dict[str, dict[str, str]]:
+    def slots(self) -> dict[str, dict[str, str]]:
         return {intent["name"]: slots for _, intent, slots in self._intents(self._locale)}
 
-    @cached_property
-    def _types(self) -> dict[str, str]:
-        return {slot: name for slots in self._slots.values() for slot, name in slots.items()}
-
     def read(self) -> Contents:
-        examples = self._examples(self._locale).items()
+        examples = self._read_examples(self._locale).items()
         rows = [Row(row, self.files.place(name)) for name, rows in examples for row in rows]
         language = self._locale.replace("_", "-")
-        return with_lists(rows, language, self._lists(self._locale), self._types)
+        return make_contents(rows, language, self._lists(self._locale), self.types)
 
     def present(self) -> list[Utterance]:
-        examples = self._examples(self._new_locale) if self._new_locale in self._folders else {}
+        examples = (
+            self._read_examples(self._new_locale) if self._new_locale in self._folders else {}
+        )
         return [row for rows in examples.values() for row in rows]
 
-    def form(self, row: Utterance) -> str | None:
-        sample = as_sample(row, self._slots.get(row.intent or "", ()))
-        return sample and sample.lower()
-
-    def write(self, translation: Translation) -> Changes:
-        old, examples, changes = (
-            self._folders[self._locale],
-            self._examples(self._locale),
-            Changes(),
-        )
+    def lay_out(self, template: Template) -> None:
+        old, examples = self._folders[self._locale], self._read_examples(self._locale)
         new = f"{old.removesuffix(self._locale + '/')}{self._new_locale}/"
-        names = [match[0] for match in self.files.matches(re.escape(old) + _LOCALE_FILES)]
+        names = self.files.named(re.escape(old) + _LOCALE_FILES)
         vocabularies = [name for name in names if "CustomVocabulary" in name]
         for name in names:
-            ported, document = new + name.removeprefix(old), self.files.json(name)
-            if name in examples and (begun := self.files.json(ported)):
+            ported, document = new + name.removeprefix(old), self.files.placed_json(name)
+            if name in examples and (begun := self.files.placed_json(ported)):
                 if begun.get("sampleUtterances") or not examples[name]:
                     continue
                 document = begun
             elif ported in self.files.contents or name in vocabularies:
                 continue
             else:
-                self._port(document, name.removeprefix(old), translation)
+                self._lay_out_file(document, name.removeprefix(old), template)
             if examples.get(name):
-                slots = self._slots[document["name"]]
-                samples = (as_sample(row, slots) for row in translation.examples(examples[name]))
-                document["sampleUtterances"] = [{"utterance": each} for each in samples if each]
-            changes.files[ported] = self.files.json_like(name, document)
-        for pattern, advice in (
-            (_ENGLISH_ONLY, "Contexts, Kendra, grammars and multi-valued slots need English"),
-            (
-                r'"(regexFilter|customPayload)":\s*\{',
-                "Regexes and custom payloads are unchanged in",
-            ),
-            (r'"buttons(List)?":\s*\[\s*\{', "Buttons still send their old values in"),
-            (r'"enabled":\s*true', "Lambda functions still give their own answers for"),
-        ):
+                samples = self.new_samples(examples[name], template)
+                document["sampleUtterances"] = samples.then(_as_utterances)
+            template.add_json(ported, document, like=name)
+        for advice, pattern in _LEFT_TO_THE_OWNER.items():
             found = (name for name in names if re.search(pattern, self.files.text(name)))
-            changes.name((name.split("/")[-2] for name in found), advice)
-        changes.name(vocabularies, "Custom vocabularies are for one language, and are left out")
+            template.advise((name.split("/")[-2] for name in found), advice)
+        template.advise(vocabularies, "Custom vocabularies are for one language, and are left out")
         if "Manifest.json" not in self.files.contents:
-            changes.name(["Manifest.json"], "Lex imports the zip only with the export's own")
-        return changes
+            template.advise(["Manifest.json"], "Lex imports the zip only with the export's own")
 
-    def _port(self, document: Any, name: str, translation: Translation) -> None:
+    def _lay_out_file(self, document: Any, name: str, template: Template) -> None:
         if name == "BotLocale.json":
             language, voice = _NAMES_AND_VOICES.get(self._new_locale, (self._new_locale[:2], None))
             document["name"] = f"{language} ({self._new_locale[3:]})"
@@ -160,42 +140,32 @@ class Lex(Project):
             if document.get("voiceSettings"):
                 document["voiceSettings"] = voice and {"engine": "neural", "voiceId": voice}
         elif name.startswith("SlotTypes/"):
-            self._port_values(document, translation)
+            if _entries(document):
+                document["slotTypeValues"] = self._new_values(document, template)
         else:
             owner = ".".join(name.split("/")[1::2])
-            _port_messages(document, owner, translation)
+            _lay_out_messages(document, owner, template)
             elicitation = document.get("valueElicitationSetting") or {}
-            if samples := [each["utterance"] for each in elicitation.get("sampleUtterances") or ()]:
-                said = map(tidied, translation.alternatives(f"{owner}, answer", samples))
-                elicitation["sampleUtterances"] = [{"utterance": s} for s in dict.fromkeys(said)]
+            if samples := _samples(elicitation):
+                answers = template.variants(f"{owner}, answer", samples)
+                elicitation["sampleUtterances"] = answers.then(
+                    lambda new: _as_utterances(dict.fromkeys(map(tidy_sample, new)))
+                )
 
-    def _port_values(self, slot_type: Any, translation: Translation) -> None:
+    def _new_values(self, slot_type: Any, template: Template) -> Blank[list[Any]]:
         """Lex takes synonyms into account only where a type resolves to its listed values."""
-        if not (entries := _entries(slot_type)):
-            return
-        labels = labels_of(slot_type["name"], self._types)
+        entries, labels = _entries(slot_type), labels_of(slot_type["name"], self.types)
         strategy = (slot_type.get("valueSelectionSetting") or {}).get("resolutionStrategy") or ""
         if strategy.lower().startswith("original"):
-            ways = (way for each in entries.values() for way in each)
-            entries = dict.fromkeys(translation.values(ways, labels), ())
-        else:
-            entries = translation.entries(entries, labels)
-        slot_type["slotTypeValues"] = [
-            {
-                "sampleValue": {"value": value},
-                "synonyms": [
-                    {"value": w}
-                    for w in ways
-                    if w.lower() != value.lower() and len(w) <= _MAX_VALUE_CHARS
-                ]
-                or None,
-            }
-            for value, ways in entries.items()
-        ]
+            values = template.values((way for ways in entries.values() for way in ways), labels)
+            return values.then(lambda new: [_as_value(value, ()) for value in new])
+        return template.entries(entries, labels).then(
+            lambda new: [*starmap(_as_value, new.items())]
+        )
 
     def _documents(self, folder: str, pattern: str) -> Iterator[tuple[str, Any]]:
-        for match in self.files.matches(re.escape(folder) + pattern):
-            yield match[0], self.files.json(match[0])
+        for name in self.files.named(re.escape(folder) + pattern):
+            yield name, self.files.json(name)
 
     def _lists(self, locale: str) -> dict[str, Entries]:
         types = self._documents(self._folders[locale], r"SlotTypes/[^/]+/SlotType\.json")
@@ -211,19 +181,28 @@ class Lex(Project):
             mentioned = re.findall(r"\{([^{}]+)\}", " ".join(_samples(intent)))
             yield name, intent, dict.fromkeys(mentioned, "") | slots.get(name.split("/")[-2], {})
 
-    def _examples(self, locale: str) -> dict[str, list[Utterance]]:
-        lists, examples = self._lists(locale), {}
-        for name, intent, slots in self._intents(locale):
-            values = {s: slot_values(s, kind, lists.get(kind), locale) for s, kind in slots.items()}
-            samples = _samples(intent)
-            examples[name] = [
-                row for each in samples for row in filled(each, intent["name"], values)
-            ]
-        return examples
+    def _read_examples(self, locale: str) -> dict[str, list[Utterance]]:
+        lists = self._lists(locale)
+        return {
+            name: fill_samples(_samples(intent), intent["name"], slots, lists, locale)
+            for name, intent, slots in self._intents(locale)
+        }
 
 
-def _samples(intent: Any) -> list[str]:
-    return [sample["utterance"] for sample in intent.get("sampleUtterances") or ()]
+def _samples(owner: Any) -> list[Any]:
+    return [sample["utterance"] for sample in owner.get("sampleUtterances") or ()]
+
+
+def _as_utterances(samples: Iterable[str]) -> list[Any]:
+    return [{"utterance": sample} for sample in samples]
+
+
+def _as_value(value: str, ways: Iterable[str]) -> Any:
+    synonyms = (way for way in ways if way.lower() != value.lower() and len(way) <= MAX_VALUE_CHARS)
+    return {
+        "sampleValue": {"value": value},
+        "synonyms": [{"value": way} for way in synonyms] or None,
+    }
 
 
 def _entries(slot_type: Any) -> Entries:
@@ -232,17 +211,19 @@ def _entries(slot_type: Any) -> Entries:
     return merge_lists((ways[0]["value"], (way["value"] for way in ways)) for ways in listed)
 
 
-def _port_messages(value: Any, owner: str, translation: Translation, key: str = "") -> None:
-    """Messages lie at any depth, in prompts, variations, responses and conditional branches."""
+def _lay_out_messages(value: Any, owner: str, template: Template, key: str = "") -> None:
+    """Put a blank in each message at any depth: in prompts, responses and conditional branches."""
     if isinstance(value, list):
         for item in value:
-            _port_messages(item, owner, translation, key)
+            _lay_out_messages(item, owner, template, key)
     elif isinstance(value, dict) and key in ("plainTextMessage", "ssmlMessage"):
-        value["value"] = translation.say(owner, value["value"])
+        value["value"] = template.response(owner, value["value"])
     elif isinstance(value, dict) and key == "imageResponseCard":
-        value |= translation.shown(owner, value, ("title", "subtitle", "text"))
+        value |= template.responses_in(owner, value, ("title", "subtitle", "text"))
         for button in value.get("buttonsList") or value.get("buttons") or ():
-            button["text"] = textwrap.shorten(button["text"], _MAX_BUTTON_CHARS, placeholder="…")
+            button["text"] = button["text"].then(
+                lambda text: textwrap.shorten(text, _MAX_BUTTON_CHARS, placeholder="…")
+            )
     elif isinstance(value, dict):
         for key, item in value.items():
-            _port_messages(item, owner, translation, key)
+            _lay_out_messages(item, owner, template, key)

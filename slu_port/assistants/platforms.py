@@ -23,7 +23,7 @@ ADAPTERS = [
 def open_project(path: StrPath, source: str, target: str) -> Project | None:
     """Open a project to port, and refuse it now if it is malformed. None for any other corpus."""
     if project := find_project(Path(path), source, target):
-        project.rehearse()
+        project.check()
     return project
 
 

@@ -1,37 +1,26 @@
-"""What every platform's project is: utterances, value lists and texts to show."""
+"""The class that each platform's adapter extends, and what the adapters share."""
 
 import logging
+import os
 import re
-import tempfile
-import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar
 
 from slu_port.assistants.files import ProjectFiles
+from slu_port.assistants.template import Entries, Template, Text
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists, value_index, with_listed_value
-from slu_port.lang.tokens import normalise, spoken_words
+from slu_port.lang.tokens import spoken_words
 
 logger = logging.getLogger(__name__)
 
-Entries = Mapping[str, Sequence[str]]
-"""A value list: the ways of saying each canonical value."""
-
-
-class Text(NamedTuple):
-    """Words to translate, and the response or the canonical value that they are part of."""
-
-    kind: Literal["response", "synonym"]
-    name: str
-    text: str
+_MAX_NAME_BYTES, _MAX_PATH_BYTES = 255, 4096
 
 
 def wording(row: Utterance) -> str:
@@ -39,154 +28,41 @@ def wording(row: Utterance) -> str:
     return " ".join(spoken_words(row.text)) or row.text
 
 
-@dataclass
-class Translation:
-    """The new language's words, which an adapter asks for as it writes. What is missing stays.
-
-    An empty one therefore lists all that a project needs translated.
-    """
-
-    rows: Mapping[tuple[str | None, str], Sequence[Utterance]] = field(default_factory=dict)
-    """Examples, by the intent and the text of their source."""
-    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Each text's translation, then any variants."""
-    wordings: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The new ways of saying each listed value or synonym."""
-    reviewed: Collection[str] = ()
-    """The values and synonyms whose wordings are a reviewer's."""
-    own_lists: Mapping[str, Sequence[str] | None] = field(default_factory=dict)
-    """By label, the values that replace its list, or None to keep the list as written."""
-    asked_texts: dict[str, Text] = field(default_factory=dict)
-    asked_values: dict[str, Text] = field(default_factory=dict)
-    written: dict[Utterance, None] = field(default_factory=dict)
-    unsaid: list[str] = field(default_factory=list)
-    """Values that were left with no wording in the new language."""
-
-    def examples(self, sources: Iterable[Utterance]) -> list[Utterance]:
-        """These rows' examples, each given out once."""
-        rows = (
-            row for source in sources for row in self.rows.get((source.intent, source.text), ())
-        )
-        new = dict.fromkeys(row for row in rows if row not in self.written)
-        self.written |= new
-        return list(new)
-
-    def say(self, name: str, text: str) -> str:
-        """One text to show."""
-        return self.alternatives(name, [text])[0]
-
-    def alternatives(self, name: str, texts: Iterable[str]) -> list[str]:
-        """Texts of which the assistant shows one, with the variants that a reviewer added."""
-        said: list[str] = []
-        for text in texts:
-            self.asked_texts.setdefault(text, Text("response", name, text))
-            said += self.texts.get(text) or [text]
-        return list(dict.fromkeys(said))
-
-    def shown(self, name: str, value: Any, keys: Collection[str], key: str = "") -> Any:
-        """A copy of JSON data, with the texts under these keys translated."""
-        if isinstance(value, dict):
-            return {key: self.shown(name, item, keys, key) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.shown(name, item, keys, key) for item in value]
-        return self.say(name, value) if isinstance(value, str) and key in keys else value
-
-    def entries(
-        self,
-        entries: Entries,
-        labels: Collection[str] = (),
-        *,
-        are_distinct: bool = True,
-    ) -> Entries:
-        """A value list in which two values share a wording only if they did before.
-
-        A value whose every wording is another's keeps its old one, if values must stay distinct.
-        """
-        own = [self.own_lists[label] for label in labels if label in self.own_lists]
-        if own:
-            return entries if own[0] is None else {value: [value] for value in own[0]}
-        pairs = [(value, way) for value, ways in entries.items() for way in ways]
-        self.asked_values |= {
-            w: Text("synonym", value, w) for value, w in pairs if w not in self.asked_values
-        }
-        # A reviewer has the first claim to a wording, then drafts, then what examples say.
-        claims = [
-            (way not in self.reviewed, rank > 0, value, way, new)
-            for value, way in pairs
-            for rank, new in enumerate(self.wordings.get(way, [way]))
-        ]
-        owners = {normalise(value): (value, normalise(value)) for value in reversed(list(entries))}
-        result: dict[str, dict[str, str]] = {value: {} for value in entries}
-        for *_, value, way, new in sorted(claims, key=lambda claim: claim[:2]):
-            owner, owners_way = owners.setdefault(normalise(new), (value, normalise(way)))
-            if owner == value or owners_way == normalise(way):
-                result[value].setdefault(normalise(new), new)
-        if are_distinct:
-            self.unsaid += [value for value, ways in result.items() if not ways]
-        return {value: [*ways.values()] or [value] * are_distinct for value, ways in result.items()}
-
-    def ways_of(self, old_ways: Iterable[str]) -> set[str]:
-        """All the wordings of these values or synonyms, normalised."""
-        return {normalise(new) for way in old_ways for new in self.wordings.get(way, [way])}
-
-    def values(self, values: Iterable[str], labels: Collection[str] = ()) -> list[str]:
-        """A list of values that have no canonical form."""
-        entries = self.entries({value: [value] for value in values}, labels, are_distinct=False)
-        return list(dict.fromkeys(way for ways in entries.values() for way in ways))
-
-
-@dataclass
-class Changes:
-    """What an adapter writes."""
-
-    files: dict[str, bytes | None] = field(default_factory=dict)
-    """New and changed files. None leaves one out."""
-    _named: dict[str, dict[str, None]] = field(default_factory=dict)
-
-    def name(self, things: Iterable[str], advice: str) -> None:
-        """Tell the owner of what is still bound to the old language, or is theirs to settle."""
-        self._named.setdefault(advice, {}).update(dict.fromkeys(things))
-
-    def to_do(self) -> Iterator[str]:
-        """Each piece of advice, with the things that it is about."""
-        return (
-            f"{advice}: {', '.join(things)}" for advice, things in self._named.items() if things
-        )
-
-
 class Project(ABC):
-    """One platform's adapter. With no `source`, it is read in the project's default language."""
+    """An assistant on one platform, to be read in one language and written in another.
+
+    An adapter names its `platform`, says how it is recognised (`marker` or `recognises`), and
+    implements `read` and `lay_out`. With no `source`, the project's default language is read.
+    """
 
     platform: ClassVar[str]
     title: ClassVar[str] = ""
-    """The platform's name in the list of exports that we read."""
+    """The platform's name in the message that lists the exports that we read."""
     marker: ClassVar[str] = "(?!)"
-    """A regular expression for a path that only this platform has. Group 1 is its folder."""
+    """A regular expression for a path that no other platform has. Group 1 is the project's root."""
+    own_files: ClassVar[str] = ""
+    """A regular expression for the paths that belong to the platform. No other is copied."""
     placeholder: ClassVar[str] = r"\{[^{}\n]*\}"
     """A regular expression for what the platform fills in when it shows a text."""
     is_imported_as_zip: ClassVar[bool] = False
-    own_files: ClassVar[str] = ""
-    """A regular expression for the paths that belong to the platform. No other is copied."""
 
     def __init__(self, files: ProjectFiles, source: str | None = None, target: str = "") -> None:
         self.files, self.source, self.target = files, source, target
-        self.understood = set[str]()
+        self.corpus_files = set[str]()
         """The JSON files that the corpus was read from."""
-        self.outputs: list[str] = []
-        """The paths that a port will write under `project/`, known once it is rehearsed."""
 
     @classmethod
     def recognises(cls, files: ProjectFiles) -> bool:
-        """Whether files in which no platform's `marker` is found are this platform's."""
+        """Whether files are this platform's, where no platform's `marker` is among them."""
         return False
 
     @abstractmethod
     def read(self) -> Contents:
-        """The utterances and value lists in the source language."""
+        """Read the examples and value lists in the source language."""
 
     @abstractmethod
-    def write(self, translation: Translation) -> Changes:
-        """The files that differ in the target language."""
+    def lay_out(self, template: Template) -> None:
+        """Add each file that differs in the target language, with blanks for its words."""
 
     def present(self) -> list[Utterance]:
         """The examples that the project already has in the target language."""
@@ -200,60 +76,33 @@ class Project(ABC):
         """Whether an intent's examples are not to be translated."""
         return False
 
-    def copied(self) -> list[str]:
-        """The files that go into the new project, unless they are changed.
+    def files_to_copy(self) -> list[str]:
+        """The files that go into the new project as they are, unless the template changes them.
 
         A link may lead to any file, so it is copied only if the corpus was read from it.
         """
-        names = (match[0] for match in self.files.matches(self.own_files))
-        return [name for name in names if name not in self.files.links or name in self.understood]
+        names = self.files.named(self.own_files)
+        return [name for name in names if name not in self.files.links or name in self.corpus_files]
 
-    def unchecked(self) -> Iterable[str]:
+    def opaque_files(self) -> Iterable[str]:
         """The copied files in which anything might be a secret, such as code."""
         return ()
 
-    def rehearse(self) -> None:
-        """Write the project with its own examples, so that nothing in it fails after training."""
-        with tempfile.TemporaryDirectory() as scratch:
-            saved = self.save(self._rehearsal[1], Path(scratch))
-        self.outputs = [f"project/{name}" for name in saved]
-
-    def save(self, changes: Changes, folder: Path) -> dict[str, bytes]:
-        """Write `project/` in the folder, and its zip. Returns the files in it."""
-        found = {name: self.files.data(name) for name in self.copied()} | changes.files
-        files = {name: data for name, data in sorted(found.items()) if data is not None}
-        for name, data in files.items():
-            try:
-                name.encode()  # zips and reports hold only UTF-8
-                path = folder / "project" / name
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(data)
-            except (OSError, UnicodeError) as error:
-                problem = error.strerror if isinstance(error, OSError) else "its name is not UTF-8"
-                raise CorpusError(
-                    f"{self.files.place(name)}: cannot copy it ({problem}); check its name"
-                ) from None
-        if self.is_imported_as_zip:
-            with zipfile.ZipFile(folder / "project.zip", "w") as archive:
-                for name, data in files.items():  # with no dates, equal ports are equal
-                    archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-        return files
-
     @cached_property
     def contents(self) -> Contents:
-        """What `read` gives, good for any number of passes."""
+        """What `read` gives, with its rows in a list."""
         for entry in self.files.entries:
             if entry.problem:
                 logger.warning("%s: not read, as %s", self.files.place(entry.name), entry.problem)
-        with self.expecting_shape():
+        with self._expect_shape():
             found = self.read()
             rows = list(found.rows)
-        self.understood = set(self.files.parsed)
+        self.corpus_files = set(self.files.parsed)
         return Contents(rows, found.language, found.resources)
 
     @cached_property
     def corpus(self) -> Corpus:
-        """What a model learns from."""
+        """The examples in the source language, checked as any corpus is."""
         rows, language = list(self.contents.rows), self.contents.language
         if not rows:
             raise CorpusError(f"{self.files.root}: the project has no example to port; add some")
@@ -262,27 +111,50 @@ class Project(ABC):
         return Corpus(utterances, language, self.contents.resources, self.platform, places)
 
     @cached_property
-    def _rehearsal(self) -> tuple[Translation, Changes]:
-        rows = {(row.intent, row.text): [row] for row in self.corpus if self.form(row)}
-        with self.expecting_shape():
-            _ = self.present(), self.unchecked()
-            return (translation := Translation(rows)), self.write(translation)
+    def template(self) -> Template:
+        """The project in the target language, with blanks for its words."""
+        with self._expect_shape():
+            self.lay_out(template := Template(self.files))
+        return template
 
-    @property
-    def _asked(self) -> Translation:
-        return self._rehearsal[0]
-
-    @property
+    @cached_property
     def texts(self) -> list[Text]:
-        """The responses, then the listed values and synonyms, that have words to translate."""
-        fixed, texts = rf"{self.placeholder}|<[^<>]*>|\w+://\S+", self._asked.asked_texts.values()
-        responses = [t for t in texts if re.search(r"[^\W\d_]", re.sub(fixed, "", t.text))]
-        values = self._asked.asked_values.values()
-        return responses + [t for t in values if re.search(r"[^\W\d_]", t.text)]
+        """The responses, then the listed values and synonyms, each at its first place.
+
+        A text with no letters beyond its placeholders, tags and addresses is left out.
+        """
+        firsts: dict[tuple[str, str], Text] = {}
+        for text in sorted(self.template.texts, key=lambda text: text.kind != "response"):
+            firsts.setdefault((text.kind, text.text), text)
+        fixed = re.compile(rf"{self.placeholder}|<[^<>]*>|\w+://\S+")
+        return [
+            text
+            for (kind, words), text in firsts.items()
+            if re.search(r"[^\W\d_]", fixed.sub("", words) if kind == "response" else words)
+        ]
+
+    @property
+    def outputs(self) -> list[str]:
+        """The paths that a port writes under `project/`."""
+        names = {*self.template.files, *self.files_to_copy()} - self.template.dropped
+        return [f"project/{name}" for name in sorted(names)]
+
+    def check(self) -> None:
+        """Raise now, before any training, whatever would stop the project from being written."""
+        with self._expect_shape():
+            _ = {*self.corpus, *self.present()}  # a name that is a list cannot be hashed
+            _ = self.opaque_files(), self.template
+        for name in self.files_to_copy():
+            self.files.check_size(name)
+        for name in (path.removeprefix("project/") for path in self.outputs):
+            if problem := _find_fault_in_name(name):
+                raise CorpusError(
+                    f"{self.files.place(name)}: cannot copy it ({problem}); check its name"
+                )
 
     @contextmanager
-    def expecting_shape(self) -> Iterator[None]:
-        """Exports have no published schema, so a wrong shape shows only as a failed look-up."""
+    def _expect_shape(self) -> Iterator[None]:
+        """Turn a failed look-up into a message. Exports have no published schema to check."""
         try:
             yield
         except (KeyError, IndexError, TypeError, AttributeError, RecursionError) as error:
@@ -293,17 +165,20 @@ class Project(ABC):
             ) from error
 
 
-def with_lists(
+def make_contents(
     rows: Iterable[Row],
     language: str | None,
     lists: Mapping[str, Entries],
     types: Mapping[str, str],
 ) -> Contents:
-    """Rows whose spans have their lists' canonical values. `types` names each label's list."""
+    """Join rows and value lists, giving spans their canonical values.
+
+    `types` names each label's list. A label with no list has a built-in type, and is open.
+    """
     listed = {label: lists[name] for label, name in types.items() if lists.get(name)}
     indexes = {label: value_index(entries) for label, entries in listed.items()}
 
-    def valued(row: Utterance) -> Utterance:
+    def add_values(row: Utterance) -> Utterance:
         return row.with_spans(
             with_listed_value(s, row.surface(s), indexes.get(s.label, {})) for s in row.spans
         )
@@ -313,7 +188,7 @@ def with_lists(
         for entries in listed.values()
         for value, ways in entries.items()
     )
-    rows = [Row(valued(row.utterance), row.place) for row in rows]
+    rows = [Row(add_values(row.utterance), row.place) for row in rows]
     built_in = frozenset(span.label for row in rows for span in row.utterance.spans) - set(listed)
     return Contents(
         rows, language, Resources(synonyms, merge_lists(listed.items()), open_labels=built_in)
@@ -323,3 +198,12 @@ def with_lists(
 def labels_of(name: str, types: Mapping[str, str]) -> list[str]:
     """The labels that take their values from a list."""
     return [label for label, type_name in types.items() if type_name == name]
+
+
+def _find_fault_in_name(name: str) -> str | None:
+    """Why a file cannot have this path. A zip may hold names that no disk can."""
+    path = os.fsencode(name)
+    if path.decode(errors="replace") != name:  # zips and reports hold only UTF-8
+        return "its name is not UTF-8"
+    is_long = len(path) >= _MAX_PATH_BYTES or max(map(len, path.split(b"/"))) > _MAX_NAME_BYTES
+    return "File name too long" if is_long else None

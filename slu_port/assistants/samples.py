@@ -1,16 +1,28 @@
-"""Samples with placeholders, such as `my colour is {Color}`: filled to be learned, then emptied."""
+"""Samples with placeholders, such as `my colour is {Color}`, as Lex and Alexa have them.
+
+A sample is filled with real values to be translated and learned from, and is then written back
+with its placeholders.
+"""
 
 import re
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import regex
 
+from slu_port.assistants.project import Project
+from slu_port.assistants.template import Blank, Entries, Template
 from slu_port.core.utterance import Segment, Span, Utterance
+from slu_port.lang.example_values import slot_values
+
+MAX_VALUE_CHARS = 140
+"""Both platforms refuse a longer value or synonym."""
 
 # Alexa once had `{an example|Slot}`.
 _SLOT = re.compile(r"\{(?:[^{}|]*\|)?\s*([^{}|]+?)\s*\}")
-_FILLINGS = 3
+_ROWS_PER_SAMPLE = 3
 # A sample may have letters, abbreviations' full stops, underscores, apostrophes and hyphens.
 _ALLOWED = regex.compile(
     r"""\{[^{}]+\} | (?:\p{L}\.){2,} | \d+(?:[.,:]\d+)+
@@ -19,11 +31,64 @@ _ALLOWED = regex.compile(
 )
 
 
-def filled(sample: str, intent: str, values: Mapping[str, Sequence[str]]) -> Iterator[Utterance]:
-    """The sample with a few choices of values, which depend on no other sample."""
+class SampleProject(Project):
+    """A project whose examples are samples, in which each intent may use only its own slots."""
+
+    @cached_property
+    @abstractmethod
+    def slots(self) -> dict[str, dict[str, str]]:
+        """By intent, the type of each of its slots."""
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """The type of each slot of any intent."""
+        return {slot: name for slots in self.slots.values() for slot, name in slots.items()}
+
+    def form(self, row: Utterance) -> str | None:
+        sample = self.to_sample(row)
+        return sample and sample.lower()
+
+    def to_sample(self, row: Utterance) -> str | None:
+        """Put a row's placeholders back. None unless each is its intent's slot, used once."""
+        labels, slots = [span.label for span in row.spans], self.slots.get(row.intent or "", ())
+        if len(set(labels)) < len(labels) or not set(labels).issubset(slots):
+            return None
+        pieces = (
+            f"{{{span.label}}}" if span else re.sub("[{}]", " ", text)
+            for text, span in row.segments()
+        )
+        return tidy_sample("".join(pieces)) or None
+
+    def new_samples(self, rows: Sequence[Utterance], template: Template) -> Blank[list[str]]:
+        """A blank for the samples that these rows' translations make."""
+        return template.examples(rows).then(lambda new: [*filter(None, map(self.to_sample, new))])
+
+
+def fill_samples(
+    samples: Iterable[str],
+    intent: str,
+    types: Mapping[str, str],
+    lists: Mapping[str, Entries],
+    language: str,
+) -> list[Utterance]:
+    """Make a few rows of each sample. `types` gives each slot's list, or its built-in type."""
+    values = {s: slot_values(s, name, lists.get(name), language) for s, name in types.items()}
+    return [row for sample in samples for row in _fill_sample(sample, intent, values)]
+
+
+def tidy_sample(sample: str) -> str:
+    """Remove the punctuation that a sample may not have, and put spaces around placeholders."""
+    return " ".join(_ALLOWED.findall(sample.replace("’", "'")))
+
+
+def _fill_sample(
+    sample: str, intent: str, values: Mapping[str, Sequence[str]]
+) -> Iterator[Utterance]:
+    """The values are picked by the sample's hash, so that editing one sample changes no other."""
     pieces = _SLOT.split(" ".join(sample.split()))
     first = zlib.crc32(sample.encode())
-    count = min(_FILLINGS, max((len(values.get(slot, [0])) for slot in pieces[1::2]), default=1))
+    most_values = max((len(values.get(slot, [0])) for slot in pieces[1::2]), default=1)
+    count = min(_ROWS_PER_SAMPLE, most_values)
     for turn in range(count if any(pieces) else 0):
         segments = [Segment(pieces[0], None)]
         for number, (slot, after) in enumerate(zip(pieces[1::2], pieces[2::2], strict=True)):
@@ -32,18 +97,3 @@ def filled(sample: str, intent: str, values: Mapping[str, Sequence[str]]) -> Ite
             words = choices[(first + number + turn * step) % len(choices)]
             segments += [Segment(words, Span(0, 0, slot)), Segment(after, None)]
         yield Utterance(text="", intent=intent).with_segments(segments)
-
-
-def as_sample(row: Utterance, slots: Collection[str]) -> str | None:
-    """The row with placeholders again. None unless each is one of these slots, and only once."""
-    labels = [span.label for span in row.spans]
-    if len(set(labels)) < len(labels) or not set(labels).issubset(slots):
-        return None
-    segments = row.segments()
-    marked = (f"{{{span.label}}}" if span else re.sub("[{}]", " ", text) for text, span in segments)
-    return tidied("".join(marked)) or None
-
-
-def tidied(sample: str) -> str:
-    """Without the punctuation that a sample may not have, and with spaces around placeholders."""
-    return " ".join(_ALLOWED.findall(sample.replace("’", "'")))

@@ -1,5 +1,6 @@
 """YAML as nodes, which know their lines and leave `yes`, `no` and `007` as text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ class Node:
 
     node: yaml.Node
     file: str
+    path: str = ""
+    """The keys and item numbers that lead to it, as in `/responses/utter_greet/0`."""
 
     @property
     def line(self) -> int:
@@ -34,6 +37,16 @@ class Node:
         """Whether it is a scalar."""
         return isinstance(self.node, yaml.ScalarNode)
 
+    @property
+    def is_list(self) -> bool:
+        """Whether it is a sequence."""
+        return isinstance(self.node, yaml.SequenceNode)
+
+    @property
+    def is_mapping(self) -> bool:
+        """Whether it has keys and values."""
+        return isinstance(self.node, yaml.MappingNode)
+
     def text(self) -> str:
         """A scalar, as written."""
         if not self.is_text:
@@ -43,7 +56,7 @@ class Node:
     def items(self) -> list["Node"]:
         """A list's items. Nothing at all is an empty list."""
         self._expect(yaml.SequenceNode, "a list; start each item with '- '")
-        return [Node(item, self.file) for item in self.node.value]
+        return [Node(item, self.file, f"{self.path}/{n}") for n, item in enumerate(self.node.value)]
 
     def fields(self) -> dict[str, "Node"]:
         """A mapping's values by key. Nothing at all is an empty mapping."""
@@ -53,7 +66,7 @@ class Node:
             name = Node(key, self.file)
             if name.text() in fields:
                 raise CorpusError(f"{name.place}: {name.text()} is given twice; merge the two")
-            fields[name.text()] = Node(value, self.file)
+            fields[name.text()] = Node(value, self.file, f"{self.path}/{name.text()}")
         return fields
 
     def source(self) -> str:
@@ -66,7 +79,7 @@ class Node:
 
 
 def top_fields(text: str, file: str) -> dict[str, Node]:
-    """The keys at the top of a file."""
+    """Parse a file, and give the values of the keys at its top."""
     try:
         _check_limits(text, file)
         root = yaml.compose(text, yaml.CSafeLoader)
@@ -79,6 +92,11 @@ def top_fields(text: str, file: str) -> dict[str, Node]:
         problem = str(error).partition("\n")[0]
         raise CorpusError(f"{file}: not valid YAML ({problem}); remove that character") from None
     return Node(root, file).fields() if root else {}
+
+
+def items_of(fields: Mapping[str, Node], key: str) -> list[Node]:
+    """The items of the list under a key, which may be missing."""
+    return fields[key].items() if key in fields else []
 
 
 def _line(mark: Any) -> int:

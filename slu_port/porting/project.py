@@ -9,7 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from slu_port.assistants.choosing import MIN_TRUST, choose_examples
-from slu_port.assistants.project import Project, Text, Translation
+from slu_port.assistants.project import Project
+from slu_port.assistants.template import Text, Translation
 from slu_port.assistants.writing import write_project_files
 from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
 from slu_port.core.threads import map_in_threads

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.assistants.platforms import open_project
-from slu_port.assistants.yaml_edits import EditedYaml
+from slu_port.assistants.rasa.yaml_edits import YamlEditor
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.porting.project import drop_unchanged_names, list_project_items, translate_project
@@ -154,6 +154,25 @@ def test_what_is_bound_to_the_old_language_is_named(project, port):
         assert named in ported.to_do
 
 
+@pytest.mark.parametrize(
+    ("intent", "source", "is_kept"),
+    [
+        ("non_english", "en-GB", True),
+        ("chitchat/NotEnglish", "en", True),
+        ("non-polish", "pl", True),
+        ("order_non_italian_wine", "it", False),
+        ("films_non_english", "en", False),
+        ("non_italian", "en", False),
+        ("ask_other_languages", "en", False),
+        ("note", "en", False),
+    ],
+)
+def test_only_an_intent_named_for_not_being_the_source_language_is_kept(
+    project, intent, source, is_kept
+):
+    assert open_project(project({"data/nlu.yml": HELLO}), source, "es").is_kept(intent) == is_kept
+
+
 def test_a_config_without_a_language_gets_one(project, port):
     ported = port(project({"config.yml": "# ours\npipeline:\n", "data/nlu.yml": HELLO}), "ja")
     assert yaml.safe_load(ported.text("config.yml")) == {"language": "ja", "pipeline": None}
@@ -251,10 +270,12 @@ def test_a_kept_or_replaced_label_has_that_list(project, port, settings, values)
     st.sampled_from(["x", "'x'", '"x"', "&a x", "x\n    y", ">-\n    x", "|-\n    x", "{k: x}"]),
 )
 def test_any_text_can_take_the_place_of_any_scalar(text, scalar):
-    file = EditedYaml(f"a:\n  b: {scalar}\n\n  # kept\n  c: 1\n", "")
+    file = YamlEditor(f"a:\n  b: {scalar}\n\n  # kept\n  c: 1\n", "")
     node = file.top["a"].fields()["b"]
-    file.set_text(node if node.is_text else node.fields()["k"], text)
-    read = yaml.safe_load(file.result())["a"]
-    assert read["c"] == 1 and "\n\n  # kept\n" in file.result()
+    edited = file.apply(
+        filter(None, [file.set_text(node if node.is_text else node.fields()["k"], text)])
+    )
+    read = yaml.safe_load(edited)["a"]
+    assert read["c"] == 1 and "\n\n  # kept\n" in edited
     value = read["b"] if node.is_text else read["b"]["k"]
     assert value == (text.rstrip("\n") if value != text and "|" in scalar else text)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from slu_port.formats.yaml_nodes import Node, top_fields
 
@@ -11,32 +11,26 @@ _PLAIN = re.compile(r"[¿¡]?[^\W\d_](?:[^:#\n]|:(?=\S)|(?<=\S)#)*(?<!\s)")
 _KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
+Edit = tuple[tuple[int, int], str]
+"""The start and end of some characters in a file, and the text that takes their place."""
 
-class EditedYaml:
-    """A file's text, its top-level nodes, and the replacements to make."""
+
+class YamlEditor:
+    """A file's text and top-level nodes. The methods make edits, which `apply` carries out."""
 
     def __init__(self, text: str, place: str) -> None:
         self._text = text if text.endswith("\n") else text + "\n"
         self.top = top_fields(self._text, place)
-        self._edits: dict[tuple[int, int], str] = {}
 
-    @property
-    def is_changed(self) -> bool:
-        """Whether there is any replacement."""
-        return bool(self._edits)
+    def set_text(self, node: Node, text: str) -> Edit | None:
+        """Give a scalar another value, in its own style if that can hold it. None if it has it."""
+        return None if text == node.text() else (_bounds(node), self._scalar(node, text))
 
-    def set_text(self, node: Node, text: str) -> None:
-        """Give a scalar another value, in its own style if that can hold it."""
-        if text != node.text():
-            start, end = _bounds(node)
-            self._edits[start, end] = self._scalar(node, text)
-
-    def set_copies(self, item: Node, scalar: Node, texts: Iterable[str]) -> None:
+    def set_copies(self, item: Node, scalar: Node, texts: Iterable[str]) -> Edit:
         """Put in a list item's place one copy for each text, which becomes this scalar in it."""
         (start, end), (first, last) = self._extent(item), _bounds(scalar)
         before, after = self._text[start:first], self._text[last:end]
-        copies = [before + self._scalar(scalar, text) + after for text in texts]
-        self._edits[start, end] = "".join(copies)
+        return (start, end), "".join(before + self._scalar(scalar, text) + after for text in texts)
 
     def can_copy(self, item: Node) -> bool:
         """Whether a list item has its lines to itself, and no anchor that a copy would repeat."""
@@ -44,29 +38,32 @@ class EditedYaml:
         lines = self._text[start:end]
         return lines.lstrip().startswith("-") and not re.search(r"(^|[-:]\s+)[&*]\w", lines)
 
-    def add_after(self, item: Node, lines: Iterable[str]) -> None:
-        """Insert lines below a list item, indented as it is."""
+    def add_after(self, item: Node, lines: Sequence[str]) -> Edit | None:
+        """Insert any lines below a list item, indented as it is."""
         start, end = self._extent(item)
         indent = _indent(self._text[start:end])
-        self._edits[end, end] = "".join(f"{indent}{line}\n" for line in lines)
+        return ((end, end), "".join(f"{indent}{line}\n" for line in lines)) if lines else None
 
-    def add_first(self, line: str) -> None:
+    def add_first(self, line: str) -> Edit:
         """Insert a line above the first key."""
         first = re.search(r"^[\w\"']", self._text, re.MULTILINE)
         start = first.start() if first else 0
-        self._edits[start, start] = f"{line}\n"
+        return (start, start), f"{line}\n"
 
-    def result(self) -> str:
-        """The file with its replacements."""
+    def apply(self, edits: Iterable[Edit]) -> str:
+        """The file's text with these edits. Of several edits of one node, the last is made."""
         pieces, position = [], 0
-        for (start, end), text in sorted(self._edits.items()):
+        for (start, end), text in sorted(dict(edits).items()):
             if start >= position:
                 pieces += [self._text[position:start], text]
                 position = end
         return "".join(pieces) + self._text[position:]
 
     def _extent(self, item: Node) -> tuple[int, int]:
-        """Whole lines. A block's own end mark lies at the next item, beyond any comments."""
+        """The start and end of an item's whole lines, without the comments below it.
+
+        A block's own end mark lies at the next item, so the end is that of its last scalar.
+        """
         last = item.node
         while isinstance(last.value, list) and last.value and not last.flow_style:  # type: ignore[attr-defined]
             last = last.value[-1][1] if isinstance(last.value[-1], tuple) else last.value[-1]

@@ -1,17 +1,25 @@
-"""Which files belong to a Rasa project. Each is told by its place and its keys, unparsed."""
+"""Which files belong to a Rasa project, and which of them are safe to copy.
+
+A file is told by its path and its top keys before it is parsed, so no stray file can stop a port.
+"""
 
 import ast
 import posixpath
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.secrets import is_free_of_secrets, is_plain_config
 from slu_port.core.errors import CorpusError
-from slu_port.formats.corpora.rasa.reader import JSON, MARKDOWN, has_section
-from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, top_fields
+from slu_port.formats.corpora.rasa import (
+    IN_JSON,
+    IN_MARKDOWN,
+    TrainingFile,
+    has_section,
+    parse_file,
+)
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
 
 ENDPOINTS = "endpoints.yml"
 
@@ -25,29 +33,57 @@ _DATA_FILE = re.compile(
     r"(?<![\w./-])[\w./-]+\.(?:csv|tsv|xlsx|json|ya?ml|txt|db|sqlite3?|jinja2?)(?![\w.])"
 )
 
+# By key, the values of settings that cannot be a secret. Any other value might be one.
+_VARIABLE = r"\$\{\w+\}"
+_NAME = rf"([\w.-]|{_VARIABLE})*"
+# A token may be any part of a path, so only the paths of Rasa's own servers pass.
+_ADDRESS = (
+    rf"([\w+]+://({_NAME}:{_VARIABLE}@)?)?{_NAME}(:(\d{{1,5}}|{_VARIABLE}))?"
+    rf"(/(webhook|nlg|\d{{1,2}}|{_VARIABLE}))*/?"
+)
+_FLAG = rf"({_VARIABLE}|(?i:true|false|null))?"
+_ANY_OTHER = "*"
+_IN_ENDPOINTS = {_ANY_OTHER: _FLAG} | dict.fromkeys(("url", "host", "endpoint"), _ADDRESS)
+_IN_ENDPOINTS |= dict.fromkeys(
+    (
+        *("type", "dialect", "port", "db", "login_db", "username", "auth_source", "key_prefix"),
+        *("use_ssl", "record_exp", "queue", "queues", "topic", "client_id", "security_protocol"),
+        *("wait_time_between_pulls", "enable_selective_domain", "actions_module", "service_name"),
+        *("id", "provider", "model"),
+    ),
+    _NAME,
+)
+_IN_CONFIGS = _IN_ENDPOINTS | {_ANY_OTHER: rf"{_FLAG}|\d{{1,3}}(\.\d+)?"}
+_IN_CONFIGS |= dict.fromkeys(
+    ("name", "recipe", "assistant_id", "language", "locale", "analyzer", "dimensions"), _NAME
+)
+
 
 class RasaFiles:
     """The files that Rasa reads, and the code that it runs."""
 
     def __init__(self, files: ProjectFiles) -> None:
-        self.files, self._tables = files, set[str]()
+        self.files = files
 
     @cached_property
-    def training(self) -> list[str]:
-        """The files with examples, value lists or retrieval responses."""
-        return list(training_files(self.files))
+    def training(self) -> dict[str, TrainingFile]:
+        """The files with examples, value lists or retrieval responses, parsed."""
+        return {
+            name: parse_file(self.text(name), self.files.place(name), self._read_table)
+            for name in find_training_files(self.files)
+        }
 
     @cached_property
     def domains(self) -> list[str]:
         """The domain's file, or the files that it is split into."""
-        names = self._named(r"(data/|[^/]*domain|configs?/.*domain).*\.ya?ml")
+        names = self.files.named(r"(data/|[^/]*domain|configs?/.*domain).*\.ya?ml")
         return [n for n in names if self._is_standard(n) or self._has(n, _DOMAIN)]
 
     @cached_property
-    def worded(self) -> list[str]:
-        """The files that are parsed, since a port may change their words or their language."""
+    def editable(self) -> list[str]:
+        """The files in which a port may change words or the language: data, domain and configs."""
         place = _PLACES if self.files.matches("data/.*") else "(?!models/|results/).*"
-        names = self._named(rf"(?i:{place}\.ya?ml)")
+        names = self.files.named(rf"(?i:{place}\.ya?ml)")
         found = (n for n in names if self._is_config(n) or self._has_dialogue(n))
         own = [*self.training, *self.domains]
         # A link may give the same examples a second name, under which they were not read.
@@ -56,13 +92,13 @@ class RasaFiles:
 
     @cached_property
     def endpoints(self) -> str | None:
-        """The text of `endpoints.yml` if it holds nothing secret, less its comments, which may."""
+        """The text of `endpoints.yml` without its comments. None if a setting could be a secret."""
         if ENDPOINTS not in self.files.contents:
             return None
         try:
             text = re.sub(r"(?m)^[ \t]*#.*\n?|[ \t]+#.*", "", self.files.text(ENDPOINTS))
             sections = top_fields(text, ENDPOINTS).values()
-            return text if all(map(is_free_of_secrets, sections)) else None
+            return text if all(_is_harmless(node, _IN_ENDPOINTS) for node in sections) else None
         except CorpusError:
             return None
 
@@ -71,36 +107,39 @@ class RasaFiles:
         """The configs with a setting that could be a key, such as a custom component's."""
         return [
             name
-            for name in filter(self._is_config, self.worded)
-            if not is_plain_config(top_fields(self.files.text(name), name))
+            for name in filter(self._is_config, self.editable)
+            if not all(
+                _is_harmless(node, _IN_CONFIGS, key)
+                for key, node in top_fields(self.files.text(name), name).items()
+            )
         ]
 
     @cached_property
     def old_stories(self) -> list[str]:
         """Stories and responses in Markdown."""
-        names = self._named(r"(data|tests)/.*\.md")
-        return [name for name in names if _MARKDOWN_STORY.search(self._skimmed(name))]
+        names = self.files.named(r"(data|tests)/.*\.md")
+        return [name for name in names if _MARKDOWN_STORY.search(self._skim(name))]
 
     @cached_property
     def code(self) -> list[str]:
         """The actions, the classes that the settings name, and the modules that those import."""
-        settings = [self.endpoints or "", *map(self._skimmed, self.worded)]
+        settings = [self.endpoints or "", *map(self._skim, self.editable)]
         waiting = self._modules(name for text in settings for name in _CLASS.findall(text))
-        waiting += self._named(r"actions(/.*)?\.py") or [
-            name for name in self._named(r".*\.py") if _USES_SDK.search(self._skimmed(name))
+        waiting += self.files.named(r"actions(/.*)?\.py") or [
+            name for name in self.files.named(r".*\.py") if _USES_SDK.search(self._skim(name))
         ]
         found = set()
         while waiting:
             if (name := waiting.pop()) not in found and self._can_copy(name):
                 found.add(name)
-                waiting += self._modules(_imports(name, self._syntax(name)))
+                waiting += self._modules(_imports(name, self._parse_code(name)))
         return sorted(found)
 
     @cached_property
-    def mentioned(self) -> list[str]:
-        """Data that the code or the pipeline names. It is not copied: code names its keys too."""
-        texts = {n: self._skimmed(n) for n in self.worded if self._is_config(n)} | {
-            name: " ".join(_strings(self._syntax(name))) for name in self.code
+    def named_data(self) -> list[str]:
+        """The data files that code or a pipeline names. They may be keys, so none is copied."""
+        texts = {n: self._skim(n) for n in self.editable if self._is_config(n)} | {
+            name: " ".join(_strings(self._parse_code(name))) for name in self.code
         }
         found = set()
         for name, text in texts.items():
@@ -108,54 +147,59 @@ class RasaFiles:
                 found.add(posixpath.normpath(path.lstrip("/")))
                 if folder := posixpath.dirname(name):
                     inside = rf"{re.escape(folder)}/(.*/)?{re.escape(posixpath.basename(path))}"
-                    found.update(self._named(inside))
-        return sorted(found.intersection(self._named(".*")).difference(self.worded, [ENDPOINTS]))
-
-    def table(self, path: str) -> str | None:
-        """The text of a file that older training data names as a lookup table."""
-        name = posixpath.normpath(path)
-        if name not in self.files.contents or not self._can_copy(name):
-            return None
-        self._tables.add(name)
-        return self.files.text(name)
+                    found.update(self.files.named(inside))
+        return sorted(
+            found.intersection(self.files.named(".*")).difference(self.editable, [ENDPOINTS])
+        )
 
     def unread_data(self) -> list[str]:
-        """The files under `data/` that are none of Rasa's, once the tables have been read."""
-        read = set(map(self.files.identity, (*self.worded, *self.old_stories, *self._tables)))
-        return [name for name in self._named("data/.*") if self.files.identity(name) not in read]
+        """The files under `data/` that are none of Rasa's."""
+        named = (path for f in self.training.values() for item in f.items for path in item.tables)
+        tables = filter(self._can_copy, map(posixpath.normpath, named))
+        read = set(map(self.files.identity, (*self.editable, *self.old_stories, *tables)))
+        return [
+            name for name in self.files.named("data/.*") if self.files.identity(name) not in read
+        ]
 
-    def _named(self, pattern: str) -> list[str]:
-        return [match[0] for match in self.files.matches(pattern)]
+    def text(self, name: str) -> str:
+        """One of the project's files, within the limit for YAML."""
+        return self.files.text(name, MAX_YAML_BYTES)
 
-    def _skimmed(self, name: str) -> str:
-        return self.files.skimmed(name).replace("\r", "")
+    def _read_table(self, path: str) -> str | None:
+        """Read a file that older training data names as a lookup table."""
+        name = posixpath.normpath(path)
+        return self.files.text(name) if self._can_copy(name) else None
+
+    def _skim(self, name: str) -> str:
+        return self.files.skim(name).replace("\r", "")
 
     def _has(self, name: str, sections: str) -> bool:
-        return has_section(self._skimmed(name), sections)
+        return has_section(self._skim(name), sections)
 
     def _is_standard(self, name: str) -> bool:
-        """Rasa wants these two files even if they are empty."""
+        """Whether this is an empty `config.yml` or `domain.yml`, which Rasa still wants."""
         is_named = name in ("config.yml", "domain.yml") and name not in self.files.links
         return is_named and not self._has(name, r"(?!version)\w+")
 
     def _is_config(self, name: str) -> bool:
-        """Other tools have a `language` and a `pipeline` too, beside keys that Rasa has not."""
+        """Whether this is Rasa's config. Other tools have a `pipeline` too, beside other keys."""
         is_rasas = name == "config.yml" or not self._has(name, rf"(?!(?:{_CONFIG})\b)[\w.-]+")
         return (
             "config" in name and is_rasas and (self._is_standard(name) or self._has(name, _CONFIG))
         )
 
     def _has_dialogue(self, name: str) -> bool:
-        """Kubernetes has `rules` too, but they have no steps."""
-        text = self._skimmed(name)
+        """Whether YAML has stories or examples. Kubernetes has `rules` too, but without steps."""
+        text = self._skim(name)
         has_steps = has_section(text, "stories|rules|flows|test_cases") and "steps:" in text
-        return has_steps or has_examples(text)
+        return has_steps or _has_examples(text)
 
     def _can_copy(self, name: str) -> bool:
-        return name not in self.files.links and self.files.size(name) <= MAX_YAML_BYTES
+        is_plain = name in self.files.contents and name not in self.files.links
+        return is_plain and self.files.size(name) <= MAX_YAML_BYTES
 
-    def _syntax(self, name: str) -> list[ast.AST]:
-        """Code that this Python cannot parse is still copied."""
+    def _parse_code(self, name: str) -> list[ast.AST]:
+        """A module's nodes. One that this Python cannot parse has none, and is still copied."""
         try:
             with warnings.catch_warnings(action="ignore"):  # they would quote the code
                 return list(ast.walk(ast.parse(self.files.data(name))))
@@ -173,7 +217,7 @@ class RasaFiles:
         return [path for path in paths if path in self.files.contents]
 
 
-def training_files(files: ProjectFiles) -> Iterator[str]:
+def find_training_files(files: ProjectFiles) -> Iterator[str]:
     """The files with examples or value lists: those under `data/`, if any, and never the tests.
 
     A file to which links give several names is read under the first.
@@ -181,23 +225,32 @@ def training_files(files: ProjectFiles) -> Iterator[str]:
     inside = "data/" if files.matches("data/.*") else "(?!tests/|models/|results/)"
     seen = set()
     for match in files.matches(inside + r"(?i:.*\.(ya?ml|md|json))"):
-        text = files.skimmed(match[0])
-        if pattern := {"md": MARKDOWN, "json": JSON}.get(match[1].lower()):
+        text = files.skim(match[0])
+        if pattern := {"md": IN_MARKDOWN, "json": IN_JSON}.get(match[1].lower()):
             is_rasas = pattern.search(text) is not None
         else:
             is_rasas = (
-                has_section(text, "nlu|responses") if inside == "data/" else has_examples(text)
+                has_section(text, "nlu|responses") if inside == "data/" else _has_examples(text)
             )
         if is_rasas and files.identity(match[0]) not in seen:
             seen.add(files.identity(match[0]))
             yield match[0]
 
 
-def has_examples(text: str) -> bool:
+def _has_examples(text: str) -> bool:
     """Whether YAML has Rasa's examples or responses, and not only a section of the same name."""
     return (has_section(text, "nlu") and "examples" in text) or (
         has_section(text, "responses") and "utter_" in text
     )
+
+
+def _is_harmless(node: Node, allowed: Mapping[str, str], key: str = "") -> bool:
+    """Whether every value in a setting fits the pattern that is allowed for its key."""
+    if node.is_mapping:
+        return all(_is_harmless(value, allowed, key) for key, value in node.fields().items())
+    if node.is_list:
+        return all(_is_harmless(item, allowed, key) for item in node.items())
+    return re.fullmatch(allowed.get(key, allowed[_ANY_OTHER]), node.text()) is not None
 
 
 def _imports(name: str, nodes: Iterable[ast.AST]) -> Iterator[str]:

@@ -15,7 +15,7 @@ from slu_port.formats.markup import check_markup_length, matched_span, render_ma
 from slu_port.formats.storable import without_brackets
 from slu_port.lang.tokens import is_unspaced
 
-Typed = Collection[tuple[str, str, str]]
+TypedValues = Collection[tuple[str, str, str]]
 """The label, key and JSON of each value, role or group that was given as a number or a boolean."""
 
 # Unlike our own markup, this has no escapes, and an entity starts at the first open bracket.
@@ -38,7 +38,7 @@ _TOKEN = regex.compile(
 
 
 def parse_example(text: str, place: str) -> tuple[Utterance, bool]:
-    """The utterance, and whether some words had several entities, of which the first is kept."""
+    """Parse an example, and say whether some words had several entities. The first is kept."""
     check_markup_length(text, place)
     segments, position, several = [], 0, False
     for match in _ENTITY.finditer(text):
@@ -52,7 +52,7 @@ def parse_example(text: str, place: str) -> tuple[Utterance, bool]:
 
 
 def typed_attributes(text: str) -> Iterator[tuple[str, str, str]]:
-    """What a readable example adds to `Typed`. A span holds each of them as text."""
+    """The `TypedValues` of one example. Spans hold only text, so the types are kept apart."""
     for match in _ENTITY.finditer(text) if "{" in text else ():
         attributes = json.loads(match["json"] or "{}")
         for key, value in attributes.items():
@@ -60,28 +60,28 @@ def typed_attributes(text: str) -> Iterator[tuple[str, str, str]]:
                 yield attributes["entity"], key, json.dumps(value)
 
 
-def example_text(utterance: Utterance, typed: Typed = ()) -> str:
+def example_text(utterance: Utterance, typed: TypedValues = ()) -> str:
     """The utterance in Rasa's markup. A value that only repeats the words is left unsaid."""
 
-    def is_implied(span: Span) -> bool:
+    def repeats_words(span: Span) -> bool:
         return (
             span.value == utterance.surface(span) and (span.label, "value", span.value) not in typed
         )
 
-    def retyped(match: re.Match[str]) -> str:
+    def restore_types(match: re.Match[str]) -> str:
         text, attributes = match[0], json.loads(match["json"] or "{}")
         for key, value in attributes.items():
             if (attributes["entity"], key, value) in typed:
                 text = text.replace(f'"{key}": "{value}"', f'"{key}": {value}')
         return text
 
-    spans = (replace(span, value=None) if is_implied(span) else span for span in utterance.spans)
-    text = render_markup(unambiguous(utterance.with_spans(spans)))
-    return _ENTITY.sub(retyped, text) if typed else text
+    spans = (replace(span, value=None) if repeats_words(span) else span for span in utterance.spans)
+    text = render_markup(disambiguate_brackets(utterance.with_spans(spans)))
+    return _ENTITY.sub(restore_types, text) if typed else text
 
 
-def unambiguous(utterance: Utterance) -> Utterance:
-    """Rasa's syntax has no escapes, so brackets that it would misread become round."""
+def disambiguate_brackets(utterance: Utterance) -> Utterance:
+    """Make round any square brackets that Rasa would misread, since its syntax has no escapes."""
     with suppress(CorpusError):
         if not re.search(r"[\[\]]", utterance.text) or same_segments(
             parse_example(render_markup(utterance), "")[0], utterance
@@ -90,16 +90,16 @@ def unambiguous(utterance: Utterance) -> Utterance:
     return without_brackets(utterance)
 
 
-def on_whole_tokens(utterance: Utterance) -> Utterance:
+def widen_to_tokens(utterance: Utterance) -> Utterance:
     """Move span edges onto token edges, since Rasa ignores an entity that is not on them.
 
     A widened span keeps its words as its value. A token that two share goes to the first.
     """
-    return utterance.with_spans(_aligned(utterance)) if utterance.spans else utterance
+    return utterance.with_spans(_align_spans(utterance)) if utterance.spans else utterance
 
 
-def _aligned(utterance: Utterance) -> Iterator[Span]:
-    tokens = _tokens(utterance.text)
+def _align_spans(utterance: Utterance) -> Iterator[Span]:
+    tokens = _tokenize(utterance.text)
     starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
     taken = 0
     for span in utterance.spans:
@@ -113,8 +113,8 @@ def _aligned(utterance: Utterance) -> Iterator[Span]:
             yield replace(span, start=start, end=end, value=value)
 
 
-def _tokens(text: str) -> list[tuple[int, int]]:
-    """Scripts without spaces need another tokenizer, so there any character may be an edge."""
+def _tokenize(text: str) -> list[tuple[int, int]]:
+    """The offsets of Rasa's tokens. In scripts without spaces, each character counts as one."""
     tokens = []
     for match in _TOKEN.finditer(text):
         is_word = not any(map(is_unspaced, match[0]))
