@@ -18,7 +18,7 @@ from slu_port.core.utterance import Utterance, checked
 from slu_port.core.written import is_output_folder
 from slu_port.formats.checks import Finding, check_corpora
 from slu_port.formats.corpora import jsonl
-from slu_port.formats.registry import READABLE, codec_of, file_format, json_format
+from slu_port.formats.registry import codec_of, file_format, json_format
 from slu_port.formats.source import Contents, Row, Source, partition_name, select
 
 if TYPE_CHECKING:
@@ -48,20 +48,12 @@ def read_corpus(
     ignored otherwise. `partition` overrides it. `tag_column` picks among columns of tags.
     """
     source = Source(path, null_label, tag_column=tag_column)
-    format, read = _find_reader(source, format)
-    contents = read(source)
-    rows = select(contents.rows, source.name, partition, role)
-    return _refuse_empty(_make_corpus(contents, _check_rows(rows, null_label), format), source.name)
+    return _refuse_empty(_read(source, format, partition, role), source.name)
 
 
 def read_texts(path: StrPath, *, partition: str | None = None, role: str | None = None) -> Corpus:
     """Read any corpus, or the lines of plain text as they are: blank ones too, and no markup."""
-    source = Source(path, needs_labels=False)
-    format, read = _find_reader(source)
-    contents = read(source)
-    return _make_corpus(
-        contents, _check_rows(select(contents.rows, source.name, partition, role)), format
-    )
+    return _read(Source(path, needs_labels=False), None, partition, role)
 
 
 def stream_corpus(
@@ -106,13 +98,10 @@ def _find_reader(
     source: Source, format: str | None = None
 ) -> tuple[str, Callable[[Source], Contents]]:
     """The name of a source's format, and the function that reads it."""
-    if format is None:
-        found = _recognise(source)
-    elif format == "rasa" or format not in READABLE:
-        project = _find_project(source.path) if _may_be_project(source.path) else None
+    found = format or _recognise(source)
+    if format and _may_be_project(source.path):
+        project = _find_project(source.path)
         found = project if project and project.platform == format else format
-    else:
-        found = format
     if not isinstance(found, str):
         return found.platform, lambda _: found.contents
     is_verbatim = found == "text" and not source.needs_labels
@@ -163,6 +152,13 @@ def _find_project(path: Path) -> "Project | None":
     from slu_port.assistants.platforms import find_project  # a plain corpus starts without it
 
     return find_project(path)
+
+
+def _read(source: Source, format: str | None, partition: str | None, role: str | None) -> Corpus:
+    format, read = _find_reader(source, format)
+    contents = read(source)
+    rows = select(contents.rows, source.name, partition, role)
+    return _make_corpus(contents, _check_rows(rows, source.null_label), format)
 
 
 def _read_partitions(path: StrPath, null_label: str | None) -> list[Corpus]:

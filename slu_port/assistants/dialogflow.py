@@ -28,7 +28,7 @@ _SHOWN = {
     *("formattedText", "description", "accessibilityText", "destinationName", "header", "synonyms"),
 }
 _MAX_PHRASE_CHARS, _MAX_PHRASES = 768, 2000
-_WEBHOOK = re.compile(r'"(displayName|genericWebService|serviceDirectory)"\s*:')
+_WEBHOOK_KEY = r'"(displayName|genericWebService|serviceDirectory)"\s*:'
 
 
 class _Agent(Project):
@@ -387,11 +387,9 @@ class DialogflowCX(_Agent):
 
     def files_to_copy(self) -> list[str]:
         """Of `webhooks/`, copy only the settings. People keep their own code and keys there too."""
-        return [
-            name
-            for name in super().files_to_copy()
-            if not name.startswith("webhooks/") or _WEBHOOK.search(self.files.skim(name))
-        ]
+        settings = self.files.named(r"webhooks/[^/]+\.json", _WEBHOOK_KEY)
+        names = super().files_to_copy()
+        return [name for name in names if name in settings or not name.startswith("webhooks/")]
 
     def opaque_files(self) -> list[str]:
         return [

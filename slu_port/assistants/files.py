@@ -136,7 +136,7 @@ class ProjectFiles:
         if isinstance(content, Path):
             with content.open("rb") as file:
                 content = file.read(MAX_YAML_BYTES)
-        return content.replace(b"\0", b"").decode("ascii", "ignore")
+        return content.translate(None, b"\0\r").decode("ascii", "ignore")
 
     def text(self, name: str, limit: int = MAX_FILE_BYTES) -> str:
         """A file's text, with plain line feeds."""

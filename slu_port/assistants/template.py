@@ -18,7 +18,8 @@ Entries = Mapping[str, Sequence[str]]
 RowsBySource = Mapping[tuple[str | None, str], Sequence[Utterance]]
 """New examples, by the intent and the text of the example that they translate."""
 
-_Value, _Other = TypeVar("_Value"), TypeVar("_Other")
+_Value = TypeVar("_Value")
+_Other = TypeVar("_Other")
 
 
 class Text(NamedTuple):

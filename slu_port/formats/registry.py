@@ -55,7 +55,7 @@ FORMATS = {
     "text": Format(".corpora.plain", "train.txt"),
 }
 """The formats that are both read and written."""
-READABLE = FORMATS | dict.fromkeys(("parquet", "json", "huggingface"), Format(".corpora.fields"))
+_READABLE = FORMATS | dict.fromkeys(("parquet", "json", "huggingface"), Format(".corpora.fields"))
 _BY_SUFFIX = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **dict.fromkeys((".conll", ".conllu", ".bio", ".iob", ".iob2"), "conll"),
@@ -78,14 +78,14 @@ _HEAD_LINES = 40
 def named_format(name: str) -> Format:
     """A format to write, by the name that `--format` takes."""
     if name not in FORMATS:
-        problem = "can only be read" if name in READABLE else "is not a format of corpora"
+        problem = "can only be read" if name in _READABLE else "is not a format of corpora"
         raise SettingsError(f"{name!r} {problem}; choose one of {', '.join(FORMATS)}")
     return FORMATS[name]
 
 
 def codec_of(name: str) -> Codec:
     """The module of any format that we read."""
-    return (READABLE.get(name) or named_format(name)).codec()
+    return (_READABLE.get(name) or named_format(name)).codec()
 
 
 def output_format(path: Path) -> str:

@@ -26,9 +26,8 @@ ENDPOINTS = "endpoints.yml"
 _PLACES = r"([^/]*|(data|(e2e_)?tests|domain[^/]*|configs?)/.*)"
 _DOMAIN = "intents|entities|slots|responses|templates|actions|forms|session_config"
 _CONFIG = "recipe|assistant_id|language|additional_languages|pipeline|policies|importers|imports"
-_MARKDOWN_STORY = re.compile(r"^## .*\n+\* ", re.MULTILINE)
 _CLASS = re.compile(r"""\b(?:(?:name|type): *["']?(?=\w+\.)|actions_module: *["']?)([\w.]+)""")
-_USES_SDK = re.compile(r"^(from|import) rasa(_core)?_sdk\b", re.MULTILINE)
+_USES_SDK = r"(?m)^(from|import) rasa(_core)?_sdk\b"
 _DATA_FILE = re.compile(
     r"(?<![\w./-])[\w./-]+\.(?:csv|tsv|xlsx|json|ya?ml|txt|db|sqlite3?|jinja2?)(?![\w.])"
 )
@@ -82,7 +81,7 @@ class RasaFiles:
     @cached_property
     def editable(self) -> list[str]:
         """The files in which a port may change words or the language: data, domain and configs."""
-        place = _PLACES if self.files.matches("data/.*") else "(?!models/|results/).*"
+        place = _PLACES if self.files.named("data/.*") else "(?!models/|results/).*"
         names = self.files.named(rf"(?i:{place}\.ya?ml)")
         found = (n for n in names if self._is_config(n) or self._has_dialogue(n))
         own = [*self.training, *self.domains]
@@ -117,17 +116,14 @@ class RasaFiles:
     @cached_property
     def old_stories(self) -> list[str]:
         """Stories and responses in Markdown."""
-        names = self.files.named(r"(data|tests)/.*\.md")
-        return [name for name in names if _MARKDOWN_STORY.search(self._skim(name))]
+        return self.files.named(r"(data|tests)/.*\.md", r"(?m)^## .*\n+\* ")
 
     @cached_property
     def code(self) -> list[str]:
         """The actions, the classes that the settings name, and the modules that those import."""
-        settings = [self.endpoints or "", *map(self._skim, self.editable)]
+        settings = [self.endpoints or "", *map(self.files.skim, self.editable)]
         waiting = self._modules(name for text in settings for name in _CLASS.findall(text))
-        waiting += self.files.named(r"actions(/.*)?\.py") or [
-            name for name in self.files.named(r".*\.py") if _USES_SDK.search(self._skim(name))
-        ]
+        waiting += self.files.named(r"actions(/.*)?\.py") or self.files.named(r".*\.py", _USES_SDK)
         found = set()
         while waiting:
             if (name := waiting.pop()) not in found and self._can_copy(name):
@@ -138,7 +134,7 @@ class RasaFiles:
     @cached_property
     def named_data(self) -> list[str]:
         """The data files that code or a pipeline names. They may be keys, so none is copied."""
-        texts = {n: self._skim(n) for n in self.editable if self._is_config(n)} | {
+        texts = {n: self.files.skim(n) for n in self.editable if self._is_config(n)} | {
             name: " ".join(_strings(self._parse_code(name))) for name in self.code
         }
         found = set()
@@ -148,9 +144,7 @@ class RasaFiles:
                 if folder := posixpath.dirname(name):
                     inside = rf"{re.escape(folder)}/(.*/)?{re.escape(posixpath.basename(path))}"
                     found.update(self.files.named(inside))
-        return sorted(
-            found.intersection(self.files.named(".*")).difference(self.editable, [ENDPOINTS])
-        )
+        return sorted((found & self.files.contents.keys()) - {*self.editable, ENDPOINTS})
 
     def unread_data(self) -> list[str]:
         """The files under `data/` that are none of Rasa's."""
@@ -170,11 +164,8 @@ class RasaFiles:
         name = posixpath.normpath(path)
         return self.files.text(name) if self._can_copy(name) else None
 
-    def _skim(self, name: str) -> str:
-        return self.files.skim(name).replace("\r", "")
-
     def _has(self, name: str, sections: str) -> bool:
-        return has_section(self._skim(name), sections)
+        return has_section(self.files.skim(name), sections)
 
     def _is_standard(self, name: str) -> bool:
         """Whether this is an empty `config.yml` or `domain.yml`, which Rasa still wants."""
@@ -190,7 +181,7 @@ class RasaFiles:
 
     def _has_dialogue(self, name: str) -> bool:
         """Whether YAML has stories or examples. Kubernetes has `rules` too, but without steps."""
-        text = self._skim(name)
+        text = self.files.skim(name)
         has_steps = has_section(text, "stories|rules|flows|test_cases") and "steps:" in text
         return has_steps or _has_examples(text)
 
@@ -222,7 +213,7 @@ def find_training_files(files: ProjectFiles) -> Iterator[str]:
 
     A file to which links give several names is read under the first.
     """
-    inside = "data/" if files.matches("data/.*") else "(?!tests/|models/|results/)"
+    inside = "data/" if files.named("data/.*") else "(?!tests/|models/|results/)"
     seen = set()
     for match in files.matches(inside + r"(?i:.*\.(ya?ml|md|json))"):
         text = files.skim(match[0])
