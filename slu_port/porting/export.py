@@ -21,7 +21,7 @@ from slu_port.porting.results import LanguageModelResult, ProjectResult
 from slu_port.porting.table import choose_drafts, rank_translators
 from slu_port.porting.train import Models, port_lists, waits_for_final_fit
 from slu_port.review.dev import DEV_SHEET_NAME, stage_dev_sheet
-from slu_port.review.loop import Review
+from slu_port.review.verdicts import Review
 from slu_port.search.strategies import Subset
 from slu_port.speech.language_model import LM_NAME, WrittenLm, add_to_model, write_language_model
 from slu_port.speech.subsets import SUBSETS_NAME, save_subsets

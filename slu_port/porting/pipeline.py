@@ -40,7 +40,7 @@ from slu_port.porting.table import apply_verdicts, withhold_repeats
 from slu_port.porting.train import port_lists, search_translators, train
 from slu_port.review.inheritance import Inheritance
 from slu_port.review.items import Item, Verdict
-from slu_port.review.loop import Review, read_review
+from slu_port.review.verdicts import Review, read_review
 from slu_port.search.workers import Workers, open_workers
 from slu_port.speech.language_model import search_language_model
 from slu_port.transfer.corpus import report_translated_names, transfer_corpus

@@ -35,7 +35,7 @@ from slu_port.qa.translation import (
     translate_training,
 )
 from slu_port.review.items import Item
-from slu_port.review.loop import Review, read_review
+from slu_port.review.verdicts import Review, read_review
 from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers

@@ -1,1 +1,4 @@
-"""The sheets that we write and people fill in."""
+"""A speaker's part in a port: reviewing its translations, and writing its dev set.
+
+`items` has what is reviewed, `sheets` shows it to people, and `verdicts` decides what they said.
+"""

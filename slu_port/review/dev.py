@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,13 +24,13 @@ from slu_port.formats.cells import (
 from slu_port.formats.source import Row
 from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
 from slu_port.formats.values import with_canonical_values
-from slu_port.review.folder import SHEET_SUFFIXES, edited_tables, is_free, stage_sheet
 from slu_port.review.inheritance import (
     INHERITED_HINT,
     describe_inherited,
     without_inherited,
 )
-from slu_port.review.items import check_labels, concepts, source_key, under_source
+from slu_port.review.items import check_labels, concepts, file_under_source, source_key
+from slu_port.review.sheets import SHEET_SUFFIXES, edited_tables, is_free, stage_sheet
 
 DEV_SHEET_NAME = "dev.xlsx"
 DEV_ROWS = 200
@@ -54,20 +55,20 @@ class Rewrites(NamedTuple):
 
 
 def pick_dev_rows(corpus: Iterable[Utterance]) -> list[Utterance]:
-    """Up to 200 rows, and at most a fifth: one of each intent, then intents in proportion.
+    """Pick up to 200 rows, and at most a fifth: one of each intent, then intents in proportion.
 
     Sentence patterns do not repeat while there are new ones. No intent or label loses its
     last example. The choice does not depend on the corpus's order.
     """
     by_text = {source_key(row.text): row for row in corpus if row.text.strip()}
     rows = [by_text[key] for key in sorted(by_text, key=fingerprint)]
-    left = Counter(name for row in rows for name in _names(row))
+    left = Counter(name for row in rows for name in _intent_and_labels(row))
     picked: list[Utterance] = []
-    for row in _in_turns(rows):
+    for row in _interleave(rows):
         if len(picked) == min(DEV_ROWS, len(rows) // _CORPUS_ROWS_PER_DEV_ROW):
             break
-        if all(left[name] > 1 for name in _names(row)):
-            left.subtract(_names(row))
+        if all(left[name] > 1 for name in _intent_and_labels(row)):
+            left.subtract(_intent_and_labels(row))
             picked.append(row)
     return picked
 
@@ -79,22 +80,22 @@ def stage_dev_sheet(
 
     `drafts` are translations to show as hints, paired with the corpus by id; the first is used.
     """
-    draft_of = {_text(draft.id): draft for draft in reversed(list(drafts)) if draft.id is not None}
+    draft_of = {
+        _id_text(draft.id): draft for draft in reversed(list(drafts)) if draft.id is not None
+    }
     valued = dict(zip(corpus, with_canonical_values(corpus, corpus.resources), strict=True))
-    table = []
+    rows = []
     for row in pick_dev_rows(corpus):
-        draft = draft_of.get(_text(row.id))
+        draft = draft_of.get(_id_text(row.id))
         hint = as_cell(draft and without_inherited(draft, row))
-        about = row.intent, _text(row.id), str(languages), checksum(hint)
-        table.append((as_cell(row), hint, "", describe_inherited(draft or valued[row]), *about))
-    if not table or not is_free(out / DEV_SHEET_NAME):
+        values = describe_inherited(draft or valued[row])
+        cells = as_cell(row), hint, "", values, row.intent, _id_text(row.id), str(languages)
+        rows.append(dict(zip(DEV_COLUMNS, (*cells, checksum(hint)), strict=True)))
+    if not rows or not is_free(out / DEV_SHEET_NAME):
         return False
-    columns = dict(zip(DEV_COLUMNS, zip(*table, strict=True), strict=True))
-    if not draft_of:
-        del columns["machine translation"], columns["check"]
-    if not any(columns["values"]):
-        del columns["values"]
-    stage_sheet(staged, out / DEV_SHEET_NAME, columns, languages, _HINTS)
+    unused = [] if draft_of else ["machine translation", "check"]
+    unused += [] if any(row["values"] for row in rows) else ["values"]
+    stage_sheet(staged, out / DEV_SHEET_NAME, rows, unused, languages, _HINTS)
     return True
 
 
@@ -102,25 +103,28 @@ def filled_dev_sheets(out: Path) -> list[Path]:
     """The sheets in a folder of results, under any name, in which a speaker has written."""
     found = []
     for path in edited_tables(out):
-        with Faults().noted():
-            found += [path] if any(map(rewrite_cell, _table(path))) else []
+        with suppress(CorpusError):
+            found += [path] if any(map(rewrite_cell, _read_rows(path))) else []
     return found
 
 
 def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
-    """None for any other kind of file. A rewrite whose source has other labels now is left out."""
-    if not (table := _table(Path(path))):
+    """Match a filled dev sheet with the corpus. Any other kind of file gives None.
+
+    A rewrite whose source has other labels now is left out.
+    """
+    if not (table := _read_rows(Path(path))):
         return None
     by_text: dict[str, list[Utterance]] = defaultdict(list)
     for row in corpus:
         by_text[source_key(row.text)].append(row)
     # An id is trusted only where the source column is gone: 0.2.0's ids were row numbers.
-    by_id = {_text(row.id): row for row in corpus if row.id is not None}
+    by_id = {_id_text(row.id): row for row in corpus if row.id is not None}
     labels = {span.label for row in corpus for span in row.spans}
     rows, rewritten, stale, faults = [], dict[str, Utterance](), [], Faults()
     for shown, rewrite in read_rewrites(table, path):
         typed, place = rewrite.utterance, rewrite.place
-        seen = shown or by_id.get(_text(typed.id))
+        seen = shown or by_id.get(_id_text(typed.id))
         if seen and (sources := by_text.get(source_key(seen.text))):
             same = [row for row in sources if concepts(row) == concepts(seen)]
             if not same:
@@ -129,7 +133,7 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
             rewritten[place] = source = max(same, key=lambda row: row.intent == typed.intent)
             with faults.noted():
                 check_labels(typed, labels, place)
-            typed = under_source(typed, source)
+            typed = file_under_source(typed, source)
         rows.append(Row(typed, place))
     faults.refuse()
     notes = [_stale_note(stale)] if stale else []
@@ -149,7 +153,7 @@ def _stale_note(places: Sequence[str]) -> str:
     )
 
 
-def _table(path: Path) -> list[TableRow]:
+def _read_rows(path: Path) -> list[TableRow]:
     if path.suffix.lower() not in SHEET_SUFFIXES or not path.is_file():
         return []
     try:
@@ -158,11 +162,11 @@ def _table(path: Path) -> list[TableRow]:
         return []
 
 
-def _text(identifier: str | int | None) -> str:
+def _id_text(identifier: str | int | None) -> str:
     return "" if identifier is None else str(identifier)
 
 
-def _names(row: Utterance) -> set[tuple[str, str | None]]:
+def _intent_and_labels(row: Utterance) -> set[tuple[str, str | None]]:
     return {("intent", row.intent), *(("label", span.label) for span in row.spans)}
 
 
@@ -170,8 +174,11 @@ def _pattern(row: Utterance) -> tuple[str, ...]:
     return tuple(span.label if span else source_key(text) for text, span in row.segments())
 
 
-def _in_turns(rows: list[Utterance]) -> Iterator[Utterance]:
-    """Rows ordered by how far through their group they are; without intents, by first label."""
+def _interleave(rows: list[Utterance]) -> Iterator[Utterance]:
+    """Order the rows so that intents take turns in proportion, and new patterns come first.
+
+    Rows without an intent are grouped by their first label.
+    """
     groups: dict[str, list[tuple[int, Utterance]]] = defaultdict(list)
     repeats: Counter[tuple[str, ...]] = Counter()
     for row in rows:

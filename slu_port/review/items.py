@@ -49,7 +49,7 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Equal for items that ask the reviewer the same question."""
+        """A key that is equal for items that ask the reviewer the same question."""
         context = "" if self.kind == "response" else self.context
         return self.wording, context, concepts(self.source)
 
@@ -71,7 +71,7 @@ class Verdict(NamedTuple):
     """The machine's translation of an utterance, if the reviewer saw one."""
 
 
-class Changes(NamedTuple):
+class SourceChanges(NamedTuple):
     """How the items differ from an earlier port's. A changed one comes with its earlier form."""
 
     new: Sequence[Item] = ()
@@ -79,11 +79,11 @@ class Changes(NamedTuple):
     gone: Sequence[Item] = ()
 
     def summary(self) -> str:
-        """Such as `2 responses are new; 1 utterance is gone`, with an example of each."""
+        """A sentence such as `2 responses are new; 1 utterance is gone`, with examples."""
         groups = {"new": self.new, "changed": [now for _, now in self.changed], "gone": self.gone}
         return "; ".join(
             f"{len(found):,} {kind}{' is' if len(found) == 1 else 's are'} {what} "
-            f"({examples(item.source.text for item in found)})"
+            f"({quote_some(item.source.text for item in found)})"
             for what, items in groups.items()
             for kind in KINDS
             if (found := [item for item in items if item.kind == kind])
@@ -111,38 +111,41 @@ def check_labels(typed: Utterance, labels: Collection[str], place: str) -> None:
         )
 
 
-def under_source(typed: Utterance, source: Utterance) -> Utterance:
-    """With the source's id and intent. Its values and roles wait for an `Inheritance`."""
+def file_under_source(typed: Utterance, source: Utterance) -> Utterance:
+    """Give a typed row its source's id and intent. `Inheritance` adds values and roles later."""
     return replace(typed, id=source.id, intent=source.intent)
 
 
-def examples(texts: Iterable[str], most: int = 3) -> str:
-    """The first few texts, shortened and quoted."""
+def quote_some(texts: Iterable[str], most: int = 3) -> str:
+    """Quote the first few texts, shortened."""
     lines = [" ".join(text.split()) for text in texts]
     shown = [f'"{line[:57]}..."' if len(line) > 60 else f'"{line}"' for line in lines[:most]]
     return ", ".join(shown) + (", ..." if len(lines) > most else "")
 
 
-def changes_between(earlier: Iterable[Item], current: Iterable[Item]) -> Changes:
-    """An item has changed if it has other labels, or stands in for a like one in its context."""
+def find_changes(earlier: Iterable[Item], current: Iterable[Item]) -> SourceChanges:
+    """Sort items into new, changed and gone.
+
+    An item has changed if it has other labels, or replaces one like it in the same context.
+    """
     before, now = ({item.identity: item for item in items} for items in (earlier, current))
     gone = [item for identity, item in before.items() if identity not in now]
     new = [item for identity, item in now.items() if identity not in before]
     by_wording = {item.wording: item for item in gone}
     pairs = [(by_wording.pop(item.wording), item) for item in new if item.wording in by_wording]
-    pairs += _reworded(*_unpaired(gone, new, pairs))
-    gone, new = _unpaired(gone, new, pairs)
-    return Changes(new, pairs, gone)
+    pairs += _pair_reworded(*_drop_paired(gone, new, pairs))
+    gone, new = _drop_paired(gone, new, pairs)
+    return SourceChanges(new, pairs, gone)
 
 
-def _unpaired(
+def _drop_paired(
     gone: list[Item], new: list[Item], pairs: list[tuple[Item, Item]]
 ) -> tuple[list[Item], list[Item]]:
     paired = {item for pair in pairs for item in pair}
     return [i for i in gone if i not in paired], [i for i in new if i not in paired]
 
 
-def _reworded(gone: list[Item], new: list[Item]) -> Iterable[tuple[Item, Item]]:
+def _pair_reworded(gone: list[Item], new: list[Item]) -> Iterable[tuple[Item, Item]]:
     from rapidfuzz.distance.Indel import normalized_similarity
     from rapidfuzz.process import extractOne
 

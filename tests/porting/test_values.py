@@ -7,8 +7,8 @@ from msgspec.structs import replace
 import slu_port
 from slu_port.core.errors import CorpusError
 from slu_port.formats.markup import parse_markup, to_markup
-from tests.formats.test_review import column, edit
 from tests.porting.conftest import Dictionary
+from tests.review.test_review import column, edit
 
 WORDS = {
     **{"london": "Londres", "paris": "París", "red": "rojo", "blue": "azul", "to": "a"},

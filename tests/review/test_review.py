@@ -25,7 +25,7 @@ from slu_port.review.dev import (
     stage_dev_sheet,
 )
 from slu_port.review.items import Item, with_stable_ids
-from slu_port.review.loop import read_review
+from slu_port.review.verdicts import read_review
 
 STORED = Path(__file__).parent.parent / "stored" / "0.2.0"
 SPANISH, CATALAN = Languages("en", "es"), Languages("en", "ca")
