@@ -171,7 +171,7 @@ def port(
     from slu_port.qa.reading import read_links, write_links
     from slu_port.report.results import REPORT_NAME, RESULTS_NAME, check_kind, write_results
     from slu_port.search.settings import SearchSettings
-    from slu_port.translators.shield import read_glossary
+    from slu_port.translators.shield.rules import read_glossary
 
     check_not_input(out / "links.csv", links, dev, test)
     check_kind(out, "character")

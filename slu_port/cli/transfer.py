@@ -66,9 +66,8 @@ def translate(
     from slu_port.reading import read_corpus
     from slu_port.transfer.corpus import translate_corpus
     from slu_port.transfer.requests import export_texts
-    from slu_port.translators.registry import open_translators
-    from slu_port.translators.shield import read_glossary
-    from slu_port.translators.specs import parse_spec
+    from slu_port.translators.registry import open_translators, parse_spec
+    from slu_port.translators.shield.rules import read_glossary
 
     settings = replace(
         _transfer_settings(method, keep, local, embeddings),
@@ -125,7 +124,8 @@ def project(
 def translators(source: Source, target: Target, as_json: AsJson = False) -> None:
     """List what can translate a pair now, and what installing would add."""
     from slu_port.core.extras import extra_remedy
-    from slu_port.translators.offers import NEEDS_HF_EXTRA, list_translators
+    from slu_port.translators.hf import NEEDS_HF_EXTRA
+    from slu_port.translators.registry import list_translators
 
     offers = list_translators(source, target)
     if as_json:

@@ -6,6 +6,7 @@ from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_WAKE_SECONDS = 0.2
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,9 +15,10 @@ Result = TypeVar("Result")
 def map_in_threads(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
-    """Results in order. After a failure, running work finishes and nothing new starts.
+    """Apply a function to each item, and give the results in order.
 
-    Unlike an executor's threads, these do not hold up Ctrl-C.
+    After a failure, running work finishes and nothing new starts. Unlike an executor's threads, these
+    do not hold up Ctrl-C.
     """
     if workers <= 1:
         yield from map(function, items)
@@ -31,7 +33,10 @@ def map_in_threads(
             return []
 
     with ThreadPool(workers) as pool:
-        for results in pool.imap(attempt, items):
-            yield from [] if errors else results
+        for task in [pool.apply_async(attempt, (item,)) for item in items]:
+            # A wait with no limit would miss a Ctrl-C that comes just as it starts.
+            while not task.ready():
+                task.wait(_WAKE_SECONDS)
+            yield from [] if errors else task.get()
     if errors:
         raise errors[0]

@@ -1,9 +1,26 @@
-"""Giving a translation that people will read the punctuation of its own language."""
+"""Where sentences end, and the punctuation that each language gives text that people read."""
+
+from collections.abc import Iterable
+from functools import cache
 
 import regex
 
 from slu_port.core.languages import base_language, language_tag
+from slu_port.lang.tokens import capitalise
 
+SENTENCE_MARK = regex.compile(r"[.,;:?!…]+(?![\p{L}\p{N}])|[¿¡。、！？।]")
+"""Punctuation that is no part of a word, as it is in `7:30` or `example.com`."""
+FINAL_STOP = regex.compile(r"[.。।]+$")
+_ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\p{P}*\s*$")
+_GAP_AFTER_WIDE_STOP = regex.compile(r"(?<=[。！？]) ")
+# Patterns for the short forms whose full stop ends no sentence.
+_ABBREVIATIONS = {
+    **dict.fromkeys(("cs", "da", "it", "nb", "nl", "no", "pl", "ro", "sv"), "dr|prof|nr|ca|etc|vs"),
+    **dict.fromkeys(("ca", "es", "gl", "pt"), "dra?|prof|sra?|st|ej|etc|vs"),
+    "de": "dr|prof|st|nr|bzw|ca|etc|vs",
+    "en": r"mrs?|ms|dr|prof|sr|st|approx|ca|etc|vs|no(?=\. *\d)",
+    "fr": r"mr|mme|dr|prof|st|etc|vs|no(?=\. *\d)",
+}
 # A mark inside an address or a placeholder has no space after it, and so ends nothing.
 _END = r"""(?=["'”»)\]*_]*(?:\s|$|</))"""
 _SENTENCE = regex.compile(
@@ -26,15 +43,48 @@ _OWN_MARKS = {
 }
 
 
+def ends_a_sentence(text: str) -> bool:
+    """Whether the text ends with a full stop or the like, as written text does."""
+    return _ENDS_A_SENTENCE.search(text, concurrent=False) is not None
+
+
+def as_sentence(text: str) -> str:
+    """The text with a capital and a full stop, if it lacks them."""
+    text = text.strip()
+    return text[:1].upper() + text[1:] + ("" if ends_a_sentence(text) else ".")
+
+
+def split_sentences(text: str, language: str) -> list[str]:
+    """The sentences of a text, each with the spaces that follow it."""
+    return _sentence_end(language).split(text)
+
+
+def join_sentences(sentences: Iterable[str]) -> str:
+    """The sentences with a space between them, except after a wide stop such as `。`."""
+    return _GAP_AFTER_WIDE_STOP.sub("", " ".join(sentences))
+
+
+@cache
+def _sentence_end(language: str) -> regex.Pattern[str]:
+    # In any language, a stop after an initial or a small number ends nothing.
+    short = _ABBREVIATIONS.get(base_language(language), "(?!)")
+    return regex.compile(
+        rf"(?<=(?:[!?।]|(?<!\b(?:\p{{L}}|\d{{1,2}}|{short}))[.…])[\"'”»)]?\s+)(?=[^\s»])"
+        r"|(?<=[。！？])(?![」』”）。！？])",
+        regex.IGNORECASE,
+    )
+
+
 def punctuate(translation: str, source: str, language: str) -> str:
-    """Each line opens and ends as the source's does, in the marks and spacing of the language."""
+    """Make each line open and end as the source's does, in the language's marks and spacing."""
+    base = base_language(language)
     lines, source_lines = translation.split("\n"), source.split("\n")
     if len(lines) == len(source_lines):
-        translation = "\n".join(map(_like_source, lines, source_lines))
+        pairs = zip(lines, source_lines, strict=True)
+        translation = "\n".join(_follow_source(line, own, base) for line, own in pairs)
     text = regex.sub(rf"(?<=[\w}}])[ \xa0\u202f]+([?!]+{_END}|[.,;:](?!\S))", r"\1", translation)
-    base = base_language(language)
     if base == "es":
-        return _SENTENCE.sub(_opened, text)
+        return _SENTENCE.sub(_add_opening_mark, text)
     text = regex.sub("[¿¡]", "", text)
     if base == "fr":
         marks = ":" if language_tag(language) == "fr-CA" else "[?!]+|:|(?<!&#?\\w+);"
@@ -43,17 +93,23 @@ def punctuate(translation: str, source: str, language: str) -> str:
     return regex.sub(rf"{before}(?<!&#?\w+)[?!.,;]{_END}", lambda m: own.get(m[0], m[0]), text)
 
 
-def _like_source(line: str, source: str) -> str:
+def _follow_source(line: str, source: str, language: str) -> str:
+    """The line with the closing mark and the capitals that its source has."""
+
+    def capital(letter: regex.Match[str]) -> str:
+        return capitalise(letter[0], language)
+
     if (mark := regex.search(r"[.?!](?=\s*$)", source)) and regex.search(r"[\w}]\s*$", line):
         line = line.rstrip() + mark[0] + line[len(line.rstrip()) :]
     if regex.match(r"[\s¿¡*•-]*\p{Lu}", source):
-        line = regex.sub(r"(?<=^[\s¿¡*•-]*)\p{Ll}(?![\w.-]*[@/:]\S)", lambda m: m[0].upper(), line)
+        line = regex.sub(r"(?<=^[\s¿¡*•-]*)\p{Ll}(?![\w.-]*[@/:]\S)", capital, line)
     if not regex.search(r"[?!] +\p{Ll}", source):
-        line = regex.sub(r"(?<=[?!] +[¿¡]?)\p{Ll}", lambda letter: letter[0].upper(), line)
+        line = regex.sub(r"(?<=[?!] +[¿¡]?)\p{Ll}", capital, line)
     return line
 
 
-def _opened(sentence: regex.Match[str]) -> str:
+def _add_opening_mark(sentence: regex.Match[str]) -> str:
+    """A Spanish sentence with the `¿` or `¡` that its closing mark calls for."""
     words, mark = sentence["words"], sentence["mark"]
     if not (words and mark) or ("¿" if "?" in mark else "¡") in words:
         return sentence[0]

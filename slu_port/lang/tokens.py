@@ -124,6 +124,13 @@ tokenize = _ANY_LANGUAGE.tokenize
 spoken_words = _ANY_LANGUAGE.spoken_words
 
 
+def capitalise(text: str, language: str) -> str:
+    """The text with the first letter that starts a sentence in this language: Turkish has `İ`."""
+    is_dotted = text.startswith("i") and language in _DOTLESS_I_LANGUAGES
+    # Unlike `upper`, `title` leaves Georgian as it is, which starts no sentence with a capital.
+    return ("İ" if is_dotted else text[:1].title()) + text[1:]
+
+
 def guess_dotless_language(texts: Iterable[str]) -> str | None:
     """Turkish if any text has the letter `ı`, and otherwise None.
 

@@ -48,7 +48,7 @@ from slu_port.transfer.edges import follow_parses
 from slu_port.transfer.outcomes import best_row, count_outcomes, first_fault
 from slu_port.transfer.trust import read_meanings, weigh_rows
 from slu_port.translators.protocol import Translator
-from slu_port.translators.shield import add_shield
+from slu_port.translators.shield.translator import add_shield
 
 logger = logging.getLogger(__name__)
 

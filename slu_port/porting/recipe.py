@@ -17,7 +17,7 @@ from slu_port.models.settings import ModelSettings
 from slu_port.ngram.settings import LmSettings
 from slu_port.search.settings import SearchSettings
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.shield import read_glossary
+from slu_port.translators.shield.rules import read_glossary
 
 Data = TypeVar("Data")
 Spec = TypeVar("Spec")

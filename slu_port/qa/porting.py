@@ -42,7 +42,8 @@ from slu_port.search.workers import open_workers
 from slu_port.transfer.corpus import report_translated_names
 from slu_port.transfer.trust import Meanings, read_meanings, weigh_rows
 from slu_port.translators.protocol import Translator
-from slu_port.translators.shield import Shield, add_shield
+from slu_port.translators.shield.rules import Shield
+from slu_port.translators.shield.translator import add_shield
 
 _log = logging.getLogger(__name__)
 

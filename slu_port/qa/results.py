@@ -7,7 +7,7 @@ import msgspec
 from slu_port.qa.evaluation import CharacterScores
 from slu_port.qa.settings import QaSettings
 from slu_port.search.subsets import SearchResult
-from slu_port.translators.shield import TranslatedName
+from slu_port.translators.shield.rules import TranslatedName
 
 
 class Selection(msgspec.Struct, frozen=True):

@@ -29,8 +29,8 @@ from slu_port.core.progress import track
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import check_output, publishing
 from slu_port.lang.identifying import check_language
+from slu_port.lang.punctuation import as_sentence
 from slu_port.speech.audio import SAMPLE_RATE, Samples, decode, encode_flac, resample
-from slu_port.translators.transcripts import as_sentence
 
 logger = logging.getLogger(__name__)
 

@@ -30,15 +30,10 @@ from slu_port.transfer.values import (
 from slu_port.translators.checks import has_letters
 from slu_port.translators.file import MissingEntriesError
 from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
-from slu_port.translators.shield import (
-    Shield,
-    Shielded,
-    TranslatedName,
-    add_shield,
-    find_translated_names,
-)
+from slu_port.translators.shield.literals import locate
 from slu_port.translators.shield.names import find_copied_names
-from slu_port.translators.shield.rules import locate
+from slu_port.translators.shield.rules import Shield, TranslatedName, find_translated_names
+from slu_port.translators.shield.translator import Shielded, add_shield
 
 _log = logging.getLogger(__name__)
 

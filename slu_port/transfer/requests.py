@@ -17,12 +17,12 @@ from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import resource_texts
 from slu_port.translators.file import write_requests
 from slu_port.translators.protocol import Translator
-from slu_port.translators.shield import Shielded
+from slu_port.translators.shield.translator import Shielded
 
 
 def make_blank(source: Row, translator: Translator, language: str) -> Row:
     """Make the row that a translator is to fill. It still has the source's words."""
-    origin = Origin.TABLE if getattr(translator, "is_table", False) else Origin.MACHINE
+    origin = Origin.TABLE if translator.is_table else Origin.MACHINE
     return replace(source, language=language, origin=origin, translator=translator.name)
 
 

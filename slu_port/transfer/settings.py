@@ -9,7 +9,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import SettingsError
 
 if TYPE_CHECKING:
-    from slu_port.translators.shield import Shield
+    from slu_port.translators.shield.rules import Shield
 
 Method = Literal["auto", "segments", "markers", "projection"]
 
@@ -57,7 +57,7 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         self, corpus: Corpus, source: str, target: str, also: Iterable[str] = ()
     ) -> "Shield":
         """What guards this corpus's literals and names. `also` holds more texts to learn from."""
-        from slu_port.translators.shield import Shield
+        from slu_port.translators.shield.rules import Shield
 
         rows = [*corpus, *also]
         lists = corpus.resources.lookups

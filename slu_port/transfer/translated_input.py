@@ -21,7 +21,7 @@ from slu_port.transfer.projection import is_placeable, place_stretches
 from slu_port.transfer.sentences import LONG_STEMS, Bitext, Sentence, View
 from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translator
-from slu_port.translators.shield import remove_shield
+from slu_port.translators.shield.translator import remove_shield
 
 
 class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

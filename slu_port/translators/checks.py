@@ -1,8 +1,15 @@
-"""Telling usable output from empty, looping and untranslated output."""
+"""What every engine's answer goes through: it takes its source's style, and must be usable.
+
+Translators are built for written text, and add the capitals and punctuation that transcripts lack.
+Unusable output is empty, looping, far too long or untranslated.
+"""
 
 import regex
 
+from slu_port.lang.punctuation import FINAL_STOP, SENTENCE_MARK, ends_a_sentence
 from slu_port.lang.tokens import spoken_words
+from slu_port.translators.marks import Piece, from_pieces, to_pieces
+from slu_port.translators.protocol import Marked
 
 _SYMBOL = regex.compile(r"[\p{S}%&]")
 _REPEATED_DIGITS = regex.compile(r"(\d{1,3})\1\1")
@@ -15,12 +22,36 @@ _GROWTH, _SLACK_BYTES = 5, 60
 
 
 def has_letters(text: str) -> bool:
-    """Digits and punctuation need no translator."""
+    """Whether a text needs translating, as digits and punctuation do not."""
     return any(map(str.isalpha, text))
 
 
+def match_style(source: str, translation: Marked) -> Marked:
+    """The translation without the capitals and punctuation that its source does without."""
+    if not SENTENCE_MARK.search(source, concurrent=False):
+        translation = _remove(SENTENCE_MARK, translation)
+    elif not ends_a_sentence(source):
+        translation = _remove(FINAL_STOP, translation)
+    text = translation.text
+    if source.islower():
+        text = text.lower()
+    elif source[:1].islower() and text.partition(" ")[0] not in source:
+        text = text[:1].lower() + text[1:]
+    # Lowering a Turkish İ lengthens the text, which would shift the marks.
+    return Marked(text, translation.marks) if len(text) == len(translation.text) else translation
+
+
+def _remove(pattern: regex.Pattern[str], sentence: Marked) -> Marked:
+    matches = pattern.finditer(sentence.text, concurrent=False)
+    removed = {i for match in matches for i in range(*match.span())}
+    if not removed:
+        return sentence
+    characters = ((c, piece.numbers) for piece in to_pieces(sentence) for c in piece.text)
+    return from_pieces(Piece(*kept) for i, kept in enumerate(characters) if i not in removed)
+
+
 def is_usable(source: str, translation: str, name_words: int) -> bool:
-    """Text that comes back unchanged is kept if it has at most `name_words` common words."""
+    """Whether this can be a translation. An unchanged text may have `name_words` common words."""
     # Bytes, unlike characters, carry about as much meaning in every script.
     if len(translation.encode()) > _GROWTH * len(source.encode()) + _SLACK_BYTES:
         return False

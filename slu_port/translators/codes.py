@@ -19,6 +19,8 @@ _COVERED = {"no": {"nn"}, "nor": {"nn"}, "msa": {"id"}, "zho": {"yue"}}
 
 
 class _Meaning(NamedTuple):
+    """What a tag or a code stands for."""
+
     language: str
     script: str | None
     """As stated, or else the usual one."""
@@ -28,15 +30,18 @@ class _Meaning(NamedTuple):
     """The language as it was named, which may be one form of `language`."""
 
 
-def closest_code(tag: str, codes: Iterable[str], *, any_script: bool = False) -> str | None:
+def find_code(tag: str, codes: Iterable[str], *, any_script: bool = False) -> str | None:
     """The code for the same language: `he` finds `iw`, `zh` `zh-CN`, and `ta` `tam_Taml`.
 
-    A code that does not mean what it says is written with its meaning, as `ku=ckb`.
+    A code that does not mean what it says is written with its meaning, as `ku=ckb`. A source
+    language may be in `any_script`, since translators read more scripts than they write.
     """
-    wanted = _meaning(tag)
-    own = {entry: meaning for entry, meaning in _meanings(codes) if meaning[0] == wanted.language}
+    wanted = _parse(tag)
+    own = {
+        entry: meaning for entry, meaning in _parse_entries(codes) if meaning[0] == wanted.language
+    }
     # Someone who names no script takes the only one on offer.
-    if not any_script and (wanted.states_script or wanted.script != _meaning(wanted[0]).script):
+    if not any_script and (wanted.states_script or wanted.script != _parse(wanted[0]).script):
         own = {entry: meaning for entry, meaning in own.items() if meaning.script == wanted.script}
 
     def rank(entry: str) -> tuple[object, ...]:
@@ -48,11 +53,11 @@ def closest_code(tag: str, codes: Iterable[str], *, any_script: bool = False) ->
     return min(own, key=rank).partition("=")[0] if own else None
 
 
-def listed_code(
+def require_code(
     tag: str, codes: Iterable[str], translator: str, *, any_script: bool = False
 ) -> str:
-    """The code from a translator's complete list, or an error."""
-    code = closest_code(tag, codes, any_script=any_script)
+    """As `find_code`, from a translator's complete list. A language that it lacks is an error."""
+    code = find_code(tag, codes, any_script=any_script)
     if code is None:
         raise TranslatorError(
             f"{translator}: it does not have the language {tag}; "
@@ -61,34 +66,33 @@ def listed_code(
     return code
 
 
-def service_code(tag: str, special: str, translator: str, *, any_script: bool = False) -> str:
-    """For a service that takes bare language codes, but for these, which spaces separate.
+def guess_code(tag: str, special: Iterable[str], translator: str, *, any_script: bool) -> str:
+    """The code for a service that takes bare language codes, apart from its `special` ones.
 
     Its list grows, so a language that we do not know it to have is left for it to refuse.
     """
-    language, codes = _meaning(tag).language, special.split()
-    if all(meaning.language != language for _, meaning in _meanings(codes)):
-        codes = [language]
-    return listed_code(tag, codes, translator, any_script=any_script)
+    language = _parse(tag).language
+    own = [code for code, meaning in _parse_entries(special) if meaning.language == language]
+    return require_code(tag, own or [language], translator, any_script=any_script)
 
 
-def same_language(first: str, second: str) -> bool:
+def is_same_language(first: str, second: str) -> bool:
     """Whether two codes name one language, as `es-MX` and `spa` do, or one covers the other."""
 
     def covers(wide: str, narrow: str) -> bool:
         members = {"bs", "hr", "sr"} if wide in _SERBO_CROATIAN else _COVERED.get(wide, ())
-        return _meaning(narrow).language in {_meaning(wide).language, *members}
+        return _parse(narrow).language in {_parse(wide).language, *members}
 
     return covers(first, second) or covers(second, first)
 
 
-def _meanings(entries: Iterable[str]) -> list[tuple[str, _Meaning]]:
+def _parse_entries(entries: Iterable[str]) -> list[tuple[str, _Meaning]]:
     tags = ((entry, entry.rpartition("=")[2]) for entry in entries)
-    return [(entry, _meaning(tag)) for entry, tag in tags if langcodes.tag_is_valid(tag)]
+    return [(entry, _parse(tag)) for entry, tag in tags if langcodes.tag_is_valid(tag)]
 
 
 @cache
-def _meaning(tag: str) -> _Meaning:
+def _parse(tag: str) -> _Meaning:
     parsed = langcodes.Language.get(langcodes.standardize_tag(tag, macro=True))
     language = _STANDARD_FORMS.get(parsed.language or "und", parsed.language or "und")
     # NLLB writes Korean as kor_Hang, whose usual script is called Kore.

@@ -7,12 +7,11 @@ from typing import Any
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
-from slu_port.translators.engine import Answers, Engine
-from slu_port.translators.marks import plain
+from slu_port.translators.engine import Answers, Engine, translate_plain_apart
 from slu_port.translators.protocol import Mark, Marked
 
 
-class Custom(Engine):
+class CustomEngine(Engine):
     """Anything with `translate(texts)`. It is cached only if it has a `name` and a `version`."""
 
     def __init__(self, translator: Any) -> None:
@@ -33,14 +32,11 @@ class Custom(Engine):
         self.version = fingerprint(kind.__module__, kind.__qualname__, version)
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
-        answers: dict[Marked, Marked | None] = {}
-        if bare := [sentence for sentence in batch if not sentence.marks]:
-            texts = self._ask("translate", [sentence.text for sentence in bare], str)
-            answers.update(zip(bare, map(plain, texts), strict=True))
-        if marked := [sentence for sentence in batch if sentence.marks]:
-            replies = self._ask("translate_marked", marked, Marked)
-            answers.update(zip(marked, map(_well_formed, replies), strict=True))
-        return [answers[sentence] for sentence in batch]
+        return translate_plain_apart(
+            batch,
+            lambda texts: self._ask("translate", texts, str),
+            lambda marked: list(map(_check_marks, self._ask("translate_marked", marked, Marked))),
+        )
 
     def _ask(self, method: str, inputs: Sequence[object], kind: type) -> list[Any]:
         with self._one_call_at_a_time:
@@ -56,7 +52,8 @@ class Custom(Engine):
         return answers
 
 
-def _well_formed(answer: Marked | None) -> Marked | None:
+def _check_marks(answer: Marked | None) -> Marked | None:
+    """The answer, or None if it is blank or has a mark outside its text."""
     if answer is None or not answer.text.strip():
         return None
     marks = tuple(Mark(*map(int, mark)) for mark in answer.marks)

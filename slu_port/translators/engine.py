@@ -1,26 +1,57 @@
-"""What a back end implements. The cache, the checks and pivots are written once, around it."""
+"""An engine is one back end for one language pair, such as an Apertium mode or DeepL.
+
+A new kind of translator is a subclass of `Engine`, and a line in `registry.KINDS`. The cache, the
+checks, pivots and the shield are written once, around it.
+"""
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
+import regex
+
+from slu_port.lang.punctuation import join_sentences, split_sentences
+from slu_port.translators.marks import from_text
 from slu_port.translators.protocol import Marked
 
 Answers = list[Marked | None]
+TranslateTexts = Callable[[list[str]], Sequence[str | None]]
 UNKNOWN = -1
 """The number of the marks on words that a hop did not know, which the next must only copy."""
+_WORD_START = regex.compile(r"(?<=\s)(?=\S)")
 
 
 class Brief(NamedTuple):
-    """What a back end may be told besides the texts: terms' translations, and intents by text."""
+    """What an engine may be told besides the texts: terms' translations, and intents by text."""
 
     glossary: Mapping[str, str] = {}
     intents: Mapping[str, str] = {}
 
 
+class Offer(msgspec.Struct, frozen=True):
+    """A translator for a pair. `needs` is what it lacks, and None if it is ready."""
+
+    spec: str
+    licence: str
+    needs: str | None = None
+    online: bool = False
+    default: bool = False
+
+    @property
+    def status(self) -> str:
+        """Whether it is ready, in words."""
+        if self.needs:
+            return f"needs {self.needs}"
+        return "ready, default" if self.default else "ready"
+
+
 class Engine(ABC):
-    """Translates batches of distinct sentences. Plain text is a sentence without marks."""
+    """Translates batches of distinct sentences. Plain text is a sentence without marks.
+
+    It is made from its SPEC's argument, the source language and the target language.
+    """
 
     name: str
     version: str
@@ -43,7 +74,12 @@ class Engine(ABC):
     name_words = 3
     """Output that equals its input is taken for a name or a title up to this many words."""
 
-    def briefed(self, brief: Brief) -> "Engine":
+    @classmethod
+    def offers(cls, source: str, target: str) -> Iterable[Offer]:
+        """The translators of this kind for a pair, best first. This must contact nothing."""
+        return ()
+
+    def with_brief(self, brief: Brief) -> "Engine":
         """This engine, or a copy that knows the brief if it has a use for one."""
         return self
 
@@ -55,7 +91,7 @@ class Engine(ABC):
         """The characters that a sentence takes up in a batch."""
         return len(sentence.text)
 
-    def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
+    def make_batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
         """All that the cache lacks, cut into the batches that `translate` is given."""
         batches: list[list[Marked]] = []
         characters = 0
@@ -73,6 +109,49 @@ class Engine(ABC):
         """One answer for each sentence; None where there is none."""
 
 
-def spans_only(sentence: Marked) -> Marked:
-    """The sentence without its `UNKNOWN` marks."""
+def drop_unknown_marks(sentence: Marked) -> Marked:
+    """The sentence with only the marks of its spans."""
     return Marked(sentence.text, tuple(mark for mark in sentence.marks if mark.number != UNKNOWN))
+
+
+def translate_plain_apart(
+    batch: Sequence[Marked], plain: TranslateTexts, marked: Callable[[list[Marked]], Answers]
+) -> Answers:
+    """Give the sentences without marks to `plain` as text, and the others to `marked`."""
+    answers: dict[Marked, Marked | None] = {}
+    if some := [sentence for sentence in batch if not sentence.marks]:
+        answers.update(zip(some, map(from_text, plain([text for text, _ in some])), strict=True))
+    if some := [sentence for sentence in batch if sentence.marks]:
+        answers.update(zip(some, marked(some), strict=True))
+    return [answers[sentence] for sentence in batch]
+
+
+def translate_in_parts(
+    batch: Sequence[Marked],
+    language: str,
+    limit_bytes: int,
+    translate: TranslateTexts,
+    *,
+    by_sentence: bool = False,
+) -> Answers:
+    """Long texts go in parts and are joined again; None if a part fails or cannot be cut."""
+    parts = [_pack(split_sentences(text, language), limit_bytes, by_sentence) for text, _ in batch]
+    wanted = list(dict.fromkeys(part for own in parts for part in own))
+    found = dict(zip(wanted, translate(wanted) if wanted else [], strict=True))
+    answers = [[found[part] or "" for part in own] for own in parts]
+    return [from_text(join_sentences(own)) if all(own) else None for own in answers]
+
+
+def _pack(sentences: Iterable[str], limit_bytes: int, by_sentence: bool) -> list[str]:
+    """Each sentence, or as few parts as fit, cut between sentences, or else between words."""
+    parts = [""]
+    for sentence in sentences:
+        parts += [""] * by_sentence
+        fits = len(sentence.encode()) <= limit_bytes
+        for unit in [sentence] if fits else _WORD_START.split(sentence):
+            if len(unit.encode()) > limit_bytes:
+                return []
+            if len((parts[-1] + unit).encode()) > limit_bytes:
+                parts.append("")
+            parts[-1] += unit
+    return [part.strip() for part in parts if part.strip()]

@@ -12,7 +12,7 @@ from slu_port.formats.tables.pairs import read_pairs
 from slu_port.formats.tables.table import write_table
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
-from slu_port.translators.marks import plain
+from slu_port.translators.marks import from_text
 from slu_port.translators.protocol import Marked
 
 
@@ -38,12 +38,12 @@ class TranslationFile(Engine):
         self._entries: dict[str, list[str]] = {}
         for text, answer in rows:
             if answer:
-                self._entries.setdefault(_one_line(text), []).append(answer)
+                self._entries.setdefault(_to_key(text), []).append(answer)
         self.name = f"file:{path}"
         self.version = fingerprint(self._entries)
 
     def entries(self, text: str) -> Sequence[str]:
-        return self._entries.get(_one_line(text), ())
+        return self._entries.get(_to_key(text), ())
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
         answers = [next(iter(self.entries(text)), None) for text, _ in batch]
@@ -53,16 +53,16 @@ class TranslationFile(Engine):
                 f"as {missing[0][:100]!r}; `slu-port translate --export FILE` lists all it needs",
                 missing,
             )
-        return list(map(plain, answers))
+        return list(map(from_text, answers))
 
 
 def write_requests(path: StrPath, texts: Iterable[str]) -> int:
     """Write the table that, once filled in, translates these texts. Returns its row count."""
-    wanted = dict.fromkeys(map(_one_line, filter(has_letters, texts)))
+    wanted = dict.fromkeys(map(_to_key, filter(has_letters, texts)))
     write_table(path, ("source", "translation"), ((text, "") for text in wanted))
     return len(wanted)
 
 
-def _one_line(text: str) -> str:
+def _to_key(text: str) -> str:
     """The form in which texts are listed and looked up: NFC, with single spaces."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())

@@ -1,10 +1,17 @@
-"""Marked sentences as runs of text, from which each back end writes its own markup."""
+"""Editing marked sentences so that each mark stays on its words.
 
+A back end writes its own markup from a sentence's pieces, and reads its answer back into pieces.
+"""
+
+import html
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
 from slu_port.translators.protocol import Mark, Marked
+
+_TAG = re.compile(r"""<\s*span\s+id\s*=\s*["']?(\d{1,6})["']?\s*>|<\s*/\s*span\s*>""", re.I)
 
 
 class Piece(NamedTuple):
@@ -14,7 +21,7 @@ class Piece(NamedTuple):
     numbers: tuple[int, ...] = ()
 
 
-def plain(text: str | None) -> Marked | None:
+def from_text(text: str | None) -> Marked | None:
     """A back end's text as a sentence without marks; None if it is blank or missing."""
     return Marked(text.strip(), ()) if text and not text.isspace() else None
 
@@ -30,7 +37,7 @@ def to_pieces(sentence: Marked) -> list[Piece]:
 
 
 def from_pieces(pieces: Iterable[Piece]) -> Marked:
-    """Joined with single spaces. Neighbouring words of one span become one mark."""
+    """The pieces joined, with single spaces. Neighbouring words of one span become one mark."""
     text, gap = "", ""
     marks: list[Mark] = []
     latest: dict[int, int] = {}
@@ -49,6 +56,33 @@ def from_pieces(pieces: Iterable[Piece]) -> Marked:
     return Marked(text, tuple(marks))
 
 
+def to_tagged(sentence: Marked) -> str:
+    """The sentence as HTML for a service, `<span id="0">Oslo</span>`, with its own text escaped."""
+    return "".join(
+        "".join(f'<span id="{number}">' for number in numbers)
+        + html.escape(text, quote=False)
+        + "</span>" * len(numbers)
+        for text, numbers in to_pieces(sentence)
+    )
+
+
+def from_tagged(tagged: str | None) -> Marked | None:
+    """Read a service's HTML; None if it is blank, or has broken tags that could pass for words."""
+    parts = _TAG.split(tagged or "")
+    texts, tags = parts[::2], parts[1::2]
+    if any("<" in text or ">" in text for text in texts):
+        return None
+    numbers: list[int] = []
+    pieces = [Piece(html.unescape(texts[0]))]
+    for tag, text in zip(tags, texts[1:], strict=True):
+        if tag is None and not numbers:
+            return None
+        numbers = numbers[:-1] if tag is None else [*numbers, int(tag)]
+        pieces.append(Piece(html.unescape(text), tuple(numbers)))
+    sentence = from_pieces(pieces)
+    return sentence if sentence.text and not numbers else None
+
+
 def cut(sentence: Marked, start: int, end: int) -> Marked:
     """A stretch of a sentence, with the parts of its marks that lie in it."""
     marks = (
@@ -59,8 +93,8 @@ def cut(sentence: Marked, start: int, end: int) -> Marked:
     return Marked(sentence.text[start:end], tuple(marks))
 
 
-def joined(stretches: Iterable[Marked]) -> Marked:
-    """One after another, exactly as they are. Marks of one span that meet become one."""
+def join(stretches: Iterable[Marked]) -> Marked:
+    """The stretches one after another, as they are. Marks of one span that meet become one."""
     text = ""
     marks: list[Mark] = []
     ends: dict[tuple[int, int], int] = {}
@@ -75,10 +109,17 @@ def joined(stretches: Iterable[Marked]) -> Marked:
     return Marked(text, tuple(marks))
 
 
-def spliced(sentence: Marked, edits: Iterable[tuple[int, int, Marked]]) -> Marked:
+def splice(sentence: Marked, edits: Iterable[tuple[int, int, Marked]]) -> Marked:
     """The sentence with other text from each start to its end. The edits are in order."""
     stretches, position = [], 0
     for start, end, replacement in edits:
         stretches += [cut(sentence, position, start), replacement]
         position = end
-    return joined([*stretches, cut(sentence, position, len(sentence.text))])
+    return join([*stretches, cut(sentence, position, len(sentence.text))])
+
+
+def reword(stretch: Marked, wording: str) -> Marked:
+    """A stretch in other words. If their length differs, they take the marks of all of it."""
+    if len(wording) == len(stretch.text):
+        return Marked(wording, stretch.marks)
+    return Marked(wording, tuple(Mark(0, len(wording), mark.number) for mark in stretch.marks))

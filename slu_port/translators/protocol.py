@@ -1,4 +1,4 @@
-"""What every translator is."""
+"""What an opened translator is, and the marked sentences that some of them carry."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -35,6 +35,11 @@ class Translator(Protocol):
     @property
     def online(self) -> bool:
         """Whether text leaves this process for a server."""
+        ...
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it only looks up what a person translated beforehand, as `file:` does."""
         ...
 
     def translate(self, texts: Sequence[str]) -> Sequence[str | None]:

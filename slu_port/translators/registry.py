@@ -1,18 +1,57 @@
-"""From a SPEC, or the user's own object, to a cached, checked and shielded translator."""
+"""From a SPEC, or the user's own object, to a cached, checked and shielded translator.
 
+A SPEC names one engine, as `deepl` or `hf:MODEL` do, or several joined by `+` into a pivot.
+"""
+
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import msgspec
 
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import base_language, language_tag
-from slu_port.translators.codes import same_language
-from slu_port.translators.custom import Custom
+from slu_port.translators.apertium.modes import mode_languages
+from slu_port.translators.codes import is_same_language
+from slu_port.translators.custom import CustomEngine
+from slu_port.translators.engine import Offer
 from slu_port.translators.protocol import Translator
-from slu_port.translators.route import Hop, Route, join_hops
-from slu_port.translators.shield import Shield, Shielded, add_shield
-from slu_port.translators.specs import ENGINES, Leg, each_phrasing, parse_spec
+from slu_port.translators.route import Hop, Route
+from slu_port.translators.shield.rules import Shield
+from slu_port.translators.shield.translator import Shielded, add_shield
+
+KINDS = {
+    "file:PATH": "file:TranslationFile",
+    "hf:MODEL": "hf:NeuralModel",
+    "apertium:MODE": "apertium.engine:Apertium",
+    "deepl": "online.apis:DeepL",
+    "google-cloud": "online.apis:GoogleCloud",
+    "microsoft": "online.apis:Microsoft",
+    "mymemory": "online.apis:MyMemory",
+    "libre:URL": "online.apis:Libre",
+    "llm:MODEL@URL": "online.llm:ChatModel",
+    "google": "online.apis:Google",
+}
+"""How each kind of SPEC is written, and its `Engine`. Translators are offered in this order."""
+
+MAX_DEFAULTS = 5
+_FORMS = {form.partition(":")[0]: form for form in KINDS}
+_LANGUAGE = r"[a-z]{2,3}(?:-[A-Z0-9][A-Za-z0-9]+)*"
+_JOINT = re.compile(rf"\+(?:({_LANGUAGE})\+)?(?=(?:{'|'.join(_FORMS)})(?:[:+]|$))")
+_PHRASINGS = re.compile(r",phrasings=(\d{1,3})(?=\+|$)")
+
+
+class Leg(NamedTuple):
+    """One engine of a SPEC, and the languages that it goes between."""
+
+    kind: str
+    argument: str
+    source: str
+    target: str
 
 
 def open_translator(spec: object, source: str, target: str) -> Translator:
@@ -20,7 +59,16 @@ def open_translator(spec: object, source: str, target: str) -> Translator:
 
     It gives None for unusable output, and is a `MarkingTranslator` if its back ends can mark.
     """
-    return _open(spec, source, target)
+    if isinstance(spec, Shielded) and isinstance(spec.inner, Route):
+        _check_pair(spec.inner, source, target)
+        return spec
+    if isinstance(spec, str):
+        name = _expand_phrasings(spec)[0]
+        hops = list(map(_open_leg, parse_spec(spec, source, target)))
+    else:
+        hops = [Hop(CustomEngine(spec), language_tag(source), language_tag(target))]
+        name = hops[0].engine.name
+    return add_shield(Route(name, tuple(hops)), Shield(base_language(source)))
 
 
 def open_translators(specs: Sequence[object] | None, source: str, target: str) -> list[Translator]:
@@ -29,24 +77,32 @@ def open_translators(specs: Sequence[object] | None, source: str, target: str) -
         raise TypeError("give a list of translators; write [spec]")
     seen: Counter[str] = Counter()
     translators: list[Translator] = []
-    named = specs or default_specs(source, target)
-    for spec in (it for s in named for it in (each_phrasing(s) if isinstance(s, str) else [s])):
-        opened = _open(spec, source, target)
-        seen[opened.name] += 1
-        if (count := seen[opened.name]) > 1:
-            if isinstance(spec, str):
-                raise SettingsError(f"{opened.name} is named twice; name each translator once")
-            opened = add_shield(
-                replace(_route(opened), name=f"{opened.name}#{count}"), opened.shield
-            )
-        translators.append(opened)
+    for named in specs or default_specs(source, target):
+        for spec in _expand_phrasings(named) if isinstance(named, str) else [named]:
+            opened = open_translator(spec, source, target)
+            seen[opened.name] += 1
+            if (count := seen[opened.name]) > 1:
+                if isinstance(spec, str):
+                    raise SettingsError(f"{opened.name} is named twice; name each translator once")
+                opened = _rename(opened, f"{opened.name}#{count}")
+            translators.append(opened)
     return translators
+
+
+def list_translators(source: str, target: str) -> list[Offer]:
+    """Offline translators, best first, then online services. This contacts nothing."""
+    pair = language_tag(source), language_tag(target)
+    offers = [offer for kind in _FORMS for offer in find_engine(kind).offers(*pair)]
+    offline = sorted((o for o in offers if not o.online), key=lambda o: o.needs is not None)
+    defaults = [offer for offer in offline if offer.needs is None][:MAX_DEFAULTS]
+    return [
+        *(msgspec.structs.replace(offer, default=offer in defaults) for offer in offline),
+        *(offer for offer in offers if offer.online),
+    ]
 
 
 def default_specs(source: str, target: str) -> list[str]:
     """Offline translators that are on this machine: neural models, then the shortest routes."""
-    from slu_port.translators.offers import list_translators
-
     offers = list_translators(source, target)
     if specs := [offer.spec for offer in offers if offer.default]:
         return specs
@@ -58,33 +114,93 @@ def default_specs(source: str, target: str) -> list[str]:
     )
 
 
-def _open(spec: object, source: str, target: str) -> Shielded:
-    if isinstance(spec, Shielded) and isinstance(spec.inner, Route):
-        _check_pair(spec.inner, source, target)
-        return spec
-    if isinstance(spec, str):
-        route = join_hops(
-            each_phrasing(spec)[0].strip(), list(map(_open_leg, parse_spec(spec, source, target)))
-        )
-    else:
-        hop = Hop(Custom(spec), language_tag(source), language_tag(target))
-        route = join_hops(hop.engine.name, [hop])
-    return add_shield(route, Shield(base_language(source)))
+def find_engine(kind: str) -> Any:
+    """The `Engine` class for a kind such as `hf`. It is imported now, to keep start-up short."""
+    return resolve_name(f"{__package__}.{KINDS[_FORMS[kind]]}")
 
 
-def _route(opened: Shielded) -> Route:
-    assert isinstance(opened.inner, Route)
-    return opened.inner
+def _open_leg(leg: Leg) -> Hop:
+    engine = find_engine(leg.kind)(leg.argument, leg.source, leg.target)
+    return Hop(engine, leg.source, leg.target)
+
+
+def _rename(opened: Translator, name: str) -> Translator:
+    assert isinstance(opened, Shielded) and isinstance(opened.inner, Route)
+    return add_shield(replace(opened.inner, name=name), opened.shield)
 
 
 def _check_pair(route: Route, source: str, target: str) -> None:
     own = route.hops[0].source, route.hops[-1].target
-    if not all(map(same_language, own, (source, target))):
+    if not all(map(is_same_language, own, (source, target))):
         raise SettingsError(
             f"{route.name} was opened for {own[0]} to {own[1]}; open one for {source} to {target}"
         )
 
 
-def _open_leg(leg: Leg) -> Hop:
-    engine = resolve_name(ENGINES[leg.kind])(leg.argument, leg.source, leg.target)
-    return Hop(engine, leg.source, leg.target)
+def parse_spec(spec: str, source: str, target: str) -> list[Leg]:
+    """The legs from `source` to `target`. Each Apertium mode is a leg of its own."""
+    parts = _JOINT.split(_expand_phrasings(spec)[0])
+    steps = [_split_kind(part) for part in parts[::2]]
+    pivots = [
+        language_tag(named) if named else _infer_pivot(*neighbours)
+        for named, neighbours in zip(parts[1::2], pairwise(steps), strict=True)
+    ]
+    pairs = pairwise([language_tag(source), *pivots, language_tag(target)])
+    return [
+        leg for s, pair in zip(steps, pairs, strict=True) for leg in _split_modes(Leg(*s, *pair))
+    ]
+
+
+def _expand_phrasings(spec: str) -> list[str]:
+    """`llm:MODEL@URL,phrasings=3` stands for three translators. The first is the plain one."""
+    spec = spec.strip()
+    if "llm:" not in spec or (match := _PHRASINGS.search(spec)) is None:
+        return [spec]
+    others = [f",phrasing={number}" for number in range(2, int(match[1]) + 1)]
+    return [spec[: match.start()] + which + spec[match.end() :] for which in ("", *others)]
+
+
+def _split_kind(part: str) -> tuple[str, str]:
+    """The kind of one engine's SPEC, and the argument after its colon."""
+    kind, _, argument = part.partition(":")
+    form = _FORMS.get(kind.lower())
+    if form is None or (":" in form and not argument):
+        *forms, last = sorted(KINDS, key=lambda form: (":" not in form, form))
+        # What follows the colon is left out, since it may be a key.
+        raise SettingsError(f"{kind!r} is not a translator; write {', '.join(forms)} or {last}")
+    return kind.lower(), argument
+
+
+def _infer_pivot(before: tuple[str, str], after: tuple[str, str]) -> str:
+    """The language between two engines, which only an Apertium mode's name tells."""
+    if before[0] == "apertium":
+        return mode_languages(before[1].split("+")[-1])[1]
+    if after[0] == "apertium":
+        return mode_languages(after[1].split("+")[0])[0]
+    raise SettingsError(
+        f"a pivot from {before[0]} to {after[0]} needs the language between them; "
+        "name it, as in deepl+en+microsoft"
+    )
+
+
+def _split_modes(leg: Leg) -> Iterator[Leg]:
+    """A leg for each mode of an Apertium route. Any other leg stays whole."""
+    if leg.kind != "apertium":
+        yield leg
+        return
+    reached = leg.source
+    for mode in leg.argument.split("+"):
+        start, end = mode_languages(mode)
+        # Apertium's one Serbo-Croatian is also Bosnian and Croatian.
+        _check_same(leg, reached, "hbs" if mode.startswith("hbs") else start)
+        yield Leg(leg.kind, mode, start, end)
+        reached = "hbs" if "-hbs" in mode else end
+    _check_same(leg, leg.target, reached)
+
+
+def _check_same(leg: Leg, needed: str, found: str) -> None:
+    if not is_same_language(needed, found):
+        raise SettingsError(
+            f"apertium:{leg.argument} has {found} where {needed} is needed; "
+            f"see: slu-port translators --from {leg.source} --to {leg.target}"
+        )

@@ -1,6 +1,7 @@
 """Translations on disk: one SQLite file, which threads and processes may share.
 
-They may have been paid for, so a damaged file is never replaced, and a damaged row only aloud.
+Translations may have been paid for. So a damaged file is never replaced, and a damaged row is
+replaced only after a warning.
 """
 
 import logging
@@ -17,7 +18,7 @@ from slu_port.translators.protocol import Marked
 
 _log = logging.getLogger(__name__)
 
-_MAKE_VERSION = (
+_UPGRADES = (
     [
         """CREATE TABLE IF NOT EXISTS translations (
             translator TEXT, source TEXT, target TEXT NOT NULL, PRIMARY KEY (translator, source)
@@ -31,8 +32,8 @@ _MAKE_VERSION = (
     ],
 )
 """For each format version, the statements that make it of the one before."""
-FORMAT_VERSION = len(_MAKE_VERSION)
-# One row, since sqlite3 gives up Python's lock for each, which is slow among threads.
+FORMAT_VERSION = len(_UPGRADES)
+# All results come as one row: sqlite3 gives up Python's lock for each, which is slow in threads.
 _SELECT = """
     SELECT json_group_array(json_array(source || '', target || '', checksum | 0)) FROM translations
     WHERE translator = ? AND source IN (SELECT value FROM json_each(?))
@@ -43,8 +44,8 @@ _decode = msgspec.json.Decoder(Marked).decode
 def look_up(translator: str, sentences: Collection[Marked]) -> dict[Marked, Marked]:
     """The stored translations of those sentences that have a sound one."""
     by_key = {_encode(sentence): sentence for sentence in sentences}
-    with _table() as table:
-        (listed,) = table.execute(_SELECT, (translator, _encode(list(by_key)))).fetchone()
+    with _connect() as connection:
+        (listed,) = connection.execute(_SELECT, (translator, _encode(list(by_key)))).fetchone()
     found, damaged = {}, 0
     for source, target, stored in msgspec.json.decode(listed):
         if stored != _checksum(translator, source or "", target or ""):
@@ -61,9 +62,9 @@ def look_up(translator: str, sentences: Collection[Marked]) -> dict[Marked, Mark
 def keep(translator: str, translations: Mapping[Marked, Marked]) -> None:
     """Store all of these translations or, on a failure, none."""
     rows = [(translator, _encode(s), _encode(t)) for s, t in translations.items()]
-    with _table() as table:
+    with _connect() as connection:
         insert = "INSERT OR REPLACE INTO translations VALUES (?, ?, ?, ?)"
-        table.executemany(insert, ((*row, _checksum(*row)) for row in rows))
+        connection.executemany(insert, ((*row, _checksum(*row)) for row in rows))
 
 
 def _encode(value: object) -> str:
@@ -75,14 +76,14 @@ def _checksum(translator: str, source: str, target: str) -> int:
 
 
 @contextmanager
-def _table() -> Iterator[sqlite3.Connection]:
+def _connect() -> Iterator[sqlite3.Connection]:
     with database(TRANSLATIONS.path) as connection:
-        if _version(connection) < FORMAT_VERSION:
+        if _read_version(connection) < FORMAT_VERSION:
             _upgrade(connection)
         yield connection
 
 
-def _version(connection: sqlite3.Connection) -> int:
+def _read_version(connection: sqlite3.Connection) -> int:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
         raise OutputError(
@@ -97,6 +98,6 @@ def _upgrade(connection: sqlite3.Connection) -> None:
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         # Asked again, since another run may have upgraded it while this one waited.
-        for statement in chain.from_iterable(_MAKE_VERSION[_version(connection) :]):
+        for statement in chain.from_iterable(_UPGRADES[_read_version(connection) :]):
             connection.execute(statement)
         connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

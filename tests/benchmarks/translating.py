@@ -12,7 +12,7 @@ from unittest import mock
 
 from slu_port.core.threads import map_in_threads
 from slu_port.formats.writing import write_corpus
-from slu_port.translators.apertium import stream
+from slu_port.translators.apertium.engine import encode
 from slu_port.translators.protocol import Marked
 from slu_port.translators.registry import open_translators
 from tests.benchmarks.inputs import FR_ES_ROUTES, massive
@@ -45,7 +45,9 @@ def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
 
 
 def by_pipelines(texts):
-    data = b"".join(stream.encode(Marked(text, ()), i) + b"\0" for i, text in enumerate(texts))
+    data = "".join(
+        encode(Marked(text, ()), i, "fr") + "\0" for i, text in enumerate(texts)
+    ).encode()
     for spec in FR_ES_ROUTES:
         modes = spec.removeprefix("apertium:").split("+")
         pipeline = " | ".join(f"apertium -u -z -f none {mode}" for mode in modes)

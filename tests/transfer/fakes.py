@@ -13,7 +13,7 @@ from slu_port.lang.tokens import tokenize
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.outcomes import best_row, count_outcomes, first_fault
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.marks import plain
+from slu_port.translators.marks import from_text
 from slu_port.translators.protocol import Mark, Marked
 
 WORDS = {
@@ -75,7 +75,7 @@ class Marking(WordByWord):
 
     def _reply(self, sentence):
         if not sentence.marks and sentence.text not in self.replies:
-            return plain(self.translate([sentence.text])[0])
+            return from_text(self.translate([sentence.text])[0])
         if sentence.text not in self.replies:
             return self._marked(sentence)
         if (reply := self.replies[sentence.text]) is None:

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from slu_port.translators.online import transport
+from slu_port.translators.online import service
 
 
 class Call(NamedTuple):
@@ -49,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def serve(monkeypatch):
     """Starts loopback servers. `answer(call)` gives content, or (status, content, *headers)."""
-    monkeypatch.setattr(transport, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(service, "FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     for name in ("DEEPL", "MICROSOFT", "LIBRE", "LLM", "OPENAI"):
         monkeypatch.delenv(f"{name}_API_KEY", raising=False)

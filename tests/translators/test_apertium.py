@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.threads import map_in_threads
-from slu_port.translators.apertium import stream
-from slu_port.translators.apertium.engine import Apertium
+from slu_port.translators.apertium.engine import Apertium, decode, encode
 from slu_port.translators.apertium.modes import PACKAGES, find_routes, installed_modes
 from slu_port.translators.apertium.repairs import part_words
 from slu_port.translators.protocol import Mark, Marked
@@ -47,7 +46,7 @@ def test_words_that_take_the_place_of_a_hyphenated_one_stay_apart():
     assert (text, text[mark.start : mark.end]) == ("un hotel de 3 estrellas", "hotel")
 
 
-@pytest.mark.parametrize("units", [b"^sol<n><cmp>$^krem<n>$", b"^dar<vblex>$^me<prn><enc>$"])
+@pytest.mark.parametrize("units", ["^sol<n><cmp>$^krem<n>$", "^dar<vblex>$^me<prn><enc>$"])
 def test_compounds_and_enclitics_are_not_parted(units):
     assert part_words("a-b", units) == units
 
@@ -126,11 +125,11 @@ def test_a_route_that_does_not_join_the_two_languages_is_refused(spec):
 @given(st.lists(st.text(r"ab[]^$/<>@\{}~#.", min_size=1), min_size=1))
 def test_the_stream_format_reads_back_what_it_wrote(words):
     sentence = Marked(" ".join(words), (Mark(0, len(words[0]), 3),))
-    assert stream.decode(stream.encode(sentence, 7), 7) == sentence
+    assert decode(encode(sentence, 7, "en"), 7) == sentence
 
 
 def test_a_segment_that_comes_back_with_another_number_is_no_translation():
-    assert stream.decode(b"hola .[][#6]", 7) is None
+    assert decode("hola .[][#6]", 7) is None
 
 
 @real

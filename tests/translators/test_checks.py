@@ -1,9 +1,9 @@
 import pytest
 
-from slu_port.translators.checks import is_usable
-from slu_port.translators.lengths import translate_in_parts
+from slu_port.lang.punctuation import as_sentence
+from slu_port.translators.checks import is_usable, match_style
+from slu_port.translators.engine import translate_in_parts
 from slu_port.translators.protocol import Mark, Marked
-from slu_port.translators.transcripts import as_sentence, in_style_of
 
 
 @pytest.mark.parametrize(
@@ -53,11 +53,11 @@ def test_empty_looping_overlong_and_untranslated_output_is_rejected(source, tran
     ],
 )
 def test_capitals_and_punctuation_follow_the_source(source, translation, expected):
-    assert in_style_of(source, Marked(translation, ())).text == expected
+    assert match_style(source, Marked(translation, ())).text == expected
 
 
 def test_marks_stay_on_their_words_when_punctuation_goes():
-    styled = in_style_of("yes in oslo", Marked("¿Sí, en Oslo?", (Mark(8, 13, 0),)))
+    styled = match_style("yes in oslo", Marked("¿Sí, en Oslo?", (Mark(8, 13, 0),)))
     assert styled == Marked("sí en oslo", (Mark(6, 10, 0),))
 
 
@@ -73,5 +73,6 @@ def test_a_long_text_goes_in_parts_that_fit_and_fails_as_a_whole():
         return [None if "bad" in part else part.upper() for part in parts]
 
     texts = ["One two. Three four. Go.", "é" * 9, "Good words. Then bad."]
-    assert translate_in_parts(texts, 16, translate) == ["ONE TWO. THREE FOUR. GO.", None, None]
+    answers = translate_in_parts([Marked(text, ()) for text in texts], "en", 16, translate)
+    assert answers == [Marked("ONE TWO. THREE FOUR. GO.", ()), None, None]
     assert asked[:2] == ["One two.", "Three four. Go."]

@@ -1,6 +1,5 @@
 """Every code in each service's and model's own list, as a user would name its language."""
 
-from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import deepl
@@ -9,9 +8,8 @@ from deep_translator.constants import GOOGLE_LANGUAGES_TO_CODES
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.languages import language_tag
-from slu_port.translators.hf.catalogue import check_pair, known_models
-from slu_port.translators.hf.families import Request, prompt_for
-from slu_port.translators.specs import ENGINES
+from slu_port.translators.hf import check_pair, list_models, make_prompt
+from slu_port.translators.registry import find_engine
 
 MICROSOFT = """
     af sq am ar hy as az bn ba eu bho brx bs bg yue ca hne lzh zh-Hans zh-Hant sn hr cs da prs dv
@@ -42,7 +40,7 @@ def _keys(monkeypatch):
 
 
 def engine(kind, source, target):
-    return resolve_name(ENGINES[kind])("http://127.0.0.1:9", *map(language_tag, (source, target)))
+    return find_engine(kind)("http://127.0.0.1:9", *map(language_tag, (source, target)))
 
 
 @pytest.mark.parametrize("kind", TARGETS)
@@ -87,7 +85,7 @@ def test_serbian_that_was_cached_as_croatian_is_not_served_but_other_paid_work_i
 
 def prompt(family, tokens, source, target, own=(None, None)):
     tokenizer = SimpleNamespace(get_vocab=lambda: tokens, source_lang=own[0], target_lang=own[1])
-    return prompt_for(Request("hf:m", {"model_type": family}, tokenizer, source, target))
+    return make_prompt("hf:m", {"model_type": family}, tokenizer, source, target)
 
 
 def test_nllb_takes_every_language_that_it_lists_and_is_offered_for_it():
@@ -95,7 +93,7 @@ def test_nllb_takes_every_language_that_it_lists_and_is_offered_for_it():
     codes = nllb.FAIRSEQ_LANGUAGE_CODES
     for code in codes:
         assert prompt("m2m_100", codes, "en", language_tag(code)).target_tokens == (code,)
-        assert any("nllb" in model.name for model in known_models("en", code)), code
+        assert any("nllb" in model.name for model in list_models("en", code)), code
     found = [prompt("m2m_100", codes, "en", tag).target_tokens[0] for tag in ("ko", "ps", "no")]
     assert found == ["kor_Hang", "pbt_Arab", "nob_Latn"]
     with pytest.raises(TranslatorError, match="does not have the language kw"):

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import pytest
 
 from slu_port.core.errors import TranslatorError
-from slu_port.translators.hf import network as hf_network
+from slu_port.translators import hf
 from slu_port.translators.registry import open_translator
 
 ctranslate2 = pytest.importorskip("ctranslate2")
@@ -119,7 +119,7 @@ def test_each_family_translates_into_the_language_asked_for_and_converts_once(
 ):
     spanish = open_translator(f"hf:{tiny_model}", "en", "es")
     assert spanish.translate(["cat", "Dog.", "dog"]) == ["gato", "Perro.", "perro"]
-    monkeypatch.setattr(hf_network, "_convert", pytest.fail)
+    monkeypatch.setattr(hf, "_convert", pytest.fail)
     assert open_translator(f"hf:{tiny_model}", "en", "de-AT").translate(["cat"]) == ["katze"]
 
 

@@ -6,10 +6,11 @@ import pytest
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.utterance import Utterance
-from slu_port.translators.online import transport
+from slu_port.translators.online import service
 from slu_port.translators.protocol import Mark, Marked
 from slu_port.translators.registry import open_translator, open_translators
-from slu_port.translators.shield import Shield, add_shield
+from slu_port.translators.shield.rules import Shield
+from slu_port.translators.shield.translator import add_shield
 
 OSLO, ROME = (Marked(f"fly to {city}", (Mark(7, 11, 0),)) for city in ("oslo", "rome"))
 
@@ -121,7 +122,7 @@ def test_a_model_that_reasons_gets_room_for_it(serve):
 
 
 def test_requests_do_not_queue_against_the_timeout_on_a_server_with_one_slot(serve, monkeypatch):
-    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 0.06)  # ten times this, for a chat model
+    monkeypatch.setattr(service, "TIMEOUT_SECONDS", 0.06)  # ten times this, for a chat model
     slot, waited = threading.Lock(), []
 
     def answer(call):

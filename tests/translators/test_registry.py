@@ -3,10 +3,15 @@ import json
 import pytest
 
 from slu_port.core.errors import SettingsError, TranslatorError
-from slu_port.translators import offers
+from slu_port.translators import hf
+from slu_port.translators.apertium import engine as apertium
 from slu_port.translators.protocol import Mark, Marked, MarkingTranslator
-from slu_port.translators.registry import default_specs, open_translator, open_translators
-from slu_port.translators.specs import parse_spec
+from slu_port.translators.registry import (
+    default_specs,
+    open_translator,
+    open_translators,
+    parse_spec,
+)
 
 
 class Suffixing:
@@ -92,9 +97,9 @@ def test_a_wrong_spec_says_how_to_write_it(specs, message):
 
 
 def test_the_defaults_are_five_offline_translators_on_the_machine_neural_first(monkeypatch):
-    monkeypatch.setattr(offers, "installed", lambda *modules: True)
-    monkeypatch.setattr(offers, "installed_modes", lambda: offers.PACKAGES)
-    monkeypatch.setattr(offers, "downloaded", lambda model: "opus-mt" in model)
+    monkeypatch.setattr(hf, "installed", lambda *modules: True)
+    monkeypatch.setattr(apertium, "installed_modes", lambda: apertium.PACKAGES)
+    monkeypatch.setattr(hf, "downloaded", lambda model: "opus-mt" in model)
     specs = default_specs("fr", "es")
     assert specs[:2] == ["hf:Helsinki-NLP/opus-mt-fr-es", "apertium:fr-es"]
     assert [spec.count("+") for spec in specs[2:]] == [1, 1, 2]

@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 
 from slu_port.core.cache import cache_folder
 from slu_port.core.errors import TranslatorError
-from slu_port.translators.offers import list_translators
-from slu_port.translators.online import transport
-from slu_port.translators.online.tags import from_tagged, to_tagged
+from slu_port.translators.marks import from_tagged, to_tagged
+from slu_port.translators.online import service
 from slu_port.translators.protocol import Mark, Marked, MarkingTranslator
-from slu_port.translators.registry import open_translator
+from slu_port.translators.registry import list_translators, open_translator
 
 KEY = "s3cr3t/key+1"
 KEY_VARIABLES = ("DEEPL_API_KEY", "MICROSOFT_API_KEY", "LIBRE_API_KEY", "LLM_API_KEY")
@@ -168,14 +167,14 @@ def test_googles_page_is_not_offered_as_ready_and_its_refusal_names_the_alternat
 def test_retries_outlast_a_limit_per_minute(connect, monkeypatch, kind, refusal):
     waits = []
     translator, _ = connect(kind, lambda c: refusal if sum(waits) < 90 else SERVICES[kind](c))
-    monkeypatch.setattr(transport, "FIRST_WAIT_SECONDS", 1.0)
+    monkeypatch.setattr(service, "FIRST_WAIT_SECONDS", 1.0)
     monkeypatch.setattr(time, "sleep", waits.append)
     assert translator.translate(["to"]) == ["a"]
 
 
 def test_a_stalled_client_of_deep_translator_is_left_behind(connect, monkeypatch):
-    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 0.05)
-    monkeypatch.setattr(transport, "ATTEMPTS", 1)
+    monkeypatch.setattr(service, "TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(service, "ATTEMPTS", 1)
     over = threading.Event()
     with pytest.raises(TranslatorError, match="Timeout"):
         connect("mymemory", lambda call: str(over.wait()))[0].translate(["to"])
@@ -216,8 +215,8 @@ def test_a_missing_key_names_its_variable_and_libre_needs_none(serve):
 def test_a_429_and_a_stall_are_retried_and_a_rerun_asks_only_for_what_is_missing(
     connect, monkeypatch
 ):
-    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 0.3)
-    monkeypatch.setattr(transport, "ATTEMPTS", 2)
+    monkeypatch.setattr(service, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(service, "ATTEMPTS", 2)
     texts, refused, recovered = [f"to {n}" for n in range(1, 11)], [], threading.Event()
 
     def answer(call):
@@ -235,7 +234,7 @@ def test_a_429_and_a_stall_are_retried_and_a_rerun_asks_only_for_what_is_missing
     assert asked.count("to 6") == 2
     calls.clear()
     recovered.set()
-    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 30)
+    monkeypatch.setattr(service, "TIMEOUT_SECONDS", 30)
     assert translator.translate(texts) == list(map(spanish, texts))
     assert {call.form["q"] for call in calls} == {"to 6", *(set(texts) - set(asked))}
 

@@ -9,7 +9,8 @@ from slu_port.formats.markup import parse_markup
 from slu_port.translators.apertium.modes import installed_modes
 from slu_port.translators.protocol import Mark, Marked
 from slu_port.translators.registry import open_translator
-from slu_port.translators.shield import Shield, add_shield, find_translated_names, read_glossary
+from slu_port.translators.shield.rules import Shield, find_translated_names, read_glossary
+from slu_port.translators.shield.translator import add_shield
 
 LITERALS = [
     *("pat.green@big-apple.example", "https://shop.example/help/core-actions?a=red&b=(2)"),
@@ -161,6 +162,30 @@ def test_german_nouns_are_no_names_and_another_script_may_transliterate():
     text = "ein Zimmer, ein Einzelzimmer, Anna Schwarz und SAP"
     assert kept(rows, text, "de") == ["Anna Schwarz", "SAP"]
     assert kept(rows, text, "de", "ru") == ["SAP"]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "names"),
+    [
+        ("pl", "Czy Pan mieszka w Warszawie", []),
+        ("ru", "Рады видеть Вас в Москве", []),
+        ("it", "grazie a Lei, Zenda vuole ringraziarLa per il Suo iPhone", ["Zenda", "iPhone"]),
+        ("es", "si Usted quiere, Zenda responde", ["Zenda"]),
+        ("bg", "благодаря Ви от Зенда", ["Зенда"]),
+        ("id", "apakah Anda kenal Zenda", ["Zenda"]),
+        ("haw", "aloha e Kumu ma SAP", ["SAP"]),
+    ],
+)
+def test_a_capital_shows_a_name_only_in_listed_languages_and_never_a_polite_word(
+    language, text, names
+):
+    assert kept([text], text, language, "uk" if language in ("ru", "bg") else "fr") == names
+
+
+def test_a_language_that_declines_names_keeps_those_of_a_label_but_not_its_titles():
+    rows = ["tu [Anna Kowalska](kto)", "czy [Pan](kto) zna Annę", "tu [Jan Nowak](kto), [Ewa](kto)"]
+    assert kept(rows, "Anna Kowalska i Pan znają Annę", "pl") == ["Anna Kowalska"]
+    assert kept(rows, "Anna Kowalska i Pan znają Annę", "haw") == []
 
 
 def test_a_word_in_capitals_is_an_acronym_unless_the_corpus_has_it_in_lower_case():

@@ -74,7 +74,7 @@ def mode_languages(mode: str) -> tuple[str, str]:
 def find_routes(source: str, target: str, modes: Iterable[str]) -> list[Modes]:
     """Routes that visit no language twice and use no dialect, shortest first."""
     standard = sorted(filter(_STANDARD_MODE.fullmatch, modes))
-    routes = _routes((base_language(source),), base_language(target), standard)
+    routes = _extend_routes((base_language(source),), base_language(target), standard)
     return sorted(routes, key=lambda route: (len(route), _passes_through_english(route)))
 
 
@@ -89,7 +89,9 @@ def _passes_through_english(route: Modes) -> bool:
     return any(mode_languages(mode)[0] == "en" for mode in route[1:])
 
 
-def _routes(visited: tuple[str, ...], target: str, modes: Collection[str]) -> Iterator[Modes]:
+def _extend_routes(
+    visited: tuple[str, ...], target: str, modes: Collection[str]
+) -> Iterator[Modes]:
     for mode in modes:
         start, end = mode_languages(mode)
         if start != visited[-1] or end in visited:
@@ -97,4 +99,4 @@ def _routes(visited: tuple[str, ...], target: str, modes: Collection[str]) -> It
         if end == target:
             yield (mode,)
         elif len(visited) < _MAX_HOPS:
-            yield from ((mode, *rest) for rest in _routes((*visited, end), target, modes))
+            yield from ((mode, *rest) for rest in _extend_routes((*visited, end), target, modes))

@@ -1,86 +1,135 @@
-"""Running Apertium's programs so that none hangs a run or outlives it."""
+"""Running a mode's programs on a batch, so that none hangs a run or outlives it.
+
+A mode is a pipeline of programs, or stages. Each stage runs on the whole batch before the next,
+on all cores. A NUL ends each segment, and at a NUL a stage flushes and passes the NUL on.
+"""
 
 import atexit
+import re
+import shlex
 import subprocess
-import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import IO, NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, groupby
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.files import writing
+from slu_port.core.threads import CORES, map_in_threads
 
 Command = tuple[str, ...]
 
 PATIENCE_SECONDS = 120.0
 _SLOWEST_BYTES_A_SECOND = 20_000
+_FEWEST_SEGMENTS_A_PROCESS = 1_000
+_NEW_CLASS = re.compile(r"New ambiguity class: (.*)")
 _running: set[subprocess.Popen[bytes]] = set()
 _starting = threading.Lock()
 
 
-class _Job(NamedTuple):
-    process: subprocess.Popen[bytes]
-    output: IO[bytes]
-    errors: IO[bytes]
+def read_stages(mode_file: Path) -> list[Command]:
+    """The commands that `apertium -u -z` would run."""
+    script = _run_program(("apertium-wblank-mode", "-z", str(mode_file)), "")
+    words = [{"$1": "-n"}.get(word, word) for word in shlex.split(script) if word != "$2"]
+    return [tuple(stage) for is_pipe, stage in groupby(words, "|".__eq__) if not is_pipe]
 
 
-def run_program(
-    command: Command, inputs: Sequence[bytes], with_warnings: bool = False
-) -> list[bytes]:
-    """The output for each input, from a process each, all at once."""
-    limit = PATIENCE_SECONDS + sum(map(len, inputs)) / _SLOWEST_BYTES_A_SECOND
-    with writing(tempfile.gettempdir()), ExitStack() as stack:
-        jobs = [stack.enter_context(_started(command, data, with_warnings)) for data in inputs]
-        return [_output(command, job, limit) for job in jobs]
+def run_stages(stages: Sequence[Command], segments: Sequence[str]) -> Sequence[str]:
+    """Each segment's output, which does not depend on the other segments."""
+    for stage in stages:
+        is_hmm_tagger = stage[0] == "apertium-tagger" and "-g" in stage and "-x" not in stage
+        segments = _tag(stage, segments) if is_hmm_tagger else _run_stage(stage, segments)
+    return segments
 
 
-def failure(command: Command, what: str) -> TranslatorError:
-    """The error for a program that did `what`."""
-    return TranslatorError(
-        f"Apertium's {command[0]} on {command[-1]} {what.strip()}; check for free memory and "
-        "disk space and run again, and if it recurs reinstall this pair"
-    )
+def _run_stage(stage: Command, segments: Sequence[str], warnings: bool = False) -> list[str]:
+    # lt-proc spends its time loading a dictionary, which each further process would do again.
+    processes = 1 if stage[0] == "lt-proc" else CORES
+    size = max(ceil(len(segments) / processes), _FEWEST_SEGMENTS_A_PROCESS)
+    shares = [segments[start : start + size] for start in range(0, len(segments), size)]
+    outputs = map_in_threads(lambda share: _run_share(stage, share, warnings), shares, len(shares))
+    return list(chain.from_iterable(outputs))
 
 
-@contextmanager
-def _started(command: Command, data: bytes, with_warnings: bool) -> Iterator[_Job]:
+def _run_share(stage: Command, segments: Sequence[str], warnings: bool = False) -> list[str]:
+    outputs = _run_program(stage, "\0".join([*segments, ""]), warnings).split("\0")
+    if len(outputs) <= len(segments):
+        raise _failure(stage, "stopped before the end of its input")
+    return outputs[: len(segments)]
+
+
+def _tag(tagger: Command, segments: Sequence[str]) -> list[str]:
+    """Run the HMM tagger so that no segment sways another.
+
+    A word with an ambiguity class that the tagger never saw changes it for all later words. So a
+    first pass finds those classes, and the segments that share them get a tagger of their own,
+    which one of them has already changed.
+    """
+    groups = defaultdict(list)
+    reports = _run_stage((tagger[0], "-d", *tagger[1:]), segments, warnings=True)
+    for index, report in enumerate(reports):
+        groups[tuple(dict.fromkeys(_NEW_CLASS.findall(report)))].append(index)
+    tagged = list(segments)
+    for indexes in groups.values():
+        outputs = _run_share(tagger, [segments[index] for index in (indexes[0], *indexes)])
+        for index, output in zip(indexes, outputs[1:], strict=True):
+            tagged[index] = output
+    return tagged
+
+
+def _run_program(command: Command, text: str, warnings: bool = False) -> str:
+    """A program's output for `text`, with its `warnings` mixed in if they are wanted."""
     # Files, since a pipe would wake its reader at the end of every segment.
-    with ExitStack() as stack:
-        given, output, errors = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
-        given.write(data)
+    with (
+        writing(gettempdir()),
+        TemporaryFile() as given,
+        TemporaryFile() as output,
+        TemporaryFile() as errors,
+    ):
+        n_bytes = given.write(text.encode())
         given.seek(0)
         with _starting:
             try:
                 process = subprocess.Popen(
-                    command, stdin=given, stdout=output, stderr=output if with_warnings else errors
+                    command, stdin=given, stdout=output, stderr=output if warnings else errors
                 )
             except FileNotFoundError:
-                raise failure(command, "is not installed") from None
+                raise _failure(command, "is not installed") from None
             _running.add(process)
-        stack.callback(_stop, process)
-        yield _Job(process, output, errors)
+        if status := _wait(command, process, n_bytes):
+            errors.seek(0)
+            said = errors.read().decode(errors="replace").strip()[-200:]
+            raise _failure(command, f"died with status {status} {said}")
+        output.seek(0)
+        return output.read().decode(errors="replace")
 
 
-def _output(command: Command, job: _Job, limit: float) -> bytes:
+def _wait(command: Command, process: subprocess.Popen[bytes], n_bytes: int) -> int:
+    """The exit status of a process. One that takes too long for its input is killed."""
+    limit, start = PATIENCE_SECONDS + n_bytes / _SLOWEST_BYTES_A_SECOND, time.monotonic()
     # `wait` with a timeout polls, which would add up to 50 ms to each of a route's stages.
-    watchdog = threading.Timer(limit, job.process.kill)
+    watchdog = threading.Timer(limit, process.kill)
     watchdog.daemon = True
-    start = time.monotonic()
-    watchdog.start()
     try:
-        status = job.process.wait()
+        watchdog.start()
+        status = process.wait()
     finally:
         watchdog.cancel()
+        _stop(process)
     if status and time.monotonic() - start >= limit:
-        raise failure(command, f"hung for {limit:.0f} s")
-    if status:
-        job.errors.seek(0)
-        said = job.errors.read().decode(errors="replace").strip()[-200:]
-        raise failure(command, f"died with status {status} {said}")
-    job.output.seek(0)
-    return job.output.read()
+        raise _failure(command, f"hung for {limit:.0f} s")
+    return status
+
+
+def _failure(command: Command, what: str) -> TranslatorError:
+    return TranslatorError(
+        f"Apertium's {command[0]} on {command[-1]} {what.strip()}; check for free memory and "
+        "disk space and run again, and if it recurs reinstall this pair"
+    )
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -91,7 +140,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 
 @atexit.register
 def _stop_all() -> None:
-    """After Ctrl-C, other threads' programs are still running."""
+    """Stop the programs that other threads are still running after Ctrl-C."""
     _starting.acquire()  # never released, so that no thread starts one behind our back
     for process in list(_running):
         _stop(process)

@@ -1,26 +1,27 @@
-"""Mending what goes to Apertium's stages, where a word is a unit such as `^am/be<vbser>$`."""
+"""Mending what passes between Apertium's stages, where a word is a unit such as `^am/be<vbser>$`.
+
+The pairs were made for prose, and misread transcripts and commands. A unit `^am/*am$` is an
+unknown word, which every later stage copies.
+"""
 
 from collections.abc import Collection, Sequence
 
 import regex
 
-from slu_port.translators.apertium.pipeline import run_stage
-from slu_port.translators.apertium.programs import Command
+from slu_port.translators.apertium.programs import Command, run_stages
 from slu_port.translators.engine import UNKNOWN
 from slu_port.translators.protocol import Mark, Marked
 
 _WORD = regex.compile(r"\p{L}+")
-_KNOWN_WORD = regex.compile(rb"\^[^/]*/[^*$][^$]*\$\s*")
-BOUND_BLANKS = r"(?:\[\[[^\]]*\]\])*"
-_NUMBER_AND_SUFFIX = regex.compile(
-    rf"(\^\d[\d.,:]*/[^$]*\${BOUND_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$"
-)
+_KNOWN_WORD = regex.compile(r"\^[^/]*/[^*$][^$]*\$\s*")
+_BLANKS = r"(?:\[\[[^\]]*\]\])*"  # the marks between two units
+_NUMBER_AND_SUFFIX = regex.compile(rf"(\^\d[\d.,:]*/[^$]*\${_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$")
 _SPACE_BEFORE_STOP = regex.compile(r"(?<=\w|\]\]) +(?=[,.](?!\[\]\[#))")
 _HYPHENATED = regex.compile(r"\w-\w")
 # Parts of a compound and enclitic pronouns touch their neighbour on purpose.
 _TOUCHING_WORDS = regex.compile(
-    rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={BOUND_BLANKS}\^(?![^$]*<enc>)\*?\w)"
-    rf"|(?<!\\)\^\d[^$]*\$(?={BOUND_BLANKS}\^\p{{L}}{{3}})"
+    rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={_BLANKS}\^(?![^$]*<enc>)\*?\w)"
+    rf"|(?<!\\)\^\d[^$]*\$(?={_BLANKS}\^\p{{L}}{{3}})"
 )
 _OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
 _NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
@@ -29,56 +30,104 @@ _TAG = regex.compile(r"\\?<[\w-]+\\?>")
 _UNIT = regex.compile(r"(?<!\\)\^(\p{L}+)/[^$]*\$")
 _UNKNOWN_WORD = regex.compile(r"/\*(\p{L}{3,})\$")
 
+# One pair has no translation of "what's", and another takes it for a genitive.
+_SHORT_IS = regex.compile(r"\b(what|where|when|how)'s\b", regex.IGNORECASE)
+_NO_AT_AN_END = regex.compile(r"(?<=\b[Nn]o)\.(?!\S| *\d)")  # it would be short for "number"
+# To an analyser, the I of "I am" is a Roman numeral. "Which one am I" holds no time either.
+_NUMBER_AND_HALF_OF_DAY = regex.compile(
+    rf"(\^(?![ivxlcdm]+/|one/[^$]*\$ \^am/[^$]*\$ \^i/)[^$]*?<num>[^$]*\${_BLANKS} "
+    rf"{_BLANKS})\^([ap]m)/[^$]*\$",
+    regex.IGNORECASE,
+)
+_PLEASE = regex.compile(r"(?<!\^to/[^$]*\$ )\^(please)/(?:[^$]*/)?(please<adv>)[^$]*\$", regex.I)
+_SORRY = regex.compile(
+    r"(?<=(?:\A|<(?:sent|cm)>\$) *)\^(s)orry/[^$]*<adj>[^$]*\$(?= *\^[,.!]/)", regex.IGNORECASE
+)
+# A first word that may be a noun or a verb, before an article, a possessive or an object pronoun.
+# A pair that knows the imperative is left to choose it.
+_COMMAND = regex.compile(
+    rf"\A((?:\^please/[^$]*\$(?:\^,/[^$]*\$)? )?\^(?!(?:excuse|do|have|will|can)/)[^/$]+)"
+    rf"(?=[^$]*<n>)(?![^$]*<imp>)(?=[^$]*<vblex><pres>)"
+    rf"(?:/[^/$]*)*?(/[^/$]*<vblex><inf>[^/$]*)[^$]*"
+    rf"(?=\$ {_BLANKS}\^(?:an?|the|my|our|some|all|me|us|it|him)/)",
+    regex.IGNORECASE,
+)
+_PARDON = {"s": "^sorry/pardon<n><sg>$", "S": "^Sorry/Pardon<n><sg>$"}
+
+
+def respell_english(text: str) -> str:
+    """English text with `what's` written out, and with a space in `no.`."""
+    text = _NO_AT_AN_END.sub(" .", text, concurrent=False)
+    return _SHORT_IS.sub(r"\1 is", text, concurrent=False)
+
+
+def choose_spoken_english(units: str) -> str:
+    """An analysis of English without the readings that are wrong in things said to an assistant.
+
+    Otherwise `10 am`, `please`, `Sorry,` and `book a` give `10 soy`, `complacer`, `Triste,` and
+    `libro un`.
+    """
+    units = _NUMBER_AND_HALF_OF_DAY.sub(r"\1^\2/*\2$", units, concurrent=False)
+    units = _PLEASE.sub(r"^\1/\2$", units, concurrent=False)
+    units = _SORRY.sub(lambda sorry: _PARDON[sorry[1]], units, concurrent=False)
+    return _COMMAND.sub(r"\1\2", units, concurrent=False)
+
 
 def restore_capitals(sentences: Sequence[Marked], analyser: Command) -> list[Marked]:
     """Give `i`, `monday` and `uk` the capitals that they are known by."""
     words = set(filter(str.islower, _WORD.findall(" ".join(text for text, _ in sentences))))
-    spellings = _known_spellings(sorted(words), analyser) if words else {}
+    spellings = _find_spellings(sorted(words), analyser) if words else {}
 
-    def respelt(text: str) -> str:
+    def respell(text: str) -> str:
         return _WORD.sub(lambda word: spellings.get(word[0], word[0]), text, concurrent=False)
 
-    return [Marked(respelt(text), marks) for text, marks in sentences]
+    return [Marked(respell(text), marks) for text, marks in sentences]
 
 
-def _known_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
+def _find_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
     forms = [(word, word.capitalize(), word.upper()) for word in words]
-    analyses = iter(run_stage(analyser, [f"{f} ".encode() for three in forms for f in three]))
+    analyses = iter(run_stages([analyser], [f"{f} " for three in forms for f in three]))
     spellings = {}
     for word, capitalised, upper in forms:
         as_given, as_name, as_acronym = (next(analyses) for _ in range(3))
-        if b"/*" not in as_given or len(upper) != len(word) or (len(word) == 1 and word != "i"):
+        if "/*" not in as_given or len(upper) != len(word) or (len(word) == 1 and word != "i"):
             continue
         if _KNOWN_WORD.fullmatch(as_name):
             spellings[word] = capitalised
         # Some pairs take any few capitals for an acronym, and so read GOODNIGHT as two nouns.
-        elif _KNOWN_WORD.fullmatch(as_acronym) and b"<np>" in as_acronym:
+        elif _KNOWN_WORD.fullmatch(as_acronym) and "<np>" in as_acronym:
             spellings[word] = upper
     return spellings
 
 
-def keep_suffixes(analysis: bytes) -> bytes:
-    """A few letters that touch a number become an unknown word, so `10am` is not `10soy`.
+def keep_suffixes(units: str) -> str:
+    """Make the few letters that touch a number an unknown word, so that `10am` is not `10soy`.
 
     What the analyser knows in one piece, such as `3rd`, is still translated.
     """
-    units = analysis.decode(errors="replace")
-    return _NUMBER_AND_SUFFIX.sub(r"\1^\2/*\2$", units, concurrent=False).encode()
+    return _NUMBER_AND_SUFFIX.sub(r"\1^\2/*\2$", units, concurrent=False)
 
 
-def part_words(source: str, transferred: bytes) -> bytes:
-    """A rule that consumes a hyphen has no blank to reuse, and would write `hotelde3`."""
+def keep_unknown(words: Collection[str], units: str) -> str:
+    """Make unknown the words that an earlier hop only copied: in Catalan, `rasa` is a trench."""
+    if not words:
+        return units
+    return _UNIT.sub(lambda u: f"^{u[1]}/*{u[1]}$" if u[1].lower() in words else u[0], units)
+
+
+def part_words(source: str, units: str) -> str:
+    """Put a space between touching words. A rule that consumes a hyphen would write `hotelde3`."""
     if not _HYPHENATED.search(source, concurrent=False):
-        return transferred
-    return _TOUCHING_WORDS.sub(r"\g<0> ", transferred.decode(errors="replace")).encode()
+        return units
+    return _TOUCHING_WORDS.sub(r"\g<0> ", units)
 
 
-def without_notation(source: str, generated: bytes) -> bytes:
-    """A generator writes every spelling, `YouTube/Youtube`, and `#dar+me` for a form it lacks.
+def remove_notation(source: str, text: str) -> str:
+    """The generator's output without the notation that it leaves in it.
 
-    It may also leave a tag, or a space before a comma or a full stop.
+    It writes every spelling, `YouTube/Youtube`, and `#dar+me` for a form that it lacks. It may
+    also leave a tag, or a space before a comma or a full stop.
     """
-    text = generated.decode(errors="replace")
     if "/" in text and "/" not in source:
         text = _OTHER_SPELLING.sub("", text, concurrent=False)
     if "+" in text and "+" not in source:
@@ -87,38 +136,28 @@ def without_notation(source: str, generated: bytes) -> bytes:
         text = _TAG.sub("", text, concurrent=False)
     if " ," not in source and " ." not in source:
         text = _SPACE_BEFORE_STOP.sub("", text, concurrent=False)
-    return text.encode()
+    return text
 
 
-def keep_unknown(words: Collection[str], analysis: bytes) -> bytes:
-    """What an earlier hop only copied is no word of this language: in Catalan, rasa is a trench."""
-    if not words:
-        return analysis
-    units = analysis.decode(errors="replace")
-    return _UNIT.sub(
-        lambda unit: f"^{unit[1]}/*{unit[1]}$" if unit[1].lower() in words else unit[0], units
-    ).encode()
-
-
-def with_unknown_marked(analysis: bytes, answer: Marked) -> Marked:
+def mark_unknown(units: str, answer: Marked) -> Marked:
     """The answer with an `UNKNOWN` mark on each word that the analyser did not know."""
-    if b"/*" not in analysis:
+    if "/*" not in units:
         return answer
-    words = set(_UNKNOWN_WORD.findall(analysis.decode(errors="replace").lower()))
+    words = set(_UNKNOWN_WORD.findall(units.lower()))
     marks = (Mark(*w.span(), UNKNOWN) for w in _WORD.finditer(answer.text) if w[0].lower() in words)
     return Marked(answer.text, (*answer.marks, *marks))
 
 
-def without_stray_capitals(source: str, answer: Marked) -> Marked:
-    """Takes back the capitals that we gave, and one that a rule handed on: `Zenda Quiere`."""
+def lower_stray_capitals(source: str, answer: Marked) -> Marked:
+    """Take back the capitals that we gave, and one that a rule handed on: `Zenda Quiere`."""
     if source.islower():
         return answer
     words = set(_WORD.findall(source))
     first, _, rest = source.partition(" ")
     second = len(first) + 1 if answer.text.startswith(f"{first} ") and rest[:1].islower() else 0
 
-    def lowered(word: regex.Match[str]) -> str:
+    def lower(word: regex.Match[str]) -> str:
         is_stray = word[0] not in words and (word.start() == second or word[0].lower() in words)
         return word[0].lower() if is_stray else word[0]
 
-    return answer._replace(text=_CAPITALISED_INSIDE.sub(lowered, answer.text))
+    return answer._replace(text=_CAPITALISED_INSIDE.sub(lower, answer.text))

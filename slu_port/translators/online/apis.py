@@ -1,66 +1,88 @@
-"""The translation services that have an API: DeepL, Google Cloud, Microsoft and LibreTranslate."""
+"""The translation services: DeepL, Google Cloud, Microsoft, LibreTranslate, MyMemory and Google."""
 
+import html
 import os
+import threading
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any
 
-from slu_port.translators.codes import service_code
-from slu_port.translators.engine import Answers
-from slu_port.translators.lengths import translate_in_parts
-from slu_port.translators.marks import plain
-from slu_port.translators.online.service import Service, UnreadableError
-from slu_port.translators.online.tags import from_tagged, to_tagged
-from slu_port.translators.online.transport import RefusalError, patiently, post
+from slu_port.translators.codes import guess_code, require_code
+from slu_port.translators.engine import Answers, translate_in_parts, translate_plain_apart
+from slu_port.translators.marks import from_tagged, to_tagged
+from slu_port.translators.online import service
+from slu_port.translators.online.service import RefusalError, Service, post, retry
 from slu_port.translators.protocol import Marked
 
+_UNREADABLE = "its reply does not hold a translation of each text"
 
-class _Api(Service):
+
+class _CodedService(Service):
+    """A service that is told the two languages by its own `codes` for them."""
+
+    special_codes = ""
+    """Its codes that are not a language's usual two or three letters."""
+    recoded = ""
+    """Codes in whose place an earlier release sent another language's."""
+
+    def __init__(self, url: str, source: str, target: str) -> None:
+        super().__init__(url)
+        self.source = source
+        self.codes = self.code(source, any_script=True), self.code(target, any_script=False)
+        # Paid translations stay in the cache, unless they may be in the wrong language.
+        if set(self.codes) & set(self.recoded.split()):
+            self.version = " ".join([self.version, *self.codes])
+
+    def code(self, tag: str, *, any_script: bool) -> str:
+        """The service's code for a language."""
+        return guess_code(tag, self.special_codes.split(), self.kind, any_script=any_script)
+
+
+@contextmanager
+def _reading_reply(*more: type[Exception]) -> Iterator[None]:
+    """Turn the errors of picking a reply apart into a refusal."""
+    errors = (ValueError, LookupError, TypeError, AttributeError, *more)
+    try:
+        yield
+    except errors:
+        raise RefusalError(None, _UNREADABLE) from None
+
+
+class _ListService(_CodedService):
     """Takes a list of texts. Only those with marks go as markup, which translates less well."""
 
     needs_key = True
     keeps_marks = True
-    special_codes = ""
-    """Its codes that are not a language's usual two or three letters."""
-
-    def __init__(self, kind: str, url: str, default_url: str, source: str, target: str) -> None:
-        super().__init__(kind, url, default_url)
-        self.use_codes(
-            service_code(source, self.special_codes, kind, any_script=True),
-            service_code(target, self.special_codes, kind),
-        )
 
     @abstractmethod
     def request(self, texts: list[str], *, tagged: bool) -> list[Any]:
         """The translations in the server's reply."""
 
+    def make_batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
+        """Put marked texts together, so that a batch is seldom two requests."""
+        return super().make_batches(sorted(sentences, key=lambda sentence: bool(sentence.marks)))
+
     def ask(self, batch: Sequence[Marked]) -> Answers:
-        answers: dict[Marked, Marked | None] = {}
-        if bare := [sentence for sentence in batch if not sentence.marks]:
-            texts = self._texts([sentence.text for sentence in bare], tagged=False)
-            answers.update(zip(bare, map(plain, texts), strict=True))
-        if marked := [sentence for sentence in batch if sentence.marks]:
-            texts = self._texts(list(map(to_tagged, marked)), tagged=True)
-            answers.update(zip(marked, map(from_tagged, texts), strict=True))
-        return [answers[sentence] for sentence in batch]
+        def ask_tagged(marked: list[Marked]) -> Answers:
+            return list(map(from_tagged, self._ask(list(map(to_tagged, marked)), tagged=True)))
 
-    def batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
-        """Marked texts together, so that a batch is seldom two requests."""
-        return super().batches(sorted(sentences, key=lambda sentence: bool(sentence.marks)))
+        return translate_plain_apart(batch, self._ask, ask_tagged)
 
-    def _texts(self, texts: list[str], *, tagged: bool) -> list[str]:
-        try:
+    def _ask(self, texts: list[str], *, tagged: bool = False) -> list[str]:
+        with _reading_reply():
             answers = self.request(texts, tagged=tagged)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise UnreadableError from None
         if len(answers) != len(texts) or not all(isinstance(text, str) for text in answers):
-            raise UnreadableError
+            raise RefusalError(None, _UNREADABLE)
         return answers
 
 
-class DeepL(_Api):
+class DeepL(_ListService):
     """DeepL's API, free or paid, through its own client."""
 
+    form = "deepl"
+    address = "https://api.deepl.com"
     key_variable = "DEEPL_API_KEY"
     batch_size = 50
     batch_characters = 10_000  # even at twelve bytes of JSON each, under a request's 128 KiB
@@ -71,7 +93,7 @@ class DeepL(_Api):
     """
 
     def __init__(self, url: str, source: str, target: str) -> None:
-        super().__init__("deepl", url, "https://api.deepl.com", source, target)
+        super().__init__(url, source, target)
         if not url and self.key.endswith(":fx"):
             self.url = "https://api-free.deepl.com"
         self.codes = self.codes[0].partition("-")[0], self.codes[1]  # a source has no variants
@@ -95,20 +117,18 @@ class DeepL(_Api):
                 raise RefusalError(error.http_status_code, str(error)) from None
 
         # The client has its own back-off, of a quarter of a minute.
-        return [result.text for result in patiently(self.name, ask, most_attempts=5)]
+        return [result.text for result in retry(self.name, ask, most_attempts=5)]
 
 
-class GoogleCloud(_Api):
+class GoogleCloud(_ListService):
     """Google's Cloud Translation API, in its basic edition."""
 
+    form = "google-cloud"
+    address = "https://translation.googleapis.com/language/translate/v2"
     key_variable = "GOOGLE_CLOUD_API_KEY"
     batch_size = 128
     batch_characters = 10_000
     special_codes = "zh-CN zh-TW pt pt-PT fr fr-CA ms ms-Arab pa pa-Arab mni-Mtei no tl gom ak"
-    _ADDRESS = "https://translation.googleapis.com/language/translate/v2"
-
-    def __init__(self, url: str, source: str, target: str) -> None:
-        super().__init__("google-cloud", url, self._ADDRESS, source, target)
 
     def request(self, texts: list[str], *, tagged: bool) -> list[Any]:
         source, target = self.codes
@@ -123,9 +143,11 @@ class GoogleCloud(_Api):
         return super().remedy(refusal)
 
 
-class Microsoft(_Api):
+class Microsoft(_ListService):
     """Azure AI Translator."""
 
+    form = "microsoft"
+    address = "https://api.cognitive.microsofttranslator.com/translate"
     key_variable = "MICROSOFT_API_KEY"
     batch_size = 1_000
     batch_characters = 25_000  # a request may hold 50,000, but the free tier allows 33,300 a minute
@@ -134,10 +156,6 @@ class Microsoft(_Api):
         tlh-Piqd ku=ckb kmr fa prs gom lug nya run mww
     """
     recoded = "bs hr kmr prs mn-Mong iu-Latn"
-    _ADDRESS = "https://api.cognitive.microsofttranslator.com/translate"
-
-    def __init__(self, url: str, source: str, target: str) -> None:
-        super().__init__("microsoft", url, self._ADDRESS, source, target)
 
     def request(self, texts: list[str], *, tagged: bool) -> list[Any]:
         source, target = self.codes
@@ -160,33 +178,131 @@ class Microsoft(_Api):
         return super().remedy(refusal)
 
 
-class Libre(Service):
-    """A LibreTranslate server. deep-translator would put the key in the address, and so in logs."""
+class _TextService(_CodedService):
+    """Takes one plain text a request, so a long text goes in parts."""
 
-    key_variable = "LIBRE_API_KEY"
-    recoded = "pt-BR"
-    _SPECIAL_CODES = "zh zh-Hant pt-BR pt pt=pt-PT tl"
-    _LIMIT_BYTES = 4_999
+    limit_bytes = 4_999
 
-    def __init__(self, url: str, source: str, target: str) -> None:
-        super().__init__("libre", url)
-        self.url = url.rstrip("/").removesuffix("/translate") + "/translate"
-        self.use_codes(
-            service_code(source, self._SPECIAL_CODES, "libre", any_script=True),
-            service_code(target, self._SPECIAL_CODES, "libre"),
-        )
+    @abstractmethod
+    def request(self, text: str) -> str | None:
+        """One text's translation."""
 
     def ask(self, batch: Sequence[Marked]) -> Answers:
-        texts = [sentence.text for sentence in batch]
-        answers = translate_in_parts(texts, self._LIMIT_BYTES, lambda p: list(map(self._text, p)))
-        return list(map(plain, answers))
-
-    def _text(self, text: str) -> str | None:
-        form = {"q": text, "source": self.codes[0], "target": self.codes[1], "format": "text"}
-        response = post(
-            self.name, self.url, data=form | ({"api_key": self.key} if self.key else {})
+        return translate_in_parts(
+            batch, self.source, self.limit_bytes, lambda texts: list(map(self.request, texts))
         )
-        try:
+
+
+class Libre(_TextService):
+    """A LibreTranslate server. deep-translator would put the key in the address, and so in logs."""
+
+    form = "libre:URL"
+    licence = "its server's terms"
+    needs = "a LibreTranslate server"
+    key_variable = "LIBRE_API_KEY"
+    special_codes = "zh zh-Hant pt-BR pt pt=pt-PT tl"
+    recoded = "pt-BR"
+
+    def request(self, text: str) -> str | None:
+        url = self.url.rstrip("/").removesuffix("/translate") + "/translate"
+        form = {"q": text, "source": self.codes[0], "target": self.codes[1], "format": "text"}
+        response = post(self.name, url, data=form | ({"api_key": self.key} if self.key else {}))
+        with _reading_reply():
             return response.json()["translatedText"].strip()
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise UnreadableError from None
+
+
+class _DeepService(_TextService):
+    """A service that is reached through a client of deep-translator."""
+
+    most_attempts: int | None = None
+    code_table: str
+    """The name of its table of languages in deep-translator."""
+
+    @abstractmethod
+    def new_client(self, library: Any) -> Any:
+        """A client for one text: a shared one would hand callers each other's sentences."""
+
+    def code(self, tag: str, *, any_script: bool) -> str:
+        from deep_translator import constants
+
+        known = getattr(constants, self.code_table).values()
+        return require_code(tag, known, self.kind, any_script=any_script)
+
+    def request(self, text: str) -> str | None:
+        return retry(self.name, lambda: self._request_once(text), self.most_attempts)
+
+    def _request_once(self, text: str) -> str | None:
+        import deep_translator
+        from deep_translator import exceptions
+
+        try:
+            with _reading_reply(exceptions.TranslationNotFound):
+                client = self.new_client(deep_translator)
+                client._base_url = self.url  # its constructor takes no address
+                return _translate_in_time(client, text)
+        except StopIteration:  # MyMemory has nothing
+            return None
+        except exceptions.TooManyRequests:
+            raise RefusalError(429, "") from None
+        except exceptions.RequestError:
+            raise RefusalError(None, "it refused the request") from None
+        except OSError as error:  # its text holds the address, and so the user's sentence
+            raise RefusalError(None, f"no answer ({type(error).__name__})") from None
+
+
+def _translate_in_time(client: Any, text: str) -> str | None:
+    """Ask a client in a thread of its own, and leave it behind if it stalls: it has no timeout."""
+    answer: Future[str | None] = Future()
+
+    def ask() -> None:
+        service.sending.set(True)
+        try:
+            answer.set_result(client.translate(text))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    return answer.result(service.TIMEOUT_SECONDS)
+
+
+class Google(_DeepService):
+    """Google Translate's public page, which now mostly refuses programs."""
+
+    form = "google"
+    address = "https://translate.google.com/m"
+    needs = "a page that now often refuses programs; use google-cloud"
+    code_table = "GOOGLE_LANGUAGES_TO_CODES"
+    most_attempts = 3
+
+    def new_client(self, library: Any) -> Any:
+        return library.GoogleTranslator(*self.codes)
+
+    def remedy(self, refusal: RefusalError) -> str:
+        return (
+            "Google's public page often refuses programs, so use google-cloud, deepl or microsoft "
+            "with a key, or llm:MODEL@URL; `slu-port translators` lists them"
+        )
+
+
+class MyMemory(_DeepService):
+    """MyMemory. An e-mail address, which stands in for a key, raises its daily quota."""
+
+    form = "mymemory"
+    address = "https://api.mymemory.translated.net/get"
+    key_variable = "MYMEMORY_EMAIL"
+    code_table = "MY_MEMORY_LANGUAGES_TO_CODES"
+    limit_bytes = 499
+    _SHORTEST_NOTICE = 20
+
+    def new_client(self, library: Any) -> Any:
+        return library.MyMemoryTranslator(*self.codes, email=self.key)
+
+    def request(self, text: str) -> str | None:
+        """One text's translation. A refusal comes as if it were one, in English capitals."""
+        said = html.unescape(super().request(text) or "")
+        if said.startswith("MYMEMORY WARNING"):
+            raise RefusalError(402, said)
+        is_shouted = said.isascii() and said.isupper() and len(said) >= self._SHORTEST_NOTICE
+        if is_shouted and not text.isupper():
+            raise RefusalError(400, said)
+        return said

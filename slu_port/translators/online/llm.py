@@ -14,10 +14,9 @@ import msgspec
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.translators.engine import Answers, Brief
-from slu_port.translators.online import transport
-from slu_port.translators.online.service import Service
-from slu_port.translators.online.tags import from_tagged, to_tagged
-from slu_port.translators.online.transport import RefusalError
+from slu_port.translators.marks import from_tagged, to_tagged
+from slu_port.translators.online import service
+from slu_port.translators.online.service import RefusalError, Service
 from slu_port.translators.protocol import Marked
 
 _INSTRUCTIONS = """\
@@ -90,11 +89,11 @@ class _Server:
 
     @contextmanager
     def slot(self) -> Iterator[None]:
-        """One request at a time, until one is so quick that a queue of them would be in time."""
+        """Wait for a turn. Requests go singly, until one is so quick that a queue is in time."""
         with self.free:
             start = time.monotonic()
             yield
-            spare = transport.TIMEOUT_SECONDS * _PATIENCE / (2 * Service.workers)
+            spare = service.TIMEOUT_SECONDS * _PATIENCE / (2 * Service.workers)
             if self.slots == 1 and time.monotonic() - start < spare:
                 self.slots = Service.workers
                 self.free.release(self.slots - 1)
@@ -104,8 +103,11 @@ _servers: dict[tuple[str, str], _Server] = {}
 
 
 class ChatModel(Service):
-    """Asked for numbered batches. A text whose answer is invalid is asked for again, alone."""
+    """A chat model, asked for numbered batches. A text with an invalid answer goes again, alone."""
 
+    form = "llm:MODEL@URL"
+    licence = "its model's terms"
+    needs = "an OpenAI-compatible server"
     key_variable = "LLM_API_KEY"
     keeps_marks = True
     batch_size = 20
@@ -123,20 +125,20 @@ class ChatModel(Service):
             raise SettingsError(f"llm: there are {len(STYLES)} phrasings; ask for no more")
         if url.startswith("https://api.openai.com/"):  # this key is for no other server
             self.key_variable = "OPENAI_API_KEY"
-        super().__init__("llm", url)
+        super().__init__(url)
         self.name = f"llm:{argument}"
         style = STYLES[int(phrasing) - 1]
         if "-" in target:
             style += " Use the words, forms and spelling of that very variety."
         self._instructions = _INSTRUCTIONS.format(
-            source=_named(source), target=_named(target), style=style
+            source=_name_language(source), target=_name_language(target), style=style
         )
         # The brief is left out: a cached translation that lacks a term is caught by the shield.
         self.version = fingerprint(self._instructions)
         self._brief = Brief()
         self._server = _servers.setdefault((self._model, url), _Server())
 
-    def briefed(self, brief: Brief) -> "ChatModel":
+    def with_brief(self, brief: Brief) -> "ChatModel":
         briefed = copy.copy(self)
         briefed._brief = brief
         return briefed
@@ -150,11 +152,11 @@ class ChatModel(Service):
     def _ask(self, batch: Sequence[Marked]) -> Answers:
         texts = {str(number): to_tagged(sentence) for number, sentence in enumerate(batch, 1)}
         with self._server.slot():
-            replies = _json_object(self._reply(self._instructions + self._notes(batch), texts))
+            replies = _find_object(self._get_reply(self._instructions + self._notes(batch), texts))
         # With a key missing or added, the rest may be shifted onto the wrong texts.
         if replies.keys() != texts.keys():
             return [None] * len(batch)
-        return [_validated(s, replies[key]) for s, key in zip(batch, texts, strict=True)]
+        return [_read_answer(s, replies[key]) for s, key in zip(batch, texts, strict=True)]
 
     def _notes(self, batch: Sequence[Marked]) -> str:
         """What the brief says of these texts."""
@@ -169,10 +171,10 @@ class ChatModel(Service):
             "Translate these terms exactly so": terms,
             "To choose the right sense, know the speaker's intent for these keys": intents,
         }
-        return "".join(f"\n{lead}: {_json(table)}" for lead, table in notes.items() if table)
+        return "".join(f"\n{lead}: {_to_json(table)}" for lead, table in notes.items() if table)
 
-    def _reply(self, instructions: str, texts: dict[str, str]) -> str:
-        """Empty if the server refuses these very texts, as a content filter does."""
+    def _get_reply(self, instructions: str, texts: dict[str, str]) -> str:
+        """The model's reply; empty if the server refuses these texts, as a content filter does."""
         server, options = self._server, self._server.options
         try:
             choice = self._complete(instructions, texts, options)
@@ -180,17 +182,17 @@ class ChatModel(Service):
             if refusal.status not in _REFUSALS:
                 raise
             self._learn_options(refusal)
-            return "" if server.options == options else self._reply(instructions, texts)
+            return "" if server.options == options else self._get_reply(instructions, texts)
         text = choice.message.text if choice.message else ""
         # A model that reasons has spent its limit before it began to answer.
         is_thinking = "<think>" in text or not text.strip()
         if choice.finish_reason == "length" and is_thinking and not server.thinks:
             server.thinks = True
-            return self._reply(instructions, texts)
+            return self._get_reply(instructions, texts)
         return text
 
     def _learn_options(self, refusal: RefusalError) -> None:
-        """A harmless text tells whether the server refuses an option, a text, or everything."""
+        """Send a harmless text, to learn whether the server refuses an option, a text or all."""
         with self._server.learning:
             for options in _OPTIONS[_OPTIONS.index(self._server.options) :]:
                 try:
@@ -207,7 +209,7 @@ class ChatModel(Service):
         self, instructions: str, texts: dict[str, str], options: Sequence[str]
     ) -> _Choice:
         # Some scripts take a token for each byte, and three bytes for each of the source's.
-        limit = 4 * len(_json(texts).encode()) + 50 + _THINKING_TOKENS * self._server.thinks
+        limit = 4 * len(_to_json(texts).encode()) + 50 + _THINKING_TOKENS * self._server.thinks
         values = {
             "temperature": 0,
             "max_tokens": limit,
@@ -216,9 +218,9 @@ class ChatModel(Service):
         }
         messages = [
             {"role": "system", "content": instructions},
-            {"role": "user", "content": _json(texts)},
+            {"role": "user", "content": _to_json(texts)},
         ]
-        response = transport.post(
+        response = service.post(
             self.name,
             _endpoint(self.url),
             patience=_PATIENCE * self._server.slots,
@@ -232,12 +234,12 @@ class ChatModel(Service):
         return choices[0] if choices else _Choice()
 
 
-def _json(value: object) -> str:
+def _to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
 def _schema(keys: list[str]) -> dict[str, object]:
-    """A small model keeps to the form only if its server holds it to it."""
+    """The JSON schema of a reply. A small model keeps to a form only if its server enforces it."""
     properties = {key: {"type": "string"} for key in keys}
     schema = {
         "type": "object",
@@ -256,8 +258,8 @@ def _endpoint(url: str) -> str:
     return f"{base}{'/v1' if base.count('/') == 2 else ''}/chat/completions"
 
 
-def _named(tag: str) -> str:
-    """`Spanish, Mexico (es-MX)`."""
+def _name_language(tag: str) -> str:
+    """A language as the model is told it, such as `Spanish, Mexico (es-MX)`."""
     import langcodes
     from babel import Locale
 
@@ -271,7 +273,7 @@ def _named(tag: str) -> str:
     return f"{', '.join([language, *filter(None, variety)])} ({tag})"
 
 
-def _json_object(reply: str) -> dict[str, object]:
+def _find_object(reply: str) -> dict[str, object]:
     """The object in a reply, past any reasoning, code fence or pleasantry."""
     text = _REASONING.sub("", reply)
     try:
@@ -280,7 +282,8 @@ def _json_object(reply: str) -> dict[str, object]:
         return {}
 
 
-def _validated(sentence: Marked, reply: object) -> Marked | None:
+def _read_answer(sentence: Marked, reply: object) -> Marked | None:
+    """The reply to one sentence, or None unless it has exactly that sentence's spans."""
     answer = from_tagged(reply) if isinstance(reply, str) else None
     same_marks = answer and {m.number for m in answer.marks} == {m.number for m in sentence.marks}
     return answer if same_marks else None

@@ -1,11 +1,16 @@
-"""Text that is not language, known by its shape."""
+"""Literals are the parts of a text that a translator must not change.
 
-from collections.abc import Iterator
+This file knows them by their shape, and finds them again in a translation.
+"""
+
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Literal as OneOf
 from typing import NamedTuple
 
 import regex
+
+from slu_port.lang.tokens import UNSPACED
 
 Kind = OneOf["markup", "exact", "name", "term"]
 
@@ -22,7 +27,7 @@ class Literal(NamedTuple):
     kind: Kind
 
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}ー"
+_UNSPACED = rf"{UNSPACED}\p{{Hangul}}"  # Korean joins its particles to the word before
 _W = rf"[\w--[{_UNSPACED}]]"
 _START, _END = rf"(?<!{_W})", rf"(?!{_W})"
 _ID = r"[\p{Latin}_][\p{Latin}\d_]*+"
@@ -79,21 +84,66 @@ _SHAPES: dict[Kind, list[str]] = {
 }
 # Most utterances hold nothing but words and ordinary punctuation.
 _ORDINARY = regex.compile(r"\p{Lu}?[\p{Ll}\p{Lo}\p{M} ,'’?!¿¡]*+\.?")
+_JOINED = regex.compile(r"[\p{Cased}\p{N}]{2}")
 ACRONYM = regex.compile(
     rf"{_START}(?:[A-Z]{{1,3}}&[A-Z]{{1,3}}|[A-Z]{{2,6}})(?=s?{_END})", regex.V1
 )
 
 
-def shaped_literals(text: str) -> Iterator[Literal]:
+def find_shaped_literals(text: str) -> Iterator[Literal]:
     """Markup, placeholders, addresses, file names, commands and codes, in order."""
     if _ORDINARY.fullmatch(text, concurrent=False):
         return
-    for match in _literal().finditer(text, concurrent=False):
+    for match in _any_shape().finditer(text, concurrent=False):
         kind = next(kind for kind in _SHAPES if match[kind])
         yield Literal(match.start(), match.end(), match[0], kind)
 
 
 @cache
-def _literal() -> regex.Pattern[str]:
+def _any_shape() -> regex.Pattern[str]:
     groups = (f"(?P<{kind}>{'|'.join(shapes)})" for kind, shapes in _SHAPES.items())
     return regex.compile("|".join(groups), regex.V1)
+
+
+def locate(literals: Sequence[Literal], translation: str) -> list[tuple[int, int]] | None:
+    """Where each literal stands in a translation, in any letter case; None if one is lost."""
+    lower = _lower(translation)
+    taken = bytearray(len(translation))
+    searched: dict[str, int] = {}
+
+    def starts(wording: str, first: int) -> Iterator[int]:
+        for text, sought in ((translation, wording), (lower, _lower(wording))):
+            start = text.find(sought, first if text is translation else 0)
+            while start >= 0:
+                yield start
+                start = text.find(sought, start + 1)
+
+    places: dict[int, tuple[int, int]] = {}
+    # Long ones first, so that none is found inside another. Markup comes last, in its order.
+    order = sorted(
+        enumerate(literals),
+        key=lambda it: (1, it[0]) if it[1].kind == "markup" else (0, -len(it[1].wording)),
+    )
+    for number, (_, _, wording, kind) in order:
+        key = "" if kind == "markup" else wording
+        first = searched.get(key, 0)
+        for start in starts(wording, first):
+            end = start + len(wording)
+            is_in_order = kind != "markup" or start >= first
+            if is_in_order and not any(taken[start:end]) and _stands_apart(translation, start, end):
+                break
+        else:
+            return None
+        places[number], searched[key], taken[start:end] = (start, end), end, b"\1" * len(wording)
+    return [places[number] for number in range(len(literals))]
+
+
+def _lower(text: str) -> str:
+    return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+
+
+def _stands_apart(text: str, start: int, end: int) -> bool:
+    """Whether a stretch is no part of a longer word in a script with capitals. APIs has API."""
+    if text[start:end].isupper() and text[end : end + 1] == "s":
+        end += 1
+    return not any(edge and _JOINED.match(text, edge - 1) for edge in (start, end))

@@ -1,51 +1,44 @@
-"""People's and product names, learned from how a corpus writes and labels them."""
+"""Learning people's and product names from how a corpus writes and labels them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from itertools import groupby
 from typing import NamedTuple
 
-import msgspec
 import regex
 
 from slu_port.core.utterance import Utterance
+from slu_port.lang.names import (
+    CAPITALS_MARK_NAMES,
+    LEAST_NAME_WORDS,
+    WORD,
+    calendar_words,
+    has_translation,
+    never_names,
+)
 from slu_port.lang.tokens import fold
-from slu_port.translators.shield.literals import ACRONYM, shaped_literals
+from slu_port.translators.shield.literals import ACRONYM, find_shaped_literals
 
-WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _INSIDE_A_SENTENCE = regex.compile(r"(?<=[\p{L}\p{M}\p{N},] {1,9}|\p{L}['’])")
-CAPITALISES_NOUNS = {"de", "gsw", "lb", "nds"}
 # With this many capitals, and this share of its uses, a word is a name in lower case too.
 _OFTEN, _LEAST_SHARE = 10, 0.2
 _LEAST_PLACE_SHARE = 0.25
 _LONGEST_PLACE_WORDS, _LONGEST_NAME_CHARS = 4, 100
 _LEAST_COPIED_SHARE, _LEAST_VALUES = 0.6, 8
-# What has a capital and a translation, and is in neither GeoNames nor the CLDR.
-_OTHER_WORDS = {
-    "en": """
-        am pm id pc faq asap atm usa uk eu un nyc mr mrs ms miss dr doctor sir madam mom mum mommy
-        dad daddy mother father grandma grandpa aunt uncle god internet earth north south east west
-        christmas xmas easter halloween thanksgiving eve day new year valentine celsius fahrenheit
-        america england scotland wales britain holland korea bavaria tuscany sicily andalusia
-        catalonia alps atlantic pacific mediterranean seville venice cologne british scottish swiss
-    """,
-    "fr": "ue noël pâques toussaint ascension pentecôte monsieur madame mme dieu angleterre alpes",
-    "es": "ue ee uu navidad pascua nochevieja nochebuena señor señora sr sra dios inglaterra",
-    "it": "ue natale pasqua capodanno ferragosto signor signora dio inghilterra",
-    "pt": "ue eua natal páscoa senhor senhora sr sra deus inglaterra",
-}
-_ENGLISH_PEOPLES = regex.compile(r"(\w{3,}?)i?(?:an|ese|ish|i)s?")
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(NamedTuple):
     """`spellings` are names as they are written. `common` words are seldom capitalised."""
 
     spellings: frozenset[str] = frozenset()
     common: frozenset[str] = frozenset()
+
+
+class _Use(NamedTuple):
+    """A labelled value, and the word before it, which is empty at the start of a sentence."""
+
+    value: str
+    before: str
 
 
 def learn_names(
@@ -55,39 +48,33 @@ def learn_names(
     *,
     only_acronyms: bool,
 ) -> Names:
-    """Words with a capital inside a sentence, and the values of labels that mostly have one."""
-    texts = [prose(text) for text in dict.fromkeys(row.text for row in rows)]
-    lower = Counter(word for text in texts for word in _ordinary_words(text))
-    capitals = Counter(word for text in texts for word in _capitalised_inside(text))
+    """Acronyms, words with a capital inside a sentence, and values of labels that mostly have one.
+
+    Capitals count only as far as `lang.names` says that they do in this language.
+    """
+    texts = [_blank_literals(text) for text in dict.fromkeys(row.text for row in rows)]
+    runs = [run for text in texts for run in _find_capitalised_runs(text)]
+    capitals = Counter(word for run in runs for word in run)
+    words = (WORD.findall(text.lower() if _is_shouted(text) else text) for text in texts)
+    lower = Counter(word for own in words for word in own if word.islower())
     common = {w for w, n in lower.items() if n > capitals[w.capitalize()] + capitals[w.upper()]}
-    acronyms = {
-        word
-        for text in texts
-        if not text.islower() and not is_shouted(text)
-        for word in ACRONYM.findall(text)
-        if word.lower() not in common and not has_translation(word, language)
-    }
-    if only_acronyms or not (capitals or any(map(_capitalised_values, rows))):
-        return Names(frozenset(acronyms), frozenset(common))
-    values, places = _label_values(rows, listed, language)
-    found = (
-        set() if language in CAPITALISES_NOUNS else _by_capitals(texts, capitals, lower, language)
-    )
-    spellings = {n for n in (acronyms | found) - places | values if len(n) <= _LONGEST_NAME_CHARS}
+    names = {match[0] for text in texts for match in find_acronyms(text, common, language)}
+    has_capitals = capitals or any(row.surface(s)[:1].isupper() for row in rows for s in row.spans)
+    if only_acronyms or not has_capitals or language not in LEAST_NAME_WORDS:
+        return Names(frozenset(names), frozenset(common))
+    if language in CAPITALS_MARK_NAMES:
+        names |= _learn_from_capitals(set(runs), capitals, lower, language)
+    values, places = _learn_from_labels(rows, listed, language)
+    spellings = {name for name in (names - places) | values if len(name) <= _LONGEST_NAME_CHARS}
     return Names(frozenset(spellings), frozenset(common - spellings))
 
 
-def prose(text: str) -> str:
-    """The text with NULs in the place of what is not language."""
-    for start, end, *_ in shaped_literals(text):
-        text = text[:start] + "\0" * (end - start) + text[end:]
-    return text
-
-
-def is_shouted(text: str) -> bool:
-    """Whether several words are written in capitals alone."""
-    words = WORD.findall(text)
-    return len(words) > 1 and all(word.isupper() for word in words)
+def find_acronyms(text: str, common: Collection[str], language: str) -> Iterator[regex.Match[str]]:
+    """The words in capitals that are neither a shout of a `common` word nor one to translate."""
+    if not (text.islower() or _is_shouted(text)):
+        for match in ACRONYM.finditer(text, concurrent=False):
+            if match[0].lower() not in common and not has_translation(match[0], language):
+                yield match
 
 
 def is_inside_a_sentence(text: str, position: int) -> bool:
@@ -95,52 +82,47 @@ def is_inside_a_sentence(text: str, position: int) -> bool:
     return _INSIDE_A_SENTENCE.match(text, position) is not None
 
 
-def has_translation(phrase: str, language: str) -> bool:
-    """Whether this is a place, a day, a month, a language or the like, despite its capital."""
-    key, known = " ".join(WORD.findall(fold(phrase))), _translated_names(language)
-    if key in known or language != "en":
-        return key in known
-    people = _ENGLISH_PEOPLES.fullmatch(key)
-    stems = [people[1] + end for end in ("", "a", "o", "e", "y", "ia")] if people else []
-    return any(stem in _countries() for stem in stems) or key.removesuffix("s") in known
+def _blank_literals(text: str) -> str:
+    """The text with NULs in the place of what is not language."""
+    for start, end, *_ in find_shaped_literals(text):
+        text = text[:start] + "\0" * (end - start) + text[end:]
+    return text
 
 
-def _ordinary_words(text: str) -> list[str]:
-    return [w for w in WORD.findall(text.lower() if is_shouted(text) else text) if w.islower()]
+def _is_shouted(text: str) -> bool:
+    """Whether several words are written in capitals alone."""
+    words = WORD.findall(text)
+    return len(words) > 1 and all(word.isupper() for word in words)
 
 
-def _capitalised_inside(text: str) -> list[str]:
-    return [word[0] for run in _capitalised_runs(text) for word in run]
-
-
-def _capitalised_runs(text: str) -> Iterator[list[regex.Match[str]]]:
+def _find_capitalised_runs(text: str) -> list[tuple[str, ...]]:
+    """The runs of neighbouring words that have a capital inside a sentence."""
     # In a title or on a button, every word has a capital.
     if text[1:].islower() or not any(word[0].islower() for word in text.split()):
-        return
-    words = WORD.finditer(text)
-    run: list[regex.Match[str]] = []
-    for word in words:
+        return []
+    runs: list[tuple[str, ...]] = []
+    reached = 0
+    for word in WORD.finditer(text):
         if word[0][0].isupper() and len(word[0]) > 1 and is_inside_a_sentence(text, word.start()):
-            if run and text[run[-1].end() : word.start()] != " ":
-                yield run
-                run = []
-            run.append(word)
-    if run:
-        yield run
+            before = runs.pop() if runs and text[reached : word.start()] == " " else ()
+            runs.append((*before, word[0]))
+            reached = word.end()
+    return runs
 
 
-def _by_capitals(
-    texts: Iterable[str], capitals: Counter[str], lower: Counter[str], language: str
+def _learn_from_capitals(
+    runs: Iterable[Sequence[str]], capitals: Counter[str], lower: Counter[str], language: str
 ) -> set[str]:
+    """The runs with a word that mostly has its capital, or has it often."""
+
     def is_frequent(word: str) -> bool:
         return capitals[word] >= max(_OFTEN, _LEAST_SHARE * (capitals[word] + lower[word.lower()]))
 
     def is_name(word: str) -> bool:
         return not word.isupper() and (capitals[word] >= lower[word.lower()] or is_frequent(word))
 
-    runs = {tuple(word[0] for word in run) for text in texts for run in _capitalised_runs(text)}
     names = set()
-    for words in (part for run in runs for part in _without_places(run, language)):
+    for words in (part for run in runs for part in _split_at_places(run, language)):
         if any(map(is_name, words)):
             names.add(" ".join(words))
         if len(words) == 1 and is_frequent(words[0]):
@@ -148,7 +130,7 @@ def _by_capitals(
     return names
 
 
-def _without_places(words: Sequence[str], language: str) -> list[list[str]]:
+def _split_at_places(words: Sequence[str], language: str) -> list[list[str]]:
     """The stretches that are left of a run of words when those with a translation are out."""
     translated = {
         index
@@ -161,23 +143,18 @@ def _without_places(words: Sequence[str], language: str) -> list[list[str]]:
     return [[words[index] for index in indexes] for is_out, indexes in stretches if not is_out]
 
 
-def _capitalised_values(row: Utterance) -> list[str]:
-    return [row.surface(span) for span in row.spans if row.surface(span)[:1].isupper()]
-
-
-def _label_values(
+def _learn_from_labels(
     rows: Sequence[Utterance], listed: Mapping[str, Sequence[str]], language: str
 ) -> tuple[set[str], set[str]]:
     """The values of labels for names, and the words of labels for places or dates."""
 
     def is_capitalised(value: str) -> bool:
         words = [word for word in WORD.findall(value) if len(word) > 3] or WORD.findall(value)
-        least = 2 if language in CAPITALISES_NOUNS else 1
-        return len(words) >= least and all(word[0].isupper() for word in words)
+        return len(words) >= LEAST_NAME_WORDS[language] and all(w[0].isupper() for w in words)
 
     names, places = set(), set()
-    everywhere = _word_counts(row.text for row in rows)
-    for label, uses in _uses(rows).items():
+    everywhere = _count_words(row.text for row in rows)
+    for label, uses in _group_uses(rows).items():
         values = {use.value for use in uses}
         if _is_for_places_or_dates(values, language):
             places |= {*values, *WORD.findall(" ".join(values))}
@@ -190,39 +167,34 @@ def _label_values(
             # "pay gary" is like "pay Lisa", and "my brother" is not.
             frames = {use.before for use in uses if is_capitalised(use.value)}
             framed = {use.value for use in uses if use.before in frames}
-            names |= _with_rare_words(uses, everywhere) & framed
+            names |= _find_rare_values(uses, everywhere) & framed
             names |= set(filter(is_capitalised, (*values, *listed.get(label, ()))))
-    return {name for name in names if name.lower() not in _own_words(language)}, places
+    return {name for name in names if name.lower() not in never_names(language)}, places
 
 
 def find_copied_names(
     rows: Sequence[Utterance], glosses: Mapping[str, str], language: str
 ) -> set[tuple[str, str]]:
-    """Where capitals do not show them: labels and values of names, by each value's translation.
+    """The labels and values of names that have no capital, found by each value's translation.
 
     A label is for names if the translator copies most of its values, as it does unknown words.
     """
-    everywhere = _word_counts(row.text for row in rows)
+    everywhere = _count_words(row.text for row in rows)
     names = set()
-    for label, uses in _uses(rows).items():
+    for label, uses in _group_uses(rows).items():
         values = {use.value for use in uses if use.value in glosses and use.value.islower()}
         copied = sum(glosses[value] == value for value in values)
         is_mostly_copied = copied >= _LEAST_COPIED_SHARE * max(len(values), _LEAST_VALUES)
         if is_mostly_copied and not _is_for_places_or_dates(values, language):
-            own = values & _with_rare_words(uses, everywhere)
+            own = values & _find_rare_values(uses, everywhere)
             # Beside a word that is copied, as in "joe smith", an ordinary word is a name too.
             partly = (value for value in own if {*value.split()} & {*glosses[value].split()})
             names |= {(label, value) for value in partly if not has_translation(value, language)}
     return names
 
 
-class _Use(NamedTuple):
-    value: str
-    before: str
-    """The word before it; empty at the start of a sentence."""
-
-
-def _uses(rows: Iterable[Utterance]) -> dict[str, list[_Use]]:
+def _group_uses(rows: Iterable[Utterance]) -> dict[str, list[_Use]]:
+    """The uses of each label."""
     uses = defaultdict(list)
     for row in rows:
         for span in row.spans:
@@ -232,65 +204,21 @@ def _uses(rows: Iterable[Utterance]) -> dict[str, list[_Use]]:
     return uses
 
 
-def _word_counts(texts: Iterable[str]) -> Counter[str]:
+def _count_words(texts: Iterable[str]) -> Counter[str]:
     return Counter(WORD.findall(" ".join(texts).lower()))
 
 
-def _with_rare_words(uses: Sequence[_Use], everywhere: Counter[str]) -> set[str]:
+def _find_rare_values(uses: Sequence[_Use], everywhere: Counter[str]) -> set[str]:
     """The values whose words are found in this label more than anywhere else."""
-    own = _word_counts(use.value for use in uses)
+    own = _count_words(use.value for use in uses)
     words = {use.value: WORD.findall(use.value.lower()) for use in uses}
     return {v for v in words if words[v] and all(everywhere[w] <= 2 * own[w] for w in words[v])}
 
 
 def _is_for_places_or_dates(values: Collection[str], language: str) -> bool:
-    days = _calendar(language)
+    days = calendar_words(language)
     known = sum(
         has_translation(value, language) or not days.isdisjoint(WORD.findall(fold(value)))
         for value in values
     )
     return known > _LEAST_PLACE_SHARE * len(values)
-
-
-def _own_words(language: str) -> list[str]:
-    return f"ok tv {_OTHER_WORDS.get(language, '')}".split()
-
-
-@cache
-def _calendar(language: str) -> frozenset[str]:
-    from babel import Locale, localedata
-
-    if not localedata.exists(language):
-        return frozenset()
-    tables = (Locale(language).days, Locale(language).months)
-    forms = (("format", "wide"), ("stand-alone", "wide"), ("format", "abbreviated"))
-    names = (
-        name for table in tables for use, width in forms for name in table[use][width].values()
-    )
-    return frozenset(fold(name).rstrip(".") for name in names)
-
-
-@cache
-def _countries() -> frozenset[str]:
-    from babel import Locale
-
-    return frozenset(["america", *map(fold, Locale("en").territories.values())])
-
-
-@cache
-def _translated_names(language: str) -> frozenset[str]:
-    """Large cities as GeoNames spells them, and what the Unicode CLDR names in this language."""
-    from babel import Locale, localedata
-
-    names = msgspec.json.decode(files(__package__).joinpath("places.json").read_bytes())["names"]
-    if localedata.exists(language):
-        locale = Locale(language)
-        names += locale.territories.values()
-        names += [name for code, name in locale.languages.items() if len(code) == 2]
-        names += locale.currencies.values()
-        names += [zone.get("city", "") for zone in locale.time_zones.values()]
-    keys = (
-        " ".join(WORD.findall(fold(name)))
-        for name in (*names, *_calendar(language), *_own_words(language))
-    )
-    return frozenset(filter(None, keys))

@@ -1,10 +1,13 @@
 """Which parts of a text must cross unchanged, or as the user's glossary says."""
 
+import logging
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
-import regex
+import msgspec
 
 from slu_port.core.bio import Token
 from slu_port.core.cache import fingerprint
@@ -13,17 +16,19 @@ from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.formats.tables.pairs import read_pairs
-from slu_port.lang.tokens import tokenize
-from slu_port.translators.shield.literals import ACRONYM, Literal, shaped_literals
+from slu_port.lang.names import CAPITALS_MARK_NAMES, WORD, has_polite_ending, has_translation
+from slu_port.lang.tokens import fold, tokenize
+from slu_port.translators.shield.literals import ACRONYM, Literal, find_shaped_literals
 from slu_port.translators.shield.names import (
     Names,
-    has_translation,
+    find_acronyms,
     is_inside_a_sentence,
-    is_shouted,
     learn_names,
 )
 
-_JOINED = regex.compile(r"[\p{Cased}\p{N}]{2}")
+_log = logging.getLogger(__name__)
+_MOST, _LEAST_TEXTS, _LEAST_LETTERS = 10, 3, 3
+_LEAST_CAPITALS, _LEAST_CAPITAL_SHARE = 2, 0.05
 
 
 class _Phrases:
@@ -51,7 +56,7 @@ class _Phrases:
 
 @dataclass(frozen=True, eq=False)
 class Shield:
-    """`Shield()` knows literals by their shape alone. `Shield.learn` adds names and terms."""
+    """Finds a text's literals. `Shield()` goes by shape; `Shield.learn` adds names and terms."""
 
     language: str = "und"
     names: Names = field(default_factory=Names)
@@ -105,10 +110,6 @@ class Shield:
                 self._found[text] = found
         return found
 
-    def keeps(self, source: str, translation: str) -> bool:
-        """Whether a translation holds all of its source's literals, and its markup in order."""
-        return locate(self.find(source), translation) is not None
-
     @cached_property
     def _found(self) -> dict[str, tuple[Literal, ...]]:
         return {}
@@ -123,12 +124,16 @@ class Shield:
 
     def _find(self, text: str) -> tuple[Literal, ...]:
         tokens = tokenize(text) if self._terms or self._names else []
-        terms = [self._term(text, *found) for found in self._terms.find(tokens)]
-        shaped = list(shaped_literals(text))
+        terms = [self._make_term(text, *found) for found in self._terms.find(tokens)]
+        shaped = [
+            each
+            for each in find_shaped_literals(text)
+            if not has_polite_ending(each.wording, self.language)
+        ]
         asked_for = {index for term in terms for index in range(term.start, term.end)}
         guesses = [
             Literal(start, end, text[start:end], "name")
-            for start, end in self._name_places(text, tokens)
+            for start, end in self._find_names(text, tokens)
             if asked_for.isdisjoint(range(start, end))
         ]
         literals: list[Literal] = []
@@ -137,7 +142,7 @@ class Shield:
                 literals.append(each)
         return tuple(literals)
 
-    def _term(self, text: str, start: int, end: int, phrase: str) -> Literal:
+    def _make_term(self, text: str, start: int, end: int, phrase: str) -> Literal:
         written = text[start:end]
         if (wording := self.glossary.get(phrase)) is None:
             return Literal(start, end, written, "exact")
@@ -145,7 +150,7 @@ class Shield:
             wording = wording[0].upper() + wording[1:]
         return Literal(start, end, wording, "term")
 
-    def _name_places(self, text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+    def _find_names(self, text: str, tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
         spellings, common = self.names.spellings, self.names.common
         for start, end, _ in self._names.find(tokens):
             name = " ".join(text[start:end].split())
@@ -154,54 +159,14 @@ class Shield:
             if name in spellings and (not is_word or is_inside_a_sentence(text, start)):
                 yield start, end
         # Of a word on its own, only the corpus can tell whether it is an acronym or a shout.
-        if not (text.islower() or is_shouted(text) or ACRONYM.fullmatch(text.strip(" .!?"))):
-            for match in ACRONYM.finditer(text, concurrent=False):
-                if match[0].lower() not in common and not has_translation(match[0], self.language):
-                    yield match.span()
+        if not ACRONYM.fullmatch(text.strip(" .!?")):
+            yield from (match.span() for match in find_acronyms(text, common, self.language))
 
 
-def locate(literals: Sequence[Literal], translation: str) -> list[tuple[int, int]] | None:
-    """Where each literal stands in a translation, in any letter case; None if one is lost."""
-    lower = _lower(translation)
-    taken = bytearray(len(translation))
-    searched: dict[str, int] = {}
+def _script(language: str) -> str | None:
+    import langcodes
 
-    def starts(wording: str, first: int) -> Iterator[int]:
-        for text, sought in ((translation, wording), (lower, _lower(wording))):
-            start = text.find(sought, first if text is translation else 0)
-            while start >= 0:
-                yield start
-                start = text.find(sought, start + 1)
-
-    places: dict[int, tuple[int, int]] = {}
-    # Long ones first, so that none is found inside another. Markup comes last, in its order.
-    order = sorted(
-        enumerate(literals),
-        key=lambda it: (1, it[0]) if it[1].kind == "markup" else (0, -len(it[1].wording)),
-    )
-    for number, (_, _, wording, kind) in order:
-        key = "" if kind == "markup" else wording
-        first = searched.get(key, 0)
-        for start in starts(wording, first):
-            end = start + len(wording)
-            is_in_order = kind != "markup" or start >= first
-            if is_in_order and not any(taken[start:end]) and _stands_apart(translation, start, end):
-                break
-        else:
-            return None
-        places[number], searched[key], taken[start:end] = (start, end), end, b"\1" * len(wording)
-    return [places[number] for number in range(len(literals))]
-
-
-def _lower(text: str) -> str:
-    return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-
-
-def _stands_apart(text: str, start: int, end: int) -> bool:
-    """Whether a stretch is no part of a longer word in a script with capitals. APIs has API."""
-    if text[start:end].isupper() and text[end : end + 1] == "s":
-        end += 1
-    return not any(edge and _JOINED.match(text, edge - 1) for edge in (start, end))
+    return langcodes.Language.get(language_tag(language)).maximize().script
 
 
 def read_glossary(path: StrPath, source: str, target: str) -> dict[str, str]:
@@ -217,7 +182,50 @@ def read_glossary(path: StrPath, source: str, target: str) -> dict[str, str]:
     return dict(glossary.values())
 
 
-def _script(language: str) -> str | None:
-    import langcodes
+class TranslatedName(msgspec.Struct, frozen=True):
+    """A word, the number of texts in which a translator changed it, and one such translation."""
 
-    return langcodes.Language.get(language_tag(language)).maximize().script
+    word: str
+    count: int
+    example: str
+
+
+def find_translated_names(
+    shield: Shield, pairs: Mapping[str, Iterable[tuple[str, str]]]
+) -> list[TranslatedName]:
+    """Find the words like names that each translator's `pairs` translate, and tell the user.
+
+    A word is like a name if it sometimes has a capital inside a sentence, but too seldom to be
+    kept without asking.
+    """
+    if shield.language not in CAPITALS_MARK_NAMES:
+        return []
+    translations: dict[str, list[str]] = defaultdict(list)
+    for source, translation in chain.from_iterable(pairs.values()):
+        translations[source].append(translation)
+    texts: dict[str, set[str]] = defaultdict(set)
+    capitals: Counter[str] = Counter()
+    for source in translations:
+        for word, is_capitalised in set(_list_open_words(shield, source)):
+            texts[word].add(source)
+            capitals[word] += is_capitalised
+    found = []
+    for word, count in capitals.items():
+        least = max(_LEAST_CAPITALS, _LEAST_CAPITAL_SHARE * len(texts[word]))
+        if count >= least and not has_translation(word, shield.language):
+            own = ([t for t in translations[s] if fold(word) not in fold(t)] for s in texts[word])
+            if len(changed := [each[0] for each in own if each]) >= _LEAST_TEXTS:
+                found.append(TranslatedName(word, len(changed), min(sorted(changed), key=len)))
+    found = sorted(found, key=lambda name: (-name.count, name.word))[:_MOST]
+    if found:
+        listed = ", ".join(f"{name.word} ({name.count:,})" for name in found)
+        _log.info("These were translated; if one is a name, add --keep-word WORD: %s", listed)
+    return found
+
+
+def _list_open_words(shield: Shield, text: str) -> Iterable[tuple[str, bool]]:
+    """The words that the shield leaves to the translator, and whether each has a name's capital."""
+    covered = {index for start, end, *_ in shield.find(text) for index in range(start, end)}
+    for word in WORD.finditer(text, concurrent=False):
+        if len(word[0]) >= _LEAST_LETTERS and word.start() not in covered:
+            yield word[0].lower(), word[0].istitle() and is_inside_a_sentence(text, word.start())

@@ -1,23 +1,30 @@
-"""A translator with a shield around it."""
+"""A translator with a shield around it, and the stand-ins that carry literals through one.
+
+A stand-in is an invented word, which translators copy, in the place of what they would spoil.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 import regex
 
 from slu_port.core.cache import fingerprint
+from slu_port.lang.punctuation import ends_a_sentence
+from slu_port.lang.tokens import is_unspaced
 from slu_port.translators.checks import has_letters, is_usable
 from slu_port.translators.engine import Answers, Brief
-from slu_port.translators.marks import cut, spliced
-from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
+from slu_port.translators.marks import cut, join, reword, splice
+from slu_port.translators.protocol import Mark, Marked, MarkingTranslator, Translator
 from slu_port.translators.route import Route
-from slu_port.translators.shield.literals import Literal
-from slu_port.translators.shield.rules import Shield, locate
-from slu_port.translators.shield.stand_ins import StandIns, runs_of, worded
+from slu_port.translators.shield.literals import Literal, locate
+from slu_port.translators.shield.rules import Shield
 
 _LINE_START = r"[^\S\n]*+(?:(?:[-*+•>]|#{1,6}|\d{1,2}[.)])[^\S\n]++)*+"
 _LAYOUT = regex.compile(rf"(?<!\s)\s*\n{_LINE_START}|\A{_LINE_START}(?<=\S\s+)")
+# No language has this word, and to Apertium and to neural models alike it is one noun.
+STAND_IN = regex.compile(r"(?i)zq(\d{1,4})")
+_NOTHING = Marked("", ())
 
 
 class _Attempt(NamedTuple):
@@ -27,38 +34,29 @@ class _Attempt(NamedTuple):
     finish: Callable[[list[Marked]], Marked | None]
 
 
-Method = Callable[[Marked, Sequence[Literal]], _Attempt]
+_Method = Callable[[Marked, Sequence[Literal]], _Attempt]
 
 
-@dataclass(frozen=True)
 class Shielded:
-    """Gives no translation that lacks a literal. Each line is tried in up to three ways.
+    """A translator that gives no translation which lacks a literal.
 
-    It goes as written; then with a stand-in for each literal; and last, the words between the
-    literals go on their own.
+    Each line is tried in up to three ways. It goes as written; then with a stand-in for each
+    literal; and last, the words between the literals go on their own.
     """
 
-    inner: Translator
-    shield: Shield
-    damaged: set[str] = field(default_factory=set, compare=False, repr=False)
-    """The texts of which an attempt lost a literal, whether or not a later one repaired that."""
-
-    @property
-    def name(self) -> str:
-        return self.inner.name
+    def __init__(self, inner: Translator, shield: Shield) -> None:
+        self.inner, self.shield = inner, shield
+        self.name, self.online = inner.name, inner.online
+        self._route = inner if isinstance(inner, Route) else None
+        self.is_table = self._route is not None and self._route.is_table
+        """Whether a person translated these very texts. That person decides what is a name."""
+        self.damaged: set[str] = set()
+        """The texts of which an attempt lost a literal, whether or not a later one repaired it."""
 
     @property
     def version(self) -> str:
+        """Changes whenever the translator's answers or the shield's literals may."""
         return fingerprint(self.inner.version, self.shield.version)[:16]
-
-    @property
-    def online(self) -> bool:
-        return self.inner.online
-
-    @property
-    def is_table(self) -> bool:
-        """Whether a person translated these very texts. That person decides what is a name."""
-        return isinstance(self.inner, Route) and self.inner.is_table
 
     def translate(self, texts: Sequence[str]) -> list[str | None]:
         """One translation for each text, or None where there is no usable one."""
@@ -69,9 +67,9 @@ class Shielded:
 
     def entries(self, text: str) -> list[str]:
         """All that a table holds for a text, in order, with "" for one that is unusable."""
-        if not (isinstance(self.inner, Route) and len(self.inner.hops) == 1):
+        if self._route is None or len(self._route.hops) > 1:
             return []
-        table = self.inner.hops[0].engine
+        table = self._route.hops[0].engine
         return [it if is_usable(text, it, table.name_words) else "" for it in table.entries(text)]
 
     def literals(self, text: str) -> Sequence[Literal]:
@@ -86,7 +84,8 @@ class Shielded:
     def _translate(
         self, sentences: Sequence[Marked], ask: Callable[[list[Marked]], Sequence[Marked | None]]
     ) -> Answers:
-        texts = {s: self._lines(s) for s in dict.fromkeys(sentences)}
+        """Ask for all lines by one method, and by the next for those that lost a literal."""
+        texts = {s: self._split_lines(s) for s in dict.fromkeys(sentences)}
         waiting = list(dict.fromkeys(line for text in texts.values() for line in text.asked))
         done: dict[Marked, Marked] = {}
         damaged: set[Marked] = set()
@@ -95,7 +94,7 @@ class Shielded:
             asked = list(dict.fromkeys(s for attempt in attempts.values() for s in attempt.asked))
             answers = dict(zip(asked, ask(asked) if asked else (), strict=True))
             for line, attempt in attempts.items():
-                if (own := _all_of(attempt.asked, answers)) is None:
+                if (own := _get_all(attempt.asked, answers)) is None:
                     continue
                 if (translation := attempt.finish(own)) is None:
                     damaged.add(line)
@@ -103,31 +102,28 @@ class Shielded:
                     done[line] = translation
             waiting = [line for line in waiting if line not in done and self.shield.find(line.text)]
         self.damaged.update(s.text for s, text in texts.items() if damaged.intersection(text.asked))
-        results = ((texts[s].finish, _all_of(texts[s].asked, done)) for s in sentences)
+        results = ((texts[s].finish, _get_all(texts[s].asked, done)) for s in sentences)
         return [None if lines is None else finish(lines) for finish, lines in results]
 
-    def _methods(self) -> list[Method]:
+    def _methods(self) -> list[_Method]:
+        """The ways to try, in order."""
         if self.is_table:
-            return [_as_written]
+            return [_try_as_written]
         # A term that the translator itself gets right has the right article, as no stand-in does.
-        if (
-            isinstance(self.inner, Route)
-            and self.inner.needs_stand_ins
-            and not self.shield.glossary
-        ):
-            return [_with_stand_ins, _in_pieces]
-        return [_as_written, _with_stand_ins, _in_pieces]
+        if self._route and self._route.needs_stand_ins and not self.shield.glossary:
+            return [_try_with_stand_ins, _try_in_pieces]
+        return [_try_as_written, _try_with_stand_ins, _try_in_pieces]
 
-    def _attempt(self, method: Method, line: Marked) -> _Attempt:
+    def _attempt(self, method: _Method, line: Marked) -> _Attempt:
         literals = self.literals(line.text)
         if not literals:
             return _Attempt([line], _first)
-        if not self.is_table and not (pieces := _in_pieces(line, literals)).asked:
+        if not self.is_table and not (pieces := _try_in_pieces(line, literals)).asked:
             return pieces
         return method(line, literals)
 
-    def _lines(self, sentence: Marked) -> _Attempt:
-        """Line breaks, indents and bullets are never sent, since translators lose them."""
+    def _split_lines(self, sentence: Marked) -> _Attempt:
+        """Ask for each line on its own. Translators lose line breaks, indents and bullets."""
         text = sentence.text
         if self.is_table or ("\n" not in text and text[:1].isalpha()):
             return _Attempt([sentence], _first)
@@ -136,7 +132,7 @@ class Shielded:
         layout = [m.span() for m in _LAYOUT.finditer(text) if m.start() not in inside]
         if not layout:
             return _Attempt([sentence], _first)
-        return _around(sentence, [(*place, cut(sentence, *place)) for place in layout])
+        return _try_around(sentence, [(*place, cut(sentence, *place)) for place in layout])
 
 
 class MarkingShielded(Shielded):
@@ -144,9 +140,8 @@ class MarkingShielded(Shielded):
 
     def translate_marked(self, sentences: Sequence[Marked]) -> Answers:
         """One translation for each sentence, with whatever marks came back."""
-        assert isinstance(self.inner, MarkingTranslator)
         given = [Marked(text, tuple(marks)) for text, marks in sentences]
-        return self._translate(given, self.inner.translate_marked)
+        return self._translate(given, cast(MarkingTranslator, self.inner).translate_marked)
 
 
 def add_shield(translator: Translator, shield: Shield) -> Shielded:
@@ -154,12 +149,13 @@ def add_shield(translator: Translator, shield: Shield) -> Shielded:
     inner = remove_shield(translator)
     if isinstance(inner, Route):
         kept = {word: word for word in shield.keep_words}
-        inner = inner.briefed(Brief({**kept, **shield.glossary}, shield.intents))
-    return (MarkingShielded if isinstance(inner, MarkingTranslator) else Shielded)(inner, shield)
+        inner = inner.with_brief(Brief({**kept, **shield.glossary}, shield.intents))
+    marks = inner.keeps_marks if isinstance(inner, Route) else hasattr(inner, "translate_marked")
+    return (MarkingShielded if marks else Shielded)(inner, shield)
 
 
 def remove_shield(translator: Translator) -> Translator:
-    """For text that only a model reads, where a shout taken for an acronym would be a loss."""
+    """The bare translator, for text that only a model reads, where nothing needs to be kept."""
     return translator.inner if isinstance(translator, Shielded) else translator
 
 
@@ -167,23 +163,24 @@ def _first(answers: list[Marked]) -> Marked:
     return answers[0]
 
 
-def _all_of(
+def _get_all(
     asked: Sequence[Marked], answers: Mapping[Marked, Marked | None]
 ) -> list[Marked] | None:
+    """The answer to each sentence, or None if any is missing."""
     found = [answer for sentence in asked if (answer := answers.get(sentence)) is not None]
     return found if len(found) == len(asked) else None
 
 
-def _as_written(line: Marked, literals: Sequence[Literal]) -> _Attempt:
+def _try_as_written(line: Marked, literals: Sequence[Literal]) -> _Attempt:
     def finish(answers: list[Marked]) -> Marked | None:
         [answer] = answers
         if (places := locate(literals, answer.text)) is None:
             return None
         # Letter case is all that may differ, and a term may well start a sentence.
-        return spliced(
+        return splice(
             answer,
             [
-                (start, end, worded(cut(answer, start, end), literal.wording))
+                (start, end, reword(cut(answer, start, end), literal.wording))
                 for (start, end), literal in sorted(zip(places, literals, strict=True))
                 if literal.kind != "term"
             ],
@@ -192,17 +189,19 @@ def _as_written(line: Marked, literals: Sequence[Literal]) -> _Attempt:
     return _Attempt([line], finish)
 
 
-def _with_stand_ins(line: Marked, literals: Sequence[Literal]) -> _Attempt:
+def _try_with_stand_ins(line: Marked, literals: Sequence[Literal]) -> _Attempt:
     stand_ins = StandIns.of(line, literals)
-    return _Attempt([stand_ins.sentence], lambda answers: stand_ins.restored(answers[0]))
+    return _Attempt([stand_ins.sentence], lambda answers: stand_ins.restore(answers[0]))
 
 
-def _in_pieces(line: Marked, literals: Sequence[Literal]) -> _Attempt:
-    return _around(line, [(run.start, run.end, run.wording) for run in runs_of(line, literals)])
+def _try_in_pieces(line: Marked, literals: Sequence[Literal]) -> _Attempt:
+    return _try_around(
+        line, [(run.start, run.end, run.wording) for run in _find_runs(line, literals)]
+    )
 
 
-def _around(sentence: Marked, fixed: Sequence[tuple[int, int, Marked]]) -> _Attempt:
-    """Each stretch between the fixed ones is asked for on its own, without its white space."""
+def _try_around(sentence: Marked, fixed: Sequence[tuple[int, int, Marked]]) -> _Attempt:
+    """Ask for each stretch between the `fixed` ones on its own, without its white space."""
     edges = [0, *(edge for start, end, _ in fixed for edge in (start, end)), len(sentence.text)]
     places = []
     for start, end in zip(edges[::2], edges[1::2], strict=True):
@@ -211,6 +210,101 @@ def _around(sentence: Marked, fixed: Sequence[tuple[int, int, Marked]]) -> _Atte
 
     def finish(answers: list[Marked]) -> Marked:
         translated = [(*place, answer) for place, answer in zip(places, answers, strict=True)]
-        return spliced(sentence, sorted([*fixed, *translated]))
+        return splice(sentence, sorted([*fixed, *translated]))
 
     return _Attempt([cut(sentence, *place) for place in places], finish)
+
+
+class _Run(NamedTuple):
+    """Literals with only spaces between them, and what they become, with their own marks."""
+
+    start: int
+    end: int
+    wording: Marked
+    is_markup: bool
+    has_markup: bool
+
+
+def _find_runs(sentence: Marked, literals: Sequence[Literal]) -> list[_Run]:
+    """The literals, with neighbours joined. Glossary terms stay apart, to be put in order."""
+    runs: list[_Run] = []
+    for literal, before in zip(literals, [None, *literals], strict=False):
+        start, end, wording, kind = literal
+        own, markup = reword(cut(sentence, start, end), wording), kind == "markup"
+        gap = cut(sentence, before.end, start) if before else _NOTHING
+        if before and not gap.text.strip() and "term" not in (kind, before.kind):
+            first, _, earlier, is_markup, has_markup = runs.pop()
+            own = join([earlier, gap, own])
+            runs.append(_Run(first, end, own, is_markup and markup, has_markup or markup))
+        else:
+            runs.append(_Run(start, end, own, markup, markup))
+    return runs
+
+
+@dataclass(frozen=True)
+class StandIns:
+    """The `sentence` to send for a `source`. Markup at either end is simply held back."""
+
+    source: Marked
+    sentence: Marked
+    runs: Sequence[_Run]
+    before: Marked
+    after: Marked
+
+    @classmethod
+    def of(cls, source: Marked, literals: Sequence[Literal]) -> "StandIns":
+        text, runs = source.text, _find_runs(source, literals)
+        first, last = 0, len(text)
+        if runs and runs[0].is_markup and not text[: runs[0].start].strip():
+            first = len(text) - len(text[runs.pop(0).end :].lstrip())
+        if runs and runs[-1].is_markup and not text[runs[-1].end :].strip():
+            last = len(text[: runs.pop().start].rstrip())
+        edits = [
+            (run.start, run.end, _make_stand_in(source, run, n)) for n, run in enumerate(runs, 1)
+        ]
+        sentence = splice(source, [(0, first, _NOTHING), *edits, (last, len(text), _NOTHING)])
+        return cls(source, sentence, runs, cut(source, 0, first), cut(source, last, len(text)))
+
+    def restore(self, answer: Marked) -> Marked | None:
+        """The answer with the literals back in it; None unless each stand-in is there once."""
+        matches = list(STAND_IN.finditer(answer.text, concurrent=False))
+        numbers = [int(match[1]) - 1 for match in matches]
+        if sorted(numbers) != list(range(len(self.runs))):
+            return None
+        if (markup := [n for n in numbers if self.runs[n].has_markup]) != sorted(markup):
+            return None
+        # A span that lies within a literal is that and no more, whatever its marks took in.
+        inside = {
+            mark.number
+            for mark in self.source.marks
+            if any(run.start <= mark.start and mark.end <= run.end for run in self.runs)
+        }
+        answer = answer._replace(marks=tuple(m for m in answer.marks if m.number not in inside))
+        edits, reached = [], 0
+        for match, number in zip(matches, numbers, strict=True):
+            run, (start, end) = self.runs[number], match.span()
+            left, right = _padding(self.source.text, run)
+            start -= bool(left) and start > reached and answer.text[start - 1] == " "
+            reached = end + (bool(right) and answer.text[end : end + 1] == " ")
+            edits.append((start, reached, run.wording))
+        return join([self.before, splice(answer, edits), self.after])
+
+
+def _make_stand_in(source: Marked, run: _Run, number: int) -> Marked:
+    # A capital tells the translator that the text is no transcript, and where a sentence starts.
+    opens = not source.text[: run.start].strip() and ends_a_sentence(source.text)
+    word = f"{'Z' if opens or run.wording.text[0].isupper() else 'z'}q{number}"
+    left, right = _padding(source.text, run)
+    whole = [m.number for m in source.marks if m.start <= run.start and run.end <= m.end]
+    marks = tuple(Mark(len(left), len(left + word), number) for number in whole)
+    return Marked(left + word + right, marks)
+
+
+def _padding(text: str, run: _Run) -> tuple[str, str]:
+    """The spaces that keep a stand-in from running into the word beside it."""
+
+    def space(neighbour: str) -> str:
+        touches = neighbour.strip() and (run.has_markup or neighbour.isalnum())
+        return " " if touches and not is_unspaced(neighbour) else ""
+
+    return space(text[run.start - 1 : run.start] if run.start else ""), space(text[run.end :][:1])

@@ -1,1 +1,0 @@
-"""`hf:MODEL`: neural translation on this machine, by CTranslate2."""
