@@ -17,8 +17,8 @@ def map_in_threads(
 ) -> Iterator[Result]:
     """Apply a function to each item, and give the results in order.
 
-    After a failure, running work finishes and nothing new starts. Unlike an executor's threads, these
-    do not hold up Ctrl-C.
+    After a failure, running work finishes and nothing new starts. Unlike an executor's threads,
+    these do not hold up Ctrl-C.
     """
     if workers <= 1:
         yield from map(function, items)
