@@ -1,5 +1,6 @@
-"""Telling whether a text is in the language that the user said."""
+"""Telling whether a text is in the language that the user said, and which one a word names."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -8,7 +9,7 @@ from typing import Any
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language, language_tag
 
-_MIN_JUDGED_CHARS, _MIN_JUDGED_TEXTS, _SAMPLE = 12, 10, 300
+_LEAST_JUDGED_CHARS, _LEAST_JUDGED_TEXTS, _SAMPLE = 12, 10, 300
 _SURE_SHARE, _STRAY_SHARE = 0.7, 0.08
 _SURE_LEAD = 15.0  # nats
 # On short texts the identifier cannot tell these apart.
@@ -17,6 +18,12 @@ _TOO_ALIKE = [
     *({"hi", "mr", "ne"}, {"bn", "as"}, {"af", "nl"}),
     *({"ar", "ary", "arz"}, {"zh", "wuu", "yue"}, {"ku", "sdh"}, {"uz", "uzs"}),
 ]
+_COMMON_LANGUAGES = (
+    *("en", "es", "fr", "de", "pt", "it", "nl", "pl"),
+    *("ru", "tr", "ar", "ja", "zh", "ko", "ca"),
+)
+"""Languages are named in these. Other bare codes, such as `no` and `my`, are more often words."""
+_CODE = re.compile(r"([a-z]{2})([-_][a-z0-9]{2,4})?")
 
 
 def check_language(texts: Sequence[str], language: str, place: str) -> None:
@@ -24,9 +31,9 @@ def check_language(texts: Sequence[str], language: str, place: str) -> None:
 
     Few texts, a mixture, and a language that the identifier does not know all pass.
     """
-    judged = [text for text in dict.fromkeys(texts) if len(text) >= _MIN_JUDGED_CHARS]
+    judged = [text for text in dict.fromkeys(texts) if len(text) >= _LEAST_JUDGED_CHARS]
     # The identifier knows each language in its usual script only.
-    if len(judged) < _MIN_JUDGED_TEXTS or "-Latn" in language_tag(language):
+    if len(judged) < _LEAST_JUDGED_TEXTS or "-Latn" in language_tag(language):
         return
     identifier = _identifier()
     expected = _kin(base_language(language)) & set(identifier.nb_classes)
@@ -44,6 +51,7 @@ def check_language(texts: Sequence[str], language: str, place: str) -> None:
 
 
 def _kin(language: str) -> set[str]:
+    """The language, and those that the identifier may take it for."""
     return {language}.union(*(group for group in _TOO_ALIKE if language in group))
 
 
@@ -59,3 +67,26 @@ def is_in_language(text: str, language: str, rather_than: str) -> bool:
     scores = dict(_identifier().rank(text.lower()))
     own, other = (scores.get(base_language(code)) for code in (language, rather_than))
     return own is not None and other is not None and own - other > _SURE_LEAD
+
+
+def find_named_language(name: str, wanted: Sequence[str]) -> str | None:
+    """The language that lower-case text such as `spanish`, `español` or `es-mx` names.
+
+    The `wanted` languages are known by their codes and names even if they are not common ones.
+    """
+    if code := _CODE.fullmatch(name):
+        return code[1] if code[2] or code[1] in (*_COMMON_LANGUAGES, *wanted) else None
+    return _language_names(*wanted).get(name) if name.replace(" ", "").isalpha() else None
+
+
+@cache
+def _language_names(*more: str) -> dict[str, str]:
+    from babel import Locale, localedata
+
+    locales = filter(localedata.exists, dict.fromkeys([*_COMMON_LANGUAGES, *more]))
+    return {
+        name.lower(): code
+        for locale in locales
+        for code, name in Locale(locale).languages.items()
+        if len(code) == 2 or code in more
+    }

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import zip_longest
 from statistics import fmean
 
@@ -12,6 +11,7 @@ from slu_port.core.files import StrPath
 from slu_port.formats.source import Source
 from slu_port.formats.tables.sheets import HeaderLine, Sheet, data_sheets
 from slu_port.formats.tables.table import HEADER_WITHIN_ROWS, find_columns, read_sheets
+from slu_port.lang.identifying import find_named_language
 
 _TEXTS = ("text", "sentence", "phrase", "word", "term")
 _NAMES = {
@@ -25,12 +25,6 @@ _NAMES = {
         *("traducción", "traduction", "tradução", "traduzione", "übersetzung", "vertaling"),
     ),
 }
-_COMMON_LANGUAGES = (
-    *("en", "es", "fr", "de", "pt", "it", "nl", "pl"),
-    *("ru", "tr", "ar", "ja", "zh", "ko", "ca"),
-)
-"""Columns are named in these. Other bare codes, such as `no` and `my`, are more often words."""
-_CODE = re.compile(r"([a-z]{2})([-_][a-z0-9]{2,4})?")
 _KEY = re.compile(r"[^\W\d]*[-#]?\d[\d.-]*|\w+([._]\w+)+|[0-9a-f-]{16,}")
 
 
@@ -93,22 +87,7 @@ def _choose_columns(header: HeaderLine, wanted: Sequence[str], name: str) -> lis
 def _named_language(cell: str, wanted: Sequence[str]) -> str | None:
     """The language that a cell such as `Spanish`, `Español (México)` or `es-MX` names."""
     name = re.sub(rf"\(.*\)|\b({'|'.join(_TEXTS)})\b", "", cell[:60].lower()).strip(" _")
-    if code := _CODE.fullmatch(name):
-        return code[1] if code[2] or code[1] in (*_COMMON_LANGUAGES, *wanted) else None
-    return _language_names(*wanted).get(name) if name.replace(" ", "").isalpha() else None
-
-
-@cache
-def _language_names(*more: str) -> dict[str, str]:
-    from babel import Locale, localedata
-
-    locales = filter(localedata.exists, dict.fromkeys([*_COMMON_LANGUAGES, *more]))
-    return {
-        name.lower(): code
-        for locale in locales
-        for code, name in Locale(locale).languages.items()
-        if len(code) == 2 or code in more
-    }
+    return find_named_language(name, wanted)
 
 
 def _unnamed_columns(sheet: Sheet) -> list[int]:

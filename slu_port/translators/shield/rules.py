@@ -3,7 +3,6 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
@@ -27,7 +26,7 @@ from slu_port.translators.shield.names import (
 )
 
 _log = logging.getLogger(__name__)
-_MOST, _LEAST_TEXTS, _LEAST_LETTERS = 10, 3, 3
+_MOST_REPORTED, _LEAST_TEXTS, _LEAST_LETTERS = 10, 3, 3
 _LEAST_CAPITALS, _LEAST_CAPITAL_SHARE = 2, 0.05
 
 
@@ -54,16 +53,24 @@ class _Phrases:
                     yield tokens[first].start, tokens[stop - 1].end, phrase
 
 
-@dataclass(frozen=True, eq=False)
 class Shield:
     """Finds a text's literals. `Shield()` goes by shape; `Shield.learn` adds names and terms."""
 
-    language: str = "und"
-    names: Names = field(default_factory=Names)
-    keep_words: tuple[str, ...] = ()
-    glossary: Mapping[str, str] = field(default_factory=dict)
-    intents: Mapping[str, str] = field(default_factory=dict)
-    """By text, for translators that can be told what a sentence is for."""
+    def __init__(
+        self,
+        language: str = "und",
+        names: Names | None = None,
+        keep_words: Sequence[str] = (),
+        glossary: Mapping[str, str] | None = None,
+        intents: Mapping[str, str] | None = None,
+    ) -> None:
+        self.language, self.names = language, names or Names()
+        self.keep_words, self.glossary = keep_words, glossary or {}
+        self.intents = intents or {}
+        """By text, for translators that can be told what a sentence is for."""
+        self._terms = _Phrases([*self.glossary, *keep_words])
+        self._names = _Phrases(self.names.spellings)
+        self._found: dict[str, tuple[Literal, ...]] = {}
 
     @classmethod
     def learn(
@@ -109,18 +116,6 @@ class Shield:
             if self._terms or self._names:
                 self._found[text] = found
         return found
-
-    @cached_property
-    def _found(self) -> dict[str, tuple[Literal, ...]]:
-        return {}
-
-    @cached_property
-    def _terms(self) -> _Phrases:
-        return _Phrases([*self.glossary, *self.keep_words])
-
-    @cached_property
-    def _names(self) -> _Phrases:
-        return _Phrases(self.names.spellings)
 
     def _find(self, text: str) -> tuple[Literal, ...]:
         tokens = tokenize(text) if self._terms or self._names else []
@@ -216,7 +211,7 @@ def find_translated_names(
             own = ([t for t in translations[s] if fold(word) not in fold(t)] for s in texts[word])
             if len(changed := [each[0] for each in own if each]) >= _LEAST_TEXTS:
                 found.append(TranslatedName(word, len(changed), min(sorted(changed), key=len)))
-    found = sorted(found, key=lambda name: (-name.count, name.word))[:_MOST]
+    found = sorted(found, key=lambda name: (-name.count, name.word))[:_MOST_REPORTED]
     if found:
         listed = ", ".join(f"{name.word} ({name.count:,})" for name in found)
         _log.info("These were translated; if one is a name, add --keep-word WORD: %s", listed)
