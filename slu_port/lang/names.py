@@ -28,6 +28,8 @@ LEAST_NAME_WORDS = {
     **dict.fromkeys(_CAPITALISE_NOUNS.split(), 2),
 }
 """How many capitalised words a labelled value needs, to look like a name."""
+CAPITAL_PRONOUNS = {"en": ("I",)}
+"""Words of one letter that always have their capital."""
 
 # Pronouns and titles that take a capital out of respect.
 _POLITE_WORDS = {
@@ -42,7 +44,8 @@ _POLITE_WORDS = {
     "fr": "vous votre vos monsieur madame mme",
     "gl": "vostede vostedes señor señora sr sra",
     "id": "anda bapak pak ibu bu saudara kak",
-    "it": "lei la le suo sua suoi sue loro voi vi vostro vostra vostri vostre signor signora",
+    "it": "lei la le suo sua suoi sue loro voi vi vostro vostra vostri vostre signor signora "
+    "signore signorina dottor dottore dottoressa",
     "mk": "вие вас вам ве ви ваш ваша ваше ваши вашиот вашата вашето вашите",
     "ms": "anda encik puan tuan cik",
     "nl": "uw uzelf meneer mevrouw",
@@ -50,10 +53,10 @@ _POLITE_WORDS = {
     "pl": "pan pana panu panem panie pani panią państwo państwa państwu",
     "pt": "você vocês vossa senhor senhora sr sra",
     "ro": "dumneavoastră dvs domnul domnule doamna",
-    "ru": "вы вас вам вами",
+    "ru": "вы вас вам вами ваш ваша ваше ваши вашего вашей вашему вашем вашу вашим ваших вашими",
     "sv": "du dig din ditt dina ni er ert era",
     "tr": "siz size sizi sizin sizden sizde sayın bey hanım bay bayan",
-    "uk": "ви вас вам вами пан пані",
+    "uk": "ви вас вам вами ваш ваша ваше ваші вашого вашої вашу ваших пан пані",
     "vi": "anh chị ông bà bạn quý khách",
 }
 # Such a pronoun may be joined to its verb, as in `ringraziarLa`, which looks like `iPhone`.
@@ -78,12 +81,19 @@ _ENGLISH_PEOPLES = regex.compile(r"(\w{3,}?)i?(?:an|ese|ish|i)s?")
 
 def has_translation(phrase: str, language: str) -> bool:
     """Whether this is a place, a day, a language, a title or the like, despite its capital."""
-    key, known = _to_key(phrase), _translated_names(language)
+    key, known = _to_key(phrase), _list_translated_names(language)
     if key in known or language != "en":
         return key in known
     people = _ENGLISH_PEOPLES.fullmatch(key)
     stems = [people[1] + end for end in ("", "a", "o", "e", "y", "ia")] if people else []
-    return any(stem in _english_countries() for stem in stems) or key.removesuffix("s") in known
+    return (
+        any(stem in _list_english_countries() for stem in stems) or key.removesuffix("s") in known
+    )
+
+
+def is_polite_word(word: str, language: str) -> bool:
+    """Whether this is a pronoun or a title that takes a capital out of respect."""
+    return word.lower() in _POLITE_WORDS.get(language, "").split()
 
 
 def has_polite_ending(word: str, language: str) -> bool:
@@ -91,15 +101,15 @@ def has_polite_ending(word: str, language: str) -> bool:
     return language in _POLITE_ENDINGS and _POLITE_ENDINGS[language].fullmatch(word) is not None
 
 
-def never_names(language: str) -> list[str]:
-    """The words, in lower case, that often have a capital and yet are nobody's name."""
+def list_never_names(language: str) -> list[str]:
+    """List the words, in lower case, that often have a capital and yet are nobody's name."""
     own = (table.get(language, "") for table in (_POLITE_WORDS, _OTHER_WORDS))
     return " ".join([_INTERNATIONAL_WORDS, *own]).split()
 
 
 @cache
-def calendar_words(language: str) -> frozenset[str]:
-    """The folded names of the days and months, whole and abbreviated."""
+def list_calendar_words(language: str) -> frozenset[str]:
+    """List the folded names of the days and months, whole and abbreviated."""
     from babel import Locale, localedata
 
     if not localedata.exists(language):
@@ -113,15 +123,15 @@ def calendar_words(language: str) -> frozenset[str]:
 
 
 @cache
-def _english_countries() -> frozenset[str]:
+def _list_english_countries() -> frozenset[str]:
     from babel import Locale
 
     return frozenset(["america", *map(fold, Locale("en").territories.values())])
 
 
 @cache
-def _translated_names(language: str) -> frozenset[str]:
-    """Large cities as GeoNames spells them, and what the Unicode CLDR names in this language."""
+def _list_translated_names(language: str) -> frozenset[str]:
+    """List large cities as GeoNames spells them, and what the CLDR names in this language."""
     from babel import Locale, localedata
 
     names = msgspec.json.decode(files(__package__).joinpath("places.json").read_bytes())["names"]
@@ -131,7 +141,7 @@ def _translated_names(language: str) -> frozenset[str]:
         names += [name for code, name in locale.languages.items() if len(code) == 2]
         names += locale.currencies.values()
         names += [zone.get("city", "") for zone in locale.time_zones.values()]
-    names += [*calendar_words(language), *never_names(language)]
+    names += [*list_calendar_words(language), *list_never_names(language)]
     return frozenset(filter(None, map(_to_key, names)))
 
 

@@ -182,6 +182,20 @@ def test_a_capital_shows_a_name_only_in_listed_languages_and_never_a_polite_word
     assert kept([text], text, language, "uk" if language in ("ru", "bg") else "fr") == names
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "before", "polite", "name"),
+    [
+        ("pl", "fr", "czy to", "Pan", "Marek"),
+        ("ru", "uk", "я жду", "Вас", "Ольга"),
+        ("ru", "uk", "это", "Ваш", "Ольга"),
+        ("it", "fr", "parlo con", "Lei", "Giulia"),
+    ],
+)
+def test_a_polite_word_among_a_labels_values_costs_it_no_name(source, target, before, polite, name):
+    rows = [f"{before} [{value}](person)" for value in (polite, name)]
+    assert kept(rows, f"{before} {polite}, {name}", source, target) == [name]
+
+
 def test_a_language_that_declines_names_keeps_those_of_a_label_but_not_its_titles():
     rows = ["tu [Anna Kowalska](kto)", "czy [Pan](kto) zna Annę", "tu [Jan Nowak](kto), [Ewa](kto)"]
     assert kept(rows, "Anna Kowalska i Pan znają Annę", "pl") == ["Anna Kowalska"]

@@ -24,7 +24,7 @@ from slu_port.translators.engine import UNKNOWN, Answers, Engine, Offer, drop_un
 from slu_port.translators.marks import Piece, from_pieces, to_pieces
 from slu_port.translators.protocol import Marked
 
-_REVISION = 11  # raise it when a change to what we send or mend changes the translations
+_REVISION = 12  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
 _RESERVED = re.compile(r"[\[\]^$/<>\\{}]")
 # Even when escaped, a post-generator deletes `~`, and a generator may turn `@` into `<sent>`.
@@ -57,7 +57,7 @@ class Apertium(Engine):
                 else f"see: slu-port translators --from {source} --to {target}"
             )
             raise TranslatorError(f"{self.name}: this Apertium pair is not installed; {remedy}")
-        self._source = source
+        self._source, self._target = source, target
         self._stages = read_stages(modes[mode])
         files = [Path(shutil.which(word) or word) for stage in self._stages for word in stage]
         stats = [file.stat() for file in files if file.is_absolute() and file.is_file()]
@@ -79,7 +79,7 @@ class Apertium(Engine):
         analyses = self._analyse(batch, analyser)
         units = list(map(repairs.part_words, texts, run_stages(transfer, analyses)))
         outputs = run_stages(rest[len(transfer) :], units)
-        return list(map(_read_answer, range(len(batch)), texts, analyses, outputs))
+        return list(map(self._read_answer, range(len(batch)), texts, analyses, outputs))
 
     def _analyse(self, batch: Sequence[Marked], analyser: Command) -> list[str]:
         """Each sentence as units, which hold the readings that its words may have."""
@@ -87,17 +87,19 @@ class Apertium(Engine):
             {text[mark.start : mark.end].lower() for mark in marks if mark.number == UNKNOWN}
             for text, marks in batch
         ]
-        sentences = repairs.restore_capitals(list(map(drop_unknown_marks, batch)), analyser)
+        sentences = repairs.restore_capitals(
+            list(map(drop_unknown_marks, batch)), analyser, self._source
+        )
         segments = [encode(s, index, self._source) for index, s in enumerate(sentences)]
         units = map(repairs.keep_unknown, copied, run_stages([analyser], segments))
         units = map(repairs.keep_suffixes, units)
         return list(map(repairs.choose_spoken_english, units) if self._source == "en" else units)
 
-
-def _read_answer(index: int, source: str, analysis: str, output: str) -> Marked | None:
-    if (answer := decode(repairs.remove_notation(source, output), index)) is None:
-        return None
-    return repairs.mark_unknown(analysis, repairs.lower_stray_capitals(source, answer))
+    def _read_answer(self, index: int, source: str, analysis: str, output: str) -> Marked | None:
+        if (answer := decode(repairs.remove_notation(source, output), index)) is None:
+            return None
+        answer = repairs.lower_stray_capitals(source, answer, self._target)
+        return repairs.mark_unknown(analysis, answer)
 
 
 def encode(sentence: Marked, index: int, language: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 
 import regex
 
+from slu_port.lang.names import CAPITAL_PRONOUNS
 from slu_port.translators.apertium.programs import Command, run_stages
 from slu_port.translators.engine import UNKNOWN
 from slu_port.translators.protocol import Mark, Marked
@@ -25,7 +26,7 @@ _TOUCHING_WORDS = regex.compile(
 )
 _OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
 _NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
-_CAPITALISED_INSIDE = regex.compile(r"(?<=[\w,] )(?!I\b|İ)\p{Lu}\p{Ll}*\b")
+_CAPITALISED_INSIDE = regex.compile(r"(?<=[\w,] )(?!İ)\p{Lu}\p{Ll}*\b")  # İ has a longer lower case
 _TAG = regex.compile(r"\\?<[\w-]+\\?>")
 _UNIT = regex.compile(r"(?<!\\)\^(\p{L}+)/[^$]*\$")
 _UNKNOWN_WORD = regex.compile(r"/\*(\p{L}{3,})\$")
@@ -73,9 +74,11 @@ def choose_spoken_english(units: str) -> str:
     return _COMMAND.sub(r"\1\2", units, concurrent=False)
 
 
-def restore_capitals(sentences: Sequence[Marked], analyser: Command) -> list[Marked]:
+def restore_capitals(sentences: Sequence[Marked], analyser: Command, language: str) -> list[Marked]:
     """Give `i`, `monday` and `uk` the capitals that they are known by."""
     words = set(filter(str.islower, _WORD.findall(" ".join(text for text, _ in sentences))))
+    pronouns = CAPITAL_PRONOUNS.get(language, ())
+    words = {word for word in words if len(word) > 1 or word.upper() in pronouns}
     spellings = _find_spellings(sorted(words), analyser) if words else {}
 
     def respell(text: str) -> str:
@@ -90,7 +93,7 @@ def _find_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
     spellings = {}
     for word, capitalised, upper in forms:
         as_given, as_name, as_acronym = (next(analyses) for _ in range(3))
-        if "/*" not in as_given or len(upper) != len(word) or (len(word) == 1 and word != "i"):
+        if "/*" not in as_given or len(upper) != len(word):
             continue
         if _KNOWN_WORD.fullmatch(as_name):
             spellings[word] = capitalised
@@ -148,7 +151,7 @@ def mark_unknown(units: str, answer: Marked) -> Marked:
     return Marked(answer.text, (*answer.marks, *marks))
 
 
-def lower_stray_capitals(source: str, answer: Marked) -> Marked:
+def lower_stray_capitals(source: str, answer: Marked, language: str) -> Marked:
     """Take back the capitals that we gave, and one that a rule handed on: `Zenda Quiere`."""
     if source.islower():
         return answer
@@ -158,6 +161,7 @@ def lower_stray_capitals(source: str, answer: Marked) -> Marked:
 
     def lower(word: regex.Match[str]) -> str:
         is_stray = word[0] not in words and (word.start() == second or word[0].lower() in words)
-        return word[0].lower() if is_stray else word[0]
+        is_pronoun = word[0] in CAPITAL_PRONOUNS.get(language, ())
+        return word[0].lower() if is_stray and not is_pronoun else word[0]
 
     return answer._replace(text=_CAPITALISED_INSIDE.sub(lower, answer.text))

@@ -12,9 +12,10 @@ from slu_port.lang.names import (
     CAPITALS_MARK_NAMES,
     LEAST_NAME_WORDS,
     WORD,
-    calendar_words,
     has_translation,
-    never_names,
+    is_polite_word,
+    list_calendar_words,
+    list_never_names,
 )
 from slu_port.lang.tokens import fold
 from slu_port.translators.shield.literals import ACRONYM, find_shaped_literals
@@ -169,7 +170,7 @@ def _learn_from_labels(
             framed = {use.value for use in uses if use.before in frames}
             names |= _find_rare_values(uses, everywhere) & framed
             names |= set(filter(is_capitalised, (*values, *listed.get(label, ()))))
-    return {name for name in names if name.lower() not in never_names(language)}, places
+    return {name for name in names if name.lower() not in list_never_names(language)}, places
 
 
 def find_copied_names(
@@ -216,9 +217,11 @@ def _find_rare_values(uses: Sequence[_Use], everywhere: Counter[str]) -> set[str
 
 
 def _is_for_places_or_dates(values: Collection[str], language: str) -> bool:
-    days = calendar_words(language)
+    """Whether enough values have a translation. A title has one too, but stands for a person."""
+    days = list_calendar_words(language)
     known = sum(
         has_translation(value, language) or not days.isdisjoint(WORD.findall(fold(value)))
         for value in values
+        if not is_polite_word(value, language)
     )
     return known > _LEAST_PLACE_SHARE * len(values)
