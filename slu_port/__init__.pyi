@@ -11,7 +11,7 @@ from .core.parser import Parser as Parser
 from .core.parser import parse_stream as parse_stream
 from .core.utterance import Span as Span
 from .core.utterance import Utterance as Utterance
-from .formats.writing import write_corpus as write_corpus
+from .formats.registry import write_corpus as write_corpus
 from .metrics.mistakes import find_mistakes as find_mistakes
 from .metrics.paired import paired_test as paired_test
 from .metrics.pairing import Named as Named

@@ -1,25 +1,29 @@
 """Reading any path as a corpus: a file or folder in a corpus format, or an assistant's project.
 
-The format is recognised from what the path holds, so no command needs a flag for it.
+The format is recognised from what the path holds, so no command needs a flag for it. PyYAML and the
+platforms' adapters are imported late, so that parsing text or JSON lines can do without them.
 """
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
-from slu_port.core.utterance import Utterance, checked
+from slu_port.core.utterance import Utterance
 from slu_port.core.written import is_output_folder
 from slu_port.formats.checks import Finding, check_corpora
-from slu_port.formats.corpora import jsonl
-from slu_port.formats.registry import codec_of, file_format, json_format
+from slu_port.formats.corpora import conll, fields, huggingface, jsonl, triplets
+from slu_port.formats.registry import FORMAT_BY_SUFFIX, load_codec
 from slu_port.formats.source import Contents, Row, Source, partition_name, select
+from slu_port.formats.tables.table import UNDECODABLE, first_object, is_json_list
 
 if TYPE_CHECKING:
     from slu_port.assistants.project import Project
@@ -31,6 +35,13 @@ _CORPUS_FORMATS = (
     "(JSON lines, CSV, Parquet), Rasa (YAML, JSON, Markdown or a project), Snips (JSON, YAML, "
     "benchmark JSON)"
 )
+_TRIPLET_FILES = ("seq.in", "seq.out")
+_BINARY = re.compile(r"\.(xls|ods|numbers|docx?|pdf|zip|t?gz|bz2|xz|arrow|spacy|pkl|png|jpe?g|wav)")
+_NOT_SENTENCES = re.compile(r"\.(xml|html?|aiml|grxml|md|lu|toml|ini|py|js|rtf|chatito|jsgf)")
+_RASA_KEY = re.compile(r"""[\s{]*["']?(nlu|responses|stories|rules|slots|pipeline)["']? *:""")
+_RASA_HEADING = re.compile(r"## ?(synonym|lookup|regex):")
+_SNIPS_KEY = re.compile(r"""type *: *["']?(intent|entity)\b""")
+_HEAD_LINES = 40
 
 
 def read_corpus(
@@ -38,7 +49,6 @@ def read_corpus(
     *,
     partition: str | None = None,
     role: str | None = None,
-    format: str | None = None,
     null_label: str | None = None,
     tag_column: str | None = None,
 ) -> Corpus:
@@ -48,25 +58,27 @@ def read_corpus(
     ignored otherwise. `partition` overrides it. `tag_column` picks among columns of tags.
     """
     source = Source(path, null_label, tag_column=tag_column)
-    return _refuse_empty(_read(source, format, partition, role), source.name)
+    return _refuse_empty(_read(source, partition, role), source.name)
 
 
 def read_texts(path: StrPath, *, partition: str | None = None, role: str | None = None) -> Corpus:
     """Read any corpus, or the lines of plain text as they are: blank ones too, and no markup."""
-    return _read(Source(path, needs_labels=False), None, partition, role)
+    return _read(Source(path, needs_labels=False), partition, role)
 
 
 def stream_corpus(
     path: StrPath, *, partition: str | None = None, null_label: str | None = None
 ) -> Iterator[Utterance]:
     """Stream the rows of `read_corpus`, if any. JSON lines and text take constant memory."""
-    return _stream(Source(path, null_label), None, partition)
+    source = Source(path, null_label)
+    return _stream(source, _recognise(source), partition)
 
 
 def stream_inputs(path: StrPath | None, *, partition: str | None = None) -> Iterator[Utterance]:
     """Stream the rows of `read_texts`. With no path, read text or JSON lines from stdin."""
     source = Source(path, needs_labels=False)
-    return _stream(source, (json_format(source) or "text") if path is None else None, partition)
+    found = (json_format(source) or "text") if path is None else _recognise(source)
+    return _stream(source, found, partition)
 
 
 def as_corpus(
@@ -94,85 +106,38 @@ def check_files(paths: Sequence[StrPath], *, null_label: str | None = None) -> l
     return check_corpora(train, held_out)
 
 
-def _find_reader(
-    source: Source, format: str | None = None
-) -> tuple[str, Callable[[Source], Contents]]:
-    """The name of a source's format, and the function that reads it."""
-    found = format or _recognise(source)
-    if format and _may_be_project(source.path):
-        project = _find_project(source.path)
-        found = project if project and project.platform == format else format
-    if not isinstance(found, str):
-        return found.platform, lambda _: found.contents
-    is_verbatim = found == "text" and not source.needs_labels
-    return found, _read_verbatim if is_verbatim else codec_of(found).read
-
-
-def _recognise(source: Source) -> "str | Project":
-    """The name of a corpus format, or a project."""
-    if source.path.is_dir():
-        found = _recognise_folder(source.path)
-    elif _may_be_project(source.path):
-        found = _find_project(source.path) or file_format(source)
-    else:
-        found = file_format(source) or _find_project(source.path)
-    if found is None:
-        from slu_port.assistants.platforms import load_adapters
-
-        *titles, last = dict.fromkeys(each.title for each in load_adapters() if each.title)
-        raise CorpusError(
-            f"{source.name}: not a format that slu-port reads; give it one of these: "
-            f"{_CORPUS_FORMATS}, and exports of {', '.join(titles)} and {last}"
-        )
-    return found
-
-
-def _recognise_folder(folder: Path) -> "str | Project | None":
-    from slu_port.formats.corpora import huggingface, snips, triplets
-
-    found = "triplets" if triplets.folders(folder) else "snips" if snips.files_in(folder) else None
-    if not found and (project := _find_project(folder)):
-        return project
-    # These formats lie at most two deep, and their readers would take a broken link for no file.
-    for path in (*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")):
-        if path.is_symlink() and not path.exists():
-            logger.warning("%s: not read, as this link leads to nothing", path)
-    if found := found or ("huggingface" if huggingface.split_files(folder) else None):
-        return found
-    if is_output_folder(folder):
-        raise CorpusError(f"{folder}: this folder holds our own results; name one corpus file")
-    return None
-
-
-def _may_be_project(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in (".zip", ".json")
-
-
-def _find_project(path: Path) -> "Project | None":
-    from slu_port.assistants.platforms import find_project  # a plain corpus starts without it
-
-    return find_project(path)
-
-
-def _read(source: Source, format: str | None, partition: str | None, role: str | None) -> Corpus:
-    format, read = _find_reader(source, format)
-    contents = read(source)
+def _read(source: Source, partition: str | None, role: str | None) -> Corpus:
+    format, contents = _read_contents(source, _recognise(source))
     rows = select(contents.rows, source.name, partition, role)
-    return _make_corpus(contents, _check_rows(rows, source.null_label), format)
+    return contents.make_corpus(rows, format, source.null_label)
 
 
 def _read_partitions(path: StrPath, null_label: str | None) -> list[Corpus]:
-    """Every partition of a file, or the one corpus of a file that names none."""
+    """Read every partition of a file, or the one corpus of a file that names none."""
     source = Source(path, null_label)
-    format, read = _find_reader(source)
-    contents = read(source)
+    format, contents = _read_contents(source, _recognise(source))
     parts: dict[str, list[Row]] = {}
-    for row in _check_rows(contents.rows, null_label):
+    for row in contents.rows:
         parts.setdefault(partition_name(row.partition or ""), []).append(row)
     return [
-        _refuse_empty(_make_corpus(contents, rows, format), source.name)
+        _refuse_empty(contents.make_corpus(rows, format, null_label), source.name)
         for rows in parts.values() or [[]]
     ]
+
+
+def _stream(source: Source, found: "str | Project", partition: str | None) -> Iterator[Utterance]:
+    if found == "jsonl" and source.null_label is None and jsonl.can_stream(source):
+        return jsonl.stream(source)
+    _, contents = _read_contents(source, found)
+    rows = select(contents.rows, source.name, partition, None)
+    return (row.check(source.null_label) for row in rows)
+
+
+def _read_contents(source: Source, found: "str | Project") -> tuple[str, Contents]:
+    """Read what was recognised, and give the name of its format or platform too."""
+    if isinstance(found, str):
+        return found, load_codec(found).read(source)
+    return found.platform, found.contents
 
 
 def _is_held_out(corpus: Corpus) -> bool:
@@ -188,20 +153,7 @@ def _check_given(utterances: Iterable[Utterance], null_label: str | None = None)
         if not isinstance(row.utterance, Utterance):
             kind = type(row.utterance).__name__
             raise CorpusError(f"{row.place}: this is a {kind}; give Utterance values, or a path")
-    return replace(corpus, utterances=tuple(row.utterance for row in _check_rows(rows, null_label)))
-
-
-def _stream(source: Source, format: str | None, partition: str | None) -> Iterator[Utterance]:
-    format, read = _find_reader(source, format)
-    if format == "jsonl" and source.null_label is None and jsonl.can_stream(source):
-        return jsonl.stream(source)
-    rows = select(read(source).rows, source.name, partition, None)
-    return (row.utterance for row in _check_rows(rows, source.null_label))
-
-
-def _read_verbatim(source: Source) -> Contents:
-    lines = enumerate(source.lines(), 1)
-    return Contents(Row(Utterance(text=line), f"{source.name}:{n}") for n, line in lines)
+    return replace(corpus, utterances=tuple(row.check(null_label) for row in rows))
 
 
 def _refuse_empty(corpus: Corpus, name: str) -> Corpus:
@@ -211,22 +163,134 @@ def _refuse_empty(corpus: Corpus, name: str) -> Corpus:
     return corpus
 
 
-def _check_rows(rows: Iterable[Row], null_label: str | None = None) -> Iterator[Row]:
-    for row in rows:
-        utterance = row.utterance
-        if null_label is not None:
-            utterance = utterance.with_spans(s for s in utterance.spans if s.label != null_label)
-        utterance = checked(utterance, row.place)
-        yield row if utterance is row.utterance else Row(utterance, row.place, row.partition)
+def _recognise(source: Source) -> "str | Project":
+    """Find the name of a path's corpus format, or the project that it holds."""
+    if source.path.is_dir():
+        found = _recognise_folder(source.path)
+    elif source.path.suffix.lower() == ".json" and not _starts_with_utterance(source):
+        found = _find_project(source.path) or file_format(source)
+    else:
+        found = file_format(source) or _find_project(source.path)
+    if found is None:
+        from slu_port.assistants.platforms import load_adapters
+
+        *titles, last = dict.fromkeys(each.title for each in load_adapters() if each.title)
+        raise CorpusError(
+            f"{source.name}: not a format that slu-port reads; give it one of these: "
+            f"{_CORPUS_FORMATS}, and exports of {', '.join(titles)} and {last}"
+        )
+    return found
 
 
-def _make_corpus(contents: Contents, selected: Iterable[Row], format: str) -> Corpus:
-    rows = list(selected)
-    return Corpus(
-        tuple(row.utterance for row in rows),
-        contents.language,
-        contents.resources,
-        format,
-        tuple(row.place for row in rows),
-        partition_name(rows[0].partition) if rows and rows[0].partition else None,
-    )
+def _recognise_folder(folder: Path) -> "str | Project | None":
+    from slu_port.formats.corpora import snips
+
+    found = "triplets" if triplets.folders(folder) else "snips" if snips.files_in(folder) else None
+    if not found and (project := _find_project(folder)):
+        return project
+    # These formats lie at most two deep, and their readers would take a broken link for no file.
+    for path in (*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")):
+        if path.is_symlink() and not path.exists():
+            logger.warning("%s: not read, as this link leads to nothing", path)
+    if found := found or ("huggingface" if huggingface.split_files(folder) else None):
+        return found
+    if is_output_folder(folder):
+        raise CorpusError(f"{folder}: this folder holds our own results; name one corpus file")
+    return None
+
+
+def _find_project(path: Path) -> "Project | None":
+    from slu_port.assistants.platforms import find_project
+
+    return find_project(path)
+
+
+def _starts_with_utterance(source: Source) -> bool:
+    first = first_object(source)
+    return fields.names_a_text(first) or "spans" in first
+
+
+def file_format(source: Source) -> str | None:
+    """The format of a corpus file, from what it holds and then from its name."""
+    path, suffix = source.path, source.path.suffix.lower()
+    if suffix in (".xlsx", ".parquet"):
+        return suffix[1:]
+    if _BINARY.fullmatch(suffix) and path.exists():
+        return None
+    return "triplets" if path.name in _TRIPLET_FILES else _text_format(source, suffix)
+
+
+def json_format(source: Source) -> str | None:
+    """The format of JSON lines that the first line shows, if any."""
+    keys = first_object(source).keys()
+    if "utt" in keys and "annot_utt" in keys:
+        return "massive"
+    return "jsonl" if keys or re.match(r'\{\s*"', source.first_line()) else None
+
+
+def _text_format(source: Source, suffix: str) -> str | None:
+    if suffix in (".yml", ".yaml"):
+        return _yaml_format(source)
+    if is_json_list(source):
+        return "json"
+    start = source.first_line()
+    if start.startswith("{") and (suffix == ".json" or start == "{" or json_format(source)):
+        return _object_format(source, suffix)
+    if suffix == ".json":
+        return None
+    if suffix in FORMAT_BY_SUFFIX and suffix not in (".txt", ".tsv"):
+        return FORMAT_BY_SUFFIX[suffix]
+    return _format_of_lines(source, suffix)
+
+
+def _yaml_format(source: Source) -> str | None:
+    from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
+
+    lines = source.text(MAX_YAML_BYTES).split("\n")
+    if any(map(_SNIPS_KEY.match, lines)):
+        return "snips"
+    return "rasa" if any(map(_RASA_KEY.match, lines)) else None
+
+
+def _object_format(source: Source, suffix: str) -> str | None:
+    first = first_object(source)
+    if _starts_with_utterance(source):
+        return json_format(source)
+    if not first and json_format(source) and suffix != ".json":
+        return "jsonl"  # whose reader says what is wrong with the first line
+    from slu_port.formats.corpora import snips
+
+    try:
+        text = source.first_line() if first else snips.json_bytes(source)
+        keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    except UNDECODABLE as error:
+        raise CorpusError(f"{source.name}: not valid JSON ({error}); correct it") from None
+    if "rasa_nlu_data" in keys:
+        return "rasa"
+    return "snips" if snips.is_dataset(keys) else None
+
+
+def _format_of_lines(source: Source, suffix: str) -> str | None:
+    lines = source.head(_HEAD_LINES)
+    if header := next(filter(fields.is_header, lines), None):
+        return "tsv" if "\t" in header else "csv"
+    if any(line.rstrip() == "nlu:" for line in lines) or _is_rasa_markdown(lines, suffix):
+        return "rasa"
+    if lines and _SNIPS_KEY.match(next((line for line in lines if line[0] not in "#-"), "")):
+        return "snips"
+    if conll.looks_like_conll(lines):
+        return "conll"
+    if source.needs_labels and lines:
+        if _NOT_SENTENCES.fullmatch(suffix) or lines[0].startswith(("<?xml", "__label__")):
+            return None
+        if all("\t" in line.strip() for line in lines):
+            return "tsv"
+    return FORMAT_BY_SUFFIX.get(suffix, "text")
+
+
+def _is_rasa_markdown(lines: list[str], suffix: str) -> bool:
+    """Whether lines are Rasa's Markdown. Our plain text has the same headings, but no bullets."""
+    body = [line for line in map(str.strip, lines) if not line.startswith(("#", "<!--"))]
+    has_intent = any(re.match(r"## ?intent:", line.lstrip()) for line in lines)
+    bullets = bool(body) and all(line.startswith(("- ", "* ", "+ ")) for line in body)
+    return any(map(_RASA_HEADING.match, lines)) or (has_intent and (suffix == ".md" or bullets))

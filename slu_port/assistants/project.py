@@ -13,7 +13,7 @@ from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.template import Entries, Template, Text
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
-from slu_port.core.utterance import Utterance, checked
+from slu_port.core.utterance import Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists, value_index, with_listed_value
 from slu_port.lang.tokens import spoken_words
@@ -103,12 +103,9 @@ class Project(ABC):
     @cached_property
     def corpus(self) -> Corpus:
         """The examples in the source language, checked as any corpus is."""
-        rows, language = list(self.contents.rows), self.contents.language
-        if not rows:
+        if not self.contents.rows:
             raise CorpusError(f"{self.files.root}: the project has no example to port; add some")
-        utterances = tuple(checked(row.utterance, row.place) for row in rows)
-        places = tuple(row.place for row in rows)
-        return Corpus(utterances, language, self.contents.resources, self.platform, places)
+        return self.contents.make_corpus(self.contents.rows, self.platform)
 
     @cached_property
     def template(self) -> Template:

@@ -44,7 +44,7 @@ def _format_cell(value: object) -> str:
 
 def save_corpus(corpus: Corpus, path: Path, format: str | None = None) -> None:
     """Write a corpus, and warn of whatever its format cannot hold."""
-    from slu_port.formats.writing import write_corpus
+    from slu_port.formats.registry import write_corpus
 
     for loss in write_corpus(corpus, path, format=format):
         logger.warning("%s", loss)

@@ -16,9 +16,8 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
-from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.formats.markup import one_line, parse_markup, to_markup
 from slu_port.formats.source import Row
-from slu_port.formats.storable import one_line, without_confidences
 from slu_port.formats.tables.table import TableRow
 
 logger = logging.getLogger(__name__)
@@ -57,7 +56,7 @@ class Languages(NamedTuple):
 
 def as_cell(utterance: Utterance | None) -> str:
     """An utterance as marked-up text on one line."""
-    return "" if utterance is None else to_markup(one_line(without_confidences(utterance)))
+    return "" if utterance is None else to_markup(one_line(utterance))
 
 
 def checksum(cell: str) -> str:

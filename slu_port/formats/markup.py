@@ -1,10 +1,15 @@
-"""Inline annotation: `[Lyon](city)`, or `[Lyon]{"entity": "city", "role": "to"}` as in Rasa."""
+"""An utterance as one line of text, with its spans marked in it.
+
+The marks are Rasa's: `[Lyon](city)`, or `[Lyon]{"entity": "city", "role": "to"}`. The functions at
+the end remove what a line, or a notation without escapes, cannot hold.
+"""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import (
@@ -26,6 +31,8 @@ _PIECE = re.compile(
 )
 _SIMPLE_LABEL = re.compile(r"[^\s():\[\]{}]+")
 _MAX_MARKUP_CHARS = 10 * MAX_UTTERANCE_CHARS
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_ROUND = str.maketrans("[]", "()")
 
 
 class _Attributes(msgspec.Struct, omit_defaults=True):
@@ -94,11 +101,12 @@ def matched_span(match: re.Match[str], place: str) -> Span:
             f"{place}: cannot read {match['json'][:80]} ({error}); "
             'write it as {"entity": "city", "value": "Lyon"}'
         ) from None
-    value, role, group = map(_as_text, (found.value, found.role, found.group))
+    value, role, group = map(format_scalar, (found.value, found.role, found.group))
     return Span(0, 0, found.entity, value, role, group)
 
 
-def _as_text(value: str | float | None) -> str | None:
+def format_scalar(value: str | float | None) -> str | None:
+    """Write a number or a boolean as JSON does, since spans hold only text."""
     return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
@@ -115,3 +123,43 @@ def _annotation(span: Span) -> str:
     # A brace would end the annotation early, and the rest would break the line or the YAML.
     unsafe = "[{}\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
     return "{" + re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", inside) + "}"
+
+
+def one_line(utterance: Utterance) -> Utterance:
+    """Control characters become spaces, and no text, span or name starts or ends with one."""
+    spaced = _UNPRINTABLE.sub(" ", utterance.text)
+    shift = len(spaced) - len(spaced.lstrip())
+    spans = []
+    for span in utterance.spans:
+        words = spaced[span.start : span.end]
+        start = span.end - len(words.lstrip()) - shift
+        if words.strip():
+            spans.append(replace(span, start=start, end=start + len(words.strip())))
+    return replace(
+        utterance,
+        id=_one_line_name(utterance.id),
+        text=spaced.strip(),
+        intent=_one_line_name(utterance.intent),
+        spans=tuple(spans),
+    )
+
+
+def printable(text: str) -> str:
+    """One trimmed line, with spaces for control characters."""
+    return _UNPRINTABLE.sub(" ", text).strip()
+
+
+def _one_line_name(name: str | int | None) -> str | None:
+    return None if name is None else printable(str(name)) or None
+
+
+def one_word_labels(utterance: Utterance, forbidden: str = r"[\s\0]") -> Utterance:
+    """Labels with an underscore for each character that the pattern forbids."""
+    return utterance.with_spans(
+        replace(span, label=re.sub(forbidden, "_", span.label)) for span in utterance.spans
+    )
+
+
+def without_brackets(utterance: Utterance) -> Utterance:
+    """Round brackets for square ones, which keeps every offset."""
+    return replace(utterance, text=utterance.text.translate(_ROUND))

@@ -1,28 +1,31 @@
-"""The corpus formats by name, and how a file is recognised as one of them."""
+"""The corpus formats by name, what each can hold, and writing a corpus in any of them.
 
-import re
+Whatever a format cannot hold is dropped before writing, and the user gets a note for each loss.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
-import msgspec
-
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import CorpusError, SettingsError
-from slu_port.core.utterance import Utterance
+from slu_port.core.errors import OutputError, SettingsError
+from slu_port.core.files import StrPath
+from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.source import Contents, Source
-from slu_port.formats.tables.table import UNDECODABLE, first_object, is_json_list
 
 
 class Codec(Protocol):
-    """The functions of a format's module. A format that is only read has `read` alone."""
+    """The functions of a format's module under `corpora/`."""
 
     def read(self, source: Source) -> Contents:
-        """The rows as the file has them, not yet checked."""
+        """Read the rows as the file has them, without checking them."""
         ...
 
     def fit(self, utterance: Utterance) -> Utterance | None:
-        """The utterance as it would be read back, or None if it cannot be written at all."""
+        """Change the text and spans to what would be read back. None if it cannot be written."""
         ...
 
     def write(self, corpus: Corpus, path: Path) -> list[str] | None:
@@ -31,32 +34,29 @@ class Codec(Protocol):
 
 
 class Format(NamedTuple):
-    """A format's module, a fitting name for its output, and the value lists that it holds."""
+    """A format that is both read and written."""
 
     module: str
-    native_name: str = ""
-    resources: tuple[str, ...] = ()
-
-    def codec(self) -> Codec:
-        """Import the format's module. A command imports only the formats that it uses."""
-        return cast(Codec, import_module(self.module, "slu_port.formats"))
+    native_name: str
+    """The file or folder name that a port gives its corpus in this format."""
+    holds: tuple[str, ...] = ()
+    """The fields of utterances, spans and `Resources` that it has, besides intents and labels."""
 
 
+_IN_MARKUP = ("value", "role", "group")
 FORMATS = {
-    "jsonl": Format(".corpora.jsonl", "train.jsonl"),
-    "massive": Format(".corpora.massive", "train.massive.jsonl"),
-    "conll": Format(".corpora.conll", "train.conll"),
-    "triplets": Format(".corpora.triplets", "train"),
-    "rasa": Format(".corpora.rasa", "nlu.yml", ("synonyms", "lookups", "regexes")),
-    "snips": Format(".corpora.snips", "dataset.json", ("synonyms", "lookups")),
-    "csv": Format(".corpora.fields", "train.csv"),
-    "tsv": Format(".corpora.fields", "train.tsv"),
-    "xlsx": Format(".corpora.fields", "train.xlsx"),
-    "text": Format(".corpora.plain", "train.txt"),
+    "jsonl": Format("jsonl", "train.jsonl", ("id", *_IN_MARKUP, "confidence")),
+    "massive": Format("massive", "train.massive.jsonl", ("id",)),
+    "conll": Format("conll", "train.conll", ("id",)),
+    "triplets": Format("triplets", "train"),
+    "rasa": Format("rasa", "nlu.yml", (*_IN_MARKUP, "synonyms", "lookups", "regexes")),
+    "snips": Format("snips", "dataset.json", ("value", "synonyms", "lookups")),
+    "csv": Format("fields", "train.csv", ("id", *_IN_MARKUP)),
+    "tsv": Format("fields", "train.tsv", ("id", *_IN_MARKUP)),
+    "xlsx": Format("fields", "train.xlsx", ("id", *_IN_MARKUP)),
+    "text": Format("plain", "train.txt", _IN_MARKUP),
 }
-"""The formats that are both read and written."""
-_READABLE = FORMATS | dict.fromkeys(("parquet", "json", "huggingface"), Format(".corpora.fields"))
-_BY_SUFFIX = {
+FORMAT_BY_SUFFIX = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **dict.fromkeys((".conll", ".conllu", ".bio", ".iob", ".iob2"), "conll"),
     **dict.fromkeys((".yml", ".yaml"), "rasa"),
@@ -66,124 +66,111 @@ _BY_SUFFIX = {
     ".xlsx": "xlsx",
     ".txt": "text",
 }
-_TRIPLET_FILES = ("seq.in", "seq.out")
-_BINARY = re.compile(r"\.(xls|ods|numbers|docx?|pdf|zip|t?gz|bz2|xz|arrow|spacy|pkl|png|jpe?g|wav)")
-_NOT_SENTENCES = re.compile(r"\.(xml|html?|aiml|grxml|md|lu|toml|ini|py|js|rtf|chatito|jsgf)")
-_RASA_KEY = re.compile(r"""[\s{]*["']?(nlu|responses|stories|rules|slots|pipeline)["']? *:""")
-_RASA_HEADING = re.compile(r"## ?(synonym|lookup|regex):")
-_SNIPS_KEY = re.compile(r"""type *: *["']?(intent|entity)\b""")
-_HEAD_LINES = 40
+_ONLY_READ = dict.fromkeys(("parquet", "json", "huggingface"), "fields")
+_SPAN_FIELDS = {"value": "values", "role": "roles", "group": "groups", "confidence": "confidences"}
 
 
-def named_format(name: str) -> Format:
-    """A format to write, by the name that `--format` takes."""
-    if name not in FORMATS:
-        problem = "can only be read" if name in _READABLE else "is not a format of corpora"
-        raise SettingsError(f"{name!r} {problem}; choose one of {', '.join(FORMATS)}")
-    return FORMATS[name]
-
-
-def codec_of(name: str) -> Codec:
-    """The module of any format that we read."""
-    return (_READABLE.get(name) or named_format(name)).codec()
+def load_codec(format: str) -> Codec:
+    """Import a format's module. A command imports only the formats that it uses."""
+    module = _ONLY_READ.get(format) or FORMATS[format].module
+    return cast(Codec, import_module(f"slu_port.formats.corpora.{module}"))
 
 
 def output_format(path: Path) -> str:
-    """The format that the name of a file to write implies."""
+    """Choose the format of a file to write, by its name."""
     if path.name.endswith(".massive.jsonl"):
         return "massive"
-    if path.suffix.lower() not in _BY_SUFFIX:
+    if path.suffix.lower() not in FORMAT_BY_SUFFIX:
         raise SettingsError(
             f"{path}: the name does not tell the format; end it in .jsonl, .conll, .yml, .json, "
             f".csv, .tsv, .xlsx or .txt, or give `convert` a --format ({', '.join(FORMATS)})"
         )
-    return _BY_SUFFIX[path.suffix.lower()]
+    return FORMAT_BY_SUFFIX[path.suffix.lower()]
 
 
-def file_format(source: Source) -> str | None:
-    """The format of a corpus file, from what it holds and then from its name."""
-    path, suffix = source.path, source.path.suffix.lower()
-    if suffix in (".xlsx", ".parquet"):
-        return suffix[1:]
-    if _BINARY.fullmatch(suffix) and path.exists():
-        return None
-    return "triplets" if path.name in _TRIPLET_FILES else _text_format(source, suffix)
+def write_corpus(
+    corpus: Corpus | Iterable[Utterance], path: StrPath, *, format: str | None = None
+) -> list[str]:
+    """Write atomically, in the format that the name implies. Returns a note for each loss."""
+    whole = corpus if isinstance(corpus, Corpus) else Corpus(tuple(corpus))
+    format = format or output_format(Path(path))
+    if format not in FORMATS:
+        problem = "can only be read" if format in _ONLY_READ else "is not a format of corpora"
+        raise SettingsError(f"{format!r} {problem}; choose one of {', '.join(FORMATS)}")
+    fitted = fit_rows(whole, format)
+    kept = tuple(utterance for utterance in fitted if utterance is not None)
+    if not kept and format != "jsonl":
+        raise OutputError(
+            f"{path}: no utterance can be written, as in {format} each {_needs(format)}; "
+            "choose another format"
+        )
+    notes = load_codec(format).write(replace(whole, utterances=kept, format=format), Path(path))
+    losses = list(_row_losses(whole, fitted, format))
+    for name in ("synonyms", "lookups", "regexes"):
+        if name not in FORMATS[format].holds and (lists := getattr(whole.resources, name)):
+            losses.append(f"{name} are not kept ({len(lists):,} lists)")
+    return [f"{format}: {loss}" for loss in (*losses, *(notes or ()))]
 
 
-def json_format(source: Source) -> str | None:
-    """The format of JSON lines that the first line shows, if any."""
-    keys = first_object(source).keys()
-    if "utt" in keys and "annot_utt" in keys:
-        return "massive"
-    return "jsonl" if keys or re.match(r'\{\s*"', source.first_line()) else None
+def fit_rows(rows: Iterable[Utterance], format: str) -> list[Utterance | None]:
+    """Change each row to what would be read back from this format, or None if it is left out."""
+    fit, holds = load_codec(format).fit, FORMATS[format].holds
+    return [fit(keep_fields(row, holds)) for row in rows]
 
 
-def _text_format(source: Source, suffix: str) -> str | None:
-    if suffix in (".yml", ".yaml"):
-        return _yaml_format(source)
-    if is_json_list(source):
-        return "json"
-    start = source.first_line()
-    if start.startswith("{") and (suffix == ".json" or start == "{" or json_format(source)):
-        return _object_format(source, suffix)
-    if suffix == ".json":
-        return None
-    if suffix in _BY_SUFFIX and suffix not in (".txt", ".tsv"):
-        return _BY_SUFFIX[suffix]
-    return _format_of_lines(source, suffix)
+def keep_fields(utterance: Utterance, holds: Collection[str] = ()) -> Utterance:
+    """Keep the text, the intent, the labelled spans, and the fields that a format `holds`."""
+    if "confidence" in holds:  # such a format holds all of a prediction
+        return utterance
+    names = [name for name in _IN_MARKUP if name in holds]
+    spans = tuple(
+        Span(span.start, span.end, span.label, **{name: getattr(span, name) for name in names})
+        for span in utterance.spans
+    )
+    identifier = utterance.id if "id" in holds else None
+    return Utterance(id=identifier, text=utterance.text, intent=utterance.intent, spans=spans)
 
 
-def _yaml_format(source: Source) -> str | None:
-    from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
-
-    lines = source.text(MAX_YAML_BYTES).split("\n")
-    if any(map(_SNIPS_KEY.match, lines)):
-        return "snips"
-    return "rasa" if any(map(_RASA_KEY.match, lines)) else None
+def _needs(format: str) -> str:
+    return "needs words and an intent" if format in ("rasa", "snips") else "needs words"
 
 
-def _object_format(source: Source, suffix: str) -> str | None:
-    from slu_port.formats.corpora import fields, snips
-
-    first = first_object(source)
-    if fields.names_a_text(first) or "spans" in first:
-        return json_format(source)
-    if not first and json_format(source) and suffix != ".json":
-        return "jsonl"  # whose reader says what is wrong with the first line
-    try:
-        text = source.first_line() if first else snips.json_bytes(source)
-        keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-    except UNDECODABLE as error:
-        raise CorpusError(f"{source.name}: not valid JSON ({error}); correct it") from None
-    if "rasa_nlu_data" in keys:
-        return "rasa"
-    return "snips" if snips.is_dataset(keys) else None
+def _row_losses(corpus: Corpus, fitted: list[Utterance | None], format: str) -> Iterator[str]:
+    counts: Counter[str] = Counter()
+    first: dict[str, int] = {}
+    for index, (before, after) in enumerate(zip(corpus, fitted, strict=True)):
+        if after is not before:
+            left_out = {f"left out, as each {_needs(format)}"}
+            for loss in left_out if after is None else set(_differences(before, after)):
+                counts[loss] += 1
+                first.setdefault(loss, index)
+    for loss, count in sorted(counts.items()):
+        where = f"{count:,} of {len(corpus):,} utterances, first at {corpus.place(first[loss])}"
+        yield f"{loss} ({where})"
 
 
-def _format_of_lines(source: Source, suffix: str) -> str | None:
-    from slu_port.formats.corpora.conll import looks_like_conll
-    from slu_port.formats.corpora.fields import is_header
+def _differences(before: Utterance, after: Utterance) -> Iterator[str]:
+    if str(before.id) != str(after.id):
+        yield "ids are not kept"
+    if before.intent != after.intent:
+        yield "intent names are changed"
+    if before.intent_confidence != after.intent_confidence:
+        yield "confidences are not kept"
+    if before.text != after.text:
+        yield "spacing or brackets in the text are changed"
+    if len(before.spans) != len(after.spans):
+        yield "spans without a token of their own are left out"
+        return
+    for old, new in zip(before.spans, after.spans, strict=True):
+        if old.label != new.label:
+            yield "characters in labels are replaced by underscores"
+        measure: Callable[[str], int] = len if before.text == after.text else _letters
+        if measure(after.surface(new)) != measure(before.surface(old)):
+            yield "span edges are moved onto whole tokens"
+        for name, plural in _SPAN_FIELDS.items():
+            if getattr(old, name) not in (None, getattr(new, name)):
+                yield f"{plural} are not kept"
 
-    lines = source.head(_HEAD_LINES)
-    if header := next(filter(is_header, lines), None):
-        return "tsv" if "\t" in header else "csv"
-    if any(line.rstrip() == "nlu:" for line in lines) or _is_rasa_markdown(lines, suffix):
-        return "rasa"
-    if lines and _SNIPS_KEY.match(next((line for line in lines if line[0] not in "#-"), "")):
-        return "snips"
-    if looks_like_conll(lines):
-        return "conll"
-    if source.needs_labels and lines:
-        if _NOT_SENTENCES.fullmatch(suffix) or lines[0].startswith(("<?xml", "__label__")):
-            return None
-        if all("\t" in line.strip() for line in lines):
-            return "tsv"
-    return _BY_SUFFIX.get(suffix, "text")
 
-
-def _is_rasa_markdown(lines: list[str], suffix: str) -> bool:
-    """Whether lines are Rasa's Markdown. Our plain text has the same headings, but no bullets."""
-    body = [line for line in map(str.strip, lines) if not line.startswith(("#", "<!--"))]
-    has_intent = any(re.match(r"## ?intent:", line.lstrip()) for line in lines)
-    bullets = bool(body) and all(line.startswith(("- ", "* ", "+ ")) for line in body)
-    return any(map(_RASA_HEADING.match, lines)) or (has_intent and (suffix == ".md" or bullets))
+def _letters(text: str) -> int:
+    return len("".join(text.split()))

@@ -15,10 +15,10 @@ from typing import Protocol, TextIO, TypeVar, cast
 
 import msgspec
 
-from slu_port.core.corpus import Resources
+from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import DAMAGED_TEXT, StrPath, check_decoded, text_encoding
-from slu_port.core.utterance import Utterance
+from slu_port.core.utterance import Utterance, checked
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +42,13 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     place: str
     partition: str | None = None
 
+    def check(self, null_label: str | None = None) -> Utterance:
+        """Give the utterance without its `null_label` spans, or refuse it if it is malformed."""
+        utterance = self.utterance
+        if null_label is not None:
+            utterance = utterance.with_spans(s for s in utterance.spans if s.label != null_label)
+        return checked(utterance, self.place)
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -50,6 +57,18 @@ class Contents:
     rows: Iterable[Row]
     language: str | None = None
     resources: Resources = field(default_factory=Resources)
+
+    def make_corpus(
+        self, rows: Iterable[Row], format: str, null_label: str | None = None
+    ) -> Corpus:
+        """Check some of the rows, which are of one partition, and make a corpus of them."""
+        utterances, places, partition = [], [], None
+        for row in rows:
+            utterances.append(row.check(null_label))
+            places.append(row.place)
+            partition = row.partition
+        name = partition_name(partition) if partition else None
+        return Corpus(tuple(utterances), self.language, self.resources, format, tuple(places), name)
 
 
 class Source:

@@ -69,6 +69,12 @@ class Node:
             fields[name.text()] = Node(value, self.file, f"{self.path}/{name.text()}")
         return fields
 
+    def to_builtins(self) -> Any:
+        """Convert it to lists, dictionaries and texts."""
+        if self.is_mapping:
+            return {name: value.to_builtins() for name, value in self.fields().items()}
+        return self.text() if self.is_text else [item.to_builtins() for item in self.items()]
+
     def source(self) -> str:
         """YAML text that means the same, to be written out again."""
         return yaml.serialize(self.node, allow_unicode=True, width=MAX_YAML_BYTES)

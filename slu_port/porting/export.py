@@ -13,8 +13,7 @@ from slu_port.core.held_out import list_intents, list_labels
 from slu_port.core.rows import Row, Use, group_rows, make_given_rows, rows_by, rows_for
 from slu_port.core.utterance import Utterance
 from slu_port.formats.cells import Languages
-from slu_port.formats.registry import FORMATS
-from slu_port.formats.writing import native_name, write_corpus
+from slu_port.formats.registry import FORMATS, write_corpus
 from slu_port.porting.inputs import Job
 from slu_port.porting.project import OUTPUT_NAMES, drop_unchanged_names, write_project
 from slu_port.porting.results import LanguageModelResult, ProjectResult
@@ -42,7 +41,13 @@ class Exported(NamedTuple):
 def output_names(job: Job) -> list[str]:
     """The files and folders that `export` may replace. The sheets find free names instead."""
     native = _native_format(job)
-    names = [_MODEL, _ROWS, LM_NAME, SUBSETS_NAME, *([native_name(native)] if native else ())]
+    names = [
+        _MODEL,
+        _ROWS,
+        LM_NAME,
+        SUBSETS_NAME,
+        *([FORMATS[native].native_name] if native else ()),
+    ]
     return [*names, *OUTPUT_NAMES, *job.inputs.project.outputs] if job.inputs.project else names
 
 
@@ -88,11 +93,11 @@ def _write_corpora(job: Job, table: Sequence[Row], names: Subset, staged: Path) 
     if format := _native_format(job):
         choice = choose_examples(rows_for(Use.EXPORT, table))
         if not inputs.project:  # a project's own account says the same
-            _report_choice(job, choice, native_name(format))
+            _report_choice(job, choice, FORMATS[format].native_name)
         trusted = (row.utterance for row in choice.rows)
         own = tuple(row if inputs.had_ids else replace(row, id=None) for row in trusted)
         native = Corpus(own, job.recipe.target, resources)
-        for loss in write_corpus(native, staged / native_name(format), format=format):
+        for loss in write_corpus(native, staged / FORMATS[format].native_name, format=format):
             job.note(loss)
     return len(rows)
 

@@ -13,7 +13,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.formats.cells import as_cell
-from slu_port.formats.storable import printable
+from slu_port.formats.markup import printable
 from slu_port.lang.tokens import normalise
 
 Kind = Literal["response", "synonym", "utterance"]

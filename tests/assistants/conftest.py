@@ -27,7 +27,7 @@ WORDS = dict(pair.split() for pair in PAIRS.split(", "))
 
 
 class WordByWord:
-    name, version, online = "words", "1", False
+    name, version, online, is_table = "words", "1", False, False
 
     def translate(self, texts):
         def word(match):

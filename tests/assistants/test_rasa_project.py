@@ -240,7 +240,7 @@ def test_a_long_list_of_names_that_stay_is_not_sent_for_review(project, words, n
 
 def test_a_translator_that_loses_a_placeholder_is_passed_over(project, port, words):
     class Careless:
-        name = "careless"
+        name, is_table = "careless", False
 
         def translate(self, texts):
             return ["Buenas" for _ in texts]

@@ -15,7 +15,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from slu_port.core.cache import PRETRAINED
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.registry import write_corpus
 from slu_port.models.neural.encoder import open_encoder
 from tests.benchmarks.inputs import FR_ES_ROUTES, massive
 from tests.benchmarks.timing import Ratio

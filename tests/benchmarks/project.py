@@ -16,7 +16,7 @@ from pathlib import Path
 import yaml
 
 from slu_port.core.cache import PRETRAINED
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.registry import write_corpus
 from slu_port.reading import read_corpus
 
 RESPONSES = 300

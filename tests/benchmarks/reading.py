@@ -14,8 +14,7 @@ import pyarrow.json
 import pyarrow.parquet
 
 from slu_port.formats.corpora.tagged import words_and_tags
-from slu_port.formats.registry import FORMATS
-from slu_port.formats.writing import native_name, write_corpus
+from slu_port.formats.registry import FORMATS, write_corpus
 from slu_port.reading import read_corpus, stream_corpus
 
 
@@ -47,7 +46,7 @@ def hugging_face_files(corpus, folder):
 def main(source):
     corpus = read_corpus(source, role="train")
     with tempfile.TemporaryDirectory() as folder:
-        paths = {format: Path(folder, native_name(format)) for format in FORMATS}
+        paths = {format: Path(folder, FORMATS[format].native_name) for format in FORMATS}
         for format, path in paths.items():
             write_corpus(corpus, path, format=format)
         for name, path in (paths | hugging_face_files(corpus, folder)).items():

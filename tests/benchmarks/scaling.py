@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.registry import write_corpus
 from tests.benchmarks.inputs import FR_ES_ROUTES, massive
 
 ROWS = 2_000

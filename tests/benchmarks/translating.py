@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from slu_port.core.threads import map_in_threads
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.registry import write_corpus
 from slu_port.translators.apertium.engine import encode
 from slu_port.translators.protocol import Marked
 from slu_port.translators.registry import open_translators

@@ -4,7 +4,7 @@ import pytest
 
 from slu_port.cli.transfer import translate
 from slu_port.core.errors import CorpusError, OutputError
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.registry import write_corpus
 from slu_port.reading import read_corpus
 from tests.transfer.fakes import WordByWord, corpus_of, shown
 

@@ -13,8 +13,7 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.formats.checks import check_corpora
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.registry import FORMATS
-from slu_port.formats.writing import native_name, write_corpus
+from slu_port.formats.registry import FORMATS, write_corpus
 from slu_port.reading import read_corpus
 
 ROUNDS = int(os.environ.get("SLU_PORT_FUZZ", 60))
@@ -77,7 +76,7 @@ def zipped(path, files):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_damaged_file_is_refused_or_read_into_something_usable(tmp_path, format):
-    path, chance = tmp_path / native_name(format), random.Random(0)
+    path, chance = tmp_path / FORMATS[format].native_name, random.Random(0)
     write_corpus(SEED, path, format=format)
     files = {
         file: file.read_bytes() for file in (sorted(path.iterdir()) if path.is_dir() else [path])
@@ -97,7 +96,7 @@ def test_a_damaged_file_is_refused_or_read_into_something_usable(tmp_path, forma
             refused += 1
             continue
         check_corpora(corpus)
-        again = tmp_path / "again" / native_name(corpus.format)
+        again = tmp_path / "again" / FORMATS.get(corpus.format, FORMATS["jsonl"]).native_name
         try:
             write_corpus(corpus, again, format=corpus.format)
         except OutputError as error:

@@ -9,8 +9,8 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Span
 from slu_port.formats.markup import parse_markup
+from slu_port.formats.registry import write_corpus
 from slu_port.formats.values import closed_labels
-from slu_port.formats.writing import write_corpus
 from slu_port.reading import read_corpus
 
 NLU = r"""version: "3.1"

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import subprocess
 import sys
 
 import pytest
@@ -11,8 +12,8 @@ from slu_port.core.files import read_lines
 from slu_port.core.utterance import Span, Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.markup import to_markup
+from slu_port.formats.registry import FORMATS, write_corpus
 from slu_port.formats.source import Source
-from slu_port.formats.writing import native_name, write_corpus
 from slu_port.reading import (
     as_corpus,
     as_texts,
@@ -155,7 +156,7 @@ def test_a_folder_never_gives_our_own_output(tmp_path, format, out):
     mine = {"rasa": "nlu.yml", "triplets": "training", "jsonl": "fr.train.jsonl"}[format]
     write_corpus([Utterance(text="bonjour", intent="hi")], tmp_path / mine, format=format)
     with publishing(tmp_path / out) as staged:
-        write_corpus([EXPECTED], staged / native_name(format), format=format)
+        write_corpus([EXPECTED], staged / FORMATS[format].native_name, format=format)
     assert read_corpus(tmp_path).texts == ["bonjour"]
 
 
@@ -221,6 +222,20 @@ def test_sentences_are_not_taken_for_conll(saved, text):
 def test_standard_input_may_be_json_lines(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAMPLES["jsonl"].encode())))
     assert list(stream_inputs(None)) == [EXPECTED]
+
+
+def test_parsing_text_or_json_lines_needs_no_library_of_another_format(saved):
+    rows = [SAMPLES["jsonl"], '{"utterance": "hola", "label": 1}\n']
+    paths = [saved(f"{n}.{end}", row) for n, row in enumerate(rows) for end in ("jsonl", "json")]
+    script = (
+        "import sys; sys.modules.update(yaml=None, openpyxl=None, pyarrow=None);"
+        "from slu_port.reading import stream_inputs;"
+        "print(sum(len(list(stream_inputs(path))) for path in (None, *sys.argv[1:])),"
+        "'slu_port.assistants' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, saved("a.txt", "hola\n"), *paths]
+    for given in ("hola\n", SAMPLES["jsonl"]):
+        assert subprocess.check_output(command, input=given.encode()).split() == [b"6", b"False"]
 
 
 def test_a_pipe_is_read_once_and_rows_come_before_its_end():

@@ -7,8 +7,7 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.registry import FORMATS
-from slu_port.formats.writing import native_name, write_corpus
+from slu_port.formats.registry import FORMATS, fit_rows, write_corpus
 from slu_port.reading import read_corpus
 
 AWKWARD = [
@@ -47,10 +46,10 @@ def without_values(rows):
 @example(rows=[replace(PLAIN, spans=(Span(2, 7, "spaced"),))])
 @example(rows=[Utterance(text="[a", intent="go", spans=(Span(0, 2, "a"),))])
 def test_what_is_written_reads_back_and_any_change_is_reported(tmp_path, format, rows):
-    rows, path = [PLAIN, *rows], tmp_path / native_name(format)
+    rows, path = [PLAIN, *rows], tmp_path / FORMATS[format].native_name
     notes = write_corpus(Corpus(tuple(rows), "en"), path, format=format)
     back = read_corpus(path)
-    fitted = list(filter(None, map(FORMATS[format].codec().fit, rows)))
+    fitted = list(filter(None, fit_rows(rows, format)))
     compared = without_values if format in ("rasa", "snips") else list
     assert back.format == format
     assert compared(back) == compared(fitted)
@@ -65,8 +64,8 @@ def test_markup_holds_any_utterance(utterance):
 @pytest.mark.parametrize("format", ["jsonl", "rasa", "snips", "csv", "xlsx", "text"])
 def test_values_survive_where_the_format_has_them(tmp_path, format):
     row = replace(parse_markup("[LA](city:Los Angeles) now"), intent="go")
-    assert write_corpus(Corpus((row,), "en"), tmp_path / native_name(format)) == []
-    assert list(read_corpus(tmp_path / native_name(format))) == [row]
+    assert write_corpus(Corpus((row,), "en"), tmp_path / FORMATS[format].native_name) == []
+    assert list(read_corpus(tmp_path / FORMATS[format].native_name)) == [row]
 
 
 def test_each_loss_is_counted_and_placed(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from slu_port.core.errors import CorpusError
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.registry import write_corpus
 from slu_port.reading import read_corpus
 
 SETTINGS = {"use_synonyms": True, "automatically_extensible": False, "matching_strictness": 0.8}

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.writing import write_corpus
+from slu_port.formats.registry import write_corpus
 
 SPANISH = {
     "une": "una", "chambre": "habitación", "à": "en", "pour": "para", "deux": "dos",

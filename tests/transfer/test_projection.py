@@ -9,7 +9,7 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.storable import labels_only
+from slu_port.formats.registry import keep_fields
 from slu_port.formats.values import merge_lists
 from slu_port.lang.tokens import tokenize
 from slu_port.models.neural.encoder import open_encoder
@@ -45,7 +45,7 @@ def project(lines, translations, embeddings=False):
 def test_spans_are_placed_in_another_order_and_a_script_without_spaces():
     sources, answers = zip(*JAPANESE, strict=True)
     ported = project(sources, [parse_markup(answer).text for answer in answers])
-    assert shown(map(labels_only, ported.rows)) == list(answers)
+    assert shown(map(keep_fields, ported.rows)) == list(answers)
     assert [(row.id, row.intent) for row in ported.rows[:2]] == [("u0", "ask"), ("u1", "ask")]
 
 

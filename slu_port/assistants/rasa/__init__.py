@@ -15,8 +15,8 @@ from slu_port.assistants.template import Blank, Filling, Template
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.rasa import has_section, join_files
+from slu_port.formats.markup import printable
 from slu_port.formats.source import Contents
-from slu_port.formats.storable import printable
 from slu_port.formats.values import closed_labels
 from slu_port.formats.yaml_nodes import Node, items_of, top_fields
 

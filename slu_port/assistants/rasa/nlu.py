@@ -13,9 +13,10 @@ from slu_port.assistants.template import Blank, Entries, Filling, RowsBySource, 
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.rasa import NluItem, Passthrough, TrainingFile, fit, item_lines
+from slu_port.formats.corpora.rasa import NluItem, Passthrough, TrainingFile, item_lines
 from slu_port.formats.corpora.rasa_markup import example_text, parse_example
-from slu_port.formats.storable import printable
+from slu_port.formats.markup import printable
+from slu_port.formats.registry import fit_rows
 from slu_port.formats.values import merge_lists, settle_rival_values
 from slu_port.formats.yaml_nodes import Node
 from slu_port.lang.tokens import normalise
@@ -169,7 +170,7 @@ class NluTemplate:
     def _settle_values(self, filling: Filling) -> _Settled:
         new = filling.translation
         synonyms = merge_lists(filling.entries(self._old_synonyms(new.own_lists)).items())
-        rows = {key: list(filter(None, map(fit, rows))) for key, rows in new.rows.items()}
+        rows = {key: [*filter(None, fit_rows(rows, "rasa"))] for key, rows in new.rows.items()}
         flat = tuple(row for each in rows.values() for row in each)
         resources = dataclasses.replace(self._resources, synonyms=synonyms)
         settled = settle_rival_values(Corpus(flat, resources=resources))[0]

@@ -15,8 +15,8 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.tagged import TagScheme, is_syntax, looks_like_tag, words_and_tags
+from slu_port.formats.markup import one_line, one_word_labels
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
 logger = logging.getLogger(__name__)
 
@@ -59,8 +59,8 @@ def read(source: Source) -> Contents:
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """Drop what tags cannot say. The spacing stays, in a `# text` comment."""
-    fitted = one_word_labels(labels_only(one_line(utterance)))
+    """Make the text one line, and each label one word. The spacing stays, in a `# text` comment."""
+    fitted = one_word_labels(one_line(utterance))
     return fitted if fitted.text else None
 
 

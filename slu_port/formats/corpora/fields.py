@@ -18,9 +18,8 @@ from slu_port.formats.corpora import labels
 from slu_port.formats.corpora.huggingface import class_names, split_files
 from slu_port.formats.corpora.labels import SlotColumns, holds_spans, holds_tags, is_list, items
 from slu_port.formats.corpora.tagged import TagScheme
-from slu_port.formats.markup import check_markup_length, parse_markup, to_markup
+from slu_port.formats.markup import check_markup_length, one_line, parse_markup, to_markup
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.storable import one_line, without_confidences
 from slu_port.formats.tables.table import (
     Aliases,
     Required,
@@ -77,8 +76,8 @@ def read(source: Source) -> Contents:
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """Drop confidences, and make the text one trimmed line."""
-    fitted = one_line(without_confidences(utterance))
+    """Make the text one trimmed line."""
+    fitted = one_line(utterance)
     return fitted if fitted.text else None
 
 

@@ -13,7 +13,6 @@ from slu_port.core.files import read_text
 from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import ROLES, partition_name
 from slu_port.formats.tables.table import RECORD_SUFFIXES, UNDECODABLE, column_name, parquet_card
-from slu_port.formats.yaml_nodes import Node, top_fields
 
 _SHARD = re.compile(r"-\d+-of-\d+.*")
 _NAME_FILES = ("labels.txt", "tags.txt", "label.json", "labels.json", "config.json")
@@ -57,7 +56,9 @@ def _features(path: Path) -> Iterator[dict[str, Any]]:
     for readme in (each / "README.md" for each in folders if (each / "README.md").is_file()):
         with suppress(CorpusError, KeyError, TypeError):
             if front := re.match(r"---\n(.*?)\n---", read_text(readme), re.DOTALL):
-                info = _to_builtins(top_fields(front[1], str(readme))["dataset_info"])
+                from slu_port.formats.yaml_nodes import top_fields  # JSON lines need no PyYAML
+
+                info = top_fields(front[1], str(readme))["dataset_info"].to_builtins()
                 configs = _values_under("features", info)
                 yield from _shared_config(
                     [{item["name"]: item for item in config} for config in configs]
@@ -76,15 +77,6 @@ def _values_under(key: str, value: Any) -> Iterator[Any]:
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _values_under(key, inner)
-
-
-def _to_builtins(node: Node) -> Any:
-    if node.is_text:
-        return node.text()
-    try:
-        return [_to_builtins(item) for item in node.items()]
-    except CorpusError:
-        return {name: _to_builtins(value) for name, value in node.fields().items()}
 
 
 def _names_in(feature: Any) -> list[str]:

@@ -10,8 +10,8 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Segment, Span, Utterance, check_length
+from slu_port.formats.markup import one_word_labels, without_brackets
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.storable import labels_only, one_word_labels, without_brackets
 from slu_port.formats.tables.table import decode_lines, first_object
 
 _SHAPE = '{"utt": "to Lyon", "annot_utt": "to [city : Lyon]"}'
@@ -44,8 +44,8 @@ def read(source: Source) -> Contents:
 
 
 def fit(utterance: Utterance) -> Utterance:
-    """Keep only labels. The notation has no escapes, so misleading brackets become round."""
-    fitted = one_word_labels(labels_only(utterance), r"[\s\[\]]")
+    """Make each label one word. Misleading brackets become round, as there are no escapes."""
+    fitted = one_word_labels(utterance, r"[\s\[\]]")
     marked = [(span.label, fitted.surface(span)) for span in fitted.spans]
     return fitted if _SLOT.findall(_annotate(fitted)) == marked else without_brackets(fitted)
 

@@ -10,21 +10,23 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Corpus
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.markup import parse_markup, to_markup
+from slu_port.formats.markup import one_line, parse_markup, to_markup
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.storable import one_line, without_confidences
 
 _HEADING = re.compile(r"## ?intent:(.*)", re.IGNORECASE)
 
 
 def read(source: Source) -> Contents:
-    """Read each line that is not blank."""
-    return Contents(_rows(source))
+    """Read each line that is not blank. Where no labels are needed, take every line as it is."""
+    if source.needs_labels:
+        return Contents(_rows(source))
+    lines = enumerate(source.lines(), 1)
+    return Contents(Row(Utterance(text=line), f"{source.name}:{n}") for n, line in lines)
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """Drop the id and confidences. A blank text, or one like a heading, cannot be written."""
-    fitted = replace(one_line(without_confidences(utterance)), id=None)
+    """Make the text one line. A blank text, or one like a heading, cannot be written."""
+    fitted = one_line(utterance)
     return fitted if fitted.text and not _HEADING.match(fitted.text) else None
 
 

@@ -22,8 +22,8 @@ from slu_port.formats.corpora.rasa_markup import (
     typed_attributes,
     widen_to_tokens,
 )
+from slu_port.formats.markup import format_scalar, one_line, printable
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.storable import one_line, printable, without_confidences
 from slu_port.formats.values import (
     merge_lists,
     settle_rival_values,
@@ -268,7 +268,7 @@ def _json_items(text: str, file: str, tables: Tables) -> Iterator[NluItem]:
         yield NluItem("intent", example.intent or "", [(_json_markup(example, place), place)])
     for each in data.entity_synonyms:
         yield NluItem(
-            "synonym", _scalar_text(each.value) or "", [(way, file) for way in each.synonyms]
+            "synonym", format_scalar(each.value) or "", [(way, file) for way in each.synonyms]
         )
     for each in data.lookup_tables:
         if isinstance(each.elements, str):
@@ -293,18 +293,11 @@ def _read_table(path: str, place: str, tables: Tables) -> list[tuple[str, str]]:
 def _json_markup(example: _JsonExample, place: str) -> str:
     entities = example.entities or ()
     spans = (
-        Span(
-            e.start,
-            e.end,
-            e.entity,
-            _scalar_text(e.value),
-            _scalar_text(e.role),
-            _scalar_text(e.group),
-        )
+        Span(e.start, e.end, e.entity, *map(format_scalar, (e.value, e.role, e.group)))
         for e in entities
     )
     typed = {
-        (entity.entity, key, str(_scalar_text(value)))
+        (entity.entity, key, str(format_scalar(value)))
         for entity in entities
         for key, value in msgspec.structs.asdict(entity).items()
         if not isinstance(value, str | None)
@@ -312,13 +305,9 @@ def _json_markup(example: _JsonExample, place: str) -> str:
     return example_text(checked(Utterance(text=example.text).with_spans(spans), place), typed)
 
 
-def _scalar_text(value: _Scalar) -> str | None:
-    return value if isinstance(value, str | None) else msgspec.json.encode(value).decode()
-
-
 def fit(utterance: Utterance) -> Utterance | None:
     """Make the utterance one line, with its spans on Rasa's tokens."""
-    fitted = replace(widen_to_tokens(one_line(without_confidences(utterance))), id=None)
+    fitted = widen_to_tokens(one_line(utterance))
     return disambiguate_brackets(fitted) if fitted.text and fitted.intent else None
 
 

@@ -11,8 +11,13 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.formats.markup import check_markup_length, matched_span, render_markup, same_segments
-from slu_port.formats.storable import without_brackets
+from slu_port.formats.markup import (
+    check_markup_length,
+    matched_span,
+    render_markup,
+    same_segments,
+    without_brackets,
+)
 from slu_port.lang.tokens import is_unspaced
 
 TypedValues = Collection[tuple[str, str, str]]

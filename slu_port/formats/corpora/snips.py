@@ -166,10 +166,8 @@ def json_bytes(source: Source) -> bytes:
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """Drop ids, roles and groups. Values stay, to become the synonyms of an entity."""
-    spans = tuple(Span(span.start, span.end, span.label, span.value) for span in utterance.spans)
-    fitted = Utterance(text=utterance.text, intent=utterance.intent, spans=spans)
-    return fitted if fitted.intent and fitted.text.strip() else None
+    """Leave out an utterance that has no intent or no words."""
+    return utterance if utterance.intent and utterance.text.strip() else None
 
 
 def write(corpus: Corpus, path: Path) -> list[str]:

@@ -12,8 +12,8 @@ from slu_port.core.files import atomic_path
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import is_ours
 from slu_port.formats.corpora.tagged import TagScheme, words_and_tags
+from slu_port.formats.markup import one_line, one_word_labels
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.storable import labels_only, one_line, one_word_labels
 
 _INTENT_FILES = ("label", "labels", "label.txt", "intent", "intents", "seq.label")
 _BIO = TagScheme.of((), None)
@@ -35,8 +35,8 @@ def folders(root: Path) -> list[Path]:
 
 
 def fit(utterance: Utterance) -> Utterance | None:
-    """Keep only labels and the intent, and set the words apart by single spaces."""
-    fitted = one_word_labels(labels_only(one_line(utterance)))
+    """Make each label one word, and set the words apart by single spaces."""
+    fitted = one_word_labels(one_line(utterance))
     words, tags = words_and_tags(fitted)
     return replace(_BIO.utterance(words, tags, ""), intent=fitted.intent) if words else None
 
