@@ -44,9 +44,9 @@ from .report.page import write_report as write_report
 from .report.results import read_results as read_results
 from .speech.language_model import make_lm as make_lm
 from .transfer.settings import TransferSettings as TransferSettings
-from .translators.protocol import Mark as Mark
-from .translators.protocol import Marked as Marked
-from .translators.protocol import Translator as Translator
+from .translators.engine import Translator as Translator
+from .translators.marks import Mark as Mark
+from .translators.marks import Marked as Marked
 from .translators.registry import list_translators as list_translators
 from .translators.registry import open_translator as open_translator
 from .translators.shield.rules import read_glossary as read_glossary

@@ -28,7 +28,7 @@ from slu_port.phrasebook.substitution import (
     Substituter,
     find_translated_classes,
 )
-from slu_port.translators.protocol import Translator
+from slu_port.translators.engine import Translator
 
 KIND = "phrasebook"
 _FILE = "phrasebook.json"

@@ -26,7 +26,7 @@ from slu_port.phrasebook.substitution import (
     lower_first,
 )
 from slu_port.phrasebook.thesaurus import Thesaurus, restrict_thesaurus
-from slu_port.translators.protocol import Translator
+from slu_port.translators.engine import Translator
 
 _log = logging.getLogger(__name__)
 _MACHINE_TRUST = 0.8

@@ -31,8 +31,8 @@ from slu_port.reading import as_corpus, as_texts
 from slu_port.review.dev import Rewrites, filled_dev_sheets, read_dev_sheet
 from slu_port.review.items import with_stable_ids
 from slu_port.transfer.translated_input import TranslatedInput
-from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translators
+from slu_port.translators.shield.translator import Shielded
 
 logger = logging.getLogger(__name__)
 
@@ -222,9 +222,9 @@ class Job:
     recipe: AnyRecipe
     settings: PortSettings
     inputs: Inputs
-    translators: list[Translator]
+    translators: list[Shielded]
     why_no_translator: str
-    back_translator: Translator | None
+    back_translator: Shielded | None
     kinds: tuple[str, ...]
     """The candidate models, each once."""
     missed: dict[str, str] = field(default_factory=dict)
@@ -325,7 +325,7 @@ def _named_kinds(recipe: AnyRecipe) -> tuple[str, ...]:
 
 def find_translators(
     specs: Sequence[object] | None, source: str, target: str, is_optional: bool
-) -> tuple[list[Translator], str]:
+) -> tuple[list[Shielded], str]:
     """Open the translators or, if the encoder may do without, say why there are none."""
     if specs and not isinstance(specs, str) and "none" in specs:
         if len(specs) > 1 or not is_optional:

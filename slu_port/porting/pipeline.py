@@ -47,8 +47,7 @@ from slu_port.transfer.corpus import report_translated_names, transfer_corpus
 from slu_port.transfer.edges import follow_parses
 from slu_port.transfer.outcomes import best_row, count_outcomes, first_fault
 from slu_port.transfer.trust import read_meanings, weigh_rows
-from slu_port.translators.protocol import Translator
-from slu_port.translators.shield.translator import add_shield
+from slu_port.translators.engine import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -204,7 +203,7 @@ def _translate_project_texts(job: Job) -> list[Row]:
         return []
     responses = [each.text for each in project.texts if each.kind == "response"]
     shield = job.settings.transfer.shield(job.inputs.train, recipe.source, recipe.target, responses)
-    return translate_project(project, [add_shield(each, shield) for each in job.translators])
+    return translate_project(project, [each.with_shield(shield) for each in job.translators])
 
 
 def _describe_translators(

@@ -22,7 +22,7 @@ from slu_port.porting.results import ProjectResult, Response
 from slu_port.porting.table import find_placeholders, make_text_rows, translate_texts
 from slu_port.review.items import Item
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.protocol import Translator
+from slu_port.translators.engine import Translator
 
 OUTPUT_NAMES = ("project", "project.zip")
 

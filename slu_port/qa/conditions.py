@@ -31,7 +31,7 @@ from slu_port.qa.translation import (
     translate_responses,
     translate_training,
 )
-from slu_port.translators.protocol import Translator
+from slu_port.translators.engine import Translator
 from slu_port.translators.registry import open_translators
 
 _log = logging.getLogger(__name__)

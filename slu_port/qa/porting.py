@@ -41,9 +41,8 @@ from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
 from slu_port.transfer.corpus import report_translated_names
 from slu_port.transfer.trust import Meanings, read_meanings, weigh_rows
-from slu_port.translators.protocol import Translator
 from slu_port.translators.shield.rules import Shield
-from slu_port.translators.shield.translator import add_shield
+from slu_port.translators.shield.translator import Shielded
 
 _log = logging.getLogger(__name__)
 
@@ -92,7 +91,7 @@ def port_character(
     texts = [*links.texts, *(response.text for response in links.responses if response.text)]
     shield = Shield.learn(texts, source, target, keep_words, glossary)
     opened, missed = _open_translators(translators, source, target, settings)
-    opened = [add_shield(translator, shield) for translator in opened]
+    opened = [translator.with_shield(shield) for translator in opened]
     responses = [each for each in links.responses if each.text and opened and not keep_responses]
     verdicts = review.verdicts() if review else {}
 
@@ -168,7 +167,7 @@ def _check_not_translated(test: Links, rows: Iterable[Row]) -> None:
 
 def _open_translators(
     specs: Sequence[object] | None, source: str, target: str, settings: QaSettings
-) -> tuple[list[Translator], list[str]]:
+) -> tuple[list[Shielded], list[str]]:
     """Open the translators. The neural ranker can do without, and a note then says what is lost."""
     is_known = all(knows_language(each, settings.encoder) for each in (source, target))
     is_optional = settings.ranker == RankerKind.NEURAL and is_known

@@ -8,7 +8,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import SettingsError, TranslatorError
+from slu_port.core.errors import TranslatorError
 from slu_port.core.languages import language_tag
 from slu_port.core.rows import Row, Use, make_source_rows
 from slu_port.core.threads import map_in_threads
@@ -29,18 +29,18 @@ from slu_port.transfer.values import (
 )
 from slu_port.translators.checks import has_letters
 from slu_port.translators.file import MissingEntriesError
-from slu_port.translators.protocol import Marked, MarkingTranslator, Translator
+from slu_port.translators.marks import Marked
 from slu_port.translators.shield.literals import locate
 from slu_port.translators.shield.names import find_copied_names
 from slu_port.translators.shield.rules import Shield, TranslatedName, find_translated_names
-from slu_port.translators.shield.translator import Shielded, add_shield
+from slu_port.translators.shield.translator import Shielded
 
 _log = logging.getLogger(__name__)
 
 
 def transfer_corpus(
     corpus: Corpus,
-    translators: Sequence[Translator],
+    translators: Sequence[Shielded],
     source: str,
     target: str,
     settings: TransferSettings,
@@ -58,7 +58,7 @@ def transfer_corpus(
 
 
 def translate_corpus(
-    corpus: Corpus, translator: Translator, source: str, target: str, settings: TransferSettings
+    corpus: Corpus, translator: Shielded, source: str, target: str, settings: TransferSettings
 ) -> Corpus:
     """Give one translator's best row for each utterance, with the corpus's value lists."""
     check_language(corpus.texts, source, corpus.place(0))
@@ -93,7 +93,7 @@ def report_translated_names(shield: Shield, best: Iterable[Row]) -> list[Transla
 def _run_transfers(
     corpus: Corpus,
     sources: Sequence[Row],
-    translators: Sequence[Translator],
+    translators: Sequence[Shielded],
     source: str,
     target: str,
     settings: TransferSettings,
@@ -102,7 +102,7 @@ def _run_transfers(
     shield = settings.shield(corpus, source, target)
     listed = resource_texts(corpus.resources, settings)
     transfers = [
-        _Transfer(sources, listed, add_shield(each, shield), settings, target)
+        _Transfer(sources, listed, each.with_shield(shield), settings, target)
         for each in translators
     ]
     results = list(map_in_threads(_Transfer.run, transfers, len(transfers)))
@@ -155,7 +155,7 @@ class _Transfer:
     def _try_chosen_method(self) -> tuple[list[str], list[Outcome]]:
         """Give each source row's translation as a whole sentence, and its outcome."""
         method = self.settings.method
-        if method == "markers" or (method == "auto" and self._can_mark()):
+        if method == "markers" or (method == "auto" and self.translator.keeps_marks):
             return self._try_markers()
         segments = self._segment_texts(self.sources) if method == "segments" else []
         sentences = [source.text.strip() for source in self.sources]
@@ -178,11 +178,6 @@ class _Transfer:
 
     def _try_markers(self) -> tuple[list[str], list[Outcome]]:
         """Send the fragments with the sentences, since Apertium loads its pair for each call."""
-        if not isinstance(self.translator, MarkingTranslator):
-            raise SettingsError(
-                f"{self.translator.name} cannot carry markers; "
-                "choose the method auto, projection or segments"
-            )
         # `auto` mostly wants the segments next. A server is not paid for them on that chance.
         early = self.settings.method == "auto" and not self.translator.online
         segments = self._segment_texts(row for row in self.sources if early and row.spans)
@@ -215,7 +210,7 @@ class _Transfer:
         """Try other methods on the dropped rows. If word order holds, all get segments too."""
         same_order = keeps_order(filter(None, map(best_row, outcomes)))
         failed = [index for index, outcome in enumerate(outcomes) if not best_row(outcome)]
-        if failed and self._can_mark() and not same_order:
+        if failed and self.translator.keeps_marks and not same_order:
             projected = self._try_projection(self.blanks, texts, failed)
             for index, row in zip(failed, projected, strict=True):
                 _back_up(outcomes[index], row)
@@ -231,7 +226,7 @@ class _Transfer:
     def _check_literals(self, row: Row) -> Row:
         """Drop a row that lost a literal. The shield guards each text, but not across segments."""
         source, verbatim = row.original, self.settings.verbatim
-        if not (found := self.translator.literals(source.text)):
+        if not (found := self.translator.find_literals(source.text)):
             return row
         fixed = {i for s in source.spans if s.label in verbatim for i in range(s.start, s.end)}
         literals = [each for each in found if fixed.isdisjoint(range(each.start, each.end))]
@@ -259,9 +254,6 @@ class _Transfer:
             sentences = {row.text.strip() for row in self.sources}
             if 2 * len(error.missing) <= len(set(filter(has_letters, missing)) - sentences):
                 raise
-
-    def _can_mark(self) -> bool:
-        return isinstance(self.translator, MarkingTranslator)
 
     def _segment_texts(self, rows: Iterable[Utterance]) -> list[str]:
         return segment_texts(rows, self.settings.verbatim)

@@ -6,7 +6,7 @@ from slu_port.core.rows import Row
 from slu_port.core.utterance import Utterance, any_overlap
 from slu_port.lang.tokens import tokenize
 from slu_port.transfer.outcomes import drop_labels, place_spans
-from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators.marks import Mark, Marked
 
 # A translator may put an article or a preposition between a span's words, but not a phrase.
 _MAX_INSERTED_WORDS = 2

@@ -15,8 +15,8 @@ from slu_port.formats.tables.pairs import read_pairs
 from slu_port.transfer.segments import segment_texts
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import resource_texts
+from slu_port.translators.engine import Translator
 from slu_port.translators.file import write_requests
-from slu_port.translators.protocol import Translator
 from slu_port.translators.shield.translator import Shielded
 
 
@@ -48,7 +48,7 @@ def deal_entries(rows: Sequence[Utterance], table: Shielded) -> dict[int, list[s
         places.setdefault(row.text.strip(), []).append(position)
     dealt: dict[int, list[str]] = {}
     for text, positions in places.items():
-        if len(set(entries := table.entries(text))) < 2:
+        if len(set(entries := table.route.list_entries(text))) < 2:
             continue
         if len(entries) == len(positions):
             dealt |= {position: [entry] for position, entry in zip(positions, entries, strict=True)}

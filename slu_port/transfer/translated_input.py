@@ -19,9 +19,8 @@ from slu_port.transfer.alignment import Floats, Lexicon, Pair, WordLinks, align_
 from slu_port.transfer.placing import Stretch, choose_stretches, rate_stretches
 from slu_port.transfer.projection import is_placeable, place_stretches
 from slu_port.transfer.sentences import LONG_STEMS, Bitext, Sentence, View
-from slu_port.translators.protocol import Translator
 from slu_port.translators.registry import open_translator
-from slu_port.translators.shield.translator import remove_shield
+from slu_port.translators.shield.translator import Shielded
 
 
 class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -97,7 +96,7 @@ class TranslatedInput:
     """A `Parser` for `language`, made of a translator from it and a source-language model."""
 
     language: str
-    translator: Translator
+    translator: Shielded
     model: Model
     lexicon: Lexicon
     placement: Placement = field(default_factory=Placement)
@@ -108,7 +107,8 @@ class TranslatedInput:
         rows = unlabelled(inputs)
         for number, row in enumerate(rows, 1):
             check_length(row.text, f"utterance {number}")
-        translations = remove_shield(self.translator).translate([row.text for row in rows])
+        # Only the model reads these translations, so they need no shield.
+        translations = self.translator.route.translate([row.text for row in rows])
         translated = [
             replace(row, text=text or row.text)
             for row, text in zip(rows, translations, strict=True)
@@ -140,7 +140,7 @@ class TranslatedInput:
         return cls(saved.language, opened, Model.restore(inner, folder), lexicon, header.placement)
 
 
-def _translator(folder: StrPath, header: _Header, language: str, named: object) -> Translator:
+def _translator(folder: StrPath, header: _Header, language: str, named: object) -> Shielded:
     if named is not None:
         return open_translator(named, language, header.source)
     if not header.online:

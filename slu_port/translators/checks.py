@@ -8,8 +8,7 @@ import regex
 
 from slu_port.lang.punctuation import FINAL_STOP, SENTENCE_MARK, ends_a_sentence
 from slu_port.lang.tokens import spoken_words
-from slu_port.translators.marks import Piece, from_pieces, to_pieces
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked, Piece, from_pieces, to_pieces
 
 _SYMBOL = regex.compile(r"[\p{S}%&]")
 _REPEATED_DIGITS = regex.compile(r"(\d{1,3})\1\1")

@@ -1,26 +1,54 @@
-"""An engine is one back end for one language pair, such as an Apertium mode or DeepL.
+"""The two interfaces of translation: callers use a `Translator`, and a back end is an `Engine`.
 
-A new kind of translator is a subclass of `Engine`, and a line in `registry.KINDS`. The cache, the
-checks, pivots and the shield are written once, around it.
+An engine serves one language pair, as an Apertium mode or DeepL does. A new kind of translator is
+a subclass of `Engine`, and a line in `registry.KINDS`. The cache, the checks, pivots and the shield
+are written once, around it.
 """
 
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 import regex
 
 from slu_port.lang.punctuation import join_sentences, split_sentences
-from slu_port.translators.marks import from_text
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked, from_text
 
 Answers = list[Marked | None]
 TranslateTexts = Callable[[list[str]], Sequence[str | None]]
 UNKNOWN = -1
 """The number of the marks on words that a hop did not know, which the next must only copy."""
 _WORD_START = regex.compile(r"(?<=\s)(?=\S)")
+
+
+class Translator(Protocol):
+    """Bound to one language pair; maps a batch to a batch."""
+
+    @property
+    def name(self) -> str:
+        """Its SPEC, free of keys: the name that results and messages show."""
+        ...
+
+    @property
+    def version(self) -> str:
+        """Changes whenever its translations may, so that the cache is never stale."""
+        ...
+
+    @property
+    def online(self) -> bool:
+        """Whether text leaves this process for a server."""
+        ...
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it only looks up what a person translated beforehand, as `file:` does."""
+        ...
+
+    def translate(self, texts: Sequence[str]) -> Sequence[str | None]:
+        """One translation for each text, or None where there is no usable one."""
+        ...
 
 
 class Brief(NamedTuple):
@@ -83,7 +111,7 @@ class Engine(ABC):
         """This engine, or a copy that knows the brief if it has a use for one."""
         return self
 
-    def entries(self, text: str) -> Sequence[str]:
+    def list_entries(self, text: str) -> Sequence[str]:
         """All that a table holds for a text, in order. `translate` gives the first."""
         return ()
 

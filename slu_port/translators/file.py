@@ -12,8 +12,7 @@ from slu_port.formats.tables.pairs import read_pairs
 from slu_port.formats.tables.table import write_table
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
-from slu_port.translators.marks import from_text
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked, from_text
 
 
 class MissingEntriesError(TranslatorError):
@@ -42,11 +41,11 @@ class TranslationFile(Engine):
         self.name = f"file:{path}"
         self.version = fingerprint(self._entries)
 
-    def entries(self, text: str) -> Sequence[str]:
+    def list_entries(self, text: str) -> Sequence[str]:
         return self._entries.get(_to_key(text), ())
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
-        answers = [next(iter(self.entries(text)), None) for text, _ in batch]
+        answers = [next(iter(self.list_entries(text)), None) for text, _ in batch]
         if missing := [s.text for s, answer in zip(batch, answers, strict=True) if answer is None]:
             raise MissingEntriesError(
                 f"{self.name}: no translation for {len(missing):,} of {len(batch):,} texts, such "

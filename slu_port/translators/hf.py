@@ -30,7 +30,7 @@ from slu_port.lang.tokens import tokenize
 from slu_port.translators.checks import has_letters
 from slu_port.translators.codes import find_code, is_same_language, require_code
 from slu_port.translators.engine import Answers, Engine, Offer, translate_in_parts
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked
 from slu_port.translators.shield.literals import Literal
 from slu_port.translators.shield.translator import STAND_IN, StandIns
 

@@ -1,4 +1,4 @@
-"""Editing marked sentences so that each mark stays on its words.
+"""Sentences with marked spans, and editing them so that each mark stays on its words.
 
 A back end writes its own markup from a sentence's pieces, and reads its answer back into pieces.
 """
@@ -9,9 +9,22 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from slu_port.translators.protocol import Mark, Marked
-
 _TAG = re.compile(r"""<\s*span\s+id\s*=\s*["']?(\d{1,6})["']?\s*>|<\s*/\s*span\s*>""", re.I)
+
+
+class Mark(NamedTuple):
+    """`text[start:end]` belongs to the span numbered `number`."""
+
+    start: int
+    end: int
+    number: int
+
+
+class Marked(NamedTuple):
+    """A sentence with marked spans. In a translation, marks may be missing, split or shared."""
+
+    text: str
+    marks: tuple[Mark, ...]
 
 
 class Piece(NamedTuple):

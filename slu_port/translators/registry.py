@@ -4,6 +4,8 @@ A SPEC names one engine, as `deepl` or `hf:MODEL` do, or several joined by `+` i
 """
 
 import re
+import secrets
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,16 +15,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import base_language, language_tag
 from slu_port.translators.apertium.modes import mode_languages
 from slu_port.translators.codes import is_same_language
-from slu_port.translators.custom import CustomEngine
-from slu_port.translators.engine import Offer
-from slu_port.translators.protocol import Translator
+from slu_port.translators.engine import Answers, Engine, Offer, translate_plain_apart
+from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.route import Hop, Route
 from slu_port.translators.shield.rules import Shield
-from slu_port.translators.shield.translator import Shielded, add_shield
+from slu_port.translators.shield.translator import Shielded
 
 KINDS = {
     "file:PATH": "file:TranslationFile",
@@ -54,13 +56,10 @@ class Leg(NamedTuple):
     target: str
 
 
-def open_translator(spec: object, source: str, target: str) -> Translator:
-    """A translator for a SPEC or for an object with `translate(texts)`.
-
-    It gives None for unusable output, and is a `MarkingTranslator` if its back ends can mark.
-    """
-    if isinstance(spec, Shielded) and isinstance(spec.inner, Route):
-        _check_pair(spec.inner, source, target)
+def open_translator(spec: object, source: str, target: str) -> Shielded:
+    """Open a SPEC or an object with `translate(texts)`. It gives None for unusable output."""
+    if isinstance(spec, Shielded):
+        _check_pair(spec.route, source, target)
         return spec
     if isinstance(spec, str):
         name = _expand_phrasings(spec)[0]
@@ -68,15 +67,15 @@ def open_translator(spec: object, source: str, target: str) -> Translator:
     else:
         hops = [Hop(CustomEngine(spec), language_tag(source), language_tag(target))]
         name = hops[0].engine.name
-    return add_shield(Route(name, tuple(hops)), Shield(base_language(source)))
+    return Shielded(Route(name, tuple(hops)), Shield(base_language(source)))
 
 
-def open_translators(specs: Sequence[object] | None, source: str, target: str) -> list[Translator]:
+def open_translators(specs: Sequence[object] | None, source: str, target: str) -> list[Shielded]:
     """Translators with distinct names; with no `specs`, up to five installed offline ones."""
     if isinstance(specs, str):
         raise TypeError("give a list of translators; write [spec]")
     seen: Counter[str] = Counter()
-    translators: list[Translator] = []
+    translators: list[Shielded] = []
     for named in specs or default_specs(source, target):
         for spec in _expand_phrasings(named) if isinstance(named, str) else [named]:
             opened = open_translator(spec, source, target)
@@ -84,7 +83,9 @@ def open_translators(specs: Sequence[object] | None, source: str, target: str) -
             if (count := seen[opened.name]) > 1:
                 if isinstance(spec, str):
                     raise SettingsError(f"{opened.name} is named twice; name each translator once")
-                opened = _rename(opened, f"{opened.name}#{count}")
+                opened = Shielded(
+                    replace(opened.route, name=f"{opened.name}#{count}"), opened.shield
+                )
             translators.append(opened)
     return translators
 
@@ -122,11 +123,6 @@ def find_engine(kind: str) -> Any:
 def _open_leg(leg: Leg) -> Hop:
     engine = find_engine(leg.kind)(leg.argument, leg.source, leg.target)
     return Hop(engine, leg.source, leg.target)
-
-
-def _rename(opened: Translator, name: str) -> Translator:
-    assert isinstance(opened, Shielded) and isinstance(opened.inner, Route)
-    return add_shield(replace(opened.inner, name=name), opened.shield)
 
 
 def _check_pair(route: Route, source: str, target: str) -> None:
@@ -204,3 +200,53 @@ def _check_same(leg: Leg, needed: str, found: str) -> None:
             f"apertium:{leg.argument} has {found} where {needed} is needed; "
             f"see: slu-port translators --from {leg.source} --to {leg.target}"
         )
+
+
+class CustomEngine(Engine):
+    """The user's own object with `translate(texts)`. It is cached if it has a name and version."""
+
+    def __init__(self, translator: Any) -> None:
+        kind = type(translator)
+        if not callable(getattr(translator, "translate", None)):
+            raise TranslatorError(
+                f"a {kind.__name__} is not a translator; give a SPEC such as 'apertium:fr-es', "
+                "or an object with a method translate(texts)"
+            )
+        self._translator = translator
+        self._one_call_at_a_time = threading.Lock()
+        self.name = str(getattr(translator, "name", None) or kind.__name__)
+        self.online = bool(getattr(translator, "online", True))
+        self.keeps_marks = hasattr(translator, "translate_marked")
+        self.cacheable = all(getattr(translator, field, None) for field in ("name", "version"))
+        # Nothing tells two unversioned objects apart, so no stored result may ever match one.
+        version = str(translator.version) if self.cacheable else secrets.token_hex()
+        self.version = fingerprint(kind.__module__, kind.__qualname__, version)
+
+    def translate(self, batch: Sequence[Marked]) -> Answers:
+        return translate_plain_apart(
+            batch,
+            lambda texts: self._ask("translate", texts, str),
+            lambda marked: list(map(_check_marks, self._ask("translate_marked", marked, Marked))),
+        )
+
+    def _ask(self, method: str, inputs: Sequence[object], kind: type) -> list[Any]:
+        with self._one_call_at_a_time:
+            reply = getattr(self._translator, method)(list(inputs))
+            answers = [] if reply is None or isinstance(reply, str) else list(reply)
+        if len(answers) != len(inputs) or not all(
+            a is None or isinstance(a, kind) for a in answers
+        ):
+            raise TranslatorError(
+                f"{self.name}: {method} gave {len(answers)} answers for {len(inputs)} inputs; "
+                f"return a list with one {kind.__name__} or None for each"
+            )
+        return answers
+
+
+def _check_marks(answer: Marked | None) -> Marked | None:
+    """The answer, or None if it is blank or has a mark outside its text."""
+    if answer is None or not answer.text.strip():
+        return None
+    marks = tuple(Mark(*map(int, mark)) for mark in answer.marks)
+    inside = all(0 <= mark.start < mark.end <= len(answer.text) for mark in marks)
+    return Marked(answer.text, marks) if inside else None

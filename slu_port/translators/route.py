@@ -1,18 +1,52 @@
-"""Engines behind the cache and the checks: one hop, or a pivot through several."""
+"""Engines behind the cache and the checks: one hop, or a pivot through several.
 
-from collections.abc import Sequence
+The cache is one SQLite file, which threads and processes may share. Translations may have been paid
+for. So a damaged file is never replaced, and a damaged row is replaced only after a warning.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
-from slu_port.core.cache import fingerprint, turn
+import msgspec
+
+from slu_port.core.cache import TRANSLATIONS, checksum, database, fingerprint, turn
+from slu_port.core.errors import OutputError
 from slu_port.core.progress import track
 from slu_port.core.threads import map_in_threads
-from slu_port.translators import store
 from slu_port.translators.checks import has_letters, is_usable, match_style
 from slu_port.translators.engine import Answers, Brief, Engine, drop_unknown_marks
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked
 
 _REVISION = 1  # raise it when a change to what engines send or parse changes their answers
+
+_log = logging.getLogger(__name__)
+
+_UPGRADES = (
+    [
+        """CREATE TABLE IF NOT EXISTS translations (
+            translator TEXT, source TEXT, target TEXT NOT NULL, PRIMARY KEY (translator, source)
+        ) WITHOUT ROWID"""
+    ],
+    [
+        "ALTER TABLE translations ADD COLUMN checksum INTEGER",
+        """UPDATE translations SET checksum = checksum(
+            CAST(translator AS BLOB), CAST(source AS BLOB), CAST(target AS BLOB)
+        )""",
+    ],
+)
+"""For each format version, the statements that make it of the one before."""
+FORMAT_VERSION = len(_UPGRADES)
+# All results come as one row: sqlite3 gives up Python's lock for each, which is slow in threads.
+_SELECT = """
+    SELECT json_group_array(json_array(source || '', target || '', checksum | 0)) FROM translations
+    WHERE translator = ? AND source IN (SELECT value FROM json_each(?))
+"""
+_decode = msgspec.json.Decoder(Marked).decode
 
 
 @dataclass(frozen=True)
@@ -46,11 +80,11 @@ class Hop:
         return answer if is_usable(sentence.text, answer.text, self.engine.name_words) else None
 
     def _ask_through_cache(self, sentences: Sequence[Marked]) -> dict[Marked, Marked]:
-        found = store.look_up(self.key, sentences)
+        found = _look_up(self.key, sentences)
         if missing := [sentence for sentence in sentences if sentence not in found]:
             # Routes and runs that share this hop wait here, and then find the first one's work.
             with turn(self.key):
-                found |= store.look_up(self.key, missing)
+                found |= _look_up(self.key, missing)
                 found |= self._ask([sentence for sentence in missing if sentence not in found])
         return found
 
@@ -65,7 +99,7 @@ class Hop:
         # A server may do better next time. A local engine would only repeat its bad answer.
         found = {s: t for s, t in pairs if t and (not self.engine.online or self._finish(s, t))}
         if self.engine.cacheable:
-            store.keep(self.key, found)
+            _store(self.key, found)
         return found
 
 
@@ -107,6 +141,12 @@ class Route:
         engine = first.engine.with_brief(brief._replace(glossary={}) if rest else brief)
         return replace(self, hops=(replace(first, engine=engine), *rest))
 
+    def list_entries(self, text: str) -> list[str]:
+        """List all that a lone table holds for a text, with "" for an entry that is unusable."""
+        table = self.hops[0].engine
+        entries = table.list_entries(text) if len(self.hops) == 1 else ()
+        return [entry if is_usable(text, entry, table.name_words) else "" for entry in entries]
+
     def translate(self, texts: Sequence[str]) -> list[str | None]:
         """One translation for each text, or None where there is no usable one."""
         answers = self.translate_marked([Marked(text, ()) for text in texts])
@@ -120,3 +160,65 @@ class Route:
                 answers = [answer and drop_unknown_marks(answer) for answer in answers]
             answers = hop.translate(answers)
         return [answer and drop_unknown_marks(answer) for answer in answers]
+
+
+def _look_up(translator: str, sentences: Collection[Marked]) -> dict[Marked, Marked]:
+    """Read the stored translations of those sentences that have a sound one."""
+    by_key = {_encode(sentence): sentence for sentence in sentences}
+    with _connect() as connection:
+        (listed,) = connection.execute(_SELECT, (translator, _encode(list(by_key)))).fetchone()
+    found, damaged = {}, 0
+    for source, target, stored in msgspec.json.decode(listed):
+        if stored != _checksum(translator, source or "", target or ""):
+            damaged += 1
+        elif source in by_key:
+            found[by_key[source]] = _decode(target)
+    if damaged:
+        _log.warning(
+            "%s: %d translations are damaged, and are asked for again", TRANSLATIONS.path, damaged
+        )
+    return found
+
+
+def _store(translator: str, translations: Mapping[Marked, Marked]) -> None:
+    """Store all of these translations or, on a failure, none."""
+    rows = [(translator, _encode(s), _encode(t)) for s, t in translations.items()]
+    with _connect() as connection:
+        insert = "INSERT OR REPLACE INTO translations VALUES (?, ?, ?, ?)"
+        connection.executemany(insert, ((*row, _checksum(*row)) for row in rows))
+
+
+def _encode(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _checksum(translator: str, source: str, target: str) -> int:
+    return checksum(f"{translator}{source}{target}".encode())
+
+
+@contextmanager
+def _connect() -> Iterator[sqlite3.Connection]:
+    with database(TRANSLATIONS.path) as connection:
+        if _read_version(connection) < FORMAT_VERSION:
+            _upgrade(connection)
+        yield connection
+
+
+def _read_version(connection: sqlite3.Connection) -> int:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise OutputError(
+            f"{TRANSLATIONS.path}: format version {version} is newer than this release's "
+            f"{FORMAT_VERSION}; upgrade slu_port, or set SLU_PORT_CACHE to another folder"
+        )
+    return version
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    connection.create_function("checksum", 3, checksum)
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        # Asked again, since another run may have upgraded it while this one waited.
+        for statement in chain.from_iterable(_UPGRADES[_read_version(connection) :]):
+            connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -13,7 +13,7 @@ from unittest import mock
 from slu_port.core.threads import map_in_threads
 from slu_port.formats.registry import write_corpus
 from slu_port.translators.apertium.engine import encode
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked
 from slu_port.translators.registry import open_translators
 from tests.benchmarks.inputs import FR_ES_ROUTES, massive
 from tests.benchmarks.timing import Ratio, run_cli, seconds

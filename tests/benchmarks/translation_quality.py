@@ -16,7 +16,7 @@ from slu_port.reading import read_corpus
 from slu_port.translators.registry import open_translator
 
 UNCASED = {
-    "slu_port.translators.apertium.repairs.restore_capitals": lambda batch, *_: batch,
+    "slu_port.translators.apertium.engine._restore_capitals": lambda batch, *_: batch,
     "slu_port.translators.hf.as_sentence": lambda text: text,
 }
 

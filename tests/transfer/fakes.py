@@ -13,8 +13,8 @@ from slu_port.lang.tokens import tokenize
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.outcomes import best_row, count_outcomes, first_fault
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.marks import from_text
-from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators.marks import Mark, Marked, from_text
+from slu_port.translators.registry import open_translator
 
 WORDS = {
     "fly": "vuela",
@@ -39,7 +39,7 @@ WORDS = {
 class WordByWord:
     """Unknown words stay. `fixed` holds whole replies that override the word list."""
 
-    version, online = "1", False
+    online = False
 
     def __init__(self, fixed=None, *, name="words", backwards=False):
         self.fixed, self.name, self.backwards, self.asked = fixed or {}, name, backwards, []
@@ -122,7 +122,7 @@ class Ported(NamedTuple):
 
 def port(corpus, translator, **settings):
     chosen = TransferSettings(embeddings=False, **settings)
-    table = transfer_corpus(corpus, [translator], "en", "es", chosen)
+    table = transfer_corpus(corpus, [open_translator(translator, "en", "es")], "en", "es", chosen)
     return Ported.of(table, translator.name)
 
 

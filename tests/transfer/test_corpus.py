@@ -10,7 +10,7 @@ from slu_port.core.utterance import Segment, Span, Utterance, checked
 from slu_port.review.items import with_stable_ids
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.registry import open_translator
+from slu_port.translators.registry import open_translator, open_translators
 from tests.transfer.fakes import Marking, Ported, WordByWord, corpus_of, port, shown
 
 TRIPS = ("fly to [Oslo](city)", "[two nights](stay) in [Lyon](city)", "fly to [Bergen](city)")
@@ -61,7 +61,9 @@ def test_a_label_or_intent_with_no_example_left_is_named(caplog):
 def test_one_translators_result_does_not_depend_on_the_others():
     translators = [Marking(), WordByWord(name="other", backwards=True)]
     settings = TransferSettings(embeddings=False)
-    together = transfer_corpus(corpus_of(*TRIPS), translators, "en", "es", settings)
+    together = transfer_corpus(
+        corpus_of(*TRIPS), open_translators(translators, "en", "es"), "en", "es", settings
+    )
     for each in translators:
         assert Ported.of(together, each.name) == port(corpus_of(*TRIPS), each)
 

@@ -4,10 +4,9 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.threads import map_in_threads
-from slu_port.translators.apertium.engine import Apertium, decode, encode
+from slu_port.translators.apertium.engine import Apertium, decode, encode, part_words
 from slu_port.translators.apertium.modes import PACKAGES, find_routes, installed_modes
-from slu_port.translators.apertium.repairs import part_words
-from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import open_translator, open_translators
 
 MODES = {"eng-spa", "en-gl", "gl-es", "es-pt"}

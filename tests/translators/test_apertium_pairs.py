@@ -11,7 +11,7 @@ from slu_port.lang.tokens import spoken_words
 from slu_port.reading import read_corpus
 from slu_port.translators.apertium.engine import Apertium
 from slu_port.translators.apertium.modes import PACKAGES, installed_modes, mode_languages
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked
 
 MODES = sorted(installed_modes().keys() & PACKAGES.keys())
 CORPORA = Path(__file__).parents[2] / "corpora"

@@ -10,8 +10,8 @@ import pytest
 
 from slu_port.core.cache import TRANSLATIONS
 from slu_port.core.errors import OutputError
-from slu_port.translators import store
-from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators import route
+from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import open_translator
 
 
@@ -73,7 +73,7 @@ def test_a_cache_of_format_1_is_still_read():
     sample = Path(__file__).parent / "samples/translations-1.sqlite3"
     shutil.copy(sample, TRANSLATIONS.path)
     sentence = Marked("à Lyon", (Mark(2, 6, 0),))
-    assert store.look_up("sample", [sentence]) == {sentence: Marked("en Lyon", (Mark(3, 7, 0),))}
+    assert route._look_up("sample", [sentence]) == {sentence: Marked("en Lyon", (Mark(3, 7, 0),))}
 
 
 @pytest.mark.parametrize("damaged", [b"TWO LIGHTS", b"TWO \xceIGHTS", b'TWO "IGHTS'])
@@ -92,7 +92,7 @@ def test_a_newer_or_damaged_cache_is_refused_with_a_remedy(shouting):
     translator = open_translator(shouting(), "fr", "es")
     path = TRANSLATIONS.path
     with closing(sqlite3.connect(path)) as database:
-        database.execute(f"PRAGMA user_version = {store.FORMAT_VERSION + 1}")
+        database.execute(f"PRAGMA user_version = {route.FORMAT_VERSION + 1}")
     with pytest.raises(OutputError, match="upgrade slu_port"):
         translator.translate(["a"])
     path.write_bytes(b"not a database" * 100)

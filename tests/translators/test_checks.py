@@ -3,7 +3,7 @@ import pytest
 from slu_port.lang.punctuation import as_sentence
 from slu_port.translators.checks import is_usable, match_style
 from slu_port.translators.engine import translate_in_parts
-from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators.marks import Mark, Marked
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ import pytest
 
 from slu_port.core.errors import TranslatorError
 from slu_port.core.utterance import Utterance
+from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.online import service
-from slu_port.translators.protocol import Mark, Marked
 from slu_port.translators.registry import open_translator, open_translators
 from slu_port.translators.shield.rules import Shield
-from slu_port.translators.shield.translator import add_shield
 
 OSLO, ROME = (Marked(f"fly to {city}", (Mark(7, 11, 0),)) for city in ("oslo", "rome"))
 
@@ -138,7 +137,7 @@ def test_requests_do_not_queue_against_the_timeout_on_a_server_with_one_slot(ser
 def test_the_model_is_told_the_intent_the_terms_in_its_texts_and_the_variety(serve):
     rows = [Utterance(text=OSLO.text, intent="book_flight")]
     shield = Shield.learn(rows, "en", "es-MX", ["oslo"], {"fly": "vuela", "car": "carro"})
-    add_shield(opened(server := serve(completion), "es-MX"), shield).translate([OSLO.text])
+    opened(server := serve(completion), "es-MX").with_shield(shield).translate([OSLO.text])
     told = server.calls[0].json["messages"][0]["content"]
     assert "Spanish, Mexico (es-MX)" in told
     assert '{"oslo":"oslo","fly":"vuela"}' in told

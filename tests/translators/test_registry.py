@@ -5,7 +5,7 @@ import pytest
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.translators import hf
 from slu_port.translators.apertium import engine as apertium
-from slu_port.translators.protocol import Mark, Marked, MarkingTranslator
+from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import (
     default_specs,
     open_translator,
@@ -27,7 +27,7 @@ def test_objects_with_only_translate_work_and_never_share_output():
     assert (first.translate(["gat"]), second.translate(["gat"])) == (["gato"], ["gata"])
     assert (first.name, second.name) == ("Suffixing", "Suffixing#2")
     assert first.version != second.version
-    assert not isinstance(first, MarkingTranslator)
+    assert not first.keeps_marks
 
 
 def test_an_object_that_marks_gives_a_marking_translator_whose_marks_are_checked():

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 from slu_port.core.cache import cache_folder
 from slu_port.core.errors import TranslatorError
-from slu_port.translators.marks import from_tagged, to_tagged
+from slu_port.translators.marks import Mark, Marked, from_tagged, to_tagged
 from slu_port.translators.online import service
-from slu_port.translators.protocol import Mark, Marked, MarkingTranslator
 from slu_port.translators.registry import list_translators, open_translator
 
 KEY = "s3cr3t/key+1"
@@ -127,7 +126,7 @@ def test_only_marked_texts_travel_as_markup_and_the_key_as_a_header(connect, kin
 
 @pytest.mark.parametrize("pair", [("en", "ta"), ("he", "en"), ("en", "es-MX")])
 def test_deepl_carries_no_marks_where_it_handles_no_tags(connect, pair):
-    assert not isinstance(connect("deepl", None, *pair)[0], MarkingTranslator)
+    assert not connect("deepl", None, *pair)[0].keeps_marks
 
 
 @pytest.mark.parametrize(

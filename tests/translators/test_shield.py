@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.formats.markup import parse_markup
 from slu_port.translators.apertium.modes import installed_modes
-from slu_port.translators.protocol import Mark, Marked
+from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import open_translator
 from slu_port.translators.shield.rules import Shield, find_translated_names, read_glossary
-from slu_port.translators.shield.translator import add_shield
 
 LITERALS = [
     *("pat.green@big-apple.example", "https://shop.example/help/core-actions?a=red&b=(2)"),
@@ -41,7 +40,7 @@ class Backwards:
 
 def behind(backend, rows=(), source="en", target="es", **options):
     shield = Shield.learn([parse_markup(row) for row in rows], source, target, **options)
-    return add_shield(open_translator(backend, source, target), shield)
+    return open_translator(backend, source, target).with_shield(shield)
 
 
 def kept(rows, text, source="en", target="es"):

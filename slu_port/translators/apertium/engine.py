@@ -1,18 +1,22 @@
-"""One Apertium mode as an engine, and the stream format in which sentences go through it.
+"""One Apertium mode as an engine: its stream format, and the repairs made between its stages.
 
-Marks travel in that format as word-bound blanks: `[[0]]rouge[[/]]`.
+In the stream, marks are word-bound blanks, `[[0]]rouge[[/]]`, and a word is a unit such as
+`^am/be<vbser>$`. A unit `^am/*am$` is an unknown word, which every later stage copies. Repairs are
+needed because the pairs were made for prose, and misread transcripts and commands.
 """
 
 import re
 import shutil
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
+import regex
+
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
-from slu_port.translators.apertium import repairs
+from slu_port.lang.names import CAPITAL_PRONOUNS
 from slu_port.translators.apertium.modes import (
     PACKAGES,
     find_routes,
@@ -21,8 +25,7 @@ from slu_port.translators.apertium.modes import (
 )
 from slu_port.translators.apertium.programs import Command, read_stages, run_stages
 from slu_port.translators.engine import UNKNOWN, Answers, Engine, Offer, drop_unknown_marks
-from slu_port.translators.marks import Piece, from_pieces, to_pieces
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Mark, Marked, Piece, from_pieces, to_pieces
 
 _REVISION = 12  # raise it when a change to what we send or mend changes the translations
 _BEFORE_GENERATOR = ("apertium-wblank-detach",)
@@ -35,6 +38,48 @@ _CONTROL = re.compile(r"[\s\x00-\x1f\x7f\ufffe\uffff]+")
 _ENDING = " .[][#{}]"
 _PART = re.compile(r"\[\[([^\]]*)\]\]|((?:[^\\\[]|\\.)+)", re.DOTALL)
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
+
+_WORD = regex.compile(r"\p{L}+")
+_KNOWN_WORD = regex.compile(r"\^[^/]*/[^*$][^$]*\$\s*")
+_BLANKS = r"(?:\[\[[^\]]*\]\])*"  # the marks between two units
+_NUMBER_AND_SUFFIX = regex.compile(rf"(\^\d[\d.,:]*/[^$]*\${_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$")
+_SPACE_BEFORE_STOP = regex.compile(r"(?<=\w|\]\]) +(?=[,.](?!\[\]\[#))")
+_HYPHENATED = regex.compile(r"\w-\w")
+# Parts of a compound and enclitic pronouns touch their neighbour on purpose.
+_TOUCHING_WORDS = regex.compile(
+    rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={_BLANKS}\^(?![^$]*<enc>)\*?\w)"
+    rf"|(?<!\\)\^\d[^$]*\$(?={_BLANKS}\^\p{{L}}{{3}})"
+)
+_OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
+_NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
+_CAPITALISED_INSIDE = regex.compile(r"(?<=[\w,] )(?!İ)\p{Lu}\p{Ll}*\b")  # İ has a longer lower case
+_TAG = regex.compile(r"\\?<[\w-]+\\?>")
+_UNIT = regex.compile(r"(?<!\\)\^(\p{L}+)/[^$]*\$")
+_UNKNOWN_WORD = regex.compile(r"/\*(\p{L}{3,})\$")
+
+# One pair has no translation of "what's", and another takes it for a genitive.
+_SHORT_IS = regex.compile(r"\b(what|where|when|how)'s\b", regex.IGNORECASE)
+_NO_AT_AN_END = regex.compile(r"(?<=\b[Nn]o)\.(?!\S| *\d)")  # it would be short for "number"
+# To an analyser, the I of "I am" is a Roman numeral. "Which one am I" holds no time either.
+_NUMBER_AND_HALF_OF_DAY = regex.compile(
+    rf"(\^(?![ivxlcdm]+/|one/[^$]*\$ \^am/[^$]*\$ \^i/)[^$]*?<num>[^$]*\${_BLANKS} "
+    rf"{_BLANKS})\^([ap]m)/[^$]*\$",
+    regex.IGNORECASE,
+)
+_PLEASE = regex.compile(r"(?<!\^to/[^$]*\$ )\^(please)/(?:[^$]*/)?(please<adv>)[^$]*\$", regex.I)
+_SORRY = regex.compile(
+    r"(?<=(?:\A|<(?:sent|cm)>\$) *)\^(s)orry/[^$]*<adj>[^$]*\$(?= *\^[,.!]/)", regex.IGNORECASE
+)
+# A first word that may be a noun or a verb, before an article, a possessive or an object pronoun.
+# A pair that knows the imperative is left to choose it.
+_COMMAND = regex.compile(
+    rf"\A((?:\^please/[^$]*\$(?:\^,/[^$]*\$)? )?\^(?!(?:excuse|do|have|will|can)/)[^/$]+)"
+    rf"(?=[^$]*<n>)(?![^$]*<imp>)(?=[^$]*<vblex><pres>)"
+    rf"(?:/[^/$]*)*?(/[^/$]*<vblex><inf>[^/$]*)[^$]*"
+    rf"(?=\$ {_BLANKS}\^(?:an?|the|my|our|some|all|me|us|it|him)/)",
+    regex.IGNORECASE,
+)
+_PARDON = {"s": "^sorry/pardon<n><sg>$", "S": "^Sorry/Pardon<n><sg>$"}
 
 
 class Apertium(Engine):
@@ -77,7 +122,7 @@ class Apertium(Engine):
         transfer = list(takewhile(_BEFORE_GENERATOR.__ne__, rest))
         texts = [text for text, _ in batch]
         analyses = self._analyse(batch, analyser)
-        units = list(map(repairs.part_words, texts, run_stages(transfer, analyses)))
+        units = list(map(part_words, texts, run_stages(transfer, analyses)))
         outputs = run_stages(rest[len(transfer) :], units)
         return list(map(self._read_answer, range(len(batch)), texts, analyses, outputs))
 
@@ -87,19 +132,17 @@ class Apertium(Engine):
             {text[mark.start : mark.end].lower() for mark in marks if mark.number == UNKNOWN}
             for text, marks in batch
         ]
-        sentences = repairs.restore_capitals(
-            list(map(drop_unknown_marks, batch)), analyser, self._source
-        )
+        sentences = _restore_capitals(list(map(drop_unknown_marks, batch)), analyser, self._source)
         segments = [encode(s, index, self._source) for index, s in enumerate(sentences)]
-        units = map(repairs.keep_unknown, copied, run_stages([analyser], segments))
-        units = map(repairs.keep_suffixes, units)
-        return list(map(repairs.choose_spoken_english, units) if self._source == "en" else units)
+        units = map(_keep_unknown, copied, run_stages([analyser], segments))
+        units = map(_keep_suffixes, units)
+        return list(map(_choose_spoken_english, units) if self._source == "en" else units)
 
     def _read_answer(self, index: int, source: str, analysis: str, output: str) -> Marked | None:
-        if (answer := decode(repairs.remove_notation(source, output), index)) is None:
+        if (answer := decode(_remove_notation(source, output), index)) is None:
             return None
-        answer = repairs.lower_stray_capitals(source, answer, self._target)
-        return repairs.mark_unknown(analysis, answer)
+        answer = _lower_stray_capitals(source, answer, self._target)
+        return _mark_unknown(analysis, answer)
 
 
 def encode(sentence: Marked, index: int, language: str) -> str:
@@ -108,7 +151,7 @@ def encode(sentence: Marked, index: int, language: str) -> str:
     for text, numbers in to_pieces(sentence):
         text = _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).replace("’", "'")
         if language == "en":
-            text = repairs.respell_english(text)
+            text = _respell_english(text)
         text = _RESERVED.sub(r"\\\g<0>", text.translate(_DISGUISED))
         segment += f"[[{'; '.join(map(str, numbers))}]]{text}[[/]]" if numbers else text
     return segment + _ENDING.format(index)
@@ -132,3 +175,116 @@ def _read_pieces(segment: str) -> Iterator[Piece]:
             yield Piece(_ESCAPED.sub(r"\1", text) if "\\" in text else text, numbers)
         else:
             numbers = tuple(map(int, re.findall(r"\d+", blank)))
+
+
+def _respell_english(text: str) -> str:
+    """English text with `what's` written out, and with a space in `no.`."""
+    text = _NO_AT_AN_END.sub(" .", text, concurrent=False)
+    return _SHORT_IS.sub(r"\1 is", text, concurrent=False)
+
+
+def _choose_spoken_english(units: str) -> str:
+    """An analysis of English without the readings that are wrong in things said to an assistant.
+
+    Otherwise `10 am`, `please`, `Sorry,` and `book a` give `10 soy`, `complacer`, `Triste,` and
+    `libro un`.
+    """
+    units = _NUMBER_AND_HALF_OF_DAY.sub(r"\1^\2/*\2$", units, concurrent=False)
+    units = _PLEASE.sub(r"^\1/\2$", units, concurrent=False)
+    units = _SORRY.sub(lambda sorry: _PARDON[sorry[1]], units, concurrent=False)
+    return _COMMAND.sub(r"\1\2", units, concurrent=False)
+
+
+def _restore_capitals(
+    sentences: Sequence[Marked], analyser: Command, language: str
+) -> list[Marked]:
+    """Give `i`, `monday` and `uk` the capitals that they are known by."""
+    words = set(filter(str.islower, _WORD.findall(" ".join(text for text, _ in sentences))))
+    pronouns = CAPITAL_PRONOUNS.get(language, ())
+    words = {word for word in words if len(word) > 1 or word.upper() in pronouns}
+    spellings = _find_spellings(sorted(words), analyser) if words else {}
+
+    def respell(text: str) -> str:
+        return _WORD.sub(lambda word: spellings.get(word[0], word[0]), text, concurrent=False)
+
+    return [Marked(respell(text), marks) for text, marks in sentences]
+
+
+def _find_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
+    forms = [(word, word.capitalize(), word.upper()) for word in words]
+    analyses = iter(run_stages([analyser], [f"{f} " for three in forms for f in three]))
+    spellings = {}
+    for word, capitalised, upper in forms:
+        as_given, as_name, as_acronym = (next(analyses) for _ in range(3))
+        if "/*" not in as_given or len(upper) != len(word):
+            continue
+        if _KNOWN_WORD.fullmatch(as_name):
+            spellings[word] = capitalised
+        # Some pairs take any few capitals for an acronym, and so read GOODNIGHT as two nouns.
+        elif _KNOWN_WORD.fullmatch(as_acronym) and "<np>" in as_acronym:
+            spellings[word] = upper
+    return spellings
+
+
+def _keep_suffixes(units: str) -> str:
+    """Make the few letters that touch a number an unknown word, so that `10am` is not `10soy`.
+
+    What the analyser knows in one piece, such as `3rd`, is still translated.
+    """
+    return _NUMBER_AND_SUFFIX.sub(r"\1^\2/*\2$", units, concurrent=False)
+
+
+def _keep_unknown(words: Collection[str], units: str) -> str:
+    """Make unknown the words that an earlier hop only copied: in Catalan, `rasa` is a trench."""
+    if not words:
+        return units
+    return _UNIT.sub(lambda u: f"^{u[1]}/*{u[1]}$" if u[1].lower() in words else u[0], units)
+
+
+def part_words(source: str, units: str) -> str:
+    """Put a space between touching words. A rule that consumes a hyphen would write `hotelde3`."""
+    if not _HYPHENATED.search(source, concurrent=False):
+        return units
+    return _TOUCHING_WORDS.sub(r"\g<0> ", units)
+
+
+def _remove_notation(source: str, text: str) -> str:
+    """The generator's output without the notation that it leaves in it.
+
+    It writes every spelling, `YouTube/Youtube`, and `#dar+me` for a form that it lacks. It may
+    also leave a tag, or a space before a comma or a full stop.
+    """
+    if "/" in text and "/" not in source:
+        text = _OTHER_SPELLING.sub("", text, concurrent=False)
+    if "+" in text and "+" not in source:
+        text = _NOT_GENERATED.sub(lambda words: words[1].replace("+", " "), text, concurrent=False)
+    if "<" in text and "<" not in source:
+        text = _TAG.sub("", text, concurrent=False)
+    if " ," not in source and " ." not in source:
+        text = _SPACE_BEFORE_STOP.sub("", text, concurrent=False)
+    return text
+
+
+def _mark_unknown(units: str, answer: Marked) -> Marked:
+    """The answer with an `UNKNOWN` mark on each word that the analyser did not know."""
+    if "/*" not in units:
+        return answer
+    words = set(_UNKNOWN_WORD.findall(units.lower()))
+    marks = (Mark(*w.span(), UNKNOWN) for w in _WORD.finditer(answer.text) if w[0].lower() in words)
+    return Marked(answer.text, (*answer.marks, *marks))
+
+
+def _lower_stray_capitals(source: str, answer: Marked, language: str) -> Marked:
+    """Take back the capitals that we gave, and one that a rule handed on: `Zenda Quiere`."""
+    if source.islower():
+        return answer
+    words = set(_WORD.findall(source))
+    first, _, rest = source.partition(" ")
+    second = len(first) + 1 if answer.text.startswith(f"{first} ") and rest[:1].islower() else 0
+
+    def lower(word: regex.Match[str]) -> str:
+        is_stray = word[0] not in words and (word.start() == second or word[0].lower() in words)
+        is_pronoun = word[0] in CAPITAL_PRONOUNS.get(language, ())
+        return word[0].lower() if is_stray and not is_pronoun else word[0]
+
+    return answer._replace(text=_CAPITALISED_INSIDE.sub(lower, answer.text))

@@ -11,10 +11,9 @@ from typing import Any
 
 from slu_port.translators.codes import guess_code, require_code
 from slu_port.translators.engine import Answers, translate_in_parts, translate_plain_apart
-from slu_port.translators.marks import from_tagged, to_tagged
+from slu_port.translators.marks import Marked, from_tagged, to_tagged
 from slu_port.translators.online import service
 from slu_port.translators.online.service import RefusalError, Service, post, retry
-from slu_port.translators.protocol import Marked
 
 _UNREADABLE = "its reply does not hold a translation of each text"
 

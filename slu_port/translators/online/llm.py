@@ -14,10 +14,9 @@ import msgspec
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.translators.engine import Answers, Brief
-from slu_port.translators.marks import from_tagged, to_tagged
+from slu_port.translators.marks import Marked, from_tagged, to_tagged
 from slu_port.translators.online import service
 from slu_port.translators.online.service import RefusalError, Service
-from slu_port.translators.protocol import Marked
 
 _INSTRUCTIONS = """\
 You translate what people and a virtual assistant say to each other, from {source} into {target}.

@@ -16,8 +16,7 @@ from urllib.parse import quote, urlsplit
 
 from slu_port.core.errors import TranslatorError
 from slu_port.translators.engine import Answers, Engine, Offer
-from slu_port.translators.marks import to_tagged
-from slu_port.translators.protocol import Marked
+from slu_port.translators.marks import Marked, to_tagged
 
 Result = TypeVar("Result")
 

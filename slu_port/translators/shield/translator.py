@@ -5,17 +5,17 @@ A stand-in is an invented word, which translators copy, in the place of what the
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import regex
 
 from slu_port.core.cache import fingerprint
+from slu_port.core.errors import SettingsError
 from slu_port.lang.punctuation import ends_a_sentence
 from slu_port.lang.tokens import is_unspaced
-from slu_port.translators.checks import has_letters, is_usable
+from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Brief
-from slu_port.translators.marks import cut, join, reword, splice
-from slu_port.translators.protocol import Mark, Marked, MarkingTranslator, Translator
+from slu_port.translators.marks import Mark, Marked, cut, join, reword, splice
 from slu_port.translators.route import Route
 from slu_port.translators.shield.literals import Literal, locate
 from slu_port.translators.shield.rules import Shield
@@ -38,52 +38,52 @@ _Method = Callable[[Marked, Sequence[Literal]], _Attempt]
 
 
 class Shielded:
-    """A translator that gives no translation which lacks a literal.
+    """An opened `Translator`: a route that gives no translation which lacks a literal.
 
     Each line is tried in up to three ways. It goes as written; then with a stand-in for each
     literal; and last, the words between the literals go on their own.
     """
 
-    def __init__(self, inner: Translator, shield: Shield) -> None:
-        self.inner, self.shield = inner, shield
-        self.name, self.online = inner.name, inner.online
-        self._route = inner if isinstance(inner, Route) else None
-        self.is_table = self._route is not None and self._route.is_table
+    def __init__(self, route: Route, shield: Shield) -> None:
+        kept = {word: word for word in shield.keep_words}
+        self.route = route.with_brief(Brief({**kept, **shield.glossary}, shield.intents))
+        self.shield = shield
+        self.name, self.online, self.keeps_marks = route.name, route.online, route.keeps_marks
+        self.is_table = route.is_table
         """Whether a person translated these very texts. That person decides what is a name."""
         self.damaged: set[str] = set()
         """The texts of which an attempt lost a literal, whether or not a later one repaired it."""
 
     @property
     def version(self) -> str:
-        """Changes whenever the translator's answers or the shield's literals may."""
-        return fingerprint(self.inner.version, self.shield.version)[:16]
+        """A key that changes whenever the route's answers or the shield's literals may."""
+        return fingerprint(self.route.version, self.shield.version)[:16]
+
+    def with_shield(self, shield: Shield) -> "Shielded":
+        """The same route behind another shield, such as one that was learned from a corpus."""
+        return Shielded(self.route, shield)
 
     def translate(self, texts: Sequence[str]) -> list[str | None]:
-        """One translation for each text, or None where there is no usable one."""
+        """Give one translation for each text, or None where there is no usable one."""
         if isinstance(texts, str):
             raise TypeError("translate takes a list of texts; write translate([text])")
-        answers = self._translate([Marked(text, ()) for text in texts], self._ask_plain)
+        answers = self._translate([Marked(text, ()) for text in texts])
         return [answer.text if answer else None for answer in answers]
 
-    def entries(self, text: str) -> list[str]:
-        """All that a table holds for a text, in order, with "" for one that is unusable."""
-        if self._route is None or len(self._route.hops) > 1:
-            return []
-        table = self._route.hops[0].engine
-        return [it if is_usable(text, it, table.name_words) else "" for it in table.entries(text)]
+    def translate_marked(self, sentences: Sequence[Marked]) -> Answers:
+        """Give one translation for each sentence, with whatever marks came back."""
+        if not self.keeps_marks:
+            raise SettingsError(
+                f"{self.name} cannot carry markers; choose the method auto, projection or segments"
+            )
+        return self._translate([Marked(text, tuple(marks)) for text, marks in sentences])
 
-    def literals(self, text: str) -> Sequence[Literal]:
-        """What this translator must carry across."""
+    def find_literals(self, text: str) -> Sequence[Literal]:
+        """Find what this translator must carry across."""
         found = self.shield.find(text)
         return [each for each in found if each.kind != "name"] if found and self.is_table else found
 
-    def _ask_plain(self, sentences: Sequence[Marked]) -> Sequence[Marked | None]:
-        answers = self.inner.translate([sentence.text for sentence in sentences])
-        return [None if text is None else Marked(text, ()) for text in answers]
-
-    def _translate(
-        self, sentences: Sequence[Marked], ask: Callable[[list[Marked]], Sequence[Marked | None]]
-    ) -> Answers:
+    def _translate(self, sentences: Sequence[Marked]) -> Answers:
         """Ask for all lines by one method, and by the next for those that lost a literal."""
         texts = {s: self._split_lines(s) for s in dict.fromkeys(sentences)}
         waiting = list(dict.fromkeys(line for text in texts.values() for line in text.asked))
@@ -92,7 +92,9 @@ class Shielded:
         for method in self._methods():
             attempts = {line: self._attempt(method, line) for line in waiting}
             asked = list(dict.fromkeys(s for attempt in attempts.values() for s in attempt.asked))
-            answers = dict(zip(asked, ask(asked) if asked else (), strict=True))
+            answers = dict(
+                zip(asked, self.route.translate_marked(asked) if asked else (), strict=True)
+            )
             for line, attempt in attempts.items():
                 if (own := _get_all(attempt.asked, answers)) is None:
                     continue
@@ -110,12 +112,12 @@ class Shielded:
         if self.is_table:
             return [_try_as_written]
         # A term that the translator itself gets right has the right article, as no stand-in does.
-        if self._route and self._route.needs_stand_ins and not self.shield.glossary:
+        if self.route.needs_stand_ins and not self.shield.glossary:
             return [_try_with_stand_ins, _try_in_pieces]
         return [_try_as_written, _try_with_stand_ins, _try_in_pieces]
 
     def _attempt(self, method: _Method, line: Marked) -> _Attempt:
-        literals = self.literals(line.text)
+        literals = self.find_literals(line.text)
         if not literals:
             return _Attempt([line], _first)
         if not self.is_table and not (pieces := _try_in_pieces(line, literals)).asked:
@@ -133,30 +135,6 @@ class Shielded:
         if not layout:
             return _Attempt([sentence], _first)
         return _try_around(sentence, [(*place, cut(sentence, *place)) for place in layout])
-
-
-class MarkingShielded(Shielded):
-    """A shield around a translator that carries marks."""
-
-    def translate_marked(self, sentences: Sequence[Marked]) -> Answers:
-        """One translation for each sentence, with whatever marks came back."""
-        given = [Marked(text, tuple(marks)) for text, marks in sentences]
-        return self._translate(given, cast(MarkingTranslator, self.inner).translate_marked)
-
-
-def add_shield(translator: Translator, shield: Shield) -> Shielded:
-    """The translator behind this shield, in place of any that it had."""
-    inner = remove_shield(translator)
-    if isinstance(inner, Route):
-        kept = {word: word for word in shield.keep_words}
-        inner = inner.with_brief(Brief({**kept, **shield.glossary}, shield.intents))
-    marks = inner.keeps_marks if isinstance(inner, Route) else hasattr(inner, "translate_marked")
-    return (MarkingShielded if marks else Shielded)(inner, shield)
-
-
-def remove_shield(translator: Translator) -> Translator:
-    """The bare translator, for text that only a model reads, where nothing needs to be kept."""
-    return translator.inner if isinstance(translator, Shielded) else translator
 
 
 def _first(answers: list[Marked]) -> Marked:
