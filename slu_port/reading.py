@@ -23,7 +23,7 @@ from slu_port.formats.checks import Finding, check_corpora
 from slu_port.formats.corpora import conll, fields, huggingface, jsonl, triplets
 from slu_port.formats.registry import FORMAT_BY_SUFFIX, load_codec
 from slu_port.formats.source import Contents, Row, Source, partition_name, select
-from slu_port.formats.tables.table import UNDECODABLE, first_object, is_json_list
+from slu_port.formats.table import UNDECODABLE, first_object, is_json_list
 
 if TYPE_CHECKING:
     from slu_port.assistants.project import Project

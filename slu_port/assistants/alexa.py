@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.locales import source_locale, target_locale
 from slu_port.assistants.project import labels_of, make_contents
 from slu_port.assistants.samples import MAX_VALUE_CHARS, SampleProject, fill_samples, tidy_sample
 from slu_port.assistants.template import Blank, Entries, Filling, Template
@@ -46,11 +45,11 @@ class Alexa(SampleProject):
 
     @cached_property
     def _locale(self) -> str:
-        return source_locale(self.source, self._models, self.files.root)
+        return self.choose_source_locale(self._models, self.files.root)
 
     @cached_property
     def _new_file(self) -> PurePosixPath:
-        locale = target_locale(self.target, self._models, _LOCALES, "Alexa")
+        locale = self.choose_target_locale(self._models, _LOCALES, "Alexa")
         return PurePosixPath(self._models[self._locale]).with_name(f"{locale}.json")
 
     @cached_property

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.locales import closest_locale, source_locale
 from slu_port.assistants.project import Project, make_contents, wording
 from slu_port.assistants.template import Blank, Entries, Filling, Template
 from slu_port.core.errors import CorpusError
@@ -14,6 +13,7 @@ from slu_port.core.languages import base_language
 from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists
+from slu_port.lang.identifying import closest_locale
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class CLU(Project):
 
     @cached_property
     def _locale(self) -> str:
-        return source_locale(self.source, self._languages, self.files.place(self._file))
+        return self.choose_source_locale(self._languages, self.files.place(self._file))
 
     @cached_property
     def _new_locale(self) -> str:

@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.locales import closest_locale, source_locale
 from slu_port.assistants.project import Project, labels_of, make_contents, wording
 from slu_port.assistants.samples import fill_samples
 from slu_port.assistants.template import Blank, Entries, Filling, Template
@@ -21,6 +20,7 @@ from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists
+from slu_port.lang.identifying import closest_locale
 
 _REFERENCE = r"@([\w.-]*\w)(?::([\w-]+))?"
 _SHOWN = {
@@ -85,7 +85,7 @@ class _Agent(Project):
 
     @cached_property
     def _language(self) -> str:
-        return source_locale(self.source, self._languages, self.files.root)
+        return self.choose_source_locale(self._languages, self.files.root)
 
     @cached_property
     def _new_language(self) -> str:

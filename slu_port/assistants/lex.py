@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import starmap
 from typing import Any
 
-from slu_port.assistants.locales import source_locale, target_locale
 from slu_port.assistants.project import labels_of, make_contents
 from slu_port.assistants.samples import MAX_VALUE_CHARS, SampleProject, fill_samples, tidy_sample
 from slu_port.assistants.template import Blank, Entries, Template
@@ -83,12 +82,12 @@ class Lex(SampleProject):
 
     @cached_property
     def _locale(self) -> str:
-        return source_locale(self.source, self._folders, self.files.root)
+        return self.choose_source_locale(self._folders, self.files.root)
 
     @cached_property
     def _new_locale(self) -> str:
         offered = [*_NAMES_AND_VOICES, *_LIMITED_LOCALES]
-        return target_locale(self.target, self._folders, offered, "Lex")
+        return self.choose_target_locale(self._folders, offered, "Lex")
 
     @cached_property
     def slots(self) -> dict[str, dict[str, str]]:

@@ -1,31 +1,51 @@
-"""The class that each platform's adapter extends, and what the adapters share."""
+"""A project, which is read in one language and writes itself in another. Adapters extend it."""
 
 import logging
 import os
 import re
+import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import ClassVar
+from pathlib import Path, PurePosixPath
+from typing import ClassVar, NamedTuple
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.template import Entries, Template, Text
+from slu_port.assistants.template import Entries, Filling, Template, Text, Translation
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
+from slu_port.core.files import writing
 from slu_port.core.utterance import Utterance
 from slu_port.formats.source import Contents, Row
 from slu_port.formats.values import merge_lists, value_index, with_listed_value
+from slu_port.lang.identifying import closest_locale
 from slu_port.lang.tokens import spoken_words
 
 logger = logging.getLogger(__name__)
 
 _MAX_NAME_BYTES, _MAX_PATH_BYTES = 255, 4096
+_MOST_NAMED_IN_A_FOLDER = 10
+
+_WORDS = r"pass(w(or)?d|phrase)?|pwd|secret|(?<!oov_)token|(api|access|private).?key|authorization"
+_ASSIGNED = rf"""(?i)({_WORDS})(_key)?["'\]]*[ \t]*[:=][ \t]*"""
+_SECRET_IN_CODE = re.compile(_ASSIGNED + r"""["'][^\s"'$<{]""")
+_SECRET_IN_SETTINGS = re.compile(_ASSIGNED + r"""["']?(?!null|true|false)[^\s"'$<{\[]""")
+_SECRET_IN_ADDRESS = re.compile(r"://[^\s/:@]*:[^\s/@${]+@")
 
 
 def wording(row: Utterance) -> str:
     """A row's words. Rows that differ only in capitals and punctuation are one to a model."""
     return " ".join(spoken_words(row.text)) or row.text
+
+
+class WrittenProject(NamedTuple):
+    """How many examples the new project has, its owner's tasks, and the files not copied."""
+
+    examples: int
+    to_do: tuple[str, ...]
+    left_behind: tuple[str, ...]
 
 
 class Project(ABC):
@@ -149,6 +169,37 @@ class Project(ABC):
                     f"{self.files.place(name)}: cannot copy it ({problem}); check its name"
                 )
 
+    def write(
+        self, translation: Translation, folder: Path, gaps: Mapping[str, Iterable[str]]
+    ) -> WrittenProject:
+        """Write `project/` in the folder. `gaps` is further advice, with the things it is about."""
+        template, filling = self.template, Filling(translation)
+        copied = (name for name in self.files_to_copy() if name not in template.dropped)
+        files = {name: self.files.data(name) for name in copied}
+        for name, blank in template.files.items():
+            if (data := blank.fill(filling)) is not None:
+                files[name] = data
+        files = dict(sorted(files.items()))
+        _save(files, folder, with_zip=self.is_imported_as_zip)
+        secrets = _warn_of_secrets(files, self.opaque_files())
+        advice = merge_lists([*template.advice, *filling.advice, *gaps.items(), *secrets])
+        return WrittenProject(
+            len(filling.written),
+            tuple(f"{task}: {', '.join(things)}" for task, things in advice.items()),
+            _list_left_behind(self.files, {*files, *template.dropped, *self.corpus_files}),
+        )
+
+    def choose_source_locale(self, held: Collection[str], place: object) -> str:
+        """Choose which of the project's locales to read. With no source named, it is the first."""
+        if self.source is None:
+            return next(iter(held))
+        if found := closest_locale(self.source, held):
+            return found
+        raise CorpusError(
+            f"{place}: the project is in {', '.join(held)}, where {self.source} is needed; "
+            "check --from"
+        )
+
     @contextmanager
     def _expect_shape(self) -> Iterator[None]:
         """Turn a failed look-up into a message. Exports have no published schema to check."""
@@ -195,6 +246,50 @@ def make_contents(
 def labels_of(name: str, types: Mapping[str, str]) -> list[str]:
     """The labels that take their values from a list."""
     return [label for label, type_name in types.items() if type_name == name]
+
+
+def _save(files: Mapping[str, bytes], folder: Path, *, with_zip: bool) -> None:
+    for name, data in files.items():
+        with writing(path := folder / "project" / name):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+    if with_zip:
+        with writing(path := folder / "project.zip"), zipfile.ZipFile(path, "w") as archive:
+            for name, data in files.items():  # with no dates, equal ports give equal zips
+                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+
+def _warn_of_secrets(
+    files: Mapping[str, bytes], opaque: Iterable[str]
+) -> Iterator[tuple[str, list[str]]]:
+    seen = [name for name, data in files.items() if _seems_secret(name, data)]
+    yield "These files are needed, and seem to hold a secret, so keep them private", seen
+    unseen = [name for name in opaque if files[name] and name not in seen]
+    yield "These files are needed, and were copied with any secret that is written in them", unseen
+
+
+def _seems_secret(name: str, data: bytes) -> bool:
+    """Whether a password or a key seems to be written out in a file.
+
+    This goes by looks and can miss one, so it never decides which files are copied.
+    """
+    text = data.decode(errors="ignore")
+    assigned = _SECRET_IN_CODE if name.endswith(".py") else _SECRET_IN_SETTINGS
+    return bool(_SECRET_IN_ADDRESS.search(text) or assigned.search(text))
+
+
+def _list_left_behind(files: ProjectFiles, used: Collection[str]) -> tuple[str, ...]:
+    """Name the files that were not used. A folder with many, and none used, is named instead."""
+    names = [entry.name for entry in files.entries if entry.name not in used]
+    counts = Counter(folder for name in names for folder in PurePosixPath(name).parents)
+    entered = {folder for name in used for folder in PurePosixPath(name).parents}
+
+    def shorten(name: str) -> str:
+        folders = (each for each in reversed(PurePosixPath(name).parents) if each not in entered)
+        whole = (each for each in folders if each.name != "..")
+        return next((f"{f}/" for f in whole if counts[f] > _MOST_NAMED_IN_A_FOLDER), name)
+
+    return tuple(sorted({os.fsencode(shorten(name)).decode(errors="replace") for name in names}))
 
 
 def _find_fault_in_name(name: str) -> str | None:

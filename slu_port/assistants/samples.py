@@ -7,15 +7,18 @@ with its placeholders.
 import re
 import zlib
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import regex
 
 from slu_port.assistants.project import Project
 from slu_port.assistants.template import Blank, Entries, Template
+from slu_port.core.errors import SettingsError
+from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.lang.example_values import slot_values
+from slu_port.lang.identifying import closest_locale
+from slu_port.lang.words import slot_values
 
 MAX_VALUE_CHARS = 140
 """Both platforms refuse a longer value or synonym."""
@@ -43,6 +46,19 @@ class SampleProject(Project):
     def types(self) -> dict[str, str]:
         """The type of each slot of any intent."""
         return {slot: name for slots in self.slots.values() for slot, name in slots.items()}
+
+    def choose_target_locale(
+        self, held: Collection[str], offered: Collection[str], name: str
+    ) -> str:
+        """Choose the locale to write. A bare language gets the one that the project has begun."""
+        is_bare = language_tag(self.target) == base_language(self.target)
+        begun = closest_locale(self.target, held) if is_bare else None
+        if found := begun or closest_locale(self.target, offered):
+            return found
+        raise SettingsError(
+            f"{name} has no locale for {self.target}, only {', '.join(sorted(offered))}. To port "
+            "the examples alone, first `convert` the project to a .jsonl file"
+        )
 
     def form(self, row: Utterance) -> str | None:
         sample = self.to_sample(row)

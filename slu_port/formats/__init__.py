@@ -1,1 +1,1 @@
-"""Corpus files, read and written."""
+"""Corpora and tables in files: reading them as people save them, and writing them."""

@@ -18,7 +18,7 @@ from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import one_line, parse_markup, to_markup
 from slu_port.formats.source import Row
-from slu_port.formats.tables.table import TableRow
+from slu_port.formats.table import TableRow
 
 logger = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
-"""Telling whether a text is in the language that the user said, and which one a word names."""
+"""Telling which language a text is in, which one a word names, and which locale serves one."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
@@ -24,6 +24,8 @@ _COMMON_LANGUAGES = (
 )
 """Languages are named in these. Other bare codes, such as `no` and `my`, are more often words."""
 _CODE = re.compile(r"([a-z]{2})([-_][a-z0-9]{2,4})?")
+# Beyond this, in CLDR's measure, lies another language: Spanish is 20 from Catalan.
+_SAME_LANGUAGE = 9
 
 
 def check_language(texts: Sequence[str], language: str, place: str) -> None:
@@ -90,3 +92,11 @@ def _language_names(*more: str) -> dict[str, str]:
         for code, name in Locale(locale).languages.items()
         if len(code) == 2 or code in more
     }
+
+
+def closest_locale(language: str, locales: Collection[str]) -> str | None:
+    """Find the nearest of these locales to a language, spelt as given: `es` finds `es_ES`."""
+    import langcodes
+
+    tags = {language_tag(each): each for each in locales if langcodes.tag_is_valid(each)}
+    return tags.get(langcodes.closest_match(language_tag(language), list(tags), _SAME_LANGUAGE)[0])

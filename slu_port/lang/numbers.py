@@ -1,15 +1,20 @@
-"""Numbers written in digits, which a span must hold whole and with their sign."""
+"""Numbers in each language: where one starts and ends, its value, and its notation.
 
+A span must hold a number in digits whole, and with its sign. Number words are known only in the
+languages that text2num has.
+"""
+
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import msgspec
 import regex
 from msgspec.structs import replace
 
 from slu_port.core.languages import base_language
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import Span, Utterance, overlap
 from slu_port.lang.tokens import UNSPACED
 
 _SIGNS = r"\p{Pd}+−＋"
@@ -22,6 +27,8 @@ _FRACTION = r" ?[¼-¾⅐-⅞]| \d/\d{1,2}(?![\d/])"
 _LIST = regex.compile(r",\d+,(?!\d{3}$)\d+$")  # `1,2,3` has no groups of thousands
 _LOOSE_MARKS = frozenset(" :/")
 """These stand between two numbers about as often as inside one."""
+NUMERAL = re.compile(r"\d+(?:[.,:]\d+)*")
+_SEPARATOR = re.compile(r"[.,:]")
 
 
 class Numbers(msgspec.Struct, frozen=True, dict=True):
@@ -93,7 +100,7 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
 
 
 def _spans_in(spans: Sequence[Span], start: int, end: int) -> list[Span]:
-    return [span for span in spans if span.start < end and start < span.end]
+    return [span for span in spans if overlap(span, Span(start, end, ""))]
 
 
 def _groups_without_commas(language: str) -> bool:
@@ -103,3 +110,56 @@ def _groups_without_commas(language: str) -> bool:
 
     code = base_language(language)
     return localedata.exists(code) and get_group_symbol(code) != ","
+
+
+@lru_cache(maxsize=1 << 16)
+def read_number(words: str, language: str) -> str | None:
+    """Read number words as digits, such as `twenty five` as `25`. Other words give None."""
+    from text_to_num import text2num
+
+    try:
+        value = text2num(words, language)
+    except ValueError:
+        return None
+    # text2num reads `hundreds` as `hundred`.
+    is_plural = value >= 100 and words.isalpha() and read_number(words[:-1], language) == str(value)
+    return None if is_plural else str(value)
+
+
+@lru_cache(maxsize=1 << 16)
+def is_ordinal(word: str, language: str) -> bool:
+    """Whether a word that `read_number` does not know is a number all the same, as `third` is."""
+    from text_to_num import alpha2digit
+
+    try:
+        return alpha2digit(word, language, threshold=0) != word
+    except ValueError:
+        return False
+
+
+def strip_separators(numeral: str) -> str:
+    """Keep only a numeral's digits, to compare it across languages."""
+    return _SEPARATOR.sub("", numeral)
+
+
+def write_like(new: str, old: str, old_translated: str) -> str | None:
+    """Write `new` as an example's translation writes `old`: if `3.40` is `3,40`, `5.25` is `5,25`.
+
+    None if the example does not show how, since `1,500` may mean one and a half to the reader,
+    and None for a number of another sort: a time is no count or price.
+    """
+    found = NUMERAL.findall(new)
+    if len(found) != 1 or NUMERAL.sub("0", new) != NUMERAL.sub("0", old):
+        return None
+    separators = _SEPARATOR.findall(found[0])
+    translated = _SEPARATOR.findall(old_translated)
+    if ":" in old and _is_one_o_clock(new) != _is_one_o_clock(old):
+        return None  # the words before it would have to agree
+    if separators == _SEPARATOR.findall(old) and len(separators) == len(translated):
+        return _SEPARATOR.sub(lambda _: translated.pop(0), found[0])
+    is_time = set(separators) == {":"} and ":" in old
+    return found[0] if is_time or not separators else None
+
+
+def _is_one_o_clock(time: str) -> bool:
+    return time.partition(":")[0].lstrip("0") == "1"

@@ -10,7 +10,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import check_length
-from slu_port.formats.tables.pairs import read_pairs
+from slu_port.formats.pairs import read_pairs
 from slu_port.lang.tokens import Spelling, spoken_words
 from slu_port.phrasebook.book import BookContents, Phrasebook
 from slu_port.phrasebook.clustering import Dependencies, PhrasebookSettings, cluster

@@ -13,7 +13,7 @@ import msgspec
 from slu_port.core.bio import Token
 from slu_port.core.utterance import overlap
 from slu_port.lang.identifying import check_language
-from slu_port.lang.number_words import NUMERAL, read_number, strip_separators
+from slu_port.lang.numbers import NUMERAL, read_number, strip_separators
 from slu_port.lang.tokens import normalise, tokenize
 from slu_port.phrasebook.parsing import NO_HEAD, Parse
 from slu_port.phrasebook.phrases import (

@@ -13,7 +13,7 @@ from itertools import pairwise
 import msgspec
 import regex
 
-from slu_port.lang.number_words import NUMERAL, is_ordinal, read_number
+from slu_port.lang.numbers import NUMERAL, is_ordinal, read_number
 from slu_port.lang.tokens import Spelling, normalise, spoken_words
 from slu_port.lang.words import NEGATIONS
 from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 from rapidfuzz.distance import Prefix
 
-from slu_port.lang.number_words import NUMERAL, read_number, write_like
+from slu_port.lang.numbers import NUMERAL, read_number, write_like
 from slu_port.lang.tokens import Spelling, normalise, spoken_words
 from slu_port.phrasebook.clustering import Scoring
 from slu_port.phrasebook.examples import Companion, Example

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.files import StrPath, read_lines
 from slu_port.core.languages import base_language, language_tag
-from slu_port.formats.tables.table import read_table
+from slu_port.formats.table import read_table
 from slu_port.lang.tokens import Spelling
 
 Thesaurus = Mapping[str, tuple[str, ...]]

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from slu_port.assistants.choosing import MIN_TRUST, choose_examples
 from slu_port.assistants.project import Project
 from slu_port.assistants.template import Text, Translation
-from slu_port.assistants.writing import write_project_files
 from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
@@ -107,7 +106,7 @@ def write_project(
             str(row.intent) for row in project.present()
         ],
     }
-    written = write_project_files(project, translation, folder, gaps)
+    written = project.write(translation, folder, gaps)
     forms = {(row.intent, project.form(row) or row.text) for row in project.corpus}
     return ProjectResult(
         platform=project.platform,

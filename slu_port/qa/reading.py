@@ -12,7 +12,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import check_length
 from slu_port.formats.source import Source, partition_name, select
-from slu_port.formats.tables.table import (
+from slu_port.formats.table import (
     RECORD_SUFFIXES,
     TABLE_SUFFIXES,
     NoHeaderError,

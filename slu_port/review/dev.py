@@ -22,7 +22,7 @@ from slu_port.formats.cells import (
     target_language,
 )
 from slu_port.formats.source import Row
-from slu_port.formats.tables.table import NoHeaderError, TableRow, read_table
+from slu_port.formats.table import NoHeaderError, TableRow, read_table
 from slu_port.formats.values import with_canonical_values
 from slu_port.review.inheritance import (
     INHERITED_HINT,

@@ -23,8 +23,8 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.written import is_ours
 from slu_port.formats.cells import Faults, Languages, approves, checksum, rejects, unquote_verdict
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.tables.sheets import workbook_bytes
-from slu_port.formats.tables.table import TABLE_SUFFIXES, NoHeaderError, TableRow, read_table
+from slu_port.formats.sheets import workbook_bytes
+from slu_port.formats.table import TABLE_SUFFIXES, NoHeaderError, TableRow, read_table
 from slu_port.lang.identifying import check_language
 from slu_port.review.inheritance import INHERITED_HINT, describe_inherited, without_inherited
 from slu_port.review.items import KINDS, Item

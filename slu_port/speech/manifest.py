@@ -15,7 +15,7 @@ from slu_port.core.folders import walk_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.source import Source, select
-from slu_port.formats.tables.table import (
+from slu_port.formats.table import (
     RECORD_SUFFIXES,
     NoHeaderError,
     TableRow,

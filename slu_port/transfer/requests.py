@@ -11,7 +11,7 @@ from slu_port.core.errors import CorpusError, OutputError, SettingsError, Transl
 from slu_port.core.files import StrPath, read_lines
 from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Utterance, check_length
-from slu_port.formats.tables.pairs import read_pairs
+from slu_port.formats.pairs import read_pairs
 from slu_port.transfer.segments import segment_texts
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import resource_texts

@@ -8,8 +8,8 @@ from pathlib import Path
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.core.files import StrPath
-from slu_port.formats.tables.pairs import read_pairs
-from slu_port.formats.tables.table import write_table
+from slu_port.formats.pairs import read_pairs
+from slu_port.formats.table import write_table
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine
 from slu_port.translators.marks import Marked, from_text

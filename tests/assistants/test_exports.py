@@ -9,7 +9,7 @@ from slu_port.assistants import files
 from slu_port.assistants.platforms import find_project, open_project
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Span
-from slu_port.lang.example_values import slot_values
+from slu_port.lang.words import slot_values
 from slu_port.reading import read_corpus
 
 COLOURS = [

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.assistants.platforms import open_project
-from slu_port.assistants.rasa.yaml_edits import YamlEditor
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
+from slu_port.formats.yaml_nodes import YamlEditor
 from slu_port.porting.project import drop_unchanged_names, list_project_items, translate_project
 from slu_port.porting.table import choose_drafts
 from slu_port.reading import read_corpus

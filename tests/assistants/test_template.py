@@ -5,7 +5,6 @@ import pytest
 from slu_port.assistants import platforms
 from slu_port.assistants.platforms import open_project
 from slu_port.assistants.template import Text, Translation
-from slu_port.assistants.writing import write_project_files
 from slu_port.core.errors import CorpusError
 from slu_port.reading import read_corpus
 from tests.assistants.test_exports import ALEXA, ES, LEX, clu, es_intent
@@ -57,7 +56,7 @@ def test_the_outputs_are_known_beforehand_and_writing_twice_gives_the_same(
     opened, written = open_project(project(files), "en", "es"), []
     translation = Translation({(row.intent, row.text): [row] for row in opened.corpus})
     for folder in (tmp_path / "first", tmp_path / "second"):
-        result = write_project_files(opened, translation, folder, {})
+        result = opened.write(translation, folder, {})
         paths = (path for path in (folder / "project").rglob("*") if path.is_file())
         written.append((result, {str(p.relative_to(folder)): p.read_bytes() for p in paths}))
     assert written[0] == written[1] and sorted(written[0][1]) == opened.outputs

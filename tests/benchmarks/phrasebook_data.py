@@ -14,8 +14,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from slu_port.core.held_out import HeldOut
-from slu_port.formats.tables.pairs import read_pairs
-from slu_port.formats.tables.table import write_table
+from slu_port.formats.pairs import read_pairs
+from slu_port.formats.table import write_table
 from slu_port.lang.tokens import spoken_words
 from slu_port.phrasebook.parsing import open_parser
 

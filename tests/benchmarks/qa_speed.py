@@ -11,7 +11,7 @@ import statistics
 import time
 from pathlib import Path
 
-from slu_port.formats.tables.pairs import read_pairs
+from slu_port.formats.pairs import read_pairs
 from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.settings import QaSettings, RankerKind
 from slu_port.qa.training import train_character

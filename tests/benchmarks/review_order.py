@@ -11,7 +11,7 @@ from statistics import fmean
 from sacrebleu.metrics import CHRF
 
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.tables.table import read_table
+from slu_port.formats.table import read_table
 from slu_port.reading import read_corpus
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from slu_port.core.errors import CorpusError
-from slu_port.formats.tables.pairs import read_pairs
-from slu_port.formats.tables.table import NoHeaderError, read_records, read_table, write_table
+from slu_port.formats.pairs import read_pairs
+from slu_port.formats.table import NoHeaderError, read_records, read_table, write_table
 from slu_port.reading import read_corpus
 
 FORMULAS = ["=1+1", "+33 6", "-x", "@SUM(A1)", "'=kept", "a;=1", "<r><t>x</t></r>", "http://a.b"]

@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from slu_port.core.errors import CorpusError
-from slu_port.formats.tables.pairs import read_pairs
+from slu_port.formats.pairs import read_pairs
 from slu_port.qa.reading import read_links
 from slu_port.reading import read_corpus
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError
-from slu_port.formats.tables.table import write_table
+from slu_port.formats.table import write_table
 from slu_port.qa.links import Response
 from slu_port.qa.reading import read_links, write_links
 

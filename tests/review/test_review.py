@@ -16,7 +16,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.cells import Languages
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.formats.tables.table import write_table
+from slu_port.formats.table import write_table
 from slu_port.reading import read_corpus
 from slu_port.review.dev import (
     filled_dev_sheets,

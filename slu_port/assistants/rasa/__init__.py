@@ -10,7 +10,6 @@ from slu_port.assistants.files import PlacedText, ProjectFiles
 from slu_port.assistants.project import Project, wording
 from slu_port.assistants.rasa.files import ENDPOINTS, RasaFiles, find_training_files
 from slu_port.assistants.rasa.nlu import NluTemplate, means_other_language
-from slu_port.assistants.rasa.yaml_edits import Edit, YamlEditor
 from slu_port.assistants.template import Blank, Filling, Template
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
@@ -18,7 +17,7 @@ from slu_port.formats.corpora.rasa import has_section, join_files
 from slu_port.formats.markup import printable
 from slu_port.formats.source import Contents
 from slu_port.formats.values import closed_labels
-from slu_port.formats.yaml_nodes import Node, items_of, top_fields
+from slu_port.formats.yaml_nodes import Edit, Node, YamlEditor, items_of, top_fields
 
 logger = logging.getLogger(__name__)
 

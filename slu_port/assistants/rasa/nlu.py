@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from slu_port.assistants.files import PlacedText
 from slu_port.assistants.project import wording
-from slu_port.assistants.rasa.yaml_edits import Edit, YamlEditor
 from slu_port.assistants.template import Blank, Entries, Filling, RowsBySource, Template
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.languages import base_language
@@ -18,7 +17,7 @@ from slu_port.formats.corpora.rasa_markup import example_text, parse_example
 from slu_port.formats.markup import printable
 from slu_port.formats.registry import fit_rows
 from slu_port.formats.values import merge_lists, settle_rival_values
-from slu_port.formats.yaml_nodes import Node
+from slu_port.formats.yaml_nodes import Edit, Node, YamlEditor
 from slu_port.lang.tokens import normalise
 
 

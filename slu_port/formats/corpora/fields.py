@@ -20,7 +20,7 @@ from slu_port.formats.corpora.labels import SlotColumns, holds_spans, holds_tags
 from slu_port.formats.corpora.tagged import TagScheme
 from slu_port.formats.markup import check_markup_length, one_line, parse_markup, to_markup
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.tables.table import (
+from slu_port.formats.table import (
     Aliases,
     Required,
     TableRow,

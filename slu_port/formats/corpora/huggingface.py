@@ -12,7 +12,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_text
 from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import ROLES, partition_name
-from slu_port.formats.tables.table import RECORD_SUFFIXES, UNDECODABLE, column_name, parquet_card
+from slu_port.formats.table import RECORD_SUFFIXES, UNDECODABLE, column_name, parquet_card
 
 _SHARD = re.compile(r"-\d+-of-\d+.*")
 _NAME_FILES = ("labels.txt", "tags.txt", "label.json", "labels.json", "config.json")

@@ -11,7 +11,7 @@ from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.corpora import fields
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.tables.table import UNDECODABLE, Object, first_object, record_maker
+from slu_port.formats.table import UNDECODABLE, Object, first_object, record_maker
 
 _SHAPE = '{"text": "to Lyon", "spans": [{"start": 3, "end": 7, "label": "city"}]}'
 _OWN = (*Utterance.__struct_fields__, "partition")

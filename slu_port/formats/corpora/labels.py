@@ -20,7 +20,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.tagged import is_syntax, looks_like_tag
 from slu_port.formats.source import Source
-from slu_port.formats.tables.table import TableRow, column_name
+from slu_port.formats.table import TableRow, column_name
 from slu_port.lang.tokens import fold, spoken_words
 
 logger = logging.getLogger(__name__)

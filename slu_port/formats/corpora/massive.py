@@ -12,7 +12,7 @@ from slu_port.core.files import write_file
 from slu_port.core.utterance import Segment, Span, Utterance, check_length
 from slu_port.formats.markup import one_word_labels, without_brackets
 from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.tables.table import decode_lines, first_object
+from slu_port.formats.table import decode_lines, first_object
 
 _SHAPE = '{"utt": "to Lyon", "annot_utt": "to [city : Lyon]"}'
 _SLOT = re.compile(r"\[([^\s\[\]]++) : ([^\[\]]++)\]")

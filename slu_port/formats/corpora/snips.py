@@ -22,8 +22,8 @@ from slu_port.core.written import is_ours, is_output_folder
 from slu_port.formats.source import Contents, Row, Source, check_file_size
 from slu_port.formats.values import merge_lists, stated_synonyms, value_index, with_listed_value
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
-from slu_port.lang.example_values import slot_values
 from slu_port.lang.tokens import normalise
+from slu_port.lang.words import slot_values
 
 _BUILT_IN = "snips/"
 _BENCHMARK_FILE = re.compile(r"(train|validate)_(.+?)(_full)?\.json")

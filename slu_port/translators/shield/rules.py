@@ -14,7 +14,7 @@ from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Utterance
-from slu_port.formats.tables.pairs import read_pairs
+from slu_port.formats.pairs import read_pairs
 from slu_port.lang.names import CAPITALS_MARK_NAMES, WORD, has_polite_ending, has_translation
 from slu_port.lang.tokens import fold, tokenize
 from slu_port.translators.shield.literals import ACRONYM, Literal, find_shaped_literals

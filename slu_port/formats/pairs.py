@@ -8,9 +8,9 @@ from statistics import fmean
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
+from slu_port.formats.sheets import HeaderLine, Sheet, data_sheets
 from slu_port.formats.source import Source
-from slu_port.formats.tables.sheets import HeaderLine, Sheet, data_sheets
-from slu_port.formats.tables.table import HEADER_WITHIN_ROWS, find_columns, read_sheets
+from slu_port.formats.table import HEADER_WITHIN_ROWS, find_columns, read_sheets
 from slu_port.lang.identifying import find_named_language
 
 _TEXTS = ("text", "sentence", "phrase", "word", "term")

@@ -18,8 +18,7 @@ import msgspec
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, write_file
-from slu_port.formats.source import ROLES, Source, check_size, partition_name
-from slu_port.formats.tables.sheets import (
+from slu_port.formats.sheets import (
     SEPARATORS,
     HeaderLine,
     Line,
@@ -30,6 +29,7 @@ from slu_port.formats.tables.sheets import (
     separated_bytes,
     workbook_bytes,
 )
+from slu_port.formats.source import ROLES, Source, check_size, partition_name
 
 Aliases = Mapping[str, Sequence[str]]
 """Other names for each column."""
