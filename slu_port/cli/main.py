@@ -8,9 +8,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from slu_port.cli import formats, models, phrasebook, port, qa, scores, speech, transfer
-from slu_port.cli.options import AsJson
-from slu_port.cli.output import print_json, print_table
+from slu_port.cli import corpora, models, phrasebook, port, qa, speech
+from slu_port.cli.console import AsJson, print_json, print_table
 from slu_port.core.errors import SluPortError
 
 _GROUPS = {
@@ -42,7 +41,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # a rich traceback could show a key among the locals
     rich_markup_mode=None,
 )
-for _module in (port, transfer, models, scores, formats, speech, qa, phrasebook):
+for _module in (port, corpora, models, speech, qa, phrasebook):
     app.add_typer(_module.app)
 
 

@@ -1,19 +1,42 @@
-"""The commands that make or use one model: `train`, `parse`, `serve`, `suggest` and `lm`."""
+"""The commands that make, use or score one model."""
 
 import logging
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import typer
 
-from slu_port.cli.options import Dev, Language, NullLabel, OutFile, OutFolder, Partition
-from slu_port.cli.output import in_batches, print_table, save_corpus
+import slu_port
+from slu_port.cli import console
+from slu_port.cli.console import (
+    batch_inputs,
+    print_json,
+    print_table,
+    save_corpus,
+)
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError
+from slu_port.core.languages import language_tag
+
+if TYPE_CHECKING:
+    from slu_port.metrics.edits import Edits
+    from slu_port.metrics.scores import Scores, Totals
 
 app = typer.Typer()
 logger = logging.getLogger(__name__)
+
+_TITLES = {
+    "concept_accuracy": "concept accuracy",
+    "concept_value_accuracy": "with values",
+    "slot_precision": "slot precision",
+    "slot_recall": "slot recall",
+    "slot_f1": "slot F1",
+    "intent_accuracy": "intent accuracy",
+    "exact_match": "exact match",
+}
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")]
 
@@ -21,13 +44,13 @@ ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's fo
 @app.command()
 def train(
     corpora: Annotated[list[Path], typer.Argument(metavar="CORPUS...", help="Annotated data.")],
-    lang: Language,
-    out: OutFolder,
+    lang: console.Language,
+    out: console.OutFolder,
     model: Annotated[
         str | None,
         typer.Option(metavar="KIND", help="neural (the default, if installed), crf or two-level."),
     ] = None,
-    dev: Dev = None,
+    dev: console.Dev = None,
     extra: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Annotated rows that weigh more.")
     ] = None,
@@ -38,12 +61,10 @@ def train(
         str, typer.Option(metavar="NAME", help="default, or paper for García et al.'s model.")
     ] = "default",
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
-    null_label: NullLabel = None,
+    null_label: console.NullLabel = None,
 ) -> None:
     """Train one model on annotated data."""
-    from slu_port.porting import direct
-
-    direct.train(
+    slu_port.train(
         corpora,
         language=lang,
         model=model,
@@ -64,18 +85,14 @@ def parse(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="Text lines or a corpus; else stdin.")
     ] = None,
-    partition: Partition = None,
-    translator: Annotated[
-        str | None,
-        typer.Option(metavar="SPEC", help="The translator, for a model that translates its input."),
-    ] = None,
+    partition: console.Partition = None,
+    translator: console.InputTranslator = None,
 ) -> None:
     """Print a JSON line for each utterance, in order."""
-    from slu_port.porting.loading import load_model
     from slu_port.reading import stream_inputs
 
-    parser = load_model(model, translator=translator)
-    for batch in in_batches(stream_inputs(file, partition=partition), file):
+    parser = slu_port.load_model(model, translator=translator)
+    for batch in batch_inputs(stream_inputs(file, partition=partition), file):
         sys.stdout.writelines(f"{row.to_json()}\n" for row in parser.parse(batch))
 
 
@@ -84,9 +101,7 @@ def serve(
     models: Annotated[list[Path], typer.Argument(help="Saved folders, one for each language.")],
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    translator: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="For a model that translates its input.")
-    ] = None,
+    translator: console.InputTranslator = None,
     recognizer: Annotated[
         str, typer.Option(metavar="SPEC", help="For audio, as in speech parse.")
     ] = "whisper",
@@ -123,15 +138,10 @@ def suggest(
     ] = None,
 ) -> None:
     """Pick the utterances most worth labelling, with the model's labels to correct."""
-    from slu_port.models.suggestion import most_useful
-    from slu_port.porting.loading import load_model
-    from slu_port.reading import as_corpus, as_texts
-
     if out is not None and out.exists():
         raise OutputError(f"{out}: exists, and may hold your corrections; name a new file")
-    parser = load_model(model)
-    done = () if labelled is None else as_corpus(labelled, role="train")
-    chosen = most_useful(parser, as_texts(unlabelled, role="train"), count, labelled=done)
+    parser = slu_port.load_model(model)
+    chosen = slu_port.suggest(parser, unlabelled, count=count, labelled=labelled)
     if out is None:
         print(*(row.to_json() for row in chosen), sep="\n")
         return
@@ -140,51 +150,78 @@ def suggest(
 
 
 @app.command()
-def lm(
-    texts: Annotated[
-        list[Path], typer.Argument(metavar="TEXT...", help="A sentence a line, or any corpus.")
+def score(
+    reference: Annotated[Path, typer.Argument(help="The annotated corpus.")],
+    hypotheses: Annotated[
+        list[Path], typer.Argument(help="Predictions; later files are tested against the first.")
     ],
-    lang: Language,
-    out: OutFile,
-    dev: Dev = None,
-    order: Annotated[int, typer.Option(help="The longest n-gram, from 2 to 6.")] = 3,
-    method: Annotated[
-        str, typer.Option(metavar="NAME", help="interpolate, or union for plain Kneser-Ney.")
-    ] = "interpolate",
-    general: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="General text to mix in; may repeat.")
-    ] = None,
-    general_arpa: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A general ARPA model to mix in.")
-    ] = None,
-    vocabulary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The only words to know. Default: all.")
-    ] = None,
-    max_ngrams: Annotated[
-        int | None, typer.Option(metavar="N", help="Prune to this many n-grams.")
-    ] = None,
+    as_json: console.AsJson = False,
+    labels: Annotated[bool, typer.Option("--labels", help="Add a table by label.")] = False,
+    language: Annotated[
+        str,
+        typer.Option(
+            "--lang", metavar="LANG", show_default=False, help="Ignore case by its rules."
+        ),
+    ] = "und",
+    partition: console.Partition = None,
+    null_label: console.NullLabel = None,
 ) -> None:
-    """Build an n-gram language model; with --dev, from the best subset of the texts."""
-    from slu_port.speech.language_model import make_lm
+    """Score predictions, with 95% intervals and paired significance."""
+    from slu_port.reading import stream_corpus
 
-    written = make_lm(
-        *texts,
-        out=out,
-        language=lang,
-        dev=dev,
-        order=order,
-        method=method,
-        general=general or (),
-        general_arpa=general_arpa,
-        vocabulary=vocabulary,
-        max_ngrams=max_ngrams,
+    references, *systems = (
+        slu_port.Named(str(path), stream_corpus(path, partition=partition, null_label=null_label))
+        for path in (reference, *hypotheses)
     )
-    if search := written.search:
-        rows = [(len(s.names), s.score, " + ".join(s.names)) for s in search.best_by_size]
-        print_table(["size", "dev perplexity", "best subset"], rows)
-        logger.info("The %s search chose %s", search.method, " + ".join(search.best.names))
-    weights = ", ".join(f"{name} {weight:.2f}" for name, weight in written.weights.items())
-    logger.info("Wrote %s n-grams to %s. Weights: %s", f"{written.ngrams:,}", out, weights)
-    if found := written.dev_perplexity:
-        unknown = f"{found.unknown_words:,} of {found.words:,}"
-        logger.info("Dev perplexity %.1f; unknown words left out: %s", found.value, unknown)
+    scored = slu_port.score_systems(
+        references, systems, language=language_tag(language), keep_rows=len(systems) > 1
+    )
+    for system, scores in zip(systems, scored, strict=True):
+        if as_json:
+            fields = {"hypothesis": system.name, **msgspec.structs.asdict(scores)}
+            del fields["rows"]
+            print_json(fields)
+        else:
+            _print_scores(system.name, scores, labels)
+
+
+def _print_scores(name: str, scores: "Scores", labels: bool) -> None:
+    header = ["", "%", "95% interval", "counts", "p, against the first"]
+    width = len(header) if scores.p_values else len(header) - 1
+    print_table(header[:width], (row[:width] for row in _list_score_rows(scores)), title=name)
+    if labels and scores.labels:
+        print_table(
+            ["label", "precision", "recall", "F1", "references", "hypotheses", "correct"],
+            ([label, *msgspec.structs.astuple(own)] for label, own in scores.labels.items()),
+        )
+    print(scores.signature, end="\n\n")
+
+
+def _list_score_rows(scores: "Scores") -> Iterator[Sequence[object]]:
+    details = _describe_counts(scores)
+    for name, title in _TITLES.items():
+        bounds, p_value = scores.intervals.get(name), scores.p_values.get(name)
+        interval = bounds and f"{bounds.low:.1f} to {bounds.high:.1f}"
+        yield title, getattr(scores, name), interval, details[name], p_value and f"{p_value:.4f}"
+
+
+def _describe_counts(scores: "Scores") -> dict[str, str]:
+    counts = scores.counts
+    concepts = counts.reference_concepts
+
+    def edits(own: "Totals | Edits") -> str:
+        return f"S {own.substitutions}, D {own.deletions}, I {own.insertions} of {concepts}"
+
+    details = dict.fromkeys(_TITLES, "") | {
+        "concept_accuracy": edits(counts),
+        "concept_value_accuracy": edits(counts.value_edits),
+        "exact_match": f"{counts.exact_matches} of {counts.utterances}",
+    }
+    if scores.intent_accuracy is not None:
+        details["intent_accuracy"] = f"{counts.correct_intents} of {counts.reference_intents}"
+    if counts.different_texts:
+        details["slot_f1"] = f"texts that differ: {counts.different_texts}"
+    else:
+        details["slot_precision"] = f"{counts.correct_slots} of {counts.hypothesis_concepts}"
+        details["slot_recall"] = f"{counts.correct_slots} of {concepts}"
+    return details

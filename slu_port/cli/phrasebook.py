@@ -7,9 +7,8 @@ import msgspec
 import typer
 
 import slu_port
-from slu_port.cli import options
-from slu_port.cli.output import in_batches, print_json, print_table
-from slu_port.cli.speech import VoiceSpec
+from slu_port.cli import console
+from slu_port.cli.console import batch_inputs, print_json, print_table
 
 if TYPE_CHECKING:
     from slu_port.phrasebook.evaluation import InputScores, Quality
@@ -37,10 +36,10 @@ app.add_typer(phrasebook, name="phrasebook")
 @phrasebook.command()
 def build(
     pairs: PairsFile,
-    source: options.Source,
-    target: options.Target,
-    out: options.OutFolder,
-    dev: options.Dev = None,
+    source: console.SourceLanguage,
+    target: console.TargetLanguage,
+    out: console.OutFolder,
+    dev: console.Dev = None,
     parser: ParserName = None,
     thesaurus: Annotated[
         Path | None,
@@ -56,7 +55,6 @@ def build(
     """Build a phrasebook. With --dev, tune its thresholds."""
     from slu_port.core.languages import language_tag
     from slu_port.core.written import check_replaceable
-    from slu_port.translators.registry import open_translator
 
     check_replaceable(out)
     sides = language_tag(source), language_tag(target)
@@ -64,7 +62,7 @@ def build(
     held_out = slu_port.read_examples(dev, sides) if dev else None
     glossary = slu_port.read_lexicon(lexicon, sides) if lexicon else {}
     classes = slu_port.read_thesaurus(thesaurus, source)
-    machine = open_translator(translator, source, target) if translator else None
+    machine = slu_port.open_translator(translator, source, target) if translator else None
     parse = slu_port.open_parser(parser, source)
     slu_port.build_phrasebook(
         examples,
@@ -85,7 +83,7 @@ def translate(
         Path | None, typer.Argument(metavar="[FILE]", help="Text lines or CoNLL-U; else stdin.")
     ] = None,
     parser: ParserName = None,
-    partition: options.Partition = None,
+    partition: console.Partition = None,
     audio: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A recording; repeat for more.")
     ] = None,
@@ -102,7 +100,6 @@ def translate(
 ) -> None:
     """Print a JSON line for each input. Its translation is null if it is declined."""
     from slu_port.phrasebook.parsing import open_inputs
-    from slu_port.translators.registry import open_translator
 
     if audio and file:
         raise typer.BadParameter("give recordings or a FILE, not both", param_hint="--audio")
@@ -110,21 +107,21 @@ def translate(
     book = book if min_score is None else book.with_min_score(min_score)
     book = book.for_speech() if recognised else book
     source, target = book.contents.source, book.contents.target
-    machine = open_translator(fallback, source, target) if fallback else None
+    machine = slu_port.open_translator(fallback, source, target) if fallback else None
     if audio:
         parse = slu_port.open_parser(parser, source)
         for result in book.translate_audio(audio, recognizer, parse, machine):
             print_json(result)
         return
     inputs, parse = open_inputs(file, parser, source, partition)
-    for batch in in_batches(inputs, file):
+    for batch in batch_inputs(inputs, file):
         results = book.translate([row.text for row in batch], parse, machine)
         for row, result in zip(batch, results, strict=True):
             print_json(msgspec.structs.replace(result, id=row.id))
 
 
 @phrasebook.command()
-def classes(folder: Folder, as_json: options.AsJson = False) -> None:
+def classes(folder: Folder, as_json: console.AsJson = False) -> None:
     """Show the classes, their similarities, and why each word was split off."""
     book = slu_port.Phrasebook.load(folder)
     found = sorted(book.selector.classes.report, key=lambda each: -(each.average or 0))
@@ -162,8 +159,8 @@ def evaluate(
         bool, typer.Option("--speak", help="Translate what is heard in synthetic speech.")
     ] = False,
     recognizer: RecognizerSpec = "whisper",
-    voice: VoiceSpec = None,
-    as_json: options.AsJson = False,
+    voice: console.VoiceSpec = None,
+    as_json: console.AsJson = False,
 ) -> None:
     """Compare fine clustering, the thesaurus alone and a translation memory, by chrF."""
     from slu_port.phrasebook.evaluation import evaluate_phrasebook, speak_and_recognise
@@ -182,8 +179,8 @@ def _print_evaluation(result: "InputScores") -> None:
     from slu_port.phrasebook.evaluation import BANDS
 
     systems = result.systems
-    rows = [(name, "own", *_cells(each.own)) for name, each in systems.items() if each.own]
-    rows += [(name, "held", *_cells(each.held)) for name, each in systems.items()]
+    rows = [(name, "own", *_list_cells(each.own)) for name, each in systems.items() if each.own]
+    rows += [(name, "held", *_list_cells(each.held)) for name, each in systems.items()]
     header = ("system", "coverage", "translated", "rejected %", "bad", "chrF", *BANDS)
     kind = "synthetic speech" if result.spoken else "text"
     print_table(header, rows, f"{result.inputs}: {result.count} inputs, {kind}; % by chrF band")
@@ -193,5 +190,5 @@ def _print_evaluation(result: "InputScores") -> None:
     print_table(("coverage %", *systems), table, "chrF against coverage")
 
 
-def _cells(quality: "Quality") -> tuple[object, ...]:
+def _list_cells(quality: "Quality") -> tuple[object, ...]:
     return quality.translated, quality.rejection, quality.bad, quality.chrf, *quality.bands

@@ -1,23 +1,19 @@
-"""`port` and `search`, which take the same inputs."""
+"""`port` and `search`, which take the same inputs, and `report`, which compares ports."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from slu_port.cli.options import (
-    AsJson,
-    Dev,
-    Glossary,
-    Keep,
-    KeepWord,
-    NullLabel,
-    Replace,
-    Test,
-    Translators,
+import slu_port
+from slu_port.cli import console
+from slu_port.cli.console import (
+    check_html,
+    print_json,
+    print_table,
 )
-from slu_port.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
     from slu_port.porting.results import ModelResult, Results, Searches, TranslatorResult
@@ -26,7 +22,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _file(help: str) -> Any:
+def _file_option(help: str) -> Any:
     return typer.Option(metavar="FILE", help=help)
 
 
@@ -42,11 +38,13 @@ def port_or_search(
     ] = None,
     target: Annotated[str | None, typer.Option("--to", metavar="LANG", help="The new one.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The port's folder.")] = None,
-    dev: Dev = None,
-    test: Test = None,
-    source_dev: Annotated[Path | None, _file("Dev in the source language, paired by id.")] = None,
-    source_test: Annotated[Path | None, _file("Test in the source language.")] = None,
-    translators: Translators = None,
+    dev: console.Dev = None,
+    test: console.Test = None,
+    source_dev: Annotated[
+        Path | None, _file_option("Dev in the source language, paired by id.")
+    ] = None,
+    source_test: Annotated[Path | None, _file_option("Test in the source language.")] = None,
+    translators: console.Translators = None,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -62,35 +60,53 @@ def port_or_search(
     back_translator: Annotated[
         str | None, typer.Option(metavar="SPEC", help="For translate-input: from --to to --from.")
     ] = None,
-    extra: Annotated[Path | None, _file("Your own labelled rows in the new language.")] = None,
-    unlabelled: Annotated[Path | None, _file("Logs in the new language, to learn from.")] = None,
-    general_text: Annotated[Path | None, _file("General text for the language model.")] = None,
+    extra: Annotated[
+        Path | None, _file_option("Your own labelled rows in the new language.")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, _file_option("Logs in the new language, to learn from.")
+    ] = None,
+    general_text: Annotated[
+        Path | None, _file_option("General text for the language model.")
+    ] = None,
     fit_on_dev: Annotated[
         bool | None, typer.Option("--fit-on-dev", help="Train the chosen model again, with dev.")
     ] = None,
-    keep: Keep = None,
-    local: Replace = None,
-    keep_words: KeepWord = None,
-    glossary: Glossary = None,
-    null_label: NullLabel = None,
+    keep: console.Keep = None,
+    local: console.Replace = None,
+    keep_words: console.KeepWord = None,
+    glossary: console.Glossary = None,
+    null_label: console.NullLabel = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same results.")] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")] = None,
+    jobs: console.Jobs = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster.")
     ] = None,
-    as_json: AsJson = False,
+    as_json: console.AsJson = False,
 ) -> None:
-    from slu_port import api
-
-    options = _recipe_options(context.params)
+    options = _collect_options(context.params)
     if context.info_name == "search":
-        (print_json if as_json else _print_searches)(api.search_translators(train, **options))
+        (print_json if as_json else _print_searches)(slu_port.search_translators(train, **options))
     else:
-        (print_json if as_json else _print_results)(api.port(train, **options))
+        (print_json if as_json else _print_results)(slu_port.port(train, **options))
 
 
-def _recipe_options(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The flags that were given, as a recipe names and nests them."""
+@app.command()
+def report(
+    results: Annotated[
+        list[Path], typer.Argument(help="The results.json of each run, or its folder.")
+    ],
+    out: console.OutFile,
+) -> None:
+    """Compare ports or characters in one HTML report: which is better, and is it chance?"""
+    check_html(out, "--out")
+    shared = os.path.commonpath([path.resolve().parent for path in results])
+    places = [path.resolve().relative_to(shared).as_posix() for path in results]
+    slu_port.write_report([*map(slu_port.read_results, results)], out, places=places)
+
+
+def _collect_options(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Collect the flags that were given, named and nested as in a recipe."""
     from slu_port.transfer.values import read_local_values
 
     options = {name: value for name, value in flags.items() if value not in (None, (), [])}
@@ -124,23 +140,23 @@ def _print_results(results: "Results") -> None:
 
     numbers = short_names([each.name for each in results.translators])
 
-    def short(names: Sequence[str]) -> str:
+    def shorten(names: Sequence[str]) -> str:
         return "+".join(numbers.get(name, name) for name in names) or "none"
 
     if results.translators:
         print_table(
             ("", "translator", "BLEU", "chrF", "kept", "repaired", "dropped"),
-            ((numbers[each.name], *_translator_cells(each)) for each in results.translators),
+            ((numbers[each.name], *_list_translator_cells(each)) for each in results.translators),
         )
     for entry in results.searches:
         if len(entry.best_by_size) > 1:
             print_table(
                 ("best of each size", "dev", "test"),
-                ((short(best.translators), best.dev, best.test) for best in entry.best_by_size),
+                ((shorten(best.translators), best.dev, best.test) for best in entry.best_by_size),
                 f"{entry.model}: {len(entry.search.scores)} subsets, {entry.search.method}",
             )
     if results.sizes.dev or results.sizes.test:
-        _print_scores(results, short)
+        _print_scores(results, shorten)
     else:
         print(f"Chosen: {results.chosen.model}.")
     for line in results.project.summary() if results.project else ():
@@ -152,29 +168,32 @@ def _print_results(results: "Results") -> None:
         print(f"\nNext: {step.text}\n  {step.command}".rstrip())
 
 
-def _translator_cells(result: "TranslatorResult") -> tuple[object, ...]:
+def _list_translator_cells(result: "TranslatorResult") -> tuple[object, ...]:
     counts = result.counts
     return result.name, result.bleu, result.chrf, counts.kept, counts.repaired, counts.dropped
 
 
-def _print_scores(results: "Results", short: Callable[[Sequence[str]], str]) -> None:
+def _print_scores(results: "Results", shorten: Callable[[Sequence[str]], str]) -> None:
     if lm := results.language_model:
         print_table(
             ("language model", "dev perplexity", "test perplexity"),
-            [(short(lm.translators), lm.dev_perplexity, lm.test_perplexity)],
+            [(shorten(lm.translators), lm.dev_perplexity, lm.test_perplexity)],
         )
     ported = filter(None, (*results.models, results.source_alone))
     print_table(
         ("model", "translators", "dev concepts", "concepts", "slot F1", "intents"),
         [
-            *((m.model, short(m.translators), *_figures(m)) for m in ported),
-            *((f"{m.model}, in {results.source}", "", *_figures(m)) for m in results.source_models),
+            *((m.model, shorten(m.translators), *_list_figures(m)) for m in ported),
+            *(
+                (f"{m.model}, in {results.source}", "", *_list_figures(m))
+                for m in results.source_models
+            ),
         ],
         f"Chosen: {results.chosen.model}. Accuracy on {'test' if results.sizes.test else 'dev'}",
     )
 
 
-def _figures(model: "ModelResult") -> tuple[float | None, ...]:
+def _list_figures(model: "ModelResult") -> tuple[float | None, ...]:
     final = model.test or model.dev
     if final is None:
         return None, None, None, None

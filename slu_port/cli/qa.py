@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from msgspec.structs import astuple, replace
 
-from slu_port.cli import options
-from slu_port.cli.options import check_html
-from slu_port.cli.output import in_batches, print_json, print_table
-from slu_port.porting.recipe import command_words
+from slu_port.cli import console
+from slu_port.cli.console import batch_inputs, check_html, print_json, print_table
 from slu_port.qa.settings import QaSettings, RankerKind, Smoothing, Tokenizer
 
 if TYPE_CHECKING:
@@ -33,23 +31,26 @@ CharacterFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A characte
 Preset = Annotated[
     Literal["default", "paper"], typer.Option(help="paper: the lm ranker of Ravi and Artstein.")
 ]
-Ranker = Annotated[
+RankerOption = Annotated[
     RankerKind | None, typer.Option(help="Default: neural if its encoder can be had, else ngram.")
 ]
 
-Command = Callable[..., None]
+_Handler = Callable[..., None]
 
 
-def with_settings(*left_out: str) -> Callable[[Command], Command]:
-    """Give a command the options of `_settings`, but for some, in place of its `settings`."""
-    shared = {n: p for n, p in signature(_settings).parameters.items() if n not in left_out}
+def _add_settings_options(*left_out: str) -> Callable[[_Handler], _Handler]:
+    """Replace a command's `settings` with the options of `_make_settings`, except `left_out`.
 
-    def decorate(command: Command) -> Command:
+    Typer reads options from a signature, so this is how several commands share a group of them.
+    """
+    shared = {n: p for n, p in signature(_make_settings).parameters.items() if n not in left_out}
+
+    def decorate(command: _Handler) -> _Handler:
         own = signature(command).parameters
 
         @wraps(command)
         def run(**given: Any) -> None:
-            given["settings"] = _settings(**{name: given[name] for name in shared})
+            given["settings"] = _make_settings(**{name: given[name] for name in shared})
             command(**{name: given[name] for name in own})
 
         options = [p for name, p in (own | shared).items() if name != "settings"]
@@ -59,8 +60,8 @@ def with_settings(*left_out: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def _settings(
-    ranker: Ranker = None,
+def _make_settings(
+    ranker: RankerOption = None,
     preset: Preset = "default",
     tokenizer: Annotated[Tokenizer | None, typer.Option(help="For lm and clm.")] = None,
     stem: Annotated[
@@ -93,13 +94,13 @@ def _settings(
 
 
 @qa.command()
-@with_settings()
+@_add_settings_options()
 def train(
     settings: QaSettings,
     links: LinksFile,
-    language: options.Language,
-    out: options.OutFolder,
-    dev: options.Dev = None,
+    language: console.Language,
+    out: console.OutFolder,
+    dev: console.Dev = None,
 ) -> None:
     """Train a character. With --dev, tune its smoothing and its off-topic threshold."""
     from slu_port.core.written import check_replaceable
@@ -112,7 +113,7 @@ def train(
     character = train_character(read_links(links), language, settings, dev=dev_links)
     character.save(out)
     if dev_links:
-        print_scores({"dev": evaluate(character, dev_links)})
+        _print_scores({"dev": evaluate(character, dev_links)})
 
 
 @qa.command()
@@ -121,7 +122,7 @@ def ask(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="A question a line; else stdin.")
     ] = None,
-    partition: options.Partition = None,
+    partition: console.Partition = None,
     source: Annotated[
         str | None,
         typer.Option("--from", metavar="LANG", help="Translate the questions from this language."),
@@ -139,34 +140,35 @@ def ask(
         raise typer.BadParameter("give the questions' language", param_hint="--from")
     character = Character.load(folder)
     inward = first_translator(translator, source, character.language) if source else None
-    for batch in in_batches(stream_inputs(file, partition=partition), file):
+    for batch in batch_inputs(stream_inputs(file, partition=partition), file):
         for answer in ask_translated(character, batch, inward) if inward else character.ask(batch):
             print_json(answer)
 
 
 @qa.command()
-@with_settings()
+@_add_settings_options()
 def port(
     context: typer.Context,
     settings: QaSettings,
     links: LinksFile,
-    source: options.Source,
-    target: options.Target,
-    out: options.OutFolder,
-    dev: options.Dev = None,
-    test: options.Test = None,
-    translators: options.Translators = None,
+    source: console.SourceLanguage,
+    target: console.TargetLanguage,
+    out: console.OutFolder,
+    dev: console.Dev = None,
+    test: console.Test = None,
+    translators: console.Translators = None,
     keep_responses: Annotated[
         bool, typer.Option("--keep-responses", help="Do not translate the responses.")
     ] = False,
-    keep_words: options.KeepWord = None,
-    glossary: options.Glossary = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")] = None,
+    keep_words: console.KeepWord = None,
+    glossary: console.Glossary = None,
+    jobs: console.Jobs = None,
     preset: Preset = "default",
 ) -> None:
     """Translate a character. Writes model/, links.csv, review.xlsx and a report."""
     from slu_port.core.files import check_not_input
     from slu_port.core.written import check_output, publishing
+    from slu_port.porting.recipe import command_words
     from slu_port.qa.porting import open_character_review, port_character
     from slu_port.qa.reading import read_links, write_links
     from slu_port.report.results import REPORT_NAME, RESULTS_NAME, check_kind, write_results
@@ -208,18 +210,18 @@ def port(
     if sheet and results.unreviewed_responses:
         message = "Nobody has read %d of the responses yet; have a speaker review %s"
         logger.info(message, results.unreviewed_responses, out / sheet)
-    print_scores({"dev": results.dev, "test": results.test})
+    _print_scores({"dev": results.dev, "test": results.test})
 
 
 @qa.command()
 def evaluate(
     folder: CharacterFolder,
     test: Annotated[Path, typer.Argument(help="Questions linked to their right responses.")],
-    partition: options.Partition = None,
+    partition: console.Partition = None,
     report: Annotated[
         Path | None, typer.Option(metavar="F.html", help="Plot errors against return rate.")
     ] = None,
-    as_json: options.AsJson = False,
+    as_json: console.AsJson = False,
 ) -> None:
     """Score a character on questions that are new to it. Any linked response is right."""
     from slu_port.qa.character import Character
@@ -239,32 +241,32 @@ def evaluate(
         )
         results = replace(results, dev=scores) if links.is_dev else replace(results, test=scores)
         write_report([results], report)
-    print_json(scores) if as_json else print_scores({test.name: scores})
+    print_json(scores) if as_json else _print_scores({test.name: scores})
 
 
 @qa.command()
-@with_settings("threshold", "fallback")
+@_add_settings_options("threshold", "fallback")
 def cross_validate(
     settings: QaSettings,
     links: LinksFile,
-    language: options.Language,
+    language: console.Language,
     folds: Annotated[int, typer.Option(help="How many parts to cut the questions into.")] = 10,
     seed: Annotated[int, typer.Option(help="The same seed gives the same folds.")] = 0,
-    as_json: options.AsJson = False,
+    as_json: console.AsJson = False,
 ) -> None:
     """Score a ranker on links that have no test set."""
     from slu_port.qa import training
     from slu_port.qa.reading import read_links
 
     scores = training.cross_validate(read_links(links), language, settings, folds=folds, seed=seed)
-    print_json(scores) if as_json else print_scores({f"{folds} folds": scores})
+    print_json(scores) if as_json else _print_scores({f"{folds} folds": scores})
 
 
 @qa.command()
 def compare(
     links: LinksFile,
-    source: options.Source,
-    target: options.Target,
+    source: console.SourceLanguage,
+    target: console.TargetLanguage,
     test: Annotated[Path, typer.Option(metavar="FILE", help="People's questions, in --to.")],
     source_test: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The test questions in --from.")
@@ -272,12 +274,12 @@ def compare(
     human: Annotated[
         Path | None, typer.Option(metavar="FILE", help="LINKS as a person translated them.")
     ] = None,
-    translators: options.Translators = None,
+    translators: console.Translators = None,
     back_translator: Annotated[
         str | None, typer.Option(metavar="SPEC", help="From --to to --from. Default: offline.")
     ] = None,
-    ranker: Ranker = None,
-    as_json: options.AsJson = False,
+    ranker: RankerOption = None,
+    as_json: console.AsJson = False,
 ) -> None:
     """Run the conditions of Ravi and Artstein's Tables 1 and 2."""
     from slu_port.qa.conditions import ComparedData, score_conditions
@@ -301,8 +303,8 @@ def compare(
         _print_conditions(rows)
 
 
-def print_scores(by_name: Mapping[str, "CharacterScores | None"]) -> None:
-    """A row for each set that was scored."""
+def _print_scores(by_name: Mapping[str, "CharacterScores | None"]) -> None:
+    """Print a row for each set that was scored."""
     rows = [
         (name, s.questions, s.accuracy, *astuple(s.interval), s.return_rate, s.error_rate)
         for name, s in by_name.items()

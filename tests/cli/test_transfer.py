@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from slu_port.cli.transfer import translate
+from slu_port.cli.corpora import translate
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.formats.registry import write_corpus
 from slu_port.reading import read_corpus

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from slu_port.cli.scores import report
+from slu_port.cli.port import report
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
 from slu_port.porting.results import ModelResult, Response
