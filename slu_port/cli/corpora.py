@@ -112,8 +112,7 @@ def translate(
     """Translate a corpus with one translator, and carry its labels across."""
     from slu_port.assistants.platforms import open_project
     from slu_port.lang.identifying import check_language
-    from slu_port.transfer.corpus import translate_corpus
-    from slu_port.transfer.requests import export_texts
+    from slu_port.transfer.corpus import export_texts, translate_corpus
     from slu_port.translators.registry import open_translators, parse_spec
 
     settings = replace(
@@ -158,8 +157,7 @@ def project(
     null_label: console.NullLabel = None,
 ) -> None:
     """Put a corpus's labels on translations that you already have."""
-    from slu_port.transfer.projection import project_corpus
-    from slu_port.transfer.requests import read_translations
+    from slu_port.transfer.projection import project_corpus, read_translations
 
     settings = _read_settings("projection", keep, local, embeddings)
     _check_out(out, local, corpus_file, translations)

@@ -225,9 +225,8 @@ def evaluate(
 ) -> None:
     """Score a character on questions that are new to it. Any linked response is right."""
     from slu_port.qa.character import Character
-    from slu_port.qa.evaluation import evaluate
+    from slu_port.qa.evaluation import QaResults, evaluate
     from slu_port.qa.reading import read_links
-    from slu_port.qa.results import QaResults
     from slu_port.report.page import write_report
 
     if report:

@@ -16,8 +16,8 @@ from slu_port.core.utterance import Utterance
 from slu_port.lang.punctuation import punctuate
 from slu_port.lang.tokens import spoken_words
 from slu_port.review.items import Item, Verdict
-from slu_port.transfer.requests import make_blank, translate_all
-from slu_port.translators.engine import Translator
+from slu_port.transfer.outcomes import make_blank
+from slu_port.translators.engine import Translator, translate_all
 from slu_port.translators.file import MissingEntriesError
 
 _Key = tuple[str, str | int | None, str]

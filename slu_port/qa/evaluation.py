@@ -1,8 +1,11 @@
-"""Accuracy of the best ranked response, and errors against return rate."""
+"""Scoring a character, and the results that hold its scores.
+
+The scores are the accuracy of the best ranked response, and errors against return rate.
+"""
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,6 +17,9 @@ from slu_port.metrics.resampling import Interval, Share, interval
 from slu_port.metrics.thresholds import cutoffs
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links
+from slu_port.qa.settings import QaSettings
+from slu_port.search.subsets import SearchResult
+from slu_port.translators.shield.rules import TranslatedName
 
 _log = logging.getLogger(__name__)
 _MAX_CURVE_POINTS = 100
@@ -76,6 +82,46 @@ class CharacterScores(msgspec.Struct, frozen=True):
             "that the character was trained or tuned on, and are left out of its scores."
         )
         return (note,) if self.left_out else ()
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """What the ported character was trained on."""
+
+    translators: tuple[str, ...]
+    both_languages: bool
+    """Whether it learned from the source questions too."""
+    search: SearchResult | None = None
+
+    @property
+    def ranking(self) -> list[str]:
+        """Every translator, the best on its own first; without dev, as they were given."""
+        if self.search is None:
+            return list(self.translators)
+        return [entry.names[0] for entry in self.search.scores if len(entry.names) == 1]
+
+
+class QaResults(msgspec.Struct, frozen=True, kw_only=True):
+    """The `results.json` of `qa port`, which is also what a report on a character shows.
+
+    A character that was scored but not ported has only a `target`, `settings` and `test`.
+    """
+
+    format_version: int = 1
+    source: str | None = None
+    target: str
+    settings: QaSettings
+    dropped: Mapping[str, Sequence[str]] = {}
+    """For each translator, the questions that it gave no usable translation of."""
+    selection: Selection | None = None
+    dev: CharacterScores | None = None
+    test: CharacterScores | None = None
+    name: str = ""
+    command: tuple[str, ...] = ()
+    """The words after `slu-port qa port` that repeat the run."""
+    notes: tuple[str, ...] = ()
+    translated_names: tuple[TranslatedName, ...] = ()
+    unreviewed_responses: int = 0
+    review_sheet: str | None = None
 
 
 def evaluate(character: Character, test: Links) -> CharacterScores:

@@ -1,7 +1,6 @@
 """Questions and responses, linked many to many."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -9,16 +8,6 @@ from msgspec.structs import replace
 from slu_port.core.errors import CorpusError
 from slu_port.core.held_out import HeldOut
 from slu_port.lang.identifying import check_language
-
-
-class LinkRow(NamedTuple):
-    """One link as a file gives it. Any cell may be empty."""
-
-    question: str
-    response: str
-    response_id: str
-    place: str
-    partition: str | None = None
 
 
 class Response(msgspec.Struct, frozen=True, omit_defaults=True):

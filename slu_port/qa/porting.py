@@ -20,9 +20,16 @@ from slu_port.porting.inputs import find_translators
 from slu_port.porting.table import apply_verdicts, choose_drafts, rank_translators
 from slu_port.porting.train import choose_subset
 from slu_port.qa.character import Character, Seen
-from slu_port.qa.evaluation import Marked, accuracy, evaluate, mark_answers, summarise
+from slu_port.qa.evaluation import (
+    Marked,
+    QaResults,
+    Selection,
+    accuracy,
+    evaluate,
+    mark_answers,
+    summarise,
+)
 from slu_port.qa.links import Links, union
-from slu_port.qa.results import QaResults, Selection
 from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind
 from slu_port.qa.training import choose_ranker, fit_character
 from slu_port.qa.translation import (

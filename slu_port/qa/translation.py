@@ -14,7 +14,7 @@ from slu_port.porting.table import make_text_rows, translate_texts, withhold_rep
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links, Question, Response
 from slu_port.review.items import Item
-from slu_port.transfer.requests import make_blank
+from slu_port.transfer.outcomes import make_blank
 from slu_port.translators.engine import Translator
 from slu_port.translators.registry import default_specs, open_translator
 

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from slu_port.porting.results import Results
-from slu_port.qa.results import QaResults
+from slu_port.qa.evaluation import QaResults
 from slu_port.report.runs import Run, headline_of
 
 _MAX_STEPS = 2

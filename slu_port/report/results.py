@@ -9,7 +9,7 @@ from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import StrPath, read_bytes, write_file
 from slu_port.core.written import is_ours
 from slu_port.porting.results import RESULTS_VERSION, Results
-from slu_port.qa.results import QaResults
+from slu_port.qa.evaluation import QaResults
 from slu_port.report.page import write_report
 from slu_port.report.runs import Run
 

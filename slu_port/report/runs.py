@@ -8,8 +8,7 @@ from slu_port.metrics.paired import Difference, paired_test
 from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scores import Scores
 from slu_port.porting.results import Results
-from slu_port.qa.evaluation import CharacterScores
-from slu_port.qa.results import QaResults
+from slu_port.qa.evaluation import CharacterScores, QaResults
 
 Run = Results | QaResults
 

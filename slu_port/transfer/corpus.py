@@ -4,11 +4,13 @@ import dataclasses
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from operator import not_
 
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.errors import TranslatorError
+from slu_port.core.errors import SettingsError, TranslatorError
+from slu_port.core.files import StrPath
 from slu_port.core.languages import language_tag
 from slu_port.core.rows import Row, Use, make_source_rows
 from slu_port.core.threads import map_in_threads
@@ -16,10 +18,14 @@ from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
 from slu_port.transfer.edges import trim_function_words
-from slu_port.transfer.markers import mark_spans, transfer_by_markers
-from slu_port.transfer.outcomes import Outcome, best_row, count_outcomes, drop_labels
-from slu_port.transfer.requests import deal_entries, make_blank, translate_all, usable_replies
-from slu_port.transfer.segments import keeps_order, segment_texts, transfer_by_segments
+from slu_port.transfer.methods import (
+    keeps_order,
+    mark_spans,
+    segment_texts,
+    transfer_by_markers,
+    transfer_by_segments,
+)
+from slu_port.transfer.outcomes import Outcome, best_row, count_outcomes, drop_labels, make_blank
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import (
     apply_value_policies,
@@ -28,7 +34,8 @@ from slu_port.transfer.values import (
     warn_of_gaps,
 )
 from slu_port.translators.checks import has_letters
-from slu_port.translators.file import MissingEntriesError
+from slu_port.translators.engine import translate_all, usable_replies
+from slu_port.translators.file import MissingEntriesError, write_requests
 from slu_port.translators.marks import Marked
 from slu_port.translators.shield.literals import locate
 from slu_port.translators.shield.names import find_copied_names
@@ -80,6 +87,21 @@ def translate_corpus(
         resources=port_resources(corpus, values, settings),
         places=(),
     )
+
+
+def export_texts(
+    corpus: Corpus, path: StrPath, settings: TransferSettings, also: Iterable[str] = ()
+) -> int:
+    """Write the table that a `file:` translator needs filled in, and count its texts.
+
+    It lists sentences, then segments unless the method is projection, listed values, and `also`.
+    """
+    if settings.method == "markers":
+        raise SettingsError("a file cannot carry markers; choose auto, projection or segments")
+    settings.check_labels(corpus)
+    segments = [] if settings.method == "projection" else segment_texts(corpus, settings.verbatim)
+    listed = resource_texts(corpus.resources, settings)
+    return write_requests(path, [*corpus.texts, *segments, *listed, *also])
 
 
 def report_translated_names(shield: Shield, best: Iterable[Row]) -> list[TranslatedName]:
@@ -165,7 +187,7 @@ class _Transfer:
         if method == "segments":
             pairs = zip(self.blanks, texts, strict=True)
             return texts, [[self._try_segments(b), drop_labels(b, text, None)] for b, text in pairs]
-        dealt = deal_entries(self.sources, self.translator) if self.translator.is_table else {}
+        dealt = _deal_entries(self.sources, self.translator) if self.translator.is_table else {}
         texts = [dealt.get(index, [text])[0] for index, text in enumerate(texts)]
         further = [(index, text) for index, own in dealt.items() for text in own[1:]]
         blanks = [*self.blanks, *(self.blanks[index] for index, _ in further)]
@@ -195,7 +217,7 @@ class _Transfer:
     def _try_projection(
         self, blanks: Sequence[Row], texts: Sequence[str], indices: Sequence[int]
     ) -> list[Row]:
-        from slu_port.transfer.projection import transfer_by_projection
+        from slu_port.transfer.placing import transfer_by_projection
 
         values = self._value_texts(blanks[index].original for index in indices)
         glosses: dict[str, str] = {}
@@ -262,6 +284,31 @@ class _Transfer:
         """The spans' words, whose translations on their own are their glosses."""
         spans = ((row.surface(span).strip(), span.label) for row in rows for span in row.spans)
         return [text for text, label in spans if label not in self.settings.verbatim]
+
+
+def _deal_entries(rows: Sequence[Utterance], table: Shielded) -> dict[int, list[str]]:
+    """Share out the translations of each text that has several in a table, by the rows' positions.
+
+    With an entry for each row of that text, they are taken in order. Otherwise each row gets all.
+    """
+    places: dict[str, list[int]] = {}
+    for position, row in enumerate(rows):
+        places.setdefault(row.text.strip(), []).append(position)
+    dealt: dict[int, list[str]] = {}
+    for text, positions in places.items():
+        if len(set(entries := table.route.list_entries(text))) < 2:
+            continue
+        if len(entries) == len(positions):
+            dealt |= {position: [entry] for position, entry in zip(positions, entries, strict=True)}
+        elif len({(rows[at].intent, rows[at].spans) for at in positions}) == 1:
+            dealt |= dict.fromkeys(positions, sorted(dict.fromkeys(entries), key=not_))
+        else:
+            raise TranslatorError(
+                f"{table.name}: {text[:100]!r} has {len(entries)} translations, and is the text of "
+                f"{len(positions)} utterances with different labels; give it one translation, or "
+                "one for each utterance in the corpus's order"
+            )
+    return dealt
 
 
 def _back_up(outcome: Outcome, row: Row) -> None:

@@ -9,28 +9,23 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, islice
 from math import log
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slu_port.core.bio import Chunk, Token
+from slu_port.core.bio import Chunk
 from slu_port.lang.tokens import is_unspaced
 from slu_port.transfer.alignment import Floats, Pair, align, rate_likeness
 from slu_port.transfer.sentences import LONG_STEMS, STEMS, WORDS, Bitext, Sentence, View
+
+if TYPE_CHECKING:
+    from slu_port.models.neural.encoder import Encoder
 
 _MEANING_FEATURES = 25
 _LARGE_CORPUS = 7_000  # the largest that the weights were fitted on
 _TEMPERATURE = 0.05
 _EMBEDDED_AT_ONCE = 1_000
-
-
-class WordEmbedder(Protocol):
-    """What projection needs of `models.neural.encoder.Encoder`."""
-
-    def words(self, texts: Sequence[str]) -> Sequence[tuple[list[Token], NDArray[np.float32]]]:
-        """Each text's tokens, and a vector of length one for each."""
-        ...
 
 
 class Query(NamedTuple):
@@ -76,7 +71,7 @@ def compute_text_features(pairs: Sequence[Bitext], wanted: Sequence[int]) -> Flo
 
 
 def compute_meaning_features(
-    pairs: Sequence[Bitext], wanted: Sequence[int], embedder: WordEmbedder | None
+    pairs: Sequence[Bitext], wanted: Sequence[int], embedder: "Encoder | None"
 ) -> Floats:
     """Compute the features that embeddings give.
 
@@ -178,7 +173,7 @@ def _compare_words(pairs: Sequence[Pair]) -> list[Floats]:
     ]
 
 
-def _tie_by_meaning(pairs: Sequence[Bitext], embedder: WordEmbedder) -> Iterator[Floats]:
+def _tie_by_meaning(pairs: Sequence[Bitext], embedder: "Encoder") -> Iterator[Floats]:
     """For each pair, find the tokens' cosines, and their softmax over each sentence."""
     remaining = iter(pairs)
     while batch := list(islice(remaining, _EMBEDDED_AT_ONCE)):
@@ -190,9 +185,7 @@ def _tie_by_meaning(pairs: Sequence[Bitext], embedder: WordEmbedder) -> Iterator
             yield np.stack([cosines, odds / odds.sum(0), odds / odds.sum(1, keepdims=True)])
 
 
-def _embed_tokens(
-    sentences: Sequence[Sentence], embedder: WordEmbedder
-) -> list[NDArray[np.float32]]:
+def _embed_tokens(sentences: Sequence[Sentence], embedder: "Encoder") -> list[NDArray[np.float32]]:
     """Give each token a vector. The pieces of a token that a span cuts share its vector."""
     embedded = embedder.words([sentence.text for sentence in sentences])
     return [

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from slu_port.core.rows import Row
+from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
+from slu_port.translators.engine import Translator
 
 _log = logging.getLogger(__name__)
 
@@ -21,6 +22,12 @@ Places = Mapping[int, tuple[int, int]]
 
 Outcome = list[Row]
 """One translator's rows for one source row: the best first, and any without labels last."""
+
+
+def make_blank(source: Row, translator: Translator, language: str) -> Row:
+    """Make the row that a translator is to fill. It still has the source's words."""
+    origin = Origin.TABLE if translator.is_table else Origin.MACHINE
+    return replace(source, language=language, origin=origin, translator=translator.name)
 
 
 def place_spans(blank: Row, text: str, places: Places, method: str, trust: float = 1.0) -> Row:

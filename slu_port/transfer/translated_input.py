@@ -16,8 +16,13 @@ from slu_port.core.rows import Row
 from slu_port.core.utterance import Utterance, check_length
 from slu_port.models.model import Model
 from slu_port.transfer.alignment import Floats, Lexicon, Pair, WordLinks, align_with, learn_lexicon
-from slu_port.transfer.placing import Stretch, choose_stretches, rate_stretches
-from slu_port.transfer.projection import is_placeable, place_stretches
+from slu_port.transfer.placing import (
+    Stretch,
+    choose_stretches,
+    is_placeable,
+    place_stretches,
+    rate_stretches,
+)
 from slu_port.transfer.sentences import LONG_STEMS, Bitext, Sentence, View
 from slu_port.translators.registry import open_translator
 from slu_port.translators.shield.translator import Shielded

@@ -137,6 +137,18 @@ class Engine(ABC):
         """One answer for each sentence; None where there is none."""
 
 
+def translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
+    """Get the usable translations, by text. Apertium loads its pair for each call, so make few."""
+    asked = list(dict.fromkeys(texts))
+    return usable_replies(asked, translator.translate(asked) if asked else ())
+
+
+def usable_replies(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
+    """The replies that are not blank, by their text."""
+    pairs = zip(texts, replies, strict=True)
+    return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}
+
+
 def drop_unknown_marks(sentence: Marked) -> Marked:
     """The sentence with only the marks of its spans."""
     return Marked(sentence.text, tuple(mark for mark in sentence.marks if mark.number != UNKNOWN))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from slu_port.core.cache import fingerprint
-from slu_port.core.errors import TranslatorError
+from slu_port.core.errors import CorpusError, OutputError, TranslatorError
 from slu_port.core.files import StrPath
 from slu_port.formats.pairs import read_pairs
 from slu_port.formats.table import write_table
@@ -56,10 +56,20 @@ class TranslationFile(Engine):
 
 
 def write_requests(path: StrPath, texts: Iterable[str]) -> int:
-    """Write the table that, once filled in, translates these texts. Returns its row count."""
+    """Write the table that, once filled in, translates these texts, and count its rows."""
+    if Path(path).is_file() and _holds_work(path):
+        raise OutputError(f"{path}: this file's contents would be lost; name a new file")
     wanted = dict.fromkeys(map(_to_key, filter(has_letters, texts)))
     write_table(path, ("source", "translation"), ((text, "") for text in wanted))
     return len(wanted)
+
+
+def _holds_work(path: StrPath) -> bool:
+    """Whether the file is anything but an export that no one has begun to fill in."""
+    try:
+        return any(translation for _, translation in read_pairs(path))
+    except CorpusError:
+        return True
 
 
 def _to_key(text: str) -> str:

@@ -23,8 +23,7 @@ from slu_port.core.bio import chunks_of_spans
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Segment
 from slu_port.transfer import evidence
-from slu_port.transfer.placing import PlacingNetwork
-from slu_port.transfer.projection import is_placeable, open_embedder, with_habits
+from slu_port.transfer.placing import PlacingNetwork, is_placeable, open_embedder, with_habits
 from slu_port.transfer.sentences import Bitext
 from tests.benchmarks.projection import parallel
 

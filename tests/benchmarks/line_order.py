@@ -16,7 +16,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.models.neural.encoder import open_encoder
 from slu_port.reading import read_corpus
-from slu_port.transfer.order import check_order
+from slu_port.transfer.projection import check_order
 
 GROUPS = (("es-ES", "fr-FR", "de-DE"), ("ja-JP", "ta-IN"))
 ROWS, FILES = slice(1000, 1400), 50

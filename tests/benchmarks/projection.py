@@ -17,7 +17,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.utterance import Span
 from slu_port.metrics.scoring import score
 from slu_port.reading import read_corpus
-from slu_port.transfer import projection
+from slu_port.transfer import placing, projection
 from slu_port.transfer.placing import load_networks
 from slu_port.transfer.sentences import Sentence
 from slu_port.transfer.settings import TransferSettings
@@ -154,12 +154,12 @@ def main():
     parser.add_argument("--with-train", action="store_true", help="align the train text too")
     parser.add_argument("--sample", type=int, default=300, help="how many rows SimAlign gets")
     arguments = parser.parse_args()
-    for system, load in (("embeddings", projection.open_embedder), ("simalign", simaligner)):
+    for system, load in (("embeddings", placing.open_embedder), ("simalign", simaligner)):
         if system in arguments.systems:
             load()
     print("to", "system", "slot F1", "on the sample", "rows a second", sep="\t")
     if arguments.weights:
-        projection.load_networks = partial(load_networks, arguments.weights)
+        placing.load_networks = partial(load_networks, arguments.weights)
     for task in tasks(arguments):
         compare(arguments, *task)
 

@@ -4,9 +4,8 @@ from msgspec.structs import replace
 
 from slu_port.metrics.paired import RowCounts
 from slu_port.metrics.resampling import Share
-from slu_port.qa.evaluation import evaluate
+from slu_port.qa.evaluation import QaResults, Selection, evaluate
 from slu_port.qa.links import Links, Question, Response
-from slu_port.qa.results import QaResults, Selection
 from slu_port.qa.settings import QaSettings
 from slu_port.qa.training import train_character
 from slu_port.report.advice import next_steps

@@ -14,8 +14,8 @@ from slu_port.formats.values import merge_lists
 from slu_port.lang.tokens import tokenize
 from slu_port.models.neural.encoder import open_encoder
 from slu_port.reading import read_corpus
-from slu_port.transfer import projection
-from slu_port.transfer.order import check_order
+from slu_port.transfer import placing, projection
+from slu_port.transfer.projection import check_order
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.translated_input import learn_back_lexicon, put_back
 from tests.transfer.fakes import Ported, corpus_of, drop_reasons, shown
@@ -153,7 +153,7 @@ class OneHotEmbedder:
 
 
 def test_embeddings_place_a_span_that_nothing_else_can(monkeypatch):
-    monkeypatch.setattr(projection, "open_embedder", OneHotEmbedder)
+    monkeypatch.setattr(placing, "open_embedder", OneHotEmbedder)
     lines, texts = ["[today](date) please feed the dog"], ["bitte füttere heute den Hund"]
     answer = ["bitte füttere [heute](date) den Hund"]
     assert shown(project(lines, texts, embeddings=True).rows) == answer
