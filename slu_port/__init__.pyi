@@ -41,7 +41,7 @@ from .qa.training import train_character as train_character
 from .reading import check_files as check_files
 from .reading import read_corpus as read_corpus
 from .report.page import write_report as write_report
-from .report.results import read_results as read_results
+from .report.runs import read_results as read_results
 from .speech.language_model import make_lm as make_lm
 from .transfer.settings import TransferSettings as TransferSettings
 from .translators.engine import Translator as Translator

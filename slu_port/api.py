@@ -19,13 +19,8 @@ from slu_port.porting.pipeline import check_out, open_review, run_port, run_sear
 from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
 from slu_port.reading import as_corpus, as_texts
-from slu_port.report.results import (
-    REPORT_NAME,
-    RESULTS_NAME,
-    check_kind,
-    read_results,
-    write_results,
-)
+from slu_port.report.page import write_results
+from slu_port.report.runs import REPORT_NAME, RESULTS_NAME, check_kind, read_results
 from slu_port.speech.evaluation import measure_speech
 from slu_port.speech.listener import Understood, model_folder, open_listener, port_folder
 from slu_port.speech.manifest import list_recordings

@@ -135,10 +135,10 @@ def _print_search(search: "SearchResult", name: str, measure: str) -> None:
 
 
 def _print_results(results: "Results") -> None:
-    from slu_port.report.advice import cautions, next_steps
-    from slu_port.report.charts import short_names
+    from slu_port.report.advice import list_cautions, list_next_steps
+    from slu_port.report.runs import shorten_names
 
-    numbers = short_names([each.name for each in results.translators])
+    numbers = shorten_names([each.name for each in results.translators])
 
     def shorten(names: Sequence[str]) -> str:
         return "+".join(numbers.get(name, name) for name in names) or "none"
@@ -161,10 +161,10 @@ def _print_results(results: "Results") -> None:
         print(f"Chosen: {results.chosen.model}.")
     for line in results.project.summary() if results.project else ():
         print(line)
-    for caution in cautions(results):
+    for caution in list_cautions(results):
         if caution.text not in results.warnings:  # those were said as they arose
             print(caution.text)
-    for step in next_steps(results):
+    for step in list_next_steps(results):
         print(f"\nNext: {step.text}\n  {step.command}".rstrip())
 
 

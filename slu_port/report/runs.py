@@ -1,14 +1,24 @@
-"""The figures that a report leads with for each run, and which of several runs is better."""
+"""A run's saved results: opening them, the figures that lead, and which run is better."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
+from statistics import fmean
+from typing import Literal, NamedTuple
 
+import msgspec
+
+from slu_port.core.errors import CorpusError, OutputError
+from slu_port.core.files import StrPath, read_bytes
+from slu_port.core.written import is_ours
 from slu_port.metrics.paired import Difference, paired_test
 from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scores import Scores
-from slu_port.porting.results import Results
+from slu_port.porting.results import RESULTS_VERSION, Results
 from slu_port.qa.evaluation import CharacterScores, QaResults
+from slu_port.search.subsets import SearchResult
+
+RESULTS_NAME, REPORT_NAME = "results.json", "report.html"
 
 Run = Results | QaResults
 
@@ -20,6 +30,38 @@ TITLES = {
     "exact_match": "exact match",
     "accuracy": "accuracy",
 }
+
+
+class _Heading(msgspec.Struct):
+    format_version: int = RESULTS_VERSION
+    kind: str | None = None
+    settings: object = None
+    """Release 0.2.0 wrote no kind, and only its characters' results have settings."""
+
+
+def read_results(path: StrPath) -> Run:
+    """Open the `results.json` of `port` or `qa port`, given the file or its folder."""
+    file = Path(path, RESULTS_NAME) if Path(path).is_dir() else path
+    content = read_bytes(file)
+    try:
+        heading = msgspec.json.decode(content, type=_Heading)
+        kind = heading.kind or ("character" if heading.settings else "port")
+        if heading.format_version > RESULTS_VERSION:
+            raise CorpusError(f"{file}: written by a newer release; upgrade slu_port")
+        return msgspec.json.decode(content, type=QaResults if kind == "character" else Results)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise CorpusError(
+            f"{file}: not the results of a port ({error}); name a port's --out folder"
+        ) from None
+
+
+def check_kind(out: Path, kind: Literal["port", "character"]) -> None:
+    """Refuse a folder that holds the other kind of port, which would be lost."""
+    if is_ours(out / RESULTS_NAME):
+        held = "character" if isinstance(read_results(out), QaResults) else "port"
+        if held != kind:
+            what = "a character" if held == "character" else "an assistant's port"
+            raise OutputError(f"{out}: this folder holds {what}; choose another --out")
 
 
 class Figure(NamedTuple):
@@ -48,8 +90,8 @@ class Headline(NamedTuple):
         return self.figures[self.measure]
 
 
-def headline_of(run: Run) -> Headline | None:
-    """A run's scores on test, or else on dev. With neither it has no figures to show."""
+def find_headline(run: Run) -> Headline | None:
+    """Find a run's scores on test, or else on dev. A run with neither has no headline."""
     measured = run.chosen if isinstance(run, Results) else run
     partition, scores = ("test", measured.test) if measured.test else ("dev", measured.dev)
     if scores is None:
@@ -74,7 +116,7 @@ class NamedRun(NamedTuple):
     headline: Headline | None
 
 
-class Group(NamedTuple):
+class RunGroup(NamedTuple):
     """Runs on the same rows, the best by the first of `measures` first."""
 
     entries: list[NamedRun]
@@ -89,7 +131,7 @@ def name_runs(runs: Sequence[Run], places: Sequence[str] = ()) -> list[NamedRun]
     names = _tell_apart(names, places or names)
     names = _tell_apart(names, [f"{name} ({number})" for number, name in enumerate(names, 1)])
     return [
-        NamedRun(number, name, run, headline_of(run))
+        NamedRun(number, name, run, find_headline(run))
         for number, (name, run) in enumerate(zip(names, runs, strict=True), 1)
     ]
 
@@ -99,8 +141,8 @@ def _tell_apart(names: Sequence[str], longer: Sequence[str]) -> list[str]:
     return [name if uses[name] == 1 else other for name, other in zip(names, longer, strict=True)]
 
 
-def group_runs(entries: Sequence[NamedRun]) -> list[Group]:
-    """Group the runs that were measured on the same rows, the largest group first.
+def group_runs(entries: Sequence[NamedRun]) -> list[RunGroup]:
+    """RunGroup the runs that were measured on the same rows, the largest group first.
 
     A run that cannot show which rows it was measured on stands alone.
     """
@@ -114,10 +156,10 @@ def group_runs(entries: Sequence[NamedRun]) -> list[Group]:
     return sorted(groups, key=lambda group: (-len(group.entries), not group.measures))
 
 
-def _rank_group(entries: Sequence[NamedRun]) -> Group:
+def _rank_group(entries: Sequence[NamedRun]) -> RunGroup:
     headlines = {entry.number: entry.headline for entry in entries if entry.headline}
     if not headlines:
-        return Group(list(entries), [], {})
+        return RunGroup(list(entries), [], {})
     shown = dict.fromkeys(name for headline in headlines.values() for name in headline.figures)
     shared = [name for name in shown if all(name in own.figures for own in headlines.values())]
     if "intent_accuracy" in shown and "intent_accuracy" not in shared and len(shared) > 1:
@@ -129,9 +171,33 @@ def _rank_group(entries: Sequence[NamedRun]) -> Group:
         other.number: _test_leads(headlines[best.number], headlines[other.number], shared)
         for other in others
     }
-    return Group([best, *others], list(dict.fromkeys([*shared, *shown])), leads)
+    return RunGroup([best, *others], list(dict.fromkeys([*shared, *shown])), leads)
 
 
 def _test_leads(best: Headline, other: Headline, measures: Sequence[str]) -> dict[str, Difference]:
     tested = {name: paired_test(other.scores, best.scores, name) for name in measures}
     return {name: lead for name, lead in tested.items() if lead}
+
+
+class Contribution(NamedTuple):
+    """One translator's dev score alone, and its mean effect on the subsets that it joins."""
+
+    alone: float | None
+    added: float | None
+
+
+def shorten_names(translators: Sequence[str]) -> dict[str, str]:
+    """Call the translators `t1`, `t2` and so on, since several full names do not fit in a cell."""
+    return {name: f"t{number}" for number, name in enumerate(translators, 1)}
+
+
+def measure_contribution(search: SearchResult, translator: str) -> Contribution:
+    """Measure what a translator adds to the subsets that were scored with it and without."""
+    scores = {frozenset(subset.names): subset.score for subset in search.scores}
+    changes = [
+        score - scores[names - {translator}]
+        for names, score in scores.items()
+        if translator in names and names - {translator} in scores
+    ]
+    added = round(fmean(changes), 1) if changes else None
+    return Contribution(scores.get(frozenset([translator])), added)

@@ -18,7 +18,7 @@ from slu_port.models import training
 from slu_port.porting import train as train_stage
 from slu_port.porting.loading import load_model
 from slu_port.reading import read_corpus
-from slu_port.report.results import read_results
+from slu_port.report.runs import read_results
 from slu_port.speech.listener import open_listener
 
 SENTENCE = "una habitación en moscú para tres noches"

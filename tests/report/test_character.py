@@ -8,9 +8,9 @@ from slu_port.qa.evaluation import QaResults, Selection, evaluate
 from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.settings import QaSettings
 from slu_port.qa.training import train_character
-from slu_port.report.advice import next_steps
+from slu_port.report.advice import list_next_steps
 from slu_port.report.page import write_report
-from slu_port.report.results import read_results
+from slu_port.report.runs import read_results
 
 MARKUP = "<img src=x>"
 
@@ -46,7 +46,7 @@ def test_unreviewed_responses_lead_a_characters_next_steps():
         unreviewed_responses=3,
         review_sheet="review.xlsx",
     )
-    review, dev = next_steps(results)
+    review, dev = list_next_steps(results)
     assert "3 of them" in review.text
     assert "es/review.xlsx" in review.text
     assert dev.command == "slu-port qa port links.csv --out es --dev dev.csv"

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slu_port.report.charts import Axis
+from slu_port.report.page import Axis
 
 
 @given(st.lists(st.integers(-(10**7), 10**7).map(lambda n: n / 1_000), min_size=1))

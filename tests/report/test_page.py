@@ -8,8 +8,8 @@ from slu_port.cli.port import report
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
 from slu_port.porting.results import ModelResult, Response
-from slu_port.report.page import write_report
-from slu_port.report.results import read_results, write_results
+from slu_port.report.page import write_report, write_results
+from slu_port.report.runs import read_results
 from slu_port.speech.results import LmWeights, SpeechResult, Stage
 from tests.browser import chromium_page
 

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from slu_port.core.errors import CorpusError
-from slu_port.report.results import read_results, write_results
+from slu_port.report.page import write_results
+from slu_port.report.runs import read_results
 
 RELEASED = Path(__file__).parents[1] / "stored" / "0.2.0"
 
