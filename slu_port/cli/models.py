@@ -115,13 +115,14 @@ def serve(
     if lm and len(models) > 1:
         raise typer.BadParameter("it is of one language; serve one model", param_hint="--lm")
     require("fastapi", "uvicorn", purpose="serving", extra="serve")
-    from slu_port.server import running, services
+    from slu_port.server.app import serve as serve_models
+    from slu_port.server.services import load_service
 
     loaded = [
-        services.load_service(folder, translator=translator, recognizer=recognizer, lm=lm)
+        load_service(folder, translator=translator, recognizer=recognizer, lm=lm)
         for folder in models
     ]
-    running.serve(loaded, host=host, port=port)
+    serve_models(loaded, host=host, port=port)
 
 
 @app.command()

@@ -59,12 +59,12 @@ async def parse(parse_row: Callable[[Utterance], Awaitable[Utterance]], text: st
     if payload := _PAYLOAD.fullmatch(text.strip()):
         confidence = min(float(payload["confidence"] or 1), 1)
         ranking = [RankedIntent(payload["intent"], confidence)]
-        return _build_parse(payload.string, ranking, _payload_entities(payload))
+        return _build_parse(payload.string, ranking, _read_payload_entities(payload))
     if not text.strip():
         return _build_parse(text, [], [])
     parsed = await parse_row(Utterance(text=text))
     best = [RankedIntent(parsed.intent, parsed.intent_confidence or 0)] if parsed.intent else []
-    entities = [_entity(parsed, span) for span in parsed.spans]
+    entities = [_build_entity(parsed, span) for span in parsed.spans]
     return _build_parse(text, parsed.intent_ranking or best, entities, bool(parsed.off_topic))
 
 
@@ -74,13 +74,13 @@ def _build_parse(
     groups: defaultdict[str, list[RankedIntent]] = defaultdict(list)
     for ranked in ranking:
         groups[ranked.intent.partition("/")[0]].append(ranked)
-    intents = [Intent(name=name, confidence=_total(own)) for name, own in groups.items()]
+    intents = [Intent(name=name, confidence=_sum_confidences(own)) for name, own in groups.items()]
     intents.sort(key=lambda intent: -intent.confidence)
     if off_topic:
         others = [intent for intent in intents if intent.name != _FALLBACK]
         intents = [Intent(name=_FALLBACK, confidence=1), *others]
     selectors = {
-        name: _selector(responses)
+        name: _build_selector(responses)
         for name, own in groups.items()
         if (responses := [ranked for ranked in own if ranked.intent != name])
     }
@@ -98,13 +98,13 @@ def _build_parse(
     )
 
 
-def _total(ranking: Sequence[RankedIntent]) -> float:
+def _sum_confidences(ranking: Sequence[RankedIntent]) -> float:
     return min(round(sum(ranked.confidence for ranked in ranking), 6), 1)
 
 
-def _selector(responses: Sequence[RankedIntent]) -> dict[str, object]:
-    """A response selector's output. Rasa finds the words in its domain, by `utter_action`."""
-    total = _total(responses) or 1
+def _build_selector(responses: Sequence[RankedIntent]) -> dict[str, object]:
+    """Build a response selector's output. Rasa looks `utter_action` up in its domain."""
+    total = _sum_confidences(responses) or 1
     ranking = [
         {"intent_response_key": ranked.intent, "confidence": min(ranked.confidence / total, 1)}
         for ranked in responses
@@ -113,7 +113,7 @@ def _selector(responses: Sequence[RankedIntent]) -> dict[str, object]:
     return {"response": chosen, "ranking": ranking}
 
 
-def _entity(parsed: Utterance, span: Span) -> Entity:
+def _build_entity(parsed: Utterance, span: Span) -> Entity:
     known: dict[str, Any] = {
         "confidence_entity": span.confidence,
         "role": span.role,
@@ -129,8 +129,8 @@ def _entity(parsed: Utterance, span: Span) -> Entity:
     )
 
 
-def _payload_entities(payload: re.Match[str]) -> list[Entity]:
-    """The entities in a payload's JSON. A list gives one for each item, and broken JSON none."""
+def _read_payload_entities(payload: re.Match[str]) -> list[Entity]:
+    """Read a payload's JSON. A list gives an entity for each item, and broken JSON gives none."""
     written = payload["entities"] or ""
     written = written[: written.rfind("}") + 1]
     try:

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from slu_port.core.errors import TranslatorError
 from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import RankedIntent, Span
-from slu_port.server.app import create_app
-from slu_port.server.running import web_server
+from slu_port.server.app import create_app, make_web_server
 from slu_port.server.services import parser_service
 from slu_port.speech.audio import SAMPLE_RATE
 from slu_port.speech.hypotheses import Hypothesis
@@ -108,7 +107,7 @@ def serving():
 
     @contextmanager
     def serving(*services, port=0):
-        server = web_server(create_app(services))
+        server = make_web_server(create_app(services))
         with socket.create_server(("127.0.0.1", port), backlog=1_000) as listener:
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()

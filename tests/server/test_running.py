@@ -12,8 +12,8 @@ import pytest
 
 from slu_port import load_model
 from slu_port.core.errors import SettingsError
-from slu_port.server import running
-from slu_port.server.running import serve
+from slu_port.server import limits
+from slu_port.server.app import serve
 from slu_port.server.services import parser_service
 
 RELEASED = Path(__file__).parents[1] / "stored" / "0.2.0"
@@ -68,8 +68,8 @@ def test_520_silent_connections_do_not_lock_the_server(command, said):
 
 
 def test_silence_is_ended_but_a_client_that_waits_gets_its_answer(serving, parser, monkeypatch):
-    monkeypatch.setattr(running, "MAX_CONNECTIONS", 1)
-    monkeypatch.setattr(running, "SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr(limits, "MAX_CONNECTIONS", 1)
+    monkeypatch.setattr(limits, "SILENCE_SECONDS", 0.5)
     with (
         serving(parser_service(parser)) as port,
         connect(port) as client,
