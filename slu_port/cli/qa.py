@@ -133,13 +133,13 @@ def ask(
 ) -> None:
     """Print a JSON line for each question, with the best response and whether it is off topic."""
     from slu_port.qa.character import Character
-    from slu_port.qa.translation import ask_translated, first_translator
+    from slu_port.qa.translation import ask_translated, open_first_translator
     from slu_port.reading import stream_inputs
 
     if translator and not source:
         raise typer.BadParameter("give the questions' language", param_hint="--from")
     character = Character.load(folder)
-    inward = first_translator(translator, source, character.language) if source else None
+    inward = open_first_translator(translator, source, character.language) if source else None
     for batch in batch_inputs(stream_inputs(file, partition=partition), file):
         for answer in ask_translated(character, batch, inward) if inward else character.ask(batch):
             print_json(answer)

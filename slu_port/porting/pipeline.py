@@ -45,7 +45,7 @@ from slu_port.search.workers import Workers, open_workers
 from slu_port.speech.language_model import search_language_model
 from slu_port.transfer.corpus import report_translated_names, transfer_corpus
 from slu_port.transfer.edges import follow_parses
-from slu_port.transfer.outcomes import best_row, count_outcomes, first_fault
+from slu_port.transfer.outcomes import count_outcomes, find_best_row, find_first_fault
 from slu_port.transfer.trust import read_meanings, weigh_rows
 from slu_port.translators.engine import Translator
 
@@ -184,7 +184,10 @@ def _outcomes_of(name: str, table: Iterable[Row]) -> list[tuple[Row, ...]]:
 
 
 def _check_translator(job: Job, name: str, outcomes: Sequence[Sequence[Row]]) -> None:
-    best, summary = list(filter(None, map(best_row, outcomes))), count_outcomes(outcomes).summary()
+    best, summary = (
+        list(filter(None, map(find_best_row, outcomes))),
+        count_outcomes(outcomes).summary(),
+    )
     logger.info("%s: %s", name, summary)
     if not best:
         raise TranslatorError(
@@ -202,7 +205,9 @@ def _translate_project_texts(job: Job) -> list[Row]:
     if not (project and job.translators):
         return []
     responses = [each.text for each in project.texts if each.kind == "response"]
-    shield = job.settings.transfer.shield(job.inputs.train, recipe.source, recipe.target, responses)
+    shield = job.settings.transfer.learn_shield(
+        job.inputs.train, recipe.source, recipe.target, responses
+    )
     return translate_project(project, [each.with_shield(shield) for each in job.translators])
 
 
@@ -217,13 +222,15 @@ def _describe_translators(
         dropped = tuple(
             DroppedRow(outcome[0].original.id, outcome[0].original.text, fault)
             for outcome in own
-            if not best_row(outcome) and (fault := first_fault(outcome))
+            if not find_best_row(outcome) and (fault := find_first_fault(outcome))
         )
         quality = _measure_quality(job, translator)
         return TranslatorResult(translator.name, count_outcomes(own), dropped, *quality)
 
-    shield = job.settings.transfer.shield(job.inputs.train, job.recipe.source, job.recipe.target)
-    best = (row for own in outcomes.values() for row in map(best_row, own) if row)
+    shield = job.settings.transfer.learn_shield(
+        job.inputs.train, job.recipe.source, job.recipe.target
+    )
+    best = (row for own in outcomes.values() for row in map(find_best_row, own) if row)
     names = tuple(name.word for name in report_translated_names(shield, best))
     return tuple(map_in_threads(describe, job.translators, len(job.translators))), names
 

@@ -52,11 +52,11 @@ class Seen(msgspec.Struct, frozen=True):
     ) -> "Seen":
         """The record of these sets."""
         parts = (links.texts if links else () for links in (sources, dev, test))
-        return cls(*(tuple(sorted(_keys(texts))) for texts in parts))
+        return cls(*(tuple(sorted(_make_keys(texts))) for texts in parts))
 
     def select_new(self, asked: Links, trained: Links) -> Links:
         """Select the questions that it neither learned nor was tuned on. Most must be such."""
-        learned = _keys(trained.texts).union(self.sources)
+        learned = _make_keys(trained.texts).union(self.sources)
         tuned = set(() if asked.is_dev else self.dev)
         keys = list(map(wording_key, asked.texts))
         check_few_repeats(
@@ -74,13 +74,13 @@ class Seen(msgspec.Struct, frozen=True):
         return asked.with_questions(question for question, key in pairs if key not in met)
 
 
-def _keys(texts: Iterable[str]) -> set[str]:
+def _make_keys(texts: Iterable[str]) -> set[str]:
     return set(map(wording_key, texts))
 
 
 @dataclass(frozen=True, eq=False)
 class Character:
-    """Made by `train_character` or `load`. `settings` hold the values that were tuned."""
+    """A character, as `train_character` or `load` gives it. `settings` hold the tuned values."""
 
     language: str
     settings: QaSettings

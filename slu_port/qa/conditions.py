@@ -17,15 +17,15 @@ from slu_port.core.rows import Use, rows_by, rows_for
 from slu_port.porting.table import choose_drafts
 from slu_port.qa.character import Character
 from slu_port.qa.divergence import can_stem
-from slu_port.qa.evaluation import accuracy, mark_answers
-from slu_port.qa.links import Links, Response, union
+from slu_port.qa.evaluation import mark_answers, measure_accuracy
+from slu_port.qa.links import Links, Response, merge_links
 from slu_port.qa.settings import QaSettings, RankerKind, Tokenizer
 from slu_port.qa.training import choose_ranker, fit_character
 from slu_port.qa.translation import (
-    first_translator,
     hold_out,
     link_rows,
-    response_item,
+    make_response_item,
+    open_first_translator,
     reword_responses,
     translate_questions,
     translate_responses,
@@ -53,7 +53,7 @@ class Condition(NamedTuple):
 
     @property
     def table(self) -> int:
-        """Table 1 has the same version throughout, and Table 2 mixes them."""
+        """Its table in the paper: 1 has the same version throughout, and 2 mixes them."""
         return 1 if self.train == self.test == self.responses else 2
 
 
@@ -106,7 +106,10 @@ class ComparedData:
         translators: Sequence[object] | None = None,
         back_translator: object = None,
     ) -> "ComparedData":
-        """The first translator makes the machine version; `human` is a person's `links`."""
+        """Make each version of the data that these inputs allow.
+
+        The first translator makes the machine version, and `human` is a person's.
+        """
         source, target = language_tag(source), language_tag(target)
         for given, language in (
             (links, source),
@@ -116,9 +119,9 @@ class ComparedData:
         ):
             if given:
                 given.check_language(language)
-        links, notes = links.apart_from(test, source_test)
+        links, notes = links.drop_repeats_of(test, source_test)
         if human:
-            human, more = human.apart_from(test, source_test)
+            human, more = human.drop_repeats_of(test, source_test)
             notes += more
         opened = open_translators(translators, source, target)
         table, more = hold_out(translate_training(links.questions, opened, source, target)[0], test)
@@ -128,20 +131,20 @@ class ComparedData:
         parts = [
             link_rows(rows_by(rows, [n]), links) for n in dict.fromkeys(r.author for r in rows)
         ]
-        trains = {SOURCE: links, MACHINE: parts[0], BOTH: union([*parts, links])}
-        tests = {HUMAN: test.answered_by(links.responses)}
+        trains = {SOURCE: links, MACHINE: parts[0], BOTH: merge_links([*parts, links])}
+        tests = {HUMAN: test.relink_to(links.responses)}
         said = translate_responses(links.responses, opened[:1], source, target)
-        drafts = choose_drafts(map(response_item, links.responses), said, (), target)
+        drafts = choose_drafts(map(make_response_item, links.responses), said, (), target)
         responses = {SOURCE: links.responses, MACHINE: reword_responses(links.responses, drafts)}
         if len(parts) > 1:
-            trains[SEVERAL] = union(parts)
+            trains[SEVERAL] = merge_links(parts)
         if source_test:
-            tests[SOURCE] = source_test.answered_by(links.responses)
+            tests[SOURCE] = source_test.relink_to(links.responses)
             tests[MACHINE] = translate_questions(tests[SOURCE], opened[0])
-        if inward := _back_translator(back_translator, source, target):
+        if inward := _open_back_translator(back_translator, source, target):
             tests[BACK] = translate_questions(tests[HUMAN], inward)
         if human:
-            trains[HUMAN] = human.answered_by(links.responses)
+            trains[HUMAN] = human.relink_to(links.responses)
             written = {response.id: response for response in human.responses if response.text}
             responses[HUMAN] = tuple(written.get(own.id, own) for own in links.responses)
         return cls(source, target, trains, tests, responses)
@@ -150,17 +153,17 @@ class ComparedData:
         """The language of a version's questions."""
         return self.source if version == SOURCE else self.target
 
-    def conditions(self) -> Iterator[Condition]:
-        """Those that can be run."""
+    def list_conditions(self) -> Iterator[Condition]:
+        """List the conditions that can be run with this data."""
         for condition in _CONDITIONS:
             at_hand = condition.train in self.train and condition.test in self.test
             if at_hand and (not condition.stem or can_stem(self.language(condition.train))):
                 yield condition
 
 
-def _back_translator(spec: object, source: str, target: str) -> Translator | None:
+def _open_back_translator(spec: object, source: str, target: str) -> Translator | None:
     try:
-        return first_translator(spec, target, source)
+        return open_first_translator(spec, target, source)
     except TranslatorError as error:
         if spec:
             raise
@@ -171,32 +174,32 @@ def _back_translator(spec: object, source: str, target: str) -> Translator | Non
 def score_conditions(
     versions: ComparedData, beside: RankerKind | None = None
 ) -> list[ConditionScore]:
-    """LM and CLM with the paper's λ, and one more ranker `beside` them: by default the best."""
+    """Score LM and CLM with the paper's λ, and a ranker `beside` them: by default the best."""
     other, missed = choose_ranker(QaSettings(ranker=beside), versions.source, versions.target)
     for note in missed:
         _log.warning(note)
 
-    def trained(version: str, responses: str, how: QaSettings) -> Character:
+    def fit_version(version: str, responses: str, how: QaSettings) -> Character:
         links = replace(versions.train[version], responses=versions.responses[responses])
         return fit_character(links, versions.language(version), how, allowance=None)
 
     # A classifier reads neither the responses nor a tokenizer's words, so conditions share it.
-    classifier = cache(lambda version: trained(version, SOURCE, other))
+    classifier = cache(lambda version: fit_version(version, SOURCE, other))
 
-    def characters(condition: Condition) -> Iterator[Character]:
+    def fit_characters(condition: Condition) -> Iterator[Character]:
         train, _, responses, tokenizer, stem = condition
         for ranker in (RankerKind.LM, RankerKind.CLM):
             how = replace(QaSettings.paper(ranker), tokenizer=tokenizer, stem=stem)
-            yield trained(train, responses, how)
+            yield fit_version(train, responses, how)
         if not other.counts_words:
             yield classifier(train)
 
-    def scored(condition: Condition) -> ConditionScore:
+    def score_condition(condition: Condition) -> ConditionScore:
         test = versions.test[condition.test]
         by_ranker = {
-            str(character.settings.ranker): accuracy(mark_answers(character, test))
-            for character in characters(condition)
+            str(character.settings.ranker): measure_accuracy(mark_answers(character, test))
+            for character in fit_characters(condition)
         }
         return ConditionScore(condition.table, *condition, by_ranker)
 
-    return list(map(scored, track(list(versions.conditions()), "Scoring conditions")))
+    return list(map(score_condition, track(list(versions.list_conditions()), "Scoring conditions")))

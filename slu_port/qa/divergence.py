@@ -36,7 +36,7 @@ def can_stem(language: str) -> bool:
     return True
 
 
-def word_splitter(
+def make_word_splitter(
     tokenizer: Tokenizer,
     language: str,
     spelling: Spelling,
@@ -47,8 +47,8 @@ def word_splitter(
     """A function from a text to its normalised words, safe to call from several threads."""
     splitters: dict[Tokenizer, Splitter] = {
         Tokenizer.STANDARD: spelling.spoken_words,
-        Tokenizer.SIMPLE: partial(_simple_words, regex.compile(simple_marks), spelling),
-        Tokenizer.NLTK: partial(_nltk_words, spelling),
+        Tokenizer.SIMPLE: partial(_split_simply, regex.compile(simple_marks), spelling),
+        Tokenizer.NLTK: partial(_split_by_nltk, spelling),
     }
     split = splitters[tokenizer]
     if not stem:
@@ -59,26 +59,26 @@ def word_splitter(
     return lambda text: stems(split(text))
 
 
-def _simple_words(marks: regex.Pattern[str], spelling: Spelling, text: str) -> list[str]:
+def _split_simply(marks: regex.Pattern[str], spelling: Spelling, text: str) -> list[str]:
     return marks.sub("", spelling.normalise(text)).split()
 
 
-def _nltk_words(spelling: Spelling, text: str) -> list[str]:
+def _split_by_nltk(spelling: Spelling, text: str) -> list[str]:
     from nltk.tokenize import word_tokenize
 
-    sentences = _sentence_splitter()(spelling.normalise(text))
+    sentences = _make_sentence_splitter()(spelling.normalise(text))
     return [word for sentence in sentences for word in word_tokenize(sentence, preserve_line=True)]
 
 
 @cache
-def _sentence_splitter() -> Splitter:
+def _make_sentence_splitter() -> Splitter:
     # Untrained, because NLTK's list of abbreviations is a separate download.
     from nltk.tokenize import PunktSentenceTokenizer
 
     return PunktSentenceTokenizer().tokenize
 
 
-def incidence(rows: Iterable[Sequence[int]], width: int) -> sparse.csr_array:
+def count_columns(rows: Iterable[Sequence[int]], width: int) -> sparse.csr_array:
     """A matrix that counts, in each row, how often that row lists each column."""
     columns: list[int] = []
     ends = [0]
@@ -90,16 +90,18 @@ def incidence(rows: Iterable[Sequence[int]], width: int) -> sparse.csr_array:
     return counts
 
 
-def vocabulary_of(texts: Iterable[Sequence[str]]) -> dict[str, int]:
+def number_words(texts: Iterable[Sequence[str]]) -> dict[str, int]:
     """A number for each word, in order of first use."""
     words = dict.fromkeys(word for text in texts for word in text)
     return {word: number for number, word in enumerate(words)}
 
 
-def word_counts(texts: Iterable[Sequence[str]], vocabulary: Mapping[str, int]) -> sparse.csr_array:
-    """Texts by words. An unknown word would make every product zero, so it is left out."""
+def count_known_words(
+    texts: Iterable[Sequence[str]], vocabulary: Mapping[str, int]
+) -> sparse.csr_array:
+    """Count each text's words. An unknown one would make products zero, so it is left out."""
     rows = ([vocabulary[word] for word in text if word in vocabulary] for text in texts)
-    return incidence(rows, len(vocabulary))
+    return count_columns(rows, len(vocabulary))
 
 
 class UnigramModels:
@@ -122,17 +124,17 @@ class UnigramModels:
         floor = self._corpus_weight * self._background
         return sparse.csr_array(self._own.multiply(1 / floor).log1p().T)
 
-    def posterior(self, queries: sparse.csr_array) -> Floats:
+    def weigh_texts(self, queries: sparse.csr_array) -> Floats:
         """Queries by texts: the product of p(q) over a query's words, scaled to sum to one."""
         return special.softmax((queries @ self._gains).toarray(), axis=1)
 
-    def mixture(self, shares: Floats) -> Floats:
+    def mix(self, shares: Floats) -> Floats:
         """Queries by words: the models, averaged with each query's shares."""
         own = shares @ self._own
         # This is 1 − λ, except that a text without words gives its whole share to the corpus.
         return own + (1 - own.sum(axis=1, keepdims=True)) * self._background
 
-    def nearness(self, distributions: Floats) -> Floats:
+    def measure_nearness(self, distributions: Floats) -> Floats:
         """Queries by texts: D(P‖corpus) − D(P‖model), where D is Kullback-Leibler divergence."""
         return distributions @ self._gains + np.log(self._corpus_weight)
 
@@ -154,20 +156,20 @@ class LinkCounts:
     def of(cls, links: Links, split: Splitter, *, with_responses: bool) -> "LinkCounts":
         """Count the words of the questions and, for CLM, of the responses."""
         questions = list(map(split, links.texts))
-        vocabulary = vocabulary_of(questions)
+        vocabulary = number_words(questions)
         return cls(
             split,
             vocabulary,
-            word_counts(questions, vocabulary),
-            incidence(links.response_numbers(), len(links.responses)),
-            _response_counts(links, split) if with_responses else None,
+            count_known_words(questions, vocabulary),
+            count_columns(links.number_responses(), len(links.responses)),
+            _count_response_words(links, split) if with_responses else None,
         )
 
 
-def _response_counts(links: Links, split: Splitter) -> sparse.csr_array:
-    """A response without words, such as an intent, is one word of its own."""
+def _count_response_words(links: Links, split: Splitter) -> sparse.csr_array:
+    """Count each response's words. One with no text, such as an intent, is a word of its own."""
     words = [split(response.text or "") or [f" {response.id}"] for response in links.responses]
-    return word_counts(words, vocabulary_of(words))
+    return count_known_words(words, number_words(words))
 
 
 class DivergenceRanker:
@@ -188,28 +190,30 @@ class DivergenceRanker:
 
     def scores(self, texts: Sequence[str]) -> Floats:
         """Questions by responses."""
-        queries = word_counts(map(self._counts.split, texts), self._counts.vocabulary)
+        queries = count_known_words(map(self._counts.split, texts), self._counts.vocabulary)
         step = max(1, _CELLS_AT_ONCE // max(self._counts.questions.shape))
         batches = (queries[start : start + step] for start in range(0, len(texts), step))
-        return np.vstack([self._responses.nearness(self._ideal(batch)) for batch in batches])
+        return np.vstack(
+            [self._responses.measure_nearness(self._estimate_ideal(batch)) for batch in batches]
+        )
 
     def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, None]:
         """The scores. As in the paper, only they tell what is off topic."""
         return self.scores(texts), None
 
-    def _ideal(self, queries: sparse.csr_array) -> Floats:
+    def _estimate_ideal(self, queries: sparse.csr_array) -> Floats:
         """P(w|Q): over question words by equation 2, or over response words by equation 5."""
-        by_question = self._questions.posterior(queries)
+        by_question = self._questions.weigh_texts(queries)
         if self._counts.responses is None:
-            return self._questions.mixture(by_question)
+            return self._questions.mix(by_question)
         by_response = by_question @ self._counts.links
-        return self._responses.mixture(by_response / by_response.sum(axis=1, keepdims=True))
+        return self._responses.mix(by_response / by_response.sum(axis=1, keepdims=True))
 
     def knows(self, text: str) -> bool:
-        """Punctuation is a token to some tokenizers, but it is no word."""
+        """Whether a training question has one of these words. Punctuation does not count."""
         known = (word for word in self._counts.split(text) if word in self._counts.vocabulary)
         return any(character.isalnum() for word in known for character in word)
 
     def files(self) -> Files:
-        """Only its design: the counts are made again from the links."""
+        """What is saved, which is only its design. The counts are made again from the links."""
         return self._files

@@ -26,7 +26,7 @@ _MAX_CURVE_POINTS = 100
 _MAX_MISTAKES = 300
 
 
-class Marked(NamedTuple):
+class MarkedAnswer(NamedTuple):
     """An answer, and the wording of each response that would have been right."""
 
     answer: Answer
@@ -42,7 +42,7 @@ class CurvePoint(msgspec.Struct, frozen=True):
     error_rate: float
 
 
-class Mistake(msgspec.Struct, frozen=True):
+class WrongAnswer(msgspec.Struct, frozen=True):
     """A wrong best response or, with nothing `expected`, a reply to an off-topic question."""
 
     question: str
@@ -66,7 +66,7 @@ class CharacterScores(msgspec.Struct, frozen=True):
     error_rate: float
     """Questions that it answers wrongly, off-topic ones included."""
     curve: tuple[CurvePoint, ...]
-    mistakes: tuple[Mistake, ...]
+    mistakes: tuple[WrongAnswer, ...]
     """The first few hundred."""
     rows: RowCounts | None = None
     withheld_rate: float | None = None
@@ -134,27 +134,27 @@ def evaluate(character: Character, test: Links) -> CharacterScores:
     return scores
 
 
-def mark_answers(character: Character, test: Links) -> list[Marked]:
-    """What the character makes of each question."""
-    test = test.answered_by(character.links.responses)
+def mark_answers(character: Character, test: Links) -> list[MarkedAnswer]:
+    """Ask each question, and mark its answer right or wrong."""
+    test = test.relink_to(character.links.responses)
     wordings = {response.id: response.wording for response in test.responses}
     linked = (question.response_ids for question in test.questions)
     return [
-        Marked(answer, tuple(wordings[id] for id in ids), answer.response_id in ids)
+        MarkedAnswer(answer, tuple(wordings[id] for id in ids), answer.response_id in ids)
         for answer, ids in zip(character.ask(test.texts, keep=True), linked, strict=True)
     ]
 
 
-def accuracy(outcomes: Sequence[Marked]) -> float:
-    """`CharacterScores.accuracy` alone."""
+def measure_accuracy(outcomes: Sequence[MarkedAnswer]) -> float:
+    """Measure the percentage of answerable questions whose best response is right."""
     marks = [outcome.right for outcome in outcomes if outcome.expected]
     if not marks:
         raise CorpusError("no question to score has a response; link at least one")
     return 100 * sum(marks) / len(marks)
 
 
-def summarise(outcomes: Sequence[Marked]) -> CharacterScores:
-    """All scores of these outcomes."""
+def summarise(outcomes: Sequence[MarkedAnswer]) -> CharacterScores:
+    """Compute all scores of these answers."""
     marks = [outcome.right for outcome in outcomes if outcome.expected]
     returned = [outcome.right for outcome in outcomes if not outcome.answer.off_topic]
     scored = ((o.answer.score, o.right) for o in outcomes if o.answer.score is not None)
@@ -164,7 +164,7 @@ def summarise(outcomes: Sequence[Marked]) -> CharacterScores:
     ]
     keys = [row_key(outcome.answer.question) for outcome in outcomes if outcome.expected]
     mistakes = [
-        Mistake(answer.question, answer.response, expected, answer.off_topic)
+        WrongAnswer(answer.question, answer.response, expected, answer.off_topic)
         for answer, expected, right in outcomes
         if not right and (expected or not answer.off_topic)
     ]
@@ -172,7 +172,7 @@ def summarise(outcomes: Sequence[Marked]) -> CharacterScores:
         questions=len(outcomes),
         answerable=len(marks),
         correct=sum(marks),
-        accuracy=accuracy(outcomes),
+        accuracy=measure_accuracy(outcomes),
         interval=interval(Counter(Share(right, 1) for right in marks)),
         return_rate=100 * len(returned) / len(outcomes),
         error_rate=100 * returned.count(False) / len(outcomes),

@@ -55,8 +55,10 @@ class Links(msgspec.Struct, frozen=True, omit_defaults=True):
         """Refuse questions that are surely in another language."""
         check_language(self.texts, language, self._name)
 
-    def apart_from(self, *held_out: "Links | None", name: str = "") -> tuple["Links", list[str]]:
-        """Without the questions that repeat dev or test, and a note that counts them."""
+    def drop_repeats_of(
+        self, *held_out: "Links | None", name: str = ""
+    ) -> tuple["Links", list[str]]:
+        """Drop the questions that repeat dev or test, and give a note that counts them."""
         texts = HeldOut(*(links.texts for links in held_out if links))
         kept, note = texts.kept(self.texts, name or self._name)
         return self.with_questions(self.questions[at] for at in kept), [note] if note else []
@@ -66,7 +68,7 @@ class Links(msgspec.Struct, frozen=True, omit_defaults=True):
         place = self.questions[0].place if self.questions else ""
         return place.rpartition(":")[0] or "the questions"
 
-    def response_numbers(self) -> list[list[int]]:
+    def number_responses(self) -> list[list[int]]:
         """For each question, the positions of its responses."""
         numbers = {response.id: number for number, response in enumerate(self.responses)}
         return [[numbers[id] for id in question.response_ids] for question in self.questions]
@@ -75,16 +77,16 @@ class Links(msgspec.Struct, frozen=True, omit_defaults=True):
         """Other questions for the same responses."""
         return replace(self, questions=tuple(questions))
 
-    def answered_by(self, responses: tuple[Response, ...]) -> "Links":
-        """These questions, linked to a character's responses of the same id or else wording."""
+    def relink_to(self, responses: tuple[Response, ...]) -> "Links":
+        """Link these questions to a character's responses of the same id, or else wording."""
         ids = {response.wording: response.id for response in responses}
         ids |= {response.id: response.id for response in responses}
         theirs = {own.id: ids.get(own.id) or ids.get(own.wording) for own in self.responses}
-        questions = tuple(_relinked(question, theirs) for question in self.questions)
+        questions = tuple(_relink(question, theirs) for question in self.questions)
         return replace(self, questions=questions, responses=responses)
 
 
-def _relinked(question: Question, new_ids: Mapping[str, str | None]) -> Question:
+def _relink(question: Question, new_ids: Mapping[str, str | None]) -> Question:
     ids = []
     for id in question.response_ids:
         if (new_id := new_ids[id]) is None:
@@ -96,7 +98,7 @@ def _relinked(question: Question, new_ids: Mapping[str, str | None]) -> Question
     return replace(question, response_ids=tuple(dict.fromkeys(ids)))
 
 
-def union(parts: Sequence[Links]) -> Links:
-    """The first part's responses, and all parts' questions. Of repeats, the last is kept."""
+def merge_links(parts: Sequence[Links]) -> Links:
+    """Put all parts' questions with the first one's responses. Of repeats, the last is kept."""
     distinct = {(q.text, q.response_ids): q for part in parts for q in part.questions}
     return parts[0].with_questions(distinct.values())

@@ -21,22 +21,22 @@ from slu_port.porting.table import apply_verdicts, choose_drafts, rank_translato
 from slu_port.porting.train import choose_subset
 from slu_port.qa.character import Character, Seen
 from slu_port.qa.evaluation import (
-    Marked,
+    MarkedAnswer,
     QaResults,
     Selection,
-    accuracy,
     evaluate,
     mark_answers,
+    measure_accuracy,
     summarise,
 )
-from slu_port.qa.links import Links, union
+from slu_port.qa.links import Links, merge_links
 from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind
 from slu_port.qa.training import choose_ranker, fit_character
 from slu_port.qa.translation import (
     hold_out,
     link_rows,
-    question_item,
-    response_item,
+    make_question_item,
+    make_response_item,
     reword_responses,
     translate_responses,
     translate_training,
@@ -55,7 +55,7 @@ _log = logging.getLogger(__name__)
 
 
 class PortedCharacter(NamedTuple):
-    """`links` are the translated ones alone, without any source questions that were added."""
+    """What a port gives. `links` are the translated ones, without added source questions."""
 
     character: Character
     links: Links
@@ -64,8 +64,8 @@ class PortedCharacter(NamedTuple):
 
 def open_character_review(out: StrPath, source: str, target: str, links: Links) -> Review:
     """Read what a speaker has said of the responses and questions, in the sheets of `out`."""
-    responses = (response_item(each) for each in links.responses if each.text)
-    questions = (question_item(each) for each in links.questions if each.response_ids)
+    responses = (make_response_item(each) for each in links.responses if each.text)
+    questions = (make_question_item(each) for each in links.questions if each.response_ids)
     languages = Languages(language_tag(source), language_tag(target))
     return read_review(out, languages, [*responses, *questions])
 
@@ -92,8 +92,8 @@ def port_character(
     brings a speaker's verdicts, and is given the drafts for its next sheet.
     """
     source, target = language_tag(source), language_tag(target)
-    dev, test = dev and dev.answered_by(links.responses), test and test.answered_by(links.responses)
-    _check(links, source, target, dev, test)
+    dev, test = dev and dev.relink_to(links.responses), test and test.relink_to(links.responses)
+    _check_sets(links, source, target, dev, test)
     settings, notes = choose_ranker(settings, source, target)
     texts = [*links.texts, *(response.text for response in links.responses if response.text)]
     shield = Shield.learn(texts, source, target, keep_words, glossary)
@@ -102,8 +102,8 @@ def port_character(
     responses = [each for each in links.responses if each.text and opened and not keep_responses]
     verdicts = review.verdicts() if review else {}
 
-    kept, repeats = links.apart_from(dev, test)
-    waiting = [each for each in kept.questions if question_item(each) not in verdicts]
+    kept, repeats = links.drop_repeats_of(dev, test)
+    waiting = [each for each in kept.questions if make_question_item(each) not in verdicts]
     table, dropped = translate_training(waiting, opened, source, target)
     translated_names = report_translated_names(shield, table)
     table += translate_responses(responses, opened, source, target)
@@ -118,28 +118,28 @@ def port_character(
     items = [
         item for item in (review.items if review else ()) if item.kind == "utterance" and opened
     ]
-    items += map(response_item, responses)
+    items += map(make_response_item, responses)
     drafts = _choose_drafts(items, table, selection.ranking, target, settings)
     if review:
         review.ask_about(drafts)
-    ported = union([link_rows(rows_by(learned, selection.translators), links)])
+    ported = merge_links([link_rows(rows_by(learned, selection.translators), links)])
     ported = replace(ported, responses=reword_responses(links.responses, drafts))
 
     notes += missed + repeats + copies + (review.notes if review else [])
     notes += [
         f"The response {each.id!r} has no usable translation, and stays as it was."
         for each in responses
-        if not drafts[response_item(each)]
+        if not drafts[make_response_item(each)]
     ]
     for note in notes:
         _log.warning(note)
-    training = union([ported, kept]) if selection.both_languages or not opened else ported
+    training = merge_links([ported, kept]) if selection.both_languages or not opened else ported
     character = dataclasses.replace(
         fit_character(training, target, settings, dev, TRANSLATED if opened else OTHER_LANGUAGE),
         seen=Seen.of(sources=kept, dev=dev, test=test),
     )
     test_scores = evaluate(character, test) if test else None
-    answers = (drafts[response_item(each)] for each in responses)
+    answers = (drafts[make_response_item(each)] for each in responses)
     results = QaResults(
         source=source,
         target=target,
@@ -155,7 +155,9 @@ def port_character(
     return PortedCharacter(character, ported, results)
 
 
-def _check(links: Links, source: str, target: str, dev: Links | None, test: Links | None) -> None:
+def _check_sets(
+    links: Links, source: str, target: str, dev: Links | None, test: Links | None
+) -> None:
     links.check_language(source)
     for held_out in filter(None, (dev, test)):
         held_out.check_language(target)
@@ -198,15 +200,15 @@ class _DevScorer:
     settings: QaSettings
     dev: Links
 
-    def mark(self, names: Sequence[str], *besides: Links) -> list[Marked]:
+    def mark(self, names: Sequence[str], *besides: Links) -> list[MarkedAnswer]:
         # Only the neural ranker's n-grams learn from translations, so they alone choose.
         is_neural = self.settings.ranker == RankerKind.NEURAL
         settings = QaSettings(ranker=RankerKind.NGRAM) if is_neural else self.settings
-        links = union([link_rows(rows_by(self.rows, names), self.links), *besides])
+        links = merge_links([link_rows(rows_by(self.rows, names), self.links), *besides])
         return mark_answers(fit_character(links, self.language, settings, allowance=None), self.dev)
 
     def __call__(self, names: Sequence[str]) -> float:
-        return accuracy(self.mark(names))
+        return measure_accuracy(self.mark(names))
 
 
 def _select(
@@ -230,7 +232,7 @@ def _select(
     used = choose_subset(best, everyone, scores, "accuracy")
     with_sources = sources is not None and (
         scorer.settings.ranker == RankerKind.NEURAL
-        or accuracy(scorer.mark(used, sources)) >= scores[used].accuracy
+        or measure_accuracy(scorer.mark(used, sources)) >= scores[used].accuracy
     )
     return Selection(used, with_sources, result)
 

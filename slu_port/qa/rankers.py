@@ -21,8 +21,8 @@ from slu_port.qa.divergence import (
     STOPS_AND_QUOTES,
     DivergenceRanker,
     LinkCounts,
-    incidence,
-    word_splitter,
+    count_columns,
+    make_word_splitter,
 )
 from slu_port.qa.links import Links, Question
 from slu_port.qa.settings import QaSettings, RankerKind
@@ -179,7 +179,7 @@ def _regression(anchors: Floats, links: Links, design: RankerDesign) -> Floats:
     """Many questions are solved in parts and averaged, so that time grows in proportion."""
     from scipy.linalg import cho_factor, cho_solve
 
-    targets = incidence(links.response_numbers(), len(links.responses)).astype(np.float32)
+    targets = count_columns(links.number_responses(), len(links.responses)).astype(np.float32)
     parts = -(-len(anchors) // _MOST_SOLVED_AT_ONCE)
     weights = np.zeros(targets.shape, np.float32)
     for part in range(parts):
@@ -259,7 +259,7 @@ def count_words(
     links: Links, language: str, settings: QaSettings, design: RankerDesign
 ) -> LinkCounts:
     """What the paper's rankers need of links whose questions are in `language`."""
-    split = word_splitter(
+    split = make_word_splitter(
         settings.tokenizer,
         language,
         design.spelling,

@@ -51,17 +51,17 @@ class LinkRow(NamedTuple):
 
 
 def read_links(path: StrPath, *, role: str = "train", partition: str | None = None) -> Links:
-    """Links to train on or, if `role` is dev or test, to score on.
+    """Read links to train on or, if `role` is dev or test, to score on.
 
     Only there may a question have no response, which marks it as off topic. A file that holds
     several partitions gives that of `role`, unless `partition` names another.
     """
-    found = _contents(path, role, partition)
+    found = _read_contents(path, role, partition)
     is_dev = "dev" in (role, partition_name(partition or ""))
     if isinstance(found, Corpus):
-        return replace(intent_links(found), is_dev=is_dev)
-    rows = list(map(_composed, select(found, str(path), partition, role)))
-    links = replace(_joined(rows), is_dev=is_dev)
+        return replace(link_to_intents(found), is_dev=is_dev)
+    rows = list(map(_compose, select(found, str(path), partition, role)))
+    links = replace(_join_rows(rows), is_dev=is_dev)
     if not any(question.response_ids for question in links.questions):
         place = rows[0].place if rows else path
         raise CorpusError(f"{place}: no question has a response; fill in a column named response")
@@ -73,8 +73,8 @@ def read_links(path: StrPath, *, role: str = "train", partition: str | None = No
     return links
 
 
-def intent_links(corpus: Corpus) -> Links:
-    """A question for each utterance, with its intent as the response."""
+def link_to_intents(corpus: Corpus) -> Links:
+    """Make a question of each utterance, with its intent as the response."""
     questions = []
     for index, row in enumerate(corpus):
         if row.intent is None:
@@ -88,7 +88,7 @@ def intent_links(corpus: Corpus) -> Links:
 
 
 def write_links(links: Links, path: StrPath) -> None:
-    """A table that `read_links` reads back. Each response's text is on its first row only."""
+    """Write a table that `read_links` reads. Each response's text is on its first row only."""
     unwritten = {response.id: response.text or "" for response in links.responses}
     rows = [
         (question.text, id, unwritten.pop(id, ""))
@@ -99,14 +99,14 @@ def write_links(links: Links, path: StrPath) -> None:
     write_table(path, ("question", "response_id", "response"), rows)
 
 
-def _contents(path: StrPath, role: str, partition: str | None) -> Iterable[LinkRow] | Corpus:
-    """A file's links or, if it is not one of links, its corpus."""
+def _read_contents(path: StrPath, role: str, partition: str | None) -> Iterable[LinkRow] | Corpus:
+    """Read a file's links or, if it is not one of links, its corpus."""
     suffix, causes = Path(path).suffix.lower(), []
     if suffix == ".plist":
-        return plist_rows(path)
+        return _read_plist(path)
     if suffix in RECORD_SUFFIXES or (Path(path).is_file() and holds_objects(Source(path))):
         try:
-            return _link_rows(path)
+            return _read_table(path)
         except NoHeaderError as no_links:
             causes += [str(no_links)] * (suffix in TABLE_SUFFIXES)
     try:
@@ -116,7 +116,7 @@ def _contents(path: StrPath, role: str, partition: str | None) -> Iterable[LinkR
         raise CorpusError("\nAnd as a corpus with intents: ".join(distinct)) from None
 
 
-def _link_rows(path: StrPath) -> list[LinkRow]:
+def _read_table(path: StrPath) -> list[LinkRow]:
     needed = ("question", "response") if holds_objects(Source(path)) else "question"
     optional = ["question", "response", "response_id", "partition"]
     return [
@@ -125,14 +125,14 @@ def _link_rows(path: StrPath) -> list[LinkRow]:
     ]
 
 
-def _composed(row: LinkRow) -> LinkRow:
-    """In NFC, or a response that was pasted from two sources could count as two."""
+def _compose(row: LinkRow) -> LinkRow:
+    """Put a row in NFC, or a response that was pasted from two sources could count as two."""
     question, response, id = (unicodedata.normalize("NFC", cell) for cell in row[:3])
     return LinkRow(question, response, id, row.place)
 
 
-def _joined(rows: Sequence[LinkRow]) -> Links:
-    """Rows with the same words are one question. A response without an id is known by its text."""
+def _join_rows(rows: Sequence[LinkRow]) -> Links:
+    """Make one question of rows with the same words. A response's id defaults to its text."""
     named = {row.response: row.response_id for row in rows if row.response and row.response_id}
     responses: dict[str, Response] = {}
     questions: dict[str, tuple[str, dict[str, None]]] = {}
@@ -140,7 +140,7 @@ def _joined(rows: Sequence[LinkRow]) -> Links:
         check_length(row.question, row.place)
         check_length(row.response, row.place)
         if id := row.response_id or named.get(row.response, row.response):
-            responses[id] = _defined(responses.get(id, Response(id)), row)
+            responses[id] = _add_text(responses.get(id, Response(id)), row)
         if row.question:
             linked = questions.setdefault(row.question, (row.place, {}))[1]
             linked.update({id: None} if id else {})
@@ -148,7 +148,7 @@ def _joined(rows: Sequence[LinkRow]) -> Links:
     return Links(tuple(joined), tuple(responses.values()))
 
 
-def _defined(known: Response, row: LinkRow) -> Response:
+def _add_text(known: Response, row: LinkRow) -> Response:
     if known.text and row.response and known.text != row.response:
         raise CorpusError(
             f"{row.place}: the response {known.id!r} has another text on an earlier row; "
@@ -158,7 +158,7 @@ def _defined(known: Response, row: LinkRow) -> Response:
 
 
 def _check_responses(rows: Iterable[LinkRow], responses: Sequence[Response]) -> None:
-    """Ids alone will do only if no response has a text, as with intents."""
+    """Refuse a missing response. Ids alone will do only if no response has a text."""
     worded = {response.id for response in responses if response.text}
     for row in rows:
         if row.question and not (row.response or row.response_id):
@@ -189,12 +189,12 @@ class _Plist(msgspec.Struct):
     map: list[_Link]
 
 
-def plist_rows(path: StrPath) -> Iterator[LinkRow]:
+def _read_plist(path: StrPath) -> Iterator[LinkRow]:
     """Read NPCEditor's `.plist`: a row for each answer, then one for each full link.
 
     Only its three lists are read, so an embedded script is never run.
     """
-    plist = _parsed(path)
+    plist = _parse_plist(path)
     uses = Counter(answer.id for answer in plist.answers)
     answers = [
         # Files made by scripts repeat an ID, and then only the text tells answers apart.
@@ -213,7 +213,7 @@ def plist_rows(path: StrPath) -> Iterator[LinkRow]:
     _log_unused(plist, path)
 
 
-def _parsed(path: StrPath) -> _Plist:
+def _parse_plist(path: StrPath) -> _Plist:
     if Path(path).is_file():
         check_size(Path(path).stat().st_size, str(path))
     content = read_bytes(path)

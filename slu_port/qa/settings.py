@@ -8,7 +8,7 @@ from slu_port.core.errors import SettingsError
 
 
 class RankerKind(StrEnum):
-    """`lm` and `clm` are the paper's rankers. `neural` adds the encoder to `ngram`."""
+    """The rankers. `lm` and `clm` are the paper's, and `neural` adds the encoder to `ngram`."""
 
     NGRAM = "ngram"
     NEURAL = "neural"
@@ -17,7 +17,7 @@ class RankerKind(StrEnum):
 
 
 class Tokenizer(StrEnum):
-    """`standard` is the one that all of slu_port uses; the other two are the paper's."""
+    """How words are split: in the `standard` way of all slu_port, or in one of the paper's two."""
 
     STANDARD = "standard"
     SIMPLE = "simple"
@@ -36,7 +36,10 @@ class Smoothing(msgspec.Struct, frozen=True):
 
 
 class QaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """Training fills in what is None: `smoothing` and `threshold` from dev, if there is one."""
+    """How a character ranks and when it declines to answer.
+
+    Training fills in what is None, and tunes `smoothing` and `threshold` on dev if there is one.
+    """
 
     ranker: RankerKind | None = None
     """By default `neural` where the encoder can be had, and otherwise `ngram`."""

@@ -19,7 +19,13 @@ from slu_port.models.neural.encoder import encoder_name, knows_language, why_no_
 from slu_port.models.topic import SAME_LANGUAGE, Allowance
 from slu_port.qa.character import Character, Seen
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker
-from slu_port.qa.evaluation import CharacterScores, Marked, accuracy, mark_answers, summarise
+from slu_port.qa.evaluation import (
+    CharacterScores,
+    MarkedAnswer,
+    mark_answers,
+    measure_accuracy,
+    summarise,
+)
 from slu_port.qa.links import Links
 from slu_port.qa.rankers import RankerDesign, count_words, train_ranker
 from slu_port.qa.settings import DEFAULT_SETTINGS, QaSettings, RankerKind, Smoothing
@@ -44,7 +50,7 @@ def train_character(
     language = language_tag(language)
     for given in filter(None, (links, dev)):
         given.check_language(language)
-    links, notes = links.apart_from(dev)
+    links, notes = links.drop_repeats_of(dev)
     settings, missed = choose_ranker(settings, language)
     for note in notes + missed:
         _log.warning(note)
@@ -75,7 +81,7 @@ def fit_character(
 
     With no `allowance`, no time is spent on what is off topic.
     """
-    links, dev = _trainable(links), dev and dev.answered_by(links.responses)
+    links, dev = _trainable(links), dev and dev.relink_to(links.responses)
     if settings.counts_words and settings.smoothing is None:
         smoothing = _best_smoothing(links, language, settings, dev) if dev else DEFAULT_SMOOTHING
         settings = replace(settings, smoothing=smoothing)
@@ -102,7 +108,7 @@ def _tuned(character: Character, dev: Links) -> Character:
     return dataclasses.replace(character, settings=replace(character.settings, threshold=threshold))
 
 
-def best_threshold(marked: Sequence[Marked]) -> float | None:
+def best_threshold(marked: Sequence[MarkedAnswer]) -> float | None:
     """The lowest threshold with the most right replies less wrong ones; None to answer all.
 
     With what is off topic already, it withholds under a tenth of the answerable questions.
@@ -165,7 +171,7 @@ def _best_smoothing(links: Links, language: str, settings: QaSettings, dev: Link
     @cache
     def dev_accuracy(smoothing: Smoothing) -> float:
         ranker = DivergenceRanker(counts, smoothing, {})
-        return accuracy(mark_answers(Character(language, settings, links, ranker), dev))
+        return measure_accuracy(mark_answers(Character(language, settings, links, ranker), dev))
 
     best = max((replace(DEFAULT_SMOOTHING, questions=w) for w in _WEIGHTS), key=dev_accuracy)
     return max((replace(best, responses=w) for w in _WEIGHTS), key=dev_accuracy)

@@ -16,19 +16,19 @@ from slu_port.qa.links import Links, Question, Response
 from slu_port.review.items import Item
 from slu_port.transfer.outcomes import make_blank
 from slu_port.translators.engine import Translator
-from slu_port.translators.registry import default_specs, open_translator
+from slu_port.translators.registry import choose_default_specs, open_translator
 
 _log = logging.getLogger(__name__)
 
 
-def question_item(question: Question) -> Item:
+def make_question_item(question: Question) -> Item:
     """A question as the table and the review know it, with its first response as its intent."""
     return Item(
         "utterance", Utterance(text=question.text, intent=next(iter(question.response_ids), None))
     )
 
 
-def response_item(response: Response) -> Item:
+def make_response_item(response: Response) -> Item:
     """A response as the table and the review know it."""
     name = "" if response.id == response.text else response.id
     return Item("response", Utterance(text=response.wording), name)
@@ -38,7 +38,7 @@ def translate_training(
     questions: Sequence[Question], translators: Sequence[Translator], source: str, target: str
 ) -> tuple[list[Row], dict[str, list[str]]]:
     """Make each translator's rows for these questions, and list by translator those it dropped."""
-    sources = make_source_rows((question_item(each).source for each in questions), source)
+    sources = make_source_rows((make_question_item(each).source for each in questions), source)
     rows, dropped = [], {}
     for translator in track(translators, "Translating questions"):
         pairs = list(zip(sources, translator.translate([row.text for row in sources]), strict=True))
@@ -73,7 +73,7 @@ def hold_out(table: Sequence[Row], *sets: Links | None) -> tuple[list[Row], list
 
 def link_rows(rows: Iterable[Row], links: Links) -> Links:
     """Make a question of each row, linked as the one among `links` that it translates."""
-    originals = {question_item(question).source: question for question in links.questions}
+    originals = {make_question_item(question).source: question for question in links.questions}
     return links.with_questions(
         replace(
             originals[row.original],
@@ -89,7 +89,7 @@ def translate_responses(
     responses: Iterable[Response], translators: Sequence[Translator], source: str, target: str
 ) -> list[Row]:
     """Make each translator's rows for these responses. An intent has no text to translate."""
-    sources = make_text_rows((response_item(each) for each in responses if each.text), source)
+    sources = make_text_rows((make_response_item(each) for each in responses if each.text), source)
     return [row for each in translators for row in translate_texts(sources, each, target)]
 
 
@@ -97,13 +97,13 @@ def reword_responses(
     responses: Iterable[Response], drafts: Mapping[Item, Row | None]
 ) -> tuple[Response, ...]:
     """Put each response in the words of its draft. One that has none stays as it was."""
-    found = ((each, drafts.get(response_item(each))) for each in responses)
+    found = ((each, drafts.get(make_response_item(each))) for each in responses)
     return tuple(replace(each, text=draft.text) if draft else each for each, draft in found)
 
 
-def first_translator(spec: object, source: str, target: str) -> Translator:
+def open_first_translator(spec: object, source: str, target: str) -> Translator:
     """Open the translator that the user named or, with no `spec`, the best offline one."""
-    return open_translator(spec or default_specs(source, target)[0], source, target)
+    return open_translator(spec or choose_default_specs(source, target)[0], source, target)
 
 
 def translate_questions(links: Links, translator: Translator) -> Links:

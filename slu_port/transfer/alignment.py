@@ -42,7 +42,7 @@ class WordLinks(NamedTuple):
 
 
 class Priors(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What the aligner assumes before any count. Defaults serve lexicons that record none."""
+    """What the aligner assumes before any count. An older lexicon gets the defaults."""
 
     count: float = 0.5
     likeness_count: float = 0.5
@@ -52,7 +52,7 @@ class Priors(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     jump_floor: float = 0.05
     jump_decay: float = 0.4
 
-    def jumps(self) -> Floats:
+    def weigh_jumps(self) -> Floats:
         """The weight of each jump within reach, before any is learned.
 
         A step to the next word weighs most. Longer jumps share the outermost weight.
@@ -84,21 +84,23 @@ def learn_lexicon(pairs: Sequence[Pair]) -> Lexicon:
     grid = _Grid(pairs)
     counts = np.bincount(grid.cell_pair, np.multiply(*_train(grid)))
     links: dict[str, dict[str, float]] = defaultdict(dict)
-    for (source, target), count in zip(grid.word_pairs(), counts.tolist(), strict=True):
+    for (source, target), count in zip(grid.list_word_pairs(), counts.tolist(), strict=True):
         if count >= _MIN_LEXICON_COUNT:
             links[source][target] = round(count, 2)
-    return Lexicon(dict(links), grid.source.counts_by_word(), grid.target.counts_by_word())
+    return Lexicon(dict(links), grid.source.count_by_word(), grid.target.count_by_word())
 
 
 def align_with(lexicon: Lexicon, pairs: Sequence[Pair]) -> list[WordLinks]:
     """Link the words of each pair according to a lexicon. No pair affects another."""
     grid, priors = _Grid(pairs), lexicon.priors
-    known = [lexicon.links.get(source, {}).get(target, 0) for source, target in grid.word_pairs()]
+    known = [
+        lexicon.links.get(source, {}).get(target, 0) for source, target in grid.list_word_pairs()
+    ]
     shared = np.array(known)[grid.cell_pair] + _count_by_likeness(grid, priors)
     source = grid.source.look_up(lexicon.source_counts)
     target = grid.target.look_up(lexicon.target_counts)
     total = sum(lexicon.source_counts.values()) + priors.unseen_words
-    moves = priors.jumps(), priors.null_share
+    moves = priors.weigh_jumps(), priors.null_share
     forward, _ = grid.decode(
         *_rate_emissions(shared, source, (target + 1) / total, priors), *moves, False
     )
@@ -111,7 +113,7 @@ def align_with(lexicon: Lexicon, pairs: Sequence[Pair]) -> list[WordLinks]:
 def _train(grid: "_Grid") -> tuple[Floats, Floats]:
     """Find each cell's chance in each direction. Links count as far as both directions agree."""
     directions = (grid.source, grid.target, False), (grid.target, grid.source, True)
-    prior, near = _count_by_likeness(grid, _PRIORS), _PRIORS.jumps()
+    prior, near = _count_by_likeness(grid, _PRIORS), _PRIORS.weigh_jumps()
     chances, jumps = [np.zeros_like(prior)] * 2, [near] * 2
     for round_ in range(_ROUNDS):
         own = chances[0] * chances[1]
@@ -128,7 +130,7 @@ def _train(grid: "_Grid") -> tuple[Floats, Floats]:
 
 def _count_by_likeness(grid: "_Grid", priors: Priors) -> Floats:
     """Give each cell the part of a link that it starts with, because its words are alike."""
-    pairs = grid.word_pairs()
+    pairs = grid.list_word_pairs()
     alike = rate_likeness([source for source, _ in pairs], [target for _, target in pairs])
     return priors.likeness_count * alike[grid.cell_pair] ** 3
 
@@ -178,7 +180,7 @@ class _Side(NamedTuple):
     counts: Ints
     ids: Ints
 
-    def counts_by_word(self) -> dict[str, int]:
+    def count_by_word(self) -> dict[str, int]:
         """How often each word occurs."""
         return dict(zip(self.words, self.counts.tolist(), strict=True))
 
@@ -203,7 +205,7 @@ class _Grid:
         keys = self.source.ids * len(self.target.words) + self.target.ids
         _, self._examples, self.cell_pair = np.unique(keys, return_index=True, return_inverse=True)
 
-    def word_pairs(self) -> list[tuple[str, str]]:
+    def list_word_pairs(self) -> list[tuple[str, str]]:
         """The distinct pairs of words, in the order that `cell_pair` counts them."""
         source, target = self.source.ids[self._examples], self.target.ids[self._examples]
         ids = zip(source.tolist(), target.tolist(), strict=True)

@@ -20,21 +20,27 @@ from slu_port.lang.identifying import check_language
 from slu_port.transfer.edges import trim_function_words
 from slu_port.transfer.methods import (
     keeps_order,
+    list_segment_texts,
     mark_spans,
-    segment_texts,
     transfer_by_markers,
     transfer_by_segments,
 )
-from slu_port.transfer.outcomes import Outcome, best_row, count_outcomes, drop_labels, make_blank
+from slu_port.transfer.outcomes import (
+    Outcome,
+    count_outcomes,
+    drop_labels,
+    find_best_row,
+    make_blank,
+)
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import (
     apply_value_policies,
+    list_resource_texts,
     port_resources,
-    resource_texts,
     warn_of_gaps,
 )
 from slu_port.translators.checks import has_letters
-from slu_port.translators.engine import translate_all, usable_replies
+from slu_port.translators.engine import keep_usable_replies, translate_all
 from slu_port.translators.file import MissingEntriesError, write_requests
 from slu_port.translators.marks import Marked
 from slu_port.translators.shield.literals import locate
@@ -72,14 +78,14 @@ def translate_corpus(
     settings.check_labels(corpus)
     sources = make_source_rows(with_canonical_values(corpus, corpus.resources), source)
     outcomes, values = _run_transfers(corpus, sources, [translator], source, target, settings)
-    best, counts = list(filter(None, map(best_row, outcomes))), count_outcomes(outcomes)
+    best, counts = list(filter(None, map(find_best_row, outcomes))), count_outcomes(outcomes)
     if not best:
         raise TranslatorError(
             f"{translator.name}: no utterance crossed ({counts.summary()}); "
             "check the languages, or choose another translator"
         )
     _log.info("%s: %s", translator.name, counts.summary())
-    report_translated_names(settings.shield(corpus, source, target), best)
+    report_translated_names(settings.learn_shield(corpus, source, target), best)
     return dataclasses.replace(
         corpus,
         utterances=tuple(row.utterance for row in best),
@@ -99,8 +105,10 @@ def export_texts(
     if settings.method == "markers":
         raise SettingsError("a file cannot carry markers; choose auto, projection or segments")
     settings.check_labels(corpus)
-    segments = [] if settings.method == "projection" else segment_texts(corpus, settings.verbatim)
-    listed = resource_texts(corpus.resources, settings)
+    segments = (
+        [] if settings.method == "projection" else list_segment_texts(corpus, settings.verbatim)
+    )
+    listed = list_resource_texts(corpus.resources, settings)
     return write_requests(path, [*corpus.texts, *segments, *listed, *also])
 
 
@@ -121,8 +129,8 @@ def _run_transfers(
     settings: TransferSettings,
 ) -> tuple[list[Outcome], list[Row]]:
     """Give every translator's outcomes, and its rows for the synonyms and listed values."""
-    shield = settings.shield(corpus, source, target)
-    listed = resource_texts(corpus.resources, settings)
+    shield = settings.learn_shield(corpus, source, target)
+    listed = list_resource_texts(corpus.resources, settings)
     transfers = [
         _Transfer(sources, listed, each.with_shield(shield), settings, target)
         for each in translators
@@ -130,7 +138,7 @@ def _run_transfers(
     results = list(map_in_threads(_Transfer.run, transfers, len(transfers)))
     for translator, outcomes in zip(translators, results, strict=True):
         count_outcomes(outcomes).warn_of_vanished(f"{translator.name}, {source} to {target}")
-    values = [row for transfer in transfers for row in transfer.value_rows()]
+    values = [row for transfer in transfers for row in transfer.make_value_rows()]
     warn_of_gaps(corpus, values, settings)
     return [outcome for outcomes in results for outcome in outcomes], values
 
@@ -158,12 +166,14 @@ class _Transfer:
         outcomes = [list(map(self._check_literals, outcome)) for outcome in outcomes]
         if self.settings.method == "auto":
             self._add_fallbacks(texts, outcomes)
-        outcomes = apply_value_policies(outcomes, self.settings, self.target, self._copied_names())
+        outcomes = apply_value_policies(
+            outcomes, self.settings, self.target, self._find_copied_names()
+        )
         self._translate_fragments(self.listed)
         return list(map(_tidy, outcomes))
 
-    def value_rows(self) -> list[Row]:
-        """The rows of the listed values, after `run`. Nothing vouches for a word on its own."""
+    def make_value_rows(self) -> list[Row]:
+        """Make the listed values' rows, after `run`. A word out of context gets no trust."""
         value = Row(
             Utterance(text=""), "und", kind="synonym", trust=0.0, use=Use.FIT | Use.FINAL_FIT
         )
@@ -179,7 +189,7 @@ class _Transfer:
         method = self.settings.method
         if method == "markers" or (method == "auto" and self.translator.keeps_marks):
             return self._try_markers()
-        segments = self._segment_texts(self.sources) if method == "segments" else []
+        segments = self._list_segments(self.sources) if method == "segments" else []
         sentences = [source.text.strip() for source in self.sources]
         found = translate_all(self.translator, filter(None, [*segments, *sentences]))
         self.fragments.update((text, found[text]) for text in segments if text in found)
@@ -199,15 +209,18 @@ class _Transfer:
         return texts, outcomes
 
     def _try_markers(self) -> tuple[list[str], list[Outcome]]:
-        """Send the fragments with the sentences, since Apertium loads its pair for each call."""
+        """Translate the sentences with their spans marked.
+
+        The fragments go in the same call, since Apertium loads its pair for each.
+        """
         # `auto` mostly wants the segments next. A server is not paid for them on that chance.
         early = self.settings.method == "auto" and not self.translator.online
-        segments = self._segment_texts(row for row in self.sources if early and row.spans)
-        asked = list(dict.fromkeys([*self._value_texts(self.sources), *segments, *self.listed]))
+        segments = self._list_segments(row for row in self.sources if early and row.spans)
+        asked = list(dict.fromkeys([*self._list_values(self.sources), *segments, *self.listed]))
         sentences = [*map(mark_spans, self.sources), *(Marked(text, ()) for text in asked)]
         replies = self.translator.translate_marked(sentences)
         texts = [reply.text if reply else "" for reply in replies]
-        self.fragments.update(usable_replies(asked, texts[len(self.sources) :]))
+        self.fragments.update(keep_usable_replies(asked, texts[len(self.sources) :]))
         rows = list(map(transfer_by_markers, self.blanks, replies))
         return texts[: len(rows)], [[row] for row in trim_function_words(rows, self.fragments)]
 
@@ -219,7 +232,7 @@ class _Transfer:
     ) -> list[Row]:
         from slu_port.transfer.placing import transfer_by_projection
 
-        values = self._value_texts(blanks[index].original for index in indices)
+        values = self._list_values(blanks[index].original for index in indices)
         glosses: dict[str, str] = {}
         with suppress(MissingEntriesError):  # they only help, so a file may lack them
             glosses = translate_all(self.translator, values)
@@ -230,8 +243,8 @@ class _Transfer:
 
     def _add_fallbacks(self, texts: Sequence[str], outcomes: Sequence[Outcome]) -> None:
         """Try other methods on the dropped rows. If word order holds, all get segments too."""
-        same_order = keeps_order(filter(None, map(best_row, outcomes)))
-        failed = [index for index, outcome in enumerate(outcomes) if not best_row(outcome)]
+        same_order = keeps_order(filter(None, map(find_best_row, outcomes)))
+        failed = [index for index, outcome in enumerate(outcomes) if not find_best_row(outcome)]
         if failed and self.translator.keeps_marks and not same_order:
             projected = self._try_projection(self.blanks, texts, failed)
             for index, row in zip(failed, projected, strict=True):
@@ -239,9 +252,9 @@ class _Transfer:
         wanted = [
             index
             for index, outcome in enumerate(outcomes)
-            if self.sources[index].spans and (same_order or not best_row(outcome))
+            if self.sources[index].spans and (same_order or not find_best_row(outcome))
         ]
-        self._translate_fragments(self._segment_texts(self.sources[index] for index in wanted))
+        self._translate_fragments(self._list_segments(self.sources[index] for index in wanted))
         for index in wanted:
             _back_up(outcomes[index], self._check_literals(self._try_segments(self.blanks[index])))
 
@@ -255,19 +268,20 @@ class _Transfer:
         if row.kind == "utterance" and locate(literals, row.text) is None:
             return drop_labels(row, row.text, "literal lost")
         by_pieces = self.settings.method == "segments"
-        asked = self._segment_texts([source]) if by_pieces else (source.text, source.text.strip())
+        asked = self._list_segments([source]) if by_pieces else (source.text, source.text.strip())
         is_whole = self.translator.damaged.isdisjoint(asked)
         return row if is_whole else replace(row, fault="literal lost")
 
-    def _copied_names(self) -> set[tuple[str, str]]:
+    def _find_copied_names(self) -> set[tuple[str, str]]:
         if self.settings.method == "segments" or self.translator.is_table:
             return set()
         return find_copied_names(self.sources, self.fragments, self.translator.shield.language)
 
     def _translate_fragments(self, texts: Iterable[str]) -> None:
-        """Translate those that are new. A file that holds only the rows' sentences gives none.
+        """Translate the fragments that are new.
 
-        One with most of the fragments was meant to have them all, so its gaps are an error.
+        A `file:` may hold only whole sentences, and then gives none. One with most of the fragments
+        was meant to have them all, so its gaps are an error.
         """
         missing = [text for text in texts if text not in self.fragments]
         try:
@@ -277,11 +291,11 @@ class _Transfer:
             if 2 * len(error.missing) <= len(set(filter(has_letters, missing)) - sentences):
                 raise
 
-    def _segment_texts(self, rows: Iterable[Utterance]) -> list[str]:
-        return segment_texts(rows, self.settings.verbatim)
+    def _list_segments(self, rows: Iterable[Utterance]) -> list[str]:
+        return list_segment_texts(rows, self.settings.verbatim)
 
-    def _value_texts(self, rows: Iterable[Utterance]) -> list[str]:
-        """The spans' words, whose translations on their own are their glosses."""
+    def _list_values(self, rows: Iterable[Utterance]) -> list[str]:
+        """List the spans' words, whose translations on their own are their glosses."""
         spans = ((row.surface(span).strip(), span.label) for row in rows for span in row.spans)
         return [text for text, label in spans if label not in self.settings.verbatim]
 

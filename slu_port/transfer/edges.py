@@ -64,8 +64,8 @@ def trim_function_words(rows: Sequence[Row], glosses: Mapping[str, str]) -> list
         if gloss == surface or not (tokens := tokenize(surface)):
             return None
         words, own = [token.word for token in tokens], [token.word for token in tokenize(gloss)]
-        first = _surplus(words, own, function_words)
-        last = len(words) - 1 - _surplus(words[first:][::-1], own[::-1], function_words)
+        first = _count_surplus(words, own, function_words)
+        last = len(words) - 1 - _count_surplus(words[first:][::-1], own[::-1], function_words)
         return span.start + tokens[first].start, span.start + tokens[last].end
 
     moved = ((row, _move_spans(row, trim)) for row in rows)
@@ -84,7 +84,9 @@ def _find_function_words(rows: Sequence[Row]) -> set[str]:
     }
 
 
-def _surplus(words: Sequence[str], own: Sequence[str], function_words: Collection[str]) -> int:
+def _count_surplus(
+    words: Sequence[str], own: Sequence[str], function_words: Collection[str]
+) -> int:
     """How many of the first words are function words that `own` gives no reason for."""
     leading, expected = (
         list(takewhile(function_words.__contains__, phrase[:-1])) for phrase in (words, own)
@@ -132,9 +134,9 @@ def _find_usual_moves(examples: Mapping[Utterance, Utterance]) -> dict[_Surround
     for before, after in examples.items():
         tokens = tokenize(before.text) if before.spans else []
         for old, new in zip(before.spans, after.spans, strict=True):
-            pairs = zip(_token_edges(tokens, old), _token_edges(tokens, new), strict=True)
+            pairs = zip(_find_edge_tokens(tokens, old), _find_edge_tokens(tokens, new), strict=True)
             for side, (was, now) in enumerate(pairs):
-                for surrounding in _surroundings(tokens, old, side, was):
+                for surrounding in _describe_edge(tokens, old, side, was):
                     votes[surrounding][now - was] += 1
     return {
         surrounding: move
@@ -148,9 +150,9 @@ def _take_usual_moves(
     moves: Mapping[_Surrounding, int], row: Row, original: Span, span: Span
 ) -> tuple[int, int] | None:
     tokens = tokenize(row.text)
-    edges = _token_edges(tokens, span)
+    edges = _find_edge_tokens(tokens, span)
     first, last = (
-        edge + next((moves[s] for s in _surroundings(tokens, span, side, edge) if s in moves), 0)
+        edge + next((moves[s] for s in _describe_edge(tokens, span, side, edge) if s in moves), 0)
         for side, edge in enumerate(edges)
     )
     if not 0 <= first <= last < len(tokens):
@@ -159,7 +161,7 @@ def _take_usual_moves(
     return start, span.end if last == edges[1] else tokens[last].end
 
 
-def _surroundings(
+def _describe_edge(
     tokens: Sequence[Token], span: Span, side: int, edge: int
 ) -> Iterator[_Surrounding]:
     """Describe an edge by the words around it, from the most telling description to the least."""
@@ -173,7 +175,7 @@ def _surroundings(
     yield side, span.label, own
 
 
-def _token_edges(tokens: Sequence[Token], span: Span) -> tuple[int, int]:
+def _find_edge_tokens(tokens: Sequence[Token], span: Span) -> tuple[int, int]:
     """The span's first and last tokens."""
     first = sum(token.end <= span.start for token in tokens)
     return first, sum(token.start < span.end for token in tokens) - 1

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from slu_port.core.bio import Chunk
 from slu_port.lang.tokens import is_unspaced
 from slu_port.transfer.alignment import Floats, Pair, align, rate_likeness
-from slu_port.transfer.sentences import LONG_STEMS, STEMS, WORDS, Bitext, Sentence, View
+from slu_port.transfer.sentences import LONG_STEMS, STEMS, WORDS, Bitext, Tokenized, View
 
 if TYPE_CHECKING:
     from slu_port.models.neural.encoder import Encoder
@@ -122,7 +122,7 @@ def _tie_by_links(pairs: Sequence[Bitext], wanted: Sequence[int]) -> Iterator[Fl
     All pairs teach the aligner, and so do the spans with their glosses.
     """
     glossed = {
-        value: (Sentence.plain(value), gloss)
+        value: (Tokenized.plain(value), gloss)
         for source, _, glosses in pairs
         for chunk, gloss in zip(source.chunks, glosses, strict=True)
         if gloss and (value := source.surface(chunk))
@@ -133,9 +133,9 @@ def _tie_by_links(pairs: Sequence[Bitext], wanted: Sequence[int]) -> Iterator[Fl
 
 
 def _align_in_view(
-    view: View, sentences: Sequence[tuple[Sentence, Sentence]], wanted: Sequence[int]
+    view: View, sentences: Sequence[tuple[Tokenized, Tokenized]], wanted: Sequence[int]
 ) -> Iterator[Floats]:
-    grouped = [(view.words(source), view.words(target)) for source, target in sentences]
+    grouped = [(view.group_stems(source), view.group_stems(target)) for source, target in sentences]
     links = align([(source[0], target[0]) for source, target in grouped])
     for index in wanted:
         (_, rows), (_, columns) = grouped[index]
@@ -144,11 +144,11 @@ def _align_in_view(
 
 def _tie_by_likeness(pairs: Sequence[Bitext]) -> list[Floats]:
     """Rate how alike each pair's tokens are. A token that is like a span's gloss counts too."""
-    grouped = [(STEMS.whole_words(pair.source), STEMS.whole_words(pair.target)) for pair in pairs]
+    grouped = [(STEMS.group_words(pair.source), STEMS.group_words(pair.target)) for pair in pairs]
     tables = _compare_words([(source[0], target[0]) for source, target in grouped])
     tables = [table[np.ix_(s[1], t[1])] for table, (s, t) in zip(tables, grouped, strict=True)]
     glossed = [
-        (table[chunk.first : chunk.stop], STEMS.whole_words(gloss)[0], target)
+        (table[chunk.first : chunk.stop], STEMS.group_words(gloss)[0], target)
         for pair, table, (_, target) in zip(pairs, tables, grouped, strict=True)
         for chunk, gloss in zip(pair.source.chunks, pair.glosses, strict=True)
         if gloss
@@ -185,7 +185,7 @@ def _tie_by_meaning(pairs: Sequence[Bitext], embedder: "Encoder") -> Iterator[Fl
             yield np.stack([cosines, odds / odds.sum(0), odds / odds.sum(1, keepdims=True)])
 
 
-def _embed_tokens(sentences: Sequence[Sentence], embedder: "Encoder") -> list[NDArray[np.float32]]:
+def _embed_tokens(sentences: Sequence[Tokenized], embedder: "Encoder") -> list[NDArray[np.float32]]:
     """Give each token a vector. The pieces of a token that a span cuts share its vector."""
     embedded = embedder.words([sentence.text for sentence in sentences])
     return [
@@ -207,7 +207,7 @@ def _pool_around(ties: Floats, chunk: Chunk) -> list[Floats]:
     return [ties[:, part].max(1, initial=0) for part in (*single, slice(first), slice(stop, None))]
 
 
-def _rate_commonness(sentences: Sequence[Sentence]) -> dict[str, float]:
+def _rate_commonness(sentences: Sequence[Tokenized]) -> dict[str, float]:
     """Rate each word from 0, if it is seen once, up to 1, if every sentence has it."""
     counts = Counter(word for sentence in sentences for word in sentence.words)
     # The floor keeps every word of a tiny corpus from looking like an article.
@@ -215,7 +215,7 @@ def _rate_commonness(sentences: Sequence[Sentence]) -> dict[str, float]:
     return {word: min(log(count) / scale, 1) for word, count in counts.items()}
 
 
-def _describe_tokens(sentence: Sentence, commonness: dict[str, float]) -> Floats:
+def _describe_tokens(sentence: Tokenized, commonness: dict[str, float]) -> Floats:
     tokens, runs = sentence.tokens, [-1, *sentence.runs, -1]
     edges = [-1, *(edge for token in tokens for edge in (token.start, token.end)), -1]
     return np.array(
@@ -236,7 +236,7 @@ def _describe_tokens(sentence: Sentence, commonness: dict[str, float]) -> Floats
     ).T
 
 
-def _describe_span(source: Sentence, chunk: Chunk, commonness: dict[str, float]) -> list[float]:
+def _describe_span(source: Tokenized, chunk: Chunk, commonness: dict[str, float]) -> list[float]:
     first, stop, _ = chunk
     use = [0, *(commonness[word] for word in source.words), 0]
     return [
@@ -249,7 +249,7 @@ def _describe_span(source: Sentence, chunk: Chunk, commonness: dict[str, float])
     ]
 
 
-def _measure_offsets(source: Sentence, chunk: Chunk, target_length: int) -> Floats:
+def _measure_offsets(source: Tokenized, chunk: Chunk, target_length: int) -> Floats:
     """Measure how far each token is from where the span would start and end if nothing moved."""
     places = (np.arange(target_length) + 0.5) / target_length
     return places - np.array([[chunk.first], [chunk.stop]]) / len(source.tokens)

@@ -38,7 +38,7 @@ def transfer_by_markers(blank: Row, translation: Marked | None) -> Row:
         return drop_labels(blank, "", "sentence not translated")
     text, places = translation.text, {}
     for number in range(len(blank.original.spans)):
-        pieces = _pieces(translation, number)
+        pieces = _find_pieces(translation, number)
         if not pieces:
             return drop_labels(blank, text, "marker lost")
         if any(_is_phrase(text[a[1] : b[0]]) for a, b in pairwise(pieces)):
@@ -48,7 +48,7 @@ def transfer_by_markers(blank: Row, translation: Marked | None) -> Row:
     return drop_labels(blank, text, "spans overlap") if any_overlap(row.utterance.spans) else row
 
 
-def _pieces(translation: Marked, number: int) -> list[tuple[int, int]]:
+def _find_pieces(translation: Marked, number: int) -> list[tuple[int, int]]:
     """The stretches that carry this number, in order and without white space at their edges."""
     pieces = []
     for start, end, marked_number in sorted(translation.marks):
@@ -62,7 +62,7 @@ def _is_phrase(gap: str) -> bool:
     return len(tokenize(gap)) > _MAX_INSERTED_WORDS
 
 
-def segment_texts(rows: Iterable[Utterance], verbatim: Collection[str] = ()) -> list[str]:
+def list_segment_texts(rows: Iterable[Utterance], verbatim: Collection[str] = ()) -> list[str]:
     """List the segments to translate, which are all but the values of the `verbatim` labels."""
     segments = (segment for row in rows for segment in row.segments())
     return [segment.text.strip() for segment in segments if _is_translated(segment, verbatim)]
@@ -92,11 +92,15 @@ def transfer_by_segments(
 
 def keeps_order(rows: Iterable[Row]) -> bool:
     """Whether these whole-sentence translations mostly have their segments in the same order."""
-    same = [_pattern(row.original) == _pattern(row.utterance) for row in rows if row.original.spans]
+    same = [
+        _list_labels_in_order(row.original) == _list_labels_in_order(row.utterance)
+        for row in rows
+        if row.original.spans
+    ]
     return sum(same) > _MIN_SAME_ORDER * len(same)
 
 
-def _pattern(row: Utterance) -> list[str | None]:
+def _list_labels_in_order(row: Utterance) -> list[str | None]:
     return [s.label if s else None for text, s in row.segments() if s or has_letters(text)]
 
 

@@ -44,18 +44,18 @@ def drop_labels(row: Row, text: str, fault: str | None) -> Row:
     return replace(row, utterance=sentence, kind="sentence", span_sources=(), fault=fault)
 
 
-def best_row(outcome: Sequence[Row]) -> Row | None:
+def find_best_row(outcome: Sequence[Row]) -> Row | None:
     """The first row that has its labels, or None if the source row was dropped."""
     return next((row for row in outcome if row.kind == "utterance"), None)
 
 
-def first_fault(outcome: Sequence[Row]) -> str | None:
-    """What went wrong with the source row. If it has a `best_row` too, it was repaired."""
+def find_first_fault(outcome: Sequence[Row]) -> str | None:
+    """What went wrong with the source row. If it has a `find_best_row` too, it was repaired."""
     return next((row.fault for row in outcome if row.fault), None)
 
 
 class Tally(msgspec.Struct, frozen=True):
-    """Utterances by what became of them; for a label, spans."""
+    """How many utterances were kept, repaired and dropped. For a label, it counts spans."""
 
     kept: int = 0
     repaired: int = 0
@@ -63,22 +63,13 @@ class Tally(msgspec.Struct, frozen=True):
 
 
 class Counts(Tally, frozen=True):
-    """The totals, and the same split in several ways."""
+    """One translator's tally, in all and by reason, label and intent."""
 
     by_reason: dict[str, Tally] = {}
     by_label: dict[str, Tally] = {}
     by_intent: dict[str, Tally] = {}
     by_method: dict[str, int] = {}
     """How many utterances have their best version from each method."""
-
-    def vanished(self) -> list[str]:
-        """The labels and intents of which no example is left."""
-        return [
-            f"{kind} {name}"
-            for kind, tallies in (("label", self.by_label), ("intent", self.by_intent))
-            for name, tally in tallies.items()
-            if not tally.kept + tally.repaired
-        ]
 
     def summary(self) -> str:
         """One line with the totals and their reasons."""
@@ -90,7 +81,13 @@ class Counts(Tally, frozen=True):
 
     def warn_of_vanished(self, name: str) -> None:
         """Tell the user of each label and intent that has no example left."""
-        if vanished := self.vanished():
+        vanished = [
+            f"{kind} {each}"
+            for kind, tallies in (("label", self.by_label), ("intent", self.by_intent))
+            for each, tally in tallies.items()
+            if not tally.kept + tally.repaired
+        ]
+        if vanished:
             _log.warning(
                 "%s: no example is left of %s; add examples or another translator",
                 name,
@@ -100,31 +97,31 @@ class Counts(Tally, frozen=True):
 
 def count_outcomes(outcomes: Sequence[Sequence[Row]]) -> Counts:
     """Count the kept, repaired and dropped source rows, in all and by reason, label and intent."""
-    statuses = [(outcome, _status(outcome)) for outcome in outcomes]
+    statuses = [(outcome, _judge_outcome(outcome)) for outcome in outcomes]
     return Counts(
         **Counter(status for _, status in statuses),
-        by_reason=_tallies((first_fault(outcome), status) for outcome, status in statuses),
-        by_label=_tallies(pair for each in statuses for pair in _label_statuses(*each)),
-        by_intent=_tallies((outcome[0].original.intent, status) for outcome, status in statuses),
-        by_method=dict(Counter(row.method for row in map(best_row, outcomes) if row)),
+        by_reason=_tally((find_first_fault(outcome), status) for outcome, status in statuses),
+        by_label=_tally(pair for each in statuses for pair in _judge_spans(*each)),
+        by_intent=_tally((outcome[0].original.intent, status) for outcome, status in statuses),
+        by_method=dict(Counter(row.method for row in map(find_best_row, outcomes) if row)),
     )
 
 
-def _status(outcome: Sequence[Row]) -> str:
-    if not best_row(outcome):
+def _judge_outcome(outcome: Sequence[Row]) -> str:
+    if not find_best_row(outcome):
         return "dropped"
-    return "repaired" if first_fault(outcome) else "kept"
+    return "repaired" if find_first_fault(outcome) else "kept"
 
 
-def _label_statuses(outcome: Sequence[Row], status: str) -> list[tuple[str, str]]:
+def _judge_spans(outcome: Sequence[Row], status: str) -> list[tuple[str, str]]:
     """The status of each span. One that its row lost is dropped, even though the row crossed."""
-    best = best_row(outcome)
+    best = find_best_row(outcome)
     crossed = [span.label for span in best.utterance.spans] if best else []
     lost = Counter(span.label for span in outcome[0].original.spans) - Counter(crossed)
     return [(label, status) for label in crossed] + [(each, "dropped") for each in lost.elements()]
 
 
-def _tallies(statuses: Iterable[tuple[str | None, str]]) -> dict[str, Tally]:
+def _tally(statuses: Iterable[tuple[str | None, str]]) -> dict[str, Tally]:
     counters: dict[str, Counter[str]] = defaultdict(Counter)
     for name, status in statuses:
         if name is not None:

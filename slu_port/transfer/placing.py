@@ -68,7 +68,7 @@ def transfer_by_projection(
     pairs = [Bitext.of(blank.original, text, glosses or {}) for blank, text in given]
     indices = range(len(blanks)) if labelled is None else labelled
     wanted = [index for index in indices if is_placeable(pairs[index])]
-    stretches = dict(_place(pairs, wanted, embeddings)) if wanted else {}
+    stretches = dict(_find_stretches(pairs, wanted, embeddings)) if wanted else {}
     rows = (place_stretches(blanks[i], pairs[i], stretches.get(i, ())) for i in indices)
     # A lost span's words may still be there, and would be learned as no concept.
     return [drop_labels(row, row.text, row.fault) if row.fault else row for row in rows]
@@ -101,7 +101,7 @@ def place_stretches(blank: Row, pair: Bitext, stretches: Sequence[Stretch | None
 
 
 def open_embedder() -> "Encoder | None":
-    """The default encoder, with which the weights were fitted, if it can be had."""
+    """Open the default encoder, with which the weights were fitted, if it can be had."""
     from slu_port.models.neural.encoder import open_encoder, why_no_encoder
 
     if problem := why_no_encoder():
@@ -111,14 +111,15 @@ def open_embedder() -> "Encoder | None":
     return open_encoder()
 
 
-def _place(
+def _find_stretches(
     pairs: Sequence[Bitext], wanted: Sequence[int], embeddings: bool
 ) -> Iterator[tuple[int, list[Stretch | None]]]:
+    """Give each wanted pair's position, and a stretch or None for each of its spans."""
     first, second = load_networks()
     queries = list_queries(pairs, wanted)
     meaning = compute_meaning_features(pairs, wanted, open_embedder() if embeddings else None)
     features = np.hstack([compute_text_features(pairs, wanted), meaning])
-    features = with_habits(pairs, queries, features, first.score_tokens(features, queries))
+    features = add_habits(pairs, queries, features, first.score_tokens(features, queries))
     scores = second.score_tokens(features, queries)
     for index, group in groupby(queries, lambda query: query.pair):
         yield (
@@ -129,10 +130,10 @@ def _place(
         )
 
 
-def with_habits(
+def add_habits(
     pairs: Sequence[Bitext], queries: Sequence[Query], features: Floats, scores: Floats
 ) -> Floats:
-    """The second network's input: the first one's, and what follows from its scores."""
+    """Make the second network's input: the first one's, and the habits that its scores show."""
     first = np.concatenate([rate_tokens(rate_stretches(scores[q.rows])) for q in queries])
     return np.hstack([features, compute_habit_features(pairs, queries, first)])
 

@@ -27,7 +27,7 @@ from slu_port.core.utterance import Utterance, check_length
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
 from slu_port.transfer.alignment import Floats, Ints
-from slu_port.transfer.outcomes import Outcome, best_row, count_outcomes
+from slu_port.transfer.outcomes import Outcome, count_outcomes, find_best_row
 from slu_port.transfer.placing import (
     open_embedder,
     transfer_by_projection,
@@ -82,7 +82,7 @@ def project_corpus(
     check_language(corpus.texts, source, corpus.place(0))
     check_language(translations, target, "the translations")
     outcomes = project_rows(corpus, translations, language, settings)
-    rows, counts = list(filter(None, map(best_row, outcomes))), count_outcomes(outcomes)
+    rows, counts = list(filter(None, map(find_best_row, outcomes))), count_outcomes(outcomes)
     counts.warn_of_vanished(f"{source} to {target}")
     _log.info("%s", counts.summary())
     utterances = tuple(row.utterance for row in rows)

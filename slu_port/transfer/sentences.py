@@ -14,7 +14,7 @@ _SCRIPT = regex.compile(r"(\p{Han})|(\p{Hiragana})|([\p{Katakana}ーｰ])|.", re
 _KATAKANA = 3
 
 
-class Sentence(NamedTuple):
+class Tokenized(NamedTuple):
     """A text's tokens, and its spans in tokens."""
 
     text: str
@@ -24,7 +24,7 @@ class Sentence(NamedTuple):
     """A number for each token. In unspaced text, touching tokens of one script share theirs."""
 
     @classmethod
-    def of(cls, row: Utterance) -> "Sentence":
+    def of(cls, row: Utterance) -> "Tokenized":
         """Tokenize a row. A word is cut where a span ends inside it, so spans are whole tokens."""
         edges = sorted({edge for span in row.spans for edge in (span.start, span.end)})
         tokens = [
@@ -33,7 +33,7 @@ class Sentence(NamedTuple):
         return cls(row.text, tokens, chunks_of_spans(tokens, row.spans), _number_runs(tokens))
 
     @classmethod
-    def plain(cls, text: str) -> "Sentence":
+    def plain(cls, text: str) -> "Tokenized":
         """Tokenize a text that has no spans."""
         return cls.of(Utterance(text=text))
 
@@ -50,20 +50,20 @@ class Sentence(NamedTuple):
 class Bitext(NamedTuple):
     """An annotated utterance beside its plain translation."""
 
-    source: Sentence
-    target: Sentence
-    glosses: tuple[Sentence | None, ...]
+    source: Tokenized
+    target: Tokenized
+    glosses: tuple[Tokenized | None, ...]
     """Each span's gloss, where there is one: its words translated on their own."""
 
     @classmethod
     def of(cls, row: Utterance, translation: str, glosses: Mapping[str, str]) -> "Bitext":
         """Tokenize a row and its translation. `glosses` holds translations of spans' texts."""
-        source = Sentence.of(row)
+        source = Tokenized.of(row)
         own = [glosses.get(source.surface(chunk)) for chunk in source.chunks]
         return cls(
             source,
-            Sentence.plain(translation),
-            tuple(Sentence.plain(gloss) if gloss else None for gloss in own),
+            Tokenized.plain(translation),
+            tuple(Tokenized.plain(gloss) if gloss else None for gloss in own),
         )
 
 
@@ -74,20 +74,22 @@ class View(NamedTuple):
     whole_runs: bool
     """Whether a run of one unspaced script is a word. A run of katakana always is."""
 
-    def words(self, sentence: Sentence) -> tuple[list[str], list[int]]:
-        """The words, as stems, and the position among them of each token."""
-        words, positions = self.whole_words(sentence)
+    def group_stems(self, sentence: Tokenized) -> tuple[list[str], list[int]]:
+        """Give the words as stems, and the position among them of each token."""
+        words, positions = self.group_words(sentence)
         return [self.stem(word) for word in words], positions
 
-    def whole_words(self, sentence: Sentence) -> tuple[list[str], list[int]]:
-        """The words in full, and the position among them of each token."""
+    def group_words(self, sentence: Tokenized) -> tuple[list[str], list[int]]:
+        """Give the words in full, and the position among them of each token."""
         if sentence.runs and sentence.runs[-1] == len(sentence.runs) - 1:
             return sentence.words, sentence.runs
         words: list[str] = []
         positions: list[int] = []
         for _, members in groupby(zip(sentence.runs, sentence.words, strict=True), lambda m: m[0]):
             run = [word for _, word in members]
-            for group in [run] if self.whole_runs or _script(run[0]) == _KATAKANA else zip(run):
+            for group in (
+                [run] if self.whole_runs or _find_script(run[0]) == _KATAKANA else zip(run)
+            ):
                 positions += [len(words)] * len(group)
                 words.append("".join(group))
         return words, positions
@@ -112,10 +114,12 @@ def _number_runs(tokens: Sequence[Token]) -> list[int]:
     runs = [0] * len(tokens)
     for index, (left, right) in enumerate(pairwise(tokens)):
         touching = left.end == right.start and is_unspaced(left.word) and is_unspaced(right.word)
-        runs[index + 1] = runs[index] + (not touching or _script(left.word) != _script(right.word))
+        runs[index + 1] = runs[index] + (
+            not touching or _find_script(left.word) != _find_script(right.word)
+        )
     return runs
 
 
-def _script(word: str) -> int | None:
+def _find_script(word: str) -> int | None:
     match = _SCRIPT.match(word)
     return match.lastindex if match else None

@@ -15,7 +15,7 @@ Method = Literal["auto", "segments", "markers", "projection"]
 
 
 class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """Values are translated unless their label is in `keep` or `replace`."""
+    """How labels cross. Values are translated unless their label is in `keep` or `replace`."""
 
     method: Method = "auto"
     """`auto` picks for each translator, and falls back for each utterance."""
@@ -45,7 +45,7 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
 
     @classmethod
     def paper(cls) -> "TransferSettings":
-        """García et al.: every segment is translated on its own."""
+        """The settings of García et al., who translate every segment on its own."""
         return cls(method="segments")
 
     @property
@@ -53,10 +53,10 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         """The labels whose values need no translation of their own."""
         return frozenset((*self.keep, *self.replace))
 
-    def shield(
+    def learn_shield(
         self, corpus: Corpus, source: str, target: str, also: Iterable[str] = ()
     ) -> "Shield":
-        """What guards this corpus's literals and names. `also` holds more texts to learn from."""
+        """Learn what must cross unchanged, from the corpus and from the texts in `also`."""
         from slu_port.translators.shield.rules import Shield
 
         rows = [*corpus, *also]

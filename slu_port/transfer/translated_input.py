@@ -1,7 +1,7 @@
 """The other direction: translate the input, parse it in the source language, put the spans back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
 import msgspec
@@ -23,13 +23,13 @@ from slu_port.transfer.placing import (
     place_stretches,
     rate_stretches,
 )
-from slu_port.transfer.sentences import LONG_STEMS, Bitext, Sentence, View
+from slu_port.transfer.sentences import LONG_STEMS, Bitext, Tokenized, View
 from slu_port.translators.registry import open_translator
 from slu_port.translators.shield.translator import Shielded
 
 
 class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """How links place a span. Defaults serve saved folders that record none."""
+    """How links place a span. A folder that was saved without these gets the defaults."""
 
     min_link: float = 0.4
     """A token belongs to a span when its links to the span's words are stronger than this."""
@@ -37,52 +37,54 @@ class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     view: View = LONG_STEMS
 
 
-_NEW = Placement()
+_PLACEMENT = Placement()
 
 
 def learn_back_lexicon(source_texts: Sequence[str], target_texts: Sequence[str]) -> Lexicon:
     """Learn what `put_back` needs, from sentences in the model's language and in the input's."""
     pairs = zip(source_texts, target_texts, strict=True)
-    return learn_lexicon([_words(Sentence.plain(s), Sentence.plain(t), _NEW) for s, t in pairs])
+    return learn_lexicon(
+        [_list_words(Tokenized.plain(s), Tokenized.plain(t), _PLACEMENT) for s, t in pairs]
+    )
 
 
 def put_back(
     inputs: Sequence[Utterance],
     parsed: Sequence[Utterance],
     lexicon: Lexicon | None = None,
-    rules: Placement = _NEW,
+    rules: Placement = _PLACEMENT,
 ) -> list[Utterance]:
     """Give each input the intent and spans of its parsed translation. None affects another.
 
     Without a lexicon, only word order and the likeness of words are known.
     """
     pairs = [Bitext.of(row, given.text, {}) for row, given in zip(parsed, inputs, strict=True)]
-    words = [_words(pair.source, pair.target, rules) for pair in pairs]
+    words = [_list_words(pair.source, pair.target, rules) for pair in pairs]
     results = []
     for given, row, pair, links in zip(
         inputs, parsed, pairs, align_with(lexicon or Lexicon(), words), strict=True
     ):
-        stretches = _stretches(pair, links, rules) if is_placeable(pair) else []
+        stretches = _choose_by_links(pair, links, rules) if is_placeable(pair) else []
         spans = place_stretches(Row(row, "und"), pair, stretches).utterance.spans
         results.append(replace(row, id=given.id, text=given.text, spans=spans))
     return results
 
 
-def _words(source: Sentence, target: Sentence, rules: Placement) -> Pair:
-    return rules.view.words(source)[0], rules.view.words(target)[0]
+def _list_words(source: Tokenized, target: Tokenized, rules: Placement) -> Pair:
+    return rules.view.group_stems(source)[0], rules.view.group_stems(target)[0]
 
 
-def _stretches(pair: Bitext, links: WordLinks, rules: Placement) -> list[Stretch | None]:
-    rows, columns = (rules.view.words(sentence)[1] for sentence in (pair.source, pair.target))
+def _choose_by_links(pair: Bitext, links: WordLinks, rules: Placement) -> list[Stretch | None]:
+    rows, columns = (rules.view.group_stems(sentence)[1] for sentence in (pair.source, pair.target))
     ties = np.mean(links, axis=0)[np.ix_(rows, columns)]
     chances = [
-        _chances(ties[chunk.first : chunk.stop].sum(0), rules) for chunk in pair.source.chunks
+        _rate_by_ties(ties[chunk.first : chunk.stop].sum(0), rules) for chunk in pair.source.chunks
     ]
     # The parser found the concept, so it is put somewhere even when the links are weak.
     return choose_stretches(chances, absence_weight=0)
 
 
-def _chances(ties: Floats, rules: Placement) -> Floats:
+def _rate_by_ties(ties: Floats, rules: Placement) -> Floats:
     scores = np.zeros((len(ties), 3))
     scores[:, 0] = rules.sharpness * (ties.clip(0, 1) - rules.min_link)
     return rate_stretches(scores)
@@ -93,7 +95,7 @@ class _Header(msgspec.Struct):
     online: bool
     source: str
     model: dict[str, object]
-    placement: Placement = Placement()
+    placement: Placement = _PLACEMENT
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,7 @@ class TranslatedInput:
     translator: Shielded
     model: Model
     lexicon: Lexicon
-    placement: Placement = field(default_factory=Placement)
+    placement: Placement = _PLACEMENT
     kind: ClassVar[str] = "translate-input"
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
@@ -133,7 +135,10 @@ class TranslatedInput:
 
     @classmethod
     def load(cls, folder: StrPath, translator: object = None) -> "TranslatedInput":
-        """A folder alone never sends text anywhere: an online translator must be named again."""
+        """Open a saved folder.
+
+        An online translator must be named again, so that a folder alone never sends text anywhere.
+        """
         saved = open_folder(folder, [cls.kind])
         try:
             header = msgspec.convert(saved.settings, _Header)
@@ -141,11 +146,13 @@ class TranslatedInput:
         except (KeyError, ValueError, msgspec.DecodeError) as error:
             raise ModelError(f"{folder}: not a whole model ({error}); port again") from None
         inner = Saved(cls.kind, header.source, header.model, unnested("model", saved.files))
-        opened = _translator(folder, header, saved.language, translator)
+        opened = _open_saved_translator(folder, header, saved.language, translator)
         return cls(saved.language, opened, Model.restore(inner, folder), lexicon, header.placement)
 
 
-def _translator(folder: StrPath, header: _Header, language: str, named: object) -> Shielded:
+def _open_saved_translator(
+    folder: StrPath, header: _Header, language: str, named: object
+) -> Shielded:
     if named is not None:
         return open_translator(named, language, header.source)
     if not header.online:

@@ -64,10 +64,10 @@ def weigh_rows(table: Sequence[Row], meanings: Meanings, kind: RowKind = "uttera
     usual_likeness = median([meaning.likeness for meaning in meanings.values()] or [0])
     weighed = {}
     for own, agreed in zip(groups, agreements, strict=True):
-        left_over = _left_over(own[0].original)
+        telling = _list_telling_words(own[0].original)
         evidence = _weigh_meanings(own, meanings, usual_likeness)
         for row, agreement, by_meaning in zip(own, agreed, evidence, strict=True):
-            odds = _USUAL + by_meaning + _UNTRANSLATED * left_over(row.text)
+            odds = _USUAL + by_meaning + _UNTRANSLATED * _measure_share(telling, row.text)
             odds += 0 if agreement is None else _AGREEMENT * (agreement - usual_agreement)
             weighed[row] = replace(row, trust=round(row.trust / (1 + math.exp(-odds)), 3))
     return [weighed.get(row, row) for row in table]
@@ -85,16 +85,16 @@ def _measure_agreement(rows: Sequence[Row]) -> list[float | None]:
     ]
 
 
-def _left_over(source: Utterance) -> Callable[[str], float]:
-    """Measures the share of a translation's words that stand as in the source, values apart."""
+def _list_telling_words(source: Utterance) -> set[str]:
+    """List the words outside spans that a translation should not keep, if they are long enough."""
     between = " ".join(text for text, span in source.segments() if not span)
-    words = {w for w in spoken_words(between) if len(w) >= _MIN_TELLING_CHARS and w.isalpha()}
+    return {w for w in spoken_words(between) if len(w) >= _MIN_TELLING_CHARS and w.isalpha()}
 
-    def share(translation: str) -> float:
-        said = spoken_words(translation)
-        return sum(word in words for word in said) / max(len(said), 1)
 
-    return share
+def _measure_share(words: set[str], translation: str) -> float:
+    """Measure the share of a translation's words that are among these."""
+    own = spoken_words(translation)
+    return sum(word in words for word in own) / max(len(own), 1)
 
 
 def _weigh_meanings(rows: Sequence[Row], meanings: Meanings, usual: float) -> list[float]:
@@ -106,7 +106,7 @@ def _weigh_meanings(rows: Sequence[Row], meanings: Meanings, usual: float) -> li
         return (
             _LIKENESS * (meaning.likeness - usual)
             + _OTHER_INTENT * (source.intent is not None and parse.intent != source.intent)
-            + _OTHER_CONCEPTS * (_labels(parse) != _labels(source))
+            + _OTHER_CONCEPTS * (_list_labels(parse) != _list_labels(source))
         )
 
     found = (meanings.get((source.text, row.text)) for row in rows)
@@ -115,5 +115,5 @@ def _weigh_meanings(rows: Sequence[Row], meanings: Meanings, usual: float) -> li
     return [unread if each is None else each for each in known]
 
 
-def _labels(row: Utterance) -> list[str]:
+def _list_labels(row: Utterance) -> list[str]:
     return sorted(span.label for span in row.spans)

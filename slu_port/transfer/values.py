@@ -25,7 +25,7 @@ from slu_port.transfer.settings import TransferSettings
 
 _log = logging.getLogger(__name__)
 
-Lists = Mapping[str, tuple[str, ...]]
+_Ways = Mapping[str, tuple[str, ...]]
 _Wordings = Callable[[str], Iterable[str]]
 """From a way of saying a value in the source language, to its ways in the new one."""
 
@@ -95,7 +95,7 @@ def warn_of_gaps(corpus: Corpus, rows: Sequence[Row], settings: TransferSettings
     """Tell the user of the values that got no wording of their own among these `synonym` rows."""
     wordings = merge_lists((row.original.text, [row.text]) for row in rows)
     if left := [
-        text for text in resource_texts(corpus.resources, settings) if text not in wordings
+        text for text in list_resource_texts(corpus.resources, settings) if text not in wordings
     ]:
         _log.warning(
             "%d synonyms and listed values, such as %r, have no translation and stay as written",
@@ -117,7 +117,7 @@ def project_resources(corpus: Corpus, rows: Iterable[Row], settings: TransferSet
     def find(way: str) -> Sequence[str]:
         return wordings.get(normalise(way), ())
 
-    if left := [text for text in resource_texts(corpus.resources, settings) if not find(text)]:
+    if left := [text for text in list_resource_texts(corpus.resources, settings) if not find(text)]:
         _log.warning(
             "%d synonyms and listed values, such as %r, are in no translated utterance and are "
             "left out; --keep LABEL keeps a label's list as written",
@@ -128,12 +128,12 @@ def project_resources(corpus: Corpus, rows: Iterable[Row], settings: TransferSet
     return _reword_lists(corpus.resources, settings, find, keep_originals=bool(settings.keep))
 
 
-def resource_texts(resources: Resources, settings: TransferSettings) -> list[str]:
+def list_resource_texts(resources: Resources, settings: TransferSettings) -> list[str]:
     """The synonyms and listed values that each translator is asked for."""
     lists = [
         values for label, values in resources.lookups.items() if label not in settings.verbatim
     ]
-    lists += _ways(resources, settings).values()
+    lists += _list_ways(resources, settings).values()
     return list(dict.fromkeys(text for texts in lists for text in texts))
 
 
@@ -144,7 +144,7 @@ def _reword_lists(
         label: values if label in settings.keep else _reword(values, find)
         for label, values in resources.lookups.items()
     }
-    ways = _ways(resources, settings)
+    ways = _list_ways(resources, settings)
     translations = {value: _reword(known, find) for value, known in ways.items()}
     synonyms = _drop_shared(translations, ways if keep_originals else {})
     return dataclasses.replace(
@@ -153,12 +153,12 @@ def _reword_lists(
 
 
 def _reword(ways: Iterable[str], find: _Wordings) -> tuple[str, ...]:
-    return _unique(wording for way in ways for wording in find(way))
+    return _drop_repeats(wording for way in ways for wording in find(way))
 
 
-def _ways(resources: Resources, settings: TransferSettings) -> Lists:
+def _list_ways(resources: Resources, settings: TransferSettings) -> _Ways:
     """The source language's ways of saying each canonical value, itself included."""
-    ways = {value: _unique((value, *others)) for value, others in resources.synonyms.items()}
+    ways = {value: _drop_repeats((value, *others)) for value, others in resources.synonyms.items()}
     known = {normalise(way) for listed in ways.values() for way in listed}
     for label in sorted(resources.lookups.keys() - resources.open_labels - settings.verbatim):
         listed = resources.lookups[label]
@@ -166,7 +166,7 @@ def _ways(resources: Resources, settings: TransferSettings) -> Lists:
     return ways
 
 
-def _drop_shared(translations: Lists, originals: Lists) -> Lists:
+def _drop_shared(translations: _Ways, originals: _Ways) -> _Ways:
     """Drop each translation that two values share. The `originals` are added for kept spans."""
     claims = Counter(normalise(way) for ways in translations.values() for way in ways)
     synonyms = {}
@@ -178,7 +178,7 @@ def _drop_shared(translations: Lists, originals: Lists) -> Lists:
 
 
 def _warn_of_shared(resources: Resources, settings: TransferSettings, find: _Wordings) -> None:
-    translations = (_reword(ways, find) for ways in _ways(resources, settings).values())
+    translations = (_reword(ways, find) for ways in _list_ways(resources, settings).values())
     claims = Counter(normalise(way) for ways in translations for way in ways)
     if shared := [way for way, count in claims.items() if count > 1]:
         _log.warning(
@@ -188,7 +188,7 @@ def _warn_of_shared(resources: Resources, settings: TransferSettings, find: _Wor
         )
 
 
-def _unique(texts: Iterable[str]) -> tuple[str, ...]:
+def _drop_repeats(texts: Iterable[str]) -> tuple[str, ...]:
     by_form: dict[str, str] = {}
     for text in texts:
         by_form.setdefault(normalise(text), text)

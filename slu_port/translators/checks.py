@@ -63,7 +63,7 @@ def is_usable(source: str, translation: str, name_words: int) -> bool:
 
 
 def _count_common_words(text: str) -> float:
-    """In a script without spaces, each character of a run is counted as part of a word."""
+    """Count the words without a capital. In a script without spaces, three characters are one."""
     runs = _COMMON_WORD.findall(text, concurrent=False)
     return sum(max(1, len(spoken_words(run)) / _UNSPACED_WORD_CHARACTERS) for run in runs)
 

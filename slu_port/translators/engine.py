@@ -24,7 +24,7 @@ _WORD_START = regex.compile(r"(?<=\s)(?=\S)")
 
 
 class Translator(Protocol):
-    """Bound to one language pair; maps a batch to a batch."""
+    """Translates batches of texts for one language pair."""
 
     @property
     def name(self) -> str:
@@ -103,7 +103,7 @@ class Engine(ABC):
     """Output that equals its input is taken for a name or a title up to this many words."""
 
     @classmethod
-    def offers(cls, source: str, target: str) -> Iterable[Offer]:
+    def list_offers(cls, source: str, target: str) -> Iterable[Offer]:
         """The translators of this kind for a pair, best first. This must contact nothing."""
         return ()
 
@@ -115,7 +115,7 @@ class Engine(ABC):
         """All that a table holds for a text, in order. `translate` gives the first."""
         return ()
 
-    def size(self, sentence: Marked) -> int:
+    def count_characters(self, sentence: Marked) -> int:
         """The characters that a sentence takes up in a batch."""
         return len(sentence.text)
 
@@ -124,11 +124,11 @@ class Engine(ABC):
         batches: list[list[Marked]] = []
         characters = 0
         for sentence in sentences:
-            characters += self.size(sentence)
+            characters += self.count_characters(sentence)
             full = characters > self.batch_characters
             if not batches or full or len(batches[-1]) == self.batch_size:
                 batches.append([])
-                characters = self.size(sentence)
+                characters = self.count_characters(sentence)
             batches[-1].append(sentence)
         return list(batches)
 
@@ -138,13 +138,13 @@ class Engine(ABC):
 
 
 def translate_all(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
-    """Get the usable translations, by text. Apertium loads its pair for each call, so make few."""
+    """Get the usable translations, by text. Call it seldom: Apertium loads its pair each time."""
     asked = list(dict.fromkeys(texts))
-    return usable_replies(asked, translator.translate(asked) if asked else ())
+    return keep_usable_replies(asked, translator.translate(asked) if asked else ())
 
 
-def usable_replies(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
-    """The replies that are not blank, by their text."""
+def keep_usable_replies(texts: Sequence[str], replies: Iterable[str | None]) -> dict[str, str]:
+    """Give the replies that are not blank, by their text."""
     pairs = zip(texts, replies, strict=True)
     return {text: reply.strip() for text, reply in pairs if reply and reply.strip()}
 
@@ -174,7 +174,10 @@ def translate_in_parts(
     *,
     by_sentence: bool = False,
 ) -> Answers:
-    """Long texts go in parts and are joined again; None if a part fails or cannot be cut."""
+    """Translate long texts in parts, and join those again.
+
+    A text gets None if one of its parts fails, or if a single word is over the limit.
+    """
     parts = [_pack(split_sentences(text, language), limit_bytes, by_sentence) for text, _ in batch]
     wanted = list(dict.fromkeys(part for own in parts for part in own))
     found = dict(zip(wanted, translate(wanted) if wanted else [], strict=True))

@@ -67,7 +67,7 @@ _NLLB = """
 
 
 class Prompt(NamedTuple):
-    """What surrounds a text: `prefix` is text, and the others are tokens."""
+    """What tells a model its languages: a `prefix` to each text, or tokens on either side."""
 
     prefix: str = ""
     source_tokens: tuple[str, ...] = ()
@@ -97,7 +97,7 @@ class NeuralModel(Engine):
         )
 
     @classmethod
-    def offers(cls, source: str, target: str) -> Iterator[Offer]:
+    def list_offers(cls, source: str, target: str) -> Iterator[Offer]:
         for model, licence, is_published in list_models(source, target):
             if not installed(*_LIBRARIES):
                 needs = NEEDS_HF_EXTRA
@@ -119,7 +119,10 @@ class NeuralModel(Engine):
             )
 
     def _translate_sentences(self, texts: list[str]) -> list[str | None]:
-        """A word with a letter that the model lacks would lose it, so it goes as a stand-in."""
+        """Translate single sentences.
+
+        A word with a letter that the model lacks would lose it, so it goes as a stand-in.
+        """
         tokenizer = self._loaded.tokenizer
         sentences = [as_sentence(text) for text in texts]
         words = {text[start:end] for text in sentences for start, end, _ in tokenize(text)}
@@ -156,7 +159,7 @@ class NeuralModel(Engine):
             beam_size=_BEAM_SIZE,
             max_batch_size=_BATCH_TOKENS,
             batch_type="tokens",
-            max_decoding_length=_longest_output(inputs[0]),
+            max_decoding_length=_limit_output(inputs[0]),
             disable_unk=True,
             asynchronous=True,
         )
@@ -164,7 +167,7 @@ class NeuralModel(Engine):
     def _decode(self, pending: Any, tokens: list[str]) -> str | None:
         """The text of a translation; None if it never came to its end, as a loop does not."""
         output = pending.result().hypotheses[0]
-        if len(output) >= _longest_output(tokens):
+        if len(output) >= _limit_output(tokens):
             return None
         _, tokenizer, prompt = self._loaded
         ids = tokenizer.convert_tokens_to_ids(output[len(prompt.target_tokens) :])
@@ -196,7 +199,7 @@ def _hide_words(text: str, unknown: set[str]) -> StandIns:
     )
 
 
-def _longest_output(tokens: Sequence[str]) -> int:
+def _limit_output(tokens: Sequence[str]) -> int:
     return min(3 * len(tokens) + 10, 500)
 
 
@@ -232,7 +235,7 @@ def _convert(folder: Path, target: Path) -> None:
 
 
 class KnownModel(NamedTuple):
-    """`is_published` is False for a name that is only worth looking for on this machine."""
+    """A model on the hub. If it is not known to be published, only a local copy is offered."""
 
     name: str
     licence: str

@@ -18,7 +18,7 @@ import msgspec
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.languages import base_language, language_tag
-from slu_port.translators.apertium.modes import mode_languages
+from slu_port.translators.apertium.modes import parse_mode_name
 from slu_port.translators.codes import is_same_language
 from slu_port.translators.engine import Answers, Engine, Offer, translate_plain_apart
 from slu_port.translators.marks import Mark, Marked
@@ -76,7 +76,7 @@ def open_translators(specs: Sequence[object] | None, source: str, target: str) -
         raise TypeError("give a list of translators; write [spec]")
     seen: Counter[str] = Counter()
     translators: list[Shielded] = []
-    for named in specs or default_specs(source, target):
+    for named in specs or choose_default_specs(source, target):
         for spec in _expand_phrasings(named) if isinstance(named, str) else [named]:
             opened = open_translator(spec, source, target)
             seen[opened.name] += 1
@@ -93,7 +93,7 @@ def open_translators(specs: Sequence[object] | None, source: str, target: str) -
 def list_translators(source: str, target: str) -> list[Offer]:
     """Offline translators, best first, then online services. This contacts nothing."""
     pair = language_tag(source), language_tag(target)
-    offers = [offer for kind in _FORMS for offer in find_engine(kind).offers(*pair)]
+    offers = [offer for kind in _FORMS for offer in find_engine(kind).list_offers(*pair)]
     offline = sorted((o for o in offers if not o.online), key=lambda o: o.needs is not None)
     defaults = [offer for offer in offline if offer.needs is None][:MAX_DEFAULTS]
     return [
@@ -102,7 +102,7 @@ def list_translators(source: str, target: str) -> list[Offer]:
     ]
 
 
-def default_specs(source: str, target: str) -> list[str]:
+def choose_default_specs(source: str, target: str) -> list[str]:
     """Offline translators that are on this machine: neural models, then the shortest routes."""
     offers = list_translators(source, target)
     if specs := [offer.spec for offer in offers if offer.default]:
@@ -148,7 +148,7 @@ def parse_spec(spec: str, source: str, target: str) -> list[Leg]:
 
 
 def _expand_phrasings(spec: str) -> list[str]:
-    """`llm:MODEL@URL,phrasings=3` stands for three translators. The first is the plain one."""
+    """List the SPECs that one stands for: three for `llm:…,phrasings=3`, the plain one first."""
     spec = spec.strip()
     if "llm:" not in spec or (match := _PHRASINGS.search(spec)) is None:
         return [spec]
@@ -170,9 +170,9 @@ def _split_kind(part: str) -> tuple[str, str]:
 def _infer_pivot(before: tuple[str, str], after: tuple[str, str]) -> str:
     """The language between two engines, which only an Apertium mode's name tells."""
     if before[0] == "apertium":
-        return mode_languages(before[1].split("+")[-1])[1]
+        return parse_mode_name(before[1].split("+")[-1])[1]
     if after[0] == "apertium":
-        return mode_languages(after[1].split("+")[0])[0]
+        return parse_mode_name(after[1].split("+")[0])[0]
     raise SettingsError(
         f"a pivot from {before[0]} to {after[0]} needs the language between them; "
         "name it, as in deepl+en+microsoft"
@@ -186,7 +186,7 @@ def _split_modes(leg: Leg) -> Iterator[Leg]:
         return
     reached = leg.source
     for mode in leg.argument.split("+"):
-        start, end = mode_languages(mode)
+        start, end = parse_mode_name(mode)
         # Apertium's one Serbo-Croatian is also Bosnian and Croatian.
         _check_same(leg, reached, "hbs" if mode.startswith("hbs") else start)
         yield Leg(leg.kind, mode, start, end)

@@ -23,7 +23,7 @@ from slu_port.core.bio import chunks_of_spans
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Segment
 from slu_port.transfer import evidence
-from slu_port.transfer.placing import PlacingNetwork, is_placeable, open_embedder, with_habits
+from slu_port.transfer.placing import PlacingNetwork, add_habits, is_placeable, open_embedder
 from slu_port.transfer.sentences import Bitext
 from tests.benchmarks.projection import parallel
 
@@ -158,7 +158,7 @@ def fit(cases):
 
 def second_case(case, first):
     scores = first.score_tokens(case.features, case.queries)
-    return case._replace(features=with_habits(case.pairs, case.queries, case.features, scores))
+    return case._replace(features=add_habits(case.pairs, case.queries, case.features, scores))
 
 
 def save(networks, path):

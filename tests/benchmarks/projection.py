@@ -19,7 +19,7 @@ from slu_port.metrics.scoring import score
 from slu_port.reading import read_corpus
 from slu_port.transfer import placing, projection
 from slu_port.transfer.placing import load_networks
-from slu_port.transfer.sentences import Sentence
+from slu_port.transfer.sentences import Tokenized
 from slu_port.transfer.settings import TransferSettings
 from tests.transfer.fakes import Ported
 
@@ -53,8 +53,8 @@ def ours(pairs, target, embeddings):
 
 def stretched(row, translation, links):
     """Each span from its first linked token to its last, unless that overlaps an earlier span."""
-    tokens, spans = Sentence.plain(translation.text).tokens, []
-    for first, stop, label in Sentence.of(row).chunks:
+    tokens, spans = Tokenized.plain(translation.text).tokens, []
+    for first, stop, label in Tokenized.of(row).chunks:
         if linked := [j for i, j in links if first <= i < stop]:
             span = Span(tokens[min(linked)].start, tokens[max(linked)].end, label)
             if all(span.end <= other.start or other.end <= span.start for other in spans):
@@ -63,7 +63,7 @@ def stretched(row, translation, links):
 
 
 def words(pair):
-    return Sentence.of(pair[0]).words, Sentence.plain(pair[1].text).words
+    return Tokenized.of(pair[0]).words, Tokenized.plain(pair[1].text).words
 
 
 def eflomal(pairs):

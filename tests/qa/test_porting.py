@@ -10,7 +10,7 @@ from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.porting import port_character
 from slu_port.qa.settings import QaSettings, RankerKind
 from slu_port.qa.training import train_character
-from slu_port.qa.translation import ask_translated, first_translator
+from slu_port.qa.translation import ask_translated, open_first_translator
 from slu_port.search.settings import SearchSettings
 
 LM = QaSettings(ranker=RankerKind.LM)
@@ -136,7 +136,7 @@ def test_intents_are_not_translated(keeper):
 def test_translated_input_is_answered_under_its_own_words(keeper):
     character = train_character(keeper("en.train"), "en", LM)
     question = Utterance(id=7, text=foreign("your cat"))
-    (answer,) = ask_translated(character, [question], first_translator(GOOD, "es", "en"))
+    (answer,) = ask_translated(character, [question], open_first_translator(GOOD, "es", "en"))
     assert (answer.id, answer.question, answer.response_id) == (7, question.text, "pet")
 
 

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.qa.character import Answer
-from slu_port.qa.evaluation import CurvePoint, Marked, evaluate, summarise
+from slu_port.qa.evaluation import CurvePoint, MarkedAnswer, evaluate, summarise
 from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.settings import QaSettings, RankerKind, Smoothing
 from slu_port.qa.training import best_threshold, cross_validate, train_character
@@ -13,7 +13,7 @@ LM = QaSettings(ranker=RankerKind.LM)
 
 def outcome(score, right, expected=("yes",), off_topic=False):
     fields = dict.fromkeys(("question", "response", "response_id", "reply"), "")
-    return Marked(Answer(score=score, off_topic=off_topic, **fields), expected, right)
+    return MarkedAnswer(Answer(score=score, off_topic=off_topic, **fields), expected, right)
 
 
 def test_scores_count_what_they_say():

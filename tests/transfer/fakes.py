@@ -11,7 +11,7 @@ from slu_port.core.rows import (
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.lang.tokens import tokenize
 from slu_port.transfer.corpus import transfer_corpus
-from slu_port.transfer.outcomes import best_row, count_outcomes, first_fault
+from slu_port.transfer.outcomes import count_outcomes, find_best_row, find_first_fault
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.marks import Mark, Marked, from_text
 from slu_port.translators.registry import open_translator
@@ -107,7 +107,7 @@ class Ported(NamedTuple):
 
     @property
     def best(self):
-        return tuple(row.utterance for row in map(best_row, self.outcomes) if row)
+        return tuple(row.utterance for row in map(find_best_row, self.outcomes) if row)
 
     @property
     def sentences(self):
@@ -131,4 +131,4 @@ def shown(rows):
 
 
 def drop_reasons(ported):
-    return [first_fault(outcome) for outcome in ported.outcomes if not best_row(outcome)]
+    return [find_first_fault(outcome) for outcome in ported.outcomes if not find_best_row(outcome)]

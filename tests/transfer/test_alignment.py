@@ -46,7 +46,7 @@ def test_the_chances_of_links_equal_those_from_enumerating_every_path():
     states, words = 3, 3
     random = np.random.default_rng(0)
     emitted, unlinked = random.random((1, states, words)), random.random((1, words))
-    jumps = Priors().jumps()
+    jumps = Priors().weigh_jumps()
     moves = _rate_moves(states, jumps)[1]
     expected, total = np.zeros((states, words)), 0
     for path, linked in product(

@@ -5,12 +5,14 @@ from hypothesis import strategies as st
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.threads import map_in_threads
 from slu_port.translators.apertium.engine import Apertium, decode, encode, part_words
-from slu_port.translators.apertium.modes import PACKAGES, find_routes, installed_modes
+from slu_port.translators.apertium.modes import PACKAGES, find_installed_modes, find_routes
 from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import open_translator, open_translators
 
 MODES = {"eng-spa", "en-gl", "gl-es", "es-pt"}
-real = pytest.mark.skipif(not installed_modes().keys() >= MODES, reason="needs Apertium's pairs")
+real = pytest.mark.skipif(
+    not find_installed_modes().keys() >= MODES, reason="needs Apertium's pairs"
+)
 
 
 @real
@@ -111,7 +113,7 @@ def test_a_missing_pair_names_its_package(missing, tmp_path, monkeypatch):
 
 
 def test_each_installed_mode_is_filed_under_the_package_that_holds_it():
-    for mode, path in installed_modes().items():
+    for mode, path in find_installed_modes().items():
         assert mode not in PACKAGES or f"/{PACKAGES[mode]}/" in path.read_text()
 
 
@@ -162,7 +164,9 @@ def test_courtesies_are_not_taken_for_other_words():
     assert (please[-9:], sorry, verb[-9:]) == ("por favor", "Perdón, no.", "complacer")
 
 
-@pytest.mark.skipif(not installed_modes().keys() >= {"eng-cat", "cat-spa"}, reason="needs Catalan")
+@pytest.mark.skipif(
+    not find_installed_modes().keys() >= {"eng-cat", "cat-spa"}, reason="needs Catalan"
+)
 def test_a_word_that_the_first_hop_copies_is_not_translated_by_the_second():
     pivot = open_translator("apertium:eng-cat+cat-spa", "en", "es")
     assert pivot.translate(["i want rasa", "is Zenda a bot"]) == ["quiero rasa", "es Zenda un bot"]

@@ -10,10 +10,10 @@ import pytest
 from slu_port.lang.tokens import spoken_words
 from slu_port.reading import read_corpus
 from slu_port.translators.apertium.engine import Apertium
-from slu_port.translators.apertium.modes import PACKAGES, installed_modes, mode_languages
+from slu_port.translators.apertium.modes import PACKAGES, find_installed_modes, parse_mode_name
 from slu_port.translators.marks import Marked
 
-MODES = sorted(installed_modes().keys() & PACKAGES.keys())
+MODES = sorted(find_installed_modes().keys() & PACKAGES.keys())
 CORPORA = Path(__file__).parents[2] / "corpora"
 INVENTED = ["goodnightly", "zorblat", "qwyx", "Vexillorn", "blipblopblup", "Tzarbl", "wuzzk"]
 SYMBOLS = ["@", "#", "*", "$", "^", "<", ">", "[", "]", "{", "}", "\\", "~", "/", "+", "=", "😀"]
@@ -39,9 +39,9 @@ def sentences(language):
         return [line.split("\t")[0] for line in lines[1:]][:300]
     if language in SEEDS:
         return [row.text for row in read_corpus(CORPORA / SEEDS[language])][:150]
-    into = [mode for mode in MODES if mode_languages(mode)[1] == language]
-    mode = next((mode for mode in into if mode_languages(mode)[0] in (*SEEDS, "en")), None)
-    return by_the_command(mode, sentences(mode_languages(mode)[0])) if mode else []
+    into = [mode for mode in MODES if parse_mode_name(mode)[1] == language]
+    mode = next((mode for mode in into if parse_mode_name(mode)[0] in (*SEEDS, "en")), None)
+    return by_the_command(mode, sentences(parse_mode_name(mode)[0])) if mode else []
 
 
 def with_word(text, word, number):
@@ -52,13 +52,13 @@ def with_word(text, word, number):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_pair_says_what_its_own_pipeline_says(mode):
-    plain = [text for text in sentences(mode_languages(mode)[0]) if not MENDED.search(text)]
+    plain = [text for text in sentences(parse_mode_name(mode)[0]) if not MENDED.search(text)]
     if not plain:
         pytest.skip("no installed pair leads to this pair's language")
     written = [text[0].upper() + text[1:] for text in plain]
     odd = list(zip(plain, (INVENTED + SYMBOLS) * 5, strict=False))
     varied = [with_word(text.lower(), word, n) for n, (text, word) in enumerate(odd)]
-    engine = Apertium(mode, *mode_languages(mode))
+    engine = Apertium(mode, *parse_mode_name(mode))
     ours = [answer.text for answer in engine.translate([Marked(t, ()) for t in written + varied])]
     theirs = by_the_command(mode, written)
 

@@ -7,7 +7,7 @@ from slu_port.translators import hf
 from slu_port.translators.apertium import engine as apertium
 from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import (
-    default_specs,
+    choose_default_specs,
     open_translator,
     open_translators,
     parse_spec,
@@ -98,9 +98,9 @@ def test_a_wrong_spec_says_how_to_write_it(specs, message):
 
 def test_the_defaults_are_five_offline_translators_on_the_machine_neural_first(monkeypatch):
     monkeypatch.setattr(hf, "installed", lambda *modules: True)
-    monkeypatch.setattr(apertium, "installed_modes", lambda: apertium.PACKAGES)
+    monkeypatch.setattr(apertium, "find_installed_modes", lambda: apertium.PACKAGES)
     monkeypatch.setattr(hf, "downloaded", lambda model: "opus-mt" in model)
-    specs = default_specs("fr", "es")
+    specs = choose_default_specs("fr", "es")
     assert specs[:2] == ["hf:Helsinki-NLP/opus-mt-fr-es", "apertium:fr-es"]
     assert [spec.count("+") for spec in specs[2:]] == [1, 1, 2]
 

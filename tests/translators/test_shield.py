@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.formats.markup import parse_markup
-from slu_port.translators.apertium.modes import installed_modes
+from slu_port.translators.apertium.modes import find_installed_modes
 from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import open_translator
 from slu_port.translators.shield.rules import Shield, find_translated_names, read_glossary
@@ -56,7 +56,7 @@ def test_literals_cross_even_a_translator_that_spoils_stand_ins(spoilt):
 
 
 @pytest.mark.skipif(
-    not installed_modes().keys() >= {"en-gl", "gl-es"}, reason="needs Apertium's pairs"
+    not find_installed_modes().keys() >= {"en-gl", "gl-es"}, reason="needs Apertium's pairs"
 )
 def test_literals_and_names_cross_a_real_pivot():
     rows = [

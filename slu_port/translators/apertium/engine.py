@@ -19,11 +19,11 @@ from slu_port.core.errors import TranslatorError
 from slu_port.lang.names import CAPITAL_PRONOUNS
 from slu_port.translators.apertium.modes import (
     PACKAGES,
+    find_installed_modes,
     find_routes,
-    install_command,
-    installed_modes,
+    make_install_command,
 )
-from slu_port.translators.apertium.programs import Command, read_stages, run_stages
+from slu_port.translators.apertium.programs import Stage, read_stages, run_stages
 from slu_port.translators.engine import UNKNOWN, Answers, Engine, Offer, drop_unknown_marks
 from slu_port.translators.marks import Mark, Marked, Piece, from_pieces, to_pieces
 
@@ -94,10 +94,10 @@ class Apertium(Engine):
 
     def __init__(self, mode: str, source: str, target: str) -> None:
         self.name = f"apertium:{mode}"
-        modes = installed_modes()
+        modes = find_installed_modes()
         if mode not in modes:
             remedy = (
-                f"run: {install_command([mode])}"
+                f"run: {make_install_command([mode])}"
                 if mode in PACKAGES
                 else f"see: slu-port translators --from {source} --to {target}"
             )
@@ -110,11 +110,11 @@ class Apertium(Engine):
         self.version = fingerprint(_REVISION, self._stages, sizes_and_times)
 
     @classmethod
-    def offers(cls, source: str, target: str) -> Iterator[Offer]:
-        present = installed_modes()
+    def list_offers(cls, source: str, target: str) -> Iterator[Offer]:
+        present = find_installed_modes()
         for route in find_routes(source, target, {*present, *PACKAGES}):
             absent = [mode for mode in route if mode not in present]
-            needs = install_command(absent) if absent else None
+            needs = make_install_command(absent) if absent else None
             yield Offer(f"apertium:{'+'.join(route)}", "GPL", needs)
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
@@ -126,7 +126,7 @@ class Apertium(Engine):
         outputs = run_stages(rest[len(transfer) :], units)
         return list(map(self._read_answer, range(len(batch)), texts, analyses, outputs))
 
-    def _analyse(self, batch: Sequence[Marked], analyser: Command) -> list[str]:
+    def _analyse(self, batch: Sequence[Marked], analyser: Stage) -> list[str]:
         """Each sentence as units, which hold the readings that its words may have."""
         copied = [
             {text[mark.start : mark.end].lower() for mark in marks if mark.number == UNKNOWN}
@@ -195,9 +195,7 @@ def _choose_spoken_english(units: str) -> str:
     return _COMMAND.sub(r"\1\2", units, concurrent=False)
 
 
-def _restore_capitals(
-    sentences: Sequence[Marked], analyser: Command, language: str
-) -> list[Marked]:
+def _restore_capitals(sentences: Sequence[Marked], analyser: Stage, language: str) -> list[Marked]:
     """Give `i`, `monday` and `uk` the capitals that they are known by."""
     words = set(filter(str.islower, _WORD.findall(" ".join(text for text, _ in sentences))))
     pronouns = CAPITAL_PRONOUNS.get(language, ())
@@ -210,7 +208,7 @@ def _restore_capitals(
     return [Marked(respell(text), marks) for text, marks in sentences]
 
 
-def _find_spellings(words: Sequence[str], analyser: Command) -> dict[str, str]:
+def _find_spellings(words: Sequence[str], analyser: Stage) -> dict[str, str]:
     forms = [(word, word.capitalize(), word.upper()) for word in words]
     analyses = iter(run_stages([analyser], [f"{f} " for three in forms for f in three]))
     spellings = {}

@@ -48,7 +48,7 @@ PACKAGES = {
 """The Debian and Ubuntu package of each standard mode."""
 
 
-def installed_modes() -> dict[str, Path]:
+def find_installed_modes() -> dict[str, Path]:
     """Each mode's file, from `$APERTIUM_DATADIR` or beside the `apertium` on the path."""
     program = shutil.which("apertium")
     if program is None:
@@ -60,7 +60,7 @@ def installed_modes() -> dict[str, Path]:
 
 
 @cache
-def mode_languages(mode: str) -> tuple[str, str]:
+def parse_mode_name(mode: str) -> tuple[str, str]:
     """The languages of a mode, whose name may have two- or three-letter codes and dialects."""
     match = _MODE.fullmatch(mode)
     if match is None:
@@ -78,7 +78,7 @@ def find_routes(source: str, target: str, modes: Iterable[str]) -> list[Modes]:
     return sorted(routes, key=lambda route: (len(route), _passes_through_english(route)))
 
 
-def install_command(modes: Iterable[str]) -> str:
+def make_install_command(modes: Iterable[str]) -> str:
     """The command that adds these modes."""
     packages = dict.fromkeys(PACKAGES[mode] for mode in modes)
     return f"sudo apt install {' '.join(packages)}"
@@ -86,14 +86,14 @@ def install_command(modes: Iterable[str]) -> str:
 
 def _passes_through_english(route: Modes) -> bool:
     # Apertium is built for related languages, and its English pairs are its most distant ones.
-    return any(mode_languages(mode)[0] == "en" for mode in route[1:])
+    return any(parse_mode_name(mode)[0] == "en" for mode in route[1:])
 
 
 def _extend_routes(
     visited: tuple[str, ...], target: str, modes: Collection[str]
 ) -> Iterator[Modes]:
     for mode in modes:
-        start, end = mode_languages(mode)
+        start, end = parse_mode_name(mode)
         if start != visited[-1] or end in visited:
             continue
         if end == target:

@@ -29,12 +29,15 @@ class _CodedService(Service):
     def __init__(self, url: str, source: str, target: str) -> None:
         super().__init__(url)
         self.source = source
-        self.codes = self.code(source, any_script=True), self.code(target, any_script=False)
+        self.codes = (
+            self.choose_code(source, any_script=True),
+            self.choose_code(target, any_script=False),
+        )
         # Paid translations stay in the cache, unless they may be in the wrong language.
         if set(self.codes) & set(self.recoded.split()):
             self.version = " ".join([self.version, *self.codes])
 
-    def code(self, tag: str, *, any_script: bool) -> str:
+    def choose_code(self, tag: str, *, any_script: bool) -> str:
         """The service's code for a language."""
         return guess_code(tag, self.special_codes.split(), self.kind, any_script=any_script)
 
@@ -42,7 +45,13 @@ class _CodedService(Service):
 @contextmanager
 def _reading_reply(*more: type[Exception]) -> Iterator[None]:
     """Turn the errors of picking a reply apart into a refusal."""
-    errors = (ValueError, LookupError, TypeError, AttributeError, *more)
+    errors: tuple[type[Exception], ...] = (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        *more,
+    )
     try:
         yield
     except errors:
@@ -136,10 +145,10 @@ class GoogleCloud(_ListService):
         reply = post(self.name, self.url, headers={"X-Goog-Api-Key": self.key}, json=body).json()
         return [each["translatedText"] for each in reply["data"]["translations"]]
 
-    def remedy(self, refusal: RefusalError) -> str:
+    def suggest_remedy(self, refusal: RefusalError) -> str:
         if not refusal.is_rate_limit and (refusal.status == 403 or "API key" in refusal.said):
             return f"check {self.key_variable}, and that its project has Cloud Translation enabled"
-        return super().remedy(refusal)
+        return super().suggest_remedy(refusal)
 
 
 class Microsoft(_ListService):
@@ -167,14 +176,14 @@ class Microsoft(_ListService):
         reply = post(self.name, self.url, params=query, headers=headers, json=body).json()
         return [each["translations"][0]["text"] for each in reply]
 
-    def remedy(self, refusal: RefusalError) -> str:
+    def suggest_remedy(self, refusal: RefusalError) -> str:
         if refusal.status == 401:
             return f"check {self.key_variable}, and set MICROSOFT_REGION to the key's region"
         if "403001" in refusal.said:
             return (
                 "the free quota is spent; raise it, then run again: what was translated is cached"
             )
-        return super().remedy(refusal)
+        return super().suggest_remedy(refusal)
 
 
 class _TextService(_CodedService):
@@ -218,10 +227,10 @@ class _DeepService(_TextService):
     """The name of its table of languages in deep-translator."""
 
     @abstractmethod
-    def new_client(self, library: Any) -> Any:
+    def make_client(self, library: Any) -> Any:
         """A client for one text: a shared one would hand callers each other's sentences."""
 
-    def code(self, tag: str, *, any_script: bool) -> str:
+    def choose_code(self, tag: str, *, any_script: bool) -> str:
         from deep_translator import constants
 
         known = getattr(constants, self.code_table).values()
@@ -236,7 +245,7 @@ class _DeepService(_TextService):
 
         try:
             with _reading_reply(exceptions.TranslationNotFound):
-                client = self.new_client(deep_translator)
+                client = self.make_client(deep_translator)
                 client._base_url = self.url  # its constructor takes no address
                 return _translate_in_time(client, text)
         except StopIteration:  # MyMemory has nothing
@@ -273,10 +282,10 @@ class Google(_DeepService):
     code_table = "GOOGLE_LANGUAGES_TO_CODES"
     most_attempts = 3
 
-    def new_client(self, library: Any) -> Any:
+    def make_client(self, library: Any) -> Any:
         return library.GoogleTranslator(*self.codes)
 
-    def remedy(self, refusal: RefusalError) -> str:
+    def suggest_remedy(self, refusal: RefusalError) -> str:
         return (
             "Google's public page often refuses programs, so use google-cloud, deepl or microsoft "
             "with a key, or llm:MODEL@URL; `slu-port translators` lists them"
@@ -293,7 +302,7 @@ class MyMemory(_DeepService):
     limit_bytes = 499
     _SHORTEST_NOTICE = 20
 
-    def new_client(self, library: Any) -> Any:
+    def make_client(self, library: Any) -> Any:
         return library.MyMemoryTranslator(*self.codes, email=self.key)
 
     def request(self, text: str) -> str | None:

@@ -151,13 +151,15 @@ class ChatModel(Service):
     def _ask(self, batch: Sequence[Marked]) -> Answers:
         texts = {str(number): to_tagged(sentence) for number, sentence in enumerate(batch, 1)}
         with self._server.slot():
-            replies = _find_object(self._get_reply(self._instructions + self._notes(batch), texts))
+            replies = _find_object(
+                self._get_reply(self._instructions + self._write_notes(batch), texts)
+            )
         # With a key missing or added, the rest may be shifted onto the wrong texts.
         if replies.keys() != texts.keys():
             return [None] * len(batch)
         return [_read_answer(s, replies[key]) for s, key in zip(batch, texts, strict=True)]
 
-    def _notes(self, batch: Sequence[Marked]) -> str:
+    def _write_notes(self, batch: Sequence[Marked]) -> str:
         """What the brief says of these texts."""
         everything = "\n".join(sentence.text for sentence in batch).casefold()
         terms = {t: w for t, w in self._brief.glossary.items() if t.casefold() in everything}
@@ -213,7 +215,7 @@ class ChatModel(Service):
             "temperature": 0,
             "max_tokens": limit,
             "max_completion_tokens": limit,
-            "response_format": _schema(list(texts)),
+            "response_format": _make_schema(list(texts)),
         }
         messages = [
             {"role": "system", "content": instructions},
@@ -221,7 +223,7 @@ class ChatModel(Service):
         ]
         response = service.post(
             self.name,
-            _endpoint(self.url),
+            _make_endpoint(self.url),
             patience=_PATIENCE * self._server.slots,
             headers={"Authorization": f"Bearer {self.key}"} if self.key else {},
             json={"model": self._model, "messages": messages, **{o: values[o] for o in options}},
@@ -237,7 +239,7 @@ def _to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _schema(keys: list[str]) -> dict[str, object]:
+def _make_schema(keys: list[str]) -> dict[str, object]:
     """The JSON schema of a reply. A small model keeps to a form only if its server enforces it."""
     properties = {key: {"type": "string"} for key in keys}
     schema = {
@@ -252,7 +254,7 @@ def _schema(keys: list[str]) -> dict[str, object]:
     }
 
 
-def _endpoint(url: str) -> str:
+def _make_endpoint(url: str) -> str:
     base = url.rstrip("/").removesuffix("/chat/completions")
     return f"{base}{'/v1' if base.count('/') == 2 else ''}/chat/completions"
 

@@ -45,7 +45,7 @@ class RefusalError(Exception):
 
     @property
     def is_rate_limit(self) -> bool:
-        """Google Cloud reports its limit per minute with a 403."""
+        """Whether requests came too fast. Google Cloud says so with a 403."""
         in_words = "ratelimitexceeded" in self.said.lower().replace(" ", "")
         return self.status == 429 or (self.status == 403 and in_words)
 
@@ -80,16 +80,16 @@ class Service(Engine):
             raise TranslatorError(f"{self.key_variable}: no key has such characters; set it again")
 
     @classmethod
-    def offers(cls, source: str, target: str) -> Iterator[Offer]:
+    def list_offers(cls, source: str, target: str) -> Iterator[Offer]:
         lacks_key = cls.needs_key and not os.environ.get(cls.key_variable or "")
         needs = f"a key in {cls.key_variable}" if lacks_key else cls.needs
         yield Offer(cls.form, cls.licence, needs, online=True)
 
-    def size(self, sentence: Marked) -> int:
+    def count_characters(self, sentence: Marked) -> int:
         return len(to_tagged(sentence)) if sentence.marks else len(sentence.text)
 
     def make_batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
-        """Also tell the user how much text is about to leave the machine, and where to."""
+        """Make the batches, and tell the user how much text will leave and where to."""
         characters = sum(len(sentence.text) for sentence in sentences)
         size = f"{characters:,} characters in {len(sentences):,} texts"
         _log.info("%s: sending %s to %s", self.name, size, urlsplit(self.url).netloc)
@@ -110,9 +110,9 @@ class Service(Engine):
             said = said.replace(secret, "[key]")
         words = "".join(filter(str.isprintable, " ".join(said.split())))[:200]
         what = f"HTTP {refusal.status} {words}".strip() if refusal.status else words
-        raise TranslatorError(f"{self.name}: {what}; {self.remedy(refusal)}")
+        raise TranslatorError(f"{self.name}: {what}; {self.suggest_remedy(refusal)}")
 
-    def remedy(self, refusal: RefusalError) -> str:
+    def suggest_remedy(self, refusal: RefusalError) -> str:
         """What the user can do about a refusal."""
         if refusal.is_rate_limit or refusal.status in _QUOTA_STATUSES:
             return "wait or raise your quota, then run again: what was translated is cached"
@@ -180,7 +180,7 @@ def _post_once(url: str, **request: Any) -> Any:
 
     sending.set(True)
     try:
-        response = _client().post(url, **request)
+        response = _open_client().post(url, **request)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise RefusalError(None, f"no answer ({type(error).__name__}: {error})") from None
     finally:
@@ -192,7 +192,7 @@ def _post_once(url: str, **request: Any) -> Any:
 
 
 @cache
-def _client() -> Any:
+def _open_client() -> Any:
     import httpx
 
     # A redirect would take the text, and the key, to a server that the user did not name.

@@ -12,7 +12,7 @@ import regex
 
 from slu_port.lang.tokens import UNSPACED
 
-Kind = OneOf["markup", "exact", "name", "term"]
+LiteralKind = OneOf["markup", "exact", "name", "term"]
 
 
 class Literal(NamedTuple):
@@ -24,7 +24,7 @@ class Literal(NamedTuple):
     start: int
     end: int
     wording: str
-    kind: Kind
+    kind: LiteralKind
 
 
 _UNSPACED = rf"{UNSPACED}\p{{Hangul}}"  # Korean joins its particles to the word before
@@ -38,7 +38,7 @@ _PART = rf"[{_W}-]++"
 _NEW_WORD = rf"(?<![{_W}.-])"
 _EMOJI = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
 
-_SHAPES: dict[Kind, list[str]] = {
+_SHAPES: dict[LiteralKind, list[str]] = {
     "markup": [
         r"(?s:<!--.{0,2000}?-->)",
         r"(?!<(?:code|pre)>|<\w+://|<[^<>\s]+@)</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>",
@@ -94,13 +94,13 @@ def find_shaped_literals(text: str) -> Iterator[Literal]:
     """Markup, placeholders, addresses, file names, commands and codes, in order."""
     if _ORDINARY.fullmatch(text, concurrent=False):
         return
-    for match in _any_shape().finditer(text, concurrent=False):
+    for match in _compile_shapes().finditer(text, concurrent=False):
         kind = next(kind for kind in _SHAPES if match[kind])
         yield Literal(match.start(), match.end(), match[0], kind)
 
 
 @cache
-def _any_shape() -> regex.Pattern[str]:
+def _compile_shapes() -> regex.Pattern[str]:
     groups = (f"(?P<{kind}>{'|'.join(shapes)})" for kind, shapes in _SHAPES.items())
     return regex.compile("|".join(groups), regex.V1)
 

@@ -28,8 +28,8 @@ _LONGEST_PLACE_WORDS, _LONGEST_NAME_CHARS = 4, 100
 _LEAST_COPIED_SHARE, _LEAST_VALUES = 0.6, 8
 
 
-class Names(NamedTuple):
-    """`spellings` are names as they are written. `common` words are seldom capitalised."""
+class LearnedNames(NamedTuple):
+    """A corpus's names as they are written, and its `common` words, mostly in lower case."""
 
     spellings: frozenset[str] = frozenset()
     common: frozenset[str] = frozenset()
@@ -48,8 +48,8 @@ def learn_names(
     language: str,
     *,
     only_acronyms: bool,
-) -> Names:
-    """Acronyms, words with a capital inside a sentence, and values of labels that mostly have one.
+) -> LearnedNames:
+    """Learn acronyms, words with a capital inside a sentence, and values of labels for names.
 
     Capitals count only as far as `lang.names` says that they do in this language.
     """
@@ -62,12 +62,12 @@ def learn_names(
     names = {match[0] for text in texts for match in find_acronyms(text, common, language)}
     has_capitals = capitals or any(row.surface(s)[:1].isupper() for row in rows for s in row.spans)
     if only_acronyms or not has_capitals or language not in LEAST_NAME_WORDS:
-        return Names(frozenset(names), frozenset(common))
+        return LearnedNames(frozenset(names), frozenset(common))
     if language in CAPITALS_MARK_NAMES:
         names |= _learn_from_capitals(set(runs), capitals, lower, language)
     values, places = _learn_from_labels(rows, listed, language)
     spellings = {name for name in (names - places) | values if len(name) <= _LONGEST_NAME_CHARS}
-    return Names(frozenset(spellings), frozenset(common - spellings))
+    return LearnedNames(frozenset(spellings), frozenset(common - spellings))
 
 
 def find_acronyms(text: str, common: Collection[str], language: str) -> Iterator[regex.Match[str]]:

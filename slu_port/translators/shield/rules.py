@@ -19,7 +19,7 @@ from slu_port.lang.names import CAPITALS_MARK_NAMES, WORD, has_polite_ending, ha
 from slu_port.lang.tokens import fold, tokenize
 from slu_port.translators.shield.literals import ACRONYM, Literal, find_shaped_literals
 from slu_port.translators.shield.names import (
-    Names,
+    LearnedNames,
     find_acronyms,
     is_inside_a_sentence,
     learn_names,
@@ -59,12 +59,12 @@ class Shield:
     def __init__(
         self,
         language: str = "und",
-        names: Names | None = None,
+        names: LearnedNames | None = None,
         keep_words: Sequence[str] = (),
         glossary: Mapping[str, str] | None = None,
         intents: Mapping[str, str] | None = None,
     ) -> None:
-        self.language, self.names = language, names or Names()
+        self.language, self.names = language, names or LearnedNames()
         self.keep_words, self.glossary = keep_words, glossary or {}
         self.intents = intents or {}
         """By text, for translators that can be told what a sentence is for."""
@@ -97,7 +97,7 @@ class Shield:
             raise SettingsError(f"{min(both)} is both a kept word and in the glossary; choose one")
         utterances = [Utterance(text=row) if isinstance(row, str) else row for row in rows]
         language = base_language(source)
-        same_script = _script(source) == _script(target)
+        same_script = _find_script(source) == _find_script(target)
         names = learn_names(utterances, listed or {}, language, only_acronyms=not same_script)
         intents = {row.text.strip(): row.intent for row in reversed(utterances) if row.intent}
         return cls(language, names, keep_words, glossary, intents)
@@ -158,7 +158,7 @@ class Shield:
             yield from (match.span() for match in find_acronyms(text, common, self.language))
 
 
-def _script(language: str) -> str | None:
+def _find_script(language: str) -> str | None:
     import langcodes
 
     return langcodes.Language.get(language_tag(language)).maximize().script

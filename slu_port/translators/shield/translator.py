@@ -89,7 +89,7 @@ class Shielded:
         waiting = list(dict.fromkeys(line for text in texts.values() for line in text.asked))
         done: dict[Marked, Marked] = {}
         damaged: set[Marked] = set()
-        for method in self._methods():
+        for method in self._list_methods():
             attempts = {line: self._attempt(method, line) for line in waiting}
             asked = list(dict.fromkeys(s for attempt in attempts.values() for s in attempt.asked))
             answers = dict(
@@ -107,7 +107,7 @@ class Shielded:
         results = ((texts[s].finish, _get_all(texts[s].asked, done)) for s in sentences)
         return [None if lines is None else finish(lines) for finish, lines in results]
 
-    def _methods(self) -> list[_Method]:
+    def _list_methods(self) -> list[_Method]:
         """The ways to try, in order."""
         if self.is_table:
             return [_try_as_written]
@@ -119,7 +119,7 @@ class Shielded:
     def _attempt(self, method: _Method, line: Marked) -> _Attempt:
         literals = self.find_literals(line.text)
         if not literals:
-            return _Attempt([line], _first)
+            return _Attempt([line], _take_first)
         if not self.is_table and not (pieces := _try_in_pieces(line, literals)).asked:
             return pieces
         return method(line, literals)
@@ -128,16 +128,16 @@ class Shielded:
         """Ask for each line on its own. Translators lose line breaks, indents and bullets."""
         text = sentence.text
         if self.is_table or ("\n" not in text and text[:1].isalpha()):
-            return _Attempt([sentence], _first)
+            return _Attempt([sentence], _take_first)
         literals = self.shield.find(text)
         inside = {index for start, end, *_ in literals for index in range(start + 1, end)}
         layout = [m.span() for m in _LAYOUT.finditer(text) if m.start() not in inside]
         if not layout:
-            return _Attempt([sentence], _first)
+            return _Attempt([sentence], _take_first)
         return _try_around(sentence, [(*place, cut(sentence, *place)) for place in layout])
 
 
-def _first(answers: list[Marked]) -> Marked:
+def _take_first(answers: list[Marked]) -> Marked:
     return answers[0]
 
 
@@ -261,7 +261,7 @@ class StandIns:
         edits, reached = [], 0
         for match, number in zip(matches, numbers, strict=True):
             run, (start, end) = self.runs[number], match.span()
-            left, right = _padding(self.source.text, run)
+            left, right = _find_padding(self.source.text, run)
             start -= bool(left) and start > reached and answer.text[start - 1] == " "
             reached = end + (bool(right) and answer.text[end : end + 1] == " ")
             edits.append((start, reached, run.wording))
@@ -272,13 +272,13 @@ def _make_stand_in(source: Marked, run: _Run, number: int) -> Marked:
     # A capital tells the translator that the text is no transcript, and where a sentence starts.
     opens = not source.text[: run.start].strip() and ends_a_sentence(source.text)
     word = f"{'Z' if opens or run.wording.text[0].isupper() else 'z'}q{number}"
-    left, right = _padding(source.text, run)
+    left, right = _find_padding(source.text, run)
     whole = [m.number for m in source.marks if m.start <= run.start and run.end <= m.end]
     marks = tuple(Mark(len(left), len(left + word), number) for number in whole)
     return Marked(left + word + right, marks)
 
 
-def _padding(text: str, run: _Run) -> tuple[str, str]:
+def _find_padding(text: str, run: _Run) -> tuple[str, str]:
     """The spaces that keep a stand-in from running into the word beside it."""
 
     def space(neighbour: str) -> str:
