@@ -22,8 +22,14 @@ from slu_port.core.written import is_output_folder
 from slu_port.formats.checks import Finding, check_corpora
 from slu_port.formats.corpora import conll, fields, huggingface, jsonl, triplets
 from slu_port.formats.registry import FORMAT_BY_SUFFIX, load_codec
-from slu_port.formats.source import Contents, Row, Source, partition_name, select
-from slu_port.formats.table import UNDECODABLE, first_object, is_json_list
+from slu_port.formats.source import (
+    Contents,
+    FileRow,
+    SourceFile,
+    normalise_partition,
+    select_partition,
+)
+from slu_port.formats.table import UNDECODABLE, is_json_list, peek_object
 
 if TYPE_CHECKING:
     from slu_port.assistants.project import Project
@@ -57,27 +63,27 @@ def read_corpus(
     `role` (train, dev or test) picks the partition of a file that holds several, and is
     ignored otherwise. `partition` overrides it. `tag_column` picks among columns of tags.
     """
-    source = Source(path, null_label, tag_column=tag_column)
+    source = SourceFile(path, null_label, tag_column=tag_column)
     return _refuse_empty(_read(source, partition, role), source.name)
 
 
 def read_texts(path: StrPath, *, partition: str | None = None, role: str | None = None) -> Corpus:
     """Read any corpus, or the lines of plain text as they are: blank ones too, and no markup."""
-    return _read(Source(path, needs_labels=False), partition, role)
+    return _read(SourceFile(path, needs_labels=False), partition, role)
 
 
 def stream_corpus(
     path: StrPath, *, partition: str | None = None, null_label: str | None = None
 ) -> Iterator[Utterance]:
     """Stream the rows of `read_corpus`, if any. JSON lines and text take constant memory."""
-    source = Source(path, null_label)
+    source = SourceFile(path, null_label)
     return _stream(source, _recognise(source), partition)
 
 
 def stream_inputs(path: StrPath | None, *, partition: str | None = None) -> Iterator[Utterance]:
     """Stream the rows of `read_texts`. With no path, read text or JSON lines from stdin."""
-    source = Source(path, needs_labels=False)
-    found = (json_format(source) or "text") if path is None else _recognise(source)
+    source = SourceFile(path, needs_labels=False)
+    found = (_recognise_json_lines(source) or "text") if path is None else _recognise(source)
     return _stream(source, found, partition)
 
 
@@ -106,34 +112,36 @@ def check_files(paths: Sequence[StrPath], *, null_label: str | None = None) -> l
     return check_corpora(train, held_out)
 
 
-def _read(source: Source, partition: str | None, role: str | None) -> Corpus:
+def _read(source: SourceFile, partition: str | None, role: str | None) -> Corpus:
     format, contents = _read_contents(source, _recognise(source))
-    rows = select(contents.rows, source.name, partition, role)
+    rows = select_partition(contents.rows, source.name, partition, role)
     return contents.make_corpus(rows, format, source.null_label)
 
 
 def _read_partitions(path: StrPath, null_label: str | None) -> list[Corpus]:
     """Read every partition of a file, or the one corpus of a file that names none."""
-    source = Source(path, null_label)
+    source = SourceFile(path, null_label)
     format, contents = _read_contents(source, _recognise(source))
-    parts: dict[str, list[Row]] = {}
+    parts: dict[str, list[FileRow]] = {}
     for row in contents.rows:
-        parts.setdefault(partition_name(row.partition or ""), []).append(row)
+        parts.setdefault(normalise_partition(row.partition or ""), []).append(row)
     return [
         _refuse_empty(contents.make_corpus(rows, format, null_label), source.name)
         for rows in parts.values() or [[]]
     ]
 
 
-def _stream(source: Source, found: "str | Project", partition: str | None) -> Iterator[Utterance]:
+def _stream(
+    source: SourceFile, found: "str | Project", partition: str | None
+) -> Iterator[Utterance]:
     if found == "jsonl" and source.null_label is None and jsonl.can_stream(source):
         return jsonl.stream(source)
     _, contents = _read_contents(source, found)
-    rows = select(contents.rows, source.name, partition, None)
+    rows = select_partition(contents.rows, source.name, partition, None)
     return (row.check(source.null_label) for row in rows)
 
 
-def _read_contents(source: Source, found: "str | Project") -> tuple[str, Contents]:
+def _read_contents(source: SourceFile, found: "str | Project") -> tuple[str, Contents]:
     """Read what was recognised, and give the name of its format or platform too."""
     if isinstance(found, str):
         return found, load_codec(found).read(source)
@@ -143,12 +151,12 @@ def _read_contents(source: Source, found: "str | Project") -> tuple[str, Content
 def _is_held_out(corpus: Corpus) -> bool:
     file = Path(corpus.place(0).rpartition(":")[0])
     names = [corpus.partition] if corpus.partition else re.split(r"[\W_]", file.stem)
-    return any(partition_name(name) in ("dev", "test") for name in names)
+    return any(normalise_partition(name) in ("dev", "test") for name in names)
 
 
 def _check_given(utterances: Iterable[Utterance], null_label: str | None = None) -> Corpus:
     corpus = utterances if isinstance(utterances, Corpus) else Corpus(tuple(utterances))
-    rows = [Row(utterance, corpus.place(index)) for index, utterance in enumerate(corpus)]
+    rows = [FileRow(utterance, corpus.place(index)) for index, utterance in enumerate(corpus)]
     for row in rows:
         if not isinstance(row.utterance, Utterance):
             kind = type(row.utterance).__name__
@@ -163,14 +171,14 @@ def _refuse_empty(corpus: Corpus, name: str) -> Corpus:
     return corpus
 
 
-def _recognise(source: Source) -> "str | Project":
+def _recognise(source: SourceFile) -> "str | Project":
     """Find the name of a path's corpus format, or the project that it holds."""
     if source.path.is_dir():
         found = _recognise_folder(source.path)
     elif source.path.suffix.lower() == ".json" and not _starts_with_utterance(source):
-        found = _find_project(source.path) or file_format(source)
+        found = _find_project(source.path) or _recognise_file(source)
     else:
-        found = file_format(source) or _find_project(source.path)
+        found = _recognise_file(source) or _find_project(source.path)
     if found is None:
         from slu_port.assistants.platforms import load_adapters
 
@@ -185,14 +193,20 @@ def _recognise(source: Source) -> "str | Project":
 def _recognise_folder(folder: Path) -> "str | Project | None":
     from slu_port.formats.corpora import snips
 
-    found = "triplets" if triplets.folders(folder) else "snips" if snips.files_in(folder) else None
+    found = (
+        "triplets"
+        if triplets.find_folders(folder)
+        else "snips"
+        if snips.find_files(folder)
+        else None
+    )
     if not found and (project := _find_project(folder)):
         return project
     # These formats lie at most two deep, and their readers would take a broken link for no file.
     for path in (*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")):
         if path.is_symlink() and not path.exists():
             logger.warning("%s: not read, as this link leads to nothing", path)
-    if found := found or ("huggingface" if huggingface.split_files(folder) else None):
+    if found := found or ("huggingface" if huggingface.find_split_files(folder) else None):
         return found
     if is_output_folder(folder):
         raise CorpusError(f"{folder}: this folder holds our own results; name one corpus file")
@@ -205,45 +219,47 @@ def _find_project(path: Path) -> "Project | None":
     return find_project(path)
 
 
-def _starts_with_utterance(source: Source) -> bool:
-    first = first_object(source)
+def _starts_with_utterance(source: SourceFile) -> bool:
+    first = peek_object(source)
     return fields.names_a_text(first) or "spans" in first
 
 
-def file_format(source: Source) -> str | None:
+def _recognise_file(source: SourceFile) -> str | None:
     """The format of a corpus file, from what it holds and then from its name."""
     path, suffix = source.path, source.path.suffix.lower()
     if suffix in (".xlsx", ".parquet"):
         return suffix[1:]
     if _BINARY.fullmatch(suffix) and path.exists():
         return None
-    return "triplets" if path.name in _TRIPLET_FILES else _text_format(source, suffix)
+    return "triplets" if path.name in _TRIPLET_FILES else _recognise_text(source, suffix)
 
 
-def json_format(source: Source) -> str | None:
-    """The format of JSON lines that the first line shows, if any."""
-    keys = first_object(source).keys()
+def _recognise_json_lines(source: SourceFile) -> str | None:
+    """Tell MASSIVE from other JSON lines by the first line. None if that line is no JSON."""
+    keys = peek_object(source).keys()
     if "utt" in keys and "annot_utt" in keys:
         return "massive"
     return "jsonl" if keys or re.match(r'\{\s*"', source.first_line()) else None
 
 
-def _text_format(source: Source, suffix: str) -> str | None:
+def _recognise_text(source: SourceFile, suffix: str) -> str | None:
     if suffix in (".yml", ".yaml"):
-        return _yaml_format(source)
+        return _recognise_yaml(source)
     if is_json_list(source):
         return "json"
     start = source.first_line()
-    if start.startswith("{") and (suffix == ".json" or start == "{" or json_format(source)):
-        return _object_format(source, suffix)
+    if start.startswith("{") and (
+        suffix == ".json" or start == "{" or _recognise_json_lines(source)
+    ):
+        return _recognise_object(source, suffix)
     if suffix == ".json":
         return None
     if suffix in FORMAT_BY_SUFFIX and suffix not in (".txt", ".tsv"):
         return FORMAT_BY_SUFFIX[suffix]
-    return _format_of_lines(source, suffix)
+    return _recognise_lines(source, suffix)
 
 
-def _yaml_format(source: Source) -> str | None:
+def _recognise_yaml(source: SourceFile) -> str | None:
     from slu_port.formats.yaml_nodes import MAX_YAML_BYTES
 
     lines = source.text(MAX_YAML_BYTES).split("\n")
@@ -252,16 +268,16 @@ def _yaml_format(source: Source) -> str | None:
     return "rasa" if any(map(_RASA_KEY.match, lines)) else None
 
 
-def _object_format(source: Source, suffix: str) -> str | None:
-    first = first_object(source)
+def _recognise_object(source: SourceFile, suffix: str) -> str | None:
+    first = peek_object(source)
     if _starts_with_utterance(source):
-        return json_format(source)
-    if not first and json_format(source) and suffix != ".json":
+        return _recognise_json_lines(source)
+    if not first and _recognise_json_lines(source) and suffix != ".json":
         return "jsonl"  # whose reader says what is wrong with the first line
     from slu_port.formats.corpora import snips
 
     try:
-        text = source.first_line() if first else snips.json_bytes(source)
+        text = source.first_line() if first else snips.read_json_bytes(source)
         keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
     except UNDECODABLE as error:
         raise CorpusError(f"{source.name}: not valid JSON ({error}); correct it") from None
@@ -270,7 +286,7 @@ def _object_format(source: Source, suffix: str) -> str | None:
     return "snips" if snips.is_dataset(keys) else None
 
 
-def _format_of_lines(source: Source, suffix: str) -> str | None:
+def _recognise_lines(source: SourceFile, suffix: str) -> str | None:
     lines = source.head(_HEAD_LINES)
     if header := next(filter(fields.is_header, lines), None):
         return "tsv" if "\t" in header else "csv"

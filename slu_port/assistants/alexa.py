@@ -9,12 +9,12 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.project import labels_of, make_contents
+from slu_port.assistants.project import find_labels, make_contents
 from slu_port.assistants.samples import MAX_VALUE_CHARS, SampleProject, fill_samples, tidy_sample
 from slu_port.assistants.template import Blank, Entries, Filling, Template
 from slu_port.core.folders import FolderEntry
 from slu_port.core.utterance import Utterance
-from slu_port.formats.source import Contents, Row
+from slu_port.formats.source import Contents, FileRow
 from slu_port.formats.values import merge_lists
 from slu_port.lang.tokens import normalise
 
@@ -27,7 +27,7 @@ _PHRASE_TYPE = "AMAZON.SearchQuery"
 
 
 class Alexa(SampleProject):
-    """Values keep their names and ids, which the skill's code reads, and gain new synonyms."""
+    """A skill's model. Its values gain synonyms, and keep the names and ids that its code reads."""
 
     platform, title = "alexa", "Alexa"
 
@@ -57,30 +57,30 @@ class Alexa(SampleProject):
         """The target locale's model so far. It is looked for beside a lone source file too."""
         name, beside = str(self._new_file), self.files.root / self._new_file
         files = ProjectFiles(self.files.root, [FolderEntry(name, beside)])
-        return (files if beside.is_file() else self.files).json(name, {"languageModel": {}})
+        return (files if beside.is_file() else self.files).read_json(name, {"languageModel": {}})
 
     @cached_property
     def slots(self) -> dict[str, dict[str, str]]:
-        intents = _language_model(self.files.json(self._models[self._locale]))["intents"]
-        return {intent["name"]: _slot_types(intent) for intent in intents}
+        intents = _get_language_model(self.files.read_json(self._models[self._locale]))["intents"]
+        return {intent["name"]: _read_slot_types(intent) for intent in intents}
 
     def read(self) -> Contents:
         name = self._models[self._locale]
-        model, place = _language_model(self.files.json(name)), self.files.place(name)
+        model, place = _get_language_model(self.files.read_json(name)), self.files.place(name)
         rows = (
-            Row(row, f"{place}, {intent['name']}")
+            FileRow(row, f"{place}, {intent['name']}")
             for intent, rows in _read_examples(model, self._locale)
             for row in rows
         )
         language = self._locale if name.endswith(f"{self._locale}.json") else None
-        return make_contents(rows, language, _lists(model), self.types)
+        return make_contents(rows, language, _read_lists(model), self.types)
 
-    def present(self) -> list[Utterance]:
-        examples = _read_examples(_language_model(self._begun), self.target)
+    def read_present(self) -> list[Utterance]:
+        examples = _read_examples(_get_language_model(self._begun), self.target)
         return [row for _, rows in examples for row in rows]
 
     def to_sample(self, row: Utterance) -> str | None:
-        """A slot for free text needs words beside it, and no other slot."""
+        """Make a sample. Alexa refuses a free-text slot that is alone, or beside another slot."""
         sample, slots = super().to_sample(row), self.slots.get(row.intent or "", {})
         has_phrase = any(slots.get(span.label) == _PHRASE_TYPE for span in row.spans)
         if not sample or (has_phrase and (len(row.spans) > 1 or " " not in sample)):
@@ -89,8 +89,8 @@ class Alexa(SampleProject):
 
     def lay_out(self, template: Template) -> None:
         name = self._models[self._locale]
-        document = self.files.placed_json(name)
-        model, begun = _language_model(document), _language_model(self._begun)
+        document = self.files.read_placed_json(name)
+        model, begun = _get_language_model(document), _get_language_model(self._begun)
         done = {each["name"] for each in begun.get("intents", ()) if each.get("samples")}
         for intent, rows in list(_read_examples(model, self._locale)):
             if intent["name"] not in done:
@@ -98,14 +98,14 @@ class Alexa(SampleProject):
         done = {each["name"] for each in begun.get("types", ()) if each.get("values")}
         for slot_type in model.get("types") or ():
             if slot_type["name"] not in done and slot_type.get("values"):
-                slot_type["values"] = self._new_values(slot_type, template)
-        done = {each["id"] for each in _interaction_model(self._begun).get("prompts", ())}
-        for prompt in _interaction_model(document).get("prompts") or ():
+                slot_type["values"] = self._lay_out_values(slot_type, template)
+        done = {each["id"] for each in _get_interaction_model(self._begun).get("prompts", ())}
+        for prompt in _get_interaction_model(document).get("prompts") or ():
             if prompt["id"] not in done:
-                prompt["variations"] = _new_variations(prompt, template)
+                prompt["variations"] = _lay_out_variations(prompt, template)
         if begun:
-            _interaction_model(document).update(
-                _merge(_interaction_model(self._begun), _interaction_model(document))
+            _get_interaction_model(document).update(
+                _merge(_get_interaction_model(self._begun), _get_interaction_model(document))
             )
         else:
             template.advise(
@@ -122,7 +122,7 @@ class Alexa(SampleProject):
 
     def _lay_out_intent(self, intent: Any, rows: list[Utterance], template: Template) -> None:
         if intent.get("samples"):
-            intent["samples"] = self.new_samples(rows, template)
+            intent["samples"] = self.lay_out_samples(rows, template)
         for slot in intent.get("slots") or ():
             if slot.get("samples"):
                 name = f"{intent['name']}, answer for {slot['name']}"
@@ -130,16 +130,18 @@ class Alexa(SampleProject):
                     lambda new: list(dict.fromkeys(filter(None, map(self._spell_numbers, new))))
                 )
 
-    def _new_values(self, slot_type: Any, template: Template) -> Blank[list[Any]]:
-        """Two values may have one name and differ in their ids, so each keeps its own synonyms."""
+    def _lay_out_values(self, slot_type: Any, template: Template) -> Blank[list[Any]]:
+        """Give a type's values new synonyms. Two of one name differ in id, so each has its own."""
         old = slot_type["values"]
         uses = Counter(entry["name"]["value"] for entry in old)
-        new = template.entries(_entries(slot_type), labels_of(slot_type["name"], self.types))
+        new = template.entries(_read_entries(slot_type), find_labels(slot_type["name"], self.types))
 
         def with_synonyms(name: Any, filling: Filling) -> Any:
             ways = new.fill(filling)[value := name["value"]]
             if uses[value] > 1:
-                own = {normalise(w) for way in _ways(name) for w in filling.translation.ways(way)}
+                own = {
+                    normalise(w) for way in _list_ways(name) for w in filling.translation.ways(way)
+                }
                 ways = [way for way in ways if normalise(way) in own]
             synonyms = [way for way in ways if way != value and len(way) <= MAX_VALUE_CHARS]
             return name | {"synonyms": synonyms} if synonyms or "synonyms" in name else name
@@ -164,7 +166,7 @@ class Alexa(SampleProject):
         return None if re.search(r"\d", re.sub(self.placeholder, "", spoken)) else spoken
 
 
-def _new_variations(prompt: Any, template: Template) -> Blank[list[Any]]:
+def _lay_out_variations(prompt: Any, template: Template) -> Blank[list[Any]]:
     new = [(old, template.variants(prompt["id"], [old["value"]])) for old in prompt["variations"]]
     return Blank(
         lambda filling: [
@@ -174,39 +176,42 @@ def _new_variations(prompt: Any, template: Template) -> Blank[list[Any]]:
 
 
 def _find_models(files: ProjectFiles) -> list[str]:
-    return files.named(rf"(.*/)?{_LOCALE}\.json|(?i:[^/]+\.json)", r'"languageModel"\s*:')
+    return files.find_names(rf"(.*/)?{_LOCALE}\.json|(?i:[^/]+\.json)", r'"languageModel"\s*:')
 
 
-def _interaction_model(document: Any) -> Any:
+def _get_interaction_model(document: Any) -> Any:
     return document.get("interactionModel", document)
 
 
-def _language_model(document: Any) -> Any:
-    return _interaction_model(document)["languageModel"]
+def _get_language_model(document: Any) -> Any:
+    return _get_interaction_model(document)["languageModel"]
 
 
-def _slot_types(intent: Any) -> dict[str, str]:
+def _read_slot_types(intent: Any) -> dict[str, str]:
     return {slot["name"]: slot.get("type") or "" for slot in intent.get("slots") or ()}
 
 
-def _entries(slot_type: Any) -> Entries:
+def _read_entries(slot_type: Any) -> Entries:
     names = (value["name"] for value in slot_type.get("values") or ())
-    return merge_lists((name["value"], _ways(name)) for name in names)
+    return merge_lists((name["value"], _list_ways(name)) for name in names)
 
 
-def _ways(name: Any) -> list[str]:
+def _list_ways(name: Any) -> list[str]:
     return [name["value"], *(name.get("synonyms") or ())]
 
 
-def _lists(model: Any) -> dict[str, Entries]:
-    return {each["name"]: _entries(each) for each in model.get("types") or ()}
+def _read_lists(model: Any) -> dict[str, Entries]:
+    return {each["name"]: _read_entries(each) for each in model.get("types") or ()}
 
 
 def _read_examples(model: Any, language: str) -> Iterator[tuple[Any, list[Utterance]]]:
-    lists = _lists(model)
+    lists = _read_lists(model)
     for intent in model.get("intents", ()):
         samples = intent.get("samples") or ()
-        yield intent, fill_samples(samples, intent["name"], _slot_types(intent), lists, language)
+        yield (
+            intent,
+            fill_samples(samples, intent["name"], _read_slot_types(intent), lists, language),
+        )
 
 
 def _merge(begun: Any, new: Any, key: str = "") -> Any:

@@ -4,13 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from slu_port.assistants.project import wording
-from slu_port.core.rows import (
-    Group,
-    Origin,
-    Row,
-    group_rows,
-)
+from slu_port.assistants.project import to_wording
+from slu_port.core.rows import Group, Origin, Row, group_rows
 from slu_port.core.utterance import Utterance
 
 MIN_TRUST = 0.5
@@ -43,7 +38,7 @@ class _Candidate(NamedTuple):
 
 
 def choose_examples(
-    rows: Sequence[Row], present: Iterable[Utterance] = (), form: Form = wording
+    rows: Sequence[Row], present: Iterable[Utterance] = (), form: Form = to_wording
 ) -> Choice:
     """Choose people's rows, and each source's most trusted row that clashes with no intent.
 
@@ -62,7 +57,9 @@ def choose_examples(
     keys = [(row.intent, form(row) or row.text) if (row := g.source) else None for g in groups]
     covered = {None, *(keys[candidate.number] for candidate in chosen)}
     left = {key: number for number, key in enumerate(keys) if key not in covered}
-    reasons = Counter(chooser.reason(groups[number], ranked[number]) for number in left.values())
+    reasons = Counter(
+        chooser.explain_loss(groups[number], ranked[number]) for number in left.values()
+    )
     return Choice([candidate.row for candidate in chosen], reasons)
 
 
@@ -78,7 +75,7 @@ def _is_trusted(row: Row) -> bool:
 
 
 class _Chooser:
-    """A wording that several intents claim goes to the one with the best support for it."""
+    """Collects the examples. A wording that several intents claim goes to the best supported."""
 
     def __init__(
         self,
@@ -90,7 +87,7 @@ class _Chooser:
         self.groups, self.ranked, self.form = groups, ranked, form
         self.taken: dict[tuple[str | None, str], _Candidate] = {}
         self.counts: Counter[str | None] = Counter()
-        self.sources = {(g.source.intent, wording(g.source)) for g in groups if g.source}
+        self.sources = {(g.source.intent, to_wording(g.source)) for g in groups if g.source}
         self.sizes = Counter(intent for intent, _ in self.sources)
         support: dict[str, dict[str | None, float]] = defaultdict(lambda: defaultdict(float))
         for candidate in (each for candidates in ranked for each in candidates):
@@ -104,7 +101,7 @@ class _Chooser:
     def clashes(self, candidate: _Candidate) -> bool:
         """Whether another intent owns its form. A clash that the source had too may be meant."""
         owner, source = self.owners[candidate.form], self.groups[candidate.number].source
-        is_old = source is not None and (owner, wording(source)) in self.sources
+        is_old = source is not None and (owner, to_wording(source)) in self.sources
         return owner != candidate.intent and not is_old
 
     def take(self, candidate: _Candidate) -> None:
@@ -124,7 +121,7 @@ class _Chooser:
         labels = {span.label for each in self.taken.values() for span in each.row.utterance.spans}
         rest = sorted((c for each in self.ranked for c in each), key=lambda c: -c.row.trust)
         for candidate in rest:
-            key, own = (candidate.intent, candidate.form), _labels(candidate.row.utterance)
+            key, own = (candidate.intent, candidate.form), _collect_labels(candidate.row.utterance)
             if not self.clashes(candidate):
                 if own - labels:
                     self.counts[candidate.intent] -= self.taken.pop(key, None) is not None
@@ -153,11 +150,11 @@ class _Chooser:
                 candidate = _Candidate(numbers[row], source, key)
                 is_short = row.intent not in served and self.counts[row.intent] < _MIN_EXAMPLES
                 self.owners.setdefault(key, row.intent)
-                if (is_short or _labels(row) - labels) and not self.clashes(candidate):
+                if (is_short or _collect_labels(row) - labels) and not self.clashes(candidate):
                     self.take(candidate)
-                    labels |= _labels(row)
+                    labels |= _collect_labels(row)
 
-    def reason(self, group: Group, candidates: Sequence[_Candidate]) -> str:
+    def explain_loss(self, group: Group, candidates: Sequence[_Candidate]) -> str:
         """Say why none of a source's rows was taken."""
         if not candidates:
             return "against the platform's rules" if group.rows else "not translated, or rejected"
@@ -167,5 +164,5 @@ class _Chooser:
         return "clashing with another intent" if trusted else "doubtful"
 
 
-def _labels(row: Utterance) -> set[str]:
+def _collect_labels(row: Utterance) -> set[str]:
     return {span.label for span in row.spans}

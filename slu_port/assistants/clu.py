@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.project import Project, make_contents, wording
+from slu_port.assistants.project import Project, make_contents, to_wording
 from slu_port.assistants.template import Blank, Entries, Filling, Template
 from slu_port.core.errors import CorpusError
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.source import Contents, Row
+from slu_port.formats.source import Contents, FileRow
 from slu_port.formats.values import merge_lists
-from slu_port.lang.identifying import closest_locale
+from slu_port.lang.identifying import find_closest_locale
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ _MAX_UTTERANCE_CHARS = 500
 
 
 class CLU(Project):
-    """A multilingual project gains the language. In any other, it replaces the old one."""
+    """A CLU project. A multilingual one gains the new language; any other changes to it."""
 
     platform, title = "clu", "Azure CLU"
 
@@ -37,7 +37,7 @@ class CLU(Project):
 
     @cached_property
     def _document(self) -> Any:
-        document = self.files.json(self._file)
+        document = self.files.read_json(self._file)
         if (kind := document["metadata"]["projectKind"]) != "Conversation":
             raise CorpusError(
                 f"{self.files.place(self._file)}: this project's kind is {kind}; "
@@ -48,7 +48,7 @@ class CLU(Project):
     @cached_property
     def _languages(self) -> list[str]:
         utterances = self._document["assets"].get("utterances") or ()
-        return list(dict.fromkeys(map(self._language, [{}, *utterances])))
+        return list(dict.fromkeys(map(self._get_language, [{}, *utterances])))
 
     @cached_property
     def _locale(self) -> str:
@@ -56,29 +56,29 @@ class CLU(Project):
 
     @cached_property
     def _new_locale(self) -> str:
-        begun = closest_locale(self.target, set(self._languages) - {self._locale})
-        return begun or closest_locale(self.target, _REGIONAL) or base_language(self.target)
+        begun = find_closest_locale(self.target, set(self._languages) - {self._locale})
+        return begun or find_closest_locale(self.target, _REGIONAL) or base_language(self.target)
 
     def read(self) -> Contents:
         entities = self._document["assets"].get("entities") or ()
-        lists = {entity["category"]: self._entries(entity) for entity in entities}
+        lists = {entity["category"]: self._read_entries(entity) for entity in entities}
         rows = (row for _, row in self._read_rows(self._locale))
         return make_contents(rows, self._locale, lists, {label: label for label in lists})
 
-    def present(self) -> list[Utterance]:
+    def read_present(self) -> list[Utterance]:
         return [row.utterance for _, row in self._read_rows(self._new_locale)]
 
-    def form(self, row: Utterance) -> str | None:
-        return wording(row) if len(row.text) <= _MAX_UTTERANCE_CHARS else None
+    def to_form(self, row: Utterance) -> str | None:
+        return to_wording(row) if len(row.text) <= _MAX_UTTERANCE_CHARS else None
 
     def lay_out(self, template: Template) -> None:
-        document = self.files.placed_json(self._file)
+        document = self.files.read_placed_json(self._file)
         assets, metadata = document["assets"], document["metadata"]
-        assets["utterances"] = self._new_utterances(assets["utterances"])
+        assets["utterances"] = self._lay_out_utterances(assets["utterances"])
         entities = assets.get("entities") or ()
         for entity in entities:
-            if _sublists(entity):
-                entity["list"]["sublists"] = self._new_sublists(entity, template)
+            if _get_sublists(entity):
+                entity["list"]["sublists"] = self._lay_out_sublists(entity, template)
             for expression in (entity.get("regex") or {}).get("expressions", ()):
                 if not metadata.get("multilingual"):
                     expression["language"] = self._new_locale
@@ -89,9 +89,9 @@ class CLU(Project):
         template.advise((e["category"] for e in entities if e.get("regex")), "Check the regexes of")
         template.add_json(self._file, document, like=self._file)
 
-    def _new_utterances(self, utterances: list[Any]) -> Blank[list[Any]]:
-        """Each translation has the other fields of its source, such as its data set."""
-        kept, done = self._without_replaced(utterances), {row.intent for row in self.present()}
+    def _lay_out_utterances(self, utterances: list[Any]) -> Blank[list[Any]]:
+        """Add translations that keep their source's other fields, such as its data set."""
+        kept, done = self._without_replaced(utterances), {row.intent for row in self.read_present()}
         sources = [(old, row.utterance) for old, row in self._read_rows(self._locale)]
 
         def list_utterances(filling: Filling) -> list[Any]:
@@ -104,12 +104,12 @@ class CLU(Project):
 
         return Blank(list_utterances)
 
-    def _new_sublists(self, entity: Any, template: Template) -> Blank[list[Any]] | list[Any]:
-        done = self._entries(entity, self._new_locale)
-        wanted = {key: ways for key, ways in self._entries(entity).items() if key not in done}
+    def _lay_out_sublists(self, entity: Any, template: Template) -> Blank[list[Any]] | list[Any]:
+        done = self._read_entries(entity, self._new_locale)
+        wanted = {key: ways for key, ways in self._read_entries(entity).items() if key not in done}
         kept = [
             sublist | {"synonyms": self._without_replaced(sublist.get("synonyms") or [])}
-            for sublist in _sublists(entity)
+            for sublist in _get_sublists(entity)
         ]
         known = {sublist["listKey"] for sublist in kept}
 
@@ -122,29 +122,29 @@ class CLU(Project):
 
         return template.entries(wanted, [entity["category"]]).then(add_synonyms) if wanted else kept
 
-    def _language(self, item: Any) -> str:
+    def _get_language(self, item: Any) -> str:
         return (item.get("language") or self._document["metadata"]["language"]).lower()
 
     def _without_replaced(self, items: list[Any]) -> list[Any]:
         """Remove the items in the source language, unless the project is multilingual."""
         if self._document["metadata"].get("multilingual"):
             return items
-        return [item for item in items if self._language(item) != self._locale]
+        return [item for item in items if self._get_language(item) != self._locale]
 
-    def _entries(self, entity: Any, locale: str | None = None) -> Entries:
+    def _read_entries(self, entity: Any, locale: str | None = None) -> Entries:
         return merge_lists(
             (sublist["listKey"], group["values"])
-            for sublist in _sublists(entity)
+            for sublist in _get_sublists(entity)
             for group in sublist.get("synonyms") or ()
-            if self._language(group) == (locale or self._locale)
+            if self._get_language(group) == (locale or self._locale)
         )
 
-    def _read_rows(self, locale: str) -> Iterator[tuple[Any, Row]]:
+    def _read_rows(self, locale: str) -> Iterator[tuple[Any, FileRow]]:
         for number, each in enumerate(self._document["assets"].get("utterances") or (), 1):
-            if self._language(each) == locale:
+            if self._get_language(each) == locale:
                 place = f"{self.files.place(self._file)}, utterance {number}"
                 row = Utterance(text=each["text"], intent=each["intent"])
-                yield each, Row(row.with_spans(_read_spans(each, place)), place)
+                yield each, FileRow(row.with_spans(_read_spans(each, place)), place)
 
     def _as_utterance(self, row: Utterance) -> dict[str, Any]:
         entities = [
@@ -156,10 +156,10 @@ class CLU(Project):
 
 
 def _find_exports(files: ProjectFiles) -> list[str]:
-    return files.named(r"(?i)[^/]+\.json", r'"projectFileVersion"\s*:')
+    return files.find_names(r"(?i)[^/]+\.json", r'"projectFileVersion"\s*:')
 
 
-def _sublists(entity: Any) -> list[Any]:
+def _get_sublists(entity: Any) -> list[Any]:
     return (entity.get("list") or {}).get("sublists") or []
 
 

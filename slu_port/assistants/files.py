@@ -87,13 +87,13 @@ class ProjectFiles:
         """The paths that are links to files. Such a name says nothing of what the file holds."""
         return {entry.name for entry in self.entries if entry.is_link}
 
-    def matches(self, pattern: str) -> list[re.Match[str]]:
+    def find_matches(self, pattern: str) -> list[re.Match[str]]:
         """The match of each path that a regular expression matches in full."""
         return list(filter(None, map(re.compile(pattern).fullmatch, self.contents)))
 
-    def named(self, pattern: str, holding: str = "") -> list[str]:
+    def find_names(self, pattern: str, holding: str = "") -> list[str]:
         """The paths that match `pattern` in full, and in whose file `holding` is found."""
-        names = (match[0] for match in self.matches(pattern))
+        names = (match[0] for match in self.find_matches(pattern))
         return [name for name in names if not holding or re.search(holding, self.skim(name))]
 
     def under(self, folder: str) -> "ProjectFiles":
@@ -106,7 +106,7 @@ class ProjectFiles:
         ]
         return ProjectFiles(self.root / folder, entries)
 
-    def identity(self, name: str) -> Path | int:
+    def identify(self, name: str) -> Path | int:
         """A value that is equal for two paths that lead to one file."""
         content = self.contents[name]
         return content.resolve() if isinstance(content, Path) else id(content)
@@ -124,7 +124,7 @@ class ProjectFiles:
         """Refuse a file that is too large to read."""
         check_size(self.size(name), self.place(name), limit)
 
-    def data(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    def read_bytes(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
         """A file's bytes."""
         self.last_read, content = name, self.contents[name]
         self.check_size(name, limit)
@@ -138,36 +138,36 @@ class ProjectFiles:
                 content = file.read(MAX_YAML_BYTES)
         return content.translate(None, b"\0\r").decode("ascii", "ignore")
 
-    def text(self, name: str, limit: int = MAX_FILE_BYTES) -> str:
+    def read_text(self, name: str, limit: int = MAX_FILE_BYTES) -> str:
         """A file's text, with plain line feeds."""
-        return decode_text(self.data(name, limit), self.place(name))
+        return decode_text(self.read_bytes(name, limit), self.place(name))
 
-    def json(self, name: str, missing: Any = None) -> Any:
+    def read_json(self, name: str, missing: Any = None) -> Any:
         """Parse a JSON file anew, so that the caller may change the result."""
         if name not in self.contents:
             return missing
         self.parsed.add(name)
         try:
-            return msgspec.json.decode(self.text(name))
+            return msgspec.json.decode(self.read_text(name))
         except (msgspec.DecodeError, RecursionError) as error:
             raise CorpusError(f"{self.place(name)}: {error}; export the project again") from None
 
-    def placed_json(self, name: str, missing: Any = None) -> Any:
-        """Like `json`, with a `PlacedText` for every string."""
-        return _add_places(self.json(name, missing), f"{name}#")
+    def read_placed_json(self, name: str, missing: Any = None) -> Any:
+        """Like `read_json`, with a `PlacedText` for every string."""
+        return _add_places(self.read_json(name, missing), f"{name}#")
 
-    def json_like(
+    def encode_json_like(
         self, name: str, value: Any, default: Callable[[Any], Any] | None = None
     ) -> bytes:
         """A value as JSON, indented as this file is. `default` is that of `json.dumps`."""
-        found = re.match(r"\s*[\[{] *\n([ \t]+)", self.text(name))
+        found = re.match(r"\s*[\[{] *\n([ \t]+)", self.read_text(name))
         indent = found[1] if found else 2
         text = json.dumps(value, ensure_ascii=False, indent=indent, default=default)
-        return self.text_like(name, text + "\n")
+        return self.encode_text_like(name, text + "\n")
 
-    def text_like(self, name: str, text: str) -> bytes:
+    def encode_text_like(self, name: str, text: str) -> bytes:
         """Text as UTF-8, with this file's line endings."""
-        return (text.replace("\n", "\r\n") if b"\r\n" in self.data(name) else text).encode()
+        return (text.replace("\n", "\r\n") if b"\r\n" in self.read_bytes(name) else text).encode()
 
 
 def _add_places(value: Any, place: str) -> Any:

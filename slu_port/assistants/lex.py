@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import starmap
 from typing import Any
 
-from slu_port.assistants.project import labels_of, make_contents
+from slu_port.assistants.project import find_labels, make_contents
 from slu_port.assistants.samples import MAX_VALUE_CHARS, SampleProject, fill_samples, tidy_sample
 from slu_port.assistants.template import Blank, Entries, Template
 from slu_port.core.utterance import Utterance
-from slu_port.formats.source import Contents, Row
+from slu_port.formats.source import Contents, FileRow
 from slu_port.formats.values import merge_lists
 
 # A locale's voice must speak its language. These are neural voices of Amazon Polly.
@@ -67,7 +67,7 @@ _LOCALE_FILES = (
 
 
 class Lex(SampleProject):
-    """Each file of the source locale is written again for the target, unless that has it."""
+    """A Lex bot. Each file of the source locale that the target locale lacks is written for it."""
 
     platform, title = "lex", "Amazon Lex V2"
     marker = r"((?:[^/]+/)??)([^/]+/)?BotLocales/[^/]+/BotLocale\.json"
@@ -77,7 +77,7 @@ class Lex(SampleProject):
 
     @cached_property
     def _folders(self) -> dict[str, str]:
-        found = self.files.matches(r"((?:[^/]+/)?BotLocales/([^/]+)/)BotLocale\.json")
+        found = self.files.find_matches(r"((?:[^/]+/)?BotLocales/([^/]+)/)BotLocale\.json")
         return {m[2]: m[1] for m in sorted(found, key=lambda match: match[2] != "en_US")}
 
     @cached_property
@@ -91,15 +91,15 @@ class Lex(SampleProject):
 
     @cached_property
     def slots(self) -> dict[str, dict[str, str]]:
-        return {intent["name"]: slots for _, intent, slots in self._intents(self._locale)}
+        return {intent["name"]: slots for _, intent, slots in self._read_intents(self._locale)}
 
     def read(self) -> Contents:
         examples = self._read_examples(self._locale).items()
-        rows = [Row(row, self.files.place(name)) for name, rows in examples for row in rows]
+        rows = [FileRow(row, self.files.place(name)) for name, rows in examples for row in rows]
         language = self._locale.replace("_", "-")
-        return make_contents(rows, language, self._lists(self._locale), self.types)
+        return make_contents(rows, language, self._read_lists(self._locale), self.types)
 
-    def present(self) -> list[Utterance]:
+    def read_present(self) -> list[Utterance]:
         examples = (
             self._read_examples(self._new_locale) if self._new_locale in self._folders else {}
         )
@@ -108,11 +108,11 @@ class Lex(SampleProject):
     def lay_out(self, template: Template) -> None:
         old, examples = self._folders[self._locale], self._read_examples(self._locale)
         new = f"{old.removesuffix(self._locale + '/')}{self._new_locale}/"
-        names = self.files.named(re.escape(old) + _LOCALE_FILES)
+        names = self.files.find_names(re.escape(old) + _LOCALE_FILES)
         vocabularies = [name for name in names if "CustomVocabulary" in name]
         for name in names:
-            ported, document = new + name.removeprefix(old), self.files.placed_json(name)
-            if name in examples and (begun := self.files.placed_json(ported)):
+            ported, document = new + name.removeprefix(old), self.files.read_placed_json(name)
+            if name in examples and (begun := self.files.read_placed_json(ported)):
                 if begun.get("sampleUtterances") or not examples[name]:
                     continue
                 document = begun
@@ -121,11 +121,11 @@ class Lex(SampleProject):
             else:
                 self._lay_out_file(document, name.removeprefix(old), template)
             if examples.get(name):
-                samples = self.new_samples(examples[name], template)
+                samples = self.lay_out_samples(examples[name], template)
                 document["sampleUtterances"] = samples.then(_as_utterances)
             template.add_json(ported, document, like=name)
         for advice, pattern in _LEFT_TO_THE_OWNER.items():
-            found = (name for name in names if re.search(pattern, self.files.text(name)))
+            found = (name for name in names if re.search(pattern, self.files.read_text(name)))
             template.advise((name.split("/")[-2] for name in found), advice)
         template.advise(vocabularies, "Custom vocabularies are for one language, and are left out")
         if "Manifest.json" not in self.files.contents:
@@ -139,21 +139,21 @@ class Lex(SampleProject):
             if document.get("voiceSettings"):
                 document["voiceSettings"] = voice and {"engine": "neural", "voiceId": voice}
         elif name.startswith("SlotTypes/"):
-            if _entries(document):
-                document["slotTypeValues"] = self._new_values(document, template)
+            if _read_entries(document):
+                document["slotTypeValues"] = self._lay_out_values(document, template)
         else:
             owner = ".".join(name.split("/")[1::2])
             _lay_out_messages(document, owner, template)
             elicitation = document.get("valueElicitationSetting") or {}
-            if samples := _samples(elicitation):
+            if samples := _read_samples(elicitation):
                 answers = template.variants(f"{owner}, answer", samples)
                 elicitation["sampleUtterances"] = answers.then(
                     lambda new: _as_utterances(dict.fromkeys(map(tidy_sample, new)))
                 )
 
-    def _new_values(self, slot_type: Any, template: Template) -> Blank[list[Any]]:
-        """Lex takes synonyms into account only where a type resolves to its listed values."""
-        entries, labels = _entries(slot_type), labels_of(slot_type["name"], self.types)
+    def _lay_out_values(self, slot_type: Any, template: Template) -> Blank[list[Any]]:
+        """Add synonyms to a type's values, or replace the values where Lex ignores synonyms."""
+        entries, labels = _read_entries(slot_type), find_labels(slot_type["name"], self.types)
         strategy = (slot_type.get("valueSelectionSetting") or {}).get("resolutionStrategy") or ""
         if strategy.lower().startswith("original"):
             values = template.values((way for ways in entries.values() for way in ways), labels)
@@ -162,33 +162,33 @@ class Lex(SampleProject):
             lambda new: [*starmap(_as_value, new.items())]
         )
 
-    def _documents(self, folder: str, pattern: str) -> Iterator[tuple[str, Any]]:
-        for name in self.files.named(re.escape(folder) + pattern):
-            yield name, self.files.json(name)
+    def _read_documents(self, folder: str, pattern: str) -> Iterator[tuple[str, Any]]:
+        for name in self.files.find_names(re.escape(folder) + pattern):
+            yield name, self.files.read_json(name)
 
-    def _lists(self, locale: str) -> dict[str, Entries]:
-        types = self._documents(self._folders[locale], r"SlotTypes/[^/]+/SlotType\.json")
-        return {slot_type["name"]: _entries(slot_type) for _, slot_type in types}
+    def _read_lists(self, locale: str) -> dict[str, Entries]:
+        types = self._read_documents(self._folders[locale], r"SlotTypes/[^/]+/SlotType\.json")
+        return {slot_type["name"]: _read_entries(slot_type) for _, slot_type in types}
 
-    def _intents(self, locale: str) -> Iterator[tuple[str, Any, dict[str, str]]]:
+    def _read_intents(self, locale: str) -> Iterator[tuple[str, Any, dict[str, str]]]:
         """Each intent's file and content, and the types of the slots that it has or mentions."""
         folder, slots = self._folders[locale], dict[str, dict[str, str]]()
-        for name, slot in self._documents(folder, r"Intents/[^/]+/Slots/[^/]+/Slot\.json"):
+        for name, slot in self._read_documents(folder, r"Intents/[^/]+/Slots/[^/]+/Slot\.json"):
             types = slots.setdefault(name.split("/")[-4], {})
             types[slot["name"]] = slot.get("slotTypeName") or ""
-        for name, intent in self._documents(folder, r"Intents/[^/]+/Intent\.json"):
-            mentioned = re.findall(r"\{([^{}]+)\}", " ".join(_samples(intent)))
+        for name, intent in self._read_documents(folder, r"Intents/[^/]+/Intent\.json"):
+            mentioned = re.findall(r"\{([^{}]+)\}", " ".join(_read_samples(intent)))
             yield name, intent, dict.fromkeys(mentioned, "") | slots.get(name.split("/")[-2], {})
 
     def _read_examples(self, locale: str) -> dict[str, list[Utterance]]:
-        lists = self._lists(locale)
+        lists = self._read_lists(locale)
         return {
-            name: fill_samples(_samples(intent), intent["name"], slots, lists, locale)
-            for name, intent, slots in self._intents(locale)
+            name: fill_samples(_read_samples(intent), intent["name"], slots, lists, locale)
+            for name, intent, slots in self._read_intents(locale)
         }
 
 
-def _samples(owner: Any) -> list[Any]:
+def _read_samples(owner: Any) -> list[Any]:
     return [sample["utterance"] for sample in owner.get("sampleUtterances") or ()]
 
 
@@ -204,7 +204,7 @@ def _as_value(value: str, ways: Iterable[str]) -> Any:
     }
 
 
-def _entries(slot_type: Any) -> Entries:
+def _read_entries(slot_type: Any) -> Entries:
     entries = slot_type.get("slotTypeValues") or ()
     listed = ([entry["sampleValue"], *(entry.get("synonyms") or ())] for entry in entries)
     return merge_lists((ways[0]["value"], (way["value"] for way in ways)) for ways in listed)

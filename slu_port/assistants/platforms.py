@@ -47,7 +47,7 @@ def _recognise(path: Path) -> tuple[type[Project], ProjectFiles] | None:
     by_folder = {
         match[1]: adapter
         for adapter in adapters
-        for match in files.matches(adapter.marker)
+        for match in files.find_matches(adapter.marker)
         if not files.is_one_file
     }
     if len(by_folder) > 1 and "" not in by_folder:
@@ -58,7 +58,7 @@ def _recognise(path: Path) -> tuple[type[Project], ProjectFiles] | None:
     for adapter in adapters:
         if adapter.recognises(files):
             return adapter, files
-    zips = files.named(r"(?i)[^/]+\.zip")
+    zips = files.find_names(r"(?i)[^/]+\.zip")
     if path.is_dir() and len(zips) == 1 and (zipped := _recognise(path / zips[0])):
         adapter, inside = zipped
         beside = [FolderEntry(f"../{e.name}") for e in files.entries if e.name != zips[0]]

@@ -13,14 +13,14 @@ from pathlib import Path, PurePosixPath
 from typing import ClassVar, NamedTuple
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.template import Entries, Filling, Template, Text, Translation
+from slu_port.assistants.template import Entries, Filling, ProjectText, ProjectTranslation, Template
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import writing
 from slu_port.core.utterance import Utterance
-from slu_port.formats.source import Contents, Row
-from slu_port.formats.values import merge_lists, value_index, with_listed_value
-from slu_port.lang.identifying import closest_locale
+from slu_port.formats.source import Contents, FileRow
+from slu_port.formats.values import index_values, merge_lists, with_listed_value
+from slu_port.lang.identifying import find_closest_locale
 from slu_port.lang.tokens import spoken_words
 
 logger = logging.getLogger(__name__)
@@ -35,8 +35,8 @@ _SECRET_IN_SETTINGS = re.compile(_ASSIGNED + r"""["']?(?!null|true|false)[^\s"'$
 _SECRET_IN_ADDRESS = re.compile(r"://[^\s/:@]*:[^\s/@${]+@")
 
 
-def wording(row: Utterance) -> str:
-    """A row's words. Rows that differ only in capitals and punctuation are one to a model."""
+def to_wording(row: Utterance) -> str:
+    """Reduce a row to its words, since a model ignores capitals and punctuation."""
     return " ".join(spoken_words(row.text)) or row.text
 
 
@@ -84,27 +84,27 @@ class Project(ABC):
     def lay_out(self, template: Template) -> None:
         """Add each file that differs in the target language, with blanks for its words."""
 
-    def present(self) -> list[Utterance]:
+    def read_present(self) -> list[Utterance]:
         """The examples that the project already has in the target language."""
         return []
 
-    def form(self, row: Utterance) -> str | None:
-        """What tells one example from another on the platform. None if it cannot hold this one."""
-        return wording(row)
+    def to_form(self, row: Utterance) -> str | None:
+        """Reduce a row to what tells it from others on the platform. None if that refuses it."""
+        return to_wording(row)
 
     def is_kept(self, intent: str | None) -> bool:
         """Whether an intent's examples are not to be translated."""
         return False
 
-    def files_to_copy(self) -> list[str]:
+    def list_files_to_copy(self) -> list[str]:
         """The files that go into the new project as they are, unless the template changes them.
 
         A link may lead to any file, so it is copied only if the corpus was read from it.
         """
-        names = self.files.named(self.own_files)
+        names = self.files.find_names(self.own_files)
         return [name for name in names if name not in self.files.links or name in self.corpus_files]
 
-    def opaque_files(self) -> Iterable[str]:
+    def list_opaque_files(self) -> Iterable[str]:
         """The copied files in which anything might be a secret, such as code."""
         return ()
 
@@ -135,12 +135,12 @@ class Project(ABC):
         return template
 
     @cached_property
-    def texts(self) -> list[Text]:
+    def texts(self) -> list[ProjectText]:
         """The responses, then the listed values and synonyms, each at its first place.
 
         A text with no letters beyond its placeholders, tags and addresses is left out.
         """
-        firsts: dict[tuple[str, str], Text] = {}
+        firsts: dict[tuple[str, str], ProjectText] = {}
         for text in sorted(self.template.texts, key=lambda text: text.kind != "response"):
             firsts.setdefault((text.kind, text.text), text)
         fixed = re.compile(rf"{self.placeholder}|<[^<>]*>|\w+://\S+")
@@ -153,15 +153,15 @@ class Project(ABC):
     @property
     def outputs(self) -> list[str]:
         """The paths that a port writes under `project/`."""
-        names = {*self.template.files, *self.files_to_copy()} - self.template.dropped
+        names = {*self.template.files, *self.list_files_to_copy()} - self.template.dropped
         return [f"project/{name}" for name in sorted(names)]
 
     def check(self) -> None:
         """Raise now, before any training, whatever would stop the project from being written."""
         with self._expect_shape():
-            _ = {*self.corpus, *self.present()}  # a name that is a list cannot be hashed
-            _ = self.opaque_files(), self.template
-        for name in self.files_to_copy():
+            _ = {*self.corpus, *self.read_present()}  # a name that is a list cannot be hashed
+            _ = self.list_opaque_files(), self.template
+        for name in self.list_files_to_copy():
             self.files.check_size(name)
         for name in (path.removeprefix("project/") for path in self.outputs):
             if problem := _find_fault_in_name(name):
@@ -170,18 +170,18 @@ class Project(ABC):
                 )
 
     def write(
-        self, translation: Translation, folder: Path, gaps: Mapping[str, Iterable[str]]
+        self, translation: ProjectTranslation, folder: Path, gaps: Mapping[str, Iterable[str]]
     ) -> WrittenProject:
         """Write `project/` in the folder. `gaps` is further advice, with the things it is about."""
         template, filling = self.template, Filling(translation)
-        copied = (name for name in self.files_to_copy() if name not in template.dropped)
-        files = {name: self.files.data(name) for name in copied}
+        copied = (name for name in self.list_files_to_copy() if name not in template.dropped)
+        files = {name: self.files.read_bytes(name) for name in copied}
         for name, blank in template.files.items():
             if (data := blank.fill(filling)) is not None:
                 files[name] = data
         files = dict(sorted(files.items()))
         _save(files, folder, with_zip=self.is_imported_as_zip)
-        secrets = _warn_of_secrets(files, self.opaque_files())
+        secrets = _warn_of_secrets(files, self.list_opaque_files())
         advice = merge_lists([*template.advice, *filling.advice, *gaps.items(), *secrets])
         return WrittenProject(
             len(filling.written),
@@ -193,7 +193,7 @@ class Project(ABC):
         """Choose which of the project's locales to read. With no source named, it is the first."""
         if self.source is None:
             return next(iter(held))
-        if found := closest_locale(self.source, held):
+        if found := find_closest_locale(self.source, held):
             return found
         raise CorpusError(
             f"{place}: the project is in {', '.join(held)}, where {self.source} is needed; "
@@ -214,7 +214,7 @@ class Project(ABC):
 
 
 def make_contents(
-    rows: Iterable[Row],
+    rows: Iterable[FileRow],
     language: str | None,
     lists: Mapping[str, Entries],
     types: Mapping[str, str],
@@ -224,7 +224,7 @@ def make_contents(
     `types` names each label's list. A label with no list has a built-in type, and is open.
     """
     listed = {label: lists[name] for label, name in types.items() if lists.get(name)}
-    indexes = {label: value_index(entries) for label, entries in listed.items()}
+    indexes = {label: index_values(entries) for label, entries in listed.items()}
 
     def add_values(row: Utterance) -> Utterance:
         return row.with_spans(
@@ -236,14 +236,14 @@ def make_contents(
         for entries in listed.values()
         for value, ways in entries.items()
     )
-    rows = [Row(add_values(row.utterance), row.place) for row in rows]
+    rows = [FileRow(add_values(row.utterance), row.place) for row in rows]
     built_in = frozenset(span.label for row in rows for span in row.utterance.spans) - set(listed)
     return Contents(
         rows, language, Resources(synonyms, merge_lists(listed.items()), open_labels=built_in)
     )
 
 
-def labels_of(name: str, types: Mapping[str, str]) -> list[str]:
+def find_labels(name: str, types: Mapping[str, str]) -> list[str]:
     """The labels that take their values from a list."""
     return [label for label, type_name in types.items() if type_name == name]
 

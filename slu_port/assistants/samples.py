@@ -17,8 +17,8 @@ from slu_port.assistants.template import Blank, Entries, Template
 from slu_port.core.errors import SettingsError
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Segment, Span, Utterance
-from slu_port.lang.identifying import closest_locale
-from slu_port.lang.words import slot_values
+from slu_port.lang.identifying import find_closest_locale
+from slu_port.lang.words import list_slot_values
 
 MAX_VALUE_CHARS = 140
 """Both platforms refuse a longer value or synonym."""
@@ -52,15 +52,15 @@ class SampleProject(Project):
     ) -> str:
         """Choose the locale to write. A bare language gets the one that the project has begun."""
         is_bare = language_tag(self.target) == base_language(self.target)
-        begun = closest_locale(self.target, held) if is_bare else None
-        if found := begun or closest_locale(self.target, offered):
+        begun = find_closest_locale(self.target, held) if is_bare else None
+        if found := begun or find_closest_locale(self.target, offered):
             return found
         raise SettingsError(
             f"{name} has no locale for {self.target}, only {', '.join(sorted(offered))}. To port "
             "the examples alone, first `convert` the project to a .jsonl file"
         )
 
-    def form(self, row: Utterance) -> str | None:
+    def to_form(self, row: Utterance) -> str | None:
         sample = self.to_sample(row)
         return sample and sample.lower()
 
@@ -75,7 +75,7 @@ class SampleProject(Project):
         )
         return tidy_sample("".join(pieces)) or None
 
-    def new_samples(self, rows: Sequence[Utterance], template: Template) -> Blank[list[str]]:
+    def lay_out_samples(self, rows: Sequence[Utterance], template: Template) -> Blank[list[str]]:
         """A blank for the samples that these rows' translations make."""
         return template.examples(rows).then(lambda new: [*filter(None, map(self.to_sample, new))])
 
@@ -88,7 +88,7 @@ def fill_samples(
     language: str,
 ) -> list[Utterance]:
     """Make a few rows of each sample. `types` gives each slot's list, or its built-in type."""
-    values = {s: slot_values(s, name, lists.get(name), language) for s, name in types.items()}
+    values = {s: list_slot_values(s, name, lists.get(name), language) for s, name in types.items()}
     return [row for sample in samples for row in _fill_sample(sample, intent, values)]
 
 
@@ -100,7 +100,7 @@ def tidy_sample(sample: str) -> str:
 def _fill_sample(
     sample: str, intent: str, values: Mapping[str, Sequence[str]]
 ) -> Iterator[Utterance]:
-    """The values are picked by the sample's hash, so that editing one sample changes no other."""
+    """Fill a sample's slots. Its hash picks the values, so editing one sample changes no other."""
     pieces = _SLOT.split(" ".join(sample.split()))
     first = zlib.crc32(sample.encode())
     most_values = max((len(values.get(slot, [0])) for slot in pieces[1::2]), default=1)

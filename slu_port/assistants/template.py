@@ -22,7 +22,7 @@ _Value = TypeVar("_Value")
 _Other = TypeVar("_Other")
 
 
-class Text(NamedTuple):
+class ProjectText(NamedTuple):
     """Words to translate, and where they are in the project."""
 
     kind: Literal["response", "synonym"]
@@ -34,7 +34,7 @@ class Text(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Translation:
+class ProjectTranslation:
     """The new language's words for a project. A text or a value that is missing stays as it was."""
 
     rows: RowsBySource = field(default_factory=dict)
@@ -82,7 +82,7 @@ class Translation:
 class Filling:
     """One filling of a template's blanks: the translation, and what has been used of it."""
 
-    def __init__(self, translation: Translation) -> None:
+    def __init__(self, translation: ProjectTranslation) -> None:
         self.translation = translation
         self.filled: dict[Blank[Any], Any] = {}
         self.written = set[Utterance]()
@@ -129,7 +129,7 @@ class Blank(Generic[_Value]):
 class Template:
     """The files that differ in the new language, their texts, and the owner's tasks.
 
-    The texts that are given to its methods are `PlacedText`s, as `ProjectFiles.placed_json` gives.
+    Its methods take each text as a `PlacedText`, which `ProjectFiles.read_placed_json` gives.
     """
 
     def __init__(self, source: ProjectFiles) -> None:
@@ -138,7 +138,7 @@ class Template:
         """New and changed files. One that is filled with None turned out to need no change."""
         self.dropped = set[str]()
         """The source's files that the new project goes without."""
-        self.texts: list[Text] = []
+        self.texts: list[ProjectText] = []
         """Every text at every place, in the order of the walk."""
         self.advice: list[tuple[str, Iterable[str]]] = []
         """Each task for the owner, with the things that it is about."""
@@ -146,7 +146,7 @@ class Template:
     def add_json(self, path: str, document: Any, like: str) -> None:
         """Add a JSON file, laid out like one of the source's. Blanks may lie at any depth in it."""
         self.files[path] = Blank(
-            lambda filling: self._source.json_like(like, document, lambda b: b.fill(filling))
+            lambda filling: self._source.encode_json_like(like, document, lambda b: b.fill(filling))
         )
 
     def advise(self, things: Iterable[str], advice: str) -> None:
@@ -164,7 +164,7 @@ class Template:
     def variants(self, name: str, texts: Iterable[PlacedText]) -> Blank[list[str]]:
         """A blank for texts of which the assistant shows one. A reviewer may add to them."""
         old = list(texts)
-        self.texts += [Text("response", str(name), str(text), text.place) for text in old]
+        self.texts += [ProjectText("response", str(name), str(text), text.place) for text in old]
         return Blank(lambda filling: filling.translation.variants(old))
 
     def responses_in(self, name: str, data: Any, keys: Collection[str], key: str = "") -> Any:
@@ -190,7 +190,7 @@ class Template:
     def add_wordings(self, entries: Mapping[str, Sequence[Any]]) -> None:
         """List each wording of a value list for translation, once."""
         self.texts += {
-            way: Text("synonym", str(value), str(way), way.place)
+            way: ProjectText("synonym", str(value), str(way), way.place)
             for value, ways in entries.items()
             for way in ways
         }.values()

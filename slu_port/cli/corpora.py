@@ -196,10 +196,10 @@ def translators(
 
 def _check_out(out: Path, local: list[str] | None, *inputs: Path) -> None:
     """Refuse, before any work, an `out` that names no format or is one of the files to read."""
-    from slu_port.formats.registry import output_format
+    from slu_port.formats.registry import choose_output_format
 
     check_not_input(out, *inputs, *(each.partition("=")[2] for each in local or ()))
-    output_format(out)
+    choose_output_format(out)
 
 
 def _read_settings(

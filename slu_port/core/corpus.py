@@ -17,7 +17,7 @@ class Resources:
     """Known values of each label."""
     regexes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     closed_labels: frozenset[str] = frozenset()
-    """Labels that are known to be closed. `formats.values.closed_labels` gives them all."""
+    """Labels that are known to be closed. `formats.values.find_closed_labels` gives them all."""
     passthrough: Mapping[str, Any] = field(default_factory=dict)
     """What only the original format's writer understands, by format name."""
     open_labels: frozenset[str] = frozenset()

@@ -16,8 +16,8 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import language_tag
 from slu_port.core.utterance import Utterance
-from slu_port.formats.markup import one_line, parse_markup, to_markup
-from slu_port.formats.source import Row
+from slu_port.formats.markup import parse_markup, to_markup, to_one_line
+from slu_port.formats.source import FileRow
 from slu_port.formats.table import TableRow
 
 logger = logging.getLogger(__name__)
@@ -56,11 +56,11 @@ class Languages(NamedTuple):
 
 def as_cell(utterance: Utterance | None) -> str:
     """An utterance as marked-up text on one line."""
-    return "" if utterance is None else to_markup(one_line(utterance))
+    return "" if utterance is None else to_markup(to_one_line(utterance))
 
 
-def checksum(cell: str) -> str:
-    """A code that shows when a cell was edited. It starts with a letter, so as to stay text."""
+def hash_cell(cell: str) -> str:
+    """Hash a cell, to notice edits. It starts with a letter, so that Excel keeps it as text."""
     return "c" + fingerprint(cell.split())[:8]
 
 
@@ -108,7 +108,7 @@ class Faults:
         self._messages: dict[str, None] = {}
 
     @contextmanager
-    def noted(self) -> Iterator[None]:
+    def gather(self) -> Iterator[None]:
         """Go on after an error in this block."""
         try:
             yield
@@ -121,9 +121,11 @@ class Faults:
             raise CorpusError("\n".join(self._messages))
 
 
-def read_rewrites(table: Sequence[TableRow], name: StrPath) -> list[tuple[Utterance | None, Row]]:
+def read_rewrites(
+    table: Sequence[TableRow], name: StrPath
+) -> list[tuple[Utterance | None, FileRow]]:
     """Each filled row of a dev sheet: its source, unless that is deleted, and its rewrite."""
-    filled = [row for row in table if rewrite_cell(row) and not rejects(rewrite_cell(row))]
+    filled = [row for row in table if get_rewrite(row) and not rejects(get_rewrite(row))]
     if not filled:
         raise CorpusError(
             f"{name}: no row is filled in; have a speaker say each source in their own words, "
@@ -131,7 +133,7 @@ def read_rewrites(table: Sequence[TableRow], name: StrPath) -> list[tuple[Uttera
         )
     rewrites, faults = [], Faults()
     for row in filled:
-        with faults.noted():
+        with faults.gather():
             rewrites.append(_parse_rewrite(row))
     faults.refuse()
     if skipped := len(table) - len(filled):
@@ -141,21 +143,21 @@ def read_rewrites(table: Sequence[TableRow], name: StrPath) -> list[tuple[Uttera
     return rewrites
 
 
-def rewrite_cell(row: TableRow) -> str:
+def get_rewrite(row: TableRow) -> str:
     """A dev row's rewrite, or else what was typed over its machine translation."""
     hint = row["machine translation"]
-    return row["rewrite"] or (hint if row["check"] not in ("", checksum(hint)) else "")
+    return row["rewrite"] or (hint if row["check"] not in ("", hash_cell(hint)) else "")
 
 
-def target_language(table: Sequence[TableRow]) -> str | None:
+def find_target_language(table: Sequence[TableRow]) -> str | None:
     """The language that a sheet's rows are written in, if it says."""
     return next((pair.target for pair in map(Languages.of, table) if pair), None)
 
 
-def _parse_rewrite(row: TableRow) -> tuple[Utterance | None, Row]:
-    source, cell = parse_markup(row["source"], row.place), unquote_verdict(rewrite_cell(row))
+def _parse_rewrite(row: TableRow) -> tuple[Utterance | None, FileRow]:
+    source, cell = parse_markup(row["source"], row.place), unquote_verdict(get_rewrite(row))
     # For a source of a word or two, "ok" may well be what the speaker would say.
-    if approves(rewrite_cell(row)) and len(source.text.split()) > 2:
+    if approves(get_rewrite(row)) and len(source.text.split()) > 2:
         cell = row["machine translation"] or cell
         if approves(row["machine translation"]):
             raise CorpusError(
@@ -164,4 +166,4 @@ def _parse_rewrite(row: TableRow) -> tuple[Utterance | None, Row]:
             )
     typed = parse_typed(cell, source, row.place)
     typed = replace(typed, id=row["id"] or None, intent=row["intent"] or None)
-    return source if source.text else None, Row(typed, row.place)
+    return source if source.text else None, FileRow(typed, row.place)

@@ -59,7 +59,7 @@ def _place_rows(corpus: Corpus) -> list[_CheckedRow]:
     ]
 
 
-def _places_by_name(rows: Sequence[_CheckedRow]) -> Mapping[str, list[str]]:
+def _index_places(rows: Sequence[_CheckedRow]) -> Mapping[str, list[str]]:
     """The places of each intent and label."""
     places = defaultdict(list)
     for row, place, _ in rows:
@@ -69,7 +69,7 @@ def _places_by_name(rows: Sequence[_CheckedRow]) -> Mapping[str, list[str]]:
     return places
 
 
-def _annotation(row: Utterance) -> str:
+def _describe_labels(row: Utterance) -> str:
     spans = [f"[{' '.join(spoken_words(row.surface(s)))}]({s.label})" for s in row.spans]
     return " ".join([row.intent or "", *spans]).strip() or "no labels"
 
@@ -78,10 +78,10 @@ def _find_conflicts(rows: Sequence[_CheckedRow]) -> Iterator[Finding]:
     firsts: dict[tuple[str, ...], _CheckedRow] = {}
     for this in rows:
         first = firsts.setdefault(this.words, this)
-        if first is not this and _annotation(first.row) != _annotation(this.row):
+        if first is not this and _describe_labels(first.row) != _describe_labels(this.row):
             message = (
-                f"{this.row.text!r} has {_annotation(this.row)} here, and "
-                f"{_annotation(first.row)} at {first.place}; make them agree"
+                f"{this.row.text!r} has {_describe_labels(this.row)} here, and "
+                f"{_describe_labels(first.row)} at {first.place}; make them agree"
             )
             yield Finding(this.place, "conflict", message, is_error=True)
 
@@ -108,7 +108,7 @@ def _find_overlap(
 
 
 def _find_rare_names(training: Sequence[_CheckedRow]) -> Iterator[Finding]:
-    for name, places in _places_by_name(training).items():
+    for name, places in _index_places(training).items():
         if len(places) < RARE_BELOW:
             times = "once" if len(places) == 1 else "twice"
             message = f"the {name} occurs only {times}; add examples, or correct its spelling"
@@ -118,8 +118,8 @@ def _find_rare_names(training: Sequence[_CheckedRow]) -> Iterator[Finding]:
 def _find_unseen_names(
     rows: Sequence[_CheckedRow], training: Sequence[_CheckedRow]
 ) -> Iterator[Finding]:
-    known = _places_by_name(training)
-    for name, places in _places_by_name(rows).items():
+    known = _index_places(training)
+    for name, places in _index_places(rows).items():
         if name not in known:
             message = f"the training data lacks the {name} ({len(places)} here); add examples of it"
             yield Finding(places[0], "unseen", message, is_error=True)
@@ -135,12 +135,12 @@ def _find_suspicious_rows(rows: Sequence[_CheckedRow]) -> Iterator[Finding]:
         if _LEFTOVER_MARKUP.search(row.text):
             yield Finding(place, "span", f"{row.text!r} has markup that was not read; correct it")
         for span in row.spans:
-            if fault := _span_fault(row, span):
+            if fault := _find_span_fault(row, span):
                 message = f"[{row.surface(span)}]({span.label}) {fault}; check its edges"
                 yield Finding(place, "span", message)
 
 
-def _span_fault(row: Utterance, span: Span) -> str | None:
+def _find_span_fault(row: Utterance, span: Span) -> str | None:
     words = row.surface(span)
     if words != words.strip():
         return "starts or ends with a space"

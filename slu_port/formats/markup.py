@@ -54,7 +54,7 @@ def parse_markup(text: str, place: str = "markup") -> Utterance:
             )
         if match["words"]:
             segments.append(Segment(_unescape(text[position : match.start()]), None))
-            segments.append(Segment(_unescape(match["words"]), matched_span(match, place)))
+            segments.append(Segment(_unescape(match["words"]), parse_span(match, place)))
             position = match.end()
     segments.append(Segment(_unescape(text[position:]), None))
     return checked(Utterance(text="").with_segments(segments), place)
@@ -66,7 +66,7 @@ def to_markup(utterance: Utterance) -> str:
     if not re.search(r"[\\\[\]]", utterance.text):
         return plain
     with suppress(CorpusError):
-        if same_segments(parse_markup(plain), utterance):
+        if has_same_segments(parse_markup(plain), utterance):
             return plain
     return render_markup(utterance, lambda text: re.sub(r"[\\\[\]]", r"\\\g<0>", text))
 
@@ -74,12 +74,12 @@ def to_markup(utterance: Utterance) -> str:
 def render_markup(utterance: Utterance, escape: Callable[[str], str] = str) -> str:
     """The text with its spans marked, and each stretch of words passed through `escape`."""
     return "".join(
-        escape(text) if span is None else f"[{escape(text)}]{_annotation(span)}"
+        escape(text) if span is None else f"[{escape(text)}]{_format_annotation(span)}"
         for text, span in utterance.segments()
     )
 
 
-def same_segments(one: Utterance, other: Utterance) -> bool:
+def has_same_segments(one: Utterance, other: Utterance) -> bool:
     """Whether two utterances have one text, cut in the same places."""
     return [text for text, _ in one.segments()] == [text for text, _ in other.segments()]
 
@@ -90,8 +90,8 @@ def check_markup_length(text: str, place: str) -> None:
         check_length(text, place)
 
 
-def matched_span(match: re.Match[str], place: str) -> Span:
-    """The span, still without offsets, in a match's `label` and `value`, or `json`, groups."""
+def parse_span(match: re.Match[str], place: str) -> Span:
+    """Make a span without offsets from a match's groups: `label` and `value`, or `json`."""
     if not match["json"]:
         return Span(0, 0, match["label"].strip(), match["value"])
     try:
@@ -114,7 +114,7 @@ def _unescape(text: str) -> str:
     return _ESCAPED.sub(r"\1", text)
 
 
-def _annotation(span: Span) -> str:
+def _format_annotation(span: Span) -> str:
     is_simple = span.label.isprintable() and _SIMPLE_LABEL.fullmatch(span.label)
     if is_simple and (span.value, span.role, span.group) == (None, None, None):
         return f"({span.label})"
@@ -125,8 +125,8 @@ def _annotation(span: Span) -> str:
     return "{" + re.sub(unsafe, lambda match: f"\\u{ord(match[0]):04x}", inside) + "}"
 
 
-def one_line(utterance: Utterance) -> Utterance:
-    """Control characters become spaces, and no text, span or name starts or ends with one."""
+def to_one_line(utterance: Utterance) -> Utterance:
+    """Turn control characters into spaces, and trim the text, the spans, the id and the intent."""
     spaced = _UNPRINTABLE.sub(" ", utterance.text)
     shift = len(spaced) - len(spaced.lstrip())
     spans = []
@@ -137,29 +137,29 @@ def one_line(utterance: Utterance) -> Utterance:
             spans.append(replace(span, start=start, end=start + len(words.strip())))
     return replace(
         utterance,
-        id=_one_line_name(utterance.id),
+        id=_clean_name(utterance.id),
         text=spaced.strip(),
-        intent=_one_line_name(utterance.intent),
+        intent=_clean_name(utterance.intent),
         spans=tuple(spans),
     )
 
 
-def printable(text: str) -> str:
+def to_printable(text: str) -> str:
     """One trimmed line, with spaces for control characters."""
     return _UNPRINTABLE.sub(" ", text).strip()
 
 
-def _one_line_name(name: str | int | None) -> str | None:
-    return None if name is None else printable(str(name)) or None
+def _clean_name(name: str | int | None) -> str | None:
+    return None if name is None else to_printable(str(name)) or None
 
 
-def one_word_labels(utterance: Utterance, forbidden: str = r"[\s\0]") -> Utterance:
-    """Labels with an underscore for each character that the pattern forbids."""
+def with_one_word_labels(utterance: Utterance, forbidden: str = r"[\s\0]") -> Utterance:
+    """Replace each forbidden character in the labels with an underscore."""
     return utterance.with_spans(
         replace(span, label=re.sub(forbidden, "_", span.label)) for span in utterance.spans
     )
 
 
 def without_brackets(utterance: Utterance) -> Utterance:
-    """Round brackets for square ones, which keeps every offset."""
+    """Replace square brackets with round ones, which keeps every offset."""
     return replace(utterance, text=utterance.text.translate(_ROUND))

@@ -8,8 +8,8 @@ from statistics import fmean
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
-from slu_port.formats.sheets import HeaderLine, Sheet, data_sheets
-from slu_port.formats.source import Source
+from slu_port.formats.sheets import HeaderLine, Sheet, choose_data_sheets
+from slu_port.formats.source import SourceFile
 from slu_port.formats.table import HEADER_WITHIN_ROWS, find_columns, read_sheets
 from slu_port.lang.identifying import find_named_language
 
@@ -35,9 +35,9 @@ def read_pairs(path: StrPath, languages: tuple[str, str] | None = None) -> list[
     """
     pairs = []
     wanted = [re.split("[-_]", tag.lower())[0] for tag in languages or ()]
-    book = [(sheet, _find_header(sheet, wanted)) for sheet in read_sheets(Source(path), _NAMES)]
-    for sheet, header in data_sheets(book, "source, translation"):
-        columns = _choose_columns(header, wanted, sheet.name) if header else _unnamed_columns(sheet)
+    book = [(sheet, _find_header(sheet, wanted)) for sheet in read_sheets(SourceFile(path), _NAMES)]
+    for sheet, header in choose_data_sheets(book, "source, translation"):
+        columns = _choose_columns(header, wanted, sheet.name) if header else _guess_columns(sheet)
         start, names = (header.number, header.cells) if header else (0, [])
         lines = [line for line in sheet.lines if line[0] > start and line[1] != names]
         width = len(names) or min((len(cells) for _, cells in lines), default=0)
@@ -58,7 +58,7 @@ def _find_header(sheet: Sheet, wanted: Sequence[str]) -> HeaderLine | None:
     for number, cells in head:
         # Below the first pair of cells, two short words such as `de` and `en` are not codes.
         named_in = [
-            _named_language(cell, wanted) if is_first or len(cell) > 2 else None for cell in cells
+            _find_language(cell, wanted) if is_first or len(cell) > 2 else None for cell in cells
         ]
         if len(columns := {code: named_in.index(code) for code in named_in if code}) > 1:
             return HeaderLine(number, cells, columns)
@@ -84,13 +84,13 @@ def _choose_columns(header: HeaderLine, wanted: Sequence[str], name: str) -> lis
     return [columns[language] for language in wanted]
 
 
-def _named_language(cell: str, wanted: Sequence[str]) -> str | None:
+def _find_language(cell: str, wanted: Sequence[str]) -> str | None:
     """The language that a cell such as `Spanish`, `Español (México)` or `es-MX` names."""
     name = re.sub(rf"\(.*\)|\b({'|'.join(_TEXTS)})\b", "", cell[:60].lower()).strip(" _")
     return find_named_language(name, wanted)
 
 
-def _unnamed_columns(sheet: Sheet) -> list[int]:
+def _guess_columns(sheet: Sheet) -> list[int]:
     """The first two columns that hold neither ids nor one language code."""
     rows = [cells for _, cells in sheet.lines[:1000] if sum(map(bool, cells)) > 1]
     columns = list(zip_longest(*rows, fillvalue=""))
@@ -119,11 +119,13 @@ def _unnamed_columns(sheet: Sheet) -> list[int]:
 def _are_notes(first: Sequence[str], second: Sequence[str], later: Sequence[str]) -> bool:
     """Whether a later column is clearly less like a translation of the second than the first is."""
     rows = zip(first, second, later, strict=True)
-    return fmean(_unlikeness(b, c) - _unlikeness(a, b) for a, b, c in rows if c) > 0.5
+    return (
+        fmean(_measure_unlikeness(b, c) - _measure_unlikeness(a, b) for a, b, c in rows if c) > 0.5
+    )
 
 
-def _unlikeness(one: str, other: str) -> float:
-    """How far two texts differ in length and in final punctuation, as translations do little."""
+def _measure_unlikeness(one: str, other: str) -> float:
+    """Measure how two texts differ in length and final punctuation. Translations differ little."""
     ratio = (len(one.encode()) + 1) / (len(other.encode()) + 1)
     return abs(math.log(ratio)) + (one[-1:].isalnum() != other[-1:].isalnum())
 

@@ -14,13 +14,13 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.source import Contents, Source
+from slu_port.formats.source import Contents, SourceFile
 
 
 class Codec(Protocol):
     """The functions of a format's module under `corpora/`."""
 
-    def read(self, source: Source) -> Contents:
+    def read(self, source: SourceFile) -> Contents:
         """Read the rows as the file has them, without checking them."""
         ...
 
@@ -76,7 +76,7 @@ def load_codec(format: str) -> Codec:
     return cast(Codec, import_module(f"slu_port.formats.corpora.{module}"))
 
 
-def output_format(path: Path) -> str:
+def choose_output_format(path: Path) -> str:
     """Choose the format of a file to write, by its name."""
     if path.name.endswith(".massive.jsonl"):
         return "massive"
@@ -93,7 +93,7 @@ def write_corpus(
 ) -> list[str]:
     """Write atomically, in the format that the name implies. Returns a note for each loss."""
     whole = corpus if isinstance(corpus, Corpus) else Corpus(tuple(corpus))
-    format = format or output_format(Path(path))
+    format = format or choose_output_format(Path(path))
     if format not in FORMATS:
         problem = "can only be read" if format in _ONLY_READ else "is not a format of corpora"
         raise SettingsError(f"{format!r} {problem}; choose one of {', '.join(FORMATS)}")
@@ -101,11 +101,11 @@ def write_corpus(
     kept = tuple(utterance for utterance in fitted if utterance is not None)
     if not kept and format != "jsonl":
         raise OutputError(
-            f"{path}: no utterance can be written, as in {format} each {_needs(format)}; "
+            f"{path}: no utterance can be written, as in {format} each {_describe_needs(format)}; "
             "choose another format"
         )
     notes = load_codec(format).write(replace(whole, utterances=kept, format=format), Path(path))
-    losses = list(_row_losses(whole, fitted, format))
+    losses = list(_count_losses(whole, fitted, format))
     for name in ("synonyms", "lookups", "regexes"):
         if name not in FORMATS[format].holds and (lists := getattr(whole.resources, name)):
             losses.append(f"{name} are not kept ({len(lists):,} lists)")
@@ -131,17 +131,17 @@ def keep_fields(utterance: Utterance, holds: Collection[str] = ()) -> Utterance:
     return Utterance(id=identifier, text=utterance.text, intent=utterance.intent, spans=spans)
 
 
-def _needs(format: str) -> str:
+def _describe_needs(format: str) -> str:
     return "needs words and an intent" if format in ("rasa", "snips") else "needs words"
 
 
-def _row_losses(corpus: Corpus, fitted: list[Utterance | None], format: str) -> Iterator[str]:
+def _count_losses(corpus: Corpus, fitted: list[Utterance | None], format: str) -> Iterator[str]:
     counts: Counter[str] = Counter()
     first: dict[str, int] = {}
     for index, (before, after) in enumerate(zip(corpus, fitted, strict=True)):
         if after is not before:
-            left_out = {f"left out, as each {_needs(format)}"}
-            for loss in left_out if after is None else set(_differences(before, after)):
+            left_out = {f"left out, as each {_describe_needs(format)}"}
+            for loss in left_out if after is None else set(_find_differences(before, after)):
                 counts[loss] += 1
                 first.setdefault(loss, index)
     for loss, count in sorted(counts.items()):
@@ -149,7 +149,7 @@ def _row_losses(corpus: Corpus, fitted: list[Utterance | None], format: str) -> 
         yield f"{loss} ({where})"
 
 
-def _differences(before: Utterance, after: Utterance) -> Iterator[str]:
+def _find_differences(before: Utterance, after: Utterance) -> Iterator[str]:
     if str(before.id) != str(after.id):
         yield "ids are not kept"
     if before.intent != after.intent:
@@ -164,7 +164,7 @@ def _differences(before: Utterance, after: Utterance) -> Iterator[str]:
     for old, new in zip(before.spans, after.spans, strict=True):
         if old.label != new.label:
             yield "characters in labels are replaced by underscores"
-        measure: Callable[[str], int] = len if before.text == after.text else _letters
+        measure: Callable[[str], int] = len if before.text == after.text else _count_letters
         if measure(after.surface(new)) != measure(before.surface(old)):
             yield "span edges are moved onto whole tokens"
         for name, plural in _SPAN_FIELDS.items():
@@ -172,5 +172,5 @@ def _differences(before: Utterance, after: Utterance) -> Iterator[str]:
                 yield f"{plural} are not kept"
 
 
-def _letters(text: str) -> int:
+def _count_letters(text: str) -> int:
     return len("".join(text.split()))

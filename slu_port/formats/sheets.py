@@ -66,7 +66,7 @@ class HeaderLine(NamedTuple):
 Headed = tuple[Sheet, HeaderLine | None]
 
 
-def data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
+def choose_data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Headed]:
     """The sheets with a header, or if none has one, those that look like data.
 
     The others are named in a message, or refused if they look like data without the `wanted`
@@ -148,7 +148,7 @@ def read_separated(text: str, separator: str, name: str) -> Sheet:
     Programs often write TSV without quoting, so there a stray quotation mark is text.
     """
     try:
-        records = list(_quoted_records(text, separator, name))
+        records = list(_read_quoted(text, separator, name))
     except CorpusError:
         if separator != "\t":
             raise
@@ -160,7 +160,7 @@ def read_separated(text: str, separator: str, name: str) -> Sheet:
     return Sheet(name, "", lines, separator)
 
 
-def separated_bytes(rows: Iterable[Sequence[object]], separator: str) -> bytes:
+def encode_separated(rows: Iterable[Sequence[object]], separator: str) -> bytes:
     """CSV or TSV in UTF-8. CSV gets a byte-order mark, or Excel would use the local code page."""
     text = io.StringIO()
     # Quoting every text keeps it in one cell where a spreadsheet cuts at semicolons instead.
@@ -174,7 +174,7 @@ def separated_bytes(rows: Iterable[Sequence[object]], separator: str) -> bytes:
     return text.getvalue().encode("utf-8" if separator == "\t" else "utf-8-sig")
 
 
-def _quoted_records(text: str, separator: str, name: str) -> Iterator[Line]:
+def _read_quoted(text: str, separator: str, name: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
@@ -226,7 +226,7 @@ def read_workbook(path: Path, name: str) -> list[Sheet]:
             parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
             for sheet in (book := reader.wb.worksheets):
                 title, is_hidden = sheet.title, sheet.sheet_state != "visible"
-                lines = [] if is_hidden else list(_worksheet_lines(sheet))
+                lines = [] if is_hidden else list(_read_worksheet(sheet))
                 _fill_merged_cells(lines, reader.archive.read(parts[title]))
                 place = f"{name}[{title}]" if len(book) > 1 else name
                 sheets.append(Sheet(place, title, lines, is_hidden=is_hidden))
@@ -240,7 +240,7 @@ def read_workbook(path: Path, name: str) -> list[Sheet]:
         ) from None
 
 
-def workbook_bytes(
+def encode_workbook(
     header: Sequence[str],
     rows: Iterable[Sequence[object]],
     title: str | None = None,
@@ -260,7 +260,7 @@ def workbook_bytes(
         # The text format also keeps what is typed into a cell later from becoming a date.
         as_text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
         for column, cells in enumerate(zip(*table, strict=True)):
-            sheet.set_column(column, column, _column_width(cells), as_text)
+            sheet.set_column(column, column, _choose_width(cells), as_text)
             if hint := (hints or {}).get(header[column]):
                 message = {"validate": "any", "input_message": hint}
                 sheet.data_validation(0, column, len(table) - 1, column, message)
@@ -281,7 +281,7 @@ def _check_archive(data: io.BytesIO, path: Path) -> None:
             raise ValueError("it declares XML entities")
 
 
-def _worksheet_lines(sheet: Any) -> Iterator[Line]:
+def _read_worksheet(sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # some programs declare fewer rows than they write
     n_cells = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
@@ -291,7 +291,7 @@ def _worksheet_lines(sheet: Any) -> Iterator[Line]:
         if number > _MAX_ROWS:
             raise ValueError(f"it has more than {_MAX_ROWS:,} rows")
         if values.count(None) < len(values):
-            cells = ["" if value is None else _cell_text(value) for value in values]
+            cells = ["" if value is None else _format_cell(value) for value in values]
             if filled := list(compress(range(len(cells)), cells)):
                 yield number, cells[: filled[-1] + 1]
 
@@ -315,7 +315,7 @@ def _fill_merged_cells(lines: list[Line], xml: bytes) -> None:
                 merges[column] = last, cells[column]
 
 
-def _cell_text(value: object) -> str:
+def _format_cell(value: object) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, float) and value.is_integer():
@@ -323,7 +323,7 @@ def _cell_text(value: object) -> str:
     return str(value).replace("_x000D_", "").strip()  # Excel's spelling of a carriage return
 
 
-def _column_width(cells: Sequence[object]) -> int:
+def _choose_width(cells: Sequence[object]) -> int:
     """The width that fits a column's cells. An empty column is wide, to be typed into."""
     if all(cell in ("", None) for cell in cells[1:]):
         return _EMPTY_COLUMN

@@ -35,7 +35,7 @@ _SAMPLE_CHARS = 200_000
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
-class Row(msgspec.Struct, frozen=True, gc=False):
+class FileRow(msgspec.Struct, frozen=True, gc=False):
     """An utterance as a reader found it, not yet checked."""
 
     utterance: Utterance
@@ -52,14 +52,14 @@ class Row(msgspec.Struct, frozen=True, gc=False):
 
 @dataclass(frozen=True)
 class Contents:
-    """What a reader gives. `rows` may be lazy, and good for one pass only."""
+    """A file's rows, language and value lists. `rows` may be lazy, and good for one pass only."""
 
-    rows: Iterable[Row]
+    rows: Iterable[FileRow]
     language: str | None = None
     resources: Resources = field(default_factory=Resources)
 
     def make_corpus(
-        self, rows: Iterable[Row], format: str, null_label: str | None = None
+        self, rows: Iterable[FileRow], format: str, null_label: str | None = None
     ) -> Corpus:
         """Check some of the rows, which are of one partition, and make a corpus of them."""
         utterances, places, partition = [], [], None
@@ -67,11 +67,11 @@ class Contents:
             utterances.append(row.check(null_label))
             places.append(row.place)
             partition = row.partition
-        name = partition_name(partition) if partition else None
+        name = normalise_partition(partition) if partition else None
         return Corpus(tuple(utterances), self.language, self.resources, format, tuple(places), name)
 
 
-class Source:
+class SourceFile:
     """A file, a folder, or standard input when the path is None.
 
     With `needs_labels`, a reader refuses a file whose labels it would pass over.
@@ -89,12 +89,12 @@ class Source:
         self.name = "standard input" if path is None else str(path)
         self.path = Path("/dev/stdin" if path is None else path)
         self.null_label = null_label
-        blocks = _stdin_blocks() if path is None else _file_blocks(self.path)
+        blocks = _read_stdin() if path is None else _read_file(self.path)
         self._lines: Iterator[str] = chain.from_iterable(blocks)
 
-    def beside(self, path: Path) -> "Source":
+    def beside(self, path: Path) -> "SourceFile":
         """Another file, to be read in the same way."""
-        return Source(
+        return SourceFile(
             path, self.null_label, tag_column=self.tag_column, needs_labels=self.needs_labels
         )
 
@@ -138,7 +138,7 @@ def check_file_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
         check_size(path.stat().st_size, str(path), limit)
 
 
-def _blocks(stream: TextIO, name: str) -> Iterator[list[str]]:
+def _read_blocks(stream: TextIO, name: str) -> Iterator[list[str]]:
     """Read lines in bulk from a file, and singly from a pipe, whose writer may be waiting."""
     bulk = _BLOCK_CHARS if stream.seekable() else 0
     number = 1
@@ -158,24 +158,24 @@ def _blocks(stream: TextIO, name: str) -> Iterator[list[str]]:
         raise CorpusError(f"{name}: {DAMAGED_TEXT}") from None
 
 
-def _stdin_blocks() -> Iterator[list[str]]:
+def _read_stdin() -> Iterator[list[str]]:
     stream = cast(io.TextIOWrapper, sys.stdin)
     stream.reconfigure(encoding="utf-8-sig", errors="surrogateescape", newline=None)
-    yield from _blocks(stream, "standard input")
+    yield from _read_blocks(stream, "standard input")
 
 
-def _file_blocks(path: Path) -> Iterator[list[str]]:
+def _read_file(path: Path) -> Iterator[list[str]]:
     """Read a file in the encoding that a sample shows. A pipe has no sample, so must be UTF-8."""
     try:
-        encoding = text_encoding(_sample(path)) if path.is_file() else "utf-8-sig"
+        encoding = text_encoding(_sample_file(path)) if path.is_file() else "utf-8-sig"
         with path.open(encoding=encoding, errors="surrogateescape") as stream:
-            yield from _blocks(stream, str(path))
+            yield from _read_blocks(stream, str(path))
     except OSError as error:
         raise CorpusError(f"{path}: {error.strerror}; check the path") from None
 
 
-def _sample(path: Path) -> bytes:
-    """The first stretches of a file that tell its encoding, as ASCII does not.
+def _sample_file(path: Path) -> bytes:
+    """Collect a file's first blocks that are not ASCII, since only those tell its encoding.
 
     They are read as text, so that none ends in the middle of a UTF-8 character.
     """
@@ -199,23 +199,23 @@ class _Placed(Protocol):
 _AnyRow = TypeVar("_AnyRow", bound=_Placed)
 
 
-def partition_name(name: str) -> str:
+def normalise_partition(name: str) -> str:
     """One spelling for each partition: `Validation` gives `dev`."""
     plain = name.strip().lower()
     return _OTHER_NAMES.get(plain, plain)
 
 
-def select(
+def select_partition(
     rows: Iterable[_AnyRow], name: str, partition: str | None, role: str | None
 ) -> Iterator[_AnyRow]:
     """Select the rows of `partition`, or else of `role` if the file holds several partitions."""
-    wanted = partition_name(partition or role or "")
+    wanted = normalise_partition(partition or role or "")
     seen: dict[str | None, str] = {}
     others: list[_AnyRow] = []
     several = False
     for row in rows:
         if row.partition not in seen:
-            seen[row.partition] = partition_name(row.partition or "unnamed")
+            seen[row.partition] = normalise_partition(row.partition or "unnamed")
             several = len(set(seen.values())) > 1
             _check_choice(row, seen, wanted, several)
         if not wanted or row.partition is None or seen[row.partition] == wanted:

@@ -23,13 +23,13 @@ from slu_port.formats.sheets import (
     HeaderLine,
     Line,
     Sheet,
-    data_sheets,
+    choose_data_sheets,
+    encode_separated,
+    encode_workbook,
     read_separated,
     read_workbook,
-    separated_bytes,
-    workbook_bytes,
 )
-from slu_port.formats.source import ROLES, Source, check_size, partition_name
+from slu_port.formats.source import ROLES, SourceFile, check_size, normalise_partition
 
 Aliases = Mapping[str, Sequence[str]]
 """Other names for each column."""
@@ -79,11 +79,13 @@ class TableRow(msgspec.Struct, frozen=True, gc=False):
     @property
     def partition(self) -> str | None:
         """Its `partition` cell. A worksheet that is named for a partition is one too."""
-        return self["partition"] or (self.sheet if partition_name(self.sheet) in ROLES else None)
+        return self["partition"] or (
+            self.sheet if normalise_partition(self.sheet) in ROLES else None
+        )
 
 
 def read_table(
-    path: StrPath | Source,
+    path: StrPath | SourceFile,
     required: Required,
     optional: Sequence[str] = (),
     aliases: Aliases | None = None,
@@ -95,18 +97,20 @@ def read_table(
     Titles above the header, empty rows and repeats of the header are skipped. A worksheet
     that looks like data and has no such line is refused, if `every_sheet` should be read.
     """
-    source = path if isinstance(path, Source) else Source(path)
-    names = all_names([*required, *optional], aliases)
+    source = path if isinstance(path, SourceFile) else SourceFile(path)
+    names = expand_aliases([*required, *optional], aliases)
     sheets = read_sheets(source, names)
     book = [(sheet, _find_header(sheet.lines, names, required)) for sheet in sheets]
     wanted = _name_required(required)
-    read = data_sheets(book, wanted if every_sheet else None) if any(h for _, h in book) else []
+    read = (
+        choose_data_sheets(book, wanted if every_sheet else None) if any(h for _, h in book) else []
+    )
     if not any(header for _, header in read):
         raise NoHeaderError(
             f"{source.name}: no header row names the columns {wanted}; "
             "put these names above the data"
         )
-    return [row for sheet, header in read if header for row in _rows_under_header(sheet, header)]
+    return [row for sheet, header in read if header for row in _read_under_header(sheet, header)]
 
 
 def write_table(
@@ -115,48 +119,50 @@ def write_table(
     """Write xlsx, CSV or else TSV, by `suffix` or by the path's own."""
     suffix = suffix or Path(path).suffix.lower()
     if suffix == ".xlsx":
-        write_file(path, workbook_bytes(header, rows))
+        write_file(path, encode_workbook(header, rows))
     else:
-        write_file(path, separated_bytes([header, *rows], "," if suffix == ".csv" else "\t"))
+        write_file(path, encode_separated([header, *rows], "," if suffix == ".csv" else "\t"))
 
 
 @lru_cache(maxsize=4096)
-def column_name(cell: str) -> str:
+def normalise_column(cell: str) -> str:
     """The form in which header cells are compared: `Slot Labels` gives `slot_labels`."""
     return re.sub(r"[\s_-]+", "_", cell.strip().lower())
 
 
-def all_names(columns: Required, aliases: Aliases | None) -> Aliases:
-    """Each column's own name, then its aliases, unless they give its own name another rank."""
-    flat = (column for each in columns for column in _choices(each))
+def expand_aliases(columns: Required, aliases: Aliases | None) -> Aliases:
+    """List each column's names, best first. Its own comes first, unless the aliases place it."""
+    flat = (column for each in columns for column in _list_choices(each))
     others = {column: (aliases or {}).get(column, ()) for column in flat}
     return {name: rest if name in rest else [name, *rest] for name, rest in others.items()}
 
 
 def _has_required(columns: Collection[str], required: Required) -> bool:
-    return bool(columns) and all(any(c in columns for c in _choices(each)) for each in required)
+    return bool(columns) and all(
+        any(c in columns for c in _list_choices(each)) for each in required
+    )
 
 
 def _name_required(required: Required) -> str:
-    return ", ".join(_choices(each)[0] for each in required)
+    return ", ".join(_list_choices(each)[0] for each in required)
 
 
-def _choices(column: str | tuple[str, ...]) -> tuple[str, ...]:
+def _list_choices(column: str | tuple[str, ...]) -> tuple[str, ...]:
     return (column,) if isinstance(column, str) else column
 
 
 def find_columns(header: Iterable[str], names: Aliases) -> dict[str, int]:
     """Each column's index. Its own name wins over an alias, and an earlier alias over a later."""
-    indexes = {column_name(cell): index for index, cell in reversed(list(enumerate(header)))}
+    indexes = {normalise_column(cell): index for index, cell in reversed(list(enumerate(header)))}
     return {
         column: indexes[name]
         for column, choices in names.items()
-        for name in map(column_name, reversed(choices))
+        for name in map(normalise_column, reversed(choices))
         if name in indexes
     }
 
 
-def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
+def read_sheets(source: SourceFile, names: Aliases) -> list[Sheet]:
     """Read a workbook, or a text file cut by the separator that shows the most column names."""
     if source.path.suffix.lower() == ".xlsx":
         return read_workbook(source.path, source.name)
@@ -174,13 +180,13 @@ def read_sheets(source: Source, names: Aliases) -> list[Sheet]:
 
 
 def _find_header(lines: list[Line], names: Aliases, required: Required) -> HeaderLine | None:
-    """The first of the lines that name the most columns, since a title may name one too."""
+    """Find the first line that names the most columns. A title above it may name one too."""
     found = [HeaderLine(*line, find_columns(line[1], names)) for line in lines[:HEADER_WITHIN_ROWS]]
     complete = [h for h in found if _has_required(h.columns, required)]
     return max(complete, key=lambda header: len(header.columns), default=None)
 
 
-def _rows_under_header(sheet: Sheet, header: HeaderLine) -> Iterator[TableRow]:
+def _read_under_header(sheet: Sheet, header: HeaderLine) -> Iterator[TableRow]:
     _check_unique(header, sheet.name)
     width, asked = len(header.cells), set(header.columns.values())
     names = dict(enumerate(header.cells))
@@ -204,14 +210,14 @@ def _rows_under_header(sheet: Sheet, header: HeaderLine) -> Iterator[TableRow]:
 
 
 def _check_unique(header: HeaderLine, name: str) -> None:
-    counts = Counter(map(column_name, header.cells))
+    counts = Counter(map(normalise_column, header.cells))
     for index in header.columns.values():
-        if counts[column := column_name(header.cells[index])] > 1:
+        if counts[column := normalise_column(header.cells[index])] > 1:
             raise CorpusError(f"{name}:{header.number}: two columns are named {column}; rename one")
 
 
 def read_records(
-    path: StrPath | Source,
+    path: StrPath | SourceFile,
     required: Required,
     optional: Sequence[str] = (),
     aliases: Aliases | None = None,
@@ -221,10 +227,12 @@ def read_records(
     `NoHeaderError` is raised at once if the header, or the first object, lacks a required field or
     has none of the fields at all. Any other `CorpusError` is a fault in a file that has them.
     """
-    source = path if isinstance(path, Source) else Source(path)
+    source = path if isinstance(path, SourceFile) else SourceFile(path)
     if not holds_objects(source):
         return iter(read_table(source, required, optional, aliases))
-    rows = starmap(record_maker(all_names([*required, *optional], aliases)), _read_objects(source))
+    rows = starmap(
+        make_record_reader(expand_aliases([*required, *optional], aliases)), _read_objects(source)
+    )
     if (first := next(rows, None)) is None:
         return rows
     if not _has_required(first.cells, required):
@@ -233,16 +241,16 @@ def read_records(
     return chain([first], rows)
 
 
-def holds_objects(source: Source) -> bool:
+def holds_objects(source: SourceFile) -> bool:
     """Whether a file is JSON or Parquet, and not a table."""
     suffix = source.path.suffix.lower()
     if suffix == ".xlsx":
         return False
     by_name = suffix in RECORD_SUFFIXES and suffix not in TABLE_SUFFIXES
-    return by_name or bool(first_object(source)) or is_json_list(source)
+    return by_name or bool(peek_object(source)) or is_json_list(source)
 
 
-def record_maker(names: Aliases) -> Callable[[Object, str], TableRow]:
+def make_record_reader(names: Aliases) -> Callable[[Object, str], TableRow]:
     """A function from a JSON object and its place to a row whose fields go by these names."""
 
     @lru_cache(maxsize=256)
@@ -258,7 +266,7 @@ def record_maker(names: Aliases) -> Callable[[Object, str], TableRow]:
     return record
 
 
-def first_object(source: Source) -> Object:
+def peek_object(source: SourceFile) -> Object:
     """The JSON object on the first line, or nothing if there is none."""
     try:
         return msgspec.json.decode(source.first_line(), type=Object)
@@ -266,7 +274,9 @@ def first_object(source: Source) -> Object:
         return {}
 
 
-def decode_lines(source: Source, kind: type[_Value], shape: str) -> Iterator[tuple[_Value, str]]:
+def decode_lines(
+    source: SourceFile, kind: type[_Value], shape: str
+) -> Iterator[tuple[_Value, str]]:
     """Each line that is not blank, with its place. `shape` shows a good line in errors."""
     decode, name = msgspec.json.Decoder(kind, strict=False).decode, source.name
     for number, line in enumerate(source.lines(), 1):
@@ -277,23 +287,23 @@ def decode_lines(source: Source, kind: type[_Value], shape: str) -> Iterator[tup
                 raise CorpusError(f"{name}:{number}: {error}; write each line as {shape}") from None
 
 
-def is_json_list(source: Source) -> bool:
+def is_json_list(source: SourceFile) -> bool:
     """Whether a file starts like a JSON list of objects."""
     start = source.first_line()
     return bool(re.match(r'\[\s*\{\s*("|$)', "".join(source.head(2)) if start == "[" else start))
 
 
-def _read_objects(source: Source) -> Iterable[tuple[Object, str]]:
+def _read_objects(source: SourceFile) -> Iterable[tuple[Object, str]]:
     if source.path.suffix.lower() == ".parquet":
-        return _parquet_rows(source.path)
+        return _read_parquet(source.path)
     if is_json_list(source):
-        return _list_rows(source)
+        return _read_json_list(source)
     if source.first_line() == "{":
         raise NoHeaderError(f"{source.name}: one JSON object; write one on each line, or a list")
     return decode_lines(source, Object, "one JSON object")
 
 
-def _list_rows(source: Source) -> Iterator[tuple[Object, str]]:
+def _read_json_list(source: SourceFile) -> Iterator[tuple[Object, str]]:
     try:
         objects = msgspec.json.decode(source.text(), type=list[Object])
     except UNDECODABLE as error:
@@ -301,7 +311,7 @@ def _list_rows(source: Source) -> Iterator[tuple[Object, str]]:
     return ((fields, f"{source.name}:row {n}") for n, fields in enumerate(objects, 1))
 
 
-def _parquet_rows(path: Path) -> Iterator[tuple[Object, str]]:
+def _read_parquet(path: Path) -> Iterator[tuple[Object, str]]:
     with _open_parquet(path) as file:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         columns = [group.column(n) for group in groups for n in range(group.num_columns)]
@@ -314,7 +324,7 @@ def _parquet_rows(path: Path) -> Iterator[tuple[Object, str]]:
             yield fields, f"{path}:row {number}"
 
 
-def parquet_card(path: Path) -> bytes:
+def read_parquet_card(path: Path) -> bytes:
     """The JSON in which Hugging Face describes the columns, or nothing."""
     with _open_parquet(path) as file:
         return bytes((file.schema_arrow.metadata or {}).get(b"huggingface", b""))

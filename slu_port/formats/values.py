@@ -10,8 +10,6 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.utterance import Span, Utterance
 from slu_port.lang.tokens import normalise
 
-Lists = Mapping[str, Sequence[str]]
-
 _MIN_MENTIONS = 5
 _MAX_SHARE_SEEN_ONCE = 0.25
 _MIN_LEAD = 2
@@ -25,13 +23,13 @@ def merge_lists(lists: Iterable[tuple[str, Iterable[str]]]) -> dict[str, tuple[s
     return {name: tuple(items) for name, items in merged.items() if items}
 
 
-def value_index(synonyms: Lists) -> dict[str, str]:
+def index_values(synonyms: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """The canonical value of each normalised wording. A value is a wording of itself."""
     index = {normalise(value): value for value in synonyms}
     return index | {normalise(way): value for value, ways in synonyms.items() for way in ways}
 
 
-def stated_synonyms(
+def collect_synonyms(
     rows: Iterable[Utterance], label: str | None = None
 ) -> dict[str, tuple[str, ...]]:
     """The wordings that spans, or the spans of one label, give each value."""
@@ -48,14 +46,14 @@ def with_listed_value(span: Span, words: str, index: Mapping[str, str]) -> Span:
     return _with_value(span, span.value or index.get(normalise(words)))
 
 
-def closed_labels(rows: Iterable[Utterance], resources: Resources) -> frozenset[str]:
+def find_closed_labels(rows: Iterable[Utterance], resources: Resources) -> frozenset[str]:
     """The labels whose values come from a fixed set, whatever format the rows came in.
 
     Such a label is declared so, has a list or a canonical value, or has wordings that mostly
     repeat. The share of mentions that were seen only once estimates the chance of a new value.
     """
     closed = {*resources.closed_labels, *resources.lookups}
-    mentions, listed = defaultdict[str, Counter[str]](Counter), value_index(resources.synonyms)
+    mentions, listed = defaultdict[str, Counter[str]](Counter), index_values(resources.synonyms)
     for row in rows:
         for span in row.spans:
             mentions[span.label][words := normalise(row.surface(span))] += 1
@@ -70,7 +68,7 @@ def closed_labels(rows: Iterable[Utterance], resources: Resources) -> frozenset[
 
 def with_closed_labels(corpus: Corpus) -> Corpus:
     """The corpus with each label declared closed or open, so that any subset of it agrees."""
-    closed = closed_labels(corpus, corpus.resources)
+    closed = find_closed_labels(corpus, corpus.resources)
     others = corpus.resources.open_labels.union(s.label for row in corpus for s in row.spans)
     resources = replace(corpus.resources, closed_labels=closed, open_labels=others - closed)
     return replace(corpus, resources=resources)
@@ -84,7 +82,7 @@ def with_canonical_values(
     Words have the value that other rows or the synonyms give them. Failing that, they are their
     own value, spelt as their list or most of their mentions spell it.
     """
-    closed = closed_labels(rows, resources) if closed is None else closed
+    closed = find_closed_labels(rows, resources) if closed is None else closed
     stated, spelt = (defaultdict[tuple[str, str], Counter[str]](Counter) for _ in range(2))
     for row in rows:
         for span in row.spans:
@@ -93,8 +91,8 @@ def with_canonical_values(
             votes[span.label, normalise(words)][words if span.value is None else span.value] += 1
     named = {(label, normalise(v)): v for (label, _), values in stated.items() for v in values}
     named |= {(label, normalise(v)): v for label, vs in resources.lookups.items() for v in vs}
-    synonyms = value_index(resources.synonyms)
-    given = {key: prevailing_value(votes) for key, votes in stated.items()}
+    synonyms = index_values(resources.synonyms)
+    given = {key: find_prevailing_value(votes) for key, votes in stated.items()}
 
     def valued(row: Utterance, span: Span) -> Span:
         if span.value is not None or span.label not in closed:
@@ -102,12 +100,14 @@ def with_canonical_values(
         key = span.label, normalise(" ".join(row.surface(span).split()))
         if key in given:
             return _with_value(span, given[key])
-        return _with_value(span, synonyms.get(key[1]) or named.get(key) or _commonest(spelt[key]))
+        return _with_value(
+            span, synonyms.get(key[1]) or named.get(key) or _pick_commonest(spelt[key])
+        )
 
     return [row.with_spans(valued(row, span) for span in row.spans) for row in rows]
 
 
-def prevailing_value(votes: Counter[str]) -> str | None:
+def find_prevailing_value(votes: Counter[str]) -> str | None:
     """The value with at least twice the votes of any other, or None if there is no such value.
 
     Values that differ only in letter case count as one.
@@ -127,7 +127,9 @@ def settle_rival_values(corpus: Corpus) -> tuple[Corpus, list[str]]:
     votes = defaultdict[str, Counter[str]](Counter)
     for way, value in pairs:
         votes[normalise(way)][value] += 1
-    winners = {way: prevailing_value(values) for way, values in votes.items() if len(values) > 1}
+    winners = {
+        way: find_prevailing_value(values) for way, values in votes.items() if len(values) > 1
+    }
     rows = tuple(
         row.with_spans(
             _with_value(span, winners.get(normalise(row.surface(span)), span.value))
@@ -148,5 +150,5 @@ def _with_value(span: Span, value: str | None) -> Span:
     return msgspec.structs.replace(span, value=value)
 
 
-def _commonest(votes: Counter[str]) -> str:
+def _pick_commonest(votes: Counter[str]) -> str:
     return votes.most_common(1)[0][0]

@@ -38,7 +38,7 @@ class Node:
     @property
     def line(self) -> int:
         """Where it starts, counted from 1."""
-        return _line(self.node.start_mark)
+        return _get_line(self.node.start_mark)
 
     @property
     def place(self) -> str:
@@ -88,7 +88,7 @@ class Node:
             return {name: value.to_builtins() for name, value in self.fields().items()}
         return self.text() if self.is_text else [item.to_builtins() for item in self.items()]
 
-    def source(self) -> str:
+    def serialise(self) -> str:
         """YAML text that means the same, to be written out again."""
         return yaml.serialize(self.node, allow_unicode=True, width=MAX_YAML_BYTES)
 
@@ -97,14 +97,14 @@ class Node:
             raise CorpusError(f"{self.place}: expected {description}")
 
 
-def top_fields(text: str, file: str) -> dict[str, Node]:
+def parse_yaml(text: str, file: str) -> dict[str, Node]:
     """Parse a file, and give the values of the keys at its top."""
     try:
         _check_limits(text, file)
         root = yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
         raise CorpusError(
-            f"{file}:{_line(error.problem_mark)}: not valid YAML ({error.problem}); "
+            f"{file}:{_get_line(error.problem_mark)}: not valid YAML ({error.problem}); "
             "check indentation and quotes, and that `examples:` is followed by `|`"
         ) from None
     except yaml.YAMLError as error:
@@ -113,12 +113,12 @@ def top_fields(text: str, file: str) -> dict[str, Node]:
     return Node(root, file).fields() if root else {}
 
 
-def items_of(fields: Mapping[str, Node], key: str) -> list[Node]:
+def get_items(fields: Mapping[str, Node], key: str) -> list[Node]:
     """The items of the list under a key, which may be missing."""
     return fields[key].items() if key in fields else []
 
 
-def _line(mark: Any) -> int:
+def _get_line(mark: Any) -> int:
     return mark.line + 1 if mark else 1
 
 
@@ -146,7 +146,7 @@ def _check_limits(text: str, file: str) -> None:
             heights[-1] = max(heights[-1], height)
         if len(opened) + heights[-1] > MAX_NESTING or size > 2 * len(text) + _ALIAS_ALLOWANCE:
             raise CorpusError(
-                f"{file}:{_line(event.start_mark)}: nested more than {MAX_NESTING} deep, or "
+                f"{file}:{_get_line(event.start_mark)}: nested more than {MAX_NESTING} deep, or "
                 "with aliases that are undefined or expand too far; write the data out plainly"
             )
 
@@ -156,28 +156,30 @@ class YamlEditor:
 
     def __init__(self, text: str, place: str) -> None:
         self._text = text if text.endswith("\n") else text + "\n"
-        self.top = top_fields(self._text, place)
+        self.top = parse_yaml(self._text, place)
 
     def set_text(self, node: Node, text: str) -> Edit | None:
         """Give a scalar another value, in its own style if that can hold it. None if it has it."""
-        return None if text == node.text() else (_bounds(node), self._scalar(node, text))
+        return None if text == node.text() else (_get_bounds(node), self._format_scalar(node, text))
 
     def set_copies(self, item: Node, scalar: Node, texts: Iterable[str]) -> Edit:
         """Put in a list item's place one copy for each text, which becomes this scalar in it."""
-        (start, end), (first, last) = self._extent(item), _bounds(scalar)
+        (start, end), (first, last) = self._find_extent(item), _get_bounds(scalar)
         before, after = self._text[start:first], self._text[last:end]
-        return (start, end), "".join(before + self._scalar(scalar, text) + after for text in texts)
+        return (start, end), "".join(
+            before + self._format_scalar(scalar, text) + after for text in texts
+        )
 
     def can_copy(self, item: Node) -> bool:
         """Whether a list item has its lines to itself, and no anchor that a copy would repeat."""
-        start, end = self._extent(item)
+        start, end = self._find_extent(item)
         lines = self._text[start:end]
         return lines.lstrip().startswith("-") and not re.search(r"(^|[-:]\s+)[&*]\w", lines)
 
     def add_after(self, item: Node, lines: Sequence[str]) -> Edit | None:
         """Insert any lines below a list item, indented as it is."""
-        start, end = self._extent(item)
-        indent = _indent(self._text[start:end])
+        start, end = self._find_extent(item)
+        indent = _get_indent(self._text[start:end])
         return ((end, end), "".join(f"{indent}{line}\n" for line in lines)) if lines else None
 
     def add_first(self, line: str) -> Edit:
@@ -195,7 +197,7 @@ class YamlEditor:
                 position = end
         return "".join(pieces) + self._text[position:]
 
-    def _extent(self, item: Node) -> tuple[int, int]:
+    def _find_extent(self, item: Node) -> tuple[int, int]:
         """The start and end of an item's whole lines, without the comments below it.
 
         A block's own end mark lies at the next item, so the end is that of its last scalar.
@@ -203,17 +205,17 @@ class YamlEditor:
         last = item.node
         while isinstance(last.value, list) and last.value and not last.flow_style:  # type: ignore[attr-defined]
             last = last.value[-1][1] if isinstance(last.value[-1], tuple) else last.value[-1]
-        start, end = _bounds(item)[0], _bounds(Node(last, item.file))[1]
+        start, end = _get_bounds(item)[0], _get_bounds(Node(last, item.file))[1]
         return self._text.rfind("\n", 0, start) + 1, self._text.index("\n", end - 1) + 1
 
-    def _scalar(self, node: Node, text: str) -> str:
-        old = self._text[slice(*_bounds(node))]
+    def _format_scalar(self, node: Node, text: str) -> str:
+        old = self._text[slice(*_get_bounds(node))]
         prefix = old[: len(old) - len(_PREFIX.sub("", old, count=1))]
         style, (header, _, body) = old[len(prefix) :][:1], old.partition("\n")
         is_safe = text[:1].strip() and not _UNPRINTABLE.search(text)
         blank_lines = body[len(body.rstrip()) :].partition("\n")[2]
         if style == "|" and is_safe and body.strip():
-            indent = _indent(body.lstrip("\n"))
+            indent = _get_indent(body.lstrip("\n"))
             lines = (line and indent + line for line in text.rstrip("\n").split("\n"))
             return "\n".join([header, *lines, blank_lines])
         if style == "'" and is_safe and "\n" not in text:
@@ -229,12 +231,12 @@ class YamlEditor:
         return prefix + quoted + (f"\n{blank_lines}" if style in ("|", ">") else "")
 
     def _is_in_brackets(self, node: Node) -> bool:
-        return re.compile(r"\s*[,\]}]").match(self._text, _bounds(node)[1]) is not None
+        return re.compile(r"\s*[,\]}]").match(self._text, _get_bounds(node)[1]) is not None
 
 
-def _bounds(node: Node) -> tuple[int, int]:
+def _get_bounds(node: Node) -> tuple[int, int]:
     return node.node.start_mark.index, node.node.end_mark.index
 
 
-def _indent(lines: str) -> str:
+def _get_indent(lines: str) -> str:
     return lines[: len(lines) - len(lines.lstrip(" "))]

@@ -37,8 +37,8 @@ def check_language(texts: Sequence[str], language: str, place: str) -> None:
     # The identifier knows each language in its usual script only.
     if len(judged) < _LEAST_JUDGED_TEXTS or "-Latn" in language_tag(language):
         return
-    identifier = _identifier()
-    expected = _kin(base_language(language)) & set(identifier.nb_classes)
+    identifier = _load_identifier()
+    expected = _list_kin(base_language(language)) & set(identifier.nb_classes)
     if not expected:
         return
     sample = judged[:: max(1, len(judged) // _SAMPLE)]
@@ -52,13 +52,13 @@ def check_language(texts: Sequence[str], language: str, place: str) -> None:
         )
 
 
-def _kin(language: str) -> set[str]:
+def _list_kin(language: str) -> set[str]:
     """The language, and those that the identifier may take it for."""
     return {language}.union(*(group for group in _TOO_ALIKE if language in group))
 
 
 @cache
-def _identifier() -> Any:
+def _load_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE)
@@ -66,7 +66,7 @@ def _identifier() -> Any:
 
 def is_in_language(text: str, language: str, rather_than: str) -> bool:
     """Whether one text is beyond doubt in `language`, given that it is in one of the two."""
-    scores = dict(_identifier().rank(text.lower()))
+    scores = dict(_load_identifier().rank(text.lower()))
     own, other = (scores.get(base_language(code)) for code in (language, rather_than))
     return own is not None and other is not None and own - other > _SURE_LEAD
 
@@ -78,11 +78,11 @@ def find_named_language(name: str, wanted: Sequence[str]) -> str | None:
     """
     if code := _CODE.fullmatch(name):
         return code[1] if code[2] or code[1] in (*_COMMON_LANGUAGES, *wanted) else None
-    return _language_names(*wanted).get(name) if name.replace(" ", "").isalpha() else None
+    return _load_language_names(*wanted).get(name) if name.replace(" ", "").isalpha() else None
 
 
 @cache
-def _language_names(*more: str) -> dict[str, str]:
+def _load_language_names(*more: str) -> dict[str, str]:
     from babel import Locale, localedata
 
     locales = filter(localedata.exists, dict.fromkeys([*_COMMON_LANGUAGES, *more]))
@@ -94,7 +94,7 @@ def _language_names(*more: str) -> dict[str, str]:
     }
 
 
-def closest_locale(language: str, locales: Collection[str]) -> str | None:
+def find_closest_locale(language: str, locales: Collection[str]) -> str | None:
     """Find the nearest of these locales to a language, spelt as given: `es` finds `es_ES`."""
     import langcodes
 

@@ -43,7 +43,7 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
 
     @classmethod
     def learn(cls, rows: Iterable[Utterance], language: str) -> "Numbers":
-        """The rules for text in `language`, with the partings that these rows mostly have.
+        """Make the rules for `language`, noting the marks at which these rows mostly end spans.
 
         A span that only leaves out a sign or a fraction is a slip, and teaches nothing.
         """
@@ -51,9 +51,9 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
         votes: Counter[tuple[str, str]] = Counter()
         for row in rows:
             for span in row.spans:
-                for mark, start, end in rules._cuts(row.text, span):
+                for mark, start, end in rules._find_cuts(row.text, span):
                     votes[span.label, mark] += bool(
-                        mark in _LOOSE_MARKS or _spans_in(row.spans, start, end)
+                        mark in _LOOSE_MARKS or _find_spans_in(row.spans, start, end)
                     )
                 whole = rules._pattern.findall(row.surface(span))
                 votes.subtract((span.label, mark) for mark in set("".join(whole)))
@@ -63,19 +63,19 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
         """The same rules for text in another language."""
         return replace(self, spaced_thousands=_groups_without_commas(language))
 
-    def widened(self, text: str, span: Span, spans: Sequence[Span]) -> Span:
-        """One of a text's `spans`, with the rest of each number that it holds a part of."""
-        for mark, start, end in self._cuts(text, span):
-            others = {(each.label, each.role) for each in _spans_in(spans, start, end)}
+    def widen(self, text: str, span: Span, spans: Sequence[Span]) -> Span:
+        """Widen one of a text's `spans` over each number that it holds only a part of."""
+        for mark, start, end in self._find_cuts(text, span):
+            others = {(each.label, each.role) for each in _find_spans_in(spans, start, end)}
             is_two_concepts = mark in _LOOSE_MARKS and others - {(span.label, span.role)}
             if not (is_two_concepts or (span.label, mark) in self.partings):
                 span = replace(span, start=min(span.start, start), end=max(span.end, end))
         return span
 
-    def kept_whole(self, text: str, spans: Sequence[Span]) -> list[Span]:
-        """A parse's spans, widened. Those that then share a number become the surer of them."""
+    def keep_whole(self, text: str, spans: Sequence[Span]) -> list[Span]:
+        """Widen a parse's spans over whole numbers. Two that then overlap become the surer."""
         joined: list[Span] = []
-        for span in (self.widened(text, each, spans) for each in spans):
+        for span in (self.widen(text, each, spans) for each in spans):
             while joined and span.start < joined[-1].end:
                 both = joined.pop(), span
                 start, end = min(s.start for s in both), max(s.end for s in both)
@@ -83,7 +83,7 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
             joined.append(span)
         return joined
 
-    def _cuts(self, text: str, span: Span) -> Iterator[tuple[str, int, int]]:
+    def _find_cuts(self, text: str, span: Span) -> Iterator[tuple[str, int, int]]:
         """For each edge that lies inside a number, the mark there and the part that is cut off."""
         for number in self._pattern.finditer(text, concurrent=False):
             start, end = number.span()
@@ -99,7 +99,7 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
         return regex.compile(rf"(?:{_SIGN})?(?:{_BARE_FRACTION})?(?:{spaced}|\d+){rest}", regex.V1)
 
 
-def _spans_in(spans: Sequence[Span], start: int, end: int) -> list[Span]:
+def _find_spans_in(spans: Sequence[Span], start: int, end: int) -> list[Span]:
     return [span for span in spans if overlap(span, Span(start, end, ""))]
 
 

@@ -56,7 +56,7 @@ def as_sentence(text: str) -> str:
 
 def split_sentences(text: str, language: str) -> list[str]:
     """The sentences of a text, each with the spaces that follow it."""
-    return _sentence_end(language).split(text)
+    return _compile_sentence_end(language).split(text)
 
 
 def join_sentences(sentences: Iterable[str]) -> str:
@@ -65,7 +65,7 @@ def join_sentences(sentences: Iterable[str]) -> str:
 
 
 @cache
-def _sentence_end(language: str) -> regex.Pattern[str]:
+def _compile_sentence_end(language: str) -> regex.Pattern[str]:
     # In any language, a stop after an initial or a small number ends nothing.
     short = _ABBREVIATIONS.get(base_language(language), "(?!)")
     return regex.compile(

@@ -48,7 +48,7 @@ def negates(word: str, language: str) -> bool:
     return word in NEGATIONS.get(language, ()) or word.endswith(contractions)
 
 
-def slot_values(
+def list_slot_values(
     slot: str, type_name: str, entries: Mapping[str, Sequence[str]] | None, language: str
 ) -> list[str]:
     """List words to fill a slot that an example leaves empty, as `my colour is {Color}` does.
@@ -59,7 +59,7 @@ def slot_values(
     if listed := [way.strip() for ways in (entries or {}).values() for way in ways if way.strip()]:
         return listed
     name = re.sub(r"[^a-z]", "", type_name.lower().rpartition(".")[2])
-    for pattern, examples in _examples().items():
+    for pattern, examples in _load_examples().items():
         values = examples.get(base_language(language)) or examples.get("any")
         if values and re.search(pattern, name):
             return values
@@ -67,6 +67,6 @@ def slot_values(
 
 
 @cache
-def _examples() -> dict[str, dict[str, list[str]]]:
+def _load_examples() -> dict[str, dict[str, list[str]]]:
     """Values by a pattern for a built-in type's name, then by language."""
     return json.loads(Path(__file__).with_name("example_values.json").read_bytes())

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Resources
 from slu_port.core.rows import Group
 from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.values import closed_labels, with_canonical_values
+from slu_port.formats.values import find_closed_labels, with_canonical_values
 from slu_port.lang.numbers import Numbers
 from slu_port.lang.tokens import Spelling, is_unspaced
 from slu_port.lang.words import NEGATIVE_ENDINGS
@@ -84,7 +84,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         }
         # Translations multiply the mentions, and their errors the wordings.
         utterances = [each.source or each.utterances[0] for each in data if each.rows] or source
-        closed = closed_labels(utterances, resources)
+        closed = find_closed_labels(utterances, resources)
         valued = with_canonical_values(rows or source, resources, closed)
         values = known_values(valued, resources, closed, spelling)
         numbers = Numbers.learn(utterances, spelling.language)
@@ -97,7 +97,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         """A tagger's spans of the cleaned text, in full."""
         text = cleaned.with_marks
         spans = [self._with_edges(self._named(span), cleaned) for span in tagged]
-        return [self._with_value(span, text) for span in self.numbers.kept_whole(text, spans)]
+        return [self._with_value(span, text) for span in self.numbers.keep_whole(text, spans)]
 
     def _named(self, span: Span) -> Span:
         label, role, group = msgspec.structs.astuple(self.names[span.label])

@@ -28,7 +28,7 @@ from slu_port.models.neural.settings import why_unavailable
 from slu_port.models.settings import KINDS
 from slu_port.porting.recipe import AnyRecipe, PortSettings, resolve_settings
 from slu_port.reading import as_corpus, as_texts
-from slu_port.review.dev import Rewrites, filled_dev_sheets, read_dev_sheet
+from slu_port.review.dev import Rewrites, find_filled_dev_sheets, read_dev_sheet
 from slu_port.review.items import with_stable_ids
 from slu_port.transfer.translated_input import TranslatedInput
 from slu_port.translators.registry import open_translators
@@ -106,7 +106,7 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
         check_same_labels([*train, *own], tuned_on)
     training = {
         "the corpus": train,
-        "--extra": Corpus((*own, *project.present())) if project else own,
+        "--extra": Corpus((*own, *project.read_present())) if project else own,
         "--unlabelled": _read_plain(recipe.unlabelled, recipe.target),
         "--general-text": _read_plain(recipe.general_text, recipe.target),
     }
@@ -148,7 +148,7 @@ def _read_dev_sheets(recipe: AnyRecipe, train: Corpus, notes: list[str]) -> Rewr
     """Read the dev sheets. One that was filled in the port's folder counts without being named."""
     named = read_dev_sheet(recipe.dev, train) if _is_path(recipe.dev) else None
     inputs = {path.resolve() for path in recipe.input_paths()}
-    found = filled_dev_sheets(Path(recipe.out)) if recipe.out else []
+    found = find_filled_dev_sheets(Path(recipe.out)) if recipe.out else []
     paths = [path for path in found if path.resolve() not in inputs]
     if recipe.dev is not None and not named:
         notes += [f"{path} has been filled in, but --dev is used instead." for path in paths]

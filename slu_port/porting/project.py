@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from slu_port.assistants.choosing import MIN_TRUST, choose_examples
 from slu_port.assistants.project import Project
-from slu_port.assistants.template import Text, Translation
+from slu_port.assistants.template import ProjectText, ProjectTranslation
 from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
@@ -32,7 +32,7 @@ _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 def list_project_items(project: Project) -> list[Item]:
     """List the responses and values for the review."""
 
-    def make_item(text: Text) -> Item:
+    def make_item(text: ProjectText) -> Item:
         keep = find_placeholders(project.placeholder, text.text) if text.kind == "response" else ()
         return Item(text.kind, Utterance(text=text.text), text.name, keep=keep)
 
@@ -83,12 +83,12 @@ def write_project(
         for kind in ("response", "synonym")
     )
     examples = _doubt_stray_values(_select_examples(table, project), values)
-    choice = choose_examples(examples, project.present(), project.form)
+    choice = choose_examples(examples, project.read_present(), project.to_form)
     reviewed_texts, reviewed_values = _reviewed(table, "response"), _reviewed(table, "synonym")
     texts = {item.source.text: [draft.text] for item, draft in responses.items() if draft}
     for source, said in reviewed_texts.items():
         texts[source] = [source.replace(source.strip(), text.strip()) for text in said]
-    translation = Translation(
+    translation = ProjectTranslation(
         rows=_by_source(choice.rows, project),
         texts=texts,
         wordings=_word_values(values, choice.rows) | reviewed_values,
@@ -103,11 +103,11 @@ def write_project(
             str(row.utterance.intent) for row in choice.rows if row.language != project.target
         ],
         "These intents had examples in the new language, and got no more": [
-            str(row.intent) for row in project.present()
+            str(row.intent) for row in project.read_present()
         ],
     }
     written = project.write(translation, folder, gaps)
-    forms = {(row.intent, project.form(row) or row.text) for row in project.corpus}
+    forms = {(row.intent, project.to_form(row) or row.text) for row in project.corpus}
     return ProjectResult(
         platform=project.platform,
         source_examples=len(forms),

@@ -16,7 +16,7 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.utterance import check_length
-from slu_port.formats.source import Source, check_size, partition_name, select
+from slu_port.formats.source import SourceFile, check_size, normalise_partition, select_partition
 from slu_port.formats.table import (
     RECORD_SUFFIXES,
     TABLE_SUFFIXES,
@@ -57,10 +57,10 @@ def read_links(path: StrPath, *, role: str = "train", partition: str | None = No
     several partitions gives that of `role`, unless `partition` names another.
     """
     found = _read_contents(path, role, partition)
-    is_dev = "dev" in (role, partition_name(partition or ""))
+    is_dev = "dev" in (role, normalise_partition(partition or ""))
     if isinstance(found, Corpus):
         return replace(link_to_intents(found), is_dev=is_dev)
-    rows = list(map(_compose, select(found, str(path), partition, role)))
+    rows = list(map(_compose, select_partition(found, str(path), partition, role)))
     links = replace(_join_rows(rows), is_dev=is_dev)
     if not any(question.response_ids for question in links.questions):
         place = rows[0].place if rows else path
@@ -104,7 +104,7 @@ def _read_contents(path: StrPath, role: str, partition: str | None) -> Iterable[
     suffix, causes = Path(path).suffix.lower(), []
     if suffix == ".plist":
         return _read_plist(path)
-    if suffix in RECORD_SUFFIXES or (Path(path).is_file() and holds_objects(Source(path))):
+    if suffix in RECORD_SUFFIXES or (Path(path).is_file() and holds_objects(SourceFile(path))):
         try:
             return _read_table(path)
         except NoHeaderError as no_links:
@@ -117,7 +117,7 @@ def _read_contents(path: StrPath, role: str, partition: str | None) -> Iterable[
 
 
 def _read_table(path: StrPath) -> list[LinkRow]:
-    needed = ("question", "response") if holds_objects(Source(path)) else "question"
+    needed = ("question", "response") if holds_objects(SourceFile(path)) else "question"
     optional = ["question", "response", "response_id", "partition"]
     return [
         LinkRow(row["question"], row["response"], row["response_id"], row.place, row.partition)

@@ -16,21 +16,17 @@ from slu_port.formats.cells import (
     Faults,
     Languages,
     as_cell,
-    checksum,
+    find_target_language,
+    get_rewrite,
+    hash_cell,
     read_rewrites,
-    rewrite_cell,
-    target_language,
 )
-from slu_port.formats.source import Row
+from slu_port.formats.source import FileRow
 from slu_port.formats.table import NoHeaderError, TableRow, read_table
 from slu_port.formats.values import with_canonical_values
-from slu_port.review.inheritance import (
-    INHERITED_HINT,
-    describe_inherited,
-    without_inherited,
-)
-from slu_port.review.items import check_labels, concepts, file_under_source, source_key
-from slu_port.review.sheets import SHEET_SUFFIXES, edited_tables, is_free, stage_sheet
+from slu_port.review.inheritance import INHERITED_HINT, describe_inherited, without_inherited
+from slu_port.review.items import check_labels, file_under_source, list_concepts, to_source_key
+from slu_port.review.sheets import SHEET_SUFFIXES, find_edited_tables, is_free, stage_sheet
 
 DEV_SHEET_NAME = "dev.xlsx"
 DEV_ROWS = 200
@@ -60,15 +56,15 @@ def pick_dev_rows(corpus: Iterable[Utterance]) -> list[Utterance]:
     Sentence patterns do not repeat while there are new ones. No intent or label loses its
     last example. The choice does not depend on the corpus's order.
     """
-    by_text = {source_key(row.text): row for row in corpus if row.text.strip()}
+    by_text = {to_source_key(row.text): row for row in corpus if row.text.strip()}
     rows = [by_text[key] for key in sorted(by_text, key=fingerprint)]
-    left = Counter(name for row in rows for name in _intent_and_labels(row))
+    left = Counter(name for row in rows for name in _collect_names(row))
     picked: list[Utterance] = []
     for row in _interleave(rows):
         if len(picked) == min(DEV_ROWS, len(rows) // _CORPUS_ROWS_PER_DEV_ROW):
             break
-        if all(left[name] > 1 for name in _intent_and_labels(row)):
-            left.subtract(_intent_and_labels(row))
+        if all(left[name] > 1 for name in _collect_names(row)):
+            left.subtract(_collect_names(row))
             picked.append(row)
     return picked
 
@@ -81,16 +77,16 @@ def stage_dev_sheet(
     `drafts` are translations to show as hints, paired with the corpus by id; the first is used.
     """
     draft_of = {
-        _id_text(draft.id): draft for draft in reversed(list(drafts)) if draft.id is not None
+        _format_id(draft.id): draft for draft in reversed(list(drafts)) if draft.id is not None
     }
     valued = dict(zip(corpus, with_canonical_values(corpus, corpus.resources), strict=True))
     rows = []
     for row in pick_dev_rows(corpus):
-        draft = draft_of.get(_id_text(row.id))
+        draft = draft_of.get(_format_id(row.id))
         hint = as_cell(draft and without_inherited(draft, row))
         values = describe_inherited(draft or valued[row])
-        cells = as_cell(row), hint, "", values, row.intent, _id_text(row.id), str(languages)
-        rows.append(dict(zip(DEV_COLUMNS, (*cells, checksum(hint)), strict=True)))
+        cells = as_cell(row), hint, "", values, row.intent, _format_id(row.id), str(languages)
+        rows.append(dict(zip(DEV_COLUMNS, (*cells, hash_cell(hint)), strict=True)))
     if not rows or not is_free(out / DEV_SHEET_NAME):
         return False
     unused = [] if draft_of else ["machine translation", "check"]
@@ -99,12 +95,12 @@ def stage_dev_sheet(
     return True
 
 
-def filled_dev_sheets(out: Path) -> list[Path]:
+def find_filled_dev_sheets(out: Path) -> list[Path]:
     """The sheets in a folder of results, under any name, in which a speaker has written."""
     found = []
-    for path in edited_tables(out):
+    for path in find_edited_tables(out):
         with suppress(CorpusError):
-            found += [path] if any(map(rewrite_cell, _read_rows(path))) else []
+            found += [path] if any(map(get_rewrite, _read_rows(path))) else []
     return found
 
 
@@ -117,36 +113,36 @@ def read_dev_sheet(path: StrPath, corpus: Corpus) -> Rewrites | None:
         return None
     by_text: dict[str, list[Utterance]] = defaultdict(list)
     for row in corpus:
-        by_text[source_key(row.text)].append(row)
+        by_text[to_source_key(row.text)].append(row)
     # An id is trusted only where the source column is gone: 0.2.0's ids were row numbers.
-    by_id = {_id_text(row.id): row for row in corpus if row.id is not None}
+    by_id = {_format_id(row.id): row for row in corpus if row.id is not None}
     labels = {span.label for row in corpus for span in row.spans}
     rows, rewritten, stale, faults = [], dict[str, Utterance](), [], Faults()
     for shown, rewrite in read_rewrites(table, path):
         typed, place = rewrite.utterance, rewrite.place
-        seen = shown or by_id.get(_id_text(typed.id))
-        if seen and (sources := by_text.get(source_key(seen.text))):
-            same = [row for row in sources if concepts(row) == concepts(seen)]
+        seen = shown or by_id.get(_format_id(typed.id))
+        if seen and (sources := by_text.get(to_source_key(seen.text))):
+            same = [row for row in sources if list_concepts(row) == list_concepts(seen)]
             if not same:
                 stale.append(place)
                 continue
             rewritten[place] = source = max(same, key=lambda row: row.intent == typed.intent)
-            with faults.noted():
+            with faults.gather():
                 check_labels(typed, labels, place)
             typed = file_under_source(typed, source)
-        rows.append(Row(typed, place))
+        rows.append(FileRow(typed, place))
     faults.refuse()
-    notes = [_stale_note(stale)] if stale else []
+    notes = [_describe_stale(stale)] if stale else []
     if not rows:
         raise CorpusError(notes[0])
     places = tuple(row.place for row in rows)
-    dev = Corpus(tuple(row.utterance for row in rows), target_language(table), places=places)
-    used = {source_key(row.text) for row in rewritten.values()}
-    kept = [index for index, row in enumerate(corpus) if source_key(row.text) not in used]
+    dev = Corpus(tuple(row.utterance for row in rows), find_target_language(table), places=places)
+    used = {to_source_key(row.text) for row in rewritten.values()}
+    kept = [index for index, row in enumerate(corpus) if to_source_key(row.text) not in used]
     return Rewrites(dev, corpus.only(kept), notes, rewritten)
 
 
-def _stale_note(places: Sequence[str]) -> str:
+def _describe_stale(places: Sequence[str]) -> str:
     return (
         f"{', '.join(places)}: the source has other labels now, so the rewrite is not used; "
         "mark the source and the rewrite as the corpus does."
@@ -162,16 +158,16 @@ def _read_rows(path: Path) -> list[TableRow]:
         return []
 
 
-def _id_text(identifier: str | int | None) -> str:
+def _format_id(identifier: str | int | None) -> str:
     return "" if identifier is None else str(identifier)
 
 
-def _intent_and_labels(row: Utterance) -> set[tuple[str, str | None]]:
+def _collect_names(row: Utterance) -> set[tuple[str, str | None]]:
     return {("intent", row.intent), *(("label", span.label) for span in row.spans)}
 
 
-def _pattern(row: Utterance) -> tuple[str, ...]:
-    return tuple(span.label if span else source_key(text) for text, span in row.segments())
+def _to_pattern(row: Utterance) -> tuple[str, ...]:
+    return tuple(span.label if span else to_source_key(text) for text, span in row.segments())
 
 
 def _interleave(rows: list[Utterance]) -> Iterator[Utterance]:
@@ -182,7 +178,7 @@ def _interleave(rows: list[Utterance]) -> Iterator[Utterance]:
     groups: dict[str, list[tuple[int, Utterance]]] = defaultdict(list)
     repeats: Counter[tuple[str, ...]] = Counter()
     for row in rows:
-        repeats[pattern := _pattern(row)] += 1
+        repeats[pattern := _to_pattern(row)] += 1
         group = row.intent or (row.spans[0].label if row.spans else "")
         groups[group].append((repeats[pattern], row))
     turns = [

@@ -56,7 +56,7 @@ class Inheritance:
         for span in row.spans:
             if span.value is not None:
                 self._learn(row, span, row.surface(span))
-            elif is_draft and len(originals := _in_same_role(span, source)) == 1:
+            elif is_draft and len(originals := _find_in_same_role(span, source)) == 1:
                 self._learn(source, originals[0], row.surface(span))
 
     def complete_all(
@@ -70,7 +70,7 @@ class Inheritance:
         complete, faults = {}, Faults()
         doubts: dict[str, dict[str, None]] = {_UNVALUED: {}, _BY_STEM: {}}
         for (place, row), source in typed.items():
-            with faults.noted():
+            with faults.gather():
                 found = [self._complete(span, row, source, place) for span in row.spans]
                 complete[place, row] = row.with_spans(span for span, _ in found)
                 for warning, case in (doubt for _, doubt in found if doubt):
@@ -83,14 +83,19 @@ class Inheritance:
     ) -> tuple[Span, tuple[str, str] | None]:
         """Give the span its role and value. A doubt is a warning and the case that it lists."""
         words, originals = typed.surface(span), [s for s in source.spans if s.label == span.label]
-        meant, candidates = self._match_spans(words, originals, source), _in_same_role(span, source)
+        meant, candidates = (
+            self._match_spans(words, originals, source),
+            _find_in_same_role(span, source),
+        )
         # Only the words tell apart spans of several roles, or more spans than the source has.
         has_more = sum(s.label == span.label for s in typed.spans) > len(originals)
-        if has_more or len(set(map(_part, candidates))) > 1:
+        if has_more or len(set(map(_get_role_and_group, candidates))) > 1:
             candidates = [each for each in candidates if each in meant]
-        if len(set(map(_part, candidates))) == 1:
+        if len(set(map(_get_role_and_group, candidates))) == 1:
             span = replace(span, role=candidates[0].role, group=candidates[0].group)
-        elif not any(_part(span)) and (marked := [s for s in originals if any(_part(s))]):
+        elif not any(_get_role_and_group(span)) and (
+            marked := [s for s in originals if any(_get_role_and_group(s))]
+        ):
             spans = (replace(each, start=0, end=len(words), value=None) for each in marked)
             choices = dict.fromkeys(to_markup(Utterance(text=words, spans=(s,))) for s in spans)
             raise CorpusError(
@@ -116,7 +121,7 @@ class Inheritance:
         return self._match_exactly(words, originals, source) or [
             span
             for span in originals
-            if not (source.surface(span)[0].isupper() and _meaning(source, span)[0].isupper())
+            if not (source.surface(span)[0].isupper() and _get_meaning(source, span)[0].isupper())
             and (span.label, self._spelling.normalise(words)) not in self._known
             and self._stems(words) in map(self._stems, self._ways(source, span))
         ]
@@ -126,13 +131,13 @@ class Inheritance:
         return [span for span in spans if folded in map(self._fold, self._ways(source, span))]
 
     def _ways(self, source: Utterance, span: Span) -> list[str]:
-        meaning = _meaning(source, span)
+        meaning = _get_meaning(source, span)
         translated = self._wordings.get((span.label, meaning), ())
         return [meaning, source.surface(span), *translated, *self._synonyms.get(meaning, ())]
 
     def _learn(self, source: Utterance, span: Span, words: str) -> None:
         if span.label not in self._replaced:
-            self._wordings[span.label, _meaning(source, span)].add(words)
+            self._wordings[span.label, _get_meaning(source, span)].add(words)
             self._known.add((span.label, self._spelling.normalise(words)))
 
     def _fold(self, words: str) -> _Words:
@@ -148,9 +153,9 @@ def describe_inherited(row: Utterance) -> str:
     return "\n".join(
         row.surface(span)
         + (f" = {span.value}" if span.value is not None else "")
-        + "".join(f" ({name})" for name in _part(span) if name)
+        + "".join(f" ({name})" for name in _get_role_and_group(span) if name)
         for span in row.spans
-        if span.value is not None or any(_part(span))
+        if span.value is not None or any(_get_role_and_group(span))
     )
 
 
@@ -159,21 +164,21 @@ def without_inherited(draft: Utterance, source: Utterance) -> Utterance:
 
     def plain(span: Span) -> Span:
         bare = Span(span.start, span.end, span.label)
-        is_alone = len(_in_same_role(bare, source)) == 1
+        is_alone = len(_find_in_same_role(bare, source)) == 1
         return bare if is_alone else replace(bare, role=span.role, group=span.group)
 
     return draft.with_spans(map(plain, draft.spans))
 
 
-def _meaning(source: Utterance, span: Span) -> str:
+def _get_meaning(source: Utterance, span: Span) -> str:
     return span.value or source.surface(span)
 
 
-def _part(span: Span) -> tuple[str | None, str | None]:
+def _get_role_and_group(span: Span) -> tuple[str | None, str | None]:
     return span.role, span.group
 
 
-def _in_same_role(span: Span, source: Utterance) -> list[Span]:
+def _find_in_same_role(span: Span, source: Utterance) -> list[Span]:
     """The source's spans of this label, and of the role and group that the span names, if any."""
     return [
         each

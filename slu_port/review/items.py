@@ -13,11 +13,11 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.formats.cells import as_cell
-from slu_port.formats.markup import printable
+from slu_port.formats.markup import to_printable
 from slu_port.lang.tokens import normalise
 
-Kind = Literal["response", "synonym", "utterance"]
-KINDS: tuple[Kind, ...] = ("response", "synonym", "utterance")
+ItemKind = Literal["response", "synonym", "utterance"]
+KINDS: tuple[ItemKind, ...] = ("response", "synonym", "utterance")
 """In the order of the sheet."""
 
 Decision = Literal["approved", "corrected", "rejected"]
@@ -28,7 +28,7 @@ _MIN_LIKENESS = 0.75
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     """A source text that a speaker is asked about. Its drafts are rows of the port's table."""
 
-    kind: Kind
+    kind: ItemKind
     source: Utterance
     """A response or a synonym is plain text. An utterance has its intent and spans."""
     place: str = ""
@@ -42,16 +42,16 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.place or self.source.intent or ""
 
     @property
-    def wording(self) -> tuple[Kind, str]:
+    def wording(self) -> tuple[ItemKind, str]:
         """What links a sheet's row to the item. Case matters only in what users will read."""
         text = self.source.text
-        return self.kind, " ".join(text.split()) if self.kind == "response" else source_key(text)
+        return self.kind, " ".join(text.split()) if self.kind == "response" else to_source_key(text)
 
     @property
     def identity(self) -> tuple[object, ...]:
         """A key that is equal for items that ask the reviewer the same question."""
         context = "" if self.kind == "response" else self.context
-        return self.wording, context, concepts(self.source)
+        return self.wording, context, list_concepts(self.source)
 
     def cell(self, utterance: Utterance | None) -> str:
         """A version of this item as a sheet shows it. A link in a response is not markup."""
@@ -90,15 +90,21 @@ class SourceChanges(NamedTuple):
         )
 
 
-def source_key(text: str) -> str:
+def to_source_key(text: str) -> str:
     """What links a sheet's row to the corpus: the source text, whatever its case and spacing."""
-    return " ".join(normalise(printable(text)).split())
+    return " ".join(normalise(to_printable(text)).split())
 
 
-def concepts(row: Utterance) -> tuple[tuple[object, ...], ...]:
-    """What a row's spans say, in a form that survives the way through a cell."""
+def list_concepts(row: Utterance) -> tuple[tuple[object, ...], ...]:
+    """List a row's spans in a form that stays equal when written to a cell and read back."""
     return tuple(
-        (source_key(row.surface(span)), span.label, span.role, span.group, str(span.value).lower())
+        (
+            to_source_key(row.surface(span)),
+            span.label,
+            span.role,
+            span.group,
+            str(span.value).lower(),
+        )
         for span in row.spans
     )
 
@@ -149,7 +155,7 @@ def _pair_reworded(gone: list[Item], new: list[Item]) -> Iterable[tuple[Item, It
     from rapidfuzz.distance.Indel import normalized_similarity
     from rapidfuzz.process import extractOne
 
-    left: dict[tuple[Kind, str], dict[Item, str]] = defaultdict(dict)
+    left: dict[tuple[ItemKind, str], dict[Item, str]] = defaultdict(dict)
     for item in gone:
         left[item.kind, item.context][item] = item.source.text
     for item in new:

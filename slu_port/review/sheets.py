@@ -21,9 +21,9 @@ from slu_port.core.files import read_bytes, write_file
 from slu_port.core.rows import Row
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import is_ours
-from slu_port.formats.cells import Faults, Languages, approves, checksum, rejects, unquote_verdict
+from slu_port.formats.cells import Faults, Languages, approves, hash_cell, rejects, unquote_verdict
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.sheets import workbook_bytes
+from slu_port.formats.sheets import encode_workbook
 from slu_port.formats.table import TABLE_SUFFIXES, NoHeaderError, TableRow, read_table
 from slu_port.lang.identifying import check_language
 from slu_port.review.inheritance import INHERITED_HINT, describe_inherited, without_inherited
@@ -108,7 +108,7 @@ def stage_review_sheet(
         return None
     rows = [_format_row(request, languages) for request in _sort_requests(requests)]
     for row in rows:
-        shown.setdefault(checksum(row["source"]), set()).add(checksum(row["translation"]))
+        shown.setdefault(hash_cell(row["source"]), set()).add(hash_cell(row["translation"]))
     names = chain([REVIEW_NAME], (f"review.{number}.xlsx" for number in count(2)))
     path = next(filter(is_free, map(out.joinpath, names)))
     unused = [name for name in _COLUMNS_IF_USED if not any(row[name] for row in rows)]
@@ -135,7 +135,7 @@ def _format_row(request: Request, languages: Languages) -> dict[str, Any]:
         "translator": draft.author if draft else "",
         "languages": str(languages),
         # It shows whether the translation, or the intent, was typed over.
-        "check": f"{checksum(translation)}-{checksum(item.context.lower())}",
+        "check": f"{hash_cell(translation)}-{hash_cell(item.context.lower())}",
     }
 
 
@@ -164,19 +164,19 @@ def read_remarks(
     The sheets' drafts are added to `shown`.
     """
     tables: dict[Path, list[TableRow]] = {}
-    for path in edited_tables(out):
+    for path in find_edited_tables(out):
         # Any other table may lie here too, and one that cannot be read is not our concern.
-        with (faults if _may_hold_work(path) else Faults()).noted():
+        with (faults if _may_hold_work(path) else Faults()).gather():
             tables[path] = _read_rows(path)
     for table in tables.values():
         _note_drafts(table, shown)
     remarks: list[Remark] = []
     for path, table in tables.items():
-        with faults.noted():
+        with faults.gather():
             if _is_review_sheet(path, table, shown):
                 remarks += _read_sheet(path, table, languages, shown, faults)
                 _check_intents(table, items)
-    with faults.noted():
+    with faults.gather():
         _check_readable(out, {path.stem for path in tables})
     return remarks
 
@@ -214,10 +214,10 @@ def _read_rows(path: Path) -> list[TableRow]:
 def _note_drafts(table: Sequence[TableRow], shown: Shown) -> None:
     for row in table:
         if row["check"] and row["source"]:
-            shown.setdefault(checksum(row["source"]), set()).add(_draft_check(row))
+            shown.setdefault(hash_cell(row["source"]), set()).add(_get_draft_check(row))
 
 
-def _draft_check(row: TableRow) -> str:
+def _get_draft_check(row: TableRow) -> str:
     return row["check"].partition("-")[0]
 
 
@@ -227,7 +227,7 @@ def _check_intents(table: Sequence[TableRow], items: Sequence[Item]) -> None:
         row
         for row in table
         if row["intent"] and "-" in row["check"]
-        if not row["check"].endswith(checksum(row["intent"].lower()))
+        if not row["check"].endswith(hash_cell(row["intent"].lower()))
     ]
     intents = defaultdict(list)
     for item in items if retyped else ():
@@ -248,7 +248,7 @@ def _is_review_sheet(path: Path, table: Sequence[TableRow], shown: Shown) -> boo
     if table[0].cells.keys() & {"correction", "verdict", "check"}:
         return True
     ours = sum(
-        checksum(row["translation"]) in shown.get(checksum(row["source"]), ()) for row in table
+        hash_cell(row["translation"]) in shown.get(hash_cell(row["source"]), ()) for row in table
     )
     return 2 * ours > len(table)
 
@@ -260,7 +260,7 @@ def _read_sheet(
     remarks: list[Remark] = []
     sources = frozenset(row["source"] for row in table)
     for row in table:
-        with faults.noted():
+        with faults.gather():
             if remark := _parse_row(row, path, sources, shown):
                 remarks.append(remark)
     if remarks and "source" not in table[0].cells:
@@ -295,7 +295,7 @@ def _parse_row(row: TableRow, sheet: Path, sources: frozenset[str], shown: Shown
     if overtyped and approves(row["translation"]) and len(written) == 1:
         raise CorpusError(
             f"{row.place}: the draft was typed over with {row['translation']!r}; put it back and "
-            "type ok as the verdict, or use quotation remarks if that is the translation"
+            "type ok as the verdict, or use quotation marks if that is the translation"
         )
     corrections = [cell for cell in written if not (approves(cell) or rejects(cell))]
     draft = "" if overtyped else row["translation"]
@@ -327,14 +327,14 @@ def _is_overtyped(row: TableRow, shown: Shown) -> bool:
     """Whether the translation cell was changed, or emptied."""
     if "translation" not in row.cells:
         return False
-    found = checksum(row["translation"])
+    found = hash_cell(row["translation"])
     if row["check"]:
-        return found != _draft_check(row)
-    if drafts := shown.get(checksum(row["source"])):
+        return found != _get_draft_check(row)
+    if drafts := shown.get(hash_cell(row["source"])):
         return found not in drafts
     if "correction" in row.cells or "verdict" in row.cells:
         # Nothing tells otherwise, so this is a draft, and must stay one when newer ones are known.
-        shown[checksum(row["source"])] = {found}
+        shown[hash_cell(row["source"])] = {found}
         return False
     return bool(row["translation"])
 
@@ -346,26 +346,26 @@ def split_variants(cell: str) -> list[str]:
 
 def _check_readable(out: Path, read: Collection[str]) -> None:
     """Refuse a review sheet in a format that we cannot read, unless a copy of it was read."""
-    for path in _returned_files(out):
+    for path in _list_returned_files(out):
         if path.suffix.lower() in _UNREADABLE and _is_named_review(path) and path.stem not in read:
             raise CorpusError(f"{path}: cannot read {path.suffix} files; save it as xlsx or CSV")
 
 
-def _returned_files(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
+def _list_returned_files(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
     """The files where people put sheets back: not in what we ported, nor in another port."""
     # The hidden files, and those with a tilde, are the locks of office programs.
     for path in sorted(folder.glob("[!.~]*")):
         if path.is_file():
             yield path
         elif depth and path.name not in _PORTED and not any(path.glob("results.json")):
-            yield from _returned_files(path, depth - 1)
+            yield from _list_returned_files(path, depth - 1)
 
 
-def edited_tables(out: Path) -> list[Path]:
+def find_edited_tables(out: Path) -> list[Path]:
     """Every table that is not as we published it, from the first saved to the last."""
     tables = [
         path
-        for path in _returned_files(out)
+        for path in _list_returned_files(out)
         if path.suffix.lower() in SHEET_SUFFIXES and not is_ours(path)
     ]
     return sorted(tables, key=lambda path: (path.stat().st_mtime_ns, path.name))
@@ -393,7 +393,7 @@ def stage_sheet(
     title = str(languages) if len(str(languages)) <= _MAX_TITLE_CHARS else None
     header = [name for name in rows[0] if name not in unused]
     cells = ([row[name] for name in header] for row in rows)
-    write_file(staged / path.name, workbook_bytes(header, cells, title, hints))
+    write_file(staged / path.name, encode_workbook(header, cells, title, hints))
 
 
 def _has_receipt(path: Path) -> bool:

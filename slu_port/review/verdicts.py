@@ -24,9 +24,9 @@ from slu_port.review.items import (
     SourceChanges,
     Verdict,
     check_labels,
-    concepts,
     file_under_source,
     find_changes,
+    list_concepts,
     quote_some,
 )
 from slu_port.review.sheets import (
@@ -163,7 +163,9 @@ class Review:
         for remark in remarks:
             pairs = [(seen, it) for seen in remark.subjects for it in current.get(seen.wording, ())]
             alike = [
-                (seen, it) for seen, it in pairs if concepts(seen.source) == concepts(it.source)
+                (seen, it)
+                for seen, it in pairs
+                if list_concepts(seen.source) == list_concepts(it.source)
             ]
             same = [it for seen, it in alike if seen.identity == it.identity or not seen.context]
             for item in same or [item for _, item in alike]:
@@ -191,7 +193,7 @@ class Review:
             self._asked_again[item.identity] = f"moved from {was}", _join_work(last)
         elif item.kind == "response" and is_rejected:
             self._asked_again[item.identity] = "rejected, but users need a response here", ""
-        with faults.noted():
+        with faults.gather():
             self.verdict(item)
 
     def _note_verdicts(self, groups: Iterable[list[Remark]]) -> None:
@@ -259,7 +261,7 @@ def _make_verdict(item: Item, remarks: Sequence[Remark], labels: Collection[str]
     for remark in worded:
         lines = [remark.wording] if item.kind == "response" else split_variants(remark.wording)
         for cell in (*lines, *remark.variants):
-            with faults.noted():
+            with faults.gather():
                 typed = _parse_wording(item, cell, remark.place, labels)
                 rows.append(file_under_source(typed, item.source))
     faults.refuse()

@@ -14,7 +14,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.folders import walk_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.source import Source, select
+from slu_port.formats.source import SourceFile, select_partition
 from slu_port.formats.table import (
     RECORD_SUFFIXES,
     NoHeaderError,
@@ -92,9 +92,9 @@ def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
 
     `role` (dev or test) picks the partition of a file that holds several.
     """
-    source = Source(path)
+    source = SourceFile(path)
     rows, marked_up = read_records(source, [_SOUND], _FIELDS, _ALIASES), not holds_objects(source)
-    chosen = select(rows, str(path), None, role) if role else rows
+    chosen = select_partition(rows, str(path), None, role) if role else rows
     if not (recordings := [_read_recording(row, Path(path).parent, marked_up) for row in chosen]):
         raise CorpusError(f"{path}: no recordings are listed; add a row for each")
     return recordings

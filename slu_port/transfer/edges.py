@@ -45,7 +45,7 @@ def widen_numbers(row: Row, numbers: Numbers) -> Row:
     """Give each span the rest of any number that it holds a part of, such as its sign."""
 
     def widen(row: Row, original: Span, span: Span) -> tuple[int, int]:
-        whole = numbers.widened(row.text, span, row.utterance.spans)
+        whole = numbers.widen(row.text, span, row.utterance.spans)
         return whole.start, whole.end
 
     return _move_spans(row, widen)

@@ -122,7 +122,7 @@ class TranslatedInput:
         ]
         placed = put_back(rows, self.model.parse(translated), self.lexicon, self.placement)
         numbers = self.model.concepts.numbers.in_language(self.language)
-        return [row.with_spans(numbers.kept_whole(row.text, row.spans)) for row in placed]
+        return [row.with_spans(numbers.keep_whole(row.text, row.spans)) for row in placed]
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens. It names the translator, and holds no key."""

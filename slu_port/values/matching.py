@@ -14,7 +14,7 @@ from rapidfuzz.distance import OSA
 
 from slu_port.core.corpus import Resources
 from slu_port.core.utterance import Utterance
-from slu_port.formats.values import prevailing_value
+from slu_port.formats.values import find_prevailing_value
 from slu_port.lang.tokens import Spelling, has_accents
 from slu_port.lang.words import NEGATIONS, negates
 
@@ -76,7 +76,7 @@ def known_values(
                 by_folded[span.label, folded][span.value] += 1
     values: dict[str, Wordings] = defaultdict(dict)
     for (label, key), votes in (by_folded | by_written).items():
-        values[label][key] = prevailing_value(votes)
+        values[label][key] = find_prevailing_value(votes)
     for label in sorted({*values, *closed}):
         known = values[label]
         listed = resources.lookups.get(label, ()) if label in closed else ()

@@ -9,7 +9,7 @@ from slu_port.assistants import files
 from slu_port.assistants.platforms import find_project, open_project
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.utterance import Span
-from slu_port.lang.words import slot_values
+from slu_port.lang.words import list_slot_values
 from slu_port.reading import read_corpus
 
 COLOURS = [
@@ -313,7 +313,7 @@ def test_a_language_that_the_platform_lacks_is_refused_before_any_work(project):
     ],
 )
 def test_built_in_types_have_examples_in_the_source_language(type_name, language, value):
-    assert slot_values("searchTerm", type_name, None, language)[0] == value
+    assert list_slot_values("searchTerm", type_name, None, language)[0] == value
 
 
 def clu(multilingual=False):

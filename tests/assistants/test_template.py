@@ -4,7 +4,7 @@ import pytest
 
 from slu_port.assistants import platforms
 from slu_port.assistants.platforms import open_project
-from slu_port.assistants.template import Text, Translation
+from slu_port.assistants.template import ProjectText, ProjectTranslation
 from slu_port.core.errors import CorpusError
 from slu_port.reading import read_corpus
 from tests.assistants.test_exports import ALEXA, ES, LEX, clu, es_intent
@@ -20,7 +20,7 @@ def test_a_seventh_platform_takes_one_file_and_one_line(project, port, monkeypat
     root = project({"tiny.json": [{"name": "greet", "examples": ["hello"], "reply": "Thanks"}]})
     assert (read_corpus(root).format, read_corpus(root)[0].intent) == ("tiny", "greet")
     assert open_project(root, "en", "es").texts == [
-        Text("response", "greet", "Thanks", "tiny.json#/0/reply")
+        ProjectText("response", "greet", "Thanks", "tiny.json#/0/reply")
     ]
     assert port(root).json("tiny.es.json") == [
         {"name": "greet", "examples": ["hola"], "reply": "Gracias"}
@@ -54,7 +54,7 @@ def test_the_outputs_are_known_beforehand_and_writing_twice_gives_the_same(
     project, files, tmp_path
 ):
     opened, written = open_project(project(files), "en", "es"), []
-    translation = Translation({(row.intent, row.text): [row] for row in opened.corpus})
+    translation = ProjectTranslation({(row.intent, row.text): [row] for row in opened.corpus})
     for folder in (tmp_path / "first", tmp_path / "second"):
         result = opened.write(translation, folder, {})
         paths = (path for path in (folder / "project").rglob("*") if path.is_file())

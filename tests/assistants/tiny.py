@@ -3,7 +3,7 @@
 from slu_port.assistants.project import Project
 from slu_port.assistants.template import Template
 from slu_port.core.utterance import Utterance
-from slu_port.formats.source import Contents, Row
+from slu_port.formats.source import Contents, FileRow
 
 
 class Tiny(Project):
@@ -11,11 +11,11 @@ class Tiny(Project):
     marker = r"((?:[^/]+/)?)tiny\.json"
 
     def read(self) -> Contents:
-        rows = (row for intent in self.files.json("tiny.json") for row in _rows(intent))
-        return Contents(Row(row, self.files.place("tiny.json")) for row in rows)
+        rows = (row for intent in self.files.read_json("tiny.json") for row in _rows(intent))
+        return Contents(FileRow(row, self.files.place("tiny.json")) for row in rows)
 
     def lay_out(self, template: Template) -> None:
-        intents = self.files.placed_json("tiny.json")
+        intents = self.files.read_placed_json("tiny.json")
         for intent in intents:
             examples = template.examples(_rows(intent))
             intent["examples"] = examples.then(lambda rows: [row.text for row in rows])

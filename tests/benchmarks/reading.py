@@ -13,7 +13,7 @@ from pathlib import Path
 import pyarrow.json
 import pyarrow.parquet
 
-from slu_port.formats.corpora.tagged import words_and_tags
+from slu_port.formats.corpora.tagged import tag_words
 from slu_port.formats.registry import FORMATS, write_corpus
 from slu_port.reading import read_corpus, stream_corpus
 
@@ -37,7 +37,7 @@ def hugging_face_files(corpus, folder):
     lines, table = Path(folder, "tokens.jsonl"), Path(folder, "tokens.parquet")
     with lines.open("w", encoding="utf-8") as file:
         for row in corpus:
-            words, tags = words_and_tags(row)
+            words, tags = tag_words(row)
             print(json.dumps({"tokens": words, "ner_tags": tags, "label": row.intent}), file=file)
     pyarrow.parquet.write_table(pyarrow.json.read_json(lines), table)
     return {"tokens, jsonl": lines, "parquet": table}

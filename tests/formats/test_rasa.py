@@ -10,7 +10,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Span
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.registry import write_corpus
-from slu_port.formats.values import closed_labels
+from slu_port.formats.values import find_closed_labels
 from slu_port.reading import read_corpus
 
 NLU = r"""version: "3.1"
@@ -57,7 +57,7 @@ def test_roles_groups_and_the_values_of_synonyms_are_read(saved):
     assert [span.value for span in corpus[2].spans] == ["credit", None]
     assert (corpus[3].text, corpus[3].spans[1].value) == ("Bob [or] la", "Los Angeles")
     assert corpus.place(2).endswith("nlu.yml:7")
-    assert closed_labels(corpus, corpus.resources) == {"account", "city", "dish"}
+    assert find_closed_labels(corpus, corpus.resources) == {"account", "city", "dish"}
 
 
 def test_lists_metadata_and_responses_survive(saved, tmp_path):
@@ -144,7 +144,7 @@ def test_a_project_gives_its_data_and_categorical_slots_but_not_its_tests(saved,
     slot = "  who:\n    type: categorical\n    mappings:\n    - entity: name\n"
     saved("bot/domain.yml", f"slots:\n{slot}responses:\n  utter_hi: []\n")
     corpus = read_corpus(tmp_path / "bot")
-    assert len(corpus) == 6 and "name" in closed_labels(corpus, corpus.resources)
+    assert len(corpus) == 6 and "name" in find_closed_labels(corpus, corpus.resources)
     write_corpus(corpus, tmp_path / "out.yml")
     assert "utter_hi" not in (tmp_path / "out.yml").read_text()
 
@@ -154,7 +154,7 @@ def test_a_label_whose_wordings_repeat_is_closed_and_names_are_not(saved):
         f"    - [{size}](size) for [{n}](name)\n" for n, size in enumerate(["big", "small"] * 3)
     ]
     corpus = read_corpus(saved("a.yml", "nlu:\n- intent: a\n  examples: |\n" + "".join(lines)))
-    assert closed_labels(corpus, corpus.resources) == {"size"}
+    assert find_closed_labels(corpus, corpus.resources) == {"size"}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from slu_port.core.utterance import Span, Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.markup import to_markup
 from slu_port.formats.registry import FORMATS, write_corpus
-from slu_port.formats.source import Source
+from slu_port.formats.source import SourceFile
 from slu_port.reading import (
     as_corpus,
     as_texts,
@@ -120,7 +120,8 @@ def test_every_usual_code_page_is_read(saved, text, encoding, english):
 def test_utf_8_in_one_long_line_is_read_wherever_its_sample_ends(saved):
     for start in ("", "a", "ab"):
         assert (
-            Source(saved("a.json", start + "語" * 300_000)).text() == start + "語" * 300_000 + "\n"
+            SourceFile(saved("a.json", start + "語" * 300_000)).text()
+            == start + "語" * 300_000 + "\n"
         )
 
 

@@ -45,8 +45,10 @@ def without_values(rows):
 @example(rows=[replace(PLAIN, spans=(Span(3, 7, "a\0b"),))])
 @example(rows=[replace(PLAIN, spans=(Span(2, 7, "spaced"),))])
 @example(rows=[Utterance(text="[a", intent="go", spans=(Span(0, 2, "a"),))])
+@example(rows=[Utterance(id="a ", text="](x)")])
 def test_what_is_written_reads_back_and_any_change_is_reported(tmp_path, format, rows):
-    rows, path = [PLAIN, *rows], tmp_path / FORMATS[format].native_name
+    # One intent repeats, since a table in which none does may be refused as having merged cells.
+    rows, path = [PLAIN, PLAIN, *rows], tmp_path / FORMATS[format].native_name
     notes = write_corpus(Corpus(tuple(rows), "en"), path, format=format)
     back = read_corpus(path)
     fitted = list(filter(None, fit_rows(rows, format)))

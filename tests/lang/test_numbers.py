@@ -10,7 +10,7 @@ from slu_port.lang.numbers import Numbers
 
 def whole(marked, language="en", training=()):
     row, numbers = parse_markup(marked), Numbers.learn(map(parse_markup, training), language)
-    return to_markup(row.with_spans(numbers.kept_whole(row.text, row.spans)))
+    return to_markup(row.with_spans(numbers.keep_whole(row.text, row.spans)))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_a_corpus_may_itself_part_digits_for_some_labels():
 @given(st.text("12-.,: a", min_size=1, max_size=12), st.data())
 def test_widened_spans_never_overlap_and_lose_no_character(text, data):
     starts = sorted(data.draw(st.sets(st.integers(0, len(text) - 1))))
-    spans = Numbers.learn([], "fr").kept_whole(text, [Span(n, n + 1, "n") for n in starts])
+    spans = Numbers.learn([], "fr").keep_whole(text, [Span(n, n + 1, "n") for n in starts])
     covered = [offset for span in spans for offset in range(span.start, span.end)]
     assert covered == sorted(set(covered)) and set(starts) <= set(covered)
 

@@ -19,7 +19,7 @@ from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.table import write_table
 from slu_port.reading import read_corpus
 from slu_port.review.dev import (
-    filled_dev_sheets,
+    find_filled_dev_sheets,
     pick_dev_rows,
     read_dev_sheet,
     stage_dev_sheet,
@@ -359,16 +359,16 @@ def test_a_filled_dev_sheet_is_a_corpus_and_its_sources_leave_training(tmp_path,
     repeated = Corpus((*MANY, row(to_markup(first).upper().replace("(N)", "(n)"))))
     assert list(read_dev_sheet(path, repeated).train) == [r for r in MANY if r != first]
     assert not write_dev(tmp_path)
-    assert filled_dev_sheets(tmp_path) == [path]
+    assert find_filled_dev_sheets(tmp_path) == [path]
 
 
 def test_what_is_typed_over_a_hint_is_the_rewrite(tmp_path):
     corpus = Corpus(tuple(row(f"say it {n}", str(n)) for n in range(20)))
     write_dev(tmp_path, corpus, drafts=corpus)
     edit(path := tmp_path / "dev.xlsx", 2, **{"machine translation": None})
-    assert filled_dev_sheets(tmp_path) == []
+    assert find_filled_dev_sheets(tmp_path) == []
     edit(path, 3, **{"machine translation": "dilo"})
-    assert filled_dev_sheets(tmp_path) == [path]
+    assert find_filled_dev_sheets(tmp_path) == [path]
     edit(path, 4, **{"machine translation": "dilo ya"}, rewrite="venga")
     assert read_dev_sheet(path, corpus).dev.texts == ["dilo", "venga"]
     for typed, message in ("ok", "typed over with 'ok'"), ("pok?j", "question marks"):

@@ -7,17 +7,17 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 
 from slu_port.assistants.files import PlacedText, ProjectFiles
-from slu_port.assistants.project import Project, wording
+from slu_port.assistants.project import Project, to_wording
 from slu_port.assistants.rasa.files import ENDPOINTS, RasaFiles, find_training_files
 from slu_port.assistants.rasa.nlu import NluTemplate, means_other_language
 from slu_port.assistants.template import Blank, Filling, Template
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.rasa import has_section, join_files
-from slu_port.formats.markup import printable
+from slu_port.formats.markup import to_printable
 from slu_port.formats.source import Contents
-from slu_port.formats.values import closed_labels
-from slu_port.formats.yaml_nodes import Edit, Node, YamlEditor, items_of, top_fields
+from slu_port.formats.values import find_closed_labels
+from slu_port.formats.yaml_nodes import Edit, Node, YamlEditor, get_items, parse_yaml
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ _Edits = Iterator[Blank[Edit | None]]
 
 
 class Rasa(Project):
-    """Only words are replaced, in place, so that the new project differs from the old by them."""
+    """A Rasa project. Its files are edited in place, so that a diff shows only the new words."""
 
     platform = "rasa"
     marker = r"((?:(?!data/)[^/]+/)??)(domain(/.*)?\.ya?ml|data/(.*/)?nlu\.(ya?ml|md|json))"
@@ -46,7 +46,8 @@ class Rasa(Project):
         """A lone file is a project only if it has responses. Any other is a corpus."""
         if files.is_one_file:
             return any(
-                has_section(files.text(n), "responses") for n in files.named(r"(?i).*\.ya?ml")
+                has_section(files.read_text(n), "responses")
+                for n in files.find_names(r"(?i).*\.ya?ml")
             )
         return any(find_training_files(files))
 
@@ -56,27 +57,29 @@ class Rasa(Project):
 
     @cached_property
     def _closed_labels(self) -> frozenset[str]:
-        return closed_labels(self.corpus, self.corpus.resources)
+        return find_closed_labels(self.corpus, self.corpus.resources)
 
     def read(self) -> Contents:
-        domains = [top_fields(self._own.text(n), self.files.place(n)) for n in self._own.domains]
+        domains = [
+            parse_yaml(self._own.read_text(n), self.files.place(n)) for n in self._own.domains
+        ]
         contents = join_files([*self._own.training.values()], domains, str(self.files.root))
-        if unread := ", ".join(self._own.unread_data()):
+        if unread := ", ".join(self._own.list_unread_data()):
             logger.warning(
                 "%s: these are not Rasa's data, and are not read: %s", self.files.root, unread
             )
         return contents
 
-    def form(self, row: Utterance) -> str | None:
-        return wording(row) if row.intent and printable(row.text) else None
+    def to_form(self, row: Utterance) -> str | None:
+        return to_wording(row) if row.intent and to_printable(row.text) else None
 
     def is_kept(self, intent: str | None) -> bool:
         return means_other_language(intent or "", self.source or "und")
 
-    def files_to_copy(self) -> list[str]:
+    def list_files_to_copy(self) -> list[str]:
         return [*self._own.editable, *self._own.old_stories, *self._own.code]
 
-    def opaque_files(self) -> list[str]:
+    def list_opaque_files(self) -> list[str]:
         return [*self._own.code, *self._own.configs_in_doubt]
 
     def lay_out(self, template: Template) -> None:
@@ -92,7 +95,9 @@ class Rasa(Project):
             else:
                 template.files[name] = self._edit_file(name, nlu, template)
         if (endpoints := self._own.endpoints) is not None:
-            template.files[ENDPOINTS] = Blank(lambda _: self.files.text_like(ENDPOINTS, endpoints))
+            template.files[ENDPOINTS] = Blank(
+                lambda _: self.files.encode_text_like(ENDPOINTS, endpoints)
+            )
         elif ENDPOINTS in self.files.contents:
             advice = "Write any secret as a ${VARIABLE} and port again, or copy this file yourself"
             template.advise([ENDPOINTS], advice)
@@ -101,21 +106,21 @@ class Rasa(Project):
 
     def _edit_file(self, name: str, nlu: NluTemplate, template: Template) -> Blank[bytes | None]:
         """A blank for a YAML file, which may have any of Rasa's sections."""
-        file, edits = YamlEditor(self._own.text(name), self.files.place(name)), []
+        file, edits = YamlEditor(self._own.read_text(name), self.files.place(name)), []
         if "nlu" in file.top and name in self._own.training:
-            edits = [*nlu.edits(file, self._own.training[name].items)]
+            edits = [*nlu.lay_out_edits(file, self._own.training[name].items)]
         elif "nlu" in file.top and file.top["nlu"].is_list:
             template.advise([name], "Have a speaker write these tests again")
         edits += [*self._edit_responses(name, file, template), *_edit_stories(name, file, template)]
         settings = [*self._edit_config(file, template)]
-        for action in items_of(file.top, "actions"):
+        for action in get_items(file.top, "actions"):
             called = action.text() if action.is_text else next(iter(action.fields()), "")
             if not called.startswith("utter_"):
                 template.advise([called], "Custom actions still give their own answers")
 
         def encode(filling: Filling) -> bytes | None:
             made = [*filter(None, [*(edit.fill(filling) for edit in edits), *settings])]
-            return self.files.text_like(name, file.apply(made)) if made else None
+            return self.files.encode_text_like(name, file.apply(made)) if made else None
 
         return Blank(encode)
 
@@ -126,13 +131,13 @@ class Rasa(Project):
             if _depends_on_language(fields.get("condition")):
                 template.advise([name], "Variations for one language are unchanged in")
                 continue
-            for key, node in _scalars(variation):
+            for key, node in _walk_scalars(variation):
                 if key in _SHOWN:
                     slots = re.findall(r"\{([^{}]+)\}", node.text())
                     closed = (slot for slot in slots if slot in self._closed_labels)
                     template.advise(closed, "Responses show the old language's values of")
                     item = variation if fields.keys() == {"text"} else None
-                    texts = template.variants(name, [_placed_text(path, node)])
+                    texts = template.variants(name, [_place_text(path, node)])
                     yield texts.then(partial(_set_variants, file, item, node))
                 elif key == "payload" and re.match(r"[^/{]*[^\W\d_] [^\W\d_]", node.text()):
                     template.advise([name], "Buttons send words, not an /intent, in")
@@ -155,7 +160,7 @@ class Rasa(Project):
                 advice = "Give these pipeline components a model for the new language"
                 template.advise([name + detail], advice)
             if "Duckling" in name and "locale" in component:
-                yield file.set_text(component["locale"], _duckling_locale(self.target))
+                yield file.set_text(component["locale"], _to_duckling_locale(self.target))
             if "stop_words" in component:
                 template.advise([name], "Stop words are unchanged in")
         splits_on_spaces = pipeline and (not any(names) or "WhitespaceTokenizer" in names)
@@ -166,17 +171,17 @@ class Rasa(Project):
 
 def _edit_stories(path: str, file: YamlEditor, template: Template) -> _Edits:
     """Translate the words in end-to-end stories and tests. Other steps only name things."""
-    for story in (*items_of(file.top, "stories"), *items_of(file.top, "rules")):
+    for story in (*get_items(file.top, "stories"), *get_items(file.top, "rules")):
         title = story.fields().get("story") or story.fields().get("rule")
-        steps = (step.fields() for step in items_of(story.fields(), "steps") if step.is_mapping)
+        steps = (step.fields() for step in get_items(story.fields(), "steps") if step.is_mapping)
         for key, node in (field for step in steps for field in step.items()):
             if key in ("user", "bot") and node.is_text and node.text()[:1] != "/":
                 name = f"story: {title.text() if title else story.file}"
-                text = template.response(name, _placed_text(path, node))
+                text = template.response(name, _place_text(path, node))
                 yield text.then(partial(file.set_text, node))
 
 
-def _placed_text(path: str, node: Node) -> PlacedText:
+def _place_text(path: str, node: Node) -> PlacedText:
     return PlacedText.at(f"{path}#{node.path}", node.text())
 
 
@@ -187,25 +192,25 @@ def _set_variants(file: YamlEditor, item: Node | None, node: Node, texts: list[s
     return file.set_text(node, texts[0])
 
 
-def _scalars(node: Node, key: str = "text") -> Iterator[tuple[str, Node]]:
+def _walk_scalars(node: Node, key: str = "text") -> Iterator[tuple[str, Node]]:
     """Each scalar of a response, with the key that it is under."""
     if node.is_text:
         yield key, node
     elif node.is_list:
         for item in node.items():
-            yield from _scalars(item, key)
+            yield from _walk_scalars(item, key)
     else:
         for name, value in node.fields().items():
             if name not in _NOT_SHOWN:
-                yield from _scalars(value, name)
+                yield from _walk_scalars(value, name)
 
 
 def _depends_on_language(condition: Node | None) -> bool:
-    scalars = _scalars(condition) if condition else ()
+    scalars = _walk_scalars(condition) if condition else ()
     return any(key == "name" and _LANGUAGE_SLOT.match(node.text()) for key, node in scalars)
 
 
-def _duckling_locale(language: str) -> str:
+def _to_duckling_locale(language: str) -> str:
     import langcodes
 
     likely = langcodes.Language.get(language).maximize()

@@ -19,7 +19,7 @@ from slu_port.formats.corpora.rasa import (
     has_section,
     parse_file,
 )
-from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, parse_yaml
 
 ENDPOINTS = "endpoints.yml"
 
@@ -68,26 +68,26 @@ class RasaFiles:
     def training(self) -> dict[str, TrainingFile]:
         """The files with examples, value lists or retrieval responses, parsed."""
         return {
-            name: parse_file(self.text(name), self.files.place(name), self._read_table)
+            name: parse_file(self.read_text(name), self.files.place(name), self._read_table)
             for name in find_training_files(self.files)
         }
 
     @cached_property
     def domains(self) -> list[str]:
         """The domain's file, or the files that it is split into."""
-        names = self.files.named(r"(data/|[^/]*domain|configs?/.*domain).*\.ya?ml")
+        names = self.files.find_names(r"(data/|[^/]*domain|configs?/.*domain).*\.ya?ml")
         return [n for n in names if self._is_standard(n) or self._has(n, _DOMAIN)]
 
     @cached_property
     def editable(self) -> list[str]:
         """The files in which a port may change words or the language: data, domain and configs."""
-        place = _PLACES if self.files.named("data/.*") else "(?!models/|results/).*"
-        names = self.files.named(rf"(?i:{place}\.ya?ml)")
+        place = _PLACES if self.files.find_names("data/.*") else "(?!models/|results/).*"
+        names = self.files.find_names(rf"(?i:{place}\.ya?ml)")
         found = (n for n in names if self._is_config(n) or self._has_dialogue(n))
         own = [*self.training, *self.domains]
         # A link may give the same examples a second name, under which they were not read.
-        read = {self.files.identity(name) for name in self.training}
-        return sorted({*own, *(n for n in found if self.files.identity(n) not in read)})
+        read = {self.files.identify(name) for name in self.training}
+        return sorted({*own, *(n for n in found if self.files.identify(n) not in read)})
 
     @cached_property
     def endpoints(self) -> str | None:
@@ -95,8 +95,8 @@ class RasaFiles:
         if ENDPOINTS not in self.files.contents:
             return None
         try:
-            text = re.sub(r"(?m)^[ \t]*#.*\n?|[ \t]+#.*", "", self.files.text(ENDPOINTS))
-            sections = top_fields(text, ENDPOINTS).values()
+            text = re.sub(r"(?m)^[ \t]*#.*\n?|[ \t]+#.*", "", self.files.read_text(ENDPOINTS))
+            sections = parse_yaml(text, ENDPOINTS).values()
             return text if all(_is_harmless(node, _IN_ENDPOINTS) for node in sections) else None
         except CorpusError:
             return None
@@ -109,33 +109,35 @@ class RasaFiles:
             for name in filter(self._is_config, self.editable)
             if not all(
                 _is_harmless(node, _IN_CONFIGS, key)
-                for key, node in top_fields(self.files.text(name), name).items()
+                for key, node in parse_yaml(self.files.read_text(name), name).items()
             )
         ]
 
     @cached_property
     def old_stories(self) -> list[str]:
         """Stories and responses in Markdown."""
-        return self.files.named(r"(data|tests)/.*\.md", r"(?m)^## .*\n+\* ")
+        return self.files.find_names(r"(data|tests)/.*\.md", r"(?m)^## .*\n+\* ")
 
     @cached_property
     def code(self) -> list[str]:
         """The actions, the classes that the settings name, and the modules that those import."""
         settings = [self.endpoints or "", *map(self.files.skim, self.editable)]
-        waiting = self._modules(name for text in settings for name in _CLASS.findall(text))
-        waiting += self.files.named(r"actions(/.*)?\.py") or self.files.named(r".*\.py", _USES_SDK)
+        waiting = self._find_modules(name for text in settings for name in _CLASS.findall(text))
+        waiting += self.files.find_names(r"actions(/.*)?\.py") or self.files.find_names(
+            r".*\.py", _USES_SDK
+        )
         found = set()
         while waiting:
             if (name := waiting.pop()) not in found and self._can_copy(name):
                 found.add(name)
-                waiting += self._modules(_imports(name, self._parse_code(name)))
+                waiting += self._find_modules(_find_imports(name, self._parse_code(name)))
         return sorted(found)
 
     @cached_property
     def named_data(self) -> list[str]:
         """The data files that code or a pipeline names. They may be keys, so none is copied."""
         texts = {n: self.files.skim(n) for n in self.editable if self._is_config(n)} | {
-            name: " ".join(_strings(self._parse_code(name))) for name in self.code
+            name: " ".join(_find_strings(self._parse_code(name))) for name in self.code
         }
         found = set()
         for name, text in texts.items():
@@ -143,26 +145,28 @@ class RasaFiles:
                 found.add(posixpath.normpath(path.lstrip("/")))
                 if folder := posixpath.dirname(name):
                     inside = rf"{re.escape(folder)}/(.*/)?{re.escape(posixpath.basename(path))}"
-                    found.update(self.files.named(inside))
+                    found.update(self.files.find_names(inside))
         return sorted((found & self.files.contents.keys()) - {*self.editable, ENDPOINTS})
 
-    def unread_data(self) -> list[str]:
+    def list_unread_data(self) -> list[str]:
         """The files under `data/` that are none of Rasa's."""
         named = (path for f in self.training.values() for item in f.items for path in item.tables)
         tables = filter(self._can_copy, map(posixpath.normpath, named))
-        read = set(map(self.files.identity, (*self.editable, *self.old_stories, *tables)))
+        read = set(map(self.files.identify, (*self.editable, *self.old_stories, *tables)))
         return [
-            name for name in self.files.named("data/.*") if self.files.identity(name) not in read
+            name
+            for name in self.files.find_names("data/.*")
+            if self.files.identify(name) not in read
         ]
 
-    def text(self, name: str) -> str:
+    def read_text(self, name: str) -> str:
         """One of the project's files, within the limit for YAML."""
-        return self.files.text(name, MAX_YAML_BYTES)
+        return self.files.read_text(name, MAX_YAML_BYTES)
 
     def _read_table(self, path: str) -> str | None:
         """Read a file that older training data names as a lookup table."""
         name = posixpath.normpath(path)
-        return self.files.text(name) if self._can_copy(name) else None
+        return self.files.read_text(name) if self._can_copy(name) else None
 
     def _has(self, name: str, sections: str) -> bool:
         return has_section(self.files.skim(name), sections)
@@ -193,11 +197,11 @@ class RasaFiles:
         """A module's nodes. One that this Python cannot parse has none, and is still copied."""
         try:
             with warnings.catch_warnings(action="ignore"):  # they would quote the code
-                return list(ast.walk(ast.parse(self.files.data(name))))
+                return list(ast.walk(ast.parse(self.files.read_bytes(name))))
         except (SyntaxError, ValueError, RecursionError):
             return []
 
-    def _modules(self, dotted_names: Iterable[str]) -> list[str]:
+    def _find_modules(self, dotted_names: Iterable[str]) -> list[str]:
         """The files that Python runs to import these."""
         paths = (
             "/".join(parts[: count + 1]) + ending
@@ -213,9 +217,9 @@ def find_training_files(files: ProjectFiles) -> Iterator[str]:
 
     A file to which links give several names is read under the first.
     """
-    inside = "data/" if files.named("data/.*") else "(?!tests/|models/|results/)"
+    inside = "data/" if files.find_names("data/.*") else "(?!tests/|models/|results/)"
     seen = set()
-    for match in files.matches(inside + r"(?i:.*\.(ya?ml|md|json))"):
+    for match in files.find_matches(inside + r"(?i:.*\.(ya?ml|md|json))"):
         text = files.skim(match[0])
         if pattern := {"md": IN_MARKDOWN, "json": IN_JSON}.get(match[1].lower()):
             is_rasas = pattern.search(text) is not None
@@ -223,8 +227,8 @@ def find_training_files(files: ProjectFiles) -> Iterator[str]:
             is_rasas = (
                 has_section(text, "nlu|responses") if inside == "data/" else _has_examples(text)
             )
-        if is_rasas and files.identity(match[0]) not in seen:
-            seen.add(files.identity(match[0]))
+        if is_rasas and files.identify(match[0]) not in seen:
+            seen.add(files.identify(match[0]))
             yield match[0]
 
 
@@ -244,7 +248,7 @@ def _is_harmless(node: Node, allowed: Mapping[str, str], key: str = "") -> bool:
     return re.fullmatch(allowed.get(key, allowed[_ANY_OTHER]), node.text()) is not None
 
 
-def _imports(name: str, nodes: Iterable[ast.AST]) -> Iterator[str]:
+def _find_imports(name: str, nodes: Iterable[ast.AST]) -> Iterator[str]:
     """The dotted names that a module imports, with its own, which needs its packages."""
     parts = name.removesuffix(".py").split("/")
     yield ".".join(parts)
@@ -256,5 +260,5 @@ def _imports(name: str, nodes: Iterable[ast.AST]) -> Iterator[str]:
             yield from (".".join([*package, alias.name]) for alias in node.names)
 
 
-def _strings(nodes: Iterable[ast.AST]) -> Iterator[str]:
+def _find_strings(nodes: Iterable[ast.AST]) -> Iterator[str]:
     return (n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str))

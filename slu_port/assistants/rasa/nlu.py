@@ -7,14 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from slu_port.assistants.files import PlacedText
-from slu_port.assistants.project import wording
+from slu_port.assistants.project import to_wording
 from slu_port.assistants.template import Blank, Entries, Filling, RowsBySource, Template
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.rasa import NluItem, Passthrough, TrainingFile, item_lines
-from slu_port.formats.corpora.rasa_markup import example_text, parse_example
-from slu_port.formats.markup import printable
+from slu_port.formats.corpora.rasa import NluItem, Passthrough, TrainingFile, format_item
+from slu_port.formats.corpora.rasa_markup import format_example, parse_example
+from slu_port.formats.markup import to_printable
 from slu_port.formats.registry import fit_rows
 from slu_port.formats.values import merge_lists, settle_rival_values
 from slu_port.formats.yaml_nodes import Edit, Node, YamlEditor
@@ -57,23 +57,25 @@ class NluTemplate:
             for name, file in reversed([*files.items()])
             for item in reversed(file.items)
             if item.kind in ("synonym", "lookup")
-            for text in (item.name, *_texts(item))
+            for text in (item.name, *_list_texts(item))
         }
         self._has_synonyms = set(resources.synonyms)
         self._settled = Blank(self._settle_values)
-        template.add_wordings({v: self._place(ways) for v, ways in self._old_synonyms().items()})
+        template.add_wordings(
+            {v: self._place(ways) for v, ways in self._list_old_synonyms().items()}
+        )
 
     def as_yaml(self, items: Iterable[NluItem]) -> Blank[bytes | None]:
         """A blank for the YAML file that replaces one in Markdown or JSON."""
         joined: dict[tuple[str, str], NluItem] = {}
         for kind, name, examples, _ in (item for item in items if item.name):
             joined.setdefault((kind, name), NluItem(kind, name, [])).examples.extend(examples)
-        blanks = {key: self._new_examples(item) for key, item in joined.items()}
-        synonyms = self._new_synonyms(joined.values())
+        blanks = {key: self._lay_out_examples(item) for key, item in joined.items()}
+        synonyms = self._lay_out_synonyms(joined.values())
 
         def encode(filling: Filling) -> bytes:
             lines = (
-                line for key, new in blanks.items() for line in item_lines(*key, new.fill(filling))
+                line for key, new in blanks.items() for line in format_item(*key, new.fill(filling))
             )
             return "\n".join(
                 ['version: "3.1"', "nlu:", *lines, *synonyms.fill(filling), ""]
@@ -81,7 +83,9 @@ class NluTemplate:
 
         return Blank(encode)
 
-    def edits(self, file: YamlEditor, items: Sequence[NluItem]) -> Iterator[Blank[Edit | None]]:
+    def lay_out_edits(
+        self, file: YamlEditor, items: Sequence[NluItem]
+    ) -> Iterator[Blank[Edit | None]]:
         """Blanks for the edits that replace the examples in a file's `nlu:` section."""
         nodes = file.top["nlu"].items()
         for node, item in zip(nodes, items, strict=True):
@@ -89,11 +93,11 @@ class NluTemplate:
                 continue
             block = node.fields()["examples"]
             if block.is_text:
-                yield self._new_examples(item).then(partial(_replace_block, file, block, item))
+                yield self._lay_out_examples(item).then(partial(_replace_block, file, block, item))
             else:
                 yield from self._edit_listed_examples(file, block.items(), item)
         if nodes and file.can_copy(nodes[-1]):
-            yield self._new_synonyms(items).then(partial(file.add_after, nodes[-1]))
+            yield self._lay_out_synonyms(items).then(partial(file.add_after, nodes[-1]))
 
     def _edit_listed_examples(
         self, file: YamlEditor, nodes: list[Node], item: NluItem
@@ -102,14 +106,14 @@ class NluTemplate:
         for number, (node, example) in enumerate(zip(nodes, item.examples, strict=True)):
             scalar = node if node.is_text else node.fields()["text"]
             may_drop = number > 0 and file.can_copy(node)
-            texts = self._new_examples(item._replace(examples=[example]), may_be_empty=may_drop)
+            texts = self._lay_out_examples(item._replace(examples=[example]), may_be_empty=may_drop)
             if file.can_copy(node):
                 yield texts.then(partial(file.set_copies, node, scalar))
             else:
                 yield texts.then(lambda new: new[0]).then(partial(file.set_text, scalar))
 
-    def _new_examples(self, item: NluItem, *, may_be_empty: bool = False) -> Blank[list[str]]:
-        old = _texts(item)
+    def _lay_out_examples(self, item: NluItem, *, may_be_empty: bool = False) -> Blank[list[str]]:
+        old = _list_texts(item)
         if item.kind == "regex":
             self._template.advise([item.name], "Regexes are unchanged")
             return Blank(lambda _: old)
@@ -129,7 +133,7 @@ class NluTemplate:
         return Blank(partial(self._translate_intent, item, may_be_empty))
 
     def _translate_intent(self, item: NluItem, may_be_empty: bool, filling: Filling) -> list[str]:
-        old, by_source = _texts(item), self._settled.fill(filling).rows
+        old, by_source = _list_texts(item), self._settled.fill(filling).rows
         sources = (Utterance(text=parse_example(t, "")[0].text, intent=item.name) for t in old)
         rows = filling.examples(sources, by_source)
         if not rows and not may_be_empty:
@@ -137,11 +141,13 @@ class NluTemplate:
             others = (each for (intent, _), each in by_source.items() if intent == item.name)
             rows = [*next(filter(None, others), ())][:1]
         typed = Passthrough(*self._resources.passthrough["rasa"]).typed
-        return [example_text(row, typed) for row in rows] or ([] if may_be_empty else old)
+        return [format_example(row, typed) for row in rows] or ([] if may_be_empty else old)
 
-    def _new_synonyms(self, items: Iterable[NluItem]) -> Blank[list[str]]:
+    def _lay_out_synonyms(self, items: Iterable[NluItem]) -> Blank[list[str]]:
         """A blank for the lines of new `synonym` items, for these lookup tables' values."""
-        listed = dict.fromkeys(v for item in items if item.kind == "lookup" for v in _texts(item))
+        listed = dict.fromkeys(
+            v for item in items if item.kind == "lookup" for v in _list_texts(item)
+        )
         values = [value for value in listed if value not in self._has_synonyms]
         self._has_synonyms.update(values)
 
@@ -150,12 +156,12 @@ class NluTemplate:
             for value in values:
                 ways = (w for w in settled.synonyms.get(value, ()) if w.lower() != value.lower())
                 if new := _as_lines(ways):
-                    lines += item_lines("synonym", value, new)
+                    lines += format_item("synonym", value, new)
             return lines
 
         return self._settled.then(list_lines)
 
-    def _old_synonyms(self, own_labels: Collection[str] = ()) -> Entries:
+    def _list_old_synonyms(self, own_labels: Collection[str] = ()) -> Entries:
         """The wordings of each value, but for the lookup tables of `own_labels`.
 
         A lookup table's values count too, so that stories and actions still see the old values.
@@ -168,7 +174,7 @@ class NluTemplate:
 
     def _settle_values(self, filling: Filling) -> _Settled:
         new = filling.translation
-        synonyms = merge_lists(filling.entries(self._old_synonyms(new.own_lists)).items())
+        synonyms = merge_lists(filling.entries(self._list_old_synonyms(new.own_lists)).items())
         rows = {key: [*filter(None, fit_rows(rows, "rasa"))] for key, rows in new.rows.items()}
         flat = tuple(row for each in rows.values() for row in each)
         resources = dataclasses.replace(self._resources, synonyms=synonyms)
@@ -181,13 +187,13 @@ class NluTemplate:
         return [PlacedText.at(self._places[text], text) for text in texts]
 
 
-def _texts(item: NluItem) -> list[str]:
+def _list_texts(item: NluItem) -> list[str]:
     return [text for text, _ in item.examples]
 
 
 def _replace_block(file: YamlEditor, block: Node, item: NluItem, new: list[str]) -> Edit | None:
     """Replace a block of examples. The comments among them stay, above the new ones."""
-    if new == _texts(item):
+    if new == _list_texts(item):
         return None
     comments = [line for line in block.text().split("\n") if line.lstrip().startswith("#")]
     lines = [*comments, *(f"- {example}" for example in new)]
@@ -196,11 +202,11 @@ def _replace_block(file: YamlEditor, block: Node, item: NluItem, new: list[str])
 
 def _drop_taken(examples: list[str], settled: _Settled) -> list[str]:
     """Leave out the examples that another intent now has, unless none would remain."""
-    taken = {wording(row) for rows in settled.rows.values() for row in rows}
+    taken = {to_wording(row) for rows in settled.rows.values() for row in rows}
     return [
-        each for each in examples if wording(parse_example(each, "")[0]) not in taken
+        each for each in examples if to_wording(parse_example(each, "")[0]) not in taken
     ] or examples
 
 
 def _as_lines(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(printable, texts))))
+    return list(dict.fromkeys(filter(None, map(to_printable, texts))))

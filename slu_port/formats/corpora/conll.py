@@ -14,9 +14,9 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance
-from slu_port.formats.corpora.tagged import TagScheme, is_syntax, looks_like_tag, words_and_tags
-from slu_port.formats.markup import one_line, one_word_labels
-from slu_port.formats.source import Contents, Row, Source
+from slu_port.formats.corpora.tagged import TagScheme, is_syntax, looks_like_tag, tag_words
+from slu_port.formats.markup import to_one_line, with_one_word_labels
+from slu_port.formats.source import Contents, FileRow, SourceFile
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class _Block(NamedTuple):
     has_tabbed_comment: bool
 
 
-def read(source: Source) -> Contents:
+def read(source: SourceFile) -> Contents:
     """Read the file whole, to tell the columns of words and tags, and the tag scheme."""
     sentences = list(_read_blocks(source))
     if not sentences:
@@ -44,23 +44,23 @@ def read(source: Source) -> Contents:
     _check_columns(sentences, source.name)
     columns = list(zip(*(line for sentence in sentences for line in sentence.lines), strict=True))
     word = int(len(columns) > 2 and all(cell.isdigit() for cell in columns[0]))
-    tag = _tag_column(columns, word, sentences, source)
-    intents = _intent_column(sentences, set(range(word + 1, len(columns))) - {tag})
+    tag = _find_tag_column(columns, word, sentences, source)
+    intents = _find_intent_column(sentences, set(range(word + 1, len(columns))) - {tag})
     scheme = TagScheme.of(columns[tag], source.null_label)
     rows = []
     for fields, numbers, lines, _ in sentences:
         place = f"{source.name}:{numbers[0]}"
         words, tags = [line[word] for line in lines], [line[tag] for line in lines]
-        tagged = scheme.utterance(words, tags, place, fields.get("text"))
+        tagged = scheme.make_utterance(words, tags, place, fields.get("text"))
         identifier = fields.get("id") or fields.get("sent_id")
         intent = next(filter(None, map(fields.get, _INTENT_FIELDS)), intents and lines[0][intents])
-        rows.append(Row(replace(tagged, id=identifier, intent=intent or None), place))
+        rows.append(FileRow(replace(tagged, id=identifier, intent=intent or None), place))
     return Contents(rows)
 
 
 def fit(utterance: Utterance) -> Utterance | None:
     """Make the text one line, and each label one word. The spacing stays, in a `# text` comment."""
-    fitted = one_word_labels(one_line(utterance))
+    fitted = with_one_word_labels(to_one_line(utterance))
     return fitted if fitted.text else None
 
 
@@ -77,7 +77,7 @@ def looks_like_conll(lines: Sequence[str]) -> bool:
 
 
 def _format_block(utterance: Utterance) -> str:
-    words, tags = words_and_tags(utterance)
+    words, tags = tag_words(utterance)
     spacing = None if " ".join(words) == utterance.text else utterance.text
     fields = {"id": utterance.id, "text": spacing, "intent": utterance.intent}
     lines = [f"# {name} = {value}" for name, value in fields.items() if value is not None]
@@ -111,7 +111,7 @@ def _is_comment(line: str) -> bool:
     return is_worded and not any(map(looks_like_tag, cells))
 
 
-def _read_blocks(source: Source) -> Iterator[_Block]:
+def _read_blocks(source: SourceFile) -> Iterator[_Block]:
     numbered = enumerate(source.text().split("\n"), 1)
     fields, is_tabbed = dict[str, str](), False
     for blank, block in groupby(numbered, key=lambda item: not item[1].strip()):
@@ -145,8 +145,8 @@ def _check_columns(sentences: Sequence[_Block], name: str) -> None:
                 )
 
 
-def _tag_column(
-    columns: Sequence[tuple[str, ...]], word: int, sentences: Sequence[_Block], source: Source
+def _find_tag_column(
+    columns: Sequence[tuple[str, ...]], word: int, sentences: Sequence[_Block], source: SourceFile
 ) -> int:
     """The one column that marks concepts, or else the last that looks like tags at all."""
     if chosen := source.tag_column:
@@ -183,7 +183,7 @@ def _tag_column(
     )
 
 
-def _intent_column(sentences: Sequence[_Block], candidates: set[int]) -> int | None:
+def _find_intent_column(sentences: Sequence[_Block], candidates: set[int]) -> int | None:
     """A column that repeats one name on all the lines of each utterance."""
     if 2 * sum(len(sentence.lines) > 1 for sentence in sentences) < len(sentences):
         return None

@@ -13,21 +13,27 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Span, Utterance
-from slu_port.formats.cells import DEV_COLUMNS, read_rewrites, target_language
+from slu_port.formats.cells import DEV_COLUMNS, find_target_language, read_rewrites
 from slu_port.formats.corpora import labels
-from slu_port.formats.corpora.huggingface import class_names, split_files
-from slu_port.formats.corpora.labels import SlotColumns, holds_spans, holds_tags, is_list, items
+from slu_port.formats.corpora.huggingface import find_split_files, read_class_names
+from slu_port.formats.corpora.labels import (
+    SlotColumns,
+    holds_spans,
+    holds_tags,
+    is_list,
+    split_items,
+)
 from slu_port.formats.corpora.tagged import TagScheme
-from slu_port.formats.markup import check_markup_length, one_line, parse_markup, to_markup
-from slu_port.formats.source import Contents, Row, Source
+from slu_port.formats.markup import check_markup_length, parse_markup, to_markup, to_one_line
+from slu_port.formats.source import Contents, FileRow, SourceFile
 from slu_port.formats.table import (
     Aliases,
     Required,
     TableRow,
-    all_names,
-    column_name,
+    expand_aliases,
     find_columns,
     holds_objects,
+    normalise_column,
     read_records,
     write_table,
 )
@@ -50,34 +56,36 @@ _ALIASES = {
     ),
     "spans": ("entities", "annotations"),
 }
-_NAMES = all_names(list(_ALIASES), _ALIASES)
+_NAMES = expand_aliases(list(_ALIASES), _ALIASES)
 _PREDICTED = ("intent_confidence", "intent_ranking", "off_topic")
 _INTEGER = re.compile(r"-?\d{1,9}")
 
 
-def read(source: Source) -> Contents:
+def read(source: SourceFile) -> Contents:
     """Read a file, or a folder with one for each partition. A dev sheet gives its rewrites."""
     if source.path.is_dir():
-        files = ((source.beside(path), name) for path, name in split_files(source.path).items())
+        files = (
+            (source.beside(path), name) for path, name in find_split_files(source.path).items()
+        )
         return Contents(
             replace(row, partition=name) for file, name in files for row in read(file).rows
         )
     required: Required = [("text", "tokens"), *filter(None, [source.tag_column])]
     if holds_objects(source):
-        records = read_records(source, required, list(_NAMES), names_for(source))
-        return Contents(RowReader(source).rows(records))
-    table = list(read_records(source, required, [*_NAMES, *DEV_COLUMNS], names_for(source)))
+        records = read_records(source, required, list(_NAMES), list_field_names(source))
+        return Contents(RowReader(source).read_rows(records))
+    table = list(read_records(source, required, [*_NAMES, *DEV_COLUMNS], list_field_names(source)))
     if table and "rewrite" in table[0].cells:
         rewrites = [row for _, row in read_rewrites(table, source.name)]
-        return Contents(rewrites, target_language(table))
+        return Contents(rewrites, find_target_language(table))
     if source.needs_labels:
         labels.check_filled_down(table)
-    return Contents(RowReader(source, table).rows(table))
+    return Contents(RowReader(source, table).read_rows(table))
 
 
 def fit(utterance: Utterance) -> Utterance | None:
     """Make the text one trimmed line."""
-    fitted = one_line(utterance)
+    fitted = to_one_line(utterance)
     return fitted if fitted.text else None
 
 
@@ -93,7 +101,7 @@ def write(corpus: Corpus, path: Path) -> None:
     write_table(path, list(used), rows, f".{corpus.format}")
 
 
-def names_for(source: Source) -> Aliases:
+def list_field_names(source: SourceFile) -> Aliases:
     """Every name of each field. The tags are where `--tag-column` says, if it does."""
     return {**_NAMES, "tags": (source.tag_column, "tags")} if source.tag_column else _NAMES
 
@@ -112,17 +120,17 @@ def is_header(line: str) -> bool:
 class RowReader:
     """Makes utterances of one file's rows: those of `table`, or else JSON objects."""
 
-    def __init__(self, source: Source, table: Sequence[TableRow] | None = None) -> None:
+    def __init__(self, source: SourceFile, table: Sequence[TableRow] | None = None) -> None:
         self._source, self._is_table = source, table is not None
-        self._tags_seen = {tag for row in table or () for tag in items(row.cells.get("tags"))}
+        self._tags_seen = {tag for row in table or () for tag in split_items(row.cells.get("tags"))}
         self._tags_seen -= {tag for tag in self._tags_seen if _INTEGER.fullmatch(tag)}
         self._scheme = TagScheme.of(self._tags_seen, source.null_label)
         self._unread, self._slot_columns = labels.UnreadLabels(source), SlotColumns(source.name)
 
-    def rows(self, records: Iterable[TableRow]) -> Iterator[Row]:
+    def read_rows(self, records: Iterable[TableRow]) -> Iterator[FileRow]:
         """Convert each record when it is asked for, and check the file after the last."""
         for record in records:
-            yield Row(self.utterance(record), record.place, record.partition)
+            yield FileRow(self.read_utterance(record), record.place, record.partition)
         self.finish()
 
     def finish(self) -> None:
@@ -130,15 +138,15 @@ class RowReader:
         self._slot_columns.finish()
         self._unread.finish()
 
-    def utterance(self, row: TableRow) -> Utterance:
+    def read_utterance(self, row: TableRow) -> Utterance:
         """Convert one row. A field named `label` holds an intent, tags or spans, by its value."""
-        text, words = self._text_and_words(row)
+        text, words = self._read_text_and_words(row)
         label = row.cells.get("label")
-        tags = self._tags(row, "tags")
+        tags = self._read_tags(row, "tags")
         if label is not None and _label_is_tags(
             label, words or text.split(), bool(words and not tags)
         ):
-            label, tags = None, tags or self._tags(row, "label")
+            label, tags = None, tags or self._read_tags(row, "label")
         utterance = (
             self._parse_tagged(row, text, words, tags) if tags else self._parse_marked(row, text)
         )
@@ -148,21 +156,21 @@ class RowReader:
         utterance = replace(
             utterance,
             id=identifier if isinstance(identifier, int) else row["id"] or None,
-            intent=self._intent(row, None if holds_spans(label) else label),
-            **({} if self._is_table else _prediction_fields(row)),
+            intent=self._read_intent(row, None if holds_spans(label) else label),
+            **({} if self._is_table else _read_prediction(row)),
         )
         # A row with tags or a list of spans, even an empty one, has said what its spans are.
         if self._source.needs_labels and not tags and not isinstance(row.cells.get("spans"), list):
             self._slot_columns.watch(row, utterance)
         return utterance
 
-    def _text_and_words(self, row: TableRow) -> tuple[str, list[str]]:
+    def _read_text_and_words(self, row: TableRow) -> tuple[str, list[str]]:
         """The row's text, and its words if it lists them."""
         text, tokens = row.cells.get("text"), row.cells.get("tokens")
         if isinstance(text, list) or (is_list(text) and row.cells.get("tags")):
             text, tokens = None, text
         # Beside a text, a column named `words` may be a count.
-        words = items(tokens) if tokens and (is_list(tokens) or not text) else []
+        words = split_items(tokens) if tokens and (is_list(tokens) or not text) else []
         if not words and tokens != [] and (text is None or (self._is_table and not text)):
             raise CorpusError(f"{row.place}: this row has no text; fill it in, or delete the row")
         given = text if isinstance(text, str | None) else row["text"]
@@ -172,18 +180,18 @@ class RowReader:
 
     @cached_property
     def _class_names(self) -> dict[str, list[str]]:
-        return class_names(self._source.path)
+        return read_class_names(self._source.path)
 
-    def _names_of(self, field: str, *others: str) -> list[str]:
-        columns = map(column_name, (*names_for(self._source)[field], *others))
+    def _find_names(self, field: str, *others: str) -> list[str]:
+        columns = map(normalise_column, (*list_field_names(self._source)[field], *others))
         return next((self._class_names[name] for name in columns if name in self._class_names), [])
 
-    def _tags(self, row: TableRow, field: str) -> list[str]:
+    def _read_tags(self, row: TableRow, field: str) -> list[str]:
         if not (cell := row.cells.get(field)) or holds_spans(cell):
             return []
-        if not (tags := items(cell)) or not all(map(_INTEGER.fullmatch, tags)):
+        if not (tags := split_items(cell)) or not all(map(_INTEGER.fullmatch, tags)):
             return tags
-        names = self._names_of(field, "*")
+        names = self._find_names(field, "*")
         if all(0 <= int(tag) < len(names) for tag in tags):
             return [names[int(tag)] for tag in tags]
         if not self._source.needs_labels or not any(map(int, tags)):
@@ -200,7 +208,7 @@ class RowReader:
         if not self._tags_seen.issuperset(tags):
             self._tags_seen.update(tags)
             self._scheme = TagScheme.of(self._tags_seen, self._source.null_label)
-        return self._scheme.utterance(
+        return self._scheme.make_utterance(
             words or text.split(), tags, row.place, text if words else None
         )
 
@@ -214,10 +222,10 @@ class RowReader:
         )
         if spans and not utterance.spans:  # those in another shape are refused as unread
             with suppress(CorpusError, msgspec.ValidationError):
-                return replace(utterance, spans=_spans(row))
+                return replace(utterance, spans=_read_spans(row))
         return utterance
 
-    def _intent(self, row: TableRow, label: Any) -> str | None:
+    def _read_intent(self, row: TableRow, label: Any) -> str | None:
         """The intent in the first intent field that the row has. A number gets its name."""
         cells = {**row.cells, "label": label}
         for field in labels.INTENT_FIELDS:
@@ -226,15 +234,15 @@ class RowReader:
         else:
             return None
         if isinstance(cell, dict):
-            cell = cell["name"] if "name" in cell else self._likely_categories(cell, row.place)
+            cell = cell["name"] if "name" in cell else self._pick_categories(cell, row.place)
         if is_list(cell):
-            cell, *more = items(cell) or [""]
+            cell, *more = split_items(cell) or [""]
             if more and self._source.needs_labels:
                 raise CorpusError(f"{row.place}: this row has several intents; give it one")
         name = "" if cell is None else str(cell).strip()
         if not _INTEGER.fullmatch(name):
             return name or None
-        if names := self._names_of(field):
+        if names := self._find_names(field):
             if int(name) >= len(names) and self._source.needs_labels:
                 raise CorpusError(
                     f"{row.place}: the intent is number {name}, and the data set names only "
@@ -243,7 +251,7 @@ class RowReader:
             return names[int(name)] if 0 <= int(name) < len(names) else None  # -1 is no intent
         return row["intent name"] or name
 
-    def _likely_categories(self, scores: dict[str, Any], place: str) -> list[str]:
+    def _pick_categories(self, scores: dict[str, Any], place: str) -> list[str]:
         """The categories that apply, where spaCy gives each a number from 0 to 1."""
         if all(isinstance(score, int | float) and score <= 1 for score in scores.values()):
             return [name for name, score in scores.items() if score >= 0.5]
@@ -252,7 +260,7 @@ class RowReader:
         return []
 
 
-def _spans(row: TableRow) -> tuple[Span, ...]:
+def _read_spans(row: TableRow) -> tuple[Span, ...]:
     """The row's list of spans. A label may be under `entity`, as in Rasa."""
     given = row.parsed("spans", list[dict[str, Any]]) or ()
     spans = [{"label": span.get("entity"), **span} for span in given]
@@ -262,13 +270,13 @@ def _spans(row: TableRow) -> tuple[Span, ...]:
 def _label_is_tags(label: Any, words: Sequence[str], lacks_tags: bool) -> bool:
     """Whether `label` has a tag for each word, and is not a one-word row's one intent."""
     is_listed = isinstance(label, list) or (isinstance(label, str) and label.startswith("["))
-    if is_listed and not holds_spans(label) and len(items(label)) == len(words):
+    if is_listed and not holds_spans(label) and len(split_items(label)) == len(words):
         return len(words) > 1 or lacks_tags or holds_tags(label, words)
     return holds_tags(label, words)
 
 
-def _prediction_fields(row: TableRow) -> dict[str, Any]:
-    """What `parse` writes besides an intent and spans."""
+def _read_prediction(row: TableRow) -> dict[str, Any]:
+    """Read the confidence, the ranking and the off-topic flag, which `parse` writes."""
     if not (given := {name: row.others[name] for name in _PREDICTED if name in row.others}):
         return {}
     parsed = TableRow({"row": {**given, "text": ""}}, row.place).parsed("row", Utterance)

@@ -11,19 +11,21 @@ import msgspec
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_text
 from slu_port.core.written import is_ours, is_output_folder
-from slu_port.formats.source import ROLES, partition_name
-from slu_port.formats.table import RECORD_SUFFIXES, UNDECODABLE, column_name, parquet_card
+from slu_port.formats.source import ROLES, normalise_partition
+from slu_port.formats.table import RECORD_SUFFIXES, UNDECODABLE, normalise_column, read_parquet_card
 
 _SHARD = re.compile(r"-\d+-of-\d+.*")
 _NAME_FILES = ("labels.txt", "tags.txt", "label.json", "labels.json", "config.json")
 
 
-def split_files(folder: Path) -> dict[Path, str]:
+def find_split_files(folder: Path) -> dict[Path, str]:
     """The files, here or under `data/`, that are named for a partition and are not our output."""
     folders = [folder] + [folder / "data"] * (not is_output_folder(folder / "data"))
     files, kinds = {}, set()
     for path in sorted(path for each in folders for path in each.glob("[!.~]*")):
-        parts = [partition_name(part) for part in re.split(r"[\W_]", _SHARD.sub("", path.stem))]
+        parts = [
+            normalise_partition(part) for part in re.split(r"[\W_]", _SHARD.sub("", path.stem))
+        ]
         role = next((part for part in parts if part in ROLES), None)
         if role and path.suffix.lower() in RECORD_SUFFIXES and path.is_file() and not is_ours(path):
             files[path] = role
@@ -34,53 +36,53 @@ def split_files(folder: Path) -> dict[Path, str]:
     return files
 
 
-def class_names(path: Path) -> dict[str, list[str]]:
+def read_class_names(path: Path) -> dict[str, list[str]]:
     """The names of each column's numbers. Those under `*` are for whichever column holds tags."""
     names: dict[str, list[str]] = {}
-    for features in _features(path):
+    for features in _read_features(path):
         for column, feature in features.items():
-            if found := _names_in(feature):
-                names.setdefault(column_name(str(column)), found)
+            if found := _find_names(feature):
+                names.setdefault(normalise_column(str(column)), found)
     listed = (path.with_name(name) for name in _NAME_FILES if path.with_name(name).is_file())
     return names | next(({"*": found} for found in map(_read_names, listed) if found), {})
 
 
-def _features(path: Path) -> Iterator[dict[str, Any]]:
+def _read_features(path: Path) -> Iterator[dict[str, Any]]:
     """Descriptions of the columns: from the file itself, `dataset_info.json` and the card."""
-    cards = [parquet_card(path)] if path.suffix.lower() == ".parquet" else []
+    cards = [read_parquet_card(path)] if path.suffix.lower() == ".parquet" else []
     folders = path.absolute().parents[:2]
     cards += [read_text(f).encode() for each in folders for f in each.glob("dataset_info*.json")]
     for card in cards:
         with suppress(*UNDECODABLE):
-            yield from _shared_config(list(_values_under("features", msgspec.json.decode(card))))
+            yield from _find_shared_config(list(_find_under("features", msgspec.json.decode(card))))
     for readme in (each / "README.md" for each in folders if (each / "README.md").is_file()):
         with suppress(CorpusError, KeyError, TypeError):
             if front := re.match(r"---\n(.*?)\n---", read_text(readme), re.DOTALL):
-                from slu_port.formats.yaml_nodes import top_fields  # JSON lines need no PyYAML
+                from slu_port.formats.yaml_nodes import parse_yaml  # JSON lines need no PyYAML
 
-                info = top_fields(front[1], str(readme))["dataset_info"].to_builtins()
-                configs = _values_under("features", info)
-                yield from _shared_config(
+                info = parse_yaml(front[1], str(readme))["dataset_info"].to_builtins()
+                configs = _find_under("features", info)
+                yield from _find_shared_config(
                     [{item["name"]: item for item in config} for config in configs]
                 )
 
 
-def _shared_config(configs: list[Any]) -> list[dict[str, Any]]:
+def _find_shared_config(configs: list[Any]) -> list[dict[str, Any]]:
     """The one description that all configurations share. If they differ, none can be trusted."""
     return configs[:1] if all(isinstance(c, dict) and c == configs[0] for c in configs) else []
 
 
-def _values_under(key: str, value: Any) -> Iterator[Any]:
+def _find_under(key: str, value: Any) -> Iterator[Any]:
     """The values of a key, at any depth."""
     if isinstance(value, dict) and key in value:
         yield value[key]
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _values_under(key, inner)
+            yield from _find_under(key, inner)
 
 
-def _names_in(feature: Any) -> list[str]:
-    return _names_by_number(next(_values_under("names", feature), None))
+def _find_names(feature: Any) -> list[str]:
+    return _order_names(next(_find_under("names", feature), None))
 
 
 def _read_names(path: Path) -> list[str]:
@@ -91,11 +93,11 @@ def _read_names(path: Path) -> list[str]:
         value = msgspec.json.decode(text)
     except UNDECODABLE:
         return []
-    return _names_by_number(next(_values_under("id2label", value), value))
+    return _order_names(next(_find_under("id2label", value), value))
 
 
-def _names_by_number(names: Any) -> list[str]:
-    """A list of names, or a mapping from number to name or from name to number."""
+def _order_names(names: Any) -> list[str]:
+    """List names by their numbers, from a list or from a mapping in either direction."""
     if not isinstance(names, dict):
         return list(map(str, names)) if isinstance(names, list) else []
     for numbered in ({str(k): v for k, v in names.items()}, {str(v): k for k, v in names.items()}):

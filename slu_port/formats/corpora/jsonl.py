@@ -10,8 +10,8 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.corpora import fields
-from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.table import UNDECODABLE, Object, first_object, record_maker
+from slu_port.formats.source import Contents, FileRow, SourceFile
+from slu_port.formats.table import UNDECODABLE, Object, make_record_reader, peek_object
 
 _SHAPE = '{"text": "to Lyon", "spans": [{"start": 3, "end": 7, "label": "city"}]}'
 _OWN = (*Utterance.__struct_fields__, "partition")
@@ -24,19 +24,19 @@ class _Partition(msgspec.Struct, gc=False):
     partition: str | None = None
 
 
-def read(source: Source) -> Contents:
+def read(source: SourceFile) -> Contents:
     """Read rows as they are asked for."""
     if not _has_our_fields(source):
         return fields.read(source)
-    return Contents(_rows(source, "partition" in first_object(source)))
+    return Contents(_read_rows(source, "partition" in peek_object(source)))
 
 
-def can_stream(source: Source) -> bool:
+def can_stream(source: SourceFile) -> bool:
     """Whether every row of the file is to be read, and most likely as it stands."""
-    return _has_our_fields(source) and "partition" not in first_object(source)
+    return _has_our_fields(source) and "partition" not in peek_object(source)
 
 
-def stream(source: Source) -> Iterator[Utterance]:
+def stream(source: SourceFile) -> Iterator[Utterance]:
     """Read checked rows without noting their places, which is faster over millions of them."""
     for row, number, _ in _decode_rows(source):
         try:
@@ -55,15 +55,15 @@ def write(corpus: Corpus, path: Path) -> None:
     write_file(path, "".join(utterance.to_json() + "\n" for utterance in corpus))
 
 
-def _has_our_fields(source: Source) -> bool:
-    first = first_object(source)
+def _has_our_fields(source: SourceFile) -> bool:
+    first = peek_object(source)
     is_whole = first.keys() >= {"text", "intent", "spans"} and "split" not in first
     text, intent = first.get("text"), first.get("intent")
     is_typed = isinstance(intent or "", str) and not isinstance(text, list)
     return (is_whole or first.keys() <= set(_OWN)) and is_typed and not source.tag_column
 
 
-def _rows(source: Source, partitioned: bool) -> Iterator[Row]:
+def _read_rows(source: SourceFile, partitioned: bool) -> Iterator[FileRow]:
     for row, number, line in _decode_rows(source):
         place = f"{source.name}:{number}"
         try:
@@ -72,29 +72,29 @@ def _rows(source: Source, partitioned: bool) -> Iterator[Row]:
             )
         except UNDECODABLE as error:
             raise CorpusError(f"{place}: {error}; name the partition train, dev or test") from None
-        yield Row(row, place, partition)
+        yield FileRow(row, place, partition)
 
 
-def _decode_rows(source: Source) -> Iterator[tuple[Utterance, int, str]]:
+def _decode_rows(source: SourceFile) -> Iterator[tuple[Utterance, int, str]]:
     """Each utterance with its line's number and text.
 
     A row without an intent or spans is read again by `fields`, in case other fields hold them.
     """
     decode = msgspec.json.Decoder(Utterance, strict=False).decode
     only_own = msgspec.json.Decoder(_OnlyOwn).decode
-    reader, record = fields.RowReader(source), record_maker(fields.names_for(source))
+    reader, record = fields.RowReader(source), make_record_reader(fields.list_field_names(source))
     for number, line in enumerate(source.lines(), 1):
         try:
             row = decode(line)
             if not (row.intent and (row.spans or '"spans"' in line)):
                 try:
                     only_own(line)
-                    is_plain = "]" not in row.text
+                    is_plain = "]" not in row.text or '"spans"' in line
                 except msgspec.ValidationError:
                     is_plain = False
                 if not is_plain:
                     whole = msgspec.json.decode(line, type=Object)
-                    row = reader.utterance(record(whole, f"{source.name}:{number}"))
+                    row = reader.read_utterance(record(whole, f"{source.name}:{number}"))
         except UNDECODABLE as error:
             if not line.strip():
                 continue

@@ -19,8 +19,8 @@ import msgspec
 from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 from slu_port.formats.corpora.tagged import is_syntax, looks_like_tag
-from slu_port.formats.source import Source
-from slu_port.formats.table import TableRow, column_name
+from slu_port.formats.source import SourceFile
+from slu_port.formats.table import TableRow, normalise_column
 from slu_port.lang.tokens import fold, spoken_words
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def is_list(cell: Any) -> bool:
     return isinstance(cell, list)
 
 
-def items(cell: Any) -> list[str]:
+def split_items(cell: Any) -> list[str]:
     """The words or tags in a list, or in a cell, where spaces part them unless they are quoted."""
     if isinstance(cell, list):
         return ["" if item is None else str(item) for item in cell]
@@ -84,14 +84,14 @@ def holds_spans(cell: Any) -> bool:
 
 def holds_tags(cell: Any, words: Sequence[str]) -> bool:
     """Whether a field has a tag such as `O` or `B-city` for each word."""
-    tags = items(cell) if isinstance(cell, list | str) else []
+    tags = split_items(cell) if isinstance(cell, list | str) else []
     return bool(tags) and len(tags) == len(words) and all(map(looks_like_tag, tags))
 
 
 class UnreadLabels:
     """Watches what a reader leaves of one file's rows, and refuses the file if that is labels."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._judged: Counter[str] = Counter()
         self._values: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
@@ -106,12 +106,14 @@ class UnreadLabels:
                 row, {k: v for k, v in unsure.items() if _points_into(v, utterance.text)}
             )
         if others and not self._source.tag_column:
-            self._check_tags(row, others, items(row.cells.get("tokens")) or utterance.text.split())
+            self._check_tags(
+                row, others, split_items(row.cells.get("tokens")) or utterance.text.split()
+            )
         if row.cells.keys().isdisjoint(INTENT_FIELDS) and self._judged[row.sheet] < _JUDGED_ROWS:
             self._judged[row.sheet] += 1
             for name, cell in others.items():
                 value = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
-                if isinstance(value, str) or _LIKE_INTENT.search(column_name(name)):
+                if isinstance(value, str) or _LIKE_INTENT.search(normalise_column(name)):
                     self._values[row.place.rpartition(":")[0], name][str(value)] += 1
             if self._judged[row.sheet] == _JUDGED_ROWS:
                 self.finish()
@@ -119,7 +121,7 @@ class UnreadLabels:
     def finish(self) -> None:
         """Refuse a column, or worksheets' names, that may be the intents."""
         for (place, name), counts in self._values.items():
-            if _LIKE_INTENT.search(column_name(name)) or _are_like_intents(counts):
+            if _LIKE_INTENT.search(normalise_column(name)) or _are_like_intents(counts):
                 raise CorpusError(
                     f'{place}: "{name}" seems to hold intents, such as {next(iter(counts))}, and '
                     'would be ignored; rename it to "intent", or add an empty "intent" beside it'
@@ -134,7 +136,7 @@ class UnreadLabels:
         fields = {f'"{name}"': cell for name, cell in others.items()}
         fields |= {"the slots or tags": row.cells.get("tags"), '"label"': row.cells.get("label")}
         unread = [name for name, cell in fields.items() if cell and holds_spans(cell)]
-        if (spans := row.cells.get("spans")) and items(spans):
+        if (spans := row.cells.get("spans")) and split_items(spans):
             unread.append("the spans or entities")
         if unread:
             raise CorpusError(
@@ -144,8 +146,10 @@ class UnreadLabels:
 
     def _check_tags(self, row: TableRow, others: dict[str, Any], words: Sequence[str]) -> None:
         for name, cell in others.items():
-            is_named = column_name(name).endswith("tags") and len(items(cell)) == len(words) > 1
-            if (is_named or holds_tags(cell, words)) and not is_syntax(items(cell)):
+            is_named = (
+                normalise_column(name).endswith("tags") and len(split_items(cell)) == len(words) > 1
+            )
+            if (is_named or holds_tags(cell, words)) and not is_syntax(split_items(cell)):
                 raise CorpusError(
                     f'{row.place}: the tags in "{name}" would be ignored; choose which column with '
                     f'`slu-port convert {self._source.name} out.jsonl --tag-column "{name}"`'
@@ -172,7 +176,7 @@ def _points_into(cell: Any, text: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _is_aside(name: str) -> bool:
-    return _NOT_A_LABEL.search(column_name(name)) is not None
+    return _NOT_A_LABEL.search(normalise_column(name)) is not None
 
 
 def check_filled_down(table: Sequence[TableRow]) -> None:
@@ -256,11 +260,11 @@ class SlotColumns:
 
 def _compare_cell(column: _Column, cell: Any, utterance: Utterance, place: str) -> None:
     """Note whether a cell copies the text, or has words of it that no span or intent holds."""
-    values = items(cell) if is_list(cell) else re.split(r"[;|]|, ", str(cell))
-    text, phrases = _words(utterance.text), list(filter(None, map(_words, values)))
+    values = split_items(cell) if is_list(cell) else re.split(r"[;|]|, ", str(cell))
+    text, phrases = _fold_words(utterance.text), list(filter(None, map(_fold_words, values)))
     kept = [
-        _words(utterance.intent or ""),
-        *(_words(utterance.surface(span)) for span in utterance.spans),
+        _fold_words(utterance.intent or ""),
+        *(_fold_words(utterance.surface(span)) for span in utterance.spans),
     ]
     lost = [phrase for phrase in phrases if not any(_contains(words, phrase) for words in kept)]
     column.judged += 1
@@ -274,7 +278,7 @@ def _compare_cell(column: _Column, cell: Any, utterance: Utterance, place: str) 
         column.others.add(str(cell))
 
 
-def _words(text: str) -> str:
+def _fold_words(text: str) -> str:
     return " ".join(spoken_words(fold(text).replace("'", " ")))
 
 

@@ -10,9 +10,9 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Segment, Span, Utterance, check_length
-from slu_port.formats.markup import one_word_labels, without_brackets
-from slu_port.formats.source import Contents, Row, Source
-from slu_port.formats.table import decode_lines, first_object
+from slu_port.formats.markup import with_one_word_labels, without_brackets
+from slu_port.formats.source import Contents, FileRow, SourceFile
+from slu_port.formats.table import decode_lines, peek_object
 
 _SHAPE = '{"utt": "to Lyon", "annot_utt": "to [city : Lyon]"}'
 _SLOT = re.compile(r"\[([^\s\[\]]++) : ([^\[\]]++)\]")
@@ -28,24 +28,24 @@ class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     annot_utt: str
 
 
-def read(source: Source) -> Contents:
+def read(source: SourceFile) -> Contents:
     """Read rows as they are asked for, and note each intent's scenario for `write`."""
     scenarios: dict[str, str] = {}
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[FileRow]:
         for record, place in decode_lines(source, _Record, _SHAPE):
             if record.intent and record.scenario:
                 scenarios[record.intent] = record.scenario
-            yield Row(_utterance(record, place), place, record.partition)
+            yield FileRow(_parse_record(record, place), place, record.partition)
 
-    locale = first_object(source).get("locale")
+    locale = peek_object(source).get("locale")
     language = locale if isinstance(locale, str) else None
     return Contents(rows(), language, Resources(passthrough={"massive": scenarios}))
 
 
 def fit(utterance: Utterance) -> Utterance:
     """Make each label one word. Misleading brackets become round, as there are no escapes."""
-    fitted = one_word_labels(utterance, r"[\s\[\]]")
+    fitted = with_one_word_labels(utterance, r"[\s\[\]]")
     marked = [(span.label, fitted.surface(span)) for span in fitted.spans]
     return fitted if _SLOT.findall(_annotate(fitted)) == marked else without_brackets(fitted)
 
@@ -74,7 +74,7 @@ def _annotate(utterance: Utterance) -> str:
     )
 
 
-def _utterance(record: _Record, place: str) -> Utterance:
+def _parse_record(record: _Record, place: str) -> Utterance:
     check_length(record.utt, place)
     bare = Utterance(id=record.id, text=record.utt, intent=record.intent)
     pieces = _SLOT.split(record.annot_utt)

@@ -17,26 +17,26 @@ from slu_port.core.utterance import Span, Utterance, checked
 from slu_port.formats.corpora.rasa_markup import (
     TypedValues,
     disambiguate_brackets,
-    example_text,
+    find_typed_values,
+    format_example,
     parse_example,
-    typed_attributes,
     widen_to_tokens,
 )
-from slu_port.formats.markup import format_scalar, one_line, printable
-from slu_port.formats.source import Contents, Row, Source
+from slu_port.formats.markup import format_scalar, to_one_line, to_printable
+from slu_port.formats.source import Contents, FileRow, SourceFile
 from slu_port.formats.values import (
+    collect_synonyms,
+    index_values,
     merge_lists,
     settle_rival_values,
-    stated_synonyms,
-    value_index,
     with_listed_value,
 )
-from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, items_of, top_fields
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, get_items, parse_yaml
 
 logger = logging.getLogger(__name__)
 
 Fields = Mapping[str, Node]
-Tables = Callable[[str], str | None]
+LookupReader = Callable[[str], str | None]
 """Gives the text of a lookup table that is in a file of its own, if there is such a file."""
 
 IN_MARKDOWN = re.compile(r"^##\s*(intent|synonym|lookup|regex)\s*:", re.MULTILINE | re.IGNORECASE)
@@ -76,7 +76,7 @@ class Passthrough(NamedTuple):
     has_example_metadata: bool = False
 
 
-def read(source: Source) -> Contents:
+def read(source: SourceFile) -> Contents:
     """Read one file of training data."""
     return join_files([parse_file(source.text(MAX_YAML_BYTES), source.name)], (), source.name)
 
@@ -87,15 +87,15 @@ def has_section(text: str, keys: str) -> bool:
     return re.search(rf"""^{indent}["']?({keys})["']? *:""", text, re.MULTILINE) is not None
 
 
-def parse_file(text: str, file: str, tables: Tables = lambda _: None) -> TrainingFile:
+def parse_file(text: str, file: str, tables: LookupReader = lambda _: None) -> TrainingFile:
     """Parse training data in any of the three formats."""
     if not has_section(text, "nlu|responses"):
         if IN_MARKDOWN.search(text):
-            return TrainingFile(_markdown_items(text, file, tables))
+            return TrainingFile(_parse_markdown(text, file, tables))
         if IN_JSON.search(text):
-            return TrainingFile([*_json_items(text, file, tables)])
-    sections = top_fields(text, file)
-    return TrainingFile([*map(_yaml_item, items_of(sections, "nlu"))], sections)
+            return TrainingFile([*_parse_json(text, file, tables)])
+    sections = parse_yaml(text, file)
+    return TrainingFile([*map(_parse_yaml_item, get_items(sections, "nlu"))], sections)
 
 
 def join_files(files: Sequence[TrainingFile], domains: Iterable[Fields], place: str) -> Contents:
@@ -103,23 +103,23 @@ def join_files(files: Sequence[TrainingFile], domains: Iterable[Fields], place: 
     if not (items := [item for file in files for item in file.items]):
         remedy = "name a Rasa NLU file or project, a folder with seq.in, or one corpus file"
         raise CorpusError(f"{place}: no YAML with an `nlu:` section; {remedy}")
-    synonyms, lookups, regexes = (_lists(items, kind) for kind in _KINDS[1:])
+    synonyms, lookups, regexes = (_collect_lists(items, kind) for kind in _KINDS[1:])
     rows = [row for item in items if item.kind == "intent" for row in _parse_rows(item)]
-    closed = frozenset[str]().union(*map(_categorical_entities, domains))
-    resources = Resources(synonyms, lookups, regexes, closed, {"rasa": _passthrough(files)})
+    closed = frozenset[str]().union(*map(_find_categorical_entities, domains))
+    resources = Resources(synonyms, lookups, regexes, closed, {"rasa": _collect_passthrough(files)})
     return Contents(_with_values(rows, synonyms), resources=resources)
 
 
-def _passthrough(files: Sequence[TrainingFile]) -> Passthrough:
+def _collect_passthrough(files: Sequence[TrainingFile]) -> Passthrough:
     tops = [file.sections for file in files if file.sections]
-    nodes = [node.fields() for top in tops for node in items_of(top, "nlu")]
+    nodes = [node.fields() for top in tops for node in get_items(top, "nlu")]
     listed = (n["examples"] for n in nodes if "examples" in n and not n["examples"].is_text)
     intents = (item for file in files for item in file.items if item.kind == "intent")
-    typed = {t for item in intents for text, _ in item.examples for t in typed_attributes(text)}
+    typed = {t for item in intents for text, _ in item.examples for t in find_typed_values(text)}
     return Passthrough(
-        tuple(top["responses"].source() for top in tops if "responses" in top),
+        tuple(top["responses"].serialise() for top in tops if "responses" in top),
         tuple(
-            (n["intent"].text(), n["metadata"].source())
+            (n["intent"].text(), n["metadata"].serialise())
             for n in nodes
             if n.keys() >= {"intent", "metadata"}
         ),
@@ -128,24 +128,24 @@ def _passthrough(files: Sequence[TrainingFile]) -> Passthrough:
     )
 
 
-def _lists(items: Sequence[NluItem], kind: str) -> dict[str, tuple[str, ...]]:
+def _collect_lists(items: Sequence[NluItem], kind: str) -> dict[str, tuple[str, ...]]:
     of_kind = (item for item in items if item.kind == kind)
     return merge_lists((item.name, (text for text, _ in item.examples)) for item in of_kind)
 
 
-def _parse_rows(item: NluItem) -> Iterator[Row]:
+def _parse_rows(item: NluItem) -> Iterator[FileRow]:
     for text, place in item.examples:
         utterance, several = parse_example(text, place)
         if several:
             logger.warning("%s: several entities on the same words; the first is kept", place)
-        yield Row(replace(utterance, intent=item.name or None), place)
+        yield FileRow(replace(utterance, intent=item.name or None), place)
 
 
-def _with_values(rows: Sequence[Row], synonyms: Mapping[str, Sequence[str]]) -> list[Row]:
-    stated = stated_synonyms(row.utterance for row in rows)
-    index = value_index(merge_lists([*stated.items(), *synonyms.items()]))
+def _with_values(rows: Sequence[FileRow], synonyms: Mapping[str, Sequence[str]]) -> list[FileRow]:
+    stated = collect_synonyms(row.utterance for row in rows)
+    index = index_values(merge_lists([*stated.items(), *synonyms.items()]))
     return [
-        Row(
+        FileRow(
             said.with_spans(
                 with_listed_value(span, said.surface(span), index) for span in said.spans
             ),
@@ -155,16 +155,16 @@ def _with_values(rows: Sequence[Row], synonyms: Mapping[str, Sequence[str]]) -> 
     ]
 
 
-def _categorical_entities(domain: Fields) -> Iterator[str]:
+def _find_categorical_entities(domain: Fields) -> Iterator[str]:
     """The entities that fill a domain's categorical slots."""
     for name, slot in domain["slots"].fields().items() if "slots" in domain else ():
         fields = slot.fields()
         if "type" in fields and fields["type"].text() == "categorical":
-            mappings = [mapping.fields() for mapping in items_of(fields, "mappings")]
+            mappings = [mapping.fields() for mapping in get_items(fields, "mappings")]
             yield from [m["entity"].text() for m in mappings if "entity" in m] or [name]
 
 
-def _yaml_item(node: Node) -> NluItem:
+def _parse_yaml_item(node: Node) -> NluItem:
     """One item of the `nlu:` list."""
     fields = node.fields()
     kind = next((kind for kind in _KINDS if kind in fields), None)
@@ -173,15 +173,15 @@ def _yaml_item(node: Node) -> NluItem:
             f"{node.place}: an item needs a named intent, synonym, lookup or regex, then "
             "`examples: |`; check the spelling and the indentation"
         )
-    return NluItem(kind, fields[kind].text(), list(_yaml_examples(fields.get("examples"))))
+    return NluItem(kind, fields[kind].text(), list(_parse_yaml_examples(fields.get("examples"))))
 
 
-def _yaml_examples(examples: Node | None) -> Iterator[tuple[str, str]]:
+def _parse_yaml_examples(examples: Node | None) -> Iterator[tuple[str, str]]:
     """Each example with its place, from a block of lines or from a list."""
     if examples is None:
         return
     if examples.is_text:
-        yield from _block_lines(examples)
+        yield from _parse_block(examples)
         return
     for example in examples.items():
         fields = {"text": example} if example.is_text else example.fields()
@@ -190,7 +190,7 @@ def _yaml_examples(examples: Node | None) -> Iterator[tuple[str, str]]:
         yield fields["text"].text().strip(), example.place
 
 
-def _block_lines(block: Node) -> Iterator[tuple[str, str]]:
+def _parse_block(block: Node) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(map(str.strip, block.text().split("\n")), block.line + 1):
         if line.startswith("-") and line[1:]:
             yield line[1:].strip(), f"{block.file}:{number}"
@@ -200,7 +200,7 @@ def _block_lines(block: Node) -> Iterator[tuple[str, str]]:
             )
 
 
-def _markdown_items(text: str, file: str, tables: Tables) -> list[NluItem]:
+def _parse_markdown(text: str, file: str, tables: LookupReader) -> list[NluItem]:
     """Each `## kind:name` heading with the list under it."""
     items: list[NluItem] = []
     uncommented = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
@@ -257,7 +257,7 @@ class _JsonFile(msgspec.Struct):
     rasa_nlu_data: _JsonData
 
 
-def _json_items(text: str, file: str, tables: Tables) -> Iterator[NluItem]:
+def _parse_json(text: str, file: str, tables: LookupReader) -> Iterator[NluItem]:
     """What `rasa_nlu_data` holds, with its examples in the markup of the other two formats."""
     try:
         data = msgspec.json.decode(text, type=_JsonFile).rasa_nlu_data
@@ -265,7 +265,7 @@ def _json_items(text: str, file: str, tables: Tables) -> Iterator[NluItem]:
         raise CorpusError(f"{file}: not Rasa's JSON ({error}); correct it") from None
     for number, example in enumerate(data.common_examples, 1):
         place = f"{file}, example {number}"
-        yield NluItem("intent", example.intent or "", [(_json_markup(example, place), place)])
+        yield NluItem("intent", example.intent or "", [(_mark_up_example(example, place), place)])
     for each in data.entity_synonyms:
         yield NluItem(
             "synonym", format_scalar(each.value) or "", [(way, file) for way in each.synonyms]
@@ -280,7 +280,7 @@ def _json_items(text: str, file: str, tables: Tables) -> Iterator[NluItem]:
         yield NluItem("regex", each.name, [(each.pattern, file)])
 
 
-def _read_table(path: str, place: str, tables: Tables) -> list[tuple[str, str]]:
+def _read_table(path: str, place: str, tables: LookupReader) -> list[tuple[str, str]]:
     if (text := tables(path)) is None:
         logger.warning(
             "%s: the lookup table in %s is not read; name a project's folder that has this file",
@@ -290,31 +290,31 @@ def _read_table(path: str, place: str, tables: Tables) -> list[tuple[str, str]]:
     return [(value, path) for value in map(str.strip, (text or "").split("\n")) if value]
 
 
-def _json_markup(example: _JsonExample, place: str) -> str:
+def _mark_up_example(example: _JsonExample, place: str) -> str:
     entities = example.entities or ()
-    spans = (
-        Span(e.start, e.end, e.entity, *map(format_scalar, (e.value, e.role, e.group)))
-        for e in entities
-    )
+    spans = []
+    for entity in entities:
+        value, role, group = map(format_scalar, (entity.value, entity.role, entity.group))
+        spans.append(Span(entity.start, entity.end, entity.entity, value, role, group))
     typed = {
         (entity.entity, key, str(format_scalar(value)))
         for entity in entities
         for key, value in msgspec.structs.asdict(entity).items()
         if not isinstance(value, str | None)
     }
-    return example_text(checked(Utterance(text=example.text).with_spans(spans), place), typed)
+    return format_example(checked(Utterance(text=example.text).with_spans(spans), place), typed)
 
 
 def fit(utterance: Utterance) -> Utterance | None:
     """Make the utterance one line, with its spans on Rasa's tokens."""
-    fitted = widen_to_tokens(one_line(utterance))
+    fitted = widen_to_tokens(to_one_line(utterance))
     return disambiguate_brackets(fitted) if fitted.text and fitted.intent else None
 
 
 def write(corpus: Corpus, path: Path) -> list[str]:
     """Write YAML. Rasa maps a wording to one value everywhere, so rivals are settled first."""
     settled, contested = settle_rival_values(corpus)
-    write_file(path, "\n".join(_yaml_lines(settled)) + "\n")
+    write_file(path, "\n".join(_format_yaml(settled)) + "\n")
     kept, notes = Passthrough(*corpus.resources.passthrough.get("rasa", ())), []
     if kept.has_example_metadata:
         notes.append(f"the metadata of single examples is not kept in {path.name}")
@@ -329,48 +329,50 @@ def write(corpus: Corpus, path: Path) -> list[str]:
     return notes
 
 
-def _yaml_lines(corpus: Corpus) -> list[str]:
+def _format_yaml(corpus: Corpus) -> list[str]:
     resources = corpus.resources
     kept = Passthrough(*resources.passthrough.get("rasa", ()))
     metadata, lines = dict(kept.intent_metadata), ['version: "3.1"', "", "nlu:"]
     examples: dict[str, list[str]] = {}
     for utterance in corpus:
-        examples.setdefault(str(utterance.intent), []).append(example_text(utterance, kept.typed))
+        examples.setdefault(str(utterance.intent), []).append(format_example(utterance, kept.typed))
     for intent, texts in examples.items():
-        lines += item_lines("intent", intent, texts, metadata.get(intent))
+        lines += format_item("intent", intent, texts, metadata.get(intent))
     lists = {"synonym": resources.synonyms, "lookup": resources.lookups, "regex": resources.regexes}
     for kind, named in lists.items():
         cleaned = merge_lists(
-            (n, filter(None, map(printable, texts))) for n, texts in named.items()
+            (n, filter(None, map(to_printable, texts))) for n, texts in named.items()
         )
-        lines += [line for name, texts in cleaned.items() for line in item_lines(kind, name, texts)]
-    return [*lines, *_response_lines(kept.responses)]
+        lines += [
+            line for name, texts in cleaned.items() for line in format_item(kind, name, texts)
+        ]
+    return [*lines, *_format_responses(kept.responses)]
 
 
-def item_lines(
+def format_item(
     kind: str, name: str, texts: Iterable[str], metadata: str | None = None
 ) -> Iterator[str]:
     """The YAML lines of one item of the `nlu:` list."""
     # A name that starts with a digit may be a number in Rasa's YAML 1.2, though not in PyYAML's.
     style = None if name[:1].isalpha() else '"'
-    yield "- " + _field_lines(kind, yaml.ScalarNode(_TEXT, printable(name), style=style))[0]
+    yield "- " + _format_field(kind, yaml.ScalarNode(_TEXT, to_printable(name), style=style))[0]
     if metadata is not None:
-        yield from ("  " + line for line in _field_lines("metadata", _node(metadata)))
+        yield from ("  " + line for line in _format_field("metadata", _parse_node(metadata)))
     yield "  examples: |"
     yield from (f"    - {text}" for text in texts)
 
 
-def _response_lines(sections: Iterable[str]) -> list[str]:
-    nodes = [node for node in map(_node, sections) if isinstance(node, yaml.MappingNode)]
+def _format_responses(sections: Iterable[str]) -> list[str]:
+    nodes = [node for node in map(_parse_node, sections) if isinstance(node, yaml.MappingNode)]
     merged = [pair for node in nodes for pair in node.value]
-    return ["", *_field_lines("responses", yaml.MappingNode(_MAPPING, merged))] if merged else []
+    return ["", *_format_field("responses", yaml.MappingNode(_MAPPING, merged))] if merged else []
 
 
-def _node(text: str) -> yaml.Node:
+def _parse_node(text: str) -> yaml.Node:
     return yaml.compose(text, yaml.CSafeLoader) or yaml.ScalarNode(_TEXT, "")
 
 
-def _field_lines(key: str, value: yaml.Node) -> list[str]:
+def _format_field(key: str, value: yaml.Node) -> list[str]:
     field = yaml.MappingNode(_MAPPING, [(yaml.ScalarNode(_TEXT, key), value)], flow_style=False)
     text = yaml.serialize(field, allow_unicode=True, width=MAX_YAML_BYTES)
     return text.removesuffix("...\n").removesuffix("\n").split("\n")

@@ -13,9 +13,9 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.formats.markup import (
     check_markup_length,
-    matched_span,
+    has_same_segments,
+    parse_span,
     render_markup,
-    same_segments,
     without_brackets,
 )
 from slu_port.lang.tokens import is_unspaced
@@ -49,15 +49,15 @@ def parse_example(text: str, place: str) -> tuple[Utterance, bool]:
     for match in _ENTITY.finditer(text):
         if match["words"]:
             segments.append(Segment(text[position : match.start()], None))
-            segments.append(Segment(match["words"], matched_span(match, place)))
+            segments.append(Segment(match["words"], parse_span(match, place)))
             position = match.end()
             several |= "{" in (match["others"] or "")
     segments.append(Segment(text[position:], None))
     return Utterance(text="").with_segments(segments), several
 
 
-def typed_attributes(text: str) -> Iterator[tuple[str, str, str]]:
-    """The `TypedValues` of one example. Spans hold only text, so the types are kept apart."""
+def find_typed_values(text: str) -> Iterator[tuple[str, str, str]]:
+    """Find an example's numbers and booleans. Spans hold only text, so types are kept apart."""
     for match in _ENTITY.finditer(text) if "{" in text else ():
         attributes = json.loads(match["json"] or "{}")
         for key, value in attributes.items():
@@ -65,7 +65,7 @@ def typed_attributes(text: str) -> Iterator[tuple[str, str, str]]:
                 yield attributes["entity"], key, json.dumps(value)
 
 
-def example_text(utterance: Utterance, typed: TypedValues = ()) -> str:
+def format_example(utterance: Utterance, typed: TypedValues = ()) -> str:
     """The utterance in Rasa's markup. A value that only repeats the words is left unsaid."""
 
     def repeats_words(span: Span) -> bool:
@@ -88,7 +88,7 @@ def example_text(utterance: Utterance, typed: TypedValues = ()) -> str:
 def disambiguate_brackets(utterance: Utterance) -> Utterance:
     """Make round any square brackets that Rasa would misread, since its syntax has no escapes."""
     with suppress(CorpusError):
-        if not re.search(r"[\[\]]", utterance.text) or same_segments(
+        if not re.search(r"[\[\]]", utterance.text) or has_same_segments(
             parse_example(render_markup(utterance), "")[0], utterance
         ):
             return utterance

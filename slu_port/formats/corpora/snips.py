@@ -19,11 +19,11 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_bytes, write_file
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.core.written import is_ours, is_output_folder
-from slu_port.formats.source import Contents, Row, Source, check_file_size
-from slu_port.formats.values import merge_lists, stated_synonyms, value_index, with_listed_value
-from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, top_fields
+from slu_port.formats.source import Contents, FileRow, SourceFile, check_file_size
+from slu_port.formats.values import collect_synonyms, index_values, merge_lists, with_listed_value
+from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, parse_yaml
 from slu_port.lang.tokens import normalise
-from slu_port.lang.words import slot_values
+from slu_port.lang.words import list_slot_values
 
 _BUILT_IN = "snips/"
 _BENCHMARK_FILE = re.compile(r"(train|validate)_(.+?)(_full)?\.json")
@@ -102,35 +102,35 @@ class _Example(NamedTuple):
     partition: str | None = None
 
 
-def read(source: Source) -> Contents:
+def read(source: SourceFile) -> Contents:
     """Read a file or a folder. Spans get the values that their entity's list gives them."""
     is_folder = source.path.is_dir()
-    files = [source.beside(path) for path in files_in(source.path)] if is_folder else [source]
+    files = [source.beside(path) for path in find_files(source.path)] if is_folder else [source]
     language, entities, examples = None, dict[str, _Entity](), list[_Example]()
     if not all(map(_is_json, files)):
         examples, entities = _read_yaml(files)
     else:
         for file in files:
-            dataset = _decode_dataset(text := json_bytes(file), file.name)
+            dataset = _decode_dataset(text := read_json_bytes(file), file.name)
             language, entities = dataset.language, dataset.entities
             is_dev = file.path.name.startswith("validate")
             partition = ("dev" if is_dev else "train") if is_folder else None
             examples += (
-                _Example(*each, partition) for each in _json_examples(dataset, text, file.name)
+                _Example(*each, partition) for each in _read_json_examples(dataset, text, file.name)
             )
     kept, rows = _Kept(entities), []
-    indexes = {name: value_index(entity.synonyms()) for name, entity in entities.items()}
+    indexes = {name: index_values(entity.synonyms()) for name, entity in entities.items()}
     for intent, chunks, place, partition in examples:
         named = {c.slot_name: c.entity for c in chunks if c.slot_name and c.entity}
         kept.slots.setdefault(intent, {}).update(named)
-        segments = [_segment(chunk, indexes) for chunk in chunks]
+        segments = [_make_segment(chunk, indexes) for chunk in chunks]
         rows.append(
-            Row(Utterance(text="", intent=intent).with_segments(segments), place, partition)
+            FileRow(Utterance(text="", intent=intent).with_segments(segments), place, partition)
         )
-    return Contents(rows, language, _resources(kept))
+    return Contents(rows, language, _make_resources(kept))
 
 
-def files_in(folder: Path) -> list[Path]:
+def find_files(folder: Path) -> list[Path]:
     """A folder's YAML data set, or its benchmark files. Of two sizes, the full one is taken."""
     inside = [each for each in folder.glob("[!.]*/") if not is_output_folder(each)]
     paths = sorted(p for each in (folder, *inside) for p in each.glob("[!.]*.*") if p.is_file())
@@ -155,7 +155,7 @@ def is_dataset(top: Mapping[str, msgspec.Raw]) -> bool:
     return bool(top) and all(re.match(_BENCHMARK_ROWS, bytes(rows)) for rows in top.values())
 
 
-def json_bytes(source: Source) -> bytes:
+def read_json_bytes(source: SourceFile) -> bytes:
     """A JSON file as UTF-8. An emoji may be spelt as UTF-16's two halves, as in the benchmark."""
     check_file_size(source.path)
     if source.path.is_file() and _HALF_AN_EMOJI.search(data := read_bytes(source.path)):
@@ -183,15 +183,15 @@ def write(corpus: Corpus, path: Path) -> list[str]:
         ]
         examples[str(row.intent)].append(_JsonExample(chunks))
     dataset = {
-        "language": _language(corpus),
+        "language": _format_language(corpus),
         "intents": {intent: {"utterances": own} for intent, own in examples.items()},
-        "entities": _entities(corpus, kept),
+        "entities": _make_entities(corpus, kept),
     }
     write_file(path, msgspec.json.format(msgspec.json.encode(dataset)) + b"\n")
     return [] if corpus.language else ["the language is not known, and Snips needs it; give --lang"]
 
 
-def _is_json(file: Source) -> bool:
+def _is_json(file: SourceFile) -> bool:
     return file.path.suffix.lower() == ".json" or file.first_line().startswith("{")
 
 
@@ -218,7 +218,7 @@ def _decode(text: bytes | msgspec.Raw, kind: type[Any], place: str) -> Any:
         ) from None
 
 
-def _json_examples(
+def _read_json_examples(
     dataset: _Dataset, text: bytes, name: str
 ) -> Iterator[tuple[str, list[_Chunk], str]]:
     """Each example's intent, chunks and place. Its line is found by searching the text for it."""
@@ -231,14 +231,14 @@ def _json_examples(
             yield intent, _decode(raw, _JsonExample, place).data, place
 
 
-def _segment(chunk: _Chunk, indexes: Mapping[str, Mapping[str, str]]) -> Segment:
+def _make_segment(chunk: _Chunk, indexes: Mapping[str, Mapping[str, str]]) -> Segment:
     if not (label := chunk.slot_name or chunk.entity):
         return Segment(chunk.text, None)
     index = indexes.get(chunk.entity or label, {})
     return Segment(chunk.text, with_listed_value(Span(0, 0, label), chunk.text, index))
 
 
-def _resources(kept: _Kept) -> Resources:
+def _make_resources(kept: _Kept) -> Resources:
     used = [(label, kept.entities[name]) for label, name in kept.uses() if name in kept.entities]
     fixed = {label for label, entity in used if entity.data or not entity.automatically_extensible}
     built_in = {label for label, name in kept.uses() if name.startswith(_BUILT_IN)}
@@ -253,7 +253,7 @@ def _resources(kept: _Kept) -> Resources:
     )
 
 
-def _language(corpus: Corpus) -> str | None:
+def _format_language(corpus: Corpus) -> str | None:
     """The corpus's language as Snips writes it, with a region only for Portuguese."""
     if corpus.language is None:
         return None
@@ -261,7 +261,7 @@ def _language(corpus: Corpus) -> str | None:
     return f"pt_{region or 'br'}" if language == "pt" else language
 
 
-def _entities(corpus: Corpus, kept: _Kept) -> dict[str, object]:
+def _make_entities(corpus: Corpus, kept: _Kept) -> dict[str, object]:
     uses = [(s.label, kept.entity_of(row.intent, s.label)) for row in corpus for s in row.spans]
     uses += kept.uses()
     uses += [(label, label) for label in corpus.resources.lookups.keys() - dict(uses).keys()]
@@ -278,19 +278,21 @@ def _extend_entity(original: _Entity, labels: tuple[str, ...], corpus: Corpus) -
     """Add the corpus's wordings to an entity, as synonyms of the values that it has."""
     known = corpus.resources.synonyms
     stated = merge_lists(
-        pair for label in labels for pair in stated_synonyms(corpus, label).items()
+        pair for label in labels for pair in collect_synonyms(corpus, label).items()
     )
     listed = [item for label in labels for item in corpus.resources.lookups.get(label, ())]
     canonical = [*original.synonyms(), *stated, *(item for item in listed if item in known)]
     ways = {value: (*known.get(value, ()), *stated.get(value, ())) for value in canonical}
-    index = value_index(ways)
+    index = index_values(ways)
     ways |= {item: () for item in listed if normalise(item) not in index}
-    data = tuple(_Value(value, _other_wordings(value, others)) for value, others in ways.items())
+    data = tuple(
+        _Value(value, _list_other_wordings(value, others)) for value, others in ways.items()
+    )
     use_synonyms = original.use_synonyms or any(item.synonyms for item in data)
     return msgspec.structs.replace(original, data=data, use_synonyms=use_synonyms)
 
 
-def _other_wordings(value: str, ways: tuple[str, ...]) -> tuple[str, ...]:
+def _list_other_wordings(value: str, ways: tuple[str, ...]) -> tuple[str, ...]:
     """The wordings that differ from the value and each other by more than case."""
     firsts: dict[str, str] = {}
     for way in (value, *ways):
@@ -298,12 +300,14 @@ def _other_wordings(value: str, ways: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(firsts.values())[1:]
 
 
-def _read_yaml(files: Iterable[Source]) -> tuple[list[_Example], dict[str, _Entity]]:
+def _read_yaml(files: Iterable[SourceFile]) -> tuple[list[_Example], dict[str, _Entity]]:
     """The examples of all these files, and the entities that they define."""
     examples, entities = list[_Example](), dict[str, _Entity]()
-    for kind, name, fields in (document for file in files for document in _yaml_documents(file)):
+    for kind, name, fields in (
+        document for file in files for document in _read_yaml_documents(file)
+    ):
         if kind == "entity":
-            entities[name] = _yaml_entity(fields)
+            entities[name] = _parse_yaml_entity(fields)
             continue
         slots = [slot.fields() for slot in fields["slots"].items()] if "slots" in fields else []
         types = {
@@ -318,11 +322,11 @@ def _read_yaml(files: Iterable[Source]) -> tuple[list[_Example], dict[str, _Enti
     return examples, entities
 
 
-def _yaml_documents(file: Source) -> Iterator[tuple[str, str, dict[str, Node]]]:
+def _read_yaml_documents(file: SourceFile) -> Iterator[tuple[str, str, dict[str, Node]]]:
     """Each document's type, name and fields."""
     lines = 0
     for text in _DOCUMENT_START.split(file.text(MAX_YAML_BYTES)):
-        if fields := top_fields("\n" * lines + text, file.name):
+        if fields := parse_yaml("\n" * lines + text, file.name):
             kind, name = (fields[key].text() if key in fields else "" for key in ("type", "name"))
             if not name or fields.keys() - _YAML_FIELDS.get(kind, set()):
                 raise CorpusError(
@@ -333,7 +337,7 @@ def _yaml_documents(file: Source) -> Iterator[tuple[str, str, dict[str, Node]]]:
         lines += text.count("\n")
 
 
-def _yaml_entity(fields: Mapping[str, Node]) -> _Entity:
+def _parse_yaml_entity(fields: Mapping[str, Node]) -> _Entity:
     items = fields["values"].items() if "values" in fields else []
     lists = [[each.text() for each in ([item] if item.is_text else item.items())] for item in items]
     values = tuple(_Value(ways[0], tuple(ways[1:])) for ways in lists if ways)
@@ -376,5 +380,5 @@ def _fill_slots(examples: Iterable[_Example], entities: Mapping[str, _Entity]) -
                 f"[{chunk.slot_name}](words), or name the folder that has the entity {name} too"
             )
         # The YAML does not say its language, so built-in types get examples that have none.
-        choices = known.get(name) or slot_values(str(chunk.slot_name), name, None, "und")
+        choices = known.get(name) or list_slot_values(str(chunk.slot_name), name, None, "und")
         chunk.text = choices[next(turns[name]) % len(choices)]

@@ -45,7 +45,7 @@ class TagScheme:
         best = max(marked, key=marked.__getitem__)
         return cls(best if 2 * marked[best] >= len(names) else _BARE, unlabelled)
 
-    def utterance(
+    def make_utterance(
         self, words: Sequence[str], tags: Sequence[str], place: str, text: str | None = None
     ) -> Utterance:
         """The words joined by spaces, or as `text` spaces them if it has the same words."""
@@ -53,7 +53,7 @@ class TagScheme:
             raise CorpusError(
                 f"{place}: {len(words)} words but {len(tags)} tags; give each word one tag"
             )
-        bio = self._bio(tags, place)
+        bio = self._to_bio(tags, place)
         if "" in words or list(map(str.strip, words)) != words:
             words, bio = _drop_space_tokens(words, bio)
         if text is None or not (tokens := _locate_words(words, text)):
@@ -61,7 +61,7 @@ class TagScheme:
             tokens = _locate_words(words, text)
         return Utterance(text=text, spans=to_spans(tokens, bio))
 
-    def _bio(self, tags: Sequence[str], place: str) -> list[str]:
+    def _to_bio(self, tags: Sequence[str], place: str) -> list[str]:
         bio, mark = [], ""
         for tag in tags:
             if tag in self.unlabelled:
@@ -78,7 +78,7 @@ class TagScheme:
         return bio
 
 
-def words_and_tags(utterance: Utterance) -> tuple[list[str], list[str]]:
+def tag_words(utterance: Utterance) -> tuple[list[str], list[str]]:
     """BIO tags for the text cut at spaces and span edges, and by character in unspaced scripts."""
     text = utterance.text
     cuts = {edge for span in utterance.spans for edge in (span.start, span.end)}
