@@ -71,6 +71,15 @@ class Counts(Tally, frozen=True):
     by_method: dict[str, int] = {}
     """How many utterances have their best version from each method."""
 
+    def list_vanished(self) -> list[str]:
+        """List the labels and intents of which no example is left."""
+        return [
+            f"{kind} {name}"
+            for kind, tallies in (("label", self.by_label), ("intent", self.by_intent))
+            for name, tally in tallies.items()
+            if not tally.kept + tally.repaired
+        ]
+
     def summary(self) -> str:
         """One line with the totals and their reasons."""
         reasons = "".join(
@@ -81,13 +90,7 @@ class Counts(Tally, frozen=True):
 
     def warn_of_vanished(self, name: str) -> None:
         """Tell the user of each label and intent that has no example left."""
-        vanished = [
-            f"{kind} {each}"
-            for kind, tallies in (("label", self.by_label), ("intent", self.by_intent))
-            for each, tally in tallies.items()
-            if not tally.kept + tally.repaired
-        ]
-        if vanished:
+        if vanished := self.list_vanished():
             _log.warning(
                 "%s: no example is left of %s; add examples or another translator",
                 name,

@@ -23,7 +23,7 @@ from slu_port.translators.apertium.modes import (
     find_routes,
     make_install_command,
 )
-from slu_port.translators.apertium.programs import Stage, read_stages, run_stages
+from slu_port.translators.apertium.programs import CommandLine, read_stages, run_stages
 from slu_port.translators.engine import UNKNOWN, Answers, Engine, Offer, drop_unknown_marks
 from slu_port.translators.marks import Mark, Marked, Piece, from_pieces, to_pieces
 
@@ -126,7 +126,7 @@ class Apertium(Engine):
         outputs = run_stages(rest[len(transfer) :], units)
         return list(map(self._read_answer, range(len(batch)), texts, analyses, outputs))
 
-    def _analyse(self, batch: Sequence[Marked], analyser: Stage) -> list[str]:
+    def _analyse(self, batch: Sequence[Marked], analyser: CommandLine) -> list[str]:
         """Each sentence as units, which hold the readings that its words may have."""
         copied = [
             {text[mark.start : mark.end].lower() for mark in marks if mark.number == UNKNOWN}
@@ -195,7 +195,9 @@ def _choose_spoken_english(units: str) -> str:
     return _COMMAND.sub(r"\1\2", units, concurrent=False)
 
 
-def _restore_capitals(sentences: Sequence[Marked], analyser: Stage, language: str) -> list[Marked]:
+def _restore_capitals(
+    sentences: Sequence[Marked], analyser: CommandLine, language: str
+) -> list[Marked]:
     """Give `i`, `monday` and `uk` the capitals that they are known by."""
     words = set(filter(str.islower, _WORD.findall(" ".join(text for text, _ in sentences))))
     pronouns = CAPITAL_PRONOUNS.get(language, ())
@@ -208,7 +210,7 @@ def _restore_capitals(sentences: Sequence[Marked], analyser: Stage, language: st
     return [Marked(respell(text), marks) for text, marks in sentences]
 
 
-def _find_spellings(words: Sequence[str], analyser: Stage) -> dict[str, str]:
+def _find_spellings(words: Sequence[str], analyser: CommandLine) -> dict[str, str]:
     forms = [(word, word.capitalize(), word.upper()) for word in words]
     analyses = iter(run_stages([analyser], [f"{f} " for three in forms for f in three]))
     spellings = {}

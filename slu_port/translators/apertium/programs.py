@@ -21,7 +21,7 @@ from slu_port.core.errors import TranslatorError
 from slu_port.core.files import writing
 from slu_port.core.threads import CORES, map_in_threads
 
-Stage = tuple[str, ...]
+CommandLine = tuple[str, ...]
 
 PATIENCE_SECONDS = 120.0
 _SLOWEST_BYTES_A_SECOND = 20_000
@@ -31,14 +31,14 @@ _running: set[subprocess.Popen[bytes]] = set()
 _starting = threading.Lock()
 
 
-def read_stages(mode_file: Path) -> list[Stage]:
+def read_stages(mode_file: Path) -> list[CommandLine]:
     """The commands that `apertium -u -z` would run."""
     script = _run_program(("apertium-wblank-mode", "-z", str(mode_file)), "")
     words = [{"$1": "-n"}.get(word, word) for word in shlex.split(script) if word != "$2"]
     return [tuple(stage) for is_pipe, stage in groupby(words, "|".__eq__) if not is_pipe]
 
 
-def run_stages(stages: Sequence[Stage], segments: Sequence[str]) -> Sequence[str]:
+def run_stages(stages: Sequence[CommandLine], segments: Sequence[str]) -> Sequence[str]:
     """Each segment's output, which does not depend on the other segments."""
     for stage in stages:
         is_hmm_tagger = stage[0] == "apertium-tagger" and "-g" in stage and "-x" not in stage
@@ -46,7 +46,7 @@ def run_stages(stages: Sequence[Stage], segments: Sequence[str]) -> Sequence[str
     return segments
 
 
-def _run_stage(stage: Stage, segments: Sequence[str], warnings: bool = False) -> list[str]:
+def _run_stage(stage: CommandLine, segments: Sequence[str], warnings: bool = False) -> list[str]:
     # lt-proc spends its time loading a dictionary, which each further process would do again.
     processes = 1 if stage[0] == "lt-proc" else CORES
     size = max(ceil(len(segments) / processes), _FEWEST_SEGMENTS_A_PROCESS)
@@ -55,14 +55,14 @@ def _run_stage(stage: Stage, segments: Sequence[str], warnings: bool = False) ->
     return list(chain.from_iterable(outputs))
 
 
-def _run_share(stage: Stage, segments: Sequence[str], warnings: bool = False) -> list[str]:
+def _run_share(stage: CommandLine, segments: Sequence[str], warnings: bool = False) -> list[str]:
     outputs = _run_program(stage, "\0".join([*segments, ""]), warnings).split("\0")
     if len(outputs) <= len(segments):
         raise _make_error(stage, "stopped before the end of its input")
     return outputs[: len(segments)]
 
 
-def _tag(tagger: Stage, segments: Sequence[str]) -> list[str]:
+def _tag(tagger: CommandLine, segments: Sequence[str]) -> list[str]:
     """Run the HMM tagger so that no segment sways another.
 
     A word with an ambiguity class that the tagger never saw changes it for all later words. So a
@@ -81,7 +81,7 @@ def _tag(tagger: Stage, segments: Sequence[str]) -> list[str]:
     return tagged
 
 
-def _run_program(command: Stage, text: str, warnings: bool = False) -> str:
+def _run_program(command: CommandLine, text: str, warnings: bool = False) -> str:
     """A program's output for `text`, with its `warnings` mixed in if they are wanted."""
     # Files, since a pipe would wake its reader at the end of every segment.
     with (
@@ -108,7 +108,7 @@ def _run_program(command: Stage, text: str, warnings: bool = False) -> str:
         return output.read().decode(errors="replace")
 
 
-def _wait(command: Stage, process: subprocess.Popen[bytes], n_bytes: int) -> int:
+def _wait(command: CommandLine, process: subprocess.Popen[bytes], n_bytes: int) -> int:
     """The exit status of a process. One that takes too long for its input is killed."""
     limit, start = PATIENCE_SECONDS + n_bytes / _SLOWEST_BYTES_A_SECOND, time.monotonic()
     # `wait` with a timeout polls, which would add up to 50 ms to each of a route's stages.
@@ -125,7 +125,7 @@ def _wait(command: Stage, process: subprocess.Popen[bytes], n_bytes: int) -> int
     return status
 
 
-def _make_error(command: Stage, what: str) -> TranslatorError:
+def _make_error(command: CommandLine, what: str) -> TranslatorError:
     return TranslatorError(
         f"Apertium's {command[0]} on {command[-1]} {what.strip()}; check for free memory and "
         "disk space and run again, and if it recurs reinstall this pair"
