@@ -26,8 +26,8 @@ from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook
 from .phrasebook.building import read_examples as read_examples
 from .phrasebook.building import read_lexicon as read_lexicon
+from .phrasebook.building import read_thesaurus as read_thesaurus
 from .phrasebook.parsing import open_parser as open_parser
-from .phrasebook.thesaurus import read_thesaurus as read_thesaurus
 from .porting.direct import train as train
 from .porting.loading import load_model as load_model
 from .porting.recipe import Recipe as Recipe

@@ -13,7 +13,7 @@ from slu_port.core.utterance import check_length
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.phrasebook.clustering import Dependencies, KeywordClasses, PhrasebookSettings, Scoring
 from slu_port.phrasebook.examples import Example
-from slu_port.phrasebook.parsing import DependencyParser, Parse
+from slu_port.phrasebook.parsing import DependencyParser, ParsedWords
 from slu_port.phrasebook.phrases import read_phrase, split_parse
 from slu_port.phrasebook.selection import (
     ExampleIndex,
@@ -34,7 +34,7 @@ KIND = "phrasebook"
 _FILE = "phrasebook.json"
 
 
-class Translation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class BookTranslation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The result for one input. `translation` is None if the input was declined."""
 
     id: str | int | None = None
@@ -139,12 +139,12 @@ class Phrasebook:
         """The examples under their simplified expressions."""
         found: dict[str, list[Example]] = {}
         for group in group_by_keywords(self.contents.examples):
-            found.setdefault(self.selector.expression(group[0]), []).extend(group)
+            found.setdefault(self.selector.simplify(group[0]), []).extend(group)
         return found
 
     def translate(
         self, texts: Sequence[str], parser: DependencyParser, fallback: Translator | None = None
-    ) -> list[Translation]:
+    ) -> list[BookTranslation]:
         """Translate each text, or decline it. Only declined texts go to `fallback`."""
         for number, text in enumerate(texts, 1):
             check_length(text, f"input {number}")
@@ -157,7 +157,7 @@ class Phrasebook:
         recognizer: str,
         parser: DependencyParser,
         fallback: Translator | None = None,
-    ) -> list[Translation]:
+    ) -> list[BookTranslation]:
         """Translate each recording, with its path as the id. A silent or damaged one is declined.
 
         Only the likeliest transcript is used: another that fits an example may hold a wrong number.
@@ -174,31 +174,31 @@ class Phrasebook:
             results.append(msgspec.structs.replace(own, id=name, declined=reason))
         return _fall_back(results, fallback)
 
-    def translate_parsed(self, text: str, words: Parse) -> Translation:
+    def translate_parsed(self, text: str, words: ParsedWords) -> BookTranslation:
         """Find the best translation of a parsed text, however low its score."""
         if not (matches := self._find_matches(text, words)):
             reason = "no example has such keywords" if text.strip() else "the input is empty"
-            return Translation(text=text, translation=None, declined=reason)
+            return BookTranslation(text=text, translation=None, declined=reason)
         joined, score = " ".join(match.translation for match in matches), self._score(matches)
-        return Translation(
+        return BookTranslation(
             text=text, translation=joined, origin="phrasebook", score=score, matches=matches
         )
 
-    def _translate(self, text: str, words: Parse) -> Translation:
+    def _translate(self, text: str, words: ParsedWords) -> BookTranslation:
         best, least = self.translate_parsed(text, words), self.settings.min_score
         if best.score is None or best.score >= least:
             return best
         reason = f"the best example scores {best.score:.2f}, which is under {least:g}"
-        return Translation(text=text, translation=None, declined=reason)
+        return BookTranslation(text=text, translation=None, declined=reason)
 
-    def _find_matches(self, text: str, words: Parse) -> list[Match]:
+    def _find_matches(self, text: str, words: ParsedWords) -> list[Match]:
         """Match one example to the whole, or one to each sentence, whichever scores more."""
         whole = self._match_all([(text, words)])
         if self._score(whole) == 1 or len(sentences := split_parse(text, words)) == 1:
             return whole
         return max(whole, self._match_all(sentences), key=self._score)
 
-    def _match_all(self, sentences: Sequence[tuple[str, Parse]]) -> list[Match]:
+    def _match_all(self, sentences: Sequence[tuple[str, ParsedWords]]) -> list[Match]:
         spelling, matches = self.contents.spelling(self.contents.source), []
         for text, words in sentences:
             match = self.selector.select(read_phrase(text, words, spelling, self.compounds))
@@ -213,7 +213,9 @@ class Phrasebook:
         return min(lowest, self.contents.scoring.inexact) if len(matches) > 1 else lowest
 
 
-def _fall_back(results: list[Translation], translator: Translator | None) -> list[Translation]:
+def _fall_back(
+    results: list[BookTranslation], translator: Translator | None
+) -> list[BookTranslation]:
     """Give the declined results a machine's translations, asked for in one batch."""
     if translator is None:
         return results

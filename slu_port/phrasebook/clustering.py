@@ -1,14 +1,16 @@
 """Fine keyword clustering (Wakita, Matsui and Sagisaka, section 3.2), and what classes allow."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 from scipy import sparse
 
 from slu_port.phrasebook.parsing import NO_HEAD
 from slu_port.phrasebook.phrases import IN_THESAURUS, Keyword, WordKind
-from slu_port.phrasebook.thesaurus import Thesaurus
+
+Thesaurus = Mapping[str, tuple[str, ...]]
+"""Each lemma's classes, the likeliest first."""
 
 _DROPPABLE = (WordKind.NOUN, WordKind.ADJECTIVE, WordKind.PREDICATE)
 
@@ -229,8 +231,8 @@ class KeywordClasses:
                 self._modifiers[name].update(dependencies.shares.get(word, ()))
 
     def of(self, keyword: Keyword) -> tuple[str, ...]:
-        """A keyword's classes; see `classes_in`."""
-        return classes_in(self.by_word, keyword)
+        """A keyword's classes; see `find_classes`."""
+        return find_classes(self.by_word, keyword)
 
     def rate_fit(self, old: Keyword, new: Keyword) -> float:
         """Rate from 0 to 1 how well `new` can stand where an example has `old`."""
@@ -267,7 +269,7 @@ class KeywordClasses:
         )
 
 
-def classes_in(thesaurus: Thesaurus, keyword: Keyword) -> tuple[str, ...]:
-    """A keyword's classes in a thesaurus. Numbers are a class of their own, and so are names."""
+def find_classes(thesaurus: Thesaurus, keyword: Keyword) -> tuple[str, ...]:
+    """Find a keyword's classes in a thesaurus. All numbers are one class, and so are all names."""
     listed = thesaurus.get(keyword.lemma, ()) if keyword.kind in IN_THESAURUS else ()
     return (keyword.kind, *listed) if keyword.kind in (WordKind.NAME, WordKind.NUMBER) else listed

@@ -17,7 +17,7 @@ from slu_port.metrics.thresholds import cutoff_at, cutoffs
 from slu_port.metrics.translation import sentence_chrf
 from slu_port.phrasebook.book import Phrasebook
 from slu_port.phrasebook.examples import Example, Pairs, check_languages
-from slu_port.phrasebook.parsing import DependencyParser, Parse
+from slu_port.phrasebook.parsing import DependencyParser, ParsedWords
 from slu_port.speech.hypotheses import Transcript
 
 _log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ _Outcomes = Mapping[str, Sequence[Graded | None]]
 def grade_translations(
     book: Phrasebook,
     pairs: Sequence[tuple[str, str]],
-    parses: Sequence[Parse],
+    parses: Sequence[ParsedWords],
     heard: Sequence[Transcript] | None = None,
 ) -> list[Graded | None]:
     """Grade each pair's best translation, whatever its score. None where no example fits."""
@@ -70,18 +70,18 @@ class TranslationMemory:
     def __init__(self, examples: Iterable[Example]) -> None:
         self._translations: dict[str, Counter[str]] = defaultdict(Counter)
         for example in examples:
-            self._translations[_bare_words(example.source.text)][example.translation] += 1
+            self._translations[_join_spoken_words(example.source.text)][example.translation] += 1
         self._sources = list(self._translations)
 
-    def nearest(self, text: str) -> tuple[str, float]:
-        """A translation, and the likeness of its source to `text`, from 0 to 1."""
+    def find_nearest(self, text: str) -> tuple[str, float]:
+        """Find a translation, and the likeness of its source to `text`, from 0 to 1."""
         source, likeness, _ = process.extractOne(
-            _bare_words(text), self._sources, scorer=fuzz.ratio
+            _join_spoken_words(text), self._sources, scorer=fuzz.ratio
         )
         return self._translations[source].most_common(1)[0][0], likeness / 100
 
 
-def _bare_words(text: str) -> str:
+def _join_spoken_words(text: str) -> str:
     return " ".join(spoken_words(text))
 
 
@@ -168,7 +168,7 @@ def speak_and_recognise(
 
 
 def _grade_memory(memory: TranslationMemory, text: str, reference: str) -> Graded | None:
-    translation, likeness = memory.nearest(text)
+    translation, likeness = memory.find_nearest(text)
     return Graded(likeness, sentence_chrf(translation, reference)) if likeness else None
 
 

@@ -15,21 +15,21 @@ from slu_port.core.utterance import overlap
 from slu_port.lang.identifying import check_language
 from slu_port.lang.numbers import NUMERAL, read_number, strip_separators
 from slu_port.lang.tokens import normalise, tokenize
-from slu_port.phrasebook.parsing import NO_HEAD, Parse
+from slu_port.phrasebook.parsing import NO_HEAD, ParsedWords
 from slu_port.phrasebook.phrases import (
     IN_THESAURUS,
     Keyword,
     Phrase,
     WordKind,
-    end_mark,
-    function_word,
+    find_end_mark,
+    name_function_word,
 )
 
 if TYPE_CHECKING:
     from slu_port.transfer.alignment import WordLinks
 
 Pairs = Sequence[tuple[str, str]]
-ParsedPair = tuple[Phrase, Parse, str]
+ParsedPair = tuple[Phrase, ParsedWords, str]
 
 _MIN_LINK = 0.4
 _MAX_GAP = 2  # unlinked tokens inside one slot
@@ -64,8 +64,8 @@ class Example(msgspec.Struct, frozen=True, array_like=True, gc=False):
     slots: tuple[Slot | None, ...]
     companions: tuple[Companion, ...] = ()
 
-    def rendered(self, part: Slot | Companion) -> str:
-        """The text of a slot or a companion."""
+    def quote(self, part: Slot | Companion) -> str:
+        """Give the text of a slot or a companion."""
         return self.translation[part.start : part.end]
 
     def reads_like(self, phrase: Phrase) -> bool:
@@ -73,7 +73,7 @@ class Example(msgspec.Struct, frozen=True, array_like=True, gc=False):
         own = self.source
         if _names_someone(phrase, own) or _names_someone(own, phrase):
             return False
-        marks = own.marks or end_mark(own.text) or end_mark(self.translation)
+        marks = own.marks or find_end_mark(own.text) or find_end_mark(self.translation)
         if not phrase.marks:
             return "," not in marks or not _denies_noun(phrase)
         if not marks:
@@ -136,7 +136,7 @@ class _LinkedPair:
     """A parsed source, and the tokens of its translation."""
 
     phrase: Phrase
-    words: Parse
+    words: ParsedWords
     translation: str
     tokens: list[Token]
     links: dict[int, tuple[int, float]]
@@ -174,7 +174,7 @@ def _link_pairs(pairs: Sequence[ParsedPair], glossary: Mapping[str, str]) -> lis
 
 
 def _choose_links(
-    links: "WordLinks", words: Parse, tokens: Sequence[Token]
+    links: "WordLinks", words: ParsedWords, tokens: Sequence[Token]
 ) -> dict[int, tuple[int, float]]:
     """Link each token to its likeliest word, so that `orange juice` can take three tokens."""
     free = {j for j, token in enumerate(tokens) if token.word[0].isalnum()}
@@ -189,7 +189,7 @@ def _choose_links(
 
 
 def _guess_links(
-    links: Mapping[int, tuple[int, float]], words: Parse, free: set[int]
+    links: Mapping[int, tuple[int, float]], words: ParsedWords, free: set[int]
 ) -> dict[int, tuple[int, float]]:
     """Link an article or adjective that is too rare to align to a token beside its noun."""
     token_of, guesses = {i: j for j, (i, _) in links.items()}, {}
@@ -260,7 +260,9 @@ def _find_articles(aligned: Sequence[_LinkedPair]) -> dict[str, str]:
     for pair in aligned:
         for j, (i, _) in pair.links.items():
             word = pair.words[i]
-            meanings[pair.tokens[j].word][function_word(word) if word.pos == "DET" else ""] += 1
+            meanings[pair.tokens[j].word][
+                name_function_word(word) if word.pos == "DET" else ""
+            ] += 1
     commonest = {word: counts.most_common(1)[0][0] for word, counts in meanings.items()}
     return {word: meaning for word, meaning in commonest.items() if meaning}
 
@@ -307,7 +309,7 @@ def _find_determiner(pair: _LinkedPair, noun: Keyword, at: int) -> Companion | N
             fuses = i and pair.words[i - 1].pos == "ADP" and pair.tokens_of(i - 1, i)
             start = i - 1 if fuses and i - 1 not in negations else i
             if i not in negations and (run := pair.run_of(start, i + 1)):
-                meaning = ", ".join(map(function_word, pair.words[start : i + 1]))
+                meaning = ", ".join(map(name_function_word, pair.words[start : i + 1]))
                 return Companion(pair.tokens[run[0]].start, pair.tokens[run[-1]].end, at, meaning)
     return None
 

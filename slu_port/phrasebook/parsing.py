@@ -34,8 +34,8 @@ class Word(msgspec.Struct, frozen=True, gc=False):
         return f"|{self.features}".partition(f"|{name}=")[2].partition("|")[0]
 
 
-Parse = Sequence[Word]
-DependencyParser = Callable[[Sequence[str]], list[Parse]]
+ParsedWords = Sequence[Word]
+DependencyParser = Callable[[Sequence[str]], list[ParsedWords]]
 """Gives the words of each text."""
 
 
@@ -75,7 +75,7 @@ class SpacyParser:
         if self._pipeline.lang not in (language, "xx"):
             raise SettingsError(f"{model} parses {self._pipeline.lang}; name one for {language}")
 
-    def __call__(self, texts: Sequence[str]) -> list[Parse]:
+    def __call__(self, texts: Sequence[str]) -> list[ParsedWords]:
         distinct = list(dict.fromkeys(texts))
         documents = self._pipeline.pipe((" ".join(t.split()) for t in distinct), batch_size=256)
         words = map(_read_spacy_words, track(documents, "Parsing", len(distinct)))
@@ -83,7 +83,7 @@ class SpacyParser:
         return [parses[text] for text in texts]
 
 
-def _read_spacy_words(document: Any) -> Parse:
+def _read_spacy_words(document: Any) -> ParsedWords:
     return [
         Word(
             token.text,
@@ -109,13 +109,13 @@ class ConlluParses:
         self._path = path
         blocks = list(_read_blocks(path))
         self.texts = [text for text, _ in blocks]
-        self._parses = {_lookup_key(text): words for text, words in [("", ()), *blocks]}
+        self._parses = {_make_lookup_key(text): words for text, words in [("", ()), *blocks]}
 
-    def __call__(self, texts: Sequence[str]) -> list[Parse]:
+    def __call__(self, texts: Sequence[str]) -> list[ParsedWords]:
         return [self._find(text) for text in texts]
 
-    def _find(self, text: str) -> Parse:
-        if (words := self._parses.get(_lookup_key(text))) is None:
+    def _find(self, text: str) -> ParsedWords:
+        if (words := self._parses.get(_make_lookup_key(text))) is None:
             raise CorpusError(
                 f"{self._path}: no parse of {text[:200]!r}; add one block that holds the whole "
                 "text, under the line '# text = ...'"
@@ -123,11 +123,11 @@ class ConlluParses:
         return words
 
 
-def _lookup_key(text: str) -> str:
+def _make_lookup_key(text: str) -> str:
     return normalise("".join(text.split()))
 
 
-def _read_blocks(path: StrPath) -> Iterator[tuple[str, Parse]]:
+def _read_blocks(path: StrPath) -> Iterator[tuple[str, ParsedWords]]:
     import conllu
     from conllu.exceptions import ParseException
 

@@ -16,7 +16,7 @@ import regex
 from slu_port.lang.numbers import NUMERAL, is_ordinal, read_number
 from slu_port.lang.tokens import Spelling, normalise, spoken_words
 from slu_port.lang.words import NEGATIONS
-from slu_port.phrasebook.parsing import NO_HEAD, Parse, Word
+from slu_port.phrasebook.parsing import NO_HEAD, ParsedWords, Word
 
 _PUNCTUATION = regex.compile(r"[\p{P}--[%#&@]]+", regex.V1)
 _WORDING_POS = frozenset({"DET", "AUX", "INTJ", "PART"})
@@ -31,7 +31,7 @@ _OPENER = re.compile(r"([^\W\d]+(?: [^\W\d]+)?), *(.+)", re.DOTALL)
 _FIRST_LETTER = re.compile(r"\w")
 _MAX_STRETCH = 3.0
 
-ParsedText = tuple[str, Parse]
+ParsedText = tuple[str, ParsedWords]
 
 
 class WordKind(StrEnum):
@@ -84,30 +84,30 @@ class Phrase(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """A text with its keywords and its wording."""
 
     text: str
-    said: str
+    bare_text: str
     """Its words, without case or punctuation."""
     marks: str
-    """The punctuation that changes its meaning: its `end_mark`, and the comma after a `No`."""
+    """The punctuation that changes its meaning: its end mark, and the comma after a `No`."""
     keywords: tuple[Keyword, ...]
     wording: tuple[tuple[int, str], ...]
-    """Each other word's position, and its `function_word`."""
+    """Each other word's position, and the name that `name_function_word` gives it."""
 
-    def placed_wording(self) -> frozenset[tuple[int, str]]:
-        """The wording, each word with the number of keywords before it."""
+    def place_wording(self) -> frozenset[tuple[int, str]]:
+        """Give each word of the wording with the number of keywords before it."""
         starts = [keyword.start for keyword in self.keywords]
         return frozenset((bisect(starts, at), word) for at, word in self.wording)
 
 
 def read_phrase(
-    text: str, words: Parse, spelling: Spelling, compounds: Container[str] | None = None
+    text: str, words: ParsedWords, spelling: Spelling, compounds: Container[str] | None = None
 ) -> Phrase:
     """Read the phrase of a parsed text. `compounds` is as for `find_keywords`."""
     keywords = find_keywords(words, spelling, compounds)
     taken = {at for keyword in keywords for at in range(keyword.start, keyword.end)}
     spoken = [(at, word) for at, word in enumerate(words) if not _is_punctuation(word)]
-    said = spelling.normalise(" ".join(word.form for _, word in spoken))
-    wording = tuple((at, function_word(word)) for at, word in spoken if at not in taken)
-    return Phrase(text, said, _read_marks(text, words, spelling), keywords, wording)
+    bare_text = spelling.normalise(" ".join(word.form for _, word in spoken))
+    wording = tuple((at, name_function_word(word)) for at, word in spoken if at not in taken)
+    return Phrase(text, bare_text, _read_marks(text, words, spelling), keywords, wording)
 
 
 def _is_punctuation(word: Word) -> bool:
@@ -123,7 +123,7 @@ def _is_negation(word: Word, spelling: Spelling) -> bool:
 
 
 def find_keywords(
-    words: Parse, spelling: Spelling, compounds: Container[str] | None = None
+    words: ParsedWords, spelling: Spelling, compounds: Container[str] | None = None
 ) -> tuple[Keyword, ...]:
     """Find a parse's keywords, and the keyword that each depends on.
 
@@ -173,7 +173,7 @@ def _classify_word(word: Word, spelling: Spelling, may_be_capital: bool) -> Word
 
 
 def _join_words(
-    words: Parse,
+    words: ParsedWords,
     kinds: Sequence[WordKind | None],
     spelling: Spelling,
     compounds: Container[str] | None,
@@ -195,7 +195,7 @@ def _join_words(
 
 
 def _is_one_keyword(
-    words: Parse,
+    words: ParsedWords,
     kinds: Sequence[WordKind | None],
     run: range,
     spelling: Spelling,
@@ -214,7 +214,7 @@ def _is_one_keyword(
     return known and inner == len(run) - 1
 
 
-def _make_keyword(run: Parse, kind: WordKind, start: int, spelling: Spelling) -> Keyword:
+def _make_keyword(run: ParsedWords, kind: WordKind, start: int, spelling: Spelling) -> Keyword:
     text = " ".join(word.form for word in run)
     form = spelling.normalise(text)
     lemma = spelling.normalise(" ".join([*(word.form for word in run[:-1]), run[-1].lemma]))
@@ -236,8 +236,8 @@ def _find_head(heads: Sequence[int], start: int, owners: dict[int, int]) -> int:
     return NO_HEAD
 
 
-def function_word(word: Word) -> str:
-    """A tag and a spelling-free name, so that `a` is `an`, and `'m` is `am` but not `was`."""
+def name_function_word(word: Word) -> str:
+    """Name a small word by its tag and meaning: `a` is `an`, and `'m` is `am` but not `was`."""
     if definite := word.pos == "DET" and word.feature("Definite"):
         return f"ART {definite}"
     if word.pos == "AUX":
@@ -245,8 +245,8 @@ def function_word(word: Word) -> str:
     return f"{word.pos} {normalise(word.form)}"
 
 
-def end_mark(text: str) -> str:
-    """`?` for a question, `.` for other punctuated text, and nothing for a bare transcript.
+def find_end_mark(text: str) -> str:
+    """Give `?` for a question, `.` for other punctuated text, and nothing for a transcript.
 
     It is read from the text, since parsers take `No.` and `?!` for words.
     """
@@ -255,11 +255,11 @@ def end_mark(text: str) -> str:
     return "." if _PAUSE.search(text) else ""
 
 
-def _read_marks(text: str, words: Parse, spelling: Spelling) -> str:
+def _read_marks(text: str, words: ParsedWords, spelling: Spelling) -> str:
     answers_no = any(
         after.form == "," and _is_negation(word, spelling) for word, after in pairwise(words)
     )
-    return end_mark(text) + ("," if answers_no else "")
+    return find_end_mark(text) + ("," if answers_no else "")
 
 
 def _is_question(text: str) -> bool:
@@ -267,12 +267,14 @@ def _is_question(text: str) -> bool:
     return any(mark in text for mark in _QUESTION_MARKS)
 
 
-def split_parse(text: str, words: Parse) -> list[ParsedText]:
+def split_parse(text: str, words: ParsedWords) -> list[ParsedText]:
     """Split a text and its words into sentences. An opening `Okay,` or `Great,` is one too."""
     return [part for sentence in _split_sentences(text, words) for part in _split_opener(*sentence)]
 
 
-def split_pair(text: str, words: Parse, translation: str) -> list[tuple[str, Parse, str]]:
+def split_pair(
+    text: str, words: ParsedWords, translation: str
+) -> list[tuple[str, ParsedWords, str]]:
     """Split a pair into sentences if its sides plainly match one for one; otherwise give none."""
     sentences, others = _split_sentences(text, words), _BREAK.split(translation.strip())
     if len(sentences) != len(others):
@@ -283,7 +285,7 @@ def split_pair(text: str, words: Parse, translation: str) -> list[tuple[str, Par
     return parts if plain and len(parts) > 1 else []
 
 
-def _split_sentences(text: str, words: Parse) -> list[ParsedText]:
+def _split_sentences(text: str, words: ParsedWords) -> list[ParsedText]:
     """Split at sentence ends, unless the parser saw other ends than the punctuation shows."""
     texts = _BREAK.split(text.strip())
     ends = [not word.form.strip(_ENDS) for word in words]
@@ -294,7 +296,7 @@ def _split_sentences(text: str, words: Parse) -> list[ParsedText]:
     return [(text, _slice_parse(words, *run)) for text, run in zip(texts, runs, strict=True)]
 
 
-def _split_opener(text: str, words: Parse) -> list[ParsedText]:
+def _split_opener(text: str, words: ParsedWords) -> list[ParsedText]:
     if len(words) > 2 and words[0].pos in ("INTJ", "ADJ") and words[1].form == ",":
         found = _OPENER.match(text)
         # Before a bare noun, an adjective may be the first of a list: `Large, cold beers`.
@@ -306,7 +308,7 @@ def _split_opener(text: str, words: Parse) -> list[ParsedText]:
     return [(text, words)]
 
 
-def _split_openers(sentence: ParsedText, translation: str) -> list[tuple[str, Parse, str]]:
+def _split_openers(sentence: ParsedText, translation: str) -> list[tuple[str, ParsedWords, str]]:
     parts, found = _split_opener(*sentence), _OPENER.match(translation)
     if len(parts) == 1 or not found:
         return [(*sentence, translation)]
@@ -314,7 +316,7 @@ def _split_openers(sentence: ParsedText, translation: str) -> list[tuple[str, Pa
     return [(*part, other) for part, other in zip(parts, others, strict=True)]
 
 
-def _slice_parse(words: Parse, start: int, end: int) -> Parse:
+def _slice_parse(words: ParsedWords, start: int, end: int) -> ParsedWords:
     return [
         msgspec.structs.replace(w, head=w.head - start if start <= w.head < end else NO_HEAD)
         for w in words[start:end]

@@ -16,11 +16,10 @@ from rapidfuzz.distance import Indel
 
 from slu_port.lang.tokens import spoken_words, tokenize
 from slu_port.lang.words import FILLERS, INFINITIVE_MARKERS
-from slu_port.phrasebook.clustering import KeywordClasses, Scoring, classes_in
+from slu_port.phrasebook.clustering import KeywordClasses, Scoring, Thesaurus, find_classes
 from slu_port.phrasebook.examples import Example
 from slu_port.phrasebook.phrases import Keyword, Phrase, drop_keywords
 from slu_port.phrasebook.substitution import Substituter, Substitution
-from slu_port.phrasebook.thesaurus import Thesaurus
 
 _MAX_COMPARED = 12
 
@@ -49,15 +48,17 @@ class ExampleIndex:
         self._by_words: dict[str, list[Example]] = defaultdict(list)
         self._by_keyword: dict[tuple[int, int, str], list[int]] = defaultdict(list)
         for number, example in enumerate(examples):
-            self._by_words[example.source.said].append(example)
+            self._by_words[example.source.bare_text].append(example)
             keywords = example.source.keywords
             for at, (keyword, slot) in enumerate(zip(keywords, example.slots, strict=True)):
-                for key in _index_keys(keyword, classes_in(thesaurus, keyword) if slot else ()):
+                for key in _list_index_keys(
+                    keyword, find_classes(thesaurus, keyword) if slot else ()
+                ):
                     self._by_keyword[len(keywords), at, key].append(number)
 
     def find_same_words(self, phrase: Phrase) -> list[Example]:
         """Find the examples that say just what the phrase says."""
-        return [e for e in self._by_words.get(phrase.said, ()) if e.reads_like(phrase)]
+        return [e for e in self._by_words.get(phrase.bare_text, ()) if e.reads_like(phrase)]
 
     def find_candidates(
         self, keywords: Sequence[Keyword], classes: KeywordClasses
@@ -66,7 +67,7 @@ class ExampleIndex:
         places = [
             [
                 self._by_keyword.get((len(keywords), at, key), ())
-                for key in _index_keys(k, classes.of(k))
+                for key in _list_index_keys(k, classes.of(k))
             ]
             for at, k in enumerate(keywords)
         ]
@@ -78,7 +79,7 @@ class ExampleIndex:
         return [self._examples[number] for number in sorted(found or ())]
 
 
-def _index_keys(keyword: Keyword, classes: Sequence[str]) -> set[str]:
+def _list_index_keys(keyword: Keyword, classes: Sequence[str]) -> set[str]:
     return {keyword.form, keyword.lemma, *(f"[{name}]" for name in classes)}
 
 
@@ -108,33 +109,33 @@ class WordingScores(msgspec.Struct, frozen=True):
             said: dict[Wording, list[str]] = defaultdict(list)
             for example in group:
                 text = " ".join(spoken_words(example.translation))
-                said[example.source.placed_wording()].append(text)
+                said[example.source.place_wording()].append(text)
             for one, other in combinations(islice(said, _MAX_COMPARED), 2):
-                words = _difference(one, other)
+                words = _list_differences(one, other)
                 if unlearned._are_fillers(words):
                     alike = Indel.normalized_similarity(said[one][-1], said[other][-1]) ** 2
                 else:  # two letters can tell `is` from `was`
                     alike = not set(said[one]).isdisjoint(said[other])
                 likeness[words].append(alike)
         kept = {
-            "|".join(words): round((sum(seen) + unlearned._default(words)) / (len(seen) + 1), 2)
+            "|".join(words): round((sum(seen) + unlearned._guess_score(words)) / (len(seen) + 1), 2)
             for words, seen in likeness.items()
         }
         return msgspec.structs.replace(unlearned, kept=kept)
 
     def score(self, one: Wording, other: Wording) -> float:
         """Rate from 0 to 1 how much of a translation is likely to hold for both wordings."""
-        words = _difference(one, other)
+        words = _list_differences(one, other)
         if _moves_auxiliary(one, other):  # `i can pay` is not `could i pay`
-            return self._default(words)
-        return self.kept.get("|".join(words), self._default(words))
+            return self._guess_score(words)
+        return self.kept.get("|".join(words), self._guess_score(words))
 
     def _are_fillers(self, words: Sequence[str]) -> bool:
         if not self.swaps_articles and {"ART Def", "ART Ind"} <= set(words):
             return False
         return all(w in self.fillers or w.partition(" ")[0] in self.fillers for w in words)
 
-    def _default(self, words: Sequence[str]) -> float:
+    def _guess_score(self, words: Sequence[str]) -> float:
         if self._are_fillers(words):
             return self.kept_by_filler ** len(words)
         others = max(1, sum(not self._are_fillers([word]) for word in words))
@@ -145,12 +146,12 @@ def group_by_keywords(examples: Iterable[Example]) -> list[list[Example]]:
     """Group the examples that differ only in wording."""
     groups: dict[tuple[str, ...], list[Example]] = defaultdict(list)
     for example in examples:
-        forms = [keyword.form for keyword in example.source.keywords] or [example.source.said]
+        forms = [keyword.form for keyword in example.source.keywords] or [example.source.bare_text]
         groups[example.source.marks or ".", *forms].append(example)
     return list(groups.values())
 
 
-def _difference(one: Wording, other: Wording) -> tuple[str, ...]:
+def _list_differences(one: Wording, other: Wording) -> tuple[str, ...]:
     return tuple(sorted(word for _, word in one ^ other))
 
 
@@ -195,20 +196,20 @@ class Selector:
         support = _measure_support([(match.translation, match.score**2) for match in voters])
         return max(voters, key=lambda match: match.score * support[match.translation])
 
-    def expression(self, example: Example) -> str:
-        """The simplified expression: the keywords, with a class for each that may be replaced."""
+    def simplify(self, example: Example) -> str:
+        """Write the simplified expression: the keywords, each as its class if it may change."""
         words = (
             f"[{names[0]}]" if slot and (names := self.classes.of(keyword)) else keyword.form
             for keyword, slot in zip(example.source.keywords, example.slots, strict=True)
         )
-        return " ".join(words) or example.source.said
+        return " ".join(words) or example.source.bare_text
 
     def _choose_approved(self, examples: Sequence[Example]) -> Match:
         counts = Counter(example.translation for example in examples)
         support = _measure_support(counts.most_common(self.scoring.most_filled))
         best = max(examples, key=lambda example: support.get(example.translation, 0))
         text = best.translation
-        return Match(text, 1.0, self.expression(best), best.source.text, text, [], [])
+        return Match(text, 1.0, self.simplify(best), best.source.text, text, [], [])
 
     def _list_readings(self, phrase: Phrase) -> Iterator[tuple[Phrase, list[str]]]:
         """List the phrase as it is, without each stray keyword, and without them all."""
@@ -229,10 +230,10 @@ class Selector:
 
     def _rate_examples(self, phrase: Phrase, dropped: list[str]) -> Iterator[_Candidate]:
         """Rate each example that has such keywords, by those and by its wording."""
-        wording, fits = phrase.placed_wording(), _Fits()
+        wording, fits = phrase.place_wording(), _Fits()
         for example in self.index.find_candidates(phrase.keywords, self.classes):
             if example.reads_like(phrase) and (score := self._rate_keywords(example, phrase, fits)):
-                score *= self.wordings.score(wording, example.source.placed_wording())
+                score *= self.wordings.score(wording, example.source.place_wording())
                 score *= self.scoring.inexact * self.scoring.dropped ** len(dropped)
                 yield _Candidate(score, example, phrase.keywords, dropped)
 
@@ -254,7 +255,7 @@ class Selector:
         return Match(
             filled.text,
             round(candidate.score * filled.trust, 4),
-            self.expression(example),
+            self.simplify(example),
             example.source.text,
             example.translation,
             filled.substitutions,

@@ -14,11 +14,10 @@ import msgspec
 from rapidfuzz.distance import Prefix
 
 from slu_port.lang.numbers import NUMERAL, read_number, write_like
-from slu_port.lang.tokens import Spelling, normalise, spoken_words
-from slu_port.phrasebook.clustering import Scoring
+from slu_port.lang.tokens import Spelling, capitalise, normalise, spoken_words
+from slu_port.phrasebook.clustering import Scoring, Thesaurus
 from slu_port.phrasebook.examples import Companion, Example
 from slu_port.phrasebook.phrases import Keyword, WordKind
-from slu_port.phrasebook.thesaurus import Thesaurus
 
 _UNSEEN_RIVALS = 0.3
 _MAX_CHANGED_LETTERS = 3
@@ -50,7 +49,7 @@ class KeywordLexicon(msgspec.Struct, frozen=True):
         lemmas = {}
         for example in examples:
             for keyword, slot in zip(example.source.keywords, example.slots, strict=True):
-                if slot and not (text := example.rendered(slot))[0].isdigit():
+                if slot and not (text := example.quote(slot))[0].isdigit():
                     first = not spoken_words(example.translation[: slot.start])
                     kept = (
                         lower_first(text, spelling)
@@ -129,14 +128,14 @@ class Agreement:
         for example in examples:
             for companion in example.companions:
                 if slot := example.slots[companion.noun]:
-                    noun, form = (normalise(example.rendered(part)) for part in (slot, companion))
+                    noun, form = (normalise(example.quote(part)) for part in (slot, companion))
                     self._forms[companion.meaning][form] += 1
                     self._nouns[form].add(noun)
-                    for key in self._keys(noun):
+                    for key in self._list_keys(noun):
                         self._seen_with[key][form] += 1
 
-    def forms(self, meaning: str) -> list[str]:
-        """The usual ways to render a companion, commonest first."""
+    def list_forms(self, meaning: str) -> list[str]:
+        """List the usual ways to render a companion, commonest first."""
         counts = self._forms.get(meaning, Counter())
         least = self._scoring.least_form_share * counts.total()
         return [
@@ -145,25 +144,25 @@ class Agreement:
 
     def choose(self, forms: list[str], noun: str) -> str:
         """Choose the form that suits the noun, or else nouns that end like it, or else any noun."""
-        for key in self._keys(normalise(noun)):
+        for key in self._list_keys(normalise(noun)):
             if seen := dict(
                 self._seen_with.get(key, Counter()).most_common(self._scoring.most_forms)
             ):
-                scores = {form: self._affinity(form, seen) for form in forms}
+                scores = {form: self._rate_affinity(form, seen) for form in forms}
                 if any(scores.values()):
                     return max(forms, key=scores.__getitem__)
-        return max(forms, key=self._variety) if self._guesses else forms[0]
+        return max(forms, key=self._count_endings) if self._guesses else forms[0]
 
-    def _variety(self, form: str) -> int:
-        """How many endings a form goes with. The most marks the default: `un`, not `una`."""
+    def _count_endings(self, form: str) -> int:
+        """Count the endings that a form goes with. The default form, such as `un`, has most."""
         return len({noun.split()[0][-1] for noun in self._nouns.get(form, ())})
 
-    def _affinity(self, form: str, seen: Mapping[str, int]) -> float:
+    def _rate_affinity(self, form: str, seen: Mapping[str, int]) -> float:
         own = self._nouns.get(form, set())
         shared = ((count, self._nouns[other]) for other, count in seen.items())
         return sum(n * len(own & nouns) / sqrt(len(own) * len(nouns) or 1) for n, nouns in shared)
 
-    def _keys(self, noun: str) -> list[str]:
+    def _list_keys(self, noun: str) -> list[str]:
         endings = (noun.split()[0][-letters:] for letters in self._scoring.ending_letters)
         return [noun, *(f"-{ending}" for ending in endings)]
 
@@ -205,10 +204,10 @@ class Substituter:
         for old, new, slot in zip(example.source.keywords, keywords, example.slots, strict=True):
             if old.form == new.form:
                 continue
-            if not slot or not (entry := self._render(old, new, example.rendered(slot), keywords)):
+            if not slot or not (entry := self._render(old, new, example.quote(slot), keywords)):
                 return None
             edits[slot.start, slot.end], sources[slot.start, slot.end] = entry.text, (old, new)
-            is_usual = self.lexicon.is_usual(old, example.rendered(slot))
+            is_usual = self.lexicon.is_usual(old, example.quote(slot))
             trust *= slot.trust * entry.trust * (1 if is_usual else self.scoring.doubtful)
         edits |= self._make_agree(example, edits, {at: new for at, (_, new) in sources.items()})
         text = example.translation
@@ -273,8 +272,8 @@ class Substituter:
     def _match_case(self, text: str, replaced: str) -> str:
         if lower_first(replaced, self.spelling) == replaced:
             return text
-        is_dotted = text[:1] == "i" and self.spelling.lower("I") != "i"
-        return ("İ" if is_dotted else text[:1].upper()) + text[1:]
+        # The first edition of the spelling rules is the same for every language.
+        return capitalise(text, self.spelling.language if self.spelling.edition > 1 else "und")
 
     def _make_agree(
         self, example: Example, edits: _Edits, new: Mapping[tuple[int, int], Keyword]
@@ -283,8 +282,8 @@ class Substituter:
         for companion in example.companions:
             slot, at = example.slots[companion.noun], (companion.start, companion.end)
             if slot and ((slot.start, slot.end) in edits or at in edits):
-                noun = edits.get((slot.start, slot.end), example.rendered(slot))
-                current = edits.get(at, example.rendered(companion))
+                noun = edits.get((slot.start, slot.end), example.quote(slot))
+                current = edits.get(at, example.quote(companion))
                 forms = self._list_forms(example, companion, new.get(at), normalise(current))
                 if (chosen := self.agreement.choose(forms, noun)) != forms[0]:
                     changes[at] = self._match_case(chosen, current)
@@ -294,7 +293,7 @@ class Substituter:
         self, example: Example, companion: Companion, new: Keyword | None, current: str
     ) -> list[str]:
         """List a companion's forms. A keyword may change only its ending, to stay the same."""
-        forms = self.agreement.forms(new.form if new else companion.meaning)
+        forms = self.agreement.list_forms(new.form if new else companion.meaning)
         if any(slot and slot.start == companion.start for slot in example.slots):
             alike = (form for form in forms if share_stem(form, current))
             value = read_number(current, self.spelling.language)
@@ -321,7 +320,7 @@ def find_translated_classes(examples: Iterable[Example], thesaurus: Thesaurus) -
     for example in examples:
         for keyword, slot in zip(example.source.keywords, example.slots, strict=True):
             if slot and keyword.kind is WordKind.NAME:
-                kept = _is_copy(example.rendered(slot), keyword)
+                kept = _is_copy(example.quote(slot), keyword)
                 for name in thesaurus.get(keyword.lemma, ())[:1]:
                     lead[name] += -1 if kept else 1
     return frozenset(+lead)

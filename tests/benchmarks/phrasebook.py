@@ -13,10 +13,9 @@ import time
 from pathlib import Path
 
 from slu_port.phrasebook.book import Phrasebook
-from slu_port.phrasebook.building import build_phrasebook, read_examples
+from slu_port.phrasebook.building import build_phrasebook, read_examples, read_thesaurus
 from slu_port.phrasebook.evaluation import evaluate_phrasebook, speak_and_recognise, tune
 from slu_port.phrasebook.parsing import open_parser
-from slu_port.phrasebook.thesaurus import read_thesaurus
 
 TIMED = 500
 RECOGNIZER, VOICE = "pocketsphinx:stock", "piper:en_US-ljspeech-medium"

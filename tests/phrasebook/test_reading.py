@@ -7,11 +7,15 @@ from hypothesis import strategies as st
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.core.extras import installed
 from slu_port.lang.tokens import Spelling
-from slu_port.phrasebook import thesaurus
-from slu_port.phrasebook.building import build_phrasebook, read_examples, read_lexicon
+from slu_port.phrasebook import building
+from slu_port.phrasebook.building import (
+    build_phrasebook,
+    read_examples,
+    read_lexicon,
+    read_thesaurus,
+)
 from slu_port.phrasebook.parsing import NO_HEAD, ConlluParses, open_parser
 from slu_port.phrasebook.phrases import WordKind, find_keywords
-from slu_port.phrasebook.thesaurus import read_thesaurus
 
 UNIVERSAL = """# sent_id = 1
 # text = Ann Lee doesn't want orange juice.
@@ -89,7 +93,7 @@ def test_half_a_lexicon_entry_is_refused(tmp_path):
 
 
 def test_a_missing_thesaurus_gets_the_command_that_installs_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(thesaurus, "DEBIAN_FOLDER", tmp_path)
+    monkeypatch.setattr(building, "DEBIAN_WORDNET", tmp_path)
     with pytest.raises(MissingDependencyError, match="apt-get install wordnet-base"):
         read_thesaurus(None, "en")
     with pytest.raises(SettingsError, match="--thesaurus"):
