@@ -22,7 +22,7 @@ from slu_port.reading import as_corpus, as_texts
 from slu_port.report.page import write_results
 from slu_port.report.runs import REPORT_NAME, RESULTS_NAME, check_kind, read_results
 from slu_port.speech.evaluation import measure_speech
-from slu_port.speech.listener import Understood, model_folder, open_listener, port_folder
+from slu_port.speech.listener import Understood, find_model, find_port, open_listener
 from slu_port.speech.manifest import list_recordings
 from slu_port.speech.results import SpeechResult
 from slu_port.speech.voices import SPOKEN_SET_NAMES
@@ -100,7 +100,7 @@ def parse_speech(
 ) -> Iterator[Understood]:
     """A result for each recording that the files, folders and manifests in `audio` name."""
     recordings = list(list_recordings(audio))
-    parser = load_model(model_folder(model), translator=translator)
+    parser = load_model(find_model(model), translator=translator)
     return open_listener(parser, model, recognizer=recognizer, lm=lm).listen(recordings)
 
 
@@ -111,8 +111,8 @@ def evaluate_speech(
 
     In a port's results, each recognizer's new entry replaces its earlier one.
     """
-    parser = load_model(model_folder(port), translator=translator)
-    if not ((folder := port_folder(port)) and isinstance(earlier := read_results(folder), Results)):
+    parser = load_model(find_model(port), translator=translator)
+    if not ((folder := find_port(port)) and isinstance(earlier := read_results(folder), Results)):
         return measure_speech(parser, port, **options)
     check_output(folder, [RESULTS_NAME, REPORT_NAME])
     best = [(s.model, b.translators, s.measure) for s in earlier.searches for b in s.best_by_size]

@@ -42,7 +42,7 @@ _REMEDY = "name a whole ARPA file, plain or gzipped"
 
 
 def estimate_discounts(counts: Floats) -> Floats:
-    """The discounts for n-grams that were seen once, twice, and more often.
+    """Estimate the discounts for n-grams that were seen once, twice, and more often.
 
     Tiny or duplicated text has too few rare n-grams for the estimate, and gets fixed discounts.
     """
@@ -56,13 +56,13 @@ def estimate_discounts(counts: Floats) -> Floats:
     return np.array(FALLBACK_DISCOUNTS)
 
 
-def uniform_base(vocabulary: Vocabulary) -> Floats:
-    """A distribution for unigrams to back off to, in which all words but `<s>` are as likely."""
+def make_uniform_base(vocabulary: Vocabulary) -> Floats:
+    """Make the distribution that unigrams back off to: all words but `<s>` are as likely."""
     return np.full((len(vocabulary), 1), 1 / (len(vocabulary) - 1))
 
 
-def adjusted_counts(counts: NgramCounts) -> csr_array:
-    """Kneser-Ney's counts: a shorter n-gram counts the different words that come before it."""
+def adjust_counts(counts: NgramCounts) -> csr_array:
+    """Make Kneser-Ney's counts: a shorter n-gram counts the different words seen before it."""
     trie, table = counts.trie, counts.table
     for level in reversed(trie.levels[1:]):
         seen = table[level].tocoo()
@@ -86,7 +86,7 @@ class KneserNey:
     @classmethod
     def estimate(cls, counts: NgramCounts) -> "KneserNey":
         """One model for each column. They share discounts, so that small ones borrow from all."""
-        trie, adjusted = counts.trie, adjusted_counts(counts)
+        trie, adjusted = counts.trie, adjust_counts(counts)
         taken = np.zeros(adjusted.nnz)
         for level in trie.levels:
             cells = slice(adjusted.indptr[level.start], adjusted.indptr[level.stop])
@@ -113,15 +113,15 @@ class KneserNey:
     def _interpolate(self, lower: NDArray[Any], ngrams: Ints, contexts: Ints) -> None:
         """Mix one order into `lower`, in place. Only models that saw the context change."""
         flat = lower.reshape(-1)
-        context_places, context_cells = _entries(self.totals, contexts)
-        places, cells = _entries(self.kept, ngrams)
+        context_places, context_cells = _find_entries(self.totals, contexts)
+        places, cells = _find_entries(self.kept, ngrams)
         flat[context_places] *= self.freed.data[context_cells]
         flat[places] += self.kept.data[cells]
         flat[context_places] /= self.totals.data[context_cells]
 
 
-def _entries(table: csr_array, rows: Ints) -> tuple[Ints, Ints]:
-    """The entries of `table[rows]`: their places were it dense, and their places in `data`."""
+def _find_entries(table: csr_array, rows: Ints) -> tuple[Ints, Ints]:
+    """Find the entries of `table[rows]`: their places in a dense copy, and those in `data`."""
     starts = table.indptr[rows]
     sizes = table.indptr[rows + 1] - starts
     cells = np.arange(sizes.sum()) + np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
@@ -142,7 +142,7 @@ class BackoffModel:
     def estimate(cls, counts: NgramCounts) -> "BackoffModel":
         """The Kneser-Ney model of one column of counts."""
         trie, smoothed = counts.trie, KneserNey.estimate(counts)
-        listed = smoothed.probabilities(trie, uniform_base(trie.vocabulary))[:, 0]
+        listed = smoothed.probabilities(trie, make_uniform_base(trie.vocabulary))[:, 0]
         seen = np.diff(smoothed.kept.indptr) > 0
         return cls.normalised(trie, listed)._keep_only(seen)
 
@@ -153,7 +153,7 @@ class BackoffModel:
         listed[[ROOT, 1 + START, trie.missing]] = 0
         listed[trie.levels[0]] /= listed[trie.levels[0]].sum()
         listed /= np.maximum(np.bincount(trie.parents, listed, len(trie)), 1)[trie.parents]
-        left, left_below = _unlisted_mass(trie, listed)
+        left, left_below = _sum_unlisted_mass(trie, listed)
         backoffs = left / left_below
         backoffs[[ROOT, trie.missing]] = 1
         return cls(trie, listed, backoffs)
@@ -183,7 +183,7 @@ class BackoffModel:
 
     def prune(self, max_ngrams: int) -> "BackoffModel":
         """Drop the n-grams whose loss changes the model least, by Stolcke's relative entropy."""
-        trie, worth = self.trie, self._entropy_losses()
+        trie, worth = self.trie, self._measure_entropy_losses()
         for level in reversed(trie.levels[1:]):  # an n-gram needs its prefix and its suffix
             np.maximum.at(worth, trie.parents[level], worth[level])
             np.maximum.at(worth, trie.suffixes[level], worth[level])
@@ -192,7 +192,7 @@ class BackoffModel:
         keep[1 + np.argsort(-worth[1:-1], kind="stable")[:max_ngrams]] = True
         return self._keep_only(keep)
 
-    def _entropy_losses(self) -> Floats:
+    def _measure_entropy_losses(self) -> Floats:
         trie = self.trie
         joint = np.ones(len(trie))
         for level in trie.levels:
@@ -201,7 +201,7 @@ class BackoffModel:
         longer = slice(trie.levels[0].stop, trie.missing)
         contexts = trie.parents[longer]
         own, lower = self.listed[longer], self.listed[trie.suffixes[longer]]
-        left, left_below = (mass[contexts] for mass in _unlisted_mass(trie, self.listed))
+        left, left_below = (mass[contexts] for mass in _sum_unlisted_mass(trie, self.listed))
         backoff = (left + own) / (left_below + lower)
         losses = np.zeros(len(trie))
         losses[longer] = joint[contexts] * (
@@ -210,8 +210,8 @@ class BackoffModel:
         return losses
 
 
-def _unlisted_mass(trie: Trie, listed: Floats) -> tuple[Floats, Floats]:
-    """For each context, what its listed words leave: after it, and after its suffix."""
+def _sum_unlisted_mass(trie: Trie, listed: Floats) -> tuple[Floats, Floats]:
+    """Sum the probability of the words not listed for each context, after it and its suffix."""
     left = 1 - np.bincount(trie.parents, listed, len(trie))
     left_below = 1 - np.bincount(trie.parents, listed[trie.suffixes], len(trie))
     return np.maximum(left, _LEAST_MASS), np.maximum(left_below, _LEAST_MASS)
@@ -220,10 +220,10 @@ def _unlisted_mass(trie: Trie, listed: Floats) -> tuple[Floats, Floats]:
 def write_arpa(model: BackoffModel, path: StrPath) -> None:
     """Write the model as an ARPA file, atomically."""
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(_arpa_lines(model))
+        file.writelines(_format_arpa(model))
 
 
-def _arpa_lines(model: BackoffModel) -> Iterator[str]:
+def _format_arpa(model: BackoffModel) -> Iterator[str]:
     trie = model.trie
     words = np.array(trie.vocabulary.words, object)
     # Rounding can lift a certain word above zero, which kenlm refuses.

@@ -42,7 +42,7 @@ class Vocabulary:
 
     def windows(self, sentences: Sequence[Sentence], order: int) -> Ints:
         """A row for each word and each sentence end: the n-gram that ends there, padded left."""
-        lengths = event_counts(sentences)
+        lengths = count_events(sentences)
         stops = np.cumsum(lengths)
         stream = np.insert(self.ids(chain.from_iterable(sentences)), np.cumsum(lengths - 1), END)
         positions = np.arange(len(stream)) - np.repeat(stops - lengths, lengths)
@@ -55,8 +55,8 @@ class Vocabulary:
         return np.stack(columns, axis=1)
 
 
-def event_counts(sentences: Sequence[Sentence]) -> Ints:
-    """How many predictions each sentence takes: one for each word, and one for its end."""
+def count_events(sentences: Sequence[Sentence]) -> Ints:
+    """Count the predictions in each sentence: one for each word, and one for its end."""
     return np.array([len(sentence) + 1 for sentence in sentences], np.int64)
 
 
@@ -196,7 +196,7 @@ class IndexedText:
         """Index the sentences. `models` says to which of `width` models each belongs."""
         vocabulary = vocabulary or Vocabulary(chain.from_iterable(sentences))
         trie, nodes = Trie.of(vocabulary, vocabulary.windows(sentences, order))
-        owners = np.repeat(np.arange(len(sentences)), event_counts(sentences))
+        owners = np.repeat(np.arange(len(sentences)), count_events(sentences))
         models = np.zeros(len(sentences), np.int64) if models is None else models
         distinct, cell_of = np.unique(nodes * width + models[owners], return_inverse=True)
         cells = csr_array((np.ones(len(distinct)), np.divmod(distinct, width)), (len(trie), width))

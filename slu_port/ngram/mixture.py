@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 from slu_port.core.errors import CorpusError
 from slu_port.lang.tokens import stem
-from slu_port.ngram.backoff import BackoffModel, adjusted_counts
+from slu_port.ngram.backoff import BackoffModel, adjust_counts
 from slu_port.ngram.counts import (
     END,
     MARKS,
@@ -99,7 +99,7 @@ class DevText:
 
 
 def fit_weights(chances: Floats) -> Floats:
-    """The mixture of models (rows) that makes the events (columns) likeliest, by EM.
+    """Find the mixture of models (rows) that makes the events (columns) likeliest, by EM.
 
     Each model is given one event more, so that a small dev set cannot switch it off.
     """
@@ -110,21 +110,24 @@ def fit_weights(chances: Floats) -> Floats:
     return weights
 
 
-def _stem_numbers(vocabulary: Vocabulary) -> Ints:
-    """A number for each word's first letters. All numbers have one stem."""
+def _number_stems(vocabulary: Vocabulary) -> Ints:
+    """Give one number to the words that start alike, and one to all words of digits."""
     names = ["0" if word.isdigit() else stem(word) for word in vocabulary.words]
     return np.unique(names, return_inverse=True)[1]
 
 
-def class_components(
+def build_class_components(
     windows: Ints, unigrams: Floats, vocabulary: Vocabulary
 ) -> dict[str, Component]:
-    """Models of the text in `windows` by stem, and by clusters of words that keep like company."""
+    """Model the text in `windows` by stems, and by clusters of words with similar neighbours."""
     chance = np.random.default_rng(0)
-    views = {"stems": _stem_numbers(vocabulary)}
+    views = {"stems": _number_stems(vocabulary)}
     for count in _CLUSTER_COUNTS:
         views[f"{count} clusters"] = _cluster_words(windows[:, -2:], len(vocabulary), count, chance)
-    return {name: _class_component(windows, view, unigrams, chance) for name, view in views.items()}
+    return {
+        name: _build_class_component(windows, view, unigrams, chance)
+        for name, view in views.items()
+    }
 
 
 def _cluster_words(pairs: Ints, n_words: int, count: int, chance: Generator) -> Ints:
@@ -144,10 +147,10 @@ def _cluster_words(pairs: Ints, n_words: int, count: int, chance: Generator) -> 
     return with_unseen
 
 
-def _class_component(
+def _build_class_component(
     windows: Ints, classes: Ints, unigrams: Floats, chance: Generator
 ) -> Component:
-    """An n-gram model over `classes`, which has each word's class. The marks stay apart."""
+    """Build an n-gram model over `classes`, which has each word's class. Marks keep their own."""
     distinct, numbers = np.unique(classes[len(MARKS) :], return_inverse=True)
     symbols = np.r_[np.arange(len(MARKS)), numbers + len(MARKS)]
     names = Vocabulary(map(str, range(len(distinct))))
@@ -173,7 +176,8 @@ def _draw_words(classes: Ints, symbols: Ints, shares: Floats, chance: Generator)
 class Reweighting:
     """A Kneser-Ney model, taken apart so that each n-gram can be trusted more or less.
 
-    An n-gram has a mass, and signs of how it was seen. The weighted signs scale the mass.
+    Each n-gram has a share of probability, its mass, and features of how it was seen, its signs.
+    The weighted sum of the signs scales the mass.
     """
 
     trie: Trie
@@ -188,16 +192,16 @@ class Reweighting:
         """
         merged = pool.without_repeats()
         model = BackoffModel.estimate(merged)
-        own = np.array([_occurrences(pool.union([name])) for name in pool.times])
-        signs = [*_ngram_signs(merged, own), *_word_signs(merged, foreign)]
+        own = np.array([_count_occurrences(pool.union([name])) for name in pool.times])
+        signs = [*_list_ngram_signs(merged, own), *_list_word_signs(merged, foreign)]
         signs += [*np.log1p(own), *(own > 0)] if by_text else []
         table = np.array(signs, np.float32).T[merged.trie.locate(model.trie)]
         for level in model.trie.levels:  # centred signs converge sooner
             table[level, 1:] -= table[level, 1:].sum(axis=0) / max(level.stop - level.start, 1)
-        return cls(model.trie, _masses(model), table)
+        return cls(model.trie, _compute_masses(model), table)
 
     def fit(self, dev: DevText) -> Floats:
-        """For each order, the weights of the signs that make `dev` likeliest."""
+        """Find, for each order, the weights of the signs that make `dev` likeliest."""
         return _Likelihood.of(self.trie, self.masses, self.signs, dev).maximise()
 
     def model(self, weights: Floats) -> BackoffModel:
@@ -213,8 +217,8 @@ class Reweighting:
         return BackoffModel.normalised(trie, masses / totals[trie.parents])
 
 
-def _masses(model: BackoffModel) -> Floats:
-    """Masses such that P(w | h) is in proportion to their sum over `h w` and its suffixes."""
+def _compute_masses(model: BackoffModel) -> Floats:
+    """Find masses whose sum over `h w` and its suffixes is in proportion to P(w | h)."""
     trie, scale = model.trie, np.ones(len(model.trie))
     for level in trie.levels:
         scale[level] = scale[trie.suffixes[level]] / model.backoffs[level]
@@ -222,11 +226,11 @@ def _masses(model: BackoffModel) -> Floats:
     return np.maximum(summed - summed[trie.suffixes], 0)
 
 
-def _ngram_signs(merged: NgramCounts, own: Floats) -> list[NDArray[Any]]:
-    """For each node, what its counts and those of its neighbours say about it."""
+def _list_ngram_signs(merged: NgramCounts, own: Floats) -> list[NDArray[Any]]:
+    """List features of each node, from its own counts and those of its neighbours."""
     trie = merged.trie
-    adjusted = adjusted_counts(merged).toarray()[:, 0]
-    variety, frequency = np.log1p(adjusted), np.log1p(_occurrences(merged))
+    adjusted = adjust_counts(merged).toarray()[:, 0]
+    variety, frequency = np.log1p(adjusted), np.log1p(_count_occurrences(merged))
     disagreement = np.log1p(own).mean(axis=0) - np.log1p(own.mean(axis=0))
     after_context = [np.bincount(trie.parents, c, len(trie)) for c in (adjusted, adjusted > 0)]
     neighbours = (np.arange(len(trie)), trie.suffixes, trie.parents, 1 + trie.last_words)
@@ -243,10 +247,10 @@ def _ngram_signs(merged: NgramCounts, own: Floats) -> list[NDArray[Any]]:
     ]
 
 
-def _word_signs(merged: NgramCounts, foreign: Mapping[str, int]) -> list[NDArray[Any]]:
-    """For each node's last two words: signs of being untranslated, and how many are like them."""
+def _list_word_signs(merged: NgramCounts, foreign: Mapping[str, int]) -> list[NDArray[Any]]:
+    """List features of each node's last two words, such as being left untranslated."""
     trie, words = merged.trie, merged.trie.vocabulary.words
-    counts, stem = _occurrences(merged)[trie.levels[0]], _stem_numbers(trie.vocabulary)
+    counts, stem = _count_occurrences(merged)[trie.levels[0]], _number_stems(trie.vocabulary)
     ending = np.unique([word[-2:] for word in words], return_inverse=True)[1]
     in_source = np.array([foreign.get(word, 0) for word in words])
     signs: list[NDArray[Any]] = [
@@ -261,8 +265,8 @@ def _word_signs(merged: NgramCounts, foreign: Mapping[str, int]) -> list[NDArray
     return [sign[at] for sign in signs for at in (trie.last_words, trie.last_words[trie.parents])]
 
 
-def _occurrences(counts: NgramCounts) -> Floats:
-    """How often each n-gram occurs, also as the end of a longer one."""
+def _count_occurrences(counts: NgramCounts) -> Floats:
+    """Count each n-gram, also where it is the end of a longer one."""
     trie, found = counts.trie, counts.table.toarray()[:, 0]
     for level in reversed(trie.levels[1:]):
         found += np.bincount(trie.suffixes[level], found[level], len(trie))
@@ -295,17 +299,21 @@ class _Likelihood:
         return cls(masses[wanted], by_order, trie.parents[wanted], places[ngrams], contexts)
 
     def maximise(self) -> Floats:
-        """A row of weights for each order."""
+        """Find the best weights, with a row for each order."""
         from scipy.optimize import Bounds, minimize
 
         start = np.zeros(len(self.signs) * self.signs[0].shape[1])
         limits = Bounds(-_MAX_WEIGHT, _MAX_WEIGHT)
         found = minimize(
-            self._loss, start, jac=True, bounds=limits, options={"maxiter": _OPTIMISER_STEPS}
+            self._compute_loss,
+            start,
+            jac=True,
+            bounds=limits,
+            options={"maxiter": _OPTIMISER_STEPS},
         )
         return found.x.reshape(len(self.signs), -1)
 
-    def _loss(self, weights: Floats) -> tuple[float, Floats]:
+    def _compute_loss(self, weights: Floats) -> tuple[float, Floats]:
         by_order = zip(self.signs, weights.reshape(len(self.signs), -1), strict=True)
         masses = self.masses * np.exp(np.concatenate([signs @ own for signs, own in by_order]))
         found = np.r_[masses, 0][self.ngrams].sum(axis=0)

@@ -27,7 +27,7 @@ BODY_TIMEOUT_SECONDS = 30
 MAX_CONNECTIONS = 512
 SILENCE_SECONDS = 60
 
-Text = Annotated[str, Field(max_length=MAX_UTTERANCE_CHARS)]
+LimitedText = Annotated[str, Field(max_length=MAX_UTTERANCE_CHARS)]
 
 _REMEDY = "/openapi.json describes each request"
 _BUSY = JSONResponse({"detail": f"{MAX_CONNECTIONS} requests are waiting; try again soon"}, 503)

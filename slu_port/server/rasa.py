@@ -9,7 +9,7 @@ import msgspec
 from pydantic import BaseModel
 
 from slu_port.core.utterance import RankedIntent, Span, Utterance
-from slu_port.server.limits import Text
+from slu_port.server.limits import LimitedText
 
 _FALLBACK = "nlu_fallback"
 _PAYLOAD = re.compile(
@@ -21,7 +21,7 @@ _PAYLOAD = re.compile(
 class Message(BaseModel, strict=True):
     """Rasa's other fields, such as `message_id`, are accepted and ignored."""
 
-    text: Text
+    text: LimitedText
 
 
 class Intent(BaseModel):

@@ -20,7 +20,7 @@ from slu_port.server.limits import (
     MAX_BATCH_TEXTS,
     MAX_WAITING_RECORDINGS,
     JsonRoute,
-    Text,
+    LimitedText,
     read_body,
 )
 from slu_port.speech.audio import MAX_AUDIO_BYTES
@@ -37,7 +37,7 @@ _SHORT_CHARS = 1_000
 class OneText(BaseModel, extra="forbid", strict=True):
     """One sentence. Its `id` comes back unchanged."""
 
-    text: Text
+    text: LimitedText
     id: str | int | None = None
 
     def row(self) -> Utterance:
@@ -48,7 +48,7 @@ class OneText(BaseModel, extra="forbid", strict=True):
 class ManyTexts(BaseModel, extra="forbid", strict=True):
     """Several sentences, answered in order."""
 
-    texts: Annotated[list[Text], Field(max_length=MAX_BATCH_TEXTS, fail_fast=True)]
+    texts: Annotated[list[LimitedText], Field(max_length=MAX_BATCH_TEXTS, fail_fast=True)]
 
 
 class ModelService(NamedTuple):

@@ -105,7 +105,7 @@ class Noise:
         chance = random.Random(fingerprint(speech.tobytes(), float(snr)))
         start = chance.randrange(max(1, len(self._samples) - len(speech)))
         noise = np.resize(self._samples[start:], len(speech))
-        gain = _loudest_level(speech) / max(_loudest_level(noise), 1e-9) / 10 ** (snr / 20)
+        gain = _measure_peak(speech) / max(_measure_peak(noise), 1e-9) / 10 ** (snr / 20)
         mixed = speech + gain * noise
         return mixed / (2 * np.abs(mixed).max())
 
@@ -126,7 +126,7 @@ def _read_samples(audio: Audio, name: str, seconds: int) -> Samples:
     return samples
 
 
-def _loudest_level(samples: Samples) -> float:
+def _measure_peak(samples: Samples) -> float:
     frames = np.pad(samples, (0, -len(samples) % _LEVEL_SAMPLES)).reshape(-1, _LEVEL_SAMPLES)
     return float(np.linalg.norm(frames, axis=1).max())
 
@@ -228,13 +228,13 @@ def _is_cut_short(file: Any, content: bytes, seconds: float) -> bool:
         page = content[content.rindex(b"OggS") + _OGG_PARTS_AT :]
         if not page or len(page) <= page[0] + sum(page[1 : 1 + page[0]]):
             return True
-    if (stated := _stated_seconds(file)) < seconds + _ROUNDING_SECONDS:
+    if (stated := _read_stated_seconds(file)) < seconds + _ROUNDING_SECONDS:
         return False
     with _open_container(io.BytesIO(content + b"\0")) as longer:
-        return _stated_seconds(longer) == stated  # or else it was a guess from the file's size
+        return _read_stated_seconds(longer) == stated  # or else it was a guess from the file's size
 
 
-def _stated_seconds(file: Any) -> float:
+def _read_stated_seconds(file: Any) -> float:
     if (track := file.streams.audio[0]).duration:
         return float(track.duration * track.time_base)
     return ((file.duration or 0) - (file.start_time or 0)) / 1e6 if len(file.streams) == 1 else 0

@@ -40,11 +40,11 @@ from slu_port.speech.listener import (
     Listener,
     Transcriber,
     find_language_model,
-    port_folder,
+    find_port,
 )
 from slu_port.speech.manifest import Recording, SlotValue, draw_sample, is_manifest, read_manifest
 from slu_port.speech.results import LmWeights, NoiseCondition, SpeechResult, Stage
-from slu_port.speech.subsets import SUBSETS_NAME, Subset, subsets_on_speech
+from slu_port.speech.subsets import SUBSETS_NAME, BestSubset, score_subsets
 from slu_port.speech.voices import open_voice, synthesise
 
 logger = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def measure_speech(
     voice: str | None = None,
     sample: int | None = None,
     dev_sample: int | None = None,
-    subsets: Sequence[Subset] = (),
+    subsets: Sequence[BestSubset] = (),
 ) -> tuple[SpeechResult, ...]:
     """Measure each recognizer. `parser` is the model of `folder`, a port's or a model's."""
     if snrs and not noise:
@@ -100,8 +100,8 @@ def measure_speech(
             )
         results.append(result)
         transcripts.append(heard)
-    if subsets and (port := port_folder(folder)) and results[0].text:
-        scored = subsets_on_speech(
+    if subsets and (port := find_port(folder)) and results[0].text:
+        scored = score_subsets(
             port / SUBSETS_NAME, subsets, _list_references(tested), transcripts, opened[0].mend
         )
         results = [replace(r, subsets=own) for r, own in zip(results, scored, strict=True)]

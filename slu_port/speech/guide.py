@@ -56,7 +56,7 @@ class Guide:
 
     def knows(self, word: str) -> bool:
         """Whether a normalised word is one of the model's."""
-        return self._number(word) != UNKNOWN
+        return self._find_number(word) != UNKNOWN
 
     def negates(self, word: str) -> bool:
         """Whether a normalised word is a negation in the model's language."""
@@ -74,7 +74,7 @@ class Guide:
         if not (words and self._spelling.normalise(tail).rstrip("'").endswith(words[-1])):
             return self._score(text)
         score, before, context = self._score(" ".join([head, *words[:-1]]))
-        first, last = self._place(words[-1]), self._place(words[-1] + "\U0010ffff")
+        first, last = self._find_place(words[-1]), self._find_place(words[-1] + "\U0010ffff")
         return ScoredText(
             score + self._log_chance(context, first, last), (*before, words[-1]), context
         )
@@ -82,7 +82,7 @@ class Guide:
     @cached_property
     def writes_digits(self) -> bool:
         """Whether the model's texts have `7` where others have `seven`."""
-        numbers = [self._number(str(number)) for number in range(100)]
+        numbers = [self._find_number(str(number)) for number in range(100)]
         share = sum(self._model.listed[1 + number] for number in numbers if number != UNKNOWN)
         return bool(self._model is _NO_WORDS or share >= _USUAL_DIGIT_SHARE)
 
@@ -115,7 +115,7 @@ class Guide:
         head, space, tail = text.rpartition(" ")
         score, words, context = self._score(head) if space else ScoredText(0.0, (), (START,))
         for word in self._spelling.spoken_words(tail):
-            number = self._number(word)
+            number = self._find_number(word)
             score += self._log_chance(context, number, number + (number != UNKNOWN))
             words, context = (*words, word), self._extend_context(context, number)
         return ScoredText(score, words, context)
@@ -123,11 +123,11 @@ class Guide:
     def _extend_context(self, context: Context, number: int) -> Context:
         return (*context, number)[max(0, len(context) + 2 - self._model.trie.order) :]
 
-    def _place(self, word: str) -> int:
+    def _find_place(self, word: str) -> int:
         return bisect_left(self._words, word, len(MARKS))
 
-    def _number(self, word: str) -> int:
-        place = self._place(word)
+    def _find_number(self, word: str) -> int:
+        place = self._find_place(word)
         return place if self._words[place : place + 1] == (word,) else UNKNOWN
 
     def _log_chance(self, context: Context, first: int, last: int) -> float:

@@ -131,7 +131,7 @@ class Transcript:
 
         Other words do not count: doubt of `severe` is no doubt of `hypotension`.
         """
-        said = words_at(self.text, span.start, span.end)
+        said = find_words_at(self.text, span.start, span.end)
         meant = spoken_words(span.nearest_value or "")
         if _only_adds_endings([self.words[at] for at in said], meant, spelling):
             return True
@@ -153,8 +153,8 @@ def _only_adds_endings(said: Sequence[str], meant: Sequence[str], spelling: Spel
     )
 
 
-def words_at(text: str, start: int, end: int) -> range:
-    """The positions, among a text's spoken words, of those that `text[start:end]` touches."""
+def find_words_at(text: str, start: int, end: int) -> range:
+    """Find the positions, among a text's spoken words, of those that `text[start:end]` touches."""
     last = len(spoken_words(text[:end]))
     return range(max(0, last - len(spoken_words(text[start:end]))), last)
 

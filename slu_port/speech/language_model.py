@@ -15,21 +15,18 @@ from slu_port.core.files import StrPath, check_not_input, read_lines
 from slu_port.core.held_out import HeldOut
 from slu_port.core.languages import language_tag
 from slu_port.core.manifest import add_files
-from slu_port.core.rows import (
-    Group,
-    Row,
-    group_rows,
-)
+from slu_port.core.rows import Group, Row, group_rows
 from slu_port.core.utterance import Utterance
 from slu_port.lang.identifying import check_language
 from slu_port.lang.tokens import guess_dotless_language
+from slu_port.ngram.backoff import write_arpa
 from slu_port.ngram.language_model import (
     LanguageModel,
+    NamedTexts,
     Perplexity,
-    Texts,
     build_language_model,
+    make_subset_scorer,
     measure_perplexity,
-    subset_perplexity,
 )
 from slu_port.ngram.settings import LmSettings
 from slu_port.reading import as_texts
@@ -38,7 +35,7 @@ from slu_port.search.subsets import SearchResult, search_subsets
 
 logger = logging.getLogger(__name__)
 
-Text = StrPath | Iterable[str | Utterance]
+LmText = StrPath | Iterable[str | Utterance]
 """A file of sentences, any corpus file, or the sentences or utterances themselves."""
 
 LM_NAME = "lm.arpa"
@@ -59,13 +56,13 @@ class WrittenLm(msgspec.Struct, frozen=True):
 
 
 def make_lm(
-    *texts: Text,
+    *texts: LmText,
     out: StrPath,
     language: str | None = None,
-    dev: Text | None = None,
+    dev: LmText | None = None,
     order: int = 3,
     method: str = "interpolate",
-    general: Sequence[Text] = (),
+    general: Sequence[LmText] = (),
     general_arpa: StrPath | None = None,
     vocabulary: StrPath | Sequence[str] | None = None,
     max_ngrams: int | None = None,
@@ -75,12 +72,12 @@ def make_lm(
         raise TypeError("general takes a list of texts; write general=[path]")
     settings = LmSettings(order, method, max_ngrams)
     check_not_input(out, *texts, *general, dev, general_arpa, vocabulary)
-    corpora, more = _read(texts, "train", language), _read(general, "train", language)
-    dev_lines = None if dev is None else _lines(*_read([dev], "dev", language).values())
-    language = language_tag(language) if language else _language_of(corpora.values())
+    corpora, more = _read_texts(texts, "train", language), _read_texts(general, "train", language)
+    dev_lines = None if dev is None else _list_texts(*_read_texts([dev], "dev", language).values())
+    language = language_tag(language) if language else _find_language(corpora.values())
     held_out = HeldOut(dev_lines or ())
     rows = {name: _drop_repeats(held_out, corpus, name) for name, corpus in corpora.items()}
-    lines = {name: _lines(own) for name, own in rows.items()}
+    lines = {name: _list_texts(own) for name, own in rows.items()}
     words = read_lines(vocabulary) if isinstance(vocabulary, str | os.PathLike) else vocabulary
     search = None if dev_lines is None else _search(lines, dev_lines, language, settings, words)
     chosen = search.best.names if search else tuple(lines)
@@ -96,7 +93,8 @@ def make_lm(
         annotated=[row for name in chosen for row in rows[name]],
         listed=listed,
         general={
-            name: _lines(_drop_repeats(held_out, corpus, name)) for name, corpus in more.items()
+            name: _list_texts(_drop_repeats(held_out, corpus, name))
+            for name, corpus in more.items()
         },
         general_arpa=general_arpa,
         vocabulary=words,
@@ -160,7 +158,7 @@ def search_language_model(
     return _search(_list_translations(rows, settings), dev, language, settings, strategy=strategy)
 
 
-def _list_translations(rows: Sequence[Row], settings: LmSettings) -> Texts:
+def _list_translations(rows: Sequence[Row], settings: LmSettings) -> NamedTexts:
     """List each translator's best row for each source row, line for line.
 
     Translated segments make poor sentences. So if there is nothing else, and in the paper's method,
@@ -184,7 +182,7 @@ def _list_translations(rows: Sequence[Row], settings: LmSettings) -> Texts:
 
 
 def _search(
-    texts: Texts,
+    texts: NamedTexts,
     dev: Sequence[str],
     language: str,
     settings: LmSettings,
@@ -194,25 +192,25 @@ def _search(
     # A subset takes less time than sending it to a worker, or than keeping its score.
     return search_subsets(
         list(texts),
-        subset_perplexity(texts, dev, settings, language, vocabulary),
+        make_subset_scorer(texts, dev, settings, language, vocabulary),
         higher_is_better=False,
         description="language model",
         strategy=strategy,
     )
 
 
-def _read(texts: Sequence[Text], role: str, language: str | None) -> dict[str, Corpus]:
+def _read_texts(texts: Sequence[LmText], role: str, language: str | None) -> dict[str, Corpus]:
     corpora = {}
     for number, text in enumerate(texts, 1):
         name = str(text) if isinstance(text, str | os.PathLike) else f"#{number}"
         corpora[name] = as_texts(text, role=role)
         if language:
-            check_language(_lines(corpora[name]), language, name)
+            check_language(_list_texts(corpora[name]), language, name)
     return corpora
 
 
-def _language_of(corpora: Iterable[Corpus]) -> str:
-    """The language that a corpus states, or a guess. Only the case of `I` depends on it."""
+def _find_language(corpora: Iterable[Corpus]) -> str:
+    """Find the language that a corpus states, or guess. Only the case of `I` depends on it."""
     for corpus in corpora:
         if language := corpus.language or guess_dotless_language(corpus.texts):
             return language
@@ -220,13 +218,13 @@ def _language_of(corpora: Iterable[Corpus]) -> str:
 
 
 def _drop_repeats(held_out: HeldOut, corpus: Corpus, name: str) -> list[Utterance]:
-    kept, note = held_out.kept(_lines(corpus), name)
+    kept, note = held_out.kept(_list_texts(corpus), name)
     if note:
         logger.warning(note)
     return [corpus[at] for at in kept]
 
 
-def _lines(rows: Iterable[Utterance]) -> list[str]:
+def _list_texts(rows: Iterable[Utterance]) -> list[str]:
     return [row.text for row in rows]
 
 
@@ -239,7 +237,7 @@ def _write_and_measure(
     dev: Sequence[str],
     test: Sequence[str] = (),
 ) -> WrittenLm:
-    model.write_arpa(out)
+    write_arpa(model.model, out)
     if (dev or test) and not installed("kenlm"):
         logger.info("kenlm is not installed, so the language model's perplexity was not measured")
         dev = test = ()

@@ -196,7 +196,7 @@ def open_listener(
 ) -> Listener:
     """Make a listener for the model of `folder`, with its language model and tuned weights."""
     transcriber = Transcriber(recognizer, parser.language, find_language_model(folder, lm))
-    port = port_folder(folder)
+    port = find_port(folder)
     return Listener(parser, transcriber, _read_tuned_weights(port) if port else {})
 
 
@@ -204,20 +204,20 @@ def find_language_model(folder: StrPath, lm: StrPath | None = None) -> Path | No
     """Find the ARPA file: `lm`, the model's own, or its port's, where release 0.2.0 kept it."""
     if lm and not Path(lm).is_file():
         raise CorpusError(f"{lm}: no such file; check the path of the language model")
-    folders = filter(None, (model_folder(folder), port_folder(folder)))
+    folders = filter(None, (find_model(folder), find_port(folder)))
     places = (each / name for each in folders for name in ("lm.arpa", "lm.arpa.gz"))
     return Path(lm) if lm else next(filter(Path.is_file, places), None)
 
 
-def port_folder(path: StrPath) -> Path | None:
-    """The port that a path names, as the folder itself or as its `model`."""
+def find_port(path: StrPath) -> Path | None:
+    """Find the port that a path names, as the folder itself or as its `model`."""
     folder = Path(path).parent if Path(path).name == "model" else Path(path)
     return folder if (folder / "results.json").is_file() else None
 
 
-def model_folder(path: StrPath) -> Path:
-    """The saved model that a path names, as the folder itself or as its port."""
-    return port / "model" if (port := port_folder(path)) else Path(path)
+def find_model(path: StrPath) -> Path:
+    """Find the saved model that a path names, as the folder itself or as its port."""
+    return port / "model" if (port := find_port(path)) else Path(path)
 
 
 class _Measured(msgspec.Struct):

@@ -73,7 +73,7 @@ def list_recordings(paths: Iterable[StrPath]) -> Iterator[Recording]:
         if path.suffix.lower() in RECORD_SUFFIXES:
             yield from read_manifest(path)
         else:
-            for file in _audio_files(path) if path.is_dir() else [path]:
+            for file in _list_audio_files(path) if path.is_dir() else [path]:
                 yield Recording(Utterance(id=make_printable(str(file)), text=""), file)
 
 
@@ -100,7 +100,7 @@ def read_manifest(path: StrPath, role: str | None = None) -> list[Recording]:
     return recordings
 
 
-def _audio_files(folder: Path) -> list[Path]:
+def _list_audio_files(folder: Path) -> list[Path]:
     entries = walk_folder(folder, lambda path: path.name.startswith("."))
     visible = (folder / each.name for each in entries if each.content or each.problem)
     if not (files := sorted(path for path in visible if path.suffix.lower() in _AUDIO_SUFFIXES)):

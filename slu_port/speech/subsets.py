@@ -9,12 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.manifest import Saved, open_folder, save_folder
-from slu_port.core.rows import (
-    Origin,
-    Row,
-    group_rows,
-    make_source_rows,
-)
+from slu_port.core.rows import Origin, Row, group_rows, make_source_rows
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
 from slu_port.models.settings import ModelSettings
@@ -26,7 +21,7 @@ SUBSETS_NAME = "subsets"
 _KIND, _VERSIONS = "set of translations", "versions.json"
 _ROWS_BY_TRANSLATOR = "rows.json"  # as release 0.2.0 kept them
 
-Subset = tuple[str, tuple[str, ...], str]
+BestSubset = tuple[str, tuple[str, ...], str]
 """A kind of model, one of its best subsets of the translators, and the measure that chose it."""
 
 
@@ -56,9 +51,9 @@ def save_subsets(folder: Path, rows: Sequence[Row], settings: ModelSettings, lan
     save_folder(folder, Saved(_KIND, language, msgspec.to_builtins(settings), files))
 
 
-def subsets_on_speech(
+def score_subsets(
     folder: Path,
-    subsets: Sequence[Subset],
+    subsets: Sequence[BestSubset],
     references: Sequence[Utterance],
     transcripts: Sequence[Sequence[Transcript]],
     mend: Callable[[Transcript, Utterance], Utterance],
@@ -70,11 +65,11 @@ def subsets_on_speech(
     inputs = [Utterance(text=text) for text in dict.fromkeys(texts)]
 
     @cache
-    def parser_of(kind: str) -> SubsetParser:
+    def open_subset_parser(kind: str) -> SubsetParser:
         return subset_parser(data, inputs, saved.language, replace(settings, kind=kind), keep=True)
 
-    def scored(kind: str, names: tuple[str, ...], measure: str) -> list[SubsetOnSpeech]:
-        parsed = {row.text: row for row in parser_of(kind)(names)}
+    def score_subset(kind: str, names: tuple[str, ...], measure: str) -> list[SubsetOnSpeech]:
+        parsed = {row.text: row for row in open_subset_parser(kind)(names)}
         written = [parsed[row.text] for row in references]
         spoken = ([mend(each, parsed[each.text]) for each in own] for own in transcripts)
         on_text, *on_speech = (
@@ -83,7 +78,7 @@ def subsets_on_speech(
         )
         return [SubsetOnSpeech(kind, names, measure, on_text, each) for each in on_speech]
 
-    return list(zip(*(scored(*subset) for subset in subsets), strict=True))
+    return list(zip(*(score_subset(*subset) for subset in subsets), strict=True))
 
 
 def _load_rows(saved: Saved) -> list[Row]:

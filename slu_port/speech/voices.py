@@ -165,7 +165,7 @@ def _choose_piper_voice(language: str) -> str:
     import langcodes
 
     locale = langcodes.get(language_tag(language)).maximize()
-    names = msgspec.json.decode(read_bytes(_hub_file("voices.json")))
+    names = msgspec.json.decode(read_bytes(_fetch_file("voices.json")))
     if not (own := [name for name in names if name.startswith(f"{locale.language}_")]):
         raise ModelError(f"Piper has no voice for {language}; name one with --voice")
     region = f"{locale.language}_{locale.territory}-"
@@ -174,8 +174,8 @@ def _choose_piper_voice(language: str) -> str:
 
 def _download(voice: str) -> Path:
     model = f"{voice.partition('_')[0]}/{voice.replace('-', '/')}/{voice}.onnx"
-    return _hub_file(model, f"{model}.json")
+    return _fetch_file(model, f"{model}.json")
 
 
-def _hub_file(name: str, *companions: str) -> Path:
+def _fetch_file(name: str, *companions: str) -> Path:
     return download(_PIPER_VOICES, [*companions, name], f"Piper's {name}", ModelError) / name

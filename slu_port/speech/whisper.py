@@ -31,7 +31,7 @@ from slu_port.speech.hypotheses import (
     Transcript,
     UnfinishedError,
     find_differences,
-    words_at,
+    find_words_at,
 )
 from slu_port.speech.whisper_network import ROOT, Float32s, Tree, WhisperNetwork
 
@@ -104,7 +104,9 @@ class Whisper:
                 nbest, silence = self._hear_window(samples, window)
         if not (nbest and _is_sure(nbest[0])):
             nbest, silence = self._hear_window(samples, MAX_SECONDS)
-        if not nbest or (silence > _LEAST_CHANCE_OF_SILENCE and _doubt(nbest[0]) > _DOUBT_OF_NOISE):
+        if not nbest or (
+            silence > _LEAST_CHANCE_OF_SILENCE and _measure_doubt(nbest[0]) > _DOUBT_OF_NOISE
+        ):
             return []
         return [nbest[0], *(each for each in nbest[1:] if not _loops(each.text))]
 
@@ -146,11 +148,11 @@ class Whisper:
 
 
 def _is_sure(hypothesis: Hypothesis) -> bool:
-    return _doubt(hypothesis) <= _SLIGHT_DOUBT and not _loops(hypothesis.text)
+    return _measure_doubt(hypothesis) <= _SLIGHT_DOUBT and not _loops(hypothesis.text)
 
 
-def _doubt(hypothesis: Hypothesis) -> float:
-    """The recognizer's doubt of a hypothesis, in nats a word."""
+def _measure_doubt(hypothesis: Hypothesis) -> float:
+    """Measure the recognizer's doubt of a hypothesis, in nats a word."""
     text = hypothesis.text
     return -hypothesis.score / max(len(spoken_words(text)), len(text.encode()) / _BYTES_A_WORD)
 
@@ -266,7 +268,8 @@ class Search:
         for ours, theirs in find_differences(own.words, words):
             heard, meant = own.words[ours], words[theirs]
             usual = meant and (
-                len(heard) > 1 or self._rarity(path, theirs) > self._rarity(first, ours)
+                len(heard) > 1
+                or self._measure_rarity(path, theirs) > self._measure_rarity(first, ours)
             )
             if max(own.confidences[ours]) > (CERTAIN if usual else LIKELY):
                 return True
@@ -285,8 +288,8 @@ class Search:
             path.text.strip(), path.heard - SKIPPED_LETTER * skipped, tuple(confidences)
         )
 
-    def _rarity(self, path: _Path, words: slice) -> float:
-        """How rare words are, in nats, by Zipf's law: tokens are numbered from the commonest on."""
+    def _measure_rarity(self, path: _Path, words: slice) -> float:
+        """Measure rarity in nats by Zipf's law, since the commonest tokens are numbered first."""
         return sum(
             math.log1p(path.tokens[at]) for at in set().union(*self._group_by_word(path)[words])
         )
@@ -296,7 +299,7 @@ class Search:
         starts = [self.tokens.decode(path.tokens[:n]) for n in range(len(path.tokens) + 1)]
         found: list[list[int]] = [[] for _ in spoken_words(path.text)]
         for at, (before, after) in enumerate(pairwise(starts)):
-            for word in words_at(path.text, len(before.rstrip("\ufffd")), len(after)):
+            for word in find_words_at(path.text, len(before.rstrip("\ufffd")), len(after)):
                 found[word].append(at)
         return found
 

@@ -16,12 +16,13 @@ import joblib
 
 from slu_port.core.files import read_lines
 from slu_port.lang.tokens import Spelling
+from slu_port.ngram.backoff import write_arpa
 from slu_port.ngram.language_model import (
-    _words_of,
+    _tokenize_line,
     build_language_model,
+    make_subset_scorer,
     measure_perplexity,
-    spoken_sentences,
-    subset_perplexity,
+    tokenize_lines,
 )
 from slu_port.ngram.settings import LmSettings
 from slu_port.search.subsets import search_subsets
@@ -54,7 +55,7 @@ def run(massive_dir, rows, scratch):
 
 
 def _cold_seconds(work):
-    _words_of.cache_clear()
+    _tokenize_line.cache_clear()
     return seconds(work)
 
 
@@ -74,22 +75,19 @@ def _spanish(massive_dir, partition):
 
 def _words(texts):
     return {
-        word
-        for lines in texts
-        for sentence in spoken_sentences(lines, SPELLING)
-        for word in sentence
+        word for lines in texts for sentence in tokenize_lines(lines, SPELLING) for word in sentence
     }
 
 
 def _write(path, lines):
     path.write_text(
-        "".join(" ".join(words) + "\n" for words in spoken_sentences(lines, SPELLING)), "utf-8"
+        "".join(" ".join(words) + "\n" for words in tokenize_lines(lines, SPELLING)), "utf-8"
     )
     return path
 
 
 def _search(texts, dev, settings):
-    scorer = subset_perplexity(texts, dev, settings, "es")
+    scorer = make_subset_scorer(texts, dev, settings, "es")
     return search_subsets(list(texts), scorer, higher_is_better=False).best.names
 
 
@@ -119,7 +117,7 @@ def print_perplexities(massive_dir, rows, general, scratch):
         model = build_language_model(
             texts, settings=settings, language="es", vocabulary=words, **options
         )
-        model.write_arpa(arpa)
+        write_arpa(model.model, arpa)
         found = measure_perplexity(arpa, test)
         print(f"{title}: {len(model.model):,} n-grams, {found}", flush=True)
 

@@ -15,7 +15,7 @@ import numpy as np
 import slu_port
 from slu_port.speech.audio import SAMPLE_RATE, Noise, encode_flac, read_audio
 from slu_port.speech.evaluation import read_spoken_set
-from slu_port.speech.listener import model_folder, open_listener
+from slu_port.speech.listener import find_model, open_listener
 
 
 def verdict(understood):
@@ -50,7 +50,7 @@ def main():
     arguments.add_argument("--recognizer", default="whisper")
     arguments.add_argument("--sample", type=int, default=100)
     given = arguments.parse_args()
-    parser = slu_port.load_model(model_folder(given.model))
+    parser = slu_port.load_model(find_model(given.model))
     listener = open_listener(parser, given.model, recognizer=given.recognizer)
     few = given.sample // 4
     time_recordings(listener, read_spoken_set(given.manifest, "test", parser.language, None, few))

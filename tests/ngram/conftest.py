@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from slu_port.lang.tokens import Spelling
+from slu_port.ngram.backoff import write_arpa
 from slu_port.ngram.language_model import build_language_model
 from slu_port.ngram.settings import LmSettings
 
@@ -30,7 +31,7 @@ def build(tmp_path):
     def run(texts, order=3, method="interpolate", max_ngrams=None, **options):
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.arpa"
         settings = LmSettings(order, method, max_ngrams)
-        build_language_model(texts, settings=settings, **options).write_arpa(path)
+        write_arpa(build_language_model(texts, settings=settings, **options).model, path)
         return path
 
     return run

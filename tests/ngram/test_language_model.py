@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
 from slu_port.formats.markup import parse_markup
-from slu_port.ngram.language_model import build_language_model, measure_perplexity, spoken_sentences
+from slu_port.ngram.language_model import build_language_model, measure_perplexity, tokenize_lines
 from slu_port.ngram.settings import LmSettings
 from tests.ngram.conftest import SPELLING
 
@@ -26,7 +26,7 @@ def size_of(path):
 def assert_normalised(path, lines):
     """After every start of these lines, by kenlm, over the whole vocabulary."""
     model, words, unused = kenlm.Model(str(path)), words_of(path), kenlm.State()
-    for sentence in spoken_sentences(lines, SPELLING):
+    for sentence in tokenize_lines(lines, SPELLING):
         state = kenlm.State()
         model.BeginSentenceWrite(state)
         for said in (*sentence, "</s>"):

@@ -2,20 +2,20 @@ import pickle
 
 import pytest
 
-from slu_port.ngram.language_model import measure_perplexity, subset_perplexity
+from slu_port.ngram.language_model import make_subset_scorer, measure_perplexity
 from slu_port.ngram.settings import LmSettings
 
 
 @pytest.mark.parametrize("method", ["union", "interpolate"])
 def test_a_model_cannot_win_by_knowing_fewer_words(hotel, method):
     texts = {"tiny": ["bonjour"], "empty": [], "hotel": hotel["train"][:100]}
-    score = subset_perplexity(texts, ["je voudrais une suite"], LmSettings(method=method))
+    score = make_subset_scorer(texts, ["je voudrais une suite"], LmSettings(method=method))
     assert score(("hotel",)) < min(score(("tiny",)), score(("empty",)))
 
 
 def test_a_useful_text_improves_the_mixture(hotel):
     texts = {"one": hotel["train"][:300], "two": hotel["train"][300:]}
-    score = subset_perplexity(texts, hotel["dev"], LmSettings())
+    score = make_subset_scorer(texts, hotel["dev"], LmSettings())
     assert score(("one", "two")) < score(("one",))
 
 
@@ -24,6 +24,6 @@ def test_a_unions_score_is_what_kenlm_measures_on_its_file(build, hotel, names):
     pytest.importorskip("kenlm")
     train = hotel["train"]
     texts = {"one": train[:300], "two": train[200:500], "three": train[450:]}
-    score = pickle.loads(pickle.dumps(subset_perplexity(texts, hotel["dev"], LmSettings.paper())))
+    score = pickle.loads(pickle.dumps(make_subset_scorer(texts, hotel["dev"], LmSettings.paper())))
     measured = measure_perplexity(build(texts, method="union", chosen=names), hotel["dev"])
     assert score(names) == pytest.approx(measured.value, rel=1e-5)

@@ -6,7 +6,7 @@ import slu_port
 from slu_port.core.utterance import Span, Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.speech.evaluation import evaluate
-from slu_port.speech.hypotheses import Heard, Hypothesis, Transcript, words_at
+from slu_port.speech.hypotheses import Heard, Hypothesis, Transcript, find_words_at
 from slu_port.speech.listener import Listener, Transcriber
 from slu_port.speech.manifest import Recording
 
@@ -84,4 +84,4 @@ def test_a_mark_between_words_leaves_each_its_confidence():
     [("vers l'Islande, vite", "Islande", [1]), ("我想去冰岛吧", "冰岛", [3, 4]), ("a, b", ",", [])],
 )
 def test_a_span_finds_its_words_in_any_script(text, part, positions):
-    assert list(words_at(text, text.index(part), text.index(part) + len(part))) == positions
+    assert list(find_words_at(text, text.index(part), text.index(part) + len(part))) == positions

@@ -25,7 +25,7 @@ def test_a_text_is_spoken_once():
 
 def test_espeak_speaks_a_language_that_piper_lacks(tmp_path, monkeypatch):
     (tmp_path / "voices.json").write_text('{"en_US-john-medium": {}}')
-    monkeypatch.setattr(voices, "_hub_file", tmp_path.joinpath)
+    monkeypatch.setattr(voices, "_fetch_file", tmp_path.joinpath)
     assert voices.open_voice(None, "es-ES").name == "espeak:es"
 
 
