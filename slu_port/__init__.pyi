@@ -21,6 +21,7 @@ from .metrics.scoring import score as score
 from .metrics.scoring import score_systems as score_systems
 from .metrics.translation import bleu_chrf as bleu_chrf
 from .metrics.words import word_accuracy as word_accuracy
+from .models.loading import load_model as load_model
 from .models.neural.encoder import open_encoder as open_encoder
 from .phrasebook.book import Phrasebook as Phrasebook
 from .phrasebook.building import build_phrasebook as build_phrasebook
@@ -29,7 +30,6 @@ from .phrasebook.building import read_lexicon as read_lexicon
 from .phrasebook.building import read_thesaurus as read_thesaurus
 from .phrasebook.parsing import open_parser as open_parser
 from .porting.direct import train as train
-from .porting.loading import load_model as load_model
 from .porting.recipe import Recipe as Recipe
 from .porting.results import Results as Results
 from .qa.character import Character as Character

@@ -12,13 +12,13 @@ from slu_port.core.files import StrPath
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import check_output, publishing
-from slu_port.models.suggestion import most_useful
+from slu_port.models.loading import load_model
+from slu_port.models.suggestion import pick_most_useful
 from slu_port.porting.inputs import prepare_job
-from slu_port.porting.loading import load_model
 from slu_port.porting.pipeline import check_out, open_review, run_port, run_search
 from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
-from slu_port.reading import as_corpus, as_texts
+from slu_port.reading import Data, as_corpus, as_texts
 from slu_port.report.page import write_results
 from slu_port.report.runs import REPORT_NAME, RESULTS_NAME, check_kind, read_results
 from slu_port.speech.evaluation import measure_speech
@@ -30,8 +30,6 @@ from slu_port.transfer.corpus import translate_corpus
 from slu_port.transfer.projection import project_corpus
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.registry import open_translators
-
-Data = StrPath | Iterable[Utterance]
 
 
 def port(train: Data, **options: Any) -> Results:
@@ -88,7 +86,7 @@ def suggest(
 ) -> list[Utterance]:
     """The utterances most worth labelling, best first, with the model's labels to correct."""
     done = () if labelled is None else as_corpus(labelled, role="train")
-    return most_useful(model, as_texts(unlabelled, role="train"), count, labelled=done)
+    return pick_most_useful(model, as_texts(unlabelled, role="train"), count, labelled=done)
 
 
 def parse_speech(

@@ -36,6 +36,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+Data = StrPath | Iterable[Utterance]
+"""A corpus as a user gives it: a path, or rows."""
+
 _CORPUS_FORMATS = (
     "JSON lines, MASSIVE, CoNLL, a seq.in folder, CSV, TSV, xlsx, plain text, Hugging Face rows "
     "(JSON lines, CSV, Parquet), Rasa (YAML, JSON, Markdown or a project), Snips (JSON, YAML, "

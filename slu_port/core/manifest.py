@@ -3,8 +3,9 @@
 import hashlib
 import shutil
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,6 +18,7 @@ FORMAT_VERSION = 3
 _REMEDY = "restore the folder or train again"
 
 Files = Mapping[str, bytes]
+Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -116,6 +118,15 @@ def open_folder(folder: StrPath, kinds: Collection[str]) -> Saved:
         )
     files = {name: _read_verified(root, name, sha) for name, sha in manifest.checksums.items()}
     return Saved(manifest.kind, manifest.language, manifest.settings, files)
+
+
+def read_recorded(kind: type[Settings], fields: Mapping[str, Any]) -> Settings:
+    """Read saved settings. One that this release no longer has, or allows, gets its default."""
+    valid = {}
+    for name, value in fields.items():
+        with suppress(msgspec.ValidationError):
+            valid[name] = getattr(msgspec.convert({name: value}, kind), name)
+    return kind(**valid)
 
 
 def _checksum(content: bytes) -> str:

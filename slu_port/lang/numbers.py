@@ -126,15 +126,20 @@ def read_number(words: str, language: str) -> str | None:
     return None if is_plural else str(value)
 
 
-@lru_cache(maxsize=1 << 16)
-def is_ordinal(word: str, language: str) -> bool:
-    """Whether a word that `read_number` does not know is a number all the same, as `third` is."""
+def write_in_digits(text: str, language: str) -> str:
+    """Write a text's number words in digits. In a language that text2num lacks, none is known."""
     from text_to_num import alpha2digit
 
     try:
-        return alpha2digit(word, language, threshold=0) != word
+        return alpha2digit(text, language, threshold=0)
     except ValueError:
-        return False
+        return text
+
+
+@lru_cache(maxsize=1 << 16)
+def is_ordinal(word: str, language: str) -> bool:
+    """Whether a word that `read_number` does not know is a number all the same, as `third` is."""
+    return write_in_digits(word, language) != word
 
 
 def strip_separators(numeral: str) -> str:

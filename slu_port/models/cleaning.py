@@ -30,19 +30,20 @@ class Cleaned(NamedTuple):
     raw_offsets: Sequence[int] = ()
     offsets: Sequence[int] = ()
 
-    def inward(self, span: Span) -> Span:
-        """A span of the raw text, in the cleaned one."""
-        return _moved(span, self.raw_offsets, self.offsets)
+    def move_in(self, span: Span) -> Span:
+        """Move a span of the raw text into the cleaned one."""
+        return _move(span, self.raw_offsets, self.offsets)
 
-    def outward(self, span: Span) -> Span:
-        """A span of the cleaned text, in the raw one."""
-        return _moved(span, self.offsets, self.raw_offsets)
+    def move_out(self, span: Span) -> Span:
+        """Move a span of the cleaned text into the raw one."""
+        return _move(span, self.offsets, self.raw_offsets)
 
 
 class Cleaner(msgspec.Struct, frozen=True):
-    """What training showed. `marks` are named as `_marks` names them."""
+    """Cleans a text to look like the training rows. `marks` are named by `_find_marks`."""
 
     keeps_case: bool
+    """Only some models of release 0.2.0 do."""
     marks: frozenset[str]
     spelling: Spelling = Spelling()
     symbols: frozenset[str] = frozenset()
@@ -52,22 +53,21 @@ class Cleaner(msgspec.Struct, frozen=True):
 
     @classmethod
     def learn(cls, rows: Sequence[Utterance], spelling: Spelling) -> "Cleaner":
-        """Keep capitals and marks that are usual, and marks that mostly belong to a concept."""
+        """Keep the marks that are usual, and those that mostly belong to a concept."""
         seen: Counter[str] = Counter()
         votes: Counter[str] = Counter()
         for row in rows:
-            for offset, mark, use in _marks(row.text, spelling):
+            for offset, mark, use in _find_marks(row.text, spelling):
                 seen[mark] += 1
                 labelled = any(span.start <= offset < span.end for span in row.spans)
                 votes[use] += 1 if labelled else -1
         usual = max(2, _USUAL_SHARE * len(rows))
         marks = {mark for mark, count in seen.items() if count >= usual}
         marks |= {use for use, lead in votes.items() if lead >= 0}
-        capitalised = sum(row.text != row.text.lower() for row in rows)
-        return cls(capitalised >= usual, frozenset(marks), spelling)
+        return cls(False, frozenset(marks), spelling)
 
     def with_signs(self, texts: Iterable[str]) -> "Cleaner":
-        """Also keeps the marks that carry the meaning of these training texts."""
+        """Also keep the marks that carry the meaning of these training texts."""
         distinct = set(texts)
         wordless = "".join(text for text in distinct if not _WORD_CHARACTER.search(text))
         symbols, lone_marks = SYMBOL.findall("".join(distinct)), _MARK.findall(wordless)
@@ -78,30 +78,30 @@ class Cleaner(msgspec.Struct, frozen=True):
         return any(c.isalnum() or c in self.symbols or c in self.lone_marks for c in text)
 
     def clean(self, raw: str) -> Cleaned:
-        """The text in NFC, with spaces for unknown marks."""
-        cleaned = self._recased(raw)
+        """Put the text in lower case and NFC, with spaces for unknown marks."""
+        cleaned = self._recase(raw)
         if len(cleaned) == len(raw) and unicodedata.is_normalized("NFC", raw):
-            return Cleaned(self._blanked(cleaned), cleaned)
+            return Cleaned(self._blank_marks(cleaned), cleaned)
         pieces = _GRAPHEME.findall(raw)
-        changed = [self._recased(piece) for piece in pieces]
+        changed = [self._recase(piece) for piece in pieces]
         offsets = (list(accumulate(map(len, side), initial=0)) for side in (pieces, changed))
-        return Cleaned(self._blanked(whole := "".join(changed)), whole, *offsets)
+        return Cleaned(self._blank_marks(whole := "".join(changed)), whole, *offsets)
 
     def clean_row(self, row: Utterance) -> Utterance:
-        """An annotated row as a model sees it."""
+        """Clean an annotated row, and move its spans with the text."""
         cleaned = self.clean(row.text)
         spans: list[Span] = []
-        for span in map(cleaned.inward, row.spans):
+        for span in map(cleaned.move_in, row.spans):
             overlaps = spans and span.start < spans[-1].end
             if not overlaps and cleaned.text[span.start : span.end].strip():
                 spans.append(span)
         return replace(row, text=cleaned.text, spans=tuple(spans))
 
-    def _recased(self, text: str) -> str:
+    def _recase(self, text: str) -> str:
         return unicodedata.normalize("NFC", text) if self.keeps_case else self.spelling.lower(text)
 
-    def _blanked(self, text: str) -> str:
-        marks = _marks(text, self.spelling)
+    def _blank_marks(self, text: str) -> str:
+        marks = _find_marks(text, self.spelling)
         hidden = [offset for offset, *names in marks if self.marks.isdisjoint(names)]
         if not hidden:
             return text
@@ -112,7 +112,7 @@ class Cleaner(msgspec.Struct, frozen=True):
         return "".join(characters)
 
 
-def _marks(text: str, spelling: Spelling) -> Iterator[tuple[int, str, str]]:
+def _find_marks(text: str, spelling: Spelling) -> Iterator[tuple[int, str, str]]:
     """Each mark's offset, its name, and the name of this use of it.
 
     A mark that may end a sentence is told by the word before it, or the one in `p. m.` would
@@ -129,7 +129,7 @@ def _marks(text: str, spelling: Spelling) -> Iterator[tuple[int, str, str]]:
         yield offset, mark, spelling.normalise(ending[1]) + mark if ending else mark
 
 
-def _moved(span: Span, here: Sequence[int], there: Sequence[int]) -> Span:
+def _move(span: Span, here: Sequence[int], there: Sequence[int]) -> Span:
     if not here:
         return span
     start, end = bisect_right(here, span.start) - 1, bisect_left(here, span.end)

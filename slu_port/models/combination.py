@@ -1,25 +1,20 @@
-"""Several trained models that vote, with weights chosen on dev."""
+"""A parser made of several trained models that vote. `tuning.py` fits their shares."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import ClassVar
 
 import msgspec
 from msgspec.structs import replace
 
-from slu_port.core.errors import ModelError, SettingsError
+from slu_port.core.errors import ModelError
 from slu_port.core.files import StrPath
 from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
-from slu_port.core.utterance import RankedIntent, Span, Utterance
-from slu_port.models.calibration import Calibration, best_threshold
+from slu_port.core.utterance import RankedIntent, Span, Utterance, overlap
+from slu_port.models.calibration import Calibration
 from slu_port.models.intents import RANKING_LENGTH
 from slu_port.models.model import Model
-from slu_port.models.training import Trained
-
-_RELATIVE_WEIGHTS = (1, 2, 4)
-_USUAL = Calibration(threshold=0.3)
 
 Shares = tuple[float, ...]
 Opinions = Sequence[Utterance]
@@ -38,13 +33,13 @@ class Vote(msgspec.Struct, frozen=True):
     """How much of its vote a span gives to one of its label with other edges."""
 
     def __call__(self, opinions: Opinions) -> Utterance:
-        intent, confidence = _elected_intent(opinions, self.intents)
-        ranking = _ranking(opinions, self.intents, intent, confidence)
+        intent, confidence = elect_intent(opinions, self.intents)
+        ranking = _rank_intents(opinions, self.intents, intent, confidence)
         row = replace(
             opinions[0], intent=intent, intent_confidence=confidence, intent_ranking=ranking
         )
         off_topic = opinions[self.topic_judge].off_topic
-        return self.calibration(row.with_spans(_elected_spans(opinions, self)), off_topic)
+        return self.calibration(row.with_spans(_elect_spans(opinions, self)), off_topic)
 
 
 class _Header(msgspec.Struct):
@@ -67,11 +62,12 @@ class Combination:
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input, in order, with the input's id and text unchanged."""
-        return list(map(self.vote, _opinions(self.members, inputs)))
+        parses = (member.parse(inputs) for member in self.members)
+        return list(map(self.vote, zip(*parses, strict=True)))
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens."""
-        parts = [member.saved() for member in self.members]
+        parts = [member.pack() for member in self.members]
         files: dict[str, bytes] = {}
         for number, part in enumerate(parts):
             files |= nested(str(number), part.files)
@@ -90,52 +86,22 @@ class Combination:
             saved._replace(settings=settings, files=unnested(str(number), saved.files))
             for number, settings in enumerate(header.members)
         )
-        return cls(tuple(Model.restore(part, folder) for part in parts), header.vote)
+        return cls(tuple(Model.unpack(part, folder) for part in parts), header.vote)
 
 
-def vote_of(
-    members: Sequence[Trained], dev: Sequence[Utterance]
-) -> tuple[Combination, list[Utterance]]:
-    """The vote that does best on dev, and its parse of dev. It may not beat its best member."""
-    if len(members) < 2 or not dev:
-        raise SettingsError("a combination needs two models or more, and a dev set; give both")
-    models = [member.model for member in members]
-    opinions = list(zip(*(member.dev for member in members), strict=True))
-
-    def right_intents(shares: Shares) -> int:
-        elected = (_elected_intent(parses, shares)[0] for parses in opinions)
-        return sum(intent == row.intent for intent, row in zip(elected, dev, strict=True))
-
-    def span_merit(shares: Shares) -> float:
-        return best_threshold(dev, list(map(Vote(shares, shares), opinions))).merit
-
-    choices = dict.fromkeys(
-        tuple(weight / sum(weights) for weight in weights)
-        for weights in product(_RELATIVE_WEIGHTS, repeat=len(models))
-    )
-    judge = next((number for number, model in enumerate(models) if model.neighbours), 0)
-    vote = Vote(max(choices, key=right_intents), max(choices, key=span_merit), topic_judge=judge)
-    calibration = _USUAL.fitted(dev, list(map(vote, opinions)), rejection=True)
-    vote = replace(vote, calibration=calibration)
-    return Combination(tuple(models), vote), list(map(vote, opinions))
-
-
-def _opinions(models: Sequence[Model], inputs: Sequence[str | Utterance]) -> list[Opinions]:
-    return list(zip(*(model.parse(inputs) for model in models), strict=True))
-
-
-def _elected_intent(opinions: Opinions, shares: Shares) -> tuple[str | None, float | None]:
+def elect_intent(opinions: Opinions, shares: Shares) -> tuple[str | None, float | None]:
+    """Choose the intent with the most support, and give that support too."""
     support: dict[str, float] = defaultdict(float)
     for opinion, share in zip(opinions, shares, strict=True):
         if opinion.intent is not None:
-            support[opinion.intent] += share * _weight(opinion.intent_confidence)
+            support[opinion.intent] += share * _weigh(opinion.intent_confidence)
     return max(support.items(), key=lambda item: item[1], default=(None, None))
 
 
-def _ranking(
+def _rank_intents(
     opinions: Opinions, shares: Shares, elected: str | None, confidence: float | None
 ) -> tuple[RankedIntent, ...]:
-    """The elected intent, and then the others by the members' confidence in them."""
+    """Rank the elected intent first, and the others by the members' confidence in them."""
     if elected is None or confidence is None:
         return ()
     support: dict[str, float] = defaultdict(float)
@@ -147,32 +113,29 @@ def _ranking(
     return (RankedIntent(elected, confidence), *(RankedIntent(o, support[o]) for o in others))
 
 
-def _elected_spans(opinions: Opinions, vote: Vote) -> list[Span]:
-    """The best supported spans that do not overlap. Other edges give a span most of their vote."""
+def _elect_spans(opinions: Opinions, vote: Vote) -> list[Span]:
+    """Choose the best supported spans that do not overlap."""
     votes = [
-        (span, share * _weight(span.confidence))
+        (span, share * _weigh(span.confidence))
         for opinion, share in zip(opinions, vote.spans, strict=True)
         for span in opinion.spans
     ]
     support = {
-        span: sum(_likeness(span, other, vote) * v for other, v in votes) for span, _ in votes
+        span: sum(_measure_likeness(span, other, vote) * v for other, v in votes)
+        for span, _ in votes
     }
     elected: list[Span] = []
     for span in sorted(support, key=support.__getitem__, reverse=True):
-        if not any(_overlap(span, other) for other in elected):
+        if not any(overlap(span, other) for other in elected):
             elected.append(replace(span, confidence=min(support[span], 1.0)))
     return elected
 
 
-def _likeness(span: Span, other: Span, vote: Vote) -> float:
-    if span.label != other.label or not _overlap(span, other):
+def _measure_likeness(span: Span, other: Span, vote: Vote) -> float:
+    if span.label != other.label or not overlap(span, other):
         return 0.0
     return 1.0 if (span.start, span.end) == (other.start, other.end) else vote.overlap_share
 
 
-def _overlap(span: Span, other: Span) -> bool:
-    return span.start < other.end and other.start < span.end
-
-
-def _weight(confidence: float | None) -> float:
+def _weigh(confidence: float | None) -> float:
     return 1.0 if confidence is None else confidence

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.rows import Group
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import Span, Utterance, overlap
 from slu_port.formats.values import find_closed_labels, with_canonical_values
 from slu_port.lang.numbers import Numbers
 from slu_port.lang.tokens import Spelling, is_unspaced
@@ -31,16 +31,16 @@ class _Concept(msgspec.Struct, frozen=True, array_like=True):
     group: str | None
 
 
-def folded_label(span: Span) -> str:
-    """One name for a span's label, role and group."""
+def _fold_label(span: Span) -> str:
+    """Fold a span's label, role and group into one name."""
     if span.role is None and span.group is None:
         return span.label
     return f"{span.label}|{span.role or ''}|{span.group or ''}"
 
 
-def folded(row: Utterance) -> Utterance:
-    """The row as a tagger learns it."""
-    spans = (Span(span.start, span.end, folded_label(span)) for span in row.spans)
+def fold_labels(row: Utterance) -> Utterance:
+    """Give the row as a tagger learns it, with one name for each span and nothing else."""
+    spans = (Span(span.start, span.end, _fold_label(span)) for span in row.spans)
     return Utterance(id=row.id, text=row.text, intent=row.intent, spans=tuple(spans))
 
 
@@ -66,7 +66,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
     @classmethod
     def learn(
         cls,
-        data: Sequence[Group],
+        groups: Sequence[Group],
         cleaned: Sequence[Utterance],
         resources: Resources,
         spelling: Spelling,
@@ -75,49 +75,49 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
 
         Affixes come from the `cleaned` rows, since they are cut from cleaned text.
         """
-        source = [each.source for each in data if each.source is not None]
-        rows = [row for each in data for row in each.utterances]
+        source = [each.source for each in groups if each.source is not None]
+        rows = [row for each in groups for row in each.utterances]
         names = {
-            folded_label(span): _Concept(span.label, span.role, span.group)
+            _fold_label(span): _Concept(span.label, span.role, span.group)
             for row in (*rows, *source)
             for span in row.spans
         }
         # Translations multiply the mentions, and their errors the wordings.
-        utterances = [each.source or each.utterances[0] for each in data if each.rows] or source
+        utterances = [each.source or each.utterances[0] for each in groups if each.rows] or source
         closed = find_closed_labels(utterances, resources)
         valued = with_canonical_values(rows or source, resources, closed)
         values = known_values(valued, resources, closed, spelling)
         numbers = Numbers.learn(utterances, spelling.language)
         nearness = Nearness(negative_endings=NEGATIVE_ENDINGS.get(spelling.language))
-        affixes = _affixes(cleaned, spelling)
+        affixes = _learn_affixes(cleaned, spelling)
         learnt = cls(names, values, *affixes, frozenset(), closed, spelling, numbers, nearness)
-        return replace(learnt, whole_words=learnt._mostly_whole(cleaned, resources))
+        return replace(learnt, whole_words=learnt._find_whole_words(cleaned, resources))
 
     def restore(self, tagged: Sequence[Span], cleaned: Cleaned) -> list[Span]:
-        """A tagger's spans of the cleaned text, in full."""
+        """Give a tagger's spans of the cleaned text their roles, exact edges and values."""
         text = cleaned.with_marks
-        spans = [self._with_edges(self._named(span), cleaned) for span in tagged]
+        spans = [self._with_edges(self._unfold_label(span), cleaned) for span in tagged]
         return [self._with_value(span, text) for span in self.numbers.keep_whole(text, spans)]
 
-    def _named(self, span: Span) -> Span:
+    def _unfold_label(self, span: Span) -> Span:
         label, role, group = msgspec.structs.astuple(self.names[span.label])
         return Span(span.start, span.end, label, None, role, group, span.confidence)
 
     def _with_edges(self, span: Span, cleaned: Cleaned) -> Span:
-        """Without its affixes, unless a closed label knows the words by other edges."""
-        edges = [self._trimmed(cleaned.text, span.start, span.end)]
+        """Cut a span's affixes, unless a closed label knows the words by other edges."""
+        edges = [self._trim(cleaned.text, span.start, span.end)]
         if span.label in self.closed and span.label in self.values:
-            edges += self._other_edges(cleaned.text, span)
+            edges += self._list_other_edges(cleaned.text, span)
         spans = [replace(span, start=start, end=end) for start, end in dict.fromkeys(edges)]
 
-        def doubt(candidate: Span) -> tuple[bool, bool]:
+        def rate_doubt(candidate: Span) -> tuple[bool, bool]:
             valued = self._with_value(candidate, cleaned.with_marks)
             return valued.value is None, valued.nearest_value is None
 
-        return min(spans, key=doubt) if len(spans) > 1 else spans[0]
+        return min(spans, key=rate_doubt) if len(spans) > 1 else spans[0]
 
-    def _other_edges(self, text: str, span: Span) -> Iterator[tuple[int, int]]:
-        """The span with no affix cut, and without a dangling last word."""
+    def _list_other_edges(self, text: str, span: Span) -> Iterator[tuple[int, int]]:
+        """List the span's edges with no affix cut, and without a dangling last word."""
         yield span.start, span.end
         rest, _, last = text[span.start : span.end].rpartition(" ")
         if rest and self.spelling.normalise(last) in self._linking_words:
@@ -128,7 +128,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         return linking_words(self.values.values(), self.spelling.language, self.nearness)
 
     def _with_value(self, span: Span, text: str) -> Span:
-        """Only known words have a value. Words that are merely alike may mean its opposite."""
+        """Give known words their value. Words that are merely alike may mean its opposite."""
         if (values := self._label_values.get(span.label)) is None:
             return span
         if (value := values.value(words := text[span.start : span.end])) is not None:
@@ -142,67 +142,69 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         rules = self.spelling, self.nearness
         return {label: LabelValues(known, *rules) for label, known in self.values.items()}
 
-    def _trimmed(self, text: str, start: int, end: int) -> tuple[int, int]:
+    def _trim(self, text: str, start: int, end: int) -> tuple[int, int]:
         lower, fold = self.spelling.lower, self.spelling.fold
         if self.prefixes and fold(word := text[start:end].split(" ")[0]) not in self.whole_words:
-            cut = _cut(lower(word)[: self.longest_word], self.prefixes)
+            cut = _measure_cut(lower(word)[: self.longest_word], self.prefixes)
             if cut and self.spelling.edition > 1:  # a prefix takes its vowel marks with it
                 cut = next((n for n in range(cut, len(word)) if not combining(word[n])), 0)
             start += cut
         if self.suffixes and fold(word := text[start:end].split(" ")[-1]) not in self.whole_words:
-            end -= _cut(lower(word)[::-1][: self.longest_word], self.suffixes)
+            end -= _measure_cut(lower(word)[::-1][: self.longest_word], self.suffixes)
         return start, end
 
-    def _mostly_whole(self, rows: Sequence[Utterance], resources: Resources) -> frozenset[str]:
+    def _find_whole_words(self, rows: Sequence[Utterance], resources: Resources) -> frozenset[str]:
         if not (self.prefixes or self.suffixes):
             return frozenset()
         listed = chain(*resources.lookups.values(), *resources.synonyms.values())
         surfaces = (row.surface(span) for row in rows for span in row.spans)
-        votes = Counter(word for words in chain(surfaces, listed) for word in _edge_words(words))
-        for first, last in _edge_tokens(rows, self.spelling):
+        votes = Counter(
+            word for words in chain(surfaces, listed) for word in _list_edge_words(words)
+        )
+        for first, last in _list_edge_tokens(rows, self.spelling):
             votes.subtract({word for word, cut in (first, last) if cut})
         return frozenset(
             self.spelling.fold(word)
             for word in +votes
-            if self._trimmed(word, 0, len(word)) != (0, len(word))
+            if self._trim(word, 0, len(word)) != (0, len(word))
         )
 
 
-def _cut(word: str, cuts: dict[str, int]) -> int:
-    """How much to cut from a word, by the longest known start that leaves some of it."""
+def _measure_cut(word: str, cuts: dict[str, int]) -> int:
+    """Measure how much to cut from a word, by the longest known start that leaves some of it."""
     starts = (word[:length] for length in range(len(word), 0, -1))
     return next((cuts[start] for start in starts if cuts.get(start, len(word)) < len(word)), 0)
 
 
-def _edge_words(surface: str) -> set[str]:
+def _list_edge_words(surface: str) -> set[str]:
     words = surface.lower().split()
     return {*words[:1], *words[-1:]}
 
 
-def _edge_tokens(rows: Sequence[Utterance], spelling: Spelling) -> Iterator[tuple[_Edge, _Edge]]:
-    """Each span's first and last token. A cluster of an unspaced script is never cut."""
+def _list_edge_tokens(
+    rows: Sequence[Utterance], spelling: Spelling
+) -> Iterator[tuple[_Edge, _Edge]]:
+    """List each span's first and last token. A cluster of an unspaced script is never cut."""
     for row in rows:
         tokens = spelling.tokenize(row.text) if row.spans else []
         for span in row.spans:
-            inside = [
-                token for token in tokens if token.start < span.end and span.start < token.end
-            ]
+            inside = [token for token in tokens if overlap(token, span)]
             if inside and not (is_unspaced(inside[0].word) and is_unspaced(inside[-1].word)):
                 first, last = inside[0], inside[-1]
                 before, after = max(0, span.start - first.start), max(0, last.end - span.end)
                 yield (first.word, before), (last.word, after)
 
 
-def _affixes(
+def _learn_affixes(
     rows: Sequence[Utterance], spelling: Spelling
 ) -> tuple[dict[str, int], dict[str, int]]:
-    edges = list(_edge_tokens(rows, spelling))
+    edges = list(_list_edge_tokens(rows, spelling))
     last_words = Counter((word[::-1], cut) for _, (word, cut) in edges)
-    return _usual_cuts(Counter(first for first, _ in edges)), _usual_cuts(last_words)
+    return _find_usual_cuts(Counter(first for first, _ in edges)), _find_usual_cuts(last_words)
 
 
-def _usual_cuts(words: Counter[_Edge]) -> dict[str, int]:
-    """`words` counts each word with the length of the prefix that a span left outside.
+def _find_usual_cuts(words: Counter[_Edge]) -> dict[str, int]:
+    """Find the prefixes that are mostly cut. `words` counts each word with the length cut from it.
 
     A prefix that was cut from just one word may be a slip, and applies only to that word.
     """

@@ -11,13 +11,13 @@ from slu_port.core.parser import Parser, parse_stream
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import spoken_words
 
-Phrase = tuple[str, ...]
+_Words = tuple[str, ...]
 
 _LEFT_ONCE_COVERED = 0.5
 _BASE_DOUBT = 0.1  # a model can be sure and wrong
 
 
-def most_useful(
+def pick_most_useful(
     model: Parser,
     unlabelled: Sequence[str | Utterance],
     count: int,
@@ -33,43 +33,45 @@ def most_useful(
     if count < 1:
         raise SettingsError(f"cannot suggest {count} utterances; ask for one or more")
     done = {(), *(tuple(spoken_words(row.text)) for row in labelled)}
-    candidates: dict[Phrase, Utterance] = {}
-    worth: dict[Phrase, float] = defaultdict(float)
+    candidates: dict[_Words, Utterance] = {}
+    worth: dict[_Words, float] = defaultdict(float)
     for row in parse_stream(model, unlabelled):
         if (words := tuple(spoken_words(row.text))) not in done:
             candidates.setdefault(words, row)
-            doubt = _doubt(row)
-            for phrase in _phrases(words):
+            doubt = _measure_doubt(row)
+            for phrase in _list_phrases(words):
                 worth[phrase] += doubt
     if not candidates:
         raise CorpusError("the unlabelled text has no new utterance with words; give more text")
-    return [candidates[words] for words in islice(_worthiest_first(candidates, worth), count)]
+    return [candidates[words] for words in islice(_sort_by_worth(candidates, worth), count)]
 
 
-def _worthiest_first(
-    rows: Mapping[Phrase, Utterance], worth: dict[Phrase, float]
-) -> Iterator[Phrase]:
+def _sort_by_worth(
+    rows: Mapping[_Words, Utterance], worth: dict[_Words, float]
+) -> Iterator[_Words]:
     """Greedy choice. Worth only falls, so only the leader's needs working out again."""
 
-    def entry(words: Phrase) -> tuple[float, Phrase]:
-        return -_doubt(rows[words]) * math.sqrt(sum(worth[each] for each in _phrases(words))), words
+    def rate(words: _Words) -> tuple[float, _Words]:
+        return -_measure_doubt(rows[words]) * math.sqrt(
+            sum(worth[each] for each in _list_phrases(words))
+        ), words
 
-    queue = sorted(map(entry, rows))
+    queue = sorted(map(rate, rows))
     while queue:
-        fresh = entry(heapq.heappop(queue)[1])
+        fresh = rate(heapq.heappop(queue)[1])
         if queue and fresh > queue[0]:
             heapq.heappush(queue, fresh)
             continue
         yield fresh[1]
-        for phrase in _phrases(fresh[1]):
+        for phrase in _list_phrases(fresh[1]):
             worth[phrase] *= _LEFT_ONCE_COVERED
 
 
-def _phrases(words: Phrase) -> list[Phrase]:
+def _list_phrases(words: _Words) -> list[_Words]:
     return list(dict.fromkeys([*zip(words), *pairwise(words)]))
 
 
-def _doubt(row: Utterance) -> float:
+def _measure_doubt(row: Utterance) -> float:
     """About how many of the row's labels are wrong."""
     confidences = [row.intent_confidence, *(span.confidence for span in row.spans)]
     return _BASE_DOUBT + sum(1 - each for each in confidences if each is not None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slu_port.models.weights import Floats, Indices, ranges
+from slu_port.core.arrays import Floats, Ints, join_ranges
 
 _LOWEST_SCORE = -80.0  # keeps every path possible, so that no sum underflows to zero
 
@@ -23,16 +23,16 @@ class LikelySpan(NamedTuple):
 class Trellis:
     """Tag scores, in order of place in the sentence, so that each step is one slice."""
 
-    def __init__(self, emissions: Floats, lengths: Indices) -> None:
+    def __init__(self, emissions: Floats, lengths: Ints) -> None:
         """`emissions` are tokens by tags, for sentences of these `lengths` laid end to end."""
-        places = ranges(np.zeros_like(lengths), lengths)
+        places = join_ranges(np.zeros_like(lengths), lengths)
         self._left = lengths.repeat(lengths) - places - 1
         order = np.lexsort((-lengths.repeat(lengths), places))
         self._emissions, self._back_in_order = emissions[order], order.argsort()
-        self._steps = _steps(np.bincount(places).tolist())
+        self._steps = _list_steps(np.bincount(places).tolist())
 
-    def best_paths(self, transitions: Floats) -> Indices:
-        """Each token's tag on its sentence's best path, by Viterbi's algorithm."""
+    def find_best_paths(self, transitions: Floats) -> Ints:
+        """Find each token's tag on its sentence's best path, by Viterbi's algorithm."""
         best = self._emissions.astype(float)
         for before, here in self._steps:
             arriving = np.full_like(best[here], -np.inf)
@@ -44,12 +44,12 @@ class Trellis:
             tags[before] = (best[before] + transitions.T[tags[here]]).argmax(axis=1)
         return tags[self._back_in_order]
 
-    def marginals(self, moves: Floats) -> Floats:
-        """The probability of each tag at each token. `moves` are the transitions' `odds`."""
+    def find_marginals(self, moves: Floats) -> Floats:
+        """Find the probability of each tag at each token. `moves` are the transitions' odds."""
         return self._forward_backward(moves)[0]
 
-    def likely_spans(
-        self, moves: Floats, begins: Indices, insides: Indices, least: float
+    def find_likely_spans(
+        self, moves: Floats, begins: Ints, insides: Ints, least: float
     ) -> list[LikelySpan]:
         """In order, the likeliest spans that do not overlap, down to the probability `least`.
 
@@ -72,22 +72,22 @@ class Trellis:
             firsts, lasts, concepts, tags, this_long = (
                 column[longer >= least] for column in (firsts, nexts, concepts, tags, longer)
             )
-        return _apart(found)
+        return _keep_apart(found)
 
     def _forward_backward(self, moves: Floats) -> tuple[Floats, Floats]:
         """The marginals, and each tag's weight given only its own token and those after it."""
-        states = odds(self._emissions - self._emissions.max(axis=1, keepdims=True))
+        states = to_odds(self._emissions - self._emissions.max(axis=1, keepdims=True))
         forward = states.copy()
         for before, here in self._steps:
-            forward[here] *= _normalised(forward[before] @ moves)
+            forward[here] *= _normalise(forward[before] @ moves)
         for before, here in reversed(self._steps):
-            backward = _normalised(states[here] @ moves.T)
+            backward = _normalise(states[here] @ moves.T)
             states[before] *= backward
             forward[before] *= backward
-        return _normalised(forward)[self._back_in_order], states[self._back_in_order]
+        return _normalise(forward)[self._back_in_order], states[self._back_in_order]
 
 
-def _apart(spans: Sequence[LikelySpan]) -> list[LikelySpan]:
+def _keep_apart(spans: Sequence[LikelySpan]) -> list[LikelySpan]:
     chosen, taken = [], set[int]()
     for span in sorted(spans, key=lambda span: -span.probability):
         if taken.isdisjoint(covered := range(span.first, span.last + 1)):
@@ -96,12 +96,12 @@ def _apart(spans: Sequence[LikelySpan]) -> list[LikelySpan]:
     return sorted(chosen)
 
 
-def odds(scores: Floats) -> Floats:
-    """The exponentials of scores that are at most zero."""
+def to_odds(scores: Floats) -> Floats:
+    """Turn scores that are at most zero into odds."""
     return np.exp(np.maximum(scores, _LOWEST_SCORE)).astype(float)
 
 
-def _steps(counts: Sequence[int]) -> list[tuple[slice, slice]]:
+def _list_steps(counts: Sequence[int]) -> list[tuple[slice, slice]]:
     """For each place but the first, the tokens there and the tokens just before them."""
     starts = pairwise(accumulate(counts[:-1], initial=0))
     return [
@@ -110,6 +110,6 @@ def _steps(counts: Sequence[int]) -> list[tuple[slice, slice]]:
     ]
 
 
-def _normalised(rows: Floats) -> Floats:
+def _normalise(rows: Floats) -> Floats:
     rows /= np.add.reduce(rows, axis=1, keepdims=True)
     return rows

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from slu_port.core.arrays import Floats, Ints
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, atomic_path, decode_text, read_bytes
 from slu_port.lang.tokens import Spelling
@@ -22,8 +23,6 @@ from slu_port.ngram.counts import (
     ROOT,
     START,
     UNKNOWN,
-    Floats,
-    Ints,
     NgramCounts,
     Trie,
     Vocabulary,

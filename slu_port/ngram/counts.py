@@ -11,13 +11,11 @@ from functools import cached_property
 from itertools import chain, pairwise, repeat
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from slu_port.core.arrays import Floats, Ints
 from slu_port.core.errors import CorpusError
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
 Sentence = tuple[str, ...]
 
 MARKS = ("<unk>", "<s>", "</s>")

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from slu_port.core.arrays import Floats
 from slu_port.core.errors import CorpusError, ModelError, SettingsError
 from slu_port.core.extras import require
 from slu_port.core.files import StrPath
@@ -22,14 +23,7 @@ from slu_port.core.swapping import ValuePool
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.ngram.backoff import BackoffModel, KneserNey, make_uniform_base, read_arpa
-from slu_port.ngram.counts import (
-    MARKS,
-    Floats,
-    NgramCounts,
-    Sentence,
-    TextPool,
-    Vocabulary,
-)
+from slu_port.ngram.counts import MARKS, NgramCounts, Sentence, TextPool, Vocabulary
 from slu_port.ngram.mixture import (
     Component,
     DevText,

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from slu_port.core.arrays import Floats, Ints
 from slu_port.core.errors import CorpusError
 from slu_port.lang.tokens import stem
 from slu_port.ngram.backoff import BackoffModel, adjust_counts
@@ -24,8 +25,6 @@ from slu_port.ngram.counts import (
     ROOT,
     START,
     UNKNOWN,
-    Floats,
-    Ints,
     NgramCounts,
     Sentence,
     TextPool,

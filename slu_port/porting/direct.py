@@ -1,37 +1,34 @@
 """`train`: a model straight from annotated data in its own language, with nothing to port."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
-
-from msgspec.structs import replace
+from typing import Any, cast
 
 from slu_port.core.corpus import Corpus, Resources
-from slu_port.core.errors import CorpusError, OutputError, SettingsError
+from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut, check_same_labels
 from slu_port.core.languages import language_tag
-from slu_port.core.rows import (
-    make_given_rows,
-)
+from slu_port.core.rows import make_given_rows
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import check_replaceable, is_ours, is_output_folder
+from slu_port.formats.values import merge_lists
 from slu_port.lang.identifying import check_language
+from slu_port.models.examples import TrainingData
+from slu_port.models.kinds import FALLBACK, TEACHER
+from slu_port.models.learner import Learner, make_learner
 from slu_port.models.model import Model
-from slu_port.models.neural.settings import why_unavailable
-from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from slu_port.ngram.settings import LmSettings
-from slu_port.reading import as_corpus, as_texts
+from slu_port.porting.recipe import is_paper
+from slu_port.reading import Data, as_corpus, as_texts
 from slu_port.speech.language_model import LM_NAME, add_to_model, write_language_model
 
 logger = logging.getLogger(__name__)
 
-Data = StrPath | Iterable[Utterance]
 
 _NOTHING = Corpus(())
 
@@ -53,10 +50,8 @@ def train(
 
     With `out`, the model is saved there, with a language model for speech recognition.
     """
-    if preset not in ("default", "paper"):
-        raise SettingsError(f"{preset!r} is not a preset; choose default or paper")
-    paper, language = preset == "paper", language_tag(language)
-    settings = replace((ModelSettings.paper if paper else ModelSettings)(model or "crf"), seed=seed)
+    paper, language = is_paper(preset), language_tag(language)
+    learner = make_learner(model or FALLBACK, paper=paper, seed=seed)
     if out is not None:
         _check_out(Path(out))
 
@@ -66,31 +61,32 @@ def train(
     parts = [read(each, "train") for each in _list_corpora(corpora)]
     dev_rows, extra_rows = read(dev, "dev"), read(extra, "train")
     logs = _NOTHING if unlabelled is None else as_texts(unlabelled, role="train")
-    for rows in filter(None, (*parts, dev_rows, extra_rows, logs)):
-        check_language(rows.texts, language, rows.place(0))
+    for given in filter(None, (*parts, dev_rows, extra_rows, logs)):
+        check_language(given.texts, language, given.place(0))
     corpus, held_out = _join_corpora(parts), HeldOut(dev_rows.texts)
     check_same_labels([*corpus, *extra_rows], dev_rows)
     if corpus and all(text in held_out for text in corpus.texts):
         raise CorpusError(
             f"{corpus.place(0)}: every row here is in the dev set too; give separate rows"
         )
-    data = make_given_rows(_sort_by_intent(_drop_repeats(corpus, held_out, "the corpus")), language)
+    rows = make_given_rows(_sort_by_intent(_drop_repeats(corpus, held_out, "the corpus")), language)
     extra_rows, logs = (
         _drop_repeats(extra_rows, held_out, "--extra"),
         _drop_repeats(logs, held_out, "--unlabelled"),
     )
 
-    fit = partial(
-        train_model, data, language, resources=corpus.resources, dev=dev_rows, extra=extra_rows
-    )
-    neural, teacher = replace(settings, kind="neural"), None
-    if not paper and model != "neural" and (model is None or logs) and _can_train(neural, language):
-        settings, teacher = (neural, None) if model is None else (settings, fit(neural))
-    trained = fit(settings, unlabelled=logs, teacher=teacher).model
+    data, teacher = TrainingData(rows, language, corpus.resources, extra_rows), None
+    wants_best = not paper and model != TEACHER and (model is None or logs)
+    if wants_best and (best := _make_teacher(language, seed)):
+        if model is None:
+            learner = best
+        else:
+            teacher = train_model(data, best, dev=dev_rows)
+    trained = train_model(data, learner, dev=dev_rows, unlabelled=logs, teacher=teacher).model
     if out is not None:
         with TemporaryDirectory() as scratch:
             write_language_model(
-                [*data, *make_given_rows(extra_rows, language)],
+                [*rows, *make_given_rows(extra_rows, language)],
                 path := Path(scratch) / LM_NAME,
                 language=language,
                 settings=LmSettings.paper() if paper else LmSettings(),
@@ -110,10 +106,12 @@ def _check_out(out: Path) -> None:
         )
 
 
-def _can_train(neural: ModelSettings, language: str) -> bool:
-    if reason := why_unavailable(neural.neural, language):
-        logger.warning("Going on without the neural model, which is more accurate: %s", reason)
-    return reason is None
+def _make_teacher(language: str, seed: int) -> Learner[Any] | None:
+    """Make the learner of the most accurate kind, or warn that it cannot be had."""
+    learner = make_learner(TEACHER, seed=seed)
+    if reason := learner.why_unavailable(language):
+        logger.warning("Going on without the %s model, which is more accurate: %s", TEACHER, reason)
+    return None if reason else learner
 
 
 def _drop_repeats(rows: Corpus, held_out: HeldOut, name: str) -> Corpus:
@@ -139,18 +137,10 @@ def _list_corpora(corpora: Data | Iterable[Data]) -> list[Data]:
 
 def _join_corpora(parts: Sequence[Corpus]) -> Corpus:
     resources = Resources(
-        synonyms=_merge_lists(part.resources.synonyms for part in parts),
-        lookups=_merge_lists(part.resources.lookups for part in parts),
+        synonyms=merge_lists(item for part in parts for item in part.resources.synonyms.items()),
+        lookups=merge_lists(item for part in parts for item in part.resources.lookups.items()),
         closed_labels=frozenset().union(*(part.resources.closed_labels for part in parts)),
         open_labels=frozenset().union(*(part.resources.open_labels for part in parts)),
     )
     places = [part.place(index) for part in parts for index in range(len(part))]
     return Corpus(tuple(row for part in parts for row in part), None, resources, places=places)
-
-
-def _merge_lists(tables: Iterable[Mapping[str, tuple[str, ...]]]) -> dict[str, tuple[str, ...]]:
-    merged: dict[str, tuple[str, ...]] = {}
-    for table in tables:
-        for name, values in table.items():
-            merged[name] = merged.get(name, ()) + values
-    return merged

@@ -66,7 +66,10 @@ def export(
     language_model = _write_language_model(job, table, staged)
     if inputs.dev:
         save_subsets(
-            staged / SUBSETS_NAME, rows_for(Use.FIT, table), job.settings.model, job.recipe.target
+            staged / SUBSETS_NAME,
+            rows_for(Use.FIT, table),
+            job.settings.learners.values(),
+            job.recipe.target,
         )
     ranking = rank_translators(rows_for(Use.EXPORT, table), job.names)
     drafts, project = choose_drafts(review.items, table, ranking, job.recipe.target), None

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
@@ -12,22 +12,17 @@ from slu_port.assistants.platforms import open_project
 from slu_port.assistants.project import Project
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, SettingsError, TranslatorError
-from slu_port.core.extras import installed, require
 from slu_port.core.files import StrPath
 from slu_port.core.held_out import HeldOut, check_apart, check_same_labels
 from slu_port.core.languages import base_language
-from slu_port.core.rows import (
-    Use,
-)
+from slu_port.core.rows import Use
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import with_closed_labels
 from slu_port.lang.identifying import check_language
 from slu_port.metrics.pairing import Named, paired_batches
-from slu_port.models.neural.encoder import knows_language
-from slu_port.models.neural.settings import why_unavailable
-from slu_port.models.settings import KINDS
+from slu_port.models.kinds import KINDS, TEACHER
 from slu_port.porting.recipe import AnyRecipe, PortSettings, resolve_settings
-from slu_port.reading import as_corpus, as_texts
+from slu_port.reading import Data, as_corpus, as_texts
 from slu_port.review.dev import Rewrites, find_filled_dev_sheets, read_dev_sheet
 from slu_port.review.items import with_stable_ids
 from slu_port.transfer.translated_input import TranslatedInput
@@ -36,12 +31,10 @@ from slu_port.translators.shield.translator import Shielded
 
 logger = logging.getLogger(__name__)
 
-Data = StrPath | Iterable[Utterance]
 Ids = frozenset[str | int | None]
 
 _NOTHING = Corpus(())
 _MODEL_NAMES = (*KINDS, TranslatedInput.kind)
-_NO_PYNINI = "it needs pynini, which conda-forge has"
 
 
 class Inputs(NamedTuple):
@@ -252,7 +245,7 @@ class Job:
 
 def prepare_job(recipe: AnyRecipe) -> Job:
     """Make the job, and find every problem that shows without translating or downloading."""
-    settings, kinds = resolve_settings(recipe), _named_kinds(recipe)
+    settings, kinds = resolve_settings(recipe), _list_named_kinds(recipe)
     inputs = read_inputs(recipe)
     is_optional = recipe.preset != "paper"
     translators, why_none = find_translators(
@@ -267,29 +260,21 @@ def prepare_job(recipe: AnyRecipe) -> Job:
 
 def choose_kinds(job: Job) -> Job:
     """Settle which kinds of model can be trained here. This may download the encoder."""
-    recipe, missed, why_no_translator = job.recipe, {}, job.why_no_translator
-    default_preset = recipe.preset != "paper"
-    kinds = job.kinds or ("neural", "crf", "two-level")[not default_preset :]
+    recipe, learners, why_no_translator = job.recipe, job.settings.learners, job.why_no_translator
+    paper = recipe.preset == "paper"
+    kinds = job.kinds or tuple(k for k in KINDS if learners[k].paper_settings or not paper)
     if not job.translators:
-        if others := set(job.kinds) - {"neural"}:
+        if others := set(job.kinds) - {TEACHER}:
             raise SettingsError(
                 f"the model {min(others)} learns from translations, and {why_no_translator}"
             )
-        kinds = ("neural",)
-    wants_teacher = default_preset and job.settings.transfer.embeddings
-    problem = _why_no_neural(job) if wants_teacher or "neural" in kinds else None
-    if problem and not job.translators:
-        raise SettingsError(f"{why_no_translator}; and the encoder cannot port alone: {problem}")
-    if problem and "neural" in job.kinds:
-        raise SettingsError(problem)
-    if problem:
-        missed["neural"] = problem
-    if "two-level" in kinds and not installed("pynini"):
-        missed["two-level"] = _NO_PYNINI
+        kinds = (TEACHER,)
+    wants_teacher = not paper and (job.settings.transfer.embeddings or TEACHER in kinds)
+    missed = _find_unavailable(job, {*kinds, TEACHER} if wants_teacher else set(kinds))
     for kind, reason in missed.items():
         logger.warning("Going on without the %s model: %s", kind, reason)
     kinds = tuple(kind for kind in kinds if kind not in missed)
-    has_teacher = default_preset and not problem and (wants_teacher or "neural" in kinds)
+    has_teacher = wants_teacher and TEACHER not in missed
     job = dataclasses.replace(job, kinds=kinds, missed=missed, has_teacher=has_teacher)
     if not (job.translators or recipe.translators):
         job.warn(f"Porting by the encoder alone, since {why_no_translator}")
@@ -304,13 +289,24 @@ def choose_kinds(job: Job) -> Job:
     return job
 
 
-def _why_no_neural(job: Job) -> str | None:
-    """Say why the neural model cannot be had. Both languages are checked before any download."""
-    settings, source, target = job.settings.model.neural, job.recipe.source, job.recipe.target
-    return why_unavailable(settings, target if knows_language(source, settings.encoder) else source)
+def _find_unavailable(job: Job, kinds: Collection[str]) -> dict[str, str]:
+    """Find which of these kinds cannot be had, and why. One that the port needs stops it."""
+    missed = {}
+    # The teacher is asked last, so that nothing is downloaded for a port that is refused.
+    for kind in sorted(filter(kinds.__contains__, KINDS), key=lambda kind: kind == TEACHER):
+        problem = job.settings.learners[kind].why_unavailable(job.recipe.source, job.recipe.target)
+        if problem and not job.translators:
+            raise SettingsError(
+                f"{job.why_no_translator}; and the encoder cannot port alone: {problem}"
+            )
+        if problem and kind in job.kinds:
+            raise SettingsError(problem)
+        if problem:
+            missed[kind] = problem
+    return missed
 
 
-def _named_kinds(recipe: AnyRecipe) -> tuple[str, ...]:
+def _list_named_kinds(recipe: AnyRecipe) -> tuple[str, ...]:
     if recipe.models is None:
         return ()
     if not recipe.models or not set(recipe.models) <= set(_MODEL_NAMES):
@@ -318,8 +314,6 @@ def _named_kinds(recipe: AnyRecipe) -> tuple[str, ...]:
             f"cannot train {', '.join(recipe.models) or 'no model'}; "
             f"choose from {', '.join(_MODEL_NAMES)}"
         )
-    if "two-level" in recipe.models:
-        require("pynini", purpose="The two-level model (--model crf does without)")
     return tuple(dict.fromkeys(recipe.models))
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from slu_port.core.arrays import Floats
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError, TranslatorError
 from slu_port.core.rows import Origin, Row, Use, group_rows, rows_for
@@ -21,10 +22,12 @@ from slu_port.core.written import check_output, is_ours
 from slu_port.formats.cells import Languages
 from slu_port.lang.identifying import check_language
 from slu_port.metrics.translation import bleu_chrf
+from slu_port.models.examples import TrainingData
+from slu_port.models.kinds import TEACHER
 from slu_port.models.neural.encoder import keeping_states, open_encoder
-from slu_port.models.neural.sampling import worth_reading
-from slu_port.models.training import Trained, train_model
-from slu_port.models.weights import Floats
+from slu_port.models.neural.learner import keep_most_trusted
+from slu_port.models.training import train_model
+from slu_port.models.tuning import Trained
 from slu_port.porting.export import export, output_names
 from slu_port.porting.inputs import Job, choose_kinds
 from slu_port.porting.project import list_project_items, translate_project
@@ -167,7 +170,7 @@ def translate(job: Job) -> list[Row]:
         inputs.train, job.translators, recipe.source, recipe.target, job.settings.transfer
     )
     for name in job.names:
-        _check_translator(job, name, _outcomes_of(name, table))
+        _check_translator(job, name, _list_outcomes(name, table))
 
     def limit_use(row: Row) -> Row:
         if row.kind == "synonym":  # a project's own values are translated with its responses
@@ -178,7 +181,7 @@ def translate(job: Job) -> list[Row]:
     return withhold_repeats(map(limit_use, table), inputs.held_out)
 
 
-def _outcomes_of(name: str, table: Iterable[Row]) -> list[tuple[Row, ...]]:
+def _list_outcomes(name: str, table: Iterable[Row]) -> list[tuple[Row, ...]]:
     own = (row for row in table if row.translator == name and row.kind in ("utterance", "sentence"))
     return [group.rows for group in group_rows(own)]
 
@@ -215,7 +218,7 @@ def _describe_translators(
     job: Job, table: Sequence[Row]
 ) -> tuple[tuple[TranslatorResult, ...], tuple[str, ...]]:
     """Give what each translator kept and dropped, and the name-like words that were translated."""
-    outcomes = {name: _outcomes_of(name, table) for name in job.names}
+    outcomes = {name: _list_outcomes(name, table) for name in job.names}
 
     def describe(translator: Translator) -> TranslatorResult:
         own = outcomes[translator.name]
@@ -261,17 +264,12 @@ def teach(job: Job, table: list[Row]) -> tuple[list[Row], Trained | None]:
     if not job.has_teacher:
         return by_spelling, None
 
-    logger.info("Training neural on the source alone")
-    settings = job.settings.for_model("neural")
-    teacher = train_model(
-        [row for row in rows_for(Use.FIT, table) if row.origin == Origin.SOURCE],
-        job.recipe.target,
-        settings,
-        resources=job.inputs.train.resources,
-        dev=job.inputs.dev,
-        keep=True,
-    )
-    encoder, cleaner = open_encoder(settings.neural.encoder), teacher.model.cleaner
+    logger.info("Training %s on the source alone", TEACHER)
+    sources = [row for row in rows_for(Use.FIT, table) if row.origin == Origin.SOURCE]
+    data = TrainingData(sources, job.recipe.target, job.inputs.train.resources)
+    learner = job.settings.learners[TEACHER]
+    teacher = train_model(data, learner, dev=job.inputs.dev, keep=True)
+    encoder, cleaner = open_encoder(learner.own.encoder), teacher.model.cleaner
 
     def embed(texts: Sequence[str]) -> Floats:
         # In the form that the teacher reads, so that no text is encoded twice.
@@ -280,7 +278,7 @@ def teach(job: Job, table: list[Row]) -> tuple[list[Row], Trained | None]:
 
     if job.translators:
         logger.info("Checking the translations against it")
-    likeliest = worth_reading(group_rows(rows_for(Use.EXPORT, by_spelling)))
+    likeliest = keep_most_trusted(group_rows(rows_for(Use.EXPORT, by_spelling)))
     meanings = read_meanings(
         [r for each in likeliest for r in each.rows], embed, teacher.model.parse
     )

@@ -1,5 +1,6 @@
 """Everything that a port is asked to do, from a TOML file, the command line or Python."""
 
+import dataclasses
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,8 @@ from msgspec.structs import replace
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import StrPath, read_text
 from slu_port.core.languages import language_tag
-from slu_port.models.settings import ModelSettings
+from slu_port.models.kinds import KINDS, name_table
+from slu_port.models.learner import Learner, make_learner
 from slu_port.ngram.settings import LmSettings
 from slu_port.search.settings import SearchSettings
 from slu_port.transfer.settings import TransferSettings
@@ -40,11 +42,18 @@ _FLAG_NAMES = _FILE_KEYS | {
     "models": "model",
     "keep_words": "keep-word",
 }
-_MODEL_TABLES = ("crf", "two_level", "neural")
 _FLAGS_IN_TABLES = {"search": ("jobs", "scheduler"), "transfer": ("keep",)}
 
+# Each kind of model has a table of its own, such as `[crf]`.
+_ModelTables: Any = msgspec.defstruct(
+    "_ModelTables",
+    [(name_table(kind), Mapping[str, Any], {}) for kind in KINDS],
+    frozen=True,
+    kw_only=True,
+)
 
-class Recipe(msgspec.Struct, Generic[Data, Spec], frozen=True, kw_only=True, rename=_FILE_KEYS):
+
+class Recipe(_ModelTables, Generic[Data, Spec], frozen=True, kw_only=True, rename=_FILE_KEYS):  # type: ignore[call-arg]
     """In a file, data are paths and translators are SPECs; Python may also pass the objects."""
 
     train: Data
@@ -64,16 +73,13 @@ class Recipe(msgspec.Struct, Generic[Data, Spec], frozen=True, kw_only=True, ren
     translators: Sequence[Spec] = ()
     back_translator: Spec | None = None
     models: Sequence[str] | None = None
-    """By default the neural model, the CRF and the two-level model, where each can be had."""
+    """By default every kind of model that can be had."""
     preset: Literal["default", "paper"] = "default"
     fit_on_dev: bool = False
     seed: int = 0
     out: Data | None = None
     # Each table changes some of the preset's settings.
     transfer: Mapping[str, Any] = {}
-    crf: Mapping[str, Any] = {}
-    two_level: Mapping[str, Any] = {}
-    neural: Mapping[str, Any] = {}
     lm: Mapping[str, Any] = {}
     search: Mapping[str, Any] = {}
 
@@ -166,30 +172,30 @@ class PortSettings(NamedTuple):
     """The settings of each stage: the preset's, with the recipe's tables laid over them."""
 
     transfer: TransferSettings
-    model: ModelSettings
+    learners: Mapping[str, Learner[Any]]
+    """By kind of model."""
     lm: LmSettings
     search: SearchSettings
 
-    def for_model(self, kind: str) -> ModelSettings:
-        """The settings with which one kind of model is trained."""
-        return replace(self.model, kind=kind)
+
+def is_paper(preset: str) -> bool:
+    """Whether a preset is that of García et al. An unknown one is refused."""
+    if preset not in ("default", "paper"):
+        raise SettingsError(f"{preset!r} is not a preset; choose default or paper")
+    return preset == "paper"
 
 
 def resolve_settings(recipe: AnyRecipe) -> PortSettings:
     """Lay the recipe's tables over the settings of its preset."""
-    paper = recipe.preset == "paper"
-    if not paper and recipe.preset != "default":
-        raise SettingsError(f"{recipe.preset!r} is not a preset; choose default or paper")
-    model = ModelSettings.paper() if paper else ModelSettings()
-    kinds = {name: _overlay(getattr(model, name), recipe, name) for name in _MODEL_TABLES}
-    transfer = _overlay(
-        TransferSettings.paper() if paper else TransferSettings(), recipe, "transfer"
-    )
+    paper, learners = is_paper(recipe.preset), {}
+    for kind in KINDS:
+        learner = make_learner(kind, paper=paper, seed=recipe.seed)
+        own = _overlay(learner.own, recipe, name_table(kind))
+        learners[kind] = dataclasses.replace(learner, own=own)
+    transfer = TransferSettings.paper() if paper else TransferSettings()
     return PortSettings(
-        _add_terms(transfer, recipe),
-        msgspec.convert(
-            {**msgspec.structs.asdict(model), **kinds, "seed": recipe.seed}, ModelSettings
-        ),
+        _add_terms(_overlay(transfer, recipe, "transfer"), recipe),
+        learners,
         _overlay(LmSettings.paper() if paper else LmSettings(), recipe, "lm"),
         _overlay(SearchSettings(), recipe, "search"),
     )

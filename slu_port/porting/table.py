@@ -6,12 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from slu_port.core.held_out import HeldOut
-from slu_port.core.rows import (
-    Origin,
-    Row,
-    Use,
-    group_rows,
-)
+from slu_port.core.rows import Origin, Row, Use, group_rows
 from slu_port.core.utterance import Utterance
 from slu_port.lang.punctuation import punctuate
 from slu_port.lang.tokens import spoken_words

@@ -2,8 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -18,11 +17,12 @@ from slu_port.metrics.mistakes import Mistakes, find_mistakes
 from slu_port.metrics.paired import SIGNIFICANCE, Measured, paired_test
 from slu_port.metrics.scores import Scores
 from slu_port.metrics.scoring import concept_accuracy, score
-from slu_port.models.combination import Combination, vote_of
+from slu_port.models.combination import Combination
+from slu_port.models.examples import TrainingData
+from slu_port.models.kinds import FALLBACK, KINDS, TEACHER
 from slu_port.models.model import Model
-from slu_port.models.settings import KINDS
-from slu_port.models.subsets import SubsetParser, subset_parser
-from slu_port.models.training import Trained, encoder_key, train_model
+from slu_port.models.training import SubsetModels, train_model
+from slu_port.models.tuning import Trained, fit_vote
 from slu_port.porting.inputs import Job
 from slu_port.porting.results import BestOfSize, ModelResult, ModelSearch
 from slu_port.search.strategies import Subset
@@ -33,8 +33,7 @@ from slu_port.transfer.values import port_resources
 
 logger = logging.getLogger(__name__)
 
-# The order in which kinds did best on public corpora; it decides where dev cannot.
-_PREFERENCE = ("neural", "crf", "two-level", "translate-input", "combination")
+_PREFERENCE = (*KINDS, TranslatedInput.kind, Combination.kind)  # it decides where dev cannot
 _NARROW_INTERVAL = 3.0  # points
 
 
@@ -58,7 +57,7 @@ class _Candidate(NamedTuple):
     def online(self) -> bool:
         return isinstance(self.parser, TranslatedInput) and self.parser.translator.online
 
-    def result(self, test: Corpus, parsed: Sequence[Utterance] | None = None) -> ModelResult:
+    def make_result(self, test: Corpus, parsed: Sequence[Utterance] | None = None) -> ModelResult:
         parsed = self.parser.parse(test) if parsed is None and test else parsed
         on_test = score(test, parsed, language=self.parser.language) if parsed else None
         kind = self.parser.kind
@@ -81,36 +80,24 @@ def search_translators(job: Job, table: Sequence[Row], workers: Workers) -> tupl
     """Search the subsets on dev, for each kind of model that learns from translations."""
     if not (job.inputs.dev and job.translators):
         return ()
-    return tuple(
-        # The encoder's states are here, and would cost more to send than the heads to train.
-        _search(job, table, kind, in_this_process if kind == "neural" else workers)
-        for kind in job.kinds
-        if kind in KINDS
-    )
+    return tuple(_search(job, table, kind, workers) for kind in job.kinds if kind in KINDS)
 
 
 def _search(job: Job, table: Sequence[Row], kind: str, workers: Workers) -> ModelSearch:
     logger.info("Choosing the translators for %s", kind)
     dev, test, names = job.inputs.dev, job.inputs.test, job.names
-    data, settings = rows_for(Use.FIT, table), job.settings.for_model(kind)
+    rows, learner = rows_for(Use.FIT, table), job.settings.learners[kind]
+    workers = workers if learner.searches_on_workers else in_this_process
     resources, extra = port_lists(job, table, names), job.inputs.extra
-    parsers = partial(
-        subset_parser,
-        data,
-        language=job.recipe.target,
-        settings=settings,
-        resources=resources,
-        extra=extra,
-        keep=True,
-    )
+    models = SubsetModels(TrainingData(rows, job.recipe.target, resources, extra), learner)
     besides = extra.utterances, dev.utterances, resources.synonyms, resources.lookups
-    shared = fingerprint(settings, encoder_key(settings), job.recipe.target, besides)
-    keys = {name: fingerprint(shared, name, rows_by(data, [name])) for name in names}
+    shared = fingerprint(learner.make_key(), job.recipe.target, besides)
+    keys = {name: fingerprint(shared, name, rows_by(rows, [name])) for name in names}
     measure = "concept_accuracy" if any(row.spans for row in dev) else "intent_accuracy"
-    on_dev = _Scorer(parsers, dev.utterances, measure)
+    on_dev = _Scorer(models, dev.utterances, measure)
     search = search_subsets(
         names,
-        on_dev.accuracy,
+        on_dev.measure_accuracy,
         description=kind,
         keys=keys,
         strategy=job.settings.search.strategy,
@@ -151,23 +138,19 @@ def choose_subset(
 
 @dataclasses.dataclass(frozen=True)
 class _Scorer:
-    """Scores subsets. What they share is prepared in the worker, and only if one of them is new."""
+    """Scores the models of subsets on some references. It can be sent to a worker."""
 
-    parsers: Callable[[Sequence[Utterance]], SubsetParser]
+    models: SubsetModels
     references: Sequence[Utterance]
     measure: str
 
-    @cached_property
-    def _parser(self) -> SubsetParser:
-        return self.parsers(self.references)
+    def score(self, names: Subset) -> Scores:
+        return score(self.references, self.models(names).parse(self.references), intervals=False)
 
-    def scores(self, names: Subset) -> Scores:
-        return score(self.references, self._parser(names), intervals=False)
-
-    def accuracy(self, names: Subset) -> float:
+    def measure_accuracy(self, names: Subset) -> float:
         if self.measure == "concept_accuracy":
-            return concept_accuracy(self.references, self._parser(names))
-        return self.scores(names).intent_accuracy or 0.0
+            return concept_accuracy(self.references, self.models(names).parse(self.references))
+        return self.score(names).intent_accuracy or 0.0
 
 
 def _score_subsets(
@@ -175,7 +158,7 @@ def _score_subsets(
 ) -> dict[Subset, Scores]:
     wanted = list(dict.fromkeys(subsets))
     key = fingerprint(code_fingerprint(), keys, wanted, scorer.references)
-    found = SCORES.value(key, lambda: msgspec.json.encode(list(workers(scorer.scores, wanted))))
+    found = SCORES.value(key, lambda: msgspec.json.encode(list(workers(scorer.score, wanted))))
     return dict(msgspec.json.decode(found, type=list[tuple[Subset, Scores]]))
 
 
@@ -194,10 +177,10 @@ def train(
     shown, parsed = (dev, chosen.dev) if dev else (test, on_test)
     source_alone = None
     if teacher and job.translators and (dev or test):
-        source_alone = _score_candidate(teacher.model, (), dev, teacher.dev).result(test)
+        source_alone = _score_candidate(teacher.model, (), dev, teacher.dev).make_result(test)
     return Models(
         shipped.parser,
-        (shipped.result(test, on_test), *(each.result(test) for each in others)),
+        (shipped.make_result(test, on_test), *(each.make_result(test) for each in others)),
         source_alone,
         trainer.score_in_source_language(),
         find_mistakes(shown, parsed, language=job.recipe.target) if shown else None,
@@ -229,7 +212,7 @@ class _Trainer:
         ]
         voters = [kind for kind in kinds if kind in self.trained]
         if dev and len(voters) > 1 and job.recipe.preset != "paper":
-            vote, parsed = vote_of([self.trained[kind] for kind in voters], dev)
+            vote, parsed = fit_vote([self.trained[kind] for kind in voters], dev)
             names = dict.fromkeys(name for kind in voters for name in self._names(kind))
             candidates.append(_score_candidate(vote, tuple(names), dev, parsed))
         return candidates
@@ -248,7 +231,7 @@ class _Trainer:
             )
         elif isinstance(parser, TranslatedInput) and has_waiting_rows:
             parser = dataclasses.replace(
-                parser, model=self._train_on_source("crf", Use.FINAL_FIT).model
+                parser, model=self._train_on_source(FALLBACK, Use.FINAL_FIT).model
             )
         else:
             job.note("Dev was not added: the chosen model learns from the source language alone.")
@@ -264,14 +247,14 @@ class _Trainer:
         if not (dev or test):
             return ()
         teacher, candidates = self.teacher, []
-        own = {"two-level", "neural"} if teacher else {"two-level"}
-        for kind in dict.fromkeys(kind if kind in own else "crf" for kind in self.job.kinds):
-            if teacher and kind == "neural":
+        own = [kind for kind in KINDS if teacher or kind != TEACHER]
+        for kind in dict.fromkeys(kind if kind in own else FALLBACK for kind in self.job.kinds):
+            if teacher and kind == TEACHER:
                 model, parsed = teacher.model, teacher.model.parse(dev)
             else:
                 model, parsed, _ = self._train_on_source(kind)
             candidates.append(_score_candidate(model, (), dev, parsed))
-        return tuple(each.result(test) for each in candidates)
+        return tuple(each.make_result(test) for each in candidates)
 
     def _names(self, kind: str) -> Subset:
         return self.subsets.get(kind, self.job.names)
@@ -301,16 +284,14 @@ class _Trainer:
         self, kind: str, use: Use, dev: Sequence[Utterance], extra: Sequence[Utterance]
     ) -> Trained:
         job, names = self.job, self._names(kind)
-        is_taught = job.has_teacher and job.inputs.unlabelled and kind != "neural"
-        teacher = self._train_once("neural") if is_taught else None
+        is_taught = job.has_teacher and job.inputs.unlabelled and kind != TEACHER
+        teacher = self._train_once(TEACHER) if is_taught else None
         logger.info("Training %s", kind)
+        rows, lists = rows_by(rows_for(use, self.table), names), port_lists(job, self.table, names)
         return train_model(
-            rows_by(rows_for(use, self.table), names),
-            job.recipe.target,
-            job.settings.for_model(kind),
-            resources=port_lists(job, self.table, names),
+            TrainingData(rows, job.recipe.target, lists, extra),
+            job.settings.learners[kind],
             dev=dev,
-            extra=extra,
             unlabelled=job.inputs.unlabelled,
             teacher=teacher,
             keep=True,
@@ -321,14 +302,9 @@ class _Trainer:
         sources = (
             row.utterance for row in rows_for(use, self.table) if row.origin == Origin.SOURCE
         )
-        return train_model(
-            make_given_rows(sources, job.recipe.source),
-            job.recipe.source,
-            job.settings.for_model(kind),
-            resources=job.inputs.train.resources,
-            dev=job.inputs.source_dev,
-            keep=True,
-        )
+        rows = make_given_rows(sources, job.recipe.source)
+        data = TrainingData(rows, job.recipe.source, job.inputs.train.resources)
+        return train_model(data, job.settings.learners[kind], dev=job.inputs.source_dev, keep=True)
 
     def _train_translated_input(self) -> _Candidate:
         job, dev, back = self.job, self.job.inputs.dev, self.job.back_translator
@@ -340,7 +316,7 @@ class _Trainer:
         pairs = [(row.original.text, row.text) for row in best.values()]
         lexicon = learn_back_lexicon(*zip(*pairs, strict=True))
         parser = TranslatedInput(
-            job.recipe.target, back, self._train_on_source("crf").model, lexicon
+            job.recipe.target, back, self._train_on_source(FALLBACK).model, lexicon
         )
         return _score_candidate(parser, (back.name,), dev, parser.parse(dev))
 
@@ -368,7 +344,7 @@ def _choose(candidates: Sequence[_Candidate]) -> _Candidate:
     is_real = lead.p_value < SIGNIFICANCE / len(candidates)
     # Among the small models, the vote is often a little better, and a large dev set can tell.
     is_narrow = lead.interval.high - lead.interval.low < _NARROW_INTERVAL
-    return best if is_real or (is_narrow and usual.parser.kind != "neural") else usual
+    return best if is_real or (is_narrow and usual.parser.kind != TEACHER) else usual
 
 
 def _rank(candidate: _Candidate) -> tuple[bool, float, float, int]:

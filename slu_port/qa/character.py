@@ -100,7 +100,7 @@ class Character:
             scores, signals = self.ranker.read([row.text for row in batch], keep=keep)
             unlike = [False] * len(batch)
             if self.topic and signals is not None:
-                unlike = self.topic.flags(signals)
+                unlike = self.topic.flag(signals)
             best, top_scores = scores.argmax(axis=1), scores.max(axis=1).tolist()
             answers += map(self._answer, batch, best, top_scores, unlike)
         return answers

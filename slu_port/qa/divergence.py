@@ -8,11 +8,11 @@ import numpy as np
 import regex
 from scipy import sparse, special
 
+from slu_port.core.arrays import Floats
 from slu_port.core.errors import SettingsError
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files
 from slu_port.lang.tokens import Spelling
-from slu_port.models.weights import Floats
 from slu_port.qa.links import Links
 from slu_port.qa.settings import Smoothing, Tokenizer
 

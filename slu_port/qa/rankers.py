@@ -1,6 +1,5 @@
-"""The rankers of a character's responses: our two, and the way to the paper's."""
+"""Ranking a character's responses by n-grams or the encoder, and training or loading any ranker."""
 
-import random
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +9,20 @@ from typing import Protocol
 import msgspec
 import numpy as np
 
+from slu_port.core.arrays import Floats, decode_array, encode_array
 from slu_port.core.manifest import Files, nested, unnested
 from slu_port.lang.tokens import SYMBOL, Spelling
-from slu_port.models.intents import IntentClassifier, rehearse
+from slu_port.models.intents import IntentClassifier
+from slu_port.models.linear import train_classifier
 from slu_port.models.neural.encoder import Encoder, open_encoder
-from slu_port.models.topic import UNRELATED_TEXTS, Allowance, Neighbours, Topic, fit_neighbours
-from slu_port.models.weights import Floats, array_file, file_array
+from slu_port.models.topic import (
+    Allowance,
+    Neighbours,
+    Topic,
+    TopicRow,
+    fit_ngram_topic,
+    fit_vector_topic,
+)
 from slu_port.qa.divergence import (
     DEFAULT_SMOOTHING,
     STOPS_AND_QUOTES,
@@ -36,7 +43,7 @@ class Ranker(Protocol):
     """Scores a character's responses. It may be called from several threads."""
 
     def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, Floats | None]:
-        """Questions by responses, the best highest; and the signals that a `Topic` reads."""
+        """Score questions by responses, the best highest. Also give a `Topic` its signals."""
         ...
 
     def knows(self, text: str) -> bool:
@@ -74,29 +81,30 @@ class NgramRanker:
         numbers = {response.id: number for number, response in enumerate(links.responses)}
         self._columns = [numbers[label] for label in classifier.labels]
         self._n_responses = len(numbers)
-        self._words = sorted(self._folded_words("\n".join(links.texts)))
+        self._words = sorted(self._fold_words("\n".join(links.texts)))
 
     @classmethod
     def train(cls, links: Links, design: RankerDesign) -> "NgramRanker":
         """A question counts for each of its responses, and against all others."""
-        texts, ids, _ = _linked(links.questions)
-        return cls(links, IntentClassifier.train(texts, ids, spelling=design.spelling), design)
+        pairs = [(each.text, id) for each in links.questions for id in each.response_ids]
+        texts, ids = zip(*pairs, strict=True)
+        return cls(links, train_classifier(texts, ids, spelling=design.spelling), design)
 
-    def scores(self, texts: Sequence[str]) -> Floats:
-        """Margins. A response that has no question is never chosen."""
+    def score(self, texts: Sequence[str]) -> Floats:
+        """Give the classifier's margins. A response that has no question is never chosen."""
         scores = np.full((len(texts), self._n_responses), -np.inf)
-        scores[:, self._columns] = self._classifier.scores(texts)
+        scores[:, self._columns] = self._classifier.score(texts)
         return scores
 
     def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, Floats | None]:
         """See `Ranker`."""
-        return self.scores(texts), self._classifier.read(texts).signals
+        return self.score(texts), self._classifier.classify(texts).signals
 
     def knows(self, text: str) -> bool:
         """A word is known if, but for its ending, it starts a word of the training questions."""
-        return any(map(self._knows_word, self._folded_words(text)))
+        return any(map(self._knows_word, self._fold_words(text)))
 
-    def _folded_words(self, text: str) -> set[str]:
+    def _fold_words(self, text: str) -> set[str]:
         words = {*self.design.spelling.spoken_words(text), *SYMBOL.findall(text)}
         return set(map(self.design.spelling.fold, words))
 
@@ -128,7 +136,7 @@ class NeuralRanker:
     def train(
         cls, links: Links, encoder: Encoder, spelling: Spelling, neighbours: Neighbours | None
     ) -> "NeuralRanker":
-        """The encoder is not fine-tuned."""
+        """Fit the regression and the n-grams. The encoder is not fine-tuned."""
         # Vectors cross languages by themselves, and learn no more from machine translations.
         written = [question for question in links.questions if not question.by_machine]
         embedded = links.with_questions(written or links.questions)
@@ -138,7 +146,7 @@ class NeuralRanker:
         design = RankerDesign(
             spelling, kernel_sharpness=_SHARPNESS / spread, kernel_weight=_KERNEL_WEIGHT
         )
-        weights = _regression(anchors, embedded, design)
+        weights = _fit_regression(anchors, embedded, design)
         return cls(NgramRanker.train(links, design), encoder, anchors, weights, neighbours)
 
     def read(self, texts: Sequence[str], *, keep: bool) -> tuple[Floats, Floats | None]:
@@ -146,9 +154,9 @@ class NeuralRanker:
         design = self.ngrams.design
         vectors = self.encoder.sentences(texts, keep=keep, spelling=design.spelling)
         # Double precision, or a score's last digit would depend on its batch.
-        kernel = _kernel(vectors.astype(float), self.anchors, design)
-        scores = self.ngrams.scores(texts) + design.kernel_weight * (kernel @ self.weights)
-        return scores, self.neighbours.signals(vectors) if self.neighbours else None
+        kernel = _apply_kernel(vectors.astype(float), self.anchors, design)
+        scores = self.ngrams.score(texts) + design.kernel_weight * (kernel @ self.weights)
+        return scores, self.neighbours.measure(vectors) if self.neighbours else None
 
     def knows(self, text: str) -> bool:
         """Any string's vector is near something, so without neighbours only n-grams can tell."""
@@ -156,10 +164,10 @@ class NeuralRanker:
         return (has_words and self.neighbours is not None) or self.ngrams.knows(text)
 
     def files(self) -> Files:
-        """The encoder too, so that the folder needs no network and keeps its answers."""
+        """Its weights and its encoder, so the folder needs no network and keeps its answers."""
         return {
-            "anchors.npy": array_file(self.anchors.astype(np.float16)),
-            "weights.npy": array_file(self.weights),
+            "anchors.npy": encode_array(self.anchors.astype(np.float16)),
+            "weights.npy": encode_array(self.weights),
             **self.ngrams.design.files(),
             **nested("ngrams", self.ngrams.files()),
             **nested("neighbours", self.neighbours.files() if self.neighbours else {}),
@@ -167,73 +175,62 @@ class NeuralRanker:
         }
 
 
-def _kernel(vectors: Floats, anchors: Floats, design: RankerDesign) -> Floats:
-    """A Gaussian kernel, given that the vectors have length one."""
+def _apply_kernel(vectors: Floats, anchors: Floats, design: RankerDesign) -> Floats:
+    """Apply a Gaussian kernel to vectors of length one."""
     kernel = vectors @ anchors.T
     kernel -= 1
     kernel *= design.kernel_sharpness
     return np.exp(kernel, out=kernel)
 
 
-def _regression(anchors: Floats, links: Links, design: RankerDesign) -> Floats:
-    """Many questions are solved in parts and averaged, so that time grows in proportion."""
+def _fit_regression(anchors: Floats, links: Links, design: RankerDesign) -> Floats:
+    """Fit the weights. Many questions are solved in parts and averaged, to keep the time linear."""
     from scipy.linalg import cho_factor, cho_solve
 
     targets = count_columns(links.number_responses(), len(links.responses)).astype(np.float32)
     parts = -(-len(anchors) // _MOST_SOLVED_AT_ONCE)
     weights = np.zeros(targets.shape, np.float32)
     for part in range(parts):
-        gram = _kernel(anchors[part::parts], anchors[part::parts], design)
+        gram = _apply_kernel(anchors[part::parts], anchors[part::parts], design)
         gram.flat[:: len(gram) + 1] += _RIDGE
         factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
         weights[part::parts] = cho_solve(factor, targets[part::parts].toarray()) / parts
     return weights
 
 
-def _linked(questions: Sequence[Question]) -> tuple[list[str], list[str], list[str]]:
-    """For each link: its question, its response's id, and the question that was translated."""
-    links = [(question, id) for question in questions for id in question.response_ids]
-    texts = [question.text for question, _ in links]
-    return texts, [id for _, id in links], [q.source or q.text for q, _ in links]
+def _list_topic_rows(question: Question) -> list[TopicRow]:
+    """List a row for each of a question's links. Its translations are in its group."""
+    group = question.source or question.text
+    return [
+        TopicRow(question.text, id, group, bool(question.source)) for id in question.response_ids
+    ]
 
 
-def _neighbours(
-    links: Links, encoder: Encoder, spelling: Spelling, allowance: Allowance
-) -> tuple[Neighbours, Topic | None]:
-    """From some of the questions, each with one translation at most, since all must be encoded."""
-    versions: dict[str, dict[bool, Question]] = {}
-    for question in links.questions:
-        own = versions.setdefault(question.source or question.text, {})
-        own.setdefault(bool(question.source), question)
-    chosen = random.Random(0).sample(list(versions.values()), min(len(versions), _MOST_FOR_TOPIC))
-    sample = [question for own in chosen for question in own.values()]
-    texts = [question.text for question in sample]
-    return fit_neighbours(
-        encoder.sentences(texts, spelling=spelling),
-        [question.response_ids[0] for question in sample],
-        [question.source or question.text for question in sample],
-        allowance,
-        heard=[bool(question.source) for question in sample],
-        unrelated=encoder.sentences(UNRELATED_TEXTS),
-    )
+def _group_topic_rows(links: Links) -> list[list[TopicRow]]:
+    """Give each question's first link, with that of its first translation."""
+    groups: dict[str, dict[bool, TopicRow]] = {}
+    for row, *_ in map(_list_topic_rows, links.questions):
+        groups.setdefault(row.group, {}).setdefault(row.is_translation, row)
+    return [list(own.values()) for own in groups.values()]
 
 
 def train_ranker(
     links: Links, language: str, settings: QaSettings, allowance: Allowance | None
 ) -> tuple[Ranker, Topic | None]:
-    """A ranker for questions in `language` and, given an `allowance`, what is off its topic."""
+    """Train a ranker for questions in `language` and, given an `allowance`, fit its topic."""
     design = RankerDesign(spelling := Spelling.of(language))
     neighbours = topic = None
     if settings.counts_words:
-        return _divergence_ranker(links, language, settings, design), None
+        return _make_divergence_ranker(links, language, settings, design), None
     if settings.ranker == RankerKind.NEURAL:
         encoder = open_encoder(settings.encoder)
         if allowance is not None:
-            neighbours, topic = _neighbours(links, encoder, spelling, allowance)
+            embed = partial(encoder.sentences, spelling=spelling)
+            neighbours, topic = fit_vector_topic(embed, _group_topic_rows(links), allowance)
         return NeuralRanker.train(links, encoder, spelling, neighbours), topic
     if allowance is not None:
-        train = partial(IntentClassifier.train, spelling=spelling)
-        topic = rehearse(train, *_linked(links.questions), allowance).topic
+        rows = [row for question in links.questions for row in _list_topic_rows(question)]
+        topic, _ = fit_ngram_topic(partial(train_classifier, spelling=spelling), rows, allowance)
     return NgramRanker.train(links, design), topic
 
 
@@ -243,14 +240,14 @@ def load_ranker(links: Links, language: str, settings: QaSettings, files: Files)
     if settings.ranker == RankerKind.NGRAM:
         return NgramRanker(links, IntentClassifier.load(files), design)
     if settings.counts_words:
-        return _divergence_ranker(links, language, settings, design)
+        return _make_divergence_ranker(links, language, settings, design)
     encoder, neighbours = unnested("encoder", files), unnested("neighbours", files)
     return NeuralRanker(
         NgramRanker(links, IntentClassifier.load(unnested("ngrams", files)), design),
         # Release 0.2.0 only named its encoder.
         Encoder(encoder) if encoder else open_encoder(settings.encoder),
-        file_array(files["anchors.npy"]).astype(np.float32),
-        file_array(files["weights.npy"]),
+        decode_array(files["anchors.npy"]).astype(np.float32),
+        decode_array(files["weights.npy"]),
         Neighbours.load(neighbours) if neighbours else None,
     )
 
@@ -258,7 +255,7 @@ def load_ranker(links: Links, language: str, settings: QaSettings, files: Files)
 def count_words(
     links: Links, language: str, settings: QaSettings, design: RankerDesign
 ) -> LinkCounts:
-    """What the paper's rankers need of links whose questions are in `language`."""
+    """Count what the paper's rankers need of links whose questions are in `language`."""
     split = make_word_splitter(
         settings.tokenizer,
         language,
@@ -269,7 +266,7 @@ def count_words(
     return LinkCounts.of(links, split, with_responses=settings.ranker == RankerKind.CLM)
 
 
-def _divergence_ranker(
+def _make_divergence_ranker(
     links: Links, language: str, settings: QaSettings, design: RankerDesign
 ) -> DivergenceRanker:
     counts = count_words(links, language, settings, design)

@@ -15,7 +15,7 @@ from slu_port.core.languages import language_tag
 from slu_port.core.progress import track
 from slu_port.lang.tokens import Spelling, spoken_words
 from slu_port.metrics.thresholds import cutoffs
-from slu_port.models.neural.encoder import encoder_name, knows_language, why_no_encoder
+from slu_port.models.neural.encoder import choose_encoder_name, knows_language, why_no_encoder
 from slu_port.models.topic import SAME_LANGUAGE, Allowance
 from slu_port.qa.character import Character, Seen
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker
@@ -58,10 +58,10 @@ def train_character(
 
 
 def choose_ranker(settings: QaSettings, *languages: str) -> tuple[QaSettings, list[str]]:
-    """The settings with a ranker named: the best that can be had, and a note if that is `ngram`."""
+    """Name the best ranker that can be had in the settings, with a note if that is `ngram`."""
     if settings.ranker not in (None, RankerKind.NEURAL):
         return settings, []
-    name = encoder_name(settings.encoder)
+    name = choose_encoder_name(settings.encoder)
     if settings.ranker is None and settings.encoder is None:
         unknown = [language for language in languages if not knows_language(language)]
         if reason := f"the encoder does not know {unknown[0]}" if unknown else why_no_encoder():
@@ -81,9 +81,9 @@ def fit_character(
 
     With no `allowance`, no time is spent on what is off topic.
     """
-    links, dev = _trainable(links), dev and dev.relink_to(links.responses)
+    links, dev = _keep_linked(links), dev and dev.relink_to(links.responses)
     if settings.counts_words and settings.smoothing is None:
-        smoothing = _best_smoothing(links, language, settings, dev) if dev else DEFAULT_SMOOTHING
+        smoothing = _choose_smoothing(links, language, settings, dev) if dev else DEFAULT_SMOOTHING
         settings = replace(settings, smoothing=smoothing)
     allowance = allowance if settings.threshold is None else None
     ranker, topic = train_ranker(links, language, settings, allowance)
@@ -94,15 +94,15 @@ def fit_character(
     if settings.ranker == RankerKind.NEURAL:
         settings = replace(settings, threshold=_LEAST_NEURAL_SCORE)
     character = Character(language, settings, bare, ranker, topic)
-    return _tuned(character, dev) if dev else character
+    return _tune(character, dev) if dev else character
 
 
-def _tuned(character: Character, dev: Links) -> Character:
+def _tune(character: Character, dev: Links) -> Character:
     answerable = [question.text for question in dev.questions if question.response_ids]
     if character.topic and answerable:
         signals = character.ranker.read(answerable, keep=True)[1]
         assert signals is not None
-        character = dataclasses.replace(character, topic=character.topic.tuned(signals))
+        character = dataclasses.replace(character, topic=character.topic.tune(signals))
     if (threshold := best_threshold(mark_answers(character, dev))) is None:
         return character
     return dataclasses.replace(character, settings=replace(character.settings, threshold=threshold))
@@ -155,7 +155,7 @@ def cross_validate(
     return summarise(outcomes)
 
 
-def _trainable(links: Links) -> Links:
+def _keep_linked(links: Links) -> Links:
     linked = [question for question in links.questions if question.response_ids]
     if not any(spoken_words(question.text) for question in linked):
         raise CorpusError("no question has both words and a response; link at least one")
@@ -164,14 +164,14 @@ def _trainable(links: Links) -> Links:
     return links.with_questions(linked)
 
 
-def _best_smoothing(links: Links, language: str, settings: QaSettings, dev: Links) -> Smoothing:
-    """First the λ of questions, then that of responses."""
+def _choose_smoothing(links: Links, language: str, settings: QaSettings, dev: Links) -> Smoothing:
+    """Choose on dev first the λ of questions, then that of responses."""
     counts = count_words(links, language, settings, RankerDesign(Spelling.of(language)))
 
     @cache
-    def dev_accuracy(smoothing: Smoothing) -> float:
+    def measure_on_dev(smoothing: Smoothing) -> float:
         ranker = DivergenceRanker(counts, smoothing, {})
         return measure_accuracy(mark_answers(Character(language, settings, links, ranker), dev))
 
-    best = max((replace(DEFAULT_SMOOTHING, questions=w) for w in _WEIGHTS), key=dev_accuracy)
-    return max((replace(best, responses=w) for w in _WEIGHTS), key=dev_accuracy)
+    best = max((replace(DEFAULT_SMOOTHING, questions=w) for w in _WEIGHTS), key=measure_on_dev)
+    return max((replace(best, responses=w) for w in _WEIGHTS), key=measure_on_dev)

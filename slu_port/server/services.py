@@ -13,7 +13,8 @@ from slu_port.core.files import StrPath
 from slu_port.core.manifest import saved_kind
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
-from slu_port.porting.loading import load_model
+from slu_port.models.kinds import KINDS
+from slu_port.models.loading import load_model
 from slu_port.qa.character import KIND, Answer, Character
 from slu_port.server import rasa
 from slu_port.server.limits import (
@@ -146,18 +147,19 @@ class _SharedCall:
 
 
 class Merger:
-    """Parses the short sentences that reach a CRF together in one call, on the event loop.
+    """Parses the short sentences that reach an instant model together in one call, on the loop.
 
     That costs little more than parsing one of them, and no sentence waits for others to come.
     """
 
     def __init__(self, parser: Parser) -> None:
         self._parser, self._open = parser, _SharedCall(parser)
+        self._is_instant = parser.kind in KINDS and KINDS[parser.kind].is_instant
 
     async def parse(self, row: Utterance) -> Utterance:
         """Parse a row. Its answer is the one that it would get alone."""
-        # Other kinds and long texts take long enough to hold up the loop, so they get a thread.
-        if self._parser.kind != "crf" or len(row.text) > _SHORT_CHARS:
+        # Slower kinds and long texts take long enough to hold up the loop, so they get a thread.
+        if not self._is_instant or len(row.text) > _SHORT_CHARS:
             return (await run_in_threadpool(self._parser.parse, [row]))[0]
         batch, index = self._open, len(self._open.rows)
         batch.rows.append(row)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slu_port.core.arrays import Floats, Ints
 from slu_port.core.cache import SPEECH, code_fingerprint, fingerprint
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.lang.tokens import Spelling
 from slu_port.lang.words import negates
 from slu_port.ngram.backoff import BackoffModel, read_arpa
-from slu_port.ngram.counts import END, MARKS, ROOT, START, UNKNOWN, Floats, Ints, Trie, Vocabulary
+from slu_port.ngram.counts import END, MARKS, ROOT, START, UNKNOWN, Trie, Vocabulary
 from slu_port.speech.hypotheses import Hypothesis
 from slu_port.speech.results import LmWeights
 

@@ -1,19 +1,20 @@
 """Each translator's rows, kept in a port's folder so that any subset can be scored on speech."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from slu_port.core.manifest import Saved, open_folder, save_folder
 from slu_port.core.rows import Origin, Row, group_rows, make_source_rows
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
-from slu_port.models.settings import ModelSettings
-from slu_port.models.subsets import SubsetParser, subset_parser
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import Learner, restore_learner
+from slu_port.models.training import SubsetModels
 from slu_port.speech.hypotheses import Transcript
 from slu_port.speech.results import SubsetOnSpeech
 
@@ -38,7 +39,9 @@ class _SavedGroup(msgspec.Struct):
     targets: list[_SavedRow]
 
 
-def save_subsets(folder: Path, rows: Sequence[Row], settings: ModelSettings, language: str) -> None:
+def save_subsets(
+    folder: Path, rows: Sequence[Row], learners: Iterable[Learner[Any]], language: str
+) -> None:
     """Save the rows that the search learned from."""
     groups = [
         _SavedGroup(
@@ -48,7 +51,8 @@ def save_subsets(folder: Path, rows: Sequence[Row], settings: ModelSettings, lan
         for source, own in group_rows(rows)
     ]
     files = {_VERSIONS: msgspec.json.encode(groups)}
-    save_folder(folder, Saved(_KIND, language, msgspec.to_builtins(settings), files))
+    settings = {name: value for each in learners for name, value in each.record().items()}
+    save_folder(folder, Saved(_KIND, language, settings, files))
 
 
 def score_subsets(
@@ -60,16 +64,16 @@ def score_subsets(
 ) -> list[tuple[SubsetOnSpeech, ...]]:
     """Score the subsets for each recognizer. As in García et al., all read its transcripts."""
     saved = open_folder(folder, [_KIND])
-    data, settings = _load_rows(saved), ModelSettings.recorded(saved.settings)
+    data = TrainingData(_load_rows(saved), saved.language)
     texts = [row.text for row in references] + [each.text for each in chain(*transcripts)]
     inputs = [Utterance(text=text) for text in dict.fromkeys(texts)]
 
     @cache
-    def open_subset_parser(kind: str) -> SubsetParser:
-        return subset_parser(data, inputs, saved.language, replace(settings, kind=kind), keep=True)
+    def prepare(kind: str) -> SubsetModels:
+        return SubsetModels(data, restore_learner(kind, saved.settings))
 
     def score_subset(kind: str, names: tuple[str, ...], measure: str) -> list[SubsetOnSpeech]:
-        parsed = {row.text: row for row in open_subset_parser(kind)(names)}
+        parsed = {row.text: row for row in prepare(kind)(names).parse(inputs)}
         written = [parsed[row.text] for row in references]
         spoken = ([mend(each, parsed[each.text]) for each in own] for own in transcripts)
         on_text, *on_speech = (

@@ -8,17 +8,16 @@ own counts, so a rare word cannot claim whatever stands beside it.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from anyascii import anyascii
-from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.intp]
+from slu_port.core.arrays import Floats, Ints
+
 Pair = tuple[Sequence[str], Sequence[str]]
 
 MAX_WORDS = 200

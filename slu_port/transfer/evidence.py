@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from slu_port.core.arrays import Floats
 from slu_port.core.bio import Chunk
 from slu_port.lang.tokens import is_unspaced
-from slu_port.transfer.alignment import Floats, Pair, align, rate_likeness
+from slu_port.transfer.alignment import Pair, align, rate_likeness
 from slu_port.transfer.sentences import LONG_STEMS, STEMS, WORDS, Bitext, Tokenized, View
 
 if TYPE_CHECKING:

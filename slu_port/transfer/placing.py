@@ -19,9 +19,10 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from slu_port.core.arrays import Floats
 from slu_port.core.rows import Row
 from slu_port.core.utterance import overlap
-from slu_port.transfer.alignment import MAX_WORDS, Floats
+from slu_port.transfer.alignment import MAX_WORDS
 from slu_port.transfer.evidence import (
     Query,
     compute_habit_features,

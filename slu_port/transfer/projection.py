@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
+from slu_port.core.arrays import Floats, Ints
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath, read_lines
@@ -26,7 +27,6 @@ from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Utterance, check_length
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
-from slu_port.transfer.alignment import Floats, Ints
 from slu_port.transfer.outcomes import Outcome, count_outcomes, find_best_row
 from slu_port.transfer.placing import (
     open_embedder,

@@ -8,14 +8,16 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from slu_port.core.arrays import Floats
 from slu_port.core.errors import ModelError, TranslatorError
 from slu_port.core.files import StrPath
 from slu_port.core.manifest import Saved, nested, open_folder, save_folder, unnested
 from slu_port.core.parser import unlabelled
 from slu_port.core.rows import Row
 from slu_port.core.utterance import Utterance, check_length
+from slu_port.models.loading import TRANSLATE_INPUT
 from slu_port.models.model import Model
-from slu_port.transfer.alignment import Floats, Lexicon, Pair, WordLinks, align_with, learn_lexicon
+from slu_port.transfer.alignment import Lexicon, Pair, WordLinks, align_with, learn_lexicon
 from slu_port.transfer.placing import (
     Stretch,
     choose_stretches,
@@ -107,7 +109,7 @@ class TranslatedInput:
     model: Model
     lexicon: Lexicon
     placement: Placement = _PLACEMENT
-    kind: ClassVar[str] = "translate-input"
+    kind: ClassVar[str] = TRANSLATE_INPUT
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input. Text with no translation is parsed as it stands."""
@@ -126,7 +128,7 @@ class TranslatedInput:
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens. It names the translator, and holds no key."""
-        inner, translator = self.model.saved(), self.translator
+        inner, translator = self.model.pack(), self.translator
         header = _Header(
             translator.name, translator.online, inner.language, inner.settings, self.placement
         )
@@ -147,7 +149,7 @@ class TranslatedInput:
             raise ModelError(f"{folder}: not a whole model ({error}); port again") from None
         inner = Saved(cls.kind, header.source, header.model, unnested("model", saved.files))
         opened = _open_saved_translator(folder, header, saved.language, translator)
-        return cls(saved.language, opened, Model.restore(inner, folder), lexicon, header.placement)
+        return cls(saved.language, opened, Model.unpack(inner, folder), lexicon, header.placement)
 
 
 def _open_saved_translator(

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from rapidfuzz.distance import Indel
 
+from slu_port.core.arrays import Floats
 from slu_port.core.rows import Row, RowKind, group_rows
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import spoken_words
-from slu_port.models.weights import Floats
 
 _USUAL = 2.5
 _AGREEMENT, _LIKENESS, _UNTRANSLATED = 9.0, 14.0, -4.0

@@ -15,6 +15,7 @@ from rapidfuzz.distance import OSA
 from slu_port.core.corpus import Resources
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import find_prevailing_value
+from slu_port.lang.numbers import write_in_digits
 from slu_port.lang.tokens import Spelling, has_accents
 from slu_port.lang.words import NEGATIONS, negates
 
@@ -206,12 +207,7 @@ class LabelValues:
         ]
 
     def _in_digits(self, words: Sequence[str]) -> tuple[str, ...]:
-        from text_to_num import alpha2digit
-
-        try:
-            return tuple(alpha2digit(" ".join(words), self._spelling.language, 0).split())
-        except ValueError:  # a language that it lacks
-            return tuple(words)
+        return tuple(write_in_digits(" ".join(words), self._spelling.language).split())
 
     def _joined_up(self, words: Sequence[str]) -> str:
         return self._spelling.fold("".join(words))

@@ -5,12 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from slu_port.assistants.platforms import open_project
-from slu_port.core.rows import (
-    Origin,
-    Row,
-    make_given_rows,
-    make_source_rows,
-)
+from slu_port.core.rows import Origin, Row, make_given_rows, make_source_rows
 from slu_port.core.utterance import Segment
 from slu_port.porting.project import list_project_items, translate_project, write_project
 from slu_port.porting.table import apply_verdicts, choose_drafts

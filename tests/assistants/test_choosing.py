@@ -2,12 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from slu_port.assistants.choosing import choose_examples
-from slu_port.core.rows import (
-    Origin,
-    Row,
-    make_given_rows,
-    make_source_rows,
-)
+from slu_port.core.rows import Origin, Row, make_given_rows, make_source_rows
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.punctuation import punctuate
 

@@ -8,16 +8,15 @@ from unittest.mock import patch
 import typer
 from msgspec.structs import replace
 
-from slu_port.core.rows import (
-    make_given_rows,
-)
+from slu_port.core.rows import group_rows, make_given_rows
 from slu_port.metrics.scoring import score
-from slu_port.models.crf.settings import CrfSettings, Design
-from slu_port.models.settings import ModelSettings
+from slu_port.models.crf import CrfSettings, learner
+from slu_port.models.crf.learner import CrfLearner
+from slu_port.models.examples import TrainingData
 from slu_port.models.training import train_model
 from slu_port.reading import read_corpus
 
-NEW_DESIGN = Design.new
+NEW_DESIGN = learner.make_design
 EXTRA_CONTEXT = 4  # the last templates
 # Each variant changes some of the CRF's settings, and some of its design.
 VARIANTS = {
@@ -33,9 +32,11 @@ VARIANTS = {
 def figures(data, dev, variant, seed):
     """Concept accuracy and slot F1."""
     changes, redesigned = VARIANTS[variant]
-    settings = ModelSettings(seed=seed, crf=CrfSettings(**changes))
-    with patch.object(Design, "new", lambda *given: redesigned(NEW_DESIGN(*given))):
-        scores = score(dev, train_model(data, "und", settings, dev=dev).dev, intervals=False)
+    settings = CrfLearner("crf", CrfSettings(**changes), seed)
+    with patch.object(learner, "make_design", lambda *given: redesigned(NEW_DESIGN(*given))):
+        scores = score(
+            dev, train_model(TrainingData(data, "und"), settings, dev=dev).dev, intervals=False
+        )
     return scores.concept_accuracy, scores.slot_f1
 
 
@@ -48,7 +49,10 @@ def main(
 ):
     """PORTED is a port's train.jsonl, of which --rows source utterances are sampled."""
     data, references = make_given_rows(read_corpus(ported), "es"), read_corpus(dev, role="dev")
-    data = random.Random(0).sample(data, min(rows, len(data)))
+    groups = group_rows(data)
+    data = [
+        row for each in random.Random(0).sample(groups, min(rows, len(groups))) for row in each.rows
+    ]
     for name in variant or VARIANTS:
         runs = [figures(data, references, name, seed) for seed in range(seeds)]
         means = (f"{fmean(column):.1f}" for column in zip(*runs, strict=True))

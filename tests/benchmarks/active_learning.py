@@ -13,14 +13,11 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from slu_port.core.rows import (
-    Origin,
-    Row,
-    make_source_rows,
-)
+from slu_port.core.rows import Origin, Row, make_source_rows
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import make_learner
 from slu_port.models.neural.encoder import keeping_states
-from slu_port.models.settings import ModelSettings
-from slu_port.models.suggestion import most_useful
+from slu_port.models.suggestion import pick_most_useful
 from slu_port.models.training import train_model
 from slu_port.reading import read_corpus
 from tests.benchmarks.neural_accuracy import cell, figures
@@ -28,15 +25,15 @@ from tests.benchmarks.neural_accuracy import cell, figures
 
 def simulate(data, pool, test, language, settings):
     """For each way of choosing: the scores on test, and the words that had to be labelled."""
-    first = train_model(data, language, settings).model
+    first = train_model(TrainingData(data, language), settings).model
     yield "none", [*figures(test, first.parse(test)), 0]
     corrected = {row.id: row for row in pool}
     choices = {
         "500 at random": random.Random(settings.seed).sample(pool, 500),
-        "250 suggested": [corrected[row.id] for row in most_useful(first, pool, 250)],
+        "250 suggested": [corrected[row.id] for row in pick_most_useful(first, pool, 250)],
     }
     for name, extra in choices.items():
-        parses = train_model(data, language, settings, extra=extra).model.parse(test)
+        parses = train_model(TrainingData(data, language, extra=extra), settings).model.parse(test)
         yield name, [*figures(test, parses), sum(len(row.text.split()) for row in extra)]
 
 
@@ -62,7 +59,9 @@ def main(
     test, results = read_corpus(target, role="test"), defaultdict(list)
     with keeping_states():
         for seed in range(seeds):
-            for name, numbers in simulate(data, pool, test, language, ModelSettings(model, seed)):
+            for name, numbers in simulate(
+                data, pool, test, language, make_learner(model, seed=seed)
+            ):
                 results[name].append(numbers)
     for name, runs in results.items():
         *means, words = np.mean(runs, axis=0)

@@ -9,12 +9,11 @@ from statistics import fmean
 
 import typer
 
-from slu_port.core.rows import (
-    make_source_rows,
-)
+from slu_port.core.rows import make_source_rows
 from slu_port.metrics.scoring import score
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import make_learner
 from slu_port.models.neural.encoder import keeping_states
-from slu_port.models.settings import ModelSettings
 from slu_port.models.training import train_model
 from slu_port.reading import read_corpus
 
@@ -36,7 +35,9 @@ def main(source: Path, target: Path, language: str, rows: list[int] | None = Non
         sample = train if count >= len(train) else random.Random(0).sample(train, count)
         data = make_source_rows(sample, "und")
         with keeping_states():
-            parses = train_model(data, language, ModelSettings("neural")).model.parse(test)
+            parses = train_model(TrainingData(data, language), make_learner("neural")).model.parse(
+                test
+            )
         confidence = fmean(row.intent_confidence for row in parses)
         flagged = fmean(row.off_topic for row in parses)
         print(f"| {count:,} | {cell(figures(test, parses))} | {confidence:.2f} | {flagged:.0%} |")

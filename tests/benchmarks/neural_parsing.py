@@ -10,13 +10,12 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from slu_port.core.rows import (
-    Row,
-)
+from slu_port.core.rows import Row
+from slu_port.models.examples import TrainingData
 from slu_port.models.model import Model
+from slu_port.models.neural import NeuralSettings
 from slu_port.models.neural.encoder import DEFAULT_ENCODER
-from slu_port.models.neural.settings import NeuralSettings
-from slu_port.models.settings import ModelSettings
+from slu_port.models.neural.learner import NeuralLearner
 from slu_port.models.training import train_model
 from tests.benchmarks.inputs import massive
 from tests.benchmarks.timing import Ratio, run_cli, seconds
@@ -33,10 +32,10 @@ def run(massive_dir: Path, rows: int, scratch: Path) -> list[Ratio]:
     train = massive(massive_dir, "es-ES", "train", TRAINING_ROWS)
     texts = [row.text for row in massive(massive_dir, "es-ES", "test", min(rows, MAX_ROWS))]
     # Time depends on the labels and the layers, not on how well they are trained.
-    settings = ModelSettings("neural", neural=NeuralSettings(epochs=0.02))
+    settings = NeuralLearner("neural", NeuralSettings(epochs=0.02))
     folder, inputs = scratch / "neural", scratch / "neural-inputs.txt"
     data = [Row(row, "es", source=row) for row in train]
-    train_model(data, "es", settings).model.save(folder)
+    train_model(TrainingData(data, "es"), settings).model.save(folder)
     inputs.write_text("\n".join(texts), encoding="utf-8")
     model, peer = Model.load(folder), Peer(len({s.label for row in train for s in row.spans}))
     model.parse(texts[:1])

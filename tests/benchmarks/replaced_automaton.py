@@ -9,13 +9,11 @@ from math import log
 import pynini
 
 from slu_port.core.bio import Chunk
-from slu_port.core.rows import (
-    group_rows,
-    make_given_rows,
-)
+from slu_port.core.rows import group_rows, make_given_rows
 from slu_port.lang.tokens import Spelling, tokenize
-from slu_port.models.two_level.counting import NULL, TrainingSet
-from slu_port.models.two_level.settings import TwoLevelSettings
+from slu_port.models.two_level import TwoLevelSettings
+from slu_port.models.two_level.automata import NULL
+from slu_port.models.two_level.learner import IndexedRows
 from slu_port.ngram.backoff import KneserNey
 from slu_port.ngram.counts import END, MARKS, ROOT, START, UNKNOWN
 
@@ -26,9 +24,9 @@ class ReplacedAutomaton:
     """Symbols are a word's number plus one; concepts come after the words."""
 
     def __init__(self, rows):
-        tables = TrainingSet.of(
+        tables = IndexedRows.of(
             group_rows(make_given_rows(rows, "es")), SETTINGS, Spelling.of("und")
-        ).tables([])
+        ).count([])
         self.concepts = tables.concepts.trie.vocabulary.words
         self.symbols = {word: n + 1 for n, word in enumerate(tables.words.trie.vocabulary.words)}
         self.first_concept = len(self.symbols) + 1

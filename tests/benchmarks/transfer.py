@@ -12,12 +12,10 @@ from statistics import fmean
 from unittest import mock
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.rows import (
-    Use,
-    rows_for,
-)
+from slu_port.core.rows import Use, rows_for
 from slu_port.metrics.scoring import score
-from slu_port.models.settings import ModelSettings
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import make_learner
 from slu_port.models.training import train_model
 from slu_port.reading import read_corpus
 from slu_port.transfer import corpus as transfer
@@ -35,7 +33,7 @@ def scores(sample, dev, translators, source, target, method, seed):
     settings = TransferSettings(method=method, embeddings=False)
     table = transfer.transfer_corpus(Corpus(sample), translators, source, target, settings)
     data = [row for row in rows_for(Use.FIT, table) if row.is_translation]
-    model = train_model(data, target, ModelSettings("crf", seed=seed)).model
+    model = train_model(TrainingData(data, target), make_learner("crf", seed=seed)).model
     found = score(dev, model.parse(dev), intervals=False)
     return found.concept_accuracy, found.slot_f1, found.intent_accuracy
 

@@ -12,14 +12,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from slu_port.core.rows import (
-    group_rows,
-    make_given_rows,
-)
+from slu_port.core.rows import group_rows, make_given_rows
 from slu_port.lang.tokens import Spelling
 from slu_port.metrics.scoring import concept_accuracy, score
-from slu_port.models.settings import ModelSettings
-from slu_port.models.two_level.settings import TwoLevelSettings
+from slu_port.models.learner import make_learner
+from slu_port.models.two_level import TwoLevelSettings
+from slu_port.models.two_level.automata import TwoLevelDesign
+from slu_port.models.two_level.learner import IndexedRows, TwoLevelLearner
 from slu_port.models.two_level.tagger import TwoLevelTagger
 from tests.benchmarks.crf_search import cli_search, without_intents
 from tests.benchmarks.inputs import MASSIVE_ROWS, massive, ported
@@ -44,9 +43,9 @@ def _subsets(massive_dir, rows, scratch):
     names, sizes = list(parts), range(1, len(parts) + 1)
 
     def shared():
-        tagger_of = TwoLevelTagger.subsets(data, settings, spelling=SPANISH, seed=0)
+        indexed, design = IndexedRows.of(data, settings, SPANISH), TwoLevelDesign(SPANISH)
         for subset in (subset for size in sizes for subset in combinations(names, size)):
-            concept_accuracy(dev, tagger_of(subset).tag(dev))
+            concept_accuracy(dev, TwoLevelTagger(indexed.count(subset), settings, design).tag(dev))
 
     def rebuilt(size):
         union = [row for name in names[:size] for row in parts[name]]
@@ -67,7 +66,7 @@ def _subsets(massive_dir, rows, scratch):
 def _parsing(massive_dir, rows, scratch):
     train = _union(ported(massive_dir, rows, True))
     model, peer = (
-        trained(train, ModelSettings.paper("two-level")),
+        trained(train, make_learner("two-level", paper=True)),
         ReplacedAutomaton(train),
     )
     model.save(scratch / "two-level")
@@ -89,8 +88,8 @@ def _parsing(massive_dir, rows, scratch):
 
 
 def _tagger(rows, settings):
-    return TwoLevelTagger.train(
-        group_rows(make_given_rows(rows, "es")), settings, spelling=SPANISH, seed=0
+    return TwoLevelLearner("two-level", settings).fit_tagger(
+        group_rows(make_given_rows(rows, "es")), SPANISH
     )
 
 
@@ -101,9 +100,9 @@ def _union(ports):
 def print_steps(massive_dir, rows):
     """Dev scores as the paper's model becomes the default, all on the same ported rows."""
     train, dev = _union(ported(massive_dir, rows)), massive(massive_dir, "es-ES", "dev")
-    model = trained(train, ModelSettings("two-level", rejection=False))
+    model = trained(train, TwoLevelLearner("two-level", TwoLevelSettings(), rejection=False))
     train = [model.cleaner.clean_row(row) for row in train]
-    no_intents, paper = [replace(row, intent=None) for row in train], TwoLevelSettings.paper()
+    no_intents, paper = [replace(row, intent=None) for row in train], TwoLevelLearner.paper_settings
     steps = {
         "the paper's model": (no_intents, paper),
         "  with a beam of 7": (no_intents, replace(paper, beam=7)),

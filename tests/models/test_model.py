@@ -13,14 +13,16 @@ from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError, ModelError, SettingsError
 from slu_port.core.manifest import save_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
-from slu_port.models import intents
-from slu_port.models.crf.settings import CrfSettings, Design
+from slu_port.models import intents, linear
+from slu_port.models.crf import CrfSettings
+from slu_port.models.crf import learner as crf
+from slu_port.models.crf.tagger import CrfDesign
+from slu_port.models.learner import make_learner
 from slu_port.models.model import Model
-from slu_port.models.settings import ModelSettings
-from slu_port.models.two_level import tagger as two_level
+from slu_port.models.two_level import learner as two_level
 from tests.models.toy import CITIES, ROWS, concepts, row, trained
 
-DEFAULT = ModelSettings()
+DEFAULT = make_learner("crf")
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +34,9 @@ def parse(model, text):
     return model.parse([text])[0]
 
 
-@pytest.mark.parametrize("settings", [DEFAULT, ModelSettings.paper(), ModelSettings("two-level")])
+@pytest.mark.parametrize(
+    "settings", [DEFAULT, make_learner("crf", paper=True), make_learner("two-level")]
+)
 def test_a_saved_model_finds_its_training_concepts(settings, tmp_path):
     fresh = trained(ROWS, settings)
     fresh.save(tmp_path / "model")
@@ -173,10 +177,10 @@ def test_a_seed_gives_the_same_files_in_any_process(model, tmp_path):
         "import sys; from tests.models.toy import ROWS, trained;trained(ROWS).save(sys.argv[1])"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "other"], check=True)
-    files = model.saved().files
-    assert Model.load(tmp_path / "other").saved().files == files
-    assert trained(ROWS).saved().files == files
-    assert trained(ROWS, ModelSettings(seed=1)).saved().files != files
+    files = model.pack().files
+    assert Model.load(tmp_path / "other").pack().files == files
+    assert trained(ROWS).pack().files == files
+    assert trained(ROWS, make_learner("crf", seed=1)).pack().files != files
 
 
 def test_parsing_imports_no_training_library(model, tmp_path):
@@ -191,7 +195,7 @@ def test_parsing_imports_no_training_library(model, tmp_path):
 
 @pytest.mark.parametrize("name", ["model.json", "tagger/keys.npy", "intents/labels.json"])
 def test_a_broken_file_with_a_matching_checksum_is_refused(model, tmp_path, name):
-    saved = model.saved()
+    saved = model.pack()
     save_folder(tmp_path, saved._replace(files={**saved.files, name: saved.files[name][:9]}))
     with pytest.raises(ModelError, match="train it again"):
         Model.load(tmp_path)
@@ -199,13 +203,17 @@ def test_a_broken_file_with_a_matching_checksum_is_refused(model, tmp_path, name
 
 @pytest.mark.parametrize("kind", ["crf", "two-level"])
 def test_a_saved_model_answers_by_the_rules_that_it_was_trained_with(kind, tmp_path, monkeypatch):
-    usual = trained(ROWS, ModelSettings(kind))
+    usual = trained(ROWS, make_learner(kind))
     changed = {"ngram_sizes": (2,), "sharpness": 1.0, "stem_chars": 2}
-    monkeypatch.setattr(intents, "NgramDesign", partial(intents.NgramDesign, **changed))
-    monkeypatch.setattr(two_level, "Design", partial(two_level.Design, stem_chars=1, sharpness=1))
-    first = Design.unrecorded(CrfSettings())
-    monkeypatch.setattr(Design, "new", lambda *_: replace(first, templates=first.templates[::-2]))
-    unusual = trained(ROWS, ModelSettings(kind, seed=7))
+    monkeypatch.setattr(linear, "NgramDesign", partial(intents.NgramDesign, **changed))
+    monkeypatch.setattr(
+        two_level, "TwoLevelDesign", partial(two_level.TwoLevelDesign, stem_chars=1, sharpness=1)
+    )
+    first = CrfDesign.unrecorded(CrfSettings())
+    monkeypatch.setattr(
+        crf, "make_design", lambda *_: replace(first, templates=first.templates[::-2])
+    )
+    unusual = trained(ROWS, make_learner(kind, seed=7))
     unusual.save(tmp_path)
     monkeypatch.undo()
     texts = ["reserva un hotel en sorialba", "cuánto cuesta la noche"]
@@ -213,7 +221,7 @@ def test_a_saved_model_answers_by_the_rules_that_it_was_trained_with(kind, tmp_p
 
 
 def test_a_folder_whose_trainer_is_gone_still_answers(model, tmp_path):
-    saved = model.saved()
+    saved = model.pack()
     own = saved.files["tagger/settings.json"].replace(b'"pa"', b'"arow"')
     settings = saved.settings | {"crf": saved.settings["crf"] | {"trainer": "arow"}}
     files = {**saved.files, "tagger/settings.json": own}
@@ -222,5 +230,5 @@ def test_a_folder_whose_trainer_is_gone_still_answers(model, tmp_path):
 
 
 def test_an_unknown_kind_lists_the_known_ones():
-    with pytest.raises(SettingsError, match="crf, two-level, neural"):
-        ModelSettings("svm")
+    with pytest.raises(SettingsError, match="neural, crf, two-level"):
+        make_learner("svm")

@@ -6,13 +6,20 @@ import numpy as np
 import pytest
 
 import slu_port
-from slu_port.core.rows import (
-    make_given_rows,
+from slu_port.core.rows import make_given_rows
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import make_learner
+from slu_port.models.topic import (
+    SAME_LANGUAGE,
+    UNRELATED_TEXTS,
+    Neighbours,
+    Topic,
+    TopicRow,
+    fit_vector_topic,
+    split_folds,
 )
-from slu_port.models.combination import vote_of
-from slu_port.models.settings import ModelSettings
-from slu_port.models.topic import Neighbours, Topic, fit_neighbours, folds
 from slu_port.models.training import train_model
+from slu_port.models.tuning import fit_vote
 from slu_port.reading import read_corpus
 from tests.models.toy import ROWS, row, trained
 
@@ -30,17 +37,22 @@ def clusters(centres, count, seed):
 
 def test_vectors_of_other_clusters_are_flagged_and_few_of_its_own():
     ours, theirs = np.random.default_rng(0).normal(size=(2, 5, 32))
-    unrelated = clusters(theirs, 16, 3)[0]
-    neighbours, topic = fit_neighbours(*clusters(ours, 400, 1), range(400), unrelated=unrelated)
+    (vectors, intents), unrelated = clusters(ours, 400, 1), clusters(theirs, 16, 3)[0]
+    utterances = [[TopicRow(str(n), str(intent), str(n))] for n, intent in enumerate(intents)]
+
+    def embed(texts):
+        return unrelated if texts == UNRELATED_TEXTS else vectors[list(map(int, texts))]
+
+    neighbours, topic = fit_vector_topic(embed, utterances, SAME_LANGUAGE)
     own, other = (clusters(centres, 400, 2)[0] for centres in (ours, theirs))
-    assert np.mean(topic.flags(neighbours.signals(own))) < 0.1
-    assert np.mean(topic.flags(neighbours.signals(other))) > 0.95
-    assert (Neighbours.load(neighbours.files()).signals(own) == neighbours.signals(own)).all()
+    assert np.mean(topic.flag(neighbours.measure(own))) < 0.1
+    assert np.mean(topic.flag(neighbours.measure(other))) > 0.95
+    assert (Neighbours.load(neighbours.files()).measure(own) == neighbours.measure(own)).all()
 
 
 def test_no_fold_splits_the_versions_of_an_utterance():
     groups = np.array(random.Random(0).choices(range(30), k=100))
-    splits = list(folds(groups.tolist()))
+    splits = list(split_folds(groups.tolist()))
     assert sorted(np.concatenate([held for _, held in splits])) == list(range(100))
     assert all(set(groups[learned]).isdisjoint(groups[held]) for learned, held in splits)
 
@@ -48,11 +60,11 @@ def test_no_fold_splits_the_versions_of_an_utterance():
 def test_a_large_dev_set_decides_the_threshold():
     dev = np.linspace(1, 2, 2_000)[:, None]
     for untuned in (0.5, 1.5):
-        assert 0.04 < np.mean(Topic((1.0,), untuned).tuned(dev).flags(dev)) < 0.1
+        assert 0.04 < np.mean(Topic((1.0,), untuned).tune(dev).flag(dev)) < 0.1
 
 
 def test_without_dev_new_rows_are_seldom_flagged():
-    model = trained(read_corpus(HOTEL / "fr.train.jsonl"), ModelSettings("two-level"), "fr")
+    model = trained(read_corpus(HOTEL / "fr.train.jsonl"), make_learner("two-level"), "fr")
     parsed = model.parse(read_corpus(HOTEL / "fr.dev.jsonl"))
     assert np.mean([each.off_topic for each in parsed]) <= 0.1
     assert all(each.off_topic for each in model.parse(ELSEWHERE))
@@ -71,11 +83,12 @@ def test_a_corpus_from_a_template_does_not_flag_freer_wordings():
 
 
 def test_every_kind_and_the_vote_rank_intents_and_flag_strange_text():
-    kinds = [ModelSettings("crf"), ModelSettings("two-level")]
+    kinds = [make_learner("crf"), make_learner("two-level")]
     members = [
-        train_model(make_given_rows(ROWS, "es"), "es", settings, dev=ROWS) for settings in kinds
+        train_model(TrainingData(make_given_rows(ROWS, "es"), "es"), settings, dev=ROWS)
+        for settings in kinds
     ]
-    for parser in (*(member.model for member in members), vote_of(members, ROWS)[0]):
+    for parser in (*(member.model for member in members), fit_vote(members, ROWS)[0]):
         known, *strange = parser.parse(["quiero un hotel en vigo", *ELSEWHERE])
         assert (known.off_topic, {each.off_topic for each in strange}) == (False, {True})
         best, *others = known.intent_ranking

@@ -1,22 +1,21 @@
+import dataclasses
 import pickle
 import random
 
 import pytest
-from msgspec.structs import replace
 
-from slu_port.core.rows import (
-    make_given_rows,
-)
+from slu_port.core.rows import make_given_rows
 from slu_port.core.swapping import ValuePool
-from slu_port.models import intents, subsets, training
-from slu_port.models.settings import ModelSettings
-from slu_port.models.subsets import subset_parser
-from slu_port.models.training import train_model
+from slu_port.models import linear
+from slu_port.models.crf.learner import CrfLearner
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import Learner, make_learner
+from slu_port.models.training import SubsetModels, train_model
 from tests.models.toy import ROWS, concepts, row, trained, translated
 
-DEFAULT = ModelSettings()
+DEFAULT = make_learner("crf")
 PARTS = {"cities": ROWS[:6], "nights": ROWS[9:], "nothing": []}
-DATA = translated(PARTS)
+DATA = TrainingData(translated(PARTS), "es")
 
 
 def test_an_extra_row_outweighs_all_translations_of_a_source_row():
@@ -28,7 +27,7 @@ def test_an_extra_row_outweighs_all_translations_of_a_source_row():
 
 def test_unlabelled_text_teaches_new_words():
     logs = [f"quiero un hotel en oviedo{ending}" for ending in ("", " ya", " hoy")]
-    settings = replace(DEFAULT, rejection=False)
+    settings = dataclasses.replace(DEFAULT, rejection=False)
     before, after = (
         trained(ROWS, settings, unlabelled=t).guess(["oviedo"]).rows[0] for t in ((), logs)
     )
@@ -44,22 +43,22 @@ def test_a_model_does_not_learn_from_what_it_doubts():
 @pytest.mark.parametrize("kind", ["crf", "two-level"])
 def test_a_teacher_labels_the_logs_for_its_pupil(kind):
     meals = [row(f"ponme {n} de [cena](meal)", "order") for n in ("algo", "más", "poco")]
-    teacher = train_model(make_given_rows([*ROWS, *meals], "es"), "es", DEFAULT)
-    pupil = trained(ROWS, ModelSettings(kind), unlabelled=meals, teacher=teacher)
+    teacher = train_model(TrainingData(make_given_rows([*ROWS, *meals], "es"), "es"), DEFAULT)
+    pupil = trained(ROWS, make_learner(kind), unlabelled=meals, teacher=teacher)
     [parsed] = pupil.parse(meals[:1])
     assert (parsed.intent, concepts(parsed)) == ("order", [("cena", "meal")])
 
 
 def test_the_parse_of_dev_is_the_models_and_is_kept_with_it(monkeypatch):
-    first = train_model(DATA, "es", DEFAULT, dev=ROWS, keep=True)
+    first = train_model(DATA, DEFAULT, dev=ROWS, keep=True)
     assert first.dev == first.model.parse(ROWS)
-    monkeypatch.setattr(training, "fit_model", None)
-    again = train_model(DATA, "es", DEFAULT, dev=ROWS, keep=True)
+    monkeypatch.setattr(Learner, "fit", None)
+    again = train_model(DATA, DEFAULT, dev=ROWS, keep=True)
     assert (again.dev, again.model.parse(ROWS)) == (first.dev, first.dev)
 
 
 def test_kinds_that_share_rows_share_an_intent_classifier():
-    assert trained(ROWS).classifier is trained(ROWS, ModelSettings("two-level")).classifier
+    assert trained(ROWS).classifier is trained(ROWS, make_learner("two-level")).classifier
 
 
 def test_swapped_values_keep_their_label_and_their_frame():
@@ -70,23 +69,28 @@ def test_swapped_values_keep_their_label_and_their_frame():
 
 
 def test_the_papers_search_trains_the_papers_model_on_the_union():
-    paper = ModelSettings.paper()
+    paper = make_learner("crf", paper=True)
     union = trained([*PARTS["cities"], *PARTS["nights"]], paper)
-    assert subset_parser(DATA, ROWS, "es", paper)(("cities", "nights")) == union.parse(ROWS)
+    assert SubsetModels(DATA, paper)(("cities", "nights")).parse(ROWS) == union.parse(ROWS)
 
 
 @pytest.mark.parametrize("kind", ["crf", "two-level"])
 def test_a_subset_knows_what_its_translators_and_people_gave_and_no_more(kind):
     dev, extra = [ROWS[1], ROWS[9]], [row("ponme algo de [cena](meal)", "order")]
-    parse = subset_parser(DATA, [*dev, *extra], "es", ModelSettings(kind), extra=extra)
-    parse = pickle.loads(pickle.dumps(parse))
+    models = pickle.loads(
+        pickle.dumps(SubsetModels(DATA._replace(extra=extra), make_learner(kind)))
+    )
+
+    def parse(names):
+        return models(names).parse([*dev, *extra])
+
     assert list(map(concepts, parse(tuple(PARTS)))) == list(map(concepts, [*dev, *extra]))
     assert {span.label for each in parse(("cities",)) for span in each.spans} == {"city", "meal"}
 
 
 def test_searches_share_the_models_of_each_translator(monkeypatch):
-    expected = subset_parser(DATA, ROWS, "es", DEFAULT, keep=True)(("cities", "nights"))
-    monkeypatch.setattr(subsets, "fit_tagger", None)
-    monkeypatch.setattr(intents, "_fit_once", None)
-    assert subset_parser(DATA, ROWS, "es", DEFAULT, keep=True)(("cities", "nights")) == expected
-    subset_parser(DATA, ROWS, "es", ModelSettings("two-level"), keep=True)(("cities",))
+    expected = SubsetModels(DATA, DEFAULT)(("cities", "nights")).parse(ROWS)
+    monkeypatch.setattr(CrfLearner, "fit_tagger", lambda *_: pytest.fail("trained again"))
+    monkeypatch.setattr(linear, "_train_intents_once", None)
+    assert SubsetModels(DATA, DEFAULT)(("cities", "nights")).parse(ROWS) == expected
+    SubsetModels(DATA, make_learner("two-level"))(("cities",))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from slu_port.core.bio import chunks_of_tags
-from slu_port.models.trellis import Trellis, odds
+from slu_port.models.trellis import Trellis, to_odds
 
 TAGS = ["O", "B-0", "B-1", "I-0", "I-1"]
 LENGTHS = np.array([2, 0, 4, 1, 4, 3])
@@ -34,8 +34,8 @@ def test_best_paths_and_marginals_equal_enumeration():
     marginals = [
         np.bincount(tags, chances) for paths, chances in LISTED.values() for tags in paths.T
     ]
-    assert trellis.best_paths(TRANSITIONS).tolist() == best
-    assert trellis.marginals(odds(TRANSITIONS)) == pytest.approx(np.array(marginals))
+    assert trellis.find_best_paths(TRANSITIONS).tolist() == best
+    assert trellis.find_marginals(to_odds(TRANSITIONS)) == pytest.approx(np.array(marginals))
 
 
 def test_a_spans_probability_is_that_of_the_paths_that_hold_it():
@@ -46,7 +46,9 @@ def test_a_spans_probability_is_that_of_the_paths_that_hold_it():
                 if TAGS[path[first]][0] == "B":
                     expected[start + first, start + stop - 1, int(label)] += chance
     trellis = Trellis(EMISSIONS, LENGTHS)
-    found = trellis.likely_spans(odds(TRANSITIONS), np.array([1, 2]), np.array([3, 4]), 0.05)
+    found = trellis.find_likely_spans(
+        to_odds(TRANSITIONS), np.array([1, 2]), np.array([3, 4]), 0.05
+    )
     assert [span.probability for span in found] == pytest.approx([expected[s[:3]] for s in found])
     assert expected.most_common(1)[0][0] in [span[:3] for span in found]
     assert any(span.last > span.first for span in found)

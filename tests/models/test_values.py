@@ -3,12 +3,7 @@ from msgspec.structs import replace
 
 import slu_port
 from slu_port.core.corpus import Resources
-from slu_port.core.rows import (
-    Group,
-    Row,
-    group_rows,
-    make_given_rows,
-)
+from slu_port.core.rows import Group, Row, group_rows, make_given_rows
 from slu_port.core.utterance import Span
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.tokens import Spelling

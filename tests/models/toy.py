@@ -2,15 +2,14 @@
 
 from msgspec.structs import replace
 
-from slu_port.core.rows import (
-    Origin,
-    Row,
-    make_given_rows,
-)
+from slu_port.core.corpus import Resources
+from slu_port.core.rows import Origin, Row, make_given_rows
 from slu_port.formats.markup import parse_markup
-from slu_port.models.settings import ModelSettings
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import make_learner
 from slu_port.models.training import train_model
 
+NO_LISTS = Resources()
 CITIES = ["lugo", "soria", "málaga", "san sebastián", "teruel", "cádiz"]
 
 
@@ -22,11 +21,10 @@ def concepts(utterance):
     return [(utterance.surface(span), span.label) for span in utterance.spans]
 
 
-def trained(rows, settings=None, language="es", **options):
+def trained(rows, learner=None, language="es", resources=NO_LISTS, extra=(), **options):
     """A model of plain rows; by default a CRF."""
-    return train_model(
-        make_given_rows(rows, language), language, settings or ModelSettings(), **options
-    ).model
+    data = TrainingData(make_given_rows(rows, language), language, resources, extra)
+    return train_model(data, learner or make_learner("crf"), **options).model
 
 
 def translated(parts):

@@ -14,7 +14,7 @@ def test_train_takes_rows_or_several_corpora(tmp_path):
     slu_port.write_corpus(slu_port.Corpus(tuple(ROWS[:6])), tmp_path / "first.jsonl")
     whole = slu_port.train(ROWS, language="spa", model="crf")
     joined = slu_port.train([tmp_path / "first.jsonl", ROWS[6:]], language="es", model="crf")
-    assert whole.saved() == joined.saved()
+    assert whole.pack() == joined.pack()
 
 
 def test_train_refuses_a_bad_preset_or_folder_before_reading(tmp_path):

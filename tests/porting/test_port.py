@@ -14,9 +14,9 @@ from slu_port.core.errors import (
     SettingsError,
     TranslatorError,
 )
-from slu_port.models import training
-from slu_port.porting import train as train_stage
-from slu_port.porting.loading import load_model
+from slu_port.models.learner import Learner
+from slu_port.models.loading import load_model
+from slu_port.models.training import SubsetModels
 from slu_port.reading import read_corpus
 from slu_port.report.runs import read_results
 from slu_port.speech.listener import open_listener
@@ -114,10 +114,8 @@ def test_a_rerun_translates_searches_and_trains_nothing(
 ):
     first = port(french, dev=spanish, **options)
     good.asked.clear()
-    monkeypatch.setattr(training, "fit_model", None)
-    monkeypatch.setattr(
-        train_stage, "subset_parser", lambda *_, **__: pytest.fail("searched again")
-    )
+    monkeypatch.setattr(Learner, "prepare", None)
+    monkeypatch.setattr(SubsetModels, "__call__", lambda *_: pytest.fail("searched again"))
     assert port(french, dev=spanish, **options) == first
     assert good.asked == []
 

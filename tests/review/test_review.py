@@ -8,10 +8,7 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import CorpusError, OutputError
-from slu_port.core.rows import (
-    Origin,
-    Row,
-)
+from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import publishing
 from slu_port.formats.cells import Languages

@@ -4,11 +4,7 @@ from pathlib import Path
 import pytest
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.rows import (
-    Origin,
-    Row,
-    make_given_rows,
-)
+from slu_port.core.rows import Origin, Row, make_given_rows
 from slu_port.core.utterance import Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.ngram.settings import LmSettings

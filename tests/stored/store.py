@@ -16,14 +16,14 @@ import openpyxl
 from msgspec.structs import replace
 
 import slu_port
-from slu_port.core.rows import (
-    make_given_rows,
-)
+from slu_port.core.rows import make_given_rows
 from slu_port.formats.markup import parse_markup
-from slu_port.models.combination import vote_of
-from slu_port.models.crf.settings import CrfSettings
-from slu_port.models.settings import ModelSettings
+from slu_port.models.crf import CrfSettings
+from slu_port.models.crf.learner import CrfLearner
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import make_learner
 from slu_port.models.training import train_model
+from slu_port.models.tuning import fit_vote
 from tests.phrasebook import stand_in
 
 CORPORA = Path("../../../corpora")
@@ -69,17 +69,17 @@ def store_models():
     hotel = slu_port.read_corpus(CORPORA / "hotel/es.dev.jsonl")
     data, dev = make_given_rows([*hotel[:40], *ORDERS], "es"), hotel[40:60]
     kinds = {
-        "crf": ModelSettings("crf"),
-        "crf-factored": ModelSettings("crf", crf=CrfSettings(factored=True)),
-        "crf-paper": ModelSettings.paper("crf"),
-        "two-level": ModelSettings("two-level"),
-        "two-level-paper": ModelSettings.paper("two-level"),
-        "neural": ModelSettings("neural"),
+        "crf": make_learner("crf"),
+        "crf-factored": CrfLearner("crf", CrfSettings(factored=True)),
+        "crf-paper": make_learner("crf", paper=True),
+        "two-level": make_learner("two-level"),
+        "two-level-paper": make_learner("two-level", paper=True),
+        "neural": make_learner("neural"),
     }
-    trained = {name: train_model(data, "es", kinds[name], dev=dev) for name in kinds}
+    trained = {name: train_model(TrainingData(data, "es"), kinds[name], dev=dev) for name in kinds}
     for name, each in trained.items():
         each.model.save(name)
-    vote_of([trained["crf"], trained["two-level"]], dev)[0].save("combination")
+    fit_vote([trained["crf"], trained["two-level"]], dev)[0].save("combination")
     slu_port.port(
         slu_port.read_corpus(CORPORA / "hotel/fr.train.jsonl")[:40],
         source="fr",

@@ -5,9 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Corpus
-from slu_port.core.rows import (
-    group_rows,
-)
+from slu_port.core.rows import group_rows
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.lang.tokens import tokenize
 from slu_port.transfer.corpus import transfer_corpus

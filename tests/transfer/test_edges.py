@@ -1,9 +1,6 @@
 import pytest
 
-from slu_port.core.rows import (
-    Origin,
-    Row,
-)
+from slu_port.core.rows import Origin, Row
 from slu_port.formats.markup import to_markup
 from slu_port.transfer.edges import follow_parses
 from tests.models.toy import row

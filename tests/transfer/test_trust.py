@@ -1,9 +1,6 @@
 from msgspec.structs import replace
 
-from slu_port.core.rows import (
-    Origin,
-    Row,
-)
+from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Utterance
 from slu_port.transfer.trust import Meaning, weigh_rows
 

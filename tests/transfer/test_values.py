@@ -2,10 +2,7 @@ import pytest
 
 from slu_port.core.corpus import Resources
 from slu_port.core.errors import SettingsError
-from slu_port.core.rows import (
-    Row,
-    Use,
-)
+from slu_port.core.rows import Row, Use
 from slu_port.core.utterance import Utterance
 from slu_port.transfer.settings import TransferSettings
 from slu_port.transfer.values import port_resources

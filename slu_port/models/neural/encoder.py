@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from slu_port.core.arrays import Floats, to_unit_length
 from slu_port.core.bio import Token
 from slu_port.core.cache import STATES, fingerprint
 from slu_port.core.errors import SettingsError, SluPortError
@@ -24,9 +25,7 @@ from slu_port.core.pretrained import Checkpoint, downloaded
 from slu_port.core.progress import track
 from slu_port.core.written import MANIFEST_NAME
 from slu_port.lang.tokens import Spelling, tokenize
-from slu_port.models.neural.pieces import Pieces
-from slu_port.models.neural.runtime import DESIGN_FILE, EncoderDesign, Runtime
-from slu_port.models.weights import Floats
+from slu_port.models.neural.runtime import DESIGN_FILE, EncoderDesign, Pieces, Runtime
 
 DEFAULT_ENCODER = "sentence-transformers/LaBSE"
 
@@ -49,16 +48,16 @@ class States(NamedTuple):
     """What is kept of the encoder's reading of one text."""
 
     words: NDArray[np.int8]
-    """Tokens by layers by width: the mean of each token's pieces, standardised."""
+    """Tokens by layers by width: the mean of each token's pieces, standardise."""
     sentence: NDArray[np.float16]
     """The last layer's mean and first vectors."""
 
     @classmethod
     def of(cls, design: EncoderDesign, pieces: Pieces, states: Floats) -> "States":
-        """From the network's output for these pieces."""
+        """Keep what is needed of the network's output for these pieces."""
         (count, _, width), layers = states.shape, design.word_layers
-        words = pieces.by_token(states[:, :layers].reshape(count, -1))
-        words = standardised(words.astype(np.float32).reshape(-1, layers, width))
+        words = pieces.average_by_token(states[:, :layers].reshape(count, -1))
+        words = standardise(words.astype(np.float32).reshape(-1, layers, width))
         sentence = np.array([states[:, -1].mean(0), states[0, -1]], np.float16)
         return cls(np.rint(words / design.word_step).clip(-127, 127).astype(np.int8), sentence)
 
@@ -80,7 +79,7 @@ class WordVectors(NamedTuple):
 
 
 class Encoder:
-    """Safe to share between threads. `files` are all that it needs, and hold no code.
+    """Reads texts into vectors, from any thread. `files` are all that it needs, and hold no code.
 
     With `keep`, states come from the cache and go to it. That is for a corpus, which will be read
     again; what a saved model's users say is never written down. The vectors are the same.
@@ -89,27 +88,27 @@ class Encoder:
     def __init__(self, files: Files, name: str = "") -> None:
         self._runtime, self.name = Runtime(files), name
         self.files = {**files, DESIGN_FILE: msgspec.json.encode(self._runtime.design)}
-        self._read = partial(self._runtime.map, partial(States.of, self._runtime.design))
+        self._run = partial(self._runtime.map, partial(States.of, self._runtime.design))
 
     @cached_property
     def key(self) -> str:
-        """The same wherever the files came from."""
+        """A key to its files, which is the same wherever they came from."""
         return fingerprint({n: hashlib.sha256(c).digest() for n, c in self.files.items()})
 
     @cached_property
     def packed(self) -> Files:
-        """`files` for a saved model, a tenth smaller. The piece table has nothing to spare."""
+        """Its files for a saved model. Two of them are deflated, which saves a tenth."""
 
-        def deflated(content: bytes) -> bytes:
+        def deflate(content: bytes) -> bytes:
             packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # weights have no repeats
             return packer.compress(content) + packer.flush()
 
         kept = {name: content for name, content in self.files.items() if name not in _DEFLATED}
-        return kept | {f"{name}.z": deflated(self.files[name]) for name in _DEFLATED}
+        return kept | {f"{name}.z": deflate(self.files[name]) for name in _DEFLATED}
 
     @classmethod
-    def unpacked(cls, packed: Files, name: str) -> "Encoder":
-        """The inverse of `packed`."""
+    def unpack(cls, packed: Files, name: str) -> "Encoder":
+        """Open the encoder of a saved model; the inverse of `packed`."""
         files = {
             file.removesuffix(".z"): zlib.decompress(content) if file.endswith(".z") else content
             for file, content in packed.items()
@@ -120,35 +119,37 @@ class Encoder:
         self, texts: Sequence[str], *, keep: bool = True, spelling: Spelling = _ANY_LANGUAGE
     ) -> Floats:
         """A row of length one for each text, so that a dot product is a cosine."""
-        found = self.states([self.pieces(spelling.tokenize(text)) for text in texts], keep=keep)
-        rows = {number: unit(states.sentence[0]) for number, states in found}
+        found = self.read([self.split(spelling.tokenize(text)) for text in texts], keep=keep)
+        rows = {number: to_unit_length(states.sentence[0]) for number, states in found}
         return np.array([rows[number] for number in range(len(texts))])
 
     def words(self, texts: Sequence[str], *, keep: bool = True) -> list[WordVectors]:
         """For each token of each text, a vector of length one from the layer that aligns best."""
         tokens = [tokenize(text) for text in texts]
-        found = self.states([self.pieces(own) for own in tokens], keep=keep)
-        vectors = {number: unit(states.words[:, _ALIGNING_LAYER]) for number, states in found}
+        found = self.read([self.split(own) for own in tokens], keep=keep)
+        vectors = {
+            number: to_unit_length(states.words[:, _ALIGNING_LAYER]) for number, states in found
+        }
         return [WordVectors(own, vectors[number]) for number, own in enumerate(tokens)]
 
-    def pieces(self, tokens: Sequence[Token]) -> Pieces:
-        """What the network reads for these tokens."""
-        return self._runtime.pieces(tokens)
+    def split(self, tokens: Sequence[Token]) -> Pieces:
+        """Split tokens into the word pieces that the network reads."""
+        return self._runtime.split(tokens)
 
-    def states(self, texts: Sequence[Pieces], *, keep: bool) -> Iterator[tuple[int, States]]:
-        """Each text's position and states, shortest first, so that few are in memory at once."""
+    def read(self, texts: Sequence[Pieces], *, keep: bool) -> Iterator[tuple[int, States]]:
+        """Give each text's position and states, shortest first, so few are in memory at once."""
         order = sorted(range(len(texts)), key=lambda n: (len(texts[n].ids), texts[n]))
         starts = range(0, len(order), _TEXTS_AT_ONCE)
         for start in track(starts, "Encoding") if keep and len(starts) > 2 else starts:
             numbers = order[start : start + _TEXTS_AT_ONCE]
             batch = [texts[number] for number in numbers]
-            found = self._kept(batch) if keep else self._read(batch)
+            found = self._read_through_cache(batch) if keep else self._run(batch)
             yield from ((number, found[texts[number]]) for number in numbers)
 
-    def _kept(self, texts: Sequence[Pieces]) -> dict[Pieces, States]:
+    def _read_through_cache(self, texts: Sequence[Pieces]) -> dict[Pieces, States]:
         keys = {pieces: fingerprint(self.key, pieces) for pieces in texts}
         held = STATES.get(keys.values())
-        new = self._read(each for each in texts if keys[each] not in held)
+        new = self._run(each for each in texts if keys[each] not in held)
         if new:
             STATES.put({keys[pieces]: states.to_bytes() for pieces, states in new.items()})
         layers = self._runtime.design.word_layers
@@ -173,33 +174,27 @@ def states_are_kept() -> bool:
     return _KEEPING.get()
 
 
-def standardised(vectors: Floats) -> Floats:
-    """Each vector with a mean of zero and a variance of one."""
+def standardise(vectors: Floats) -> Floats:
+    """Give each vector a mean of zero and a variance of one."""
     centred = vectors - vectors.mean(-1, keepdims=True)
     return centred / np.sqrt(np.square(centred).mean(-1, keepdims=True) + 1e-5)
 
 
-def unit(vectors: NDArray[np.number]) -> Floats:
-    """Each vector with a length of one."""
-    floats = vectors.astype(np.float32)
-    return floats / np.linalg.norm(floats, axis=-1, keepdims=True).clip(min=1e-12)
-
-
-def encoder_name(name: str | None = None) -> str:
-    """`name`, or else `$SLU_PORT_ENCODER`, or else LaBSE."""
+def choose_encoder_name(name: str | None = None) -> str:
+    """Choose `name`, or else `$SLU_PORT_ENCODER`, or else LaBSE."""
     return name or os.environ.get("SLU_PORT_ENCODER") or DEFAULT_ENCODER
 
 
 def knows_language(language: str, name: str | None = None) -> bool:
     """Whether LaBSE was trained on this language. Another encoder is its user's own choice."""
-    return encoder_name(name) != DEFAULT_ENCODER or base_language(language) in (
+    return choose_encoder_name(name) != DEFAULT_ENCODER or base_language(language) in (
         _DEFAULT_LANGUAGES.split()
     )
 
 
 def open_encoder(name: str | None = None) -> Encoder:
-    """The encoder of a Hugging Face name or a folder, downloaded and converted on first use."""
-    name = encoder_name(name)
+    """Open the encoder of a Hugging Face name or a folder. It is fetched and converted once."""
+    name = choose_encoder_name(name)
     if (Path(name) / MANIFEST_NAME).is_file():
         return _load(Path(name).resolve(), name)
     if not (installed("huggingface_hub") and downloaded(name)):
@@ -209,7 +204,7 @@ def open_encoder(name: str | None = None) -> Encoder:
 
 
 def why_no_encoder(name: str | None = None) -> str | None:
-    """None once the encoder is open; else what is missing, and the remedy."""
+    """Open the encoder, and give None; or say what is missing, and the remedy."""
     try:
         open_encoder(name)
     except SluPortError as error:
@@ -231,7 +226,7 @@ def _require_converter() -> None:
 
 @lru_cache(maxsize=1)
 def _load_converted(checkpoint: Checkpoint, version: str, name: str) -> Encoder:
-    """Remembered for this `version`, since the cache reads a whole folder to check it."""
+    """Load a checkpoint's conversion once for each `version`, as the cache checks it slowly."""
 
     def convert(target: Path) -> None:
         convert_encoder(checkpoint.folder, target / "encoder")

@@ -1,4 +1,4 @@
-"""From a transformers checkpoint to the int8 files that `Runtime` runs. This needs PyTorch."""
+"""Converting a transformers checkpoint to the int8 files that `Runtime` runs, with PyTorch."""
 
 import io
 import warnings
@@ -15,7 +15,7 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from slu_port.core.extras import quiet_transformers
 from slu_port.core.manifest import Files
 from slu_port.models.neural.quantise import quantise
-from slu_port.models.neural.table import Table
+from slu_port.models.neural.runtime import PieceTable
 
 # Low layers know a word's form, middle ones align best across languages, high ones know its role.
 _WORD_DEPTHS = (1 / 3, 2 / 3, 11 / 12)
@@ -36,21 +36,21 @@ class _Layers(torch.nn.Module):
 
 
 def export_encoder(folder: Path) -> Files:
-    """The piece table stays outside the graph, where each row can have a scale of its own."""
+    """Convert a checkpoint. Its piece table stays outside the graph, for a scale in each row."""
     quiet_transformers()
-    tokenizer = _tokenizer(folder)
+    tokenizer = _load_tokenizer(folder)
     model = transformers.AutoModelForTextEncoding.from_pretrained(
         folder, dtype="float32", trust_remote_code=False
     )
     table = model.get_input_embeddings().weight.detach()
-    files = Table.of(table.numpy(), _reachable(tokenizer, len(table))).files()
+    files = PieceTable.of(table.numpy(), _find_reachable(tokenizer, len(table))).files()
     example = table[:5].repeat(2, 1, 1)
     # The table is most of the memory, and tracing would copy it.
     model.set_input_embeddings(torch.nn.Embedding(1, table.shape[1]))
     del table
     for weight in model.parameters():
         weight.data = weight.data.clone()  # lets go of the checkpoint's mapped file
-    layers = _traced(model, example)
+    layers = _trace(model, example)
     del model
     quantise(layers)
     return {
@@ -60,7 +60,7 @@ def export_encoder(folder: Path) -> Files:
     }
 
 
-def _tokenizer(folder: Path) -> Tokenizer:
+def _load_tokenizer(folder: Path) -> Tokenizer:
     whole = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     tokenizer: Tokenizer = whole.backend_tokenizer
     tokenizer.no_padding()
@@ -73,8 +73,8 @@ def _tokenizer(folder: Path) -> Tokenizer:
     return tokenizer
 
 
-def _reachable(tokenizer: Tokenizer, count: int) -> NDArray[np.bool_]:
-    """Input is in lower case, so it never has a piece with a capital."""
+def _find_reachable(tokenizer: Tokenizer, count: int) -> NDArray[np.bool_]:
+    """Find the pieces that input can have. It is in lower case, so none has a capital."""
     reachable = np.ones(count, bool)
     vocabulary = tokenizer.get_vocab()
     reachable[[number for piece, number in vocabulary.items() if piece != piece.lower()]] = False
@@ -82,7 +82,7 @@ def _reachable(tokenizer: Tokenizer, count: int) -> NDArray[np.bool_]:
     return reachable
 
 
-def _traced(model: Any, example: torch.Tensor) -> onnx.ModelProto:
+def _trace(model: Any, example: torch.Tensor) -> onnx.ModelProto:
     graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # about branches on masks, and we pass none
         torch.onnx.export(

@@ -12,11 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from slu_port.core.utterance import Utterance
-from slu_port.models.neural.head import Head
-from slu_port.models.neural.inputs import Input
-from slu_port.models.neural.labels import Labels
-from slu_port.models.neural.sampling import NO_INTENT
+from slu_port.models.neural.tagger import Head, Input, TagSet
 
+UNKNOWN_INTENT = -1
 _MAX_HIDDEN, _MAX_SENTENCE_HIDDEN = 128, 512
 # Heavy dropout of the states keeps a network off the dimensions that only one language uses.
 _WORD_DROPOUT, _SENTENCE_DROPOUT, _DROPOUT = 0.4, 0.5, 0.25
@@ -45,13 +43,13 @@ class _Reader(nn.Module):
         self.dropout, self.alike_along = dropout, alike_along
 
     def forward(self, states: Tensor) -> Tensor:
-        """In training, half precision is faster on processors that have it."""
+        """Read the states. Training uses half precision on processors where that is faster."""
         kind = torch.bfloat16 if self.training and states.is_cpu and _HAS_BFLOAT16 else torch.float
         states = (states.to(kind) - self.mean.to(kind)) * self.scale.to(kind)
-        return _dropped(states, self.dropout * self.training, self.alike_along)
+        return _drop(states, self.dropout * self.training, self.alike_along)
 
 
-def _dropped(values: Tensor, share: float, alike_along: int | None = None) -> Tensor:
+def _drop(values: Tensor, share: float, alike_along: int | None = None) -> Tensor:
     if not share:
         return values
     shape = [1 if axis == alike_along else size for axis, size in enumerate(values.shape)]
@@ -59,29 +57,33 @@ def _dropped(values: Tensor, share: float, alike_along: int | None = None) -> Te
     return values * kept.to(values.dtype)
 
 
-def _through(layer: nn.Module, values: Tensor) -> Any:
+def _apply(layer: nn.Module, values: Tensor) -> Any:
     with torch.autocast("cpu", enabled=values.dtype == torch.bfloat16):
         return layer(values)
 
 
-def _sentence_reader(sample: Sequence[Input]) -> _Reader:
+def _make_sentence_reader(sample: Sequence[Input]) -> _Reader:
     return _Reader(np.array([each.sentence for each in sample]), _SENTENCE_DROPOUT)
 
 
 def _intent_loss(scores: Tensor, intents: Tensor) -> Tensor:
     return functional.cross_entropy(
-        scores, intents, ignore_index=NO_INTENT, reduction="sum", label_smoothing=_INTENT_SMOOTHING
+        scores,
+        intents,
+        ignore_index=UNKNOWN_INTENT,
+        reduction="sum",
+        label_smoothing=_INTENT_SMOOTHING,
     )
 
 
 class SentenceNetwork(nn.Module):
-    """Intents from the sentence vectors alone, through one hidden layer."""
+    """Finds intents from the sentence vectors alone, through one hidden layer."""
 
-    def __init__(self, labels: Labels, sample: Sequence[Input]) -> None:
+    def __init__(self, labels: TagSet, sample: Sequence[Input]) -> None:
         super().__init__()
         width = sample[0].sentence.size
         hidden = min(_MAX_SENTENCE_HIDDEN, width)
-        self.sentences = _sentence_reader(sample)
+        self.sentences = _make_sentence_reader(sample)
         self.layers = nn.Sequential(
             nn.Flatten(),
             nn.Linear(width, hidden),
@@ -91,36 +93,36 @@ class SentenceNetwork(nn.Module):
 
     def forward(self, sentences: Tensor) -> Tensor:
         """The score of each intent."""
-        return _through(self.layers, self.sentences(sentences) * _HIDDEN_SCALE).float()
+        return _apply(self.layers, self.sentences(sentences) * _HIDDEN_SCALE).float()
 
     def loss(self, sentences: Tensor, intents: Tensor, *_: Tensor) -> Tensor:
-        """Summed over a batch."""
+        """The loss of the intents, summed over a batch."""
         return _intent_loss(self(sentences), intents)
 
 
 class WordNetwork(nn.Module):
     """A BiLSTM over the words, an intent layer, and a CRF that is told the intent."""
 
-    def __init__(self, labels: Labels, rows: Sequence[Utterance], sample: Sequence[Input]) -> None:
+    def __init__(self, labels: TagSet, rows: Sequence[Utterance], sample: Sequence[Input]) -> None:
         super().__init__()
         width = sample[0].words.shape[1]
         hidden = min(_MAX_HIDDEN, width)
         self.words = _Reader(np.concatenate([each.words for each in sample]), _WORD_DROPOUT, 1)
-        self.sentences = _sentence_reader(sample)
-        self.parts = nn.Buffer(_tag_parts(labels))
-        self.allowed = nn.Buffer(torch.from_numpy(labels.allowed_transitions()))
+        self.sentences = _make_sentence_reader(sample)
+        self.parts = nn.Buffer(_list_tag_parts(labels))
+        self.allowed = nn.Buffer(torch.from_numpy(labels.list_allowed_transitions()))
         self.context = nn.LSTM(width, hidden, batch_first=True, bidirectional=True)
         self.to_parts = nn.Linear(2 * hidden, len(self.parts))
         self.context_to_intents = nn.Linear(2 * hidden, len(labels.intents))
         self.sentence_to_intents = nn.Linear(2 * width, len(labels.intents))
         nn.init.zeros_(self.sentence_to_intents.weight)
         self.transitions = nn.Parameter(torch.zeros(labels.tag_count, labels.tag_count))
-        self.affinity = nn.Parameter(_counted_affinity(labels, rows))
+        self.affinity = nn.Parameter(_count_affinity(labels, rows))
 
     def forward(self, words: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
         """The scores of each intent, and of each tag at each token."""
-        words = _dropped(self.words(words), _BLANKED_SHARE * self.training, alike_along=2)
-        context = _dropped(_through(self.context, words)[0].float(), _DROPOUT * self.training)
+        words = _drop(self.words(words), _BLANKED_SHARE * self.training, alike_along=2)
+        context = _drop(_apply(self.context, words)[0].float(), _DROPOUT * self.training)
         whole = self.sentences(sentences).flatten(1).float() * _LINEAR_SCALE
         intents = self.sentence_to_intents(whole) + self.context_to_intents(context.amax(1))
         return intents, self.to_parts(context) @ self.parts
@@ -128,7 +130,7 @@ class WordNetwork(nn.Module):
     def loss(self, sentences: Tensor, intents: Tensor, words: Tensor, tags: Tensor) -> Tensor:
         """The negative log-likelihood of intents and tags, summed over a batch."""
         scores, emissions = self(words, sentences)
-        told = torch.where(intents == NO_INTENT, scores.argmax(1), intents)
+        told = torch.where(intents == UNKNOWN_INTENT, scores.argmax(1), intents)
         return _intent_loss(scores, intents) + self._crf_loss(
             emissions + self.affinity[told, None], tags
         )
@@ -157,13 +159,13 @@ class Blend(nn.Module):
         self.members, self.shares, self.sentences = nn.ModuleList(shares), shares, sentences
 
     def forward(self, words: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
-        """As a word network's. The sentence network has half the say in intents."""
+        """Score as a word network does. The sentence network has half the say in intents."""
         scores = zip(*(network(words, sentences) for network in self.shares), strict=True)
-        intents, emissions = map(self._mean, scores)
+        intents, emissions = map(self._average, scores)
         return (intents + self.sentences(sentences)) / 2 if self.sentences else intents, emissions
 
-    def exported(self) -> Head:
-        """The same scores, without PyTorch."""
+    def export(self) -> Head:
+        """Make a head that gives the same scores without PyTorch."""
         first = next(iter(self.shares))
         width = first.context.input_size
         inputs = torch.zeros(1, 2, width, dtype=torch.int16), torch.zeros(1, 2, width)
@@ -173,25 +175,25 @@ class Blend(nn.Module):
             torch.onnx.export(
                 self.eval(), inputs, graph, input_names=list(axes), dynamic_axes=axes, dynamo=False
             )
-        affinity = self._mean([each.affinity for each in self.shares])
-        moves = self._mean([each.transitions for each in self.shares]).exp() * first.allowed
+        affinity = self._average([each.affinity for each in self.shares])
+        moves = self._average([each.transitions for each in self.shares]).exp() * first.allowed
         return Head(graph.getvalue(), affinity.detach().numpy(), moves.detach().numpy())
 
-    def _mean(self, values: Sequence[Tensor]) -> Tensor:
+    def _average(self, values: Sequence[Tensor]) -> Tensor:
         pairs = zip(values, self.shares.values(), strict=True)
         return torch.stack([value * share for value, share in pairs]).sum(0)
 
 
-def _tag_parts(labels: Labels) -> Tensor:
-    """A tag's score adds up its own, its concept's, and that of beginning or going on."""
+def _list_tag_parts(labels: TagSet) -> Tensor:
+    """List what each tag's score adds up: its own, its concept's, and beginning or going on."""
     tags = torch.arange(labels.tag_count)
     concepts = functional.one_hot((tags + 1) // 2)
     positions = functional.one_hot(torch.where(tags > 0, 2 - tags % 2, 0))
     return torch.cat([functional.one_hot(tags), concepts, positions], 1).T.float()
 
 
-def _counted_affinity(labels: Labels, rows: Sequence[Utterance]) -> Tensor:
-    """By intent and tag: zero where the intent often has the concept, and less where seldom."""
+def _count_affinity(labels: TagSet, rows: Sequence[Utterance]) -> Tensor:
+    """Score each intent and tag: zero if the intent often has the concept, and less if seldom."""
     totals = np.ones((len(labels.intents), 1))
     counts = np.full((len(labels.intents), len(labels.concepts)), _USUAL_SHARE)
     for row in rows:

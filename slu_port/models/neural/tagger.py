@@ -1,45 +1,234 @@
-"""The neural model as a `Tagger`. Parsing needs ONNX Runtime and tokenizers, and no PyTorch."""
+"""Finding intents and concepts with the neural model.
 
-from collections.abc import Callable, Sequence
+The encoder reads a text, the trained head scores its intents and tags, and a CRF decodes the tags.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
+from slu_port.core.arrays import Floats, Ints, decode_array, encode_array, to_unit_length
+from slu_port.core.bio import Chunk, Token
 from slu_port.core.manifest import Files, nested, unnested
-from slu_port.core.rows import Group
-from slu_port.core.utterance import Utterance
+from slu_port.core.utterance import Span, Utterance
 from slu_port.lang.tokens import Spelling
-from slu_port.lang.words import PARTICLES
-from slu_port.models.intents import IntentClassifier, fit_intents
-from slu_port.models.neural.encoder import Encoder, open_encoder, states_are_kept, unit
-from slu_port.models.neural.fine_tuned import FineTunedTagger
-from slu_port.models.neural.head import Head, Scores
-from slu_port.models.neural.inputs import Input, read
-from slu_port.models.neural.labels import Decoding, Labels
-from slu_port.models.neural.sampling import worth_reading
-from slu_port.models.neural.settings import NeuralSettings, require_trainer
-from slu_port.models.weights import Floats
+from slu_port.models.intents import IntentClassifier, with_intents
+from slu_port.models.neural.encoder import (
+    Encoder,
+    States,
+    open_encoder,
+    standardise,
+    states_are_kept,
+)
+from slu_port.models.neural.runtime import Pieces, Runtime, open_session
+from slu_port.models.trellis import LikelySpan, Trellis
 
-if TYPE_CHECKING:
-    from slu_port.models.neural.fitting import Trainer
-    from slu_port.models.neural.subsets import MeanTagger
-
-_NGRAM_WEIGHT = 2.0
-# Smoothed labels and blending flatten the intents' scores. These factors undo that.
-_SHARPNESS, _SHARPNESS_WITH_NGRAMS = 1.55, 1.15
-_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
-_HEADER = "tagger.json"
+_DESIGN_FILE = "tagger.json"
 
 
-class Header(msgspec.Struct, frozen=True):
+class Input(NamedTuple):
+    """What the head is given for one text. `words[i]` are the states of `tokens[i]`."""
+
+    tokens: list[Token]
+    words: NDArray[np.int16]
+    """The sum of the layers, which teaches as well as they do apart."""
+    sentence: NDArray[np.float16]
+
+
+def read_inputs(
+    encoder: Encoder, spelling: Spelling, texts: Sequence[str], *, keep: bool
+) -> list[Input]:
+    """Have the encoder read the texts, and give the head's input for each."""
+    tokens = list(map(spelling.tokenize, texts))
+    pieces = list(map(encoder.split, tokens))
+    inputs = {
+        number: _join_tokens(tokens[number], pieces[number], states)
+        for number, states in encoder.read(pieces, keep=keep)
+    }
+    return [inputs[number] for number in range(len(texts))]
+
+
+def _join_tokens(tokens: list[Token], pieces: Pieces, states: States) -> Input:
+    """Make the input. Characters of an unspaced script that share a piece become one token."""
+    inside, words = pieces.find_continuations(), states.words.sum(1, np.int16)
+    if not any(inside[1:]):
+        return Input(tokens, words, states.sentence)
+    inside[0] = False
+    joined: list[Token] = []
+    for token, goes_on in zip(tokens, inside, strict=True):
+        if goes_on:
+            start, _, word = joined.pop()
+            token = Token(start, token.end, word + token.word)
+        joined.append(token)
+    return Input(joined, words[np.logical_not(inside)], states.sentence)
+
+
+class HeadScores(NamedTuple):
+    """All that decoding needs for some texts. Several heads' scores can be averaged."""
+
+    intents: Floats
+    """Texts by intents."""
+    emissions: Floats
+    """The tokens of all the texts, by tags."""
+    affinity: Floats
+    """What each intent adds to each tag's score."""
+    moves: Floats
+    """The odds of one tag after another; zero where it cannot follow."""
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """The trained layers on top of the encoder: an ONNX graph, and the CRF's two tables."""
+
+    graph: bytes
+    affinity: Floats
+    moves: Floats
+
+    @classmethod
+    def load(cls, files: Files) -> "Head":
+        """The inverse of `files`."""
+        return cls(
+            files["graph.onnx"], *map(decode_array, (files["affinity.npy"], files["moves.npy"]))
+        )
+
+    def files(self) -> Files:
+        """Everything that `load` needs."""
+        tables = {
+            "affinity.npy": encode_array(self.affinity),
+            "moves.npy": encode_array(self.moves),
+        }
+        return {"graph.onnx": self.graph, **tables}
+
+    def score(self, inputs: Sequence[Input]) -> HeadScores:
+        """Score the texts, those of one length together. One with no token leans to no intent."""
+        by_length = defaultdict[int, list[int]](list)
+        for number, each in enumerate(inputs):
+            by_length[len(each.tokens)].append(number)
+        by_length.pop(0, None)
+        starts = np.cumsum([0, *(len(each.tokens) for each in inputs)])
+        intents = np.zeros((len(inputs), len(self.affinity)))
+        emissions = np.zeros((starts[-1], len(self.moves)), np.float32)
+        for length, numbers in by_length.items():
+            words = np.array([inputs[number].words for number in numbers])
+            sentences = np.array([inputs[number].sentence for number in numbers], np.float32)
+            places = starts[numbers, None] + np.arange(length)
+            outputs = self._session.run(None, {"words": words, "sentences": sentences})
+            intents[numbers], emissions[places] = outputs
+        return HeadScores(intents, emissions, self.affinity, self.moves)
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.graph)
+
+
+class Decoding(msgspec.Struct, frozen=True):
+    """Which spans a model reports. One that is sure of a concept may still doubt its edges."""
+
+    least_for_span: float
+    """The probability of exactly this extent."""
+    least_for_concept: float = 0.0
+    """The probability that one of its tokens belongs to such a concept, of any extent."""
+    particles: frozenset[str] = frozenset()
+    """Words that are cut from a span's end."""
+
+
+class TagSet(msgspec.Struct, frozen=True):
+    """The intents and concepts that a model chooses among.
+
+    Tag 0 is outside. Concept `c` begins with tag `2c + 1` and goes on with `2c + 2`.
+    """
+
+    intents: tuple[str | None, ...]
+    """Just None for a corpus without intents."""
+    concepts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, rows: Sequence[Utterance]) -> "TagSet":
+        """Collect the intents and concepts that the rows use."""
+        intents = sorted({row.intent for row in rows if row.intent is not None})
+        concepts = sorted({span.label for row in rows for span in row.spans})
+        return cls(tuple(intents) or (None,), tuple(concepts))
+
+    @property
+    def tag_count(self) -> int:
+        """How many tags there are."""
+        return 2 * len(self.concepts) + 1
+
+    def number_tags(self, chunks: Sequence[Chunk], length: int) -> list[int]:
+        """Give the tag of each of `length` tokens."""
+        tags = [0] * length
+        for first, stop, label in chunks:
+            begin = 2 * self.concepts.index(label) + 1
+            tags[first:stop] = [begin] + [begin + 1] * (stop - first - 1)
+        return tags
+
+    def list_allowed_transitions(self) -> NDArray[np.bool_]:
+        """Tell if the column's tag may follow the row's: only a begun concept can go on."""
+        before, after = np.indices((self.tag_count, self.tag_count))
+        goes_on = (after > 0) & (after % 2 == 0)
+        return ~goes_on | (before == after) | (before == after - 1)
+
+    def with_intents(self, rows: Sequence[Utterance], scores: Floats) -> list[Utterance]:
+        """Copy the rows with the intents that these scores, rows by intents, make likely."""
+        names = [intent for intent in self.intents if intent is not None]
+        return with_intents(rows, names, _softmax(scores)) if names else list(rows)
+
+    def with_spans(
+        self,
+        rows: Sequence[Utterance],
+        tokens: Sequence[Sequence[Token]],
+        emissions: Floats,
+        moves: Floats,
+        rules: Decoding,
+    ) -> list[Utterance]:
+        """Copy the rows with their likely spans. `emissions` score the tags of all tokens."""
+        flat = [token for own in tokens for token in own]
+        lengths = np.array([len(own) for own in tokens], np.intp)
+        owners = np.arange(len(rows)).repeat(lengths)
+        spans: list[list[Span]] = [[] for _ in rows]
+        if flat and self.concepts:
+            likely = self._find_likely(emissions, lengths[lengths > 0], moves, rules)
+            for first, last, concept, probability in likely:
+                stop = last + (last == first or flat[last].word not in rules.particles)
+                chunk = Chunk(first, stop, self.concepts[concept])
+                spans[owners[first]].append(chunk.span(flat, min(1.0, probability)))
+        return [replace(row, spans=tuple(own)) for row, own in zip(rows, spans, strict=True)]
+
+    def _find_likely(
+        self, emissions: Floats, lengths: Ints, moves: Floats, rules: Decoding
+    ) -> list[LikelySpan]:
+        moves, emissions = moves.astype(float).clip(min=1e-100), emissions.astype(float)
+        # An utterance begins as if after an unlabelled token.
+        emissions[lengths.cumsum() - lengths] += np.log(moves[0])
+        trellis, begins = Trellis(emissions, lengths), np.arange(1, self.tag_count, 2)
+        marginals = trellis.find_marginals(moves)
+        presence = marginals[:, begins] + marginals[:, begins + 1]
+        return [
+            span
+            for span in trellis.find_likely_spans(moves, begins, begins + 1, rules.least_for_span)
+            if presence[span.first : span.last + 1, span.concept].max() >= rules.least_for_concept
+        ]
+
+
+def _softmax(scores: Floats) -> Floats:
+    """Turn scores into probabilities along the last axis."""
+    factors = np.exp(scores - scores.max(-1, keepdims=True), dtype=float)
+    return factors / factors.sum(-1, keepdims=True)
+
+
+class NeuralDesign(msgspec.Struct, frozen=True):
     """What a tagger's answers depend on, besides its weights."""
 
     encoder: str
     spelling: Spelling
-    labels: Labels
+    labels: TagSet
     ngram_weight: float
     sharpness: float
     decoding: Decoding
@@ -49,56 +238,22 @@ class Header(msgspec.Struct, frozen=True):
 class NeuralTagger:
     """Finds the intent and the concepts together."""
 
-    header: Header
+    design: NeuralDesign
     encoder: Encoder
     head: Head
     ngrams: IntentClassifier | None
     """Character n-grams remember telling words of the target language that the encoder blurs."""
 
     @classmethod
-    def train(
-        cls, data: Sequence[Group], settings: NeuralSettings, *, spelling: Spelling, seed: int
-    ) -> "NeuralTagger":
-        """`data` may have source rows alone, or none."""
-        data = learnable(data, spelling)
-        trainer = trainer_for(data, settings, spelling, seed)
-        return cls.around(trainer.head(worth_reading(data)), trainer, data)
-
-    @classmethod
-    def around(cls, head: Head, trainer: "Trainer", data: Sequence[Group]) -> "NeuralTagger":
-        """The tagger of a head that learned from `data`."""
-        spelling, labels = trainer.spelling, trainer.labels
-        rows = [row for each in data for row in dict.fromkeys(each.utterances)]
-        # A classifier that lacks an intent would vote against it.
-        covered = {row.intent for row in rows} >= set(labels.intents) and len(labels.intents) > 1
-        ngrams = fit_intents(rows, spelling, trainer.seed) if covered else None
-        # Without examples in the language, the encoder reads a particle as a concept's ending.
-        particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
-        decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
-        sharpness = _SHARPNESS_WITH_NGRAMS if ngrams else _SHARPNESS
-        header = Header(trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding)
-        return cls(header, trainer.encoder, head, ngrams)
-
-    @staticmethod
-    def subsets(
-        data: Sequence[Group], settings: NeuralSettings, *, spelling: Spelling, seed: int
-    ) -> Callable[[tuple[str, ...]], "MeanTagger"]:
-        """From translators' names to a stand-in for the tagger that they would give."""
-        from slu_port.models.neural.subsets import Subsets
-
-        data = learnable(data, spelling)
-        return Subsets(trainer_for(data, settings, spelling, seed), data)
-
-    @classmethod
     def load(cls, files: Files) -> "NeuralTagger | FineTunedTagger":
         """The inverse of `files`. The cache leaves the encoder out, since it holds it already."""
-        if _HEADER not in files:
+        if _DESIGN_FILE not in files:
             return FineTunedTagger(files)
-        header = msgspec.json.decode(files[_HEADER], type=Header)
+        design = msgspec.json.decode(files[_DESIGN_FILE], type=NeuralDesign)
         own, ngrams = unnested("encoder", files), unnested("ngrams", files)
         return cls(
-            header,
-            Encoder.unpacked(own, header.encoder) if own else open_encoder(header.encoder),
+            design,
+            Encoder.unpack(own, design.encoder) if own else open_encoder(design.encoder),
             Head.load(unnested("head", files)),
             IntentClassifier.load(ngrams) if ngrams else None,
         )
@@ -106,74 +261,96 @@ class NeuralTagger:
     def files(self) -> Files:
         """Everything that `load` needs."""
         return {
-            _HEADER: msgspec.json.encode(self.header, order="deterministic"),
+            _DESIGN_FILE: msgspec.json.encode(self.design, order="deterministic"),
             **nested("encoder", self.encoder.packed),
             **nested("head", self.head.files()),
             **nested("ngrams", self.ngrams.files() if self.ngrams else {}),
         }
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
-        """Copies with the intents, the spans and their probabilities."""
+        """Copy the rows with the intents, the spans and their probabilities."""
         return self.tag_and_embed(utterances)[0]
 
     def tag_and_embed(self, utterances: Sequence[Utterance]) -> tuple[list[Utterance], Floats]:
-        """The same, and from the same reading each text's vector of length one."""
+        """Tag the rows, and from the same reading give each one's vector of length one."""
         if not utterances:
             return [], np.zeros((0, 0))
         texts = [row.text for row in utterances]
         inputs = self.read(texts, keep=states_are_kept())
-        return self.decoded(utterances, inputs, self.scores(texts, inputs)), _vectors(inputs)
+        return self.decode(utterances, inputs, self.score(texts, inputs)), _get_vectors(inputs)
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        """The vectors of training texts."""
-        return _vectors(self.read(texts, keep=True))
+        """Give the vectors of training texts, whose states are kept in the cache."""
+        return _get_vectors(self.read(texts, keep=True))
 
     def read(self, texts: Sequence[str], *, keep: bool) -> list[Input]:
-        """What the head is given."""
-        return read(self.encoder, self.header.spelling, texts, keep=keep)
+        """Give the head's input for each text."""
+        return read_inputs(self.encoder, self.design.spelling, texts, keep=keep)
 
-    def scores(self, texts: Sequence[str], inputs: Sequence[Input]) -> Scores:
-        """The head's scores, with the n-grams' margins added."""
-        scores = self.head.scores(inputs)
+    def score(self, texts: Sequence[str], inputs: Sequence[Input]) -> HeadScores:
+        """Give the head's scores, with the n-grams' margins added."""
+        scores = self.head.score(inputs)
         if self.ngrams is None:
             return scores
-        leanings = self.header.ngram_weight * self.ngrams.scores(texts)
+        leanings = self.design.ngram_weight * self.ngrams.score(texts)
         return scores._replace(intents=scores.intents + leanings)
 
-    def decoded(
-        self, rows: Sequence[Utterance], inputs: Sequence[Input], scores: Scores
+    def decode(
+        self, rows: Sequence[Utterance], inputs: Sequence[Input], scores: HeadScores
     ) -> list[Utterance]:
-        """The parses that these scores give."""
-        labels, tokens = self.header.labels, [each.tokens for each in inputs]
+        """Turn these scores into parses."""
+        labels, tokens = self.design.labels, [each.tokens for each in inputs]
         intents = scores.intents.argmax(1).repeat([len(own) for own in tokens])
-        rows = labels.with_intents(rows, self.header.sharpness * scores.intents)
+        rows = labels.with_intents(rows, self.design.sharpness * scores.intents)
         emissions = scores.emissions + scores.affinity[intents]
-        return labels.with_spans(rows, tokens, emissions, scores.moves, self.header.decoding)
+        return labels.with_spans(rows, tokens, emissions, scores.moves, self.design.decoding)
 
 
-def learnable(data: Sequence[Group], spelling: Spelling) -> list[Group]:
-    """Without rows that have no token. Utterances whose source rows are alike become one."""
-    merged: dict[object, Group] = {}
-    for number, each in enumerate(data):
-        source = each.source if each.source and spelling.tokenize(each.source.text) else None
-        targets = tuple(version for version in each.rows if spelling.tokenize(version.text))
-        if source or targets:
-            key = replace(source, id=None) if source else number
-            merged[key] = Group(source, merged[key].rows + targets if key in merged else targets)
-    return list(merged.values())
+def _get_vectors(inputs: Sequence[Input]) -> Floats:
+    return to_unit_length(np.array([each.sentence[0] for each in inputs]))
 
 
-def trainer_for(
-    data: Sequence[Group], settings: NeuralSettings, spelling: Spelling, seed: int
-) -> "Trainer":
-    """Only this needs PyTorch."""
-    require_trainer()
-    from slu_port.models.neural.fitting import Trainer
+class FineTunedTagger:
+    """The neural tagger as release 0.2.0 saved it, with a fine-tuned encoder of its own.
 
-    source = [each.source for each in data if each.source]
-    labels = Labels.of([*source, *(row for each in data for row in each.utterances)])
-    return Trainer(open_encoder(settings.encoder), spelling, labels, source, settings, seed)
+    It has linear layers on the last layer's states, and a CRF that is told the intent.
+    """
 
+    _ARRAYS = ("intent_weights", "tag_weights", "continuation", "affinity", "transitions")
+    _NGRAM_WEIGHT = 2.0
+    _DECODING = Decoding(0.2)
 
-def _vectors(inputs: Sequence[Input]) -> Floats:
-    return unit(np.array([each.sentence[0] for each in inputs]))
+    def __init__(self, files: Files) -> None:
+        self._files, self._runtime = files, Runtime(files)
+        self._labels = msgspec.json.decode(files["labels.json"], type=TagSet)
+        self._head = {name: decode_array(files[f"head/{name}.npy"]) for name in self._ARRAYS}
+        ngrams = unnested("ngrams", files)
+        self._ngrams = IntentClassifier.load(ngrams) if ngrams else None
+
+    def files(self) -> Files:
+        """What it was loaded from."""
+        return self._files
+
+    def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        """Copy the rows with the intent, the spans and their probabilities."""
+        if not utterances:
+            return []
+        texts = [row.text for row in utterances]
+        tokens = list(map(Spelling().tokenize, texts))
+        pieces = list(map(self._runtime.split, tokens))
+        scores = self._runtime.map(self._score, pieces)
+        intents = np.array([scores[each][0] for each in pieces])
+        if self._ngrams:
+            intents += self._NGRAM_WEIGHT * self._ngrams.score(texts)
+        affinities = self._head["affinity"][intents.argmax(1)]
+        emissions = np.vstack([scores[p][1] + a for p, a in zip(pieces, affinities, strict=True)])
+        rows = self._labels.with_intents(utterances, intents)
+        return self._labels.with_spans(
+            rows, tokens, emissions, self._head["transitions"], self._DECODING
+        )
+
+    def _score(self, pieces: Pieces, states: Floats) -> tuple[Floats, Floats]:
+        states = standardise(states.astype(float))
+        tags = pieces.average_by_token(states) @ self._head["tag_weights"]
+        tags[pieces.find_continuations()] += self._head["continuation"]
+        return states.mean(0) @ self._head["intent_weights"], tags

@@ -9,15 +9,13 @@ from hypothesis import strategies as st
 from sklearn_crfsuite import CRF
 
 from slu_port.core.bio import to_spans, to_tags
-from slu_port.core.rows import (
-    group_rows,
-    make_given_rows,
-)
+from slu_port.core.rows import group_rows, make_given_rows
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.tokens import Spelling, tokenize
-from slu_port.models.crf.settings import CrfSettings, Trainer
+from slu_port.models.crf import Algorithm, CrfSettings
+from slu_port.models.crf.learner import CrfLearner
 from slu_port.models.crf.tagger import CrfTagger
-from slu_port.models.sentences import Sentences
+from slu_port.models.features import Sentences
 from slu_port.reading import read_corpus
 from tests.models.toy import ROWS, concepts
 
@@ -28,9 +26,7 @@ SPELLING = Spelling.of("es")
 
 
 def train_on(rows, settings):
-    return CrfTagger.train(
-        group_rows(make_given_rows(rows, "es")), settings, spelling=SPELLING, seed=0
-    )
+    return CrfLearner("crf", settings).fit_tagger(group_rows(make_given_rows(rows, "es")), SPELLING)
 
 
 @given(st.lists(st.text(" \t\nab.'É\u0301\u200d后க்"), max_size=4))
@@ -48,7 +44,7 @@ def window(row):
 
 def test_the_papers_crf_tags_as_crfsuite_does():
     train, dev = read_corpus(HOTEL / "fr.train.jsonl"), read_corpus(HOTEL / "fr.dev.jsonl")
-    settings = CrfSettings.paper()
+    settings = CrfLearner.paper_settings
     ctypes.CDLL(None).srand(1)
     crf = CRF(algorithm="ap", max_iterations=settings.epochs)
     crf.fit(map(window, train), [to_tags(tokenize(row.text), row.spans) for row in train])
@@ -59,7 +55,7 @@ def test_the_papers_crf_tags_as_crfsuite_does():
     assert list(map(concepts, ours)) == list(map(concepts, theirs))
 
 
-@pytest.mark.parametrize("trainer", get_args(Trainer))
+@pytest.mark.parametrize("trainer", get_args(Algorithm))
 def test_every_trainer_fits(trainer):
     settings = CrfSettings(trainer=trainer, epochs=20, word_dropout=False, best_path=True)
     tagger = train_on(ROWS, settings)

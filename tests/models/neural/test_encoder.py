@@ -7,19 +7,18 @@ import pytest
 import torch
 import transformers
 
+from slu_port.core.arrays import to_unit_length
 from slu_port.core.cache import STATES
 from slu_port.lang.tokens import tokenize
-from slu_port.models.neural import table
+from slu_port.models.neural import runtime
 from slu_port.models.neural.encoder import (
     DEFAULT_ENCODER,
     knows_language,
     open_encoder,
-    standardised,
-    unit,
+    standardise,
     why_no_encoder,
 )
-from slu_port.models.neural.pieces import PieceSplitter
-from slu_port.models.neural.runtime import Runtime
+from slu_port.models.neural.runtime import PieceSplitter, PieceTable, Runtime
 from tests.encoders import write_checkpoint
 
 TEXTS = ["Fly  to zz", "", "oslo", "lyon", "fly to zz", "订あすの房间"]
@@ -32,10 +31,12 @@ def test_vectors_are_those_of_the_checkpoint(tmp_path, family):
     with torch.no_grad():
         model = transformers.AutoModel.from_pretrained(tmp_path)
         _, first, last = model(torch.tensor([ids]), output_hidden_states=True).hidden_states
-    wanted = standardised(np.array([first[0, 1], first[0, 2:4].mean(0)]))
+    wanted = standardise(np.array([first[0, 1], first[0, 2:4].mean(0)]))
     [words, empty] = encoder.words(["A  to", ""])
-    assert words.vectors == pytest.approx(unit(wanted), abs=0.01)
-    assert encoder.sentences(["A  to"])[0] == pytest.approx(unit(last[0].mean(0).numpy()), abs=0.01)
+    assert words.vectors == pytest.approx(to_unit_length(wanted), abs=0.01)
+    assert encoder.sentences(["A  to"])[0] == pytest.approx(
+        to_unit_length(last[0].mean(0).numpy()), abs=0.01
+    )
     assert [token[:2] for token in words.tokens] == [(0, 1), (3, 5)]
     assert empty.vectors.shape == (0, 48)
 
@@ -52,17 +53,17 @@ def test_kept_states_are_not_computed_again_and_are_the_same(monkeypatch):
 
 @pytest.mark.parametrize("text", ["oslo😀", "あすの" * 60], ids=["emoji", "unspaced"])
 def test_an_emoji_or_a_long_unspaced_sentence_leaves_the_words_readable(text):
-    assert len(open_encoder().pieces(tokenize(text)).ids) > len(text) / 2 + 2
+    assert len(open_encoder().split(tokenize(text)).ids) > len(text) / 2 + 2
 
 
 def test_a_table_that_is_too_large_shrinks_and_keeps_every_reachable_piece(monkeypatch):
     vectors = np.random.default_rng(0).normal(size=(100, 64)).astype(np.float32)
     reachable = np.arange(100) % 5 != 1
-    monkeypatch.setattr(table, "_MAX_BYTES", 3_300)
-    small = table.Table.load(table.Table.of(vectors, reachable).files())
+    monkeypatch.setattr(runtime, "_MAX_BYTES", 3_300)
+    small = PieceTable.load(PieceTable.of(vectors, reachable).files())
     assert small.values.nbytes <= 3_300
     ids = np.flatnonzero(reachable).reshape(8, 10)
-    assert np.abs(small.vectors(ids) - vectors[ids]).max() < 0.15
+    assert np.abs(small.look_up(ids) - vectors[ids]).max() < 0.15
 
 
 def test_only_converting_needs_pytorch_and_only_a_change_repeats_it(tmp_path, monkeypatch):

@@ -8,23 +8,18 @@ import pytest
 
 from slu_port.core.cache import STATES
 from slu_port.core.errors import SettingsError
-from slu_port.core.rows import (
-    Group,
-    Row,
-    group_rows,
-    make_given_rows,
-    make_source_rows,
-)
+from slu_port.core.rows import Group, Row, group_rows, make_given_rows, make_source_rows
 from slu_port.core.utterance import Utterance, checked
 from slu_port.formats.markup import to_markup
 from slu_port.lang.tokens import Spelling, tokenize
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import make_learner
 from slu_port.models.model import Model
-from slu_port.models.neural import sampling
-from slu_port.models.neural.labels import Decoding, Labels
-from slu_port.models.neural.settings import NeuralSettings, why_unavailable
-from slu_port.models.neural.tagger import NeuralTagger
-from slu_port.models.settings import ModelSettings
-from slu_port.models.training import train_model
+from slu_port.models.neural import NeuralSettings, learner
+from slu_port.models.neural.encoder import DEFAULT_ENCODER
+from slu_port.models.neural.learner import NeuralLearner
+from slu_port.models.neural.tagger import Decoding, TagSet
+from slu_port.models.training import SubsetModels, train_model
 from tests.models.toy import row
 
 CITIES = ["oslo", "lyon", "new york", "rome"]
@@ -36,20 +31,19 @@ ROWS = [
 ]
 SOURCE = row("for [three](guests)", "count")
 QUICK = NeuralSettings(epochs=300, learning_rate=0.03)
-OPTIONS = {"spelling": Spelling.of("en"), "seed": 0}
 
 
 @pytest.fixture(scope="module")
 def model():
     data = [*make_given_rows(ROWS, "en"), *make_source_rows([SOURCE], "es")]
-    return train_model(data, "en", ModelSettings("neural", neural=QUICK)).model
+    return train_model(TrainingData(data, "en"), NeuralLearner("neural", QUICK)).model
 
 
 def barely_trained(rows, seed=0, epochs=3, learning_rate=0.03):
-    settings = NeuralSettings(epochs=epochs, learning_rate=learning_rate)
-    return NeuralTagger.train(
-        group_rows(make_given_rows(rows, "en")), settings, **OPTIONS | {"seed": seed}
+    learner = NeuralLearner(
+        "neural", NeuralSettings(epochs=epochs, learning_rate=learning_rate), seed
     )
+    return learner.fit_tagger(group_rows(make_given_rows(rows, "en")), Spelling.of("en"))
 
 
 @pytest.mark.parametrize(
@@ -128,28 +122,30 @@ def test_a_corpus_without_concepts_gives_intents():
 
 
 def test_each_subset_learns_from_its_own_translators():
-    def versions(city):
-        good, bad = row(f"vuela a [{city}](city)", "fly"), row(f"[vuela](city) a {city}", "fly")
-        targets = (Row(good, "es", translator="good"), Row(bad, "es", translator="bad"))
-        return Group(row(f"fly to [{city}](city)", "fly"), targets)
+    def translate(city):
+        source = row(f"fly to [{city}](city)", "fly")
+        yield from make_source_rows([source], "en")
+        for name, words in {"good": "vuela a [{}](city)", "bad": "[vuela](city) a {}"}.items():
+            yield Row(row(words.format(city), "fly"), "es", source=source, translator=name)
 
-    subsets = NeuralTagger.subsets(list(map(versions, CITIES)), QUICK, **OPTIONS)
-    good, bad = (subsets((name,)).tag([row("vuela a oslo")])[0] for name in ("good", "bad"))
+    data = TrainingData([each for city in CITIES for each in translate(city)], "es")
+    subsets = SubsetModels(data, NeuralLearner("neural", QUICK))
+    good, bad = (subsets((name,)).parse(["vuela a oslo"])[0] for name in ("good", "bad"))
     assert (to_markup(good), to_markup(bad)) == ("vuela a [oslo](city)", "[vuela](city) a oslo")
-    assert to_markup(subsets(()).tag([row("fly to rome")])[0]) == "fly to [rome](city)"
+    assert to_markup(subsets(()).parse(["fly to rome"])[0]) == "fly to [rome](city)"
 
 
 def test_the_most_trusted_texts_are_read_and_fewer_of_a_large_corpus(monkeypatch):
     targets = tuple(Row(row(f"text {n}"), "es", trust=n / 10, translator=str(n)) for n in range(9))
     data = [Group(row(city), targets) for city in CITIES]
-    monkeypatch.setattr(sampling, "_TEXTS_READ", 8)
-    assert [each.rows for each in sampling.worth_reading(data)] == [targets[-2:]] * 4
+    monkeypatch.setattr(learner, "_TEXTS_READ", 8)
+    assert [each.rows for each in learner.keep_most_trusted(data)] == [targets[-2:]] * 4
 
 
 def test_a_spans_confidence_is_its_share_of_all_tag_sequences():
-    labels, chooser = Labels((None,), ("a", "b")), np.random.default_rng(0)
+    labels, chooser = TagSet((None,), ("a", "b")), np.random.default_rng(0)
     emissions = 2 * chooser.normal(size=(4, 5))
-    moves = np.exp(chooser.normal(size=(5, 5))) * labels.allowed_transitions()
+    moves = np.exp(chooser.normal(size=(5, 5))) * labels.list_allowed_transitions()
     weights = {
         tags: np.exp(emissions[range(4), tags].sum()) * moves[(0, *tags[:-1]), tags].prod()
         for tags in product(range(5), repeat=4)
@@ -166,8 +162,8 @@ def test_a_spans_confidence_is_its_share_of_all_tag_sequences():
 
 
 def test_a_particle_ends_no_concept():
-    labels, emissions = Labels((None,), ("date",)), 20.0 * np.eye(3)[[1, 2, 2, 0]]
-    moves, text = labels.allowed_transitions() * 1.0, "今日の雨"
+    labels, emissions = TagSet((None,), ("date",)), 20.0 * np.eye(3)[[1, 2, 2, 0]]
+    moves, text = labels.list_allowed_transitions() * 1.0, "今日の雨"
     [parsed] = labels.with_spans(
         [row(text)], [tokenize(text)], emissions, moves, Decoding(0.2, particles={"の"})
     )
@@ -180,10 +176,12 @@ def test_training_that_diverges_is_not_saved_as_a_model():
 
 
 def test_what_is_missing_for_training_is_named(monkeypatch):
-    assert why_unavailable(NeuralSettings(), "es") is None
-    assert "qu" in why_unavailable(NeuralSettings("sentence-transformers/LaBSE"), "qu")
+    assert make_learner("neural").why_unavailable("es") is None
+    assert "qu" in NeuralLearner("neural", NeuralSettings(DEFAULT_ENCODER)).why_unavailable(
+        "es", "qu"
+    )
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "add the neural extra" in why_unavailable(NeuralSettings(), "es")
+    assert "add the neural extra" in make_learner("neural").why_unavailable("es")
 
 
 @pytest.mark.parametrize("wrong", [{"epochs": 0}, {"learning_rate": -1}])

@@ -4,18 +4,20 @@ from collections import defaultdict
 from math import log, prod
 
 from slu_port.lang.tokens import tokenize
-from slu_port.models.two_level.counting import NULL, Example, Step
-from slu_port.models.two_level.settings import Design
+from slu_port.models.two_level.automata import NULL, TwoLevelDesign
+from slu_port.models.two_level.learner import ConceptSequence, Step
 from tests.ngram.reference import ReferenceModels
 
-DESIGN = Design()
+DESIGN = TwoLevelDesign()
 
 
 class BruteForce:
     def __init__(self, rows, settings):
         self.cues = settings.cues
         sequences, segments = defaultdict(list), defaultdict(list)
-        for intent, steps in (Example.of(row, DESIGN.spelling, cues=self.cues) for row in rows):
+        for intent, steps in (
+            ConceptSequence.of(row, DESIGN.spelling, cues=self.cues) for row in rows
+        ):
             for group in {None, intent}:
                 sequences[group].append([step.concept for step in steps])
             for concept, cue, body in steps:

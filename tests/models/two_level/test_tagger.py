@@ -7,16 +7,15 @@ import pytest
 from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
-from slu_port.core.rows import (
-    group_rows,
-    make_given_rows,
-)
+from slu_port.core.rows import group_rows, make_given_rows
 from slu_port.core.utterance import Span, Utterance
 from slu_port.formats.markup import parse_markup
 from slu_port.lang.tokens import Spelling
 from slu_port.metrics.scoring import concept_accuracy
+from slu_port.models.two_level import TwoLevelSettings
 from slu_port.models.two_level import tagger as tagger_module
-from slu_port.models.two_level.settings import TwoLevelSettings
+from slu_port.models.two_level.automata import TwoLevelDesign
+from slu_port.models.two_level.learner import IndexedRows, TwoLevelLearner
 from slu_port.models.two_level.tagger import TwoLevelTagger
 from slu_port.reading import read_corpus
 from tests.models.toy import translated
@@ -25,7 +24,7 @@ from tests.models.two_level.brute_force import BruteForce
 pytest.importorskip("pynini")
 
 HOTEL = Path(__file__).parents[3] / "corpora" / "hotel"
-DEFAULT, PAPER = TwoLevelSettings(), TwoLevelSettings.paper()
+DEFAULT, PAPER = TwoLevelSettings(), TwoLevelLearner.paper_settings
 SPANISH = Spelling.of("es")
 PRESETS = pytest.mark.parametrize("settings", [DEFAULT, PAPER], ids=["default", "paper"])
 
@@ -44,8 +43,8 @@ ROWS = [
 
 
 def train_on(rows, settings):
-    return TwoLevelTagger.train(
-        group_rows(make_given_rows(rows, "es")), settings, spelling=SPANISH, seed=0
+    return TwoLevelLearner("two-level", settings).fit_tagger(
+        group_rows(make_given_rows(rows, "es")), SPANISH
     )
 
 
@@ -126,13 +125,12 @@ def test_the_default_beats_the_papers_model_and_its_beam_costs_little(hotel):
 def test_a_subset_from_shared_counts_is_the_model_of_its_rows(hotel, settings):
     train, dev = hotel
     parts = {"one": train[:12], "two": train[:200], "three": train[200:]}
-    subsets = TwoLevelTagger.subsets(
-        group_rows(translated(parts)), settings, spelling=SPANISH, seed=0
-    )
+    indexed = IndexedRows.of(group_rows(translated(parts)), settings, SPANISH)
     for names in [("one",), ("one", "two")]:
         rows = [row for name in names for row in parts[name]]
         expected = train_on(rows, settings).tag(dev)
-        assert list(map(spans_of, subsets(names).tag(dev))) == list(map(spans_of, expected))
+        shared = TwoLevelTagger(indexed.count(names), settings, TwoLevelDesign(SPANISH))
+        assert list(map(spans_of, shared.tag(dev))) == list(map(spans_of, expected))
 
 
 def test_neither_saving_nor_batching_changes_a_result(monkeypatch):

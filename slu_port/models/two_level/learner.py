@@ -1,7 +1,7 @@
-"""From annotated rows to the n-gram counts of both levels, which are all that a model stores."""
+"""Training the two-level model, which is only counting the n-grams of both levels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -9,16 +9,51 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from slu_port.core.arrays import Floats
 from slu_port.core.bio import chunks_of_spans
 from slu_port.core.errors import CorpusError
 from slu_port.core.rows import Group
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import Spelling
-from slu_port.models.two_level.settings import TwoLevelSettings
-from slu_port.ngram.counts import MARKS, Floats, IndexedText, NgramCounts, Sentence
+from slu_port.models.calibration import Curve
+from slu_port.models.examples import TrainingData
+from slu_port.models.learner import Learner
+from slu_port.models.model import Model
+from slu_port.models.two_level import TwoLevelSettings
+from slu_port.models.two_level.automata import NULL, TwoLevelDesign
+from slu_port.models.two_level.tagger import LevelCounts, TwoLevelTagger, require_pynini
+from slu_port.ngram.counts import MARKS, IndexedText, NgramCounts, Sentence
+from slu_port.search.strategies import Subset
 
-NULL = ""
-"""The concept of unlabelled words. Any other is a colon and its label, so none is a mark."""
+
+class TwoLevelLearner(Learner[TwoLevelSettings]):
+    """Counts concepts and their words, beside the n-gram classifier for intents."""
+
+    default_settings = TwoLevelSettings()
+    paper_settings = TwoLevelSettings(cues=False, word_classes=False, beam=5.0)
+    usual_curve, usual_curve_for_translations = Curve(0.35, 0.2), Curve(0.35, 0.15)
+
+    def require_libraries(self) -> None:
+        """Refuse to go on without pynini."""
+        require_pynini()
+
+    def fit_tagger(self, groups: Sequence[Group], spelling: Spelling) -> TwoLevelTagger:
+        """Count the rows of all the translators."""
+        rows = IndexedRows.of(groups, self.own, spelling)
+        return TwoLevelTagger(rows.count(list(rows.times)), self.own, TwoLevelDesign(spelling))
+
+    def prepare_subsets(self, data: TrainingData, *, keep: bool) -> Callable[[Subset], Model]:
+        """Index the rows once. A subset's counts are the sum of its translators'."""
+        examples = self.prepare(data)
+        spelling = examples.cleaner.spelling
+        rows = IndexedRows.of(examples.groups, self.own, spelling)
+        average_intents = self.prepare_mean_intents(examples, keep=keep)
+
+        def count(names: Subset) -> Model:
+            tagger = TwoLevelTagger(rows.count(names), self.own, TwoLevelDesign(spelling))
+            return self.make_model(examples, average_intents(names), tagger)
+
+        return count
 
 
 class Step(NamedTuple):
@@ -29,15 +64,15 @@ class Step(NamedTuple):
     body: Sentence
 
 
-class Example(NamedTuple):
-    """A row as the model sees it."""
+class ConceptSequence(NamedTuple):
+    """A row as the model sees it: its intent, and a step for each concept."""
 
     intent: str | None
     steps: tuple[Step, ...]
 
     @classmethod
-    def of(cls, row: Utterance, spelling: Spelling, *, cues: bool) -> "Example":
-        """Unlabelled words are the null concept, unless they are cues of the next one."""
+    def of(cls, row: Utterance, spelling: Spelling, *, cues: bool) -> "ConceptSequence":
+        """Split a row. Unlabelled words are the null concept, or with `cues` announce the next."""
         tokens = spelling.tokenize(row.text)
         words = tuple([token.word for token in tokens])
         steps, position = [], 0
@@ -52,18 +87,6 @@ class Example(NamedTuple):
         return cls(row.intent, tuple(steps))
 
 
-class Tables(NamedTuple):
-    """Counts with a column for each automaton.
-
-    `concepts` has one for all rows, then one for each intent. `words` has each concept's cues,
-    each concept's own words, all unlabelled words, then each intent's unlabelled words.
-    """
-
-    intents: tuple[str, ...]
-    concepts: NgramCounts
-    words: NgramCounts
-
-
 @dataclass(frozen=True, eq=False)
 class _Level:
     index: IndexedText
@@ -72,7 +95,7 @@ class _Level:
 
     @classmethod
     def of(cls, pieces: list[list[tuple[Sentence, int]]], order: int, n_models: int) -> "_Level":
-        """`pieces` holds, for each example, its sentences and the column of each."""
+        """Index `pieces`, which holds each example's sentences and the column of each."""
         numbers: dict[tuple[Sentence, int], int] = {}
         used = [numbers.setdefault(piece, len(numbers)) for piece in chain.from_iterable(pieces)]
         users = np.repeat(np.arange(len(pieces)), [len(own) for own in pieces])
@@ -80,12 +103,12 @@ class _Level:
         index = IndexedText.of(sentences, order, models=np.array(models), width=n_models)
         return cls(index, csr_array((np.ones(len(used)), (used, users))))
 
-    def counts(self, times: Floats) -> NgramCounts:
+    def count(self, times: Floats) -> NgramCounts:
         return self.index.counts(self.uses @ times)
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingSet:
+class IndexedRows:
     """Each translator's rows, tokenized and indexed once for all subsets."""
 
     intents: tuple[str, ...]
@@ -95,13 +118,13 @@ class TrainingSet:
 
     @classmethod
     def of(
-        cls, data: Sequence[Group], settings: TwoLevelSettings, spelling: Spelling
-    ) -> "TrainingSet":
-        """Rows without words are left out."""
-        tallies: dict[str, Counter[Example]] = defaultdict(Counter)
-        for version in chain.from_iterable(each.rows for each in data):
-            tallies[version.author][
-                Example.of(version.utterance, spelling, cues=settings.cues)
+        cls, groups: Sequence[Group], settings: TwoLevelSettings, spelling: Spelling
+    ) -> "IndexedRows":
+        """Index the rows that have words."""
+        tallies: dict[str, Counter[ConceptSequence]] = defaultdict(Counter)
+        for row in chain.from_iterable(each.rows for each in groups):
+            tallies[row.author][
+                ConceptSequence.of(row.utterance, spelling, cues=settings.cues)
             ] += 1
         examples = [e for e in dict.fromkeys(chain.from_iterable(tallies.values())) if e.steps]
         if not examples:
@@ -111,18 +134,18 @@ class TrainingSet:
             name: np.array([tally.get(example, 0) for example in examples], float)
             for name, tally in tallies.items()
         }
-        return cls(intents, times, *_levels(examples, intents, settings))
+        return cls(intents, times, *_index_levels(examples, intents, settings))
 
-    def tables(self, names: Sequence[str]) -> Tables:
-        """The counts of these translators' rows and of those that people wrote."""
+    def count(self, names: Sequence[str]) -> LevelCounts:
+        """Count these translators' rows, and those that people wrote."""
         times = np.sum([own for name, own in self.times.items() if name in ("", *names)], axis=0)
         if not times.any():
             raise CorpusError(f"{', '.join(names)}: no words to train on; leave it out")
-        return Tables(self.intents, self.concepts.counts(times), self.words.counts(times))
+        return LevelCounts(self.intents, self.concepts.count(times), self.words.count(times))
 
 
-def _levels(
-    examples: Sequence[Example], intents: Sequence[str], settings: TwoLevelSettings
+def _index_levels(
+    examples: Sequence[ConceptSequence], intents: Sequence[str], settings: TwoLevelSettings
 ) -> tuple[_Level, _Level]:
     groups: dict[str | None, tuple[int, ...]] = {None: (0,)}
     groups.update({intent: (0, n) for n, intent in enumerate(intents, 1)})
@@ -137,7 +160,7 @@ def _levels(
     )
     units = {name: n for n, name in enumerate(upper.index.trie.vocabulary.words[len(MARKS) :])}
 
-    def segments(example: Example) -> Iterator[tuple[Sentence, int]]:
+    def list_segments(example: ConceptSequence) -> Iterator[tuple[Sentence, int]]:
         for concept, cue, body in example.steps:
             yield body, len(units) + units[concept]
             if settings.cues:
@@ -147,4 +170,6 @@ def _levels(
                         yield unlabelled, 2 * len(units) + group
 
     n_models = 2 * len(units) + len(groups) * settings.cues
-    return upper, _Level.of([list(segments(e)) for e in examples], settings.word_order, n_models)
+    return upper, _Level.of(
+        [list(list_segments(e)) for e in examples], settings.word_order, n_models
+    )
