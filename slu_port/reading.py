@@ -196,13 +196,8 @@ def _recognise(source: SourceFile) -> "str | Project":
 def _recognise_folder(folder: Path) -> "str | Project | None":
     from slu_port.formats.corpora import snips
 
-    found = (
-        "triplets"
-        if triplets.find_folders(folder)
-        else "snips"
-        if snips.find_files(folder)
-        else None
-    )
+    found = "triplets" if triplets.find_folders(folder) else None
+    found = found or ("snips" if snips.find_files(folder) else None)
     if not found and (project := _find_project(folder)):
         return project
     # These formats lie at most two deep, and their readers would take a broken link for no file.
@@ -251,9 +246,7 @@ def _recognise_text(source: SourceFile, suffix: str) -> str | None:
     if is_json_list(source):
         return "json"
     start = source.first_line()
-    if start.startswith("{") and (
-        suffix == ".json" or start == "{" or _recognise_json_lines(source)
-    ):
+    if start == "{" or (start[:1] == "{" and suffix == ".json") or _recognise_json_lines(source):
         return _recognise_object(source, suffix)
     if suffix == ".json":
         return None

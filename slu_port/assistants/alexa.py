@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -140,7 +141,7 @@ class Alexa(SampleProject):
             ways = new.fill(filling)[value := name["value"]]
             if uses[value] > 1:
                 own = {
-                    normalise(w) for way in _list_ways(name) for w in filling.translation.ways(way)
+                    normalise(w) for w in chain(*map(filling.translation.ways, _list_ways(name)))
                 }
                 ways = [way for way in ways if normalise(way) in own]
             synonyms = [way for way in ways if way != value and len(way) <= MAX_VALUE_CHARS]
@@ -207,11 +208,8 @@ def _read_lists(model: Any) -> dict[str, Entries]:
 def _read_examples(model: Any, language: str) -> Iterator[tuple[Any, list[Utterance]]]:
     lists = _read_lists(model)
     for intent in model.get("intents", ()):
-        samples = intent.get("samples") or ()
-        yield (
-            intent,
-            fill_samples(samples, intent["name"], _read_slot_types(intent), lists, language),
-        )
+        samples, types = intent.get("samples") or (), _read_slot_types(intent)
+        yield intent, fill_samples(samples, intent["name"], types, lists, language)
 
 
 def _merge(begun: Any, new: Any, key: str = "") -> Any:

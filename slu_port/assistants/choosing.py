@@ -57,9 +57,7 @@ def choose_examples(
     keys = [(row.intent, form(row) or row.text) if (row := g.source) else None for g in groups]
     covered = {None, *(keys[candidate.number] for candidate in chosen)}
     left = {key: number for number, key in enumerate(keys) if key not in covered}
-    reasons = Counter(
-        chooser.explain_loss(groups[number], ranked[number]) for number in left.values()
-    )
+    reasons = Counter(chooser.explain_loss(groups[n], ranked[n]) for n in left.values())
     return Choice([candidate.row for candidate in chosen], reasons)
 
 

@@ -149,21 +149,15 @@ class _Agent(Project):
         template.advise((match[1] for match in others), "These are not translated")
 
     def _read_names(self, pattern: str) -> dict[str, str]:
-        return {
-            name: self.files.read_json(name)[self.name_key]
-            for name in self.files.find_names(pattern)
-        }
+        names = self.files.find_names(pattern)
+        return {name: self.files.read_json(name)[self.name_key] for name in names}
 
     def _read_items(self, kind: str, owner: str, language: str) -> list[Any]:
         return self._unwrap(kind, self.files.read_json(self._name_file(kind, owner, language), {}))
 
     def _read_examples(self, name: str, language: str) -> list[Utterance]:
-        phrases = self._read_items("phrases", name, language)
-        rows = (
-            row
-            for each in phrases
-            for row in self._read_phrase(each, self._intents[name], language)
-        )
+        intent, phrases = self._intents[name], self._read_items("phrases", name, language)
+        rows = (row for each in phrases for row in self._read_phrase(each, intent, language))
         return [row for row in rows if row.text.strip()]
 
     @cached_property
@@ -195,9 +189,8 @@ class _Agent(Project):
             if len(rows) > _MAX_PHRASES:
                 advice = f"Dialogflow takes only the first {_MAX_PHRASES:,} new phrases of"
                 filling.advice.append((advice, [self._intents[name]]))
-            return self._wrap(
-                "phrases", [self._make_phrase(r, parameters) for r in rows[:_MAX_PHRASES]]
-            )
+            phrases = [self._make_phrase(row, parameters) for row in rows[:_MAX_PHRASES]]
+            return self._wrap("phrases", phrases)
 
         old, new = self._name_files("phrases", name)
         template.add_json(new, Blank(make_phrases), like=old)
@@ -231,10 +224,9 @@ class _Agent(Project):
 
         template.files[new] = ported.then(encode)
 
-    def _name_files(self, kind: str, owner: str) -> tuple[str, str]:
-        return self._name_file(kind, owner, self._language), self._name_file(
-            kind, owner, self._new_language
-        )
+    def _name_files(self, kind: str, owner: str) -> list[str]:
+        """Name such a file in the old language, and in the new."""
+        return [self._name_file(kind, owner, each) for each in (self._language, self._new_language)]
 
     def _add_messages(self, value: Any, owner: str, template: Template) -> bool:
         """Add the new language to each list of messages or prompts, and say whether any was added.
@@ -391,9 +383,8 @@ class DialogflowCX(_Agent):
 
     def lay_out(self, template: Template) -> None:
         super().lay_out(template)
-        for old in self.files.find_names(
-            rf"entityTypes/[^/]+/excludedPhrases/{self._language}\.json"
-        ):
+        excluded = rf"entityTypes/[^/]+/excludedPhrases/{self._language}\.json"
+        for old in self.files.find_names(excluded):
             new = f"{old.rpartition('/')[0]}/{self._new_language}.json"
             if new not in self.files.contents:
                 phrases = self._unwrap("excluded", self.files.read_placed_json(old))
@@ -409,11 +400,8 @@ class DialogflowCX(_Agent):
         return [name for name in names if name in settings or not name.startswith("webhooks/")]
 
     def list_opaque_files(self) -> list[str]:
-        return [
-            name
-            for name in self.list_files_to_copy()
-            if re.match(r"webhooks/|tools/|.*\.py$", name)
-        ]
+        names = self.list_files_to_copy()
+        return [name for name in names if re.match(r"webhooks/|tools/|.*\.py$", name)]
 
     def _name_file(self, kind: str, owner: str, language: str) -> str:
         return f"{owner.rpartition('/')[0]}/{self._KEYS[kind]}/{language}.json"

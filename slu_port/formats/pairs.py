@@ -119,9 +119,8 @@ def _guess_columns(sheet: Sheet) -> list[int]:
 def _are_notes(first: Sequence[str], second: Sequence[str], later: Sequence[str]) -> bool:
     """Whether a later column is clearly less like a translation of the second than the first is."""
     rows = zip(first, second, later, strict=True)
-    return (
-        fmean(_measure_unlikeness(b, c) - _measure_unlikeness(a, b) for a, b, c in rows if c) > 0.5
-    )
+    gaps = (_measure_unlikeness(b, c) - _measure_unlikeness(a, b) for a, b, c in rows if c)
+    return fmean(gaps) > 0.5
 
 
 def _measure_unlikeness(one: str, other: str) -> float:

@@ -79,9 +79,8 @@ class TableRow(msgspec.Struct, frozen=True, gc=False):
     @property
     def partition(self) -> str | None:
         """Its `partition` cell. A worksheet that is named for a partition is one too."""
-        return self["partition"] or (
-            self.sheet if normalise_partition(self.sheet) in ROLES else None
-        )
+        is_named = normalise_partition(self.sheet) in ROLES
+        return self["partition"] or (self.sheet if is_named else None)
 
 
 def read_table(
@@ -102,9 +101,8 @@ def read_table(
     sheets = read_sheets(source, names)
     book = [(sheet, _find_header(sheet.lines, names, required)) for sheet in sheets]
     wanted = _name_required(required)
-    read = (
-        choose_data_sheets(book, wanted if every_sheet else None) if any(h for _, h in book) else []
-    )
+    has_header = any(header for _, header in book)
+    read = choose_data_sheets(book, wanted if every_sheet else None) if has_header else []
     if not any(header for _, header in read):
         raise NoHeaderError(
             f"{source.name}: no header row names the columns {wanted}; "
@@ -230,9 +228,8 @@ def read_records(
     source = path if isinstance(path, SourceFile) else SourceFile(path)
     if not holds_objects(source):
         return iter(read_table(source, required, optional, aliases))
-    rows = starmap(
-        make_record_reader(expand_aliases([*required, *optional], aliases)), _read_objects(source)
-    )
+    names = expand_aliases([*required, *optional], aliases)
+    rows = starmap(make_record_reader(names), _read_objects(source))
     if (first := next(rows, None)) is None:
         return rows
     if not _has_required(first.cells, required):

@@ -100,9 +100,8 @@ def with_canonical_values(
         key = span.label, normalise(" ".join(row.surface(span).split()))
         if key in given:
             return _with_value(span, given[key])
-        return _with_value(
-            span, synonyms.get(key[1]) or named.get(key) or _pick_commonest(spelt[key])
-        )
+        listed = synonyms.get(key[1]) or named.get(key)
+        return _with_value(span, listed or spelt[key].most_common(1)[0][0])
 
     return [row.with_spans(valued(row, span) for span in row.spans) for row in rows]
 
@@ -148,7 +147,3 @@ def settle_rival_values(corpus: Corpus) -> tuple[Corpus, list[str]]:
 
 def _with_value(span: Span, value: str | None) -> Span:
     return msgspec.structs.replace(span, value=value)
-
-
-def _pick_commonest(votes: Counter[str]) -> str:
-    return votes.most_common(1)[0][0]

@@ -166,9 +166,8 @@ class YamlEditor:
         """Put in a list item's place one copy for each text, which becomes this scalar in it."""
         (start, end), (first, last) = self._find_extent(item), _get_bounds(scalar)
         before, after = self._text[start:first], self._text[last:end]
-        return (start, end), "".join(
-            before + self._format_scalar(scalar, text) + after for text in texts
-        )
+        copies = (before + self._format_scalar(scalar, text) + after for text in texts)
+        return (start, end), "".join(copies)
 
     def can_copy(self, item: Node) -> bool:
         """Whether a list item has its lines to itself, and no anchor that a copy would repeat."""

@@ -83,19 +83,15 @@ class Inheritance:
     ) -> tuple[Span, tuple[str, str] | None]:
         """Give the span its role and value. A doubt is a warning and the case that it lists."""
         words, originals = typed.surface(span), [s for s in source.spans if s.label == span.label]
-        meant, candidates = (
-            self._match_spans(words, originals, source),
-            _find_in_same_role(span, source),
-        )
+        meant = self._match_spans(words, originals, source)
+        candidates = _find_in_same_role(span, source)
         # Only the words tell apart spans of several roles, or more spans than the source has.
         has_more = sum(s.label == span.label for s in typed.spans) > len(originals)
-        if has_more or len(set(map(_get_role_and_group, candidates))) > 1:
+        if has_more or len(set(map(_get_roles, candidates))) > 1:
             candidates = [each for each in candidates if each in meant]
-        if len(set(map(_get_role_and_group, candidates))) == 1:
+        if len(set(map(_get_roles, candidates))) == 1:
             span = replace(span, role=candidates[0].role, group=candidates[0].group)
-        elif not any(_get_role_and_group(span)) and (
-            marked := [s for s in originals if any(_get_role_and_group(s))]
-        ):
+        elif not any(_get_roles(span)) and (marked := [s for s in originals if any(_get_roles(s))]):
             spans = (replace(each, start=0, end=len(words), value=None) for each in marked)
             choices = dict.fromkeys(to_markup(Utterance(text=words, spans=(s,))) for s in spans)
             raise CorpusError(
@@ -153,9 +149,9 @@ def describe_inherited(row: Utterance) -> str:
     return "\n".join(
         row.surface(span)
         + (f" = {span.value}" if span.value is not None else "")
-        + "".join(f" ({name})" for name in _get_role_and_group(span) if name)
+        + "".join(f" ({name})" for name in _get_roles(span) if name)
         for span in row.spans
-        if span.value is not None or any(_get_role_and_group(span))
+        if span.value is not None or any(_get_roles(span))
     )
 
 
@@ -174,7 +170,8 @@ def _get_meaning(source: Utterance, span: Span) -> str:
     return span.value or source.surface(span)
 
 
-def _get_role_and_group(span: Span) -> tuple[str | None, str | None]:
+def _get_roles(span: Span) -> tuple[str | None, str | None]:
+    """Get the role and the group, which together tell apart spans of one label."""
     return span.role, span.group
 
 

@@ -98,14 +98,8 @@ def to_source_key(text: str) -> str:
 def list_concepts(row: Utterance) -> tuple[tuple[object, ...], ...]:
     """List a row's spans in a form that stays equal when written to a cell and read back."""
     return tuple(
-        (
-            to_source_key(row.surface(span)),
-            span.label,
-            span.role,
-            span.group,
-            str(span.value).lower(),
-        )
-        for span in row.spans
+        (to_source_key(row.surface(s)), s.label, s.role, s.group, str(s.value).lower())
+        for s in row.spans
     )
 
 

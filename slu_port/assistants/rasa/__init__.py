@@ -45,10 +45,8 @@ class Rasa(Project):
     def recognises(cls, files: ProjectFiles) -> bool:
         """A lone file is a project only if it has responses. Any other is a corpus."""
         if files.is_one_file:
-            return any(
-                has_section(files.read_text(n), "responses")
-                for n in files.find_names(r"(?i).*\.ya?ml")
-            )
+            texts = map(files.read_text, files.find_names(r"(?i).*\.ya?ml"))
+            return any(has_section(text, "responses") for text in texts)
         return any(find_training_files(files))
 
     @cached_property

@@ -123,9 +123,8 @@ class RasaFiles:
         """The actions, the classes that the settings name, and the modules that those import."""
         settings = [self.endpoints or "", *map(self.files.skim, self.editable)]
         waiting = self._find_modules(name for text in settings for name in _CLASS.findall(text))
-        waiting += self.files.find_names(r"actions(/.*)?\.py") or self.files.find_names(
-            r".*\.py", _USES_SDK
-        )
+        actions = self.files.find_names(r"actions(/.*)?\.py")
+        waiting += actions or self.files.find_names(r".*\.py", _USES_SDK)
         found = set()
         while waiting:
             if (name := waiting.pop()) not in found and self._can_copy(name):
@@ -153,11 +152,7 @@ class RasaFiles:
         named = (path for f in self.training.values() for item in f.items for path in item.tables)
         tables = filter(self._can_copy, map(posixpath.normpath, named))
         read = set(map(self.files.identify, (*self.editable, *self.old_stories, *tables)))
-        return [
-            name
-            for name in self.files.find_names("data/.*")
-            if self.files.identify(name) not in read
-        ]
+        return [n for n in self.files.find_names("data/.*") if self.files.identify(n) not in read]
 
     def read_text(self, name: str) -> str:
         """One of the project's files, within the limit for YAML."""

@@ -106,9 +106,8 @@ class UnreadLabels:
                 row, {k: v for k, v in unsure.items() if _points_into(v, utterance.text)}
             )
         if others and not self._source.tag_column:
-            self._check_tags(
-                row, others, split_items(row.cells.get("tokens")) or utterance.text.split()
-            )
+            words = split_items(row.cells.get("tokens")) or utterance.text.split()
+            self._check_tags(row, others, words)
         if row.cells.keys().isdisjoint(INTENT_FIELDS) and self._judged[row.sheet] < _JUDGED_ROWS:
             self._judged[row.sheet] += 1
             for name, cell in others.items():
@@ -146,10 +145,9 @@ class UnreadLabels:
 
     def _check_tags(self, row: TableRow, others: dict[str, Any], words: Sequence[str]) -> None:
         for name, cell in others.items():
-            is_named = (
-                normalise_column(name).endswith("tags") and len(split_items(cell)) == len(words) > 1
-            )
-            if (is_named or holds_tags(cell, words)) and not is_syntax(split_items(cell)):
+            tags = split_items(cell)
+            is_named = normalise_column(name).endswith("tags") and len(tags) == len(words) > 1
+            if (is_named or holds_tags(cell, words)) and not is_syntax(tags):
                 raise CorpusError(
                     f'{row.place}: the tags in "{name}" would be ignored; choose which column with '
                     f'`slu-port convert {self._source.name} out.jsonl --tag-column "{name}"`'

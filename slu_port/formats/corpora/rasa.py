@@ -144,15 +144,11 @@ def _parse_rows(item: NluItem) -> Iterator[FileRow]:
 def _with_values(rows: Sequence[FileRow], synonyms: Mapping[str, Sequence[str]]) -> list[FileRow]:
     stated = collect_synonyms(row.utterance for row in rows)
     index = index_values(merge_lists([*stated.items(), *synonyms.items()]))
-    return [
-        FileRow(
-            said.with_spans(
-                with_listed_value(span, said.surface(span), index) for span in said.spans
-            ),
-            place,
-        )
-        for said, place in ((row.utterance, row.place) for row in rows)
-    ]
+
+    def add_values(row: Utterance) -> Utterance:
+        return row.with_spans(with_listed_value(s, row.surface(s), index) for s in row.spans)
+
+    return [FileRow(add_values(row.utterance), row.place) for row in rows]
 
 
 def _find_categorical_entities(domain: Fields) -> Iterator[str]:

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -303,9 +303,7 @@ def _list_other_wordings(value: str, ways: tuple[str, ...]) -> tuple[str, ...]:
 def _read_yaml(files: Iterable[SourceFile]) -> tuple[list[_Example], dict[str, _Entity]]:
     """The examples of all these files, and the entities that they define."""
     examples, entities = list[_Example](), dict[str, _Entity]()
-    for kind, name, fields in (
-        document for file in files for document in _read_yaml_documents(file)
-    ):
+    for kind, name, fields in chain.from_iterable(map(_read_yaml_documents, files)):
         if kind == "entity":
             entities[name] = _parse_yaml_entity(fields)
             continue
