@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-import warnings
 from importlib.util import find_spec
 
 from slu_port.core.errors import MissingDependencyError
@@ -36,12 +35,3 @@ def require(*modules: str, purpose: str, extra: str | None = None) -> None:
             raise MissingDependencyError(
                 f"{purpose} needs {module}, which is not installed; {remedy}"
             )
-
-
-def quiet_transformers() -> None:
-    """Its notices and progress bars are meant for developers."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")  # never used by Marian

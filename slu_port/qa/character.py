@@ -14,9 +14,8 @@ from slu_port.core.utterance import Utterance, check_length
 from slu_port.models.topic import Topic
 from slu_port.qa.links import Links
 from slu_port.qa.rankers import Ranker, load_ranker
-from slu_port.qa.settings import QaSettings
+from slu_port.qa.settings import CHARACTER, QaSettings
 
-KIND = "character"
 _BATCH_SIZE = 500
 
 
@@ -124,12 +123,14 @@ class Character:
         files = {"links.json": encode(self.links), "topic.json": encode(self.topic)}
         files["seen.json"] = encode(self.seen)
         files |= nested("ranker", self.ranker.files())
-        save_folder(folder, Saved(KIND, self.language, msgspec.to_builtins(self.settings), files))
+        save_folder(
+            folder, Saved(CHARACTER, self.language, msgspec.to_builtins(self.settings), files)
+        )
 
     @classmethod
     def load(cls, folder: StrPath) -> "Character":
         """The character in a saved folder."""
-        saved = open_folder(folder, [KIND])
+        saved = open_folder(folder, [CHARACTER])
         settings = msgspec.convert(saved.settings, QaSettings)
         links = decode(saved.files["links.json"], type=Links)
         ranker = load_ranker(links, saved.language, settings, unnested("ranker", saved.files))

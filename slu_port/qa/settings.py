@@ -6,6 +6,9 @@ import msgspec
 
 from slu_port.core.errors import SettingsError
 
+CHARACTER = "character"
+"""The kind of a character's saved folder."""
+
 
 class RankerKind(StrEnum):
     """The rankers. `lm` and `clm` are the paper's, and `neural` adds the encoder to `ngram`."""

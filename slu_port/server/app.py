@@ -24,7 +24,7 @@ from slu_port.core.errors import (
 )
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS
 from slu_port.server.limits import Connections
-from slu_port.server.services import ANSWER_SCHEMAS, ModelService
+from slu_port.server.services import ModelService, describe_types
 from slu_port.speech.audio import MAX_AUDIO_BYTES, MAX_SECONDS
 
 _PAGE_FILES = {
@@ -93,7 +93,8 @@ def create_app(services: Sequence[ModelService]) -> FastAPI:
     async def list_the_models() -> Health:
         return Health(models=models)
 
-    app.openapi()["components"]["schemas"].update(ANSWER_SCHEMAS)
+    _, answers = describe_types(*(service.answer for service in services))
+    app.openapi()["components"]["schemas"].update(answers)
     return app
 
 

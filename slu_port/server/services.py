@@ -15,7 +15,7 @@ from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.models.kinds import KINDS
 from slu_port.models.loading import load_model
-from slu_port.qa.character import KIND, Answer, Character
+from slu_port.qa.settings import CHARACTER
 from slu_port.server import rasa
 from slu_port.server.limits import (
     MAX_BATCH_TEXTS,
@@ -28,11 +28,6 @@ from slu_port.speech.audio import MAX_AUDIO_BYTES
 from slu_port.speech.listener import Listener, open_listener
 
 _SHORT_CHARS = 1_000
-
-# Answers are the values that the commands print, so msgspec describes and encodes them.
-(_UTTERANCE, _ANSWER), ANSWER_SCHEMAS = msgspec.json.schema_components(
-    [Utterance, Answer], ref_template="#/components/schemas/{name}"
-)
 
 
 class OneText(BaseModel, extra="forbid", strict=True):
@@ -58,6 +53,8 @@ class ModelService(NamedTuple):
     language: str
     kind: str
     router: APIRouter
+    answer: type
+    """The type of its answers, which are the values that the commands print."""
 
 
 def load_service(
@@ -68,23 +65,23 @@ def load_service(
     lm: StrPath | None = None,
 ) -> ModelService:
     """Load and verify the whole model now, so that a damaged one never starts serving."""
-    if saved_kind(folder) == KIND:
-        return character_service(Character.load(folder))
+    if saved_kind(folder) == CHARACTER:
+        return _load_character_service(folder)
     parser = load_model(folder, translator=translator)
-    return parser_service(parser, open_listener(parser, folder, recognizer=recognizer, lm=lm))
+    return make_parser_service(parser, open_listener(parser, folder, recognizer=recognizer, lm=lm))
 
 
-def parser_service(parser: Parser, listener: Listener | None = None) -> ModelService:
-    """The endpoints of a parser: for one text, a batch, a message from Rasa and a recording."""
+def make_parser_service(parser: Parser, listener: Listener | None = None) -> ModelService:
+    """Make a parser's endpoints: for one text, a batch, a message from Rasa and a recording."""
     router, merger = APIRouter(route_class=JsonRoute), Merger(parser)
 
-    @router.post("/parse", responses=_describe_answer(_UTTERANCE))
+    @router.post("/parse", responses=_describe_answer(Utterance))
     async def parse_a_sentence(request: OneText) -> Response:
-        return _json((await merger.parse(request.row())).to_json())
+        return _respond((await merger.parse(request.row())).to_json())
 
-    @router.post("/parse/batch", responses=_describe_answer({"type": "array", "items": _UTTERANCE}))
+    @router.post("/parse/batch", responses=_describe_answer(list[Utterance]))
     def parse_several_sentences(request: ManyTexts) -> Response:
-        return _json(f"[{','.join(row.to_json() for row in parser.parse(request.texts))}]")
+        return _respond(f"[{','.join(row.to_json() for row in parser.parse(request.texts))}]")
 
     @router.post("/model/parse", response_model_exclude_unset=True)
     async def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
@@ -92,7 +89,7 @@ def parser_service(parser: Parser, listener: Listener | None = None) -> ModelSer
 
     if listener:
         _add_audio(router, listener)
-    return ModelService(parser.language, parser.kind, router)
+    return ModelService(parser.language, parser.kind, router, Utterance)
 
 
 def _add_audio(router: APIRouter, listener: Listener) -> None:
@@ -101,7 +98,7 @@ def _add_audio(router: APIRouter, listener: Listener) -> None:
     file = {"required": True, "content": {"audio/*": {}}}
 
     @router.post(
-        "/parse/audio", responses=_describe_answer(_UTTERANCE), openapi_extra={"requestBody": file}
+        "/parse/audio", responses=_describe_answer(Utterance), openapi_extra={"requestBody": file}
     )
     async def parse_a_recording(request: Request) -> Response:
         """An audio file, such as WAV or MP3. If it gives no words, `fault` and `error` say why."""
@@ -110,29 +107,39 @@ def _add_audio(router: APIRouter, listener: Listener) -> None:
             raise HTTPException(503, message)
         async with places:
             audio = await read_body(request, MAX_AUDIO_BYTES, "send a recording of one utterance")
-            return _json((await run_in_threadpool(listener.understand, audio)).to_json())
+            return _respond((await run_in_threadpool(listener.understand, audio)).to_json())
 
 
-def character_service(character: Character) -> ModelService:
-    """The endpoints of a character, which answer as `slu-port qa ask` does."""
+def _load_character_service(folder: StrPath) -> ModelService:
+    """Make the endpoints of a character, which answer as `slu-port qa ask` does."""
+    # Characters need SciPy, which a server of intent models can do without.
+    from slu_port.qa.character import Answer, Character
+
+    character = Character.load(folder)
     router = APIRouter(route_class=JsonRoute)
 
-    @router.post("/ask", responses=_describe_answer(_ANSWER))
+    @router.post("/ask", responses=_describe_answer(Answer))
     def answer_a_question(request: OneText) -> Response:
-        return _json(msgspec.json.encode(character.ask([request.row()])[0]))
+        return _respond(msgspec.json.encode(character.ask([request.row()])[0]))
 
-    @router.post("/ask/batch", responses=_describe_answer({"type": "array", "items": _ANSWER}))
+    @router.post("/ask/batch", responses=_describe_answer(list[Answer]))
     def answer_several_questions(request: ManyTexts) -> Response:
-        return _json(msgspec.json.encode(character.ask(request.texts)))
+        return _respond(msgspec.json.encode(character.ask(request.texts)))
 
-    return ModelService(character.language, KIND, router)
+    return ModelService(character.language, CHARACTER, router, Answer)
 
 
-def _describe_answer(schema: dict[str, Any]) -> dict[int | str, dict[str, Any]]:
+def describe_types(*types: object) -> tuple[tuple[dict[str, Any], ...], dict[str, Any]]:
+    """Give each type's schema for OpenAPI, and the components that those refer to."""
+    return msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+
+
+def _describe_answer(answer: object) -> dict[int | str, dict[str, Any]]:
+    [schema], _ = describe_types(answer)
     return {200: {"content": {"application/json": {"schema": schema}}}}
 
 
-def _json(content: str | bytes) -> Response:
+def _respond(content: str | bytes) -> Response:
     return Response(content, media_type="application/json")
 
 

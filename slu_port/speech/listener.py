@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +20,6 @@ from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.speech.audio import Audio, AudioError, Samples, read_audio
-from slu_port.speech.guide import Guide
 from slu_port.speech.hypotheses import (
     Heard,
     Hypothesis,
@@ -31,6 +30,9 @@ from slu_port.speech.hypotheses import (
 )
 from slu_port.speech.manifest import Recording
 from slu_port.speech.results import LmWeights, SpeechResult
+
+if TYPE_CHECKING:
+    from slu_port.speech.guide import Guide
 
 OWN_LISTS = "n-best lists"
 """Stands for the recognizer's name where the user's own recognizer did the hearing."""
@@ -62,8 +64,10 @@ class Transcriber:
         return self._recognizer.name
 
     @cached_property
-    def guide(self) -> Guide:
-        """The language model."""
+    def guide(self) -> "Guide":
+        """The language model. It needs SciPy, which a server that hears no audio can do without."""
+        from slu_port.speech.guide import Guide
+
         return Guide.open(self.arpa, self.language)
 
     def hear(

@@ -35,7 +35,7 @@ class WhisperNetwork:
 
     def __init__(self, checkpoint: Checkpoint, bands: int) -> None:
         convert = partial(_convert, checkpoint.folder)
-        folder = checkpoint.converted(("whisper", _GRAPHS_VERSION), convert)
+        folder = checkpoint.convert_once(("whisper", _GRAPHS_VERSION), convert)
         self.encoder, self.decoder = (
             _open_session(folder / f"{n}.onnx") for n in ("encoder", "decoder")
         )

@@ -21,9 +21,9 @@ from langcodes import tag_is_valid
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError, explained
-from slu_port.core.extras import installed, quiet_transformers, require
+from slu_port.core.extras import installed, require
 from slu_port.core.languages import base_language
-from slu_port.core.pretrained import Checkpoint, downloaded
+from slu_port.core.pretrained import Checkpoint, find_downloaded, quiet_transformers
 from slu_port.core.threads import CORES
 from slu_port.lang.punctuation import as_sentence
 from slu_port.lang.tokens import tokenize
@@ -102,7 +102,7 @@ class NeuralModel(Engine):
             if not installed(*_LIBRARIES):
                 needs = NEEDS_HF_EXTRA
             else:
-                needs = "" if downloaded(model) else "a download, made on first use"
+                needs = "" if find_downloaded(model) else "a download, made on first use"
             if is_published or not needs:
                 yield Offer(f"hf:{model}", licence, needs or None)
 
@@ -208,7 +208,7 @@ def _open_network(checkpoint: Checkpoint, any_token: str) -> Any:
     import ctranslate2
 
     recipe = "ctranslate2", version("ctranslate2")
-    path = str(checkpoint.converted(recipe, partial(_convert, checkpoint.folder)))
+    path = str(checkpoint.convert_once(recipe, partial(_convert, checkpoint.folder)))
     if ctranslate2.get_cuda_device_count():
         try:
             network = ctranslate2.Translator(path, "cuda")

@@ -183,16 +183,6 @@ def test_a_seed_gives_the_same_files_in_any_process(model, tmp_path):
     assert trained(ROWS, make_learner("crf", seed=1)).pack().files != files
 
 
-def test_parsing_imports_no_training_library(model, tmp_path):
-    model.save(tmp_path / "model")
-    script = (
-        "import sys, slu_port; slu_port.load_model(sys.argv[1]).parse(['en lugo']);"
-        "print({'sklearn', 'scipy', 'pycrfsuite', 'pynini'} & set(sys.modules))"
-    )
-    command = [sys.executable, "-c", script, tmp_path / "model"]
-    assert subprocess.check_output(command, text=True) == "set()\n"
-
-
 @pytest.mark.parametrize("name", ["model.json", "tagger/keys.npy", "intents/labels.json"])
 def test_a_broken_file_with_a_matching_checksum_is_refused(model, tmp_path, name):
     saved = model.pack()

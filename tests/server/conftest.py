@@ -12,7 +12,7 @@ from slu_port.core.errors import TranslatorError
 from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import RankedIntent, Span
 from slu_port.server.app import create_app, make_web_server
-from slu_port.server.services import parser_service
+from slu_port.server.services import make_parser_service
 from slu_port.speech.audio import SAMPLE_RATE
 from slu_port.speech.hypotheses import Hypothesis
 from slu_port.speech.listener import open_listener
@@ -83,7 +83,7 @@ def recognizer():
 
 @pytest.fixture
 def service(parser, recognizer, tmp_path):
-    return parser_service(parser, open_listener(parser, tmp_path, recognizer=recognizer))
+    return make_parser_service(parser, open_listener(parser, tmp_path, recognizer=recognizer))
 
 
 @pytest.fixture

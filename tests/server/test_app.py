@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 from slu_port.core.errors import SettingsError
 from slu_port.server import limits, services
 from slu_port.server.app import create_app
-from slu_port.server.services import load_service, parser_service
+from slu_port.server.services import load_service, make_parser_service
 from slu_port.speech.hypotheses import Hypothesis
 from slu_port.speech.listener import open_listener
 
@@ -59,7 +59,7 @@ def test_recordings_that_pile_up_are_refused_and_text_is_still_answered(
 ):
     monkeypatch.setattr(services, "MAX_WAITING_RECORDINGS", 1)
     monkeypatch.setattr(recognizer, "hear", lambda samples: [Hypothesis("wait", 0.0)])
-    service = parser_service(parser, open_listener(parser, wav.parent, recognizer=recognizer))
+    service = make_parser_service(parser, open_listener(parser, wav.parent, recognizer=recognizer))
     with TestClient(create_app([service])) as client, ThreadPoolExecutor() as pool:
         first = pool.submit(client.post, "/parse/audio", content=wav.read_bytes())
         assert parser.waiting.wait(20)
@@ -130,4 +130,4 @@ def test_openapi_describes_requests_and_answers(client):
 
 def test_two_models_of_one_language_are_refused(parser):
     with pytest.raises(SettingsError, match="/es/parse"):
-        create_app([parser_service(parser)] * 2)
+        create_app([make_parser_service(parser)] * 2)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from slu_port.server.services import load_service, parser_service
+from slu_port.server.services import load_service, make_parser_service
 from tests.browser import chromium_page
 
 
@@ -17,7 +17,7 @@ def browser_page():
 def page(browser_page, serving, service, parser):
     """A Spanish model, a French one and an English character."""
     character = load_service(Path(__file__).parents[1] / "qa" / "saved-v1")
-    with serving(service, parser_service(type(parser)("fr")), character) as port:
+    with serving(service, make_parser_service(type(parser)("fr")), character) as port:
         browser_page.goto(f"http://127.0.0.1:{port}")
         expect(browser_page.locator("option")).to_have_count(3)
         yield browser_page
@@ -99,7 +99,7 @@ def test_a_hanging_server_shows_as_waiting_and_then_as_a_message(page, parser):
 
 def test_a_failed_start_a_stop_and_another_model_are_explained(browser_page, serving, parser):
     page = browser_page
-    with serving(parser_service(parser)) as port:
+    with serving(make_parser_service(parser)) as port:
         page.route("**/health", lambda route: route.fulfill(status=500), times=1)
         page.goto(f"http://127.0.0.1:{port}")
         expect_problem(page, "status 500")
@@ -107,7 +107,7 @@ def test_a_failed_start_a_stop_and_another_model_are_explained(browser_page, ser
         expect(page.locator("mark")).to_be_visible()
     page.click("#send")
     expect_problem(page, "Check that it is running")
-    with serving(parser_service(type(parser)("fr")), port=port):
+    with serving(make_parser_service(type(parser)("fr")), port=port):
         page.click("#send")
         expect_problem(page, "no longer has the model es · stand-in. Send again to ask fr")
         expect(page.locator("#text")).to_have_value("banco")

@@ -14,7 +14,7 @@ from slu_port import load_model
 from slu_port.core.errors import SettingsError
 from slu_port.server import limits
 from slu_port.server.app import serve
-from slu_port.server.services import parser_service
+from slu_port.server.services import make_parser_service
 
 RELEASED = Path(__file__).parents[1] / "stored" / "0.2.0"
 FOLDERS = RELEASED / "port" / "model", Path(__file__).parents[1] / "qa" / "saved-v1"
@@ -71,7 +71,7 @@ def test_silence_is_ended_but_a_client_that_waits_gets_its_answer(serving, parse
     monkeypatch.setattr(limits, "MAX_CONNECTIONS", 1)
     monkeypatch.setattr(limits, "SILENCE_SECONDS", 0.5)
     with (
-        serving(parser_service(parser)) as port,
+        serving(make_parser_service(parser)) as port,
         connect(port) as client,
         ThreadPoolExecutor() as pool,
     ):
@@ -86,7 +86,7 @@ def test_silence_is_ended_but_a_client_that_waits_gets_its_answer(serving, parse
 
 def test_each_language_has_its_own_path(serving, parser):
     with (
-        serving(*map(parser_service, (parser, type(parser)("fr")))) as port,
+        serving(*map(make_parser_service, (parser, type(parser)("fr")))) as port,
         connect(port) as client,
     ):
         assert [each["language"] for each in client.get("/health").json()["models"]] == ["es", "fr"]

@@ -21,7 +21,7 @@ from slu_port.core.errors import SettingsError, SluPortError
 from slu_port.core.extras import installed, require
 from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files, Saved, open_folder, save_folder
-from slu_port.core.pretrained import Checkpoint, downloaded
+from slu_port.core.pretrained import Checkpoint, find_downloaded
 from slu_port.core.progress import track
 from slu_port.core.written import MANIFEST_NAME
 from slu_port.lang.tokens import Spelling, tokenize
@@ -197,7 +197,7 @@ def open_encoder(name: str | None = None) -> Encoder:
     name = choose_encoder_name(name)
     if (Path(name) / MANIFEST_NAME).is_file():
         return _load(Path(name).resolve(), name)
-    if not (installed("huggingface_hub") and downloaded(name)):
+    if not (installed("huggingface_hub") and find_downloaded(name)):
         _require_converter()  # before a download that could not be used
     checkpoint = Checkpoint.find(name, f"The encoder {name}", SettingsError)
     return _load_converted(checkpoint, checkpoint.version, name)
@@ -231,7 +231,7 @@ def _load_converted(checkpoint: Checkpoint, version: str, name: str) -> Encoder:
     def convert(target: Path) -> None:
         convert_encoder(checkpoint.folder, target / "encoder")
 
-    return _load(checkpoint.converted((_KIND, _CONVERSION_VERSION), convert) / "encoder", name)
+    return _load(checkpoint.convert_once((_KIND, _CONVERSION_VERSION), convert) / "encoder", name)
 
 
 @lru_cache(maxsize=1)

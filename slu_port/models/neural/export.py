@@ -12,8 +12,8 @@ import transformers
 from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
-from slu_port.core.extras import quiet_transformers
 from slu_port.core.manifest import Files
+from slu_port.core.pretrained import quiet_transformers
 from slu_port.models.neural.quantise import quantise
 from slu_port.models.neural.runtime import PieceTable
 
