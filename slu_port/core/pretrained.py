@@ -65,7 +65,10 @@ def find_downloaded(model: str) -> Path | None:
 def download(repository: str, files: Sequence[str], name: str, error: type[SluPortError]) -> Path:
     """Give the folder with these files of a hub repository, and fetch them if they are not here."""
     with explained(error, f"{name} cannot be downloaded", _DOWNLOAD_REMEDY):
-        return _find_in_cache(repository, files) or _fetch(repository, name, files)
+        folder = _find_in_cache(repository, files)
+        if folder and all((folder / file).is_file() for file in files):
+            return folder
+        return _fetch(repository, name, files)
 
 
 def _find_in_cache(repository: str, patterns: Sequence[str]) -> Path | None:
