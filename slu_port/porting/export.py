@@ -38,9 +38,9 @@ class Exported(NamedTuple):
     project: ProjectResult | None = None
 
 
-def output_names(job: Job) -> list[str]:
-    """The files and folders that `export` may replace. The sheets find free names instead."""
-    native = _native_format(job)
+def list_outputs(job: Job) -> list[str]:
+    """List the files and folders that `export` may replace. The sheets find free names instead."""
+    native = _find_native_format(job)
     names = [
         _MODEL,
         _ROWS,
@@ -89,11 +89,11 @@ def _write_corpora(job: Job, table: Sequence[Row], names: Subset, staged: Path) 
     if job.recipe.preset != "paper":
         rows = list(dict.fromkeys(rows))
     write_corpus(rows, staged / _ROWS)
-    if lost := _names(inputs.train) - _names(rows):
+    if lost := _name_labels(inputs.train) - _name_labels(rows):
         job.warn(
             f"No example survived of {', '.join(sorted(lost))}; correct one in the review sheet."
         )
-    if format := _native_format(job):
+    if format := _find_native_format(job):
         choice = choose_examples(rows_for(Use.EXPORT, table))
         if not inputs.project:  # a project's own account says the same
             _report_choice(job, choice, FORMATS[format].native_name)
@@ -115,12 +115,12 @@ def _report_choice(job: Job, choice: Choice, name: str) -> None:
         )
 
 
-def _native_format(job: Job) -> str | None:
+def _find_native_format(job: Job) -> str | None:
     format = job.inputs.train.format
     return format if format in FORMATS and format != "jsonl" else None
 
 
-def _names(rows: Sequence[Utterance]) -> set[str]:
+def _name_labels(rows: Sequence[Utterance]) -> set[str]:
     intents = {f"the intent {name}" for name in list_intents(rows)}
     return intents | {f"the label {name}" for name in list_labels(rows)}
 

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeGuard
@@ -106,7 +106,7 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
     kept = {name: rows.only(held_out.kept(rows.texts, name)[0]) for name, rows in training.items()}
     left_out = {name: len(training[name]) - len(rows) for name, rows in kept.items()}
     learned, extra, unlabelled, general_text = kept.values()
-    unseen = (_ids(train) - _ids(learned)) | _rewritten_ids(test_sheet, train)
+    unseen = (_collect_ids(train) - _collect_ids(learned)) | _find_rewritten_ids(test_sheet, train)
     if len(unseen) == len(train):
         raise CorpusError(
             f"{train.place(0)}: every row here is in a dev or test set too; give separate rows"
@@ -124,10 +124,10 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
         unlabelled=unlabelled,
         general_text=general_text,
         held_out=held_out,
-        uses=dict.fromkeys(_rewritten_ids(dev_sheet, train), Use.FINAL_FIT | Use.EXPORT)
+        uses=dict.fromkeys(_find_rewritten_ids(dev_sheet, train), Use.FINAL_FIT | Use.EXPORT)
         | dict.fromkeys(unseen, Use.EXPORT),
         dev_is_rewritten=dev_sheet is not None,
-        sheet_sources=_sheet_sources(dev_sheet, test_sheet),
+        sheet_sources=_merge_sources(dev_sheet, test_sheet),
         left_out={name: count for name, count in left_out.items() if count},
         notes=notes,
     )
@@ -158,12 +158,12 @@ def _read_dev_sheets(recipe: AnyRecipe, train: Corpus, notes: list[str]) -> Rewr
     }
     utterances, places = zip(*rows.values(), strict=True)
     dev = with_stable_ids(Corpus(utterances, sheets[-1].dev.language, places=places))
-    rewritten = frozenset().union(*(_rewritten_ids(sheet, train) for sheet in sheets))
+    rewritten = frozenset().union(*(_find_rewritten_ids(sheet, train) for sheet in sheets))
     rest = train.only([number for number, row in enumerate(train) if row.id not in rewritten])
-    return Rewrites(dev, rest, [], _sheet_sources(*sheets))
+    return Rewrites(dev, rest, [], _merge_sources(*sheets))
 
 
-def _sheet_sources(*sheets: Rewrites | None) -> dict[str, Utterance]:
+def _merge_sources(*sheets: Rewrites | None) -> dict[str, Utterance]:
     return {place: row for sheet in sheets if sheet for place, row in sheet.sources.items()}
 
 
@@ -200,12 +200,12 @@ def _check_language(corpus: Corpus, language: str) -> Corpus:
     return corpus
 
 
-def _ids(corpus: Corpus) -> Ids:
+def _collect_ids(corpus: Corpus) -> Ids:
     return frozenset(row.id for row in corpus)
 
 
-def _rewritten_ids(sheet: Rewrites | None, train: Corpus) -> Ids:
-    return _ids(train) - _ids(sheet.train) if sheet else frozenset()
+def _find_rewritten_ids(sheet: Rewrites | None, train: Corpus) -> Ids:
+    return _collect_ids(train) - _collect_ids(sheet.train) if sheet else frozenset()
 
 
 @dataclass(frozen=True)
@@ -246,6 +246,8 @@ class Job:
 def prepare_job(recipe: AnyRecipe) -> Job:
     """Make the job, and find every problem that shows without translating or downloading."""
     settings, kinds = resolve_settings(recipe), _list_named_kinds(recipe)
+    for kind in KINDS.keys() & kinds:
+        settings.learners[kind].require_libraries()
     inputs = read_inputs(recipe)
     is_optional = recipe.preset != "paper"
     translators, why_none = find_translators(
@@ -270,7 +272,8 @@ def choose_kinds(job: Job) -> Job:
             )
         kinds = (TEACHER,)
     wants_teacher = not paper and (job.settings.transfer.embeddings or TEACHER in kinds)
-    missed = _find_unavailable(job, {*kinds, TEACHER} if wants_teacher else set(kinds))
+    wanted = {*kinds, TEACHER} if wants_teacher else kinds
+    missed = _find_unavailable(job, [kind for kind in KINDS if kind in wanted])
     for kind, reason in missed.items():
         logger.warning("Going on without the %s model: %s", kind, reason)
     kinds = tuple(kind for kind in kinds if kind not in missed)
@@ -289,11 +292,10 @@ def choose_kinds(job: Job) -> Job:
     return job
 
 
-def _find_unavailable(job: Job, kinds: Collection[str]) -> dict[str, str]:
+def _find_unavailable(job: Job, kinds: Iterable[str]) -> dict[str, str]:
     """Find which of these kinds cannot be had, and why. One that the port needs stops it."""
     missed = {}
-    # The teacher is asked last, so that nothing is downloaded for a port that is refused.
-    for kind in sorted(filter(kinds.__contains__, KINDS), key=lambda kind: kind == TEACHER):
+    for kind in kinds:
         problem = job.settings.learners[kind].why_unavailable(job.recipe.source, job.recipe.target)
         if problem and not job.translators:
             raise SettingsError(

@@ -28,7 +28,7 @@ from slu_port.models.neural.encoder import keeping_states, open_encoder
 from slu_port.models.neural.learner import keep_most_trusted
 from slu_port.models.training import train_model
 from slu_port.models.tuning import Trained
-from slu_port.porting.export import export, output_names
+from slu_port.porting.export import export, list_outputs
 from slu_port.porting.inputs import Job, choose_kinds
 from slu_port.porting.project import list_project_items, translate_project
 from slu_port.porting.results import (
@@ -125,7 +125,7 @@ def _open_search_workers(job: Job) -> AbstractContextManager[Workers]:
 
 def check_out(job: Job, out: Path, besides: Iterable[str]) -> None:
     """Refuse, before any work, to replace an input or a file of the user's."""
-    names, root = [*output_names(job), *besides], out.resolve()
+    names, root = [*list_outputs(job), *besides], out.resolve()
     for path in job.recipe.input_paths():
         inside = (
             path.resolve().relative_to(root).parts if path.resolve().is_relative_to(root) else ()

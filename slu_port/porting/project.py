@@ -17,7 +17,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.values import merge_lists
 from slu_port.lang.identifying import is_in_language
 from slu_port.lang.tokens import normalise
-from slu_port.porting.results import ProjectResult, Response
+from slu_port.porting.results import ProjectResult, UnreviewedResponse
 from slu_port.porting.table import find_placeholders, make_text_rows, translate_texts
 from slu_port.review.items import Item
 from slu_port.transfer.settings import TransferSettings
@@ -45,7 +45,7 @@ def translate_project(project: Project, translators: Sequence[Translator]) -> li
         replace(row, language=project.target)
         if row.kind == "response" and _is_in_new_language(row, project)
         else row
-        for row in make_text_rows(list_project_items(project), _old_language(project))
+        for row in make_text_rows(list_project_items(project), _get_old_language(project))
     ]
     waiting = [row for row in sources if row.language != project.target]
 
@@ -84,12 +84,15 @@ def write_project(
     )
     examples = _doubt_stray_values(_select_examples(table, project), values)
     choice = choose_examples(examples, project.read_present(), project.to_form)
-    reviewed_texts, reviewed_values = _reviewed(table, "response"), _reviewed(table, "synonym")
+    reviewed_texts, reviewed_values = (
+        _collect_reviewed(table, "response"),
+        _collect_reviewed(table, "synonym"),
+    )
     texts = {item.source.text: [draft.text] for item, draft in responses.items() if draft}
     for source, said in reviewed_texts.items():
         texts[source] = [source.replace(source.strip(), text.strip()) for text in said]
     translation = ProjectTranslation(
-        rows=_by_source(choice.rows, project),
+        rows=_group_by_source(choice.rows, project),
         texts=texts,
         wordings=_word_values(values, choice.rows) | reviewed_values,
         reviewed=set(reviewed_values),
@@ -116,7 +119,7 @@ def write_project(
         values=len(values),
         responses=len(responses),
         unreviewed=tuple(
-            Response(
+            UnreviewedResponse(
                 item.place, item.source.text, (row or item.source).text, row.author if row else ""
             )
             for item, row in responses.items()
@@ -127,16 +130,16 @@ def write_project(
     )
 
 
-def _old_language(project: Project) -> str:
+def _get_old_language(project: Project) -> str:
     return project.corpus.language or project.source or "und"
 
 
 def _is_in_new_language(row: Row, project: Project) -> bool:
-    return is_in_language(row.text, project.target, _old_language(project))
+    return is_in_language(row.text, project.target, _get_old_language(project))
 
 
-def _reviewed(table: Iterable[Row], kind: RowKind) -> dict[str, list[str]]:
-    """The reviewers' wordings of each source text of one kind. A rejected text has none."""
+def _collect_reviewed(table: Iterable[Row], kind: RowKind) -> dict[str, list[str]]:
+    """Collect the reviewers' wordings of each source text of one kind. A rejected one has none."""
     rows = (row for row in table if row.kind == kind and row.origin == Origin.PERSON)
     groups = group_rows(rows)
     return {each.rows[0].original.text: [r.text for r in each.rows if r.use] for each in groups}
@@ -200,10 +203,10 @@ def _word_values(drafts: Mapping[Item, Row | None], chosen: Iterable[Row]) -> di
     return wordings
 
 
-def _by_source(
+def _group_by_source(
     chosen: Iterable[Row], project: Project
 ) -> Mapping[tuple[str | None, str], list[Utterance]]:
-    """The examples by their source's intent and text. A dev row goes with its intent's first."""
+    """Group the examples by their source's intent and text. A dev row joins its intent's first."""
     firsts = {row.intent: row for row in reversed(project.corpus)}
     examples = defaultdict(list)
     for row in chosen:

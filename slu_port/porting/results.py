@@ -24,7 +24,7 @@ class DroppedRow(msgspec.Struct, frozen=True):
 
 
 class TranslatorResult(msgspec.Struct, frozen=True):
-    """BLEU and chrF are on dev, and need the same rows in the source language."""
+    """What a translator carried over. BLEU and chrF need dev's rows in the source language too."""
 
     name: str
     counts: Counts
@@ -102,7 +102,7 @@ class ReviewResult(msgspec.Struct, frozen=True):
     gone: int = 0
 
 
-class Response(msgspec.Struct, frozen=True):
+class UnreviewedResponse(msgspec.Struct, frozen=True):
     """A text that users will read. `translator` is empty where it is still in the old language."""
 
     name: str
@@ -121,7 +121,7 @@ class ProjectResult(msgspec.Struct, frozen=True, kw_only=True):
     """The source examples that have no version in the project, by reason."""
     values: int
     responses: int
-    unreviewed: tuple[Response, ...]
+    unreviewed: tuple[UnreviewedResponse, ...]
     to_do: tuple[str, ...]
     """What is still bound to the old language, and the copied files that may hold secrets."""
     left_behind: tuple[str, ...] = ()

@@ -18,8 +18,8 @@ from slu_port.translators.file import MissingEntriesError
 _Key = tuple[str, str | int | None, str]
 
 
-def _key(kind: str, source: Utterance) -> _Key:
-    """What an item of the review has in common with its rows."""
+def _make_key(kind: str, source: Utterance) -> _Key:
+    """Make the key that an item of the review has in common with its rows."""
     return kind, source.id, source.text
 
 
@@ -90,11 +90,13 @@ def apply_verdicts(
     A rejection is a row with no use. A rejected response stands, since users need some answer.
     """
     judged = {
-        _key(item.kind, item.source): (item, verdict)
+        _make_key(item.kind, item.source): (item, verdict)
         for item, verdict in verdicts.items()
         if verdict.rows or item.kind != "response"
     }
-    sources = {_key(row.kind, row.original): row for row in table if row.origin == Origin.SOURCE}
+    sources = {
+        _make_key(row.kind, row.original): row for row in table if row.origin == Origin.SOURCE
+    }
     added = []
     for key, (item, verdict) in judged.items():
         source = sources.get(key) if item.kind == "utterance" else None
@@ -106,7 +108,7 @@ def apply_verdicts(
 
     def is_judged(row: Row) -> bool:
         kind = "utterance" if row.kind == "sentence" else row.kind
-        return row.is_translation and _key(kind, row.original) in judged
+        return row.is_translation and _make_key(kind, row.original) in judged
 
     return [replace(row, use=Use.NONE) if is_judged(row) else row for row in table] + added
 
@@ -139,8 +141,8 @@ def choose_drafts(
     found: dict[_Key, list[Row]] = {}
     for row in table:
         if Use.EXPORT in row.use and row.language == language:
-            found.setdefault(_key(row.kind, row.original), []).append(row)
+            found.setdefault(_make_key(row.kind, row.original), []).append(row)
     return {
-        item: min(found.get(_key(item.kind, item.source), ()), key=rank, default=None)
+        item: min(found.get(_make_key(item.kind, item.source), ()), key=rank, default=None)
         for item in items
     }

@@ -206,14 +206,17 @@ class _Trainer:
             self._train_translated_input()
             if kind == TranslatedInput.kind
             else _score_candidate(
-                self._train_once(kind).model, self._names(kind), dev, self._train_once(kind).dev
+                self._train_once(kind).model,
+                self._get_subset(kind),
+                dev,
+                self._train_once(kind).dev,
             )
             for kind in kinds
         ]
         voters = [kind for kind in kinds if kind in self.trained]
         if dev and len(voters) > 1 and job.recipe.preset != "paper":
             vote, parsed = fit_vote([self.trained[kind] for kind in voters], dev)
-            names = dict.fromkeys(name for kind in voters for name in self._names(kind))
+            names = dict.fromkeys(name for kind in voters for name in self._get_subset(kind))
             candidates.append(_score_candidate(vote, tuple(names), dev, parsed))
         return candidates
 
@@ -256,7 +259,7 @@ class _Trainer:
             candidates.append(_score_candidate(model, (), dev, parsed))
         return tuple(each.make_result(test) for each in candidates)
 
-    def _names(self, kind: str) -> Subset:
+    def _get_subset(self, kind: str) -> Subset:
         return self.subsets.get(kind, self.job.names)
 
     def _train_once(self, kind: str) -> Trained:
@@ -283,7 +286,7 @@ class _Trainer:
     def _fit(
         self, kind: str, use: Use, dev: Sequence[Utterance], extra: Sequence[Utterance]
     ) -> Trained:
-        job, names = self.job, self._names(kind)
+        job, names = self.job, self._get_subset(kind)
         is_taught = job.has_teacher and job.inputs.unlabelled and kind != TEACHER
         teacher = self._train_once(TEACHER) if is_taught else None
         logger.info("Training %s", kind)

@@ -47,9 +47,9 @@ def test_each_member_of_a_vote_is_refitted_on_its_own_translators(
 ):
     fits, real = [], train.train_model
 
-    def recording(data, language, settings, **rest):
-        fits.append((settings.kind, {row.translator for row in data if row.is_translation}))
-        return real(data, language, settings, **rest)
+    def recording(data, learner, **rest):
+        fits.append((learner.kind, {row.translator for row in data.rows if row.is_translation}))
+        return real(data, learner, **rest)
 
     subsets = iter([("good",), ("poor", "good")])
     monkeypatch.setattr(train, "choose_subset", lambda *_: next(subsets))

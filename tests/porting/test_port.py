@@ -211,7 +211,7 @@ def test_a_failed_run_leaves_the_earlier_output(french, options, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "error", "complaint"),
     [
-        ({"models": ["svm"]}, SettingsError, "choose from crf"),
+        ({"models": ["svm"]}, SettingsError, "choose from neural"),
         ({"target": "fra"}, SettingsError, "same language"),
         ({"translator": []}, SettingsError, "did you mean translators"),
         ({"lm": {"ordr": 4}}, SettingsError, "did you mean order"),

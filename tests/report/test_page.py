@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from slu_port.cli.port import report
 from slu_port.core.utterance import Utterance
 from slu_port.metrics.scoring import score
-from slu_port.porting.results import ModelResult, Response
+from slu_port.porting.results import ModelResult, UnreviewedResponse
 from slu_port.report.page import write_report, write_results
 from slu_port.report.runs import read_results
 from slu_port.speech.results import LmWeights, SpeechResult, Stage
@@ -153,7 +153,10 @@ def test_a_port_without_a_translator_says_what_it_lacks(page, show, run):
 
 
 def test_a_project_lists_what_is_left_to_do_and_its_unreviewed_responses(page, show, run):
-    unread = Response("utter_hi", "Salut", "Hola", "t"), Response("utter_bye", "Bye", "Bye", "")
+    unread = (
+        UnreviewedResponse("utter_hi", "Salut", "Hola", "t"),
+        UnreviewedResponse("utter_bye", "Bye", "Bye", ""),
+    )
     show(replace(run, project=replace(run.project, unreviewed=unread)))
     assert "nobody has reviewed 2 of them" in words(page, ".steps")
     assert words(page, ".project .caution").startswith("Translate the regex </li>")

@@ -99,7 +99,7 @@ def test_a_wrong_spec_says_how_to_write_it(specs, message):
 def test_the_defaults_are_five_offline_translators_on_the_machine_neural_first(monkeypatch):
     monkeypatch.setattr(hf, "installed", lambda *modules: True)
     monkeypatch.setattr(apertium, "find_installed_modes", lambda: apertium.PACKAGES)
-    monkeypatch.setattr(hf, "downloaded", lambda model: "opus-mt" in model)
+    monkeypatch.setattr(hf, "find_downloaded", lambda model: "opus-mt" in model)
     specs = choose_default_specs("fr", "es")
     assert specs[:2] == ["hf:Helsinki-NLP/opus-mt-fr-es", "apertium:fr-es"]
     assert [spec.count("+") for spec in specs[2:]] == [1, 1, 2]
