@@ -17,7 +17,13 @@ from slu_port.lang.numbers import Numbers
 from slu_port.lang.tokens import Spelling, is_unspaced
 from slu_port.lang.words import NEGATIVE_ENDINGS
 from slu_port.models.cleaning import Cleaned
-from slu_port.values.matching import LabelValues, Nearness, Wordings, known_values, linking_words
+from slu_port.values.matching import (
+    LabelValues,
+    Nearness,
+    Wordings,
+    find_linking_words,
+    learn_values,
+)
 
 _LONGEST_WORD = 40
 
@@ -86,7 +92,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         utterances = [each.source or each.utterances[0] for each in groups if each.rows] or source
         closed = find_closed_labels(utterances, resources)
         valued = with_canonical_values(rows or source, resources, closed)
-        values = known_values(valued, resources, closed, spelling)
+        values = learn_values(valued, resources, closed, spelling)
         numbers = Numbers.learn(utterances, spelling.language)
         nearness = Nearness(negative_endings=NEGATIVE_ENDINGS.get(spelling.language))
         affixes = _learn_affixes(cleaned, spelling)
@@ -125,15 +131,15 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _linking_words(self) -> set[str]:
-        return linking_words(self.values.values(), self.spelling.language, self.nearness)
+        return find_linking_words(self.values.values(), self.spelling.language, self.nearness)
 
     def _with_value(self, span: Span, text: str) -> Span:
         """Give known words their value. Words that are merely alike may mean its opposite."""
         if (values := self._label_values.get(span.label)) is None:
             return span
-        if (value := values.value(words := text[span.start : span.end])) is not None:
+        if (value := values.find_value(words := text[span.start : span.end])) is not None:
             return replace(span, value=value)
-        if span.label in self.closed and (near := values.nearest(words)):
+        if span.label in self.closed and (near := values.find_nearest(words)):
             return replace(span, nearest_value=near.value, value_confidence=round(near.likeness, 3))
         return span
 

@@ -64,15 +64,15 @@ class Nearness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A pattern for the endings that negate a word. New folders record their own language's."""
 
 
-def known_values(
+def learn_values(
     rows: Sequence[Utterance], resources: Resources, closed: Collection[str], spelling: Spelling
 ) -> dict[str, Wordings]:
-    """The value of each wording that the rows' spans or the value lists have, by label."""
+    """Learn, by label, the value of each wording that the rows' spans or the value lists have."""
     by_written, by_folded = (defaultdict[tuple[str, str], Counter[str]](Counter) for _ in range(2))
     for row in rows:
         for span in row.spans:
             if span.value is not None:
-                written, folded = _keys(row.surface(span), spelling)
+                written, folded = _make_keys(row.surface(span), spelling)
                 by_written[span.label, written][span.value] += 1
                 by_folded[span.label, folded][span.value] += 1
     values: dict[str, Wordings] = defaultdict(dict)
@@ -84,13 +84,13 @@ def known_values(
         named = [*sorted(set(filter(None, known.values()))), *listed]
         synonyms = [(way, value) for value in named for way in resources.synonyms.get(value, ())]
         for words, value in (*synonyms, *zip(listed, listed, strict=True)):
-            written, folded = _keys(words, spelling)
+            written, folded = _make_keys(words, spelling)
             known.setdefault(written, known.setdefault(folded, value))
     return {label: known for label, known in values.items() if known}
 
 
-def linking_words(values: Iterable[Wordings], language: str, nearness: Nearness) -> set[str]:
-    """Short words, such as `of`, that stand inside known wordings and never at an end."""
+def find_linking_words(values: Iterable[Wordings], language: str, nearness: Nearness) -> set[str]:
+    """Find the short words, such as `of`, that stand inside known wordings and never at an end."""
     wordings = [wording.split() for known in values for wording in known]
     inner = {word for words in wordings for word in words[1:-1] if word.isalpha()}
     inner -= {word for words in wordings for word in (*words[:1], *words[-1:])}
@@ -109,36 +109,38 @@ class LabelValues:
 
     def __init__(self, known: Wordings, spelling: Spelling, nearness: Nearness) -> None:
         self._known, self._spelling, self._nearness = known, spelling, nearness
-        self.value = lru_cache(_REMEMBERED)(self._value)
-        self.nearest = lru_cache(_REMEMBERED)(self._nearest)
+        self.find_value = lru_cache(_REMEMBERED)(self._find_value)
+        self.find_nearest = lru_cache(_REMEMBERED)(self._find_nearest)
 
-    def _value(self, text: str) -> str | None:
-        """The value of the very same words, however they are spaced and their numbers written."""
-        written, folded = _keys(text, self._spelling)
+    def _find_value(self, text: str) -> str | None:
+        """Find the value of the very same words, in any spacing and notation of numbers."""
+        written, folded = _make_keys(text, self._spelling)
         if written in self._known:
             return self._known[written]
-        if any(map(self._has_other_accents, words := self._words(text))):
+        if any(map(self._has_other_accents, words := self._split(text))):
             return None
         if folded in self._known:
             return self._known[folded]
-        values = self._by_letters.get(self._letters(words), ())
+        values = self._by_letters.get(self._join_in_digits(words), ())
         return next(iter(values)) if len(values) == 1 else None
 
     def _has_other_accents(self, word: str) -> bool:
-        """Typists leave accents out, but they do not change them: `dứa` is not `dừa`."""
+        """Whether a known word's accents were changed, which typists do not do: `dứa`, `dừa`."""
         is_new = has_accents(word) and word not in self._vocabulary
         return is_new and self._spelling.fold(word) in self._accented
 
-    def _nearest(self, text: str) -> Nearest | None:
-        """None if no value is near, or if two are about as near."""
-        said, rules = self._words(text), self._nearness
+    def _find_nearest(self, text: str) -> Nearest | None:
+        """Find the value that the words resemble, unless two are about as near."""
+        said, rules = self._split(text), self._nearness
         closest = process.extract(
-            self._joined_up(said),
+            self._join(said),
             self._joined,
             scorer=OSA.normalized_similarity,
             limit=rules.candidates,
         )
-        found = [(self._likeness(said, words), self._values[words]) for _, _, words in closest]
+        found = [
+            (self._measure_likeness(said, words), self._values[words]) for _, _, words in closest
+        ]
         likeness, value = max(found, key=lambda each: each[0])
         rival = max((alike for alike, other in found if other != value), default=0)
         is_near = likeness >= max(rules.least_likeness, rival + rules.least_lead)
@@ -146,18 +148,18 @@ class LabelValues:
 
     @cached_property
     def _values(self) -> dict[tuple[str, ...], str | None]:
-        return {self._words(wording): value for wording, value in self._known.items()}
+        return {self._split(wording): value for wording, value in self._known.items()}
 
     @cached_property
     def _by_letters(self) -> dict[str, set[str | None]]:
         values = defaultdict(set)
         for wording, value in self._known.items():
-            values[self._letters(self._words(wording))].add(value)
+            values[self._join_in_digits(self._split(wording))].add(value)
         return values
 
     @cached_property
     def _joined(self) -> dict[tuple[str, ...], str]:
-        return {words: self._joined_up(words) for words in self._values}
+        return {words: self._join(words) for words in self._values}
 
     @cached_property
     def _vocabulary(self) -> set[str]:
@@ -167,15 +169,15 @@ class LabelValues:
     def _accented(self) -> set[str]:
         return set(map(self._spelling.fold, filter(has_accents, self._vocabulary)))
 
-    def _letters(self, words: Sequence[str]) -> str:
-        """The words joined up, with their numbers in digits. Two numbers stay apart."""
-        return self._spelling.fold(_SPACE_BESIDE_LETTERS.sub("", " ".join(self._in_digits(words))))
+    def _join_in_digits(self, words: Sequence[str]) -> str:
+        """Join the words up, with their numbers in digits. Two numbers stay apart."""
+        return self._spelling.fold(_SPACE_BESIDE_LETTERS.sub("", " ".join(self._to_digits(words))))
 
-    def _likeness(self, said: tuple[str, ...], known: tuple[str, ...]) -> float:
-        """Zero if the difference may be meant: only a slip within a word counts."""
-        ours, theirs = _differing(said, known)
-        heard, meant = self._joined_up(ours), self._joined_up(theirs)
-        if self._fixed(ours) != self._fixed(theirs):
+    def _measure_likeness(self, said: tuple[str, ...], known: tuple[str, ...]) -> float:
+        """Measure how alike two wordings are. Any difference but a slip in a word gives zero."""
+        ours, theirs = _strip_shared_ends(said, known)
+        heard, meant = self._join(ours), self._join(theirs)
+        if self._list_exact_words(ours) != self._list_exact_words(theirs):
             return 0.0
         if len(ours) == len(theirs):
             listed = self._spelling.language in NEGATIONS
@@ -184,46 +186,48 @@ class LabelValues:
             slipped = all(a == b or self._is_slip(a, b, least) for a, b in pairs)
         else:
             slipped = self._is_slip(heard, meant, self._nearness.least_if_split)
-        return _alike(self._joined_up(said), self._joined_up(known)) if slipped else 0.0
+        return _compare(self._join(said), self._join(known)) if slipped else 0.0
 
     def _is_slip(self, said: str, known: str, least: float) -> bool:
         heard, meant = map(self._spelling.fold, (said, known))
         return heard == meant or (
             len(meant) >= self._nearness.least_letters
             and said not in self._vocabulary
-            and _sound(heard)[:1] == _sound(meant)[:1]  # which `un` or `in` would change
-            and _alike(heard, meant) >= least
+            and _to_sounds(heard)[:1] == _to_sounds(meant)[:1]  # which `un` or `in` would change
+            and _compare(heard, meant) >= least
         )
 
-    def _fixed(self, words: Sequence[str]) -> list[str]:
-        """The numbers and negations among some words."""
+    def _list_exact_words(self, words: Sequence[str]) -> list[str]:
+        """List the numbers and negations among some words, in which no slip is forgiven."""
         endings = self._nearness.negative_endings
         return [
             word
-            for word in self._in_digits(words)
+            for word in self._to_digits(words)
             if _CODE.fullmatch(word)
             or negates(word, self._spelling.language)
             or (endings and re.search(f"(?:{endings})$", word))
         ]
 
-    def _in_digits(self, words: Sequence[str]) -> tuple[str, ...]:
+    def _to_digits(self, words: Sequence[str]) -> tuple[str, ...]:
         return tuple(write_in_digits(" ".join(words), self._spelling.language).split())
 
-    def _joined_up(self, words: Sequence[str]) -> str:
+    def _join(self, words: Sequence[str]) -> str:
         return self._spelling.fold("".join(words))
 
-    def _words(self, text: str) -> tuple[str, ...]:
+    def _split(self, text: str) -> tuple[str, ...]:
         return tuple(filter(None, _BETWEEN_WORDS.split(self._spelling.normalise(text))))
 
 
-def _keys(words: str, spelling: Spelling) -> tuple[str, str]:
-    """As written, then folded: in some languages, accents alone tell two values apart."""
+def _make_keys(words: str, spelling: Spelling) -> tuple[str, str]:
+    """Make a key as written and a folded one, since accents alone may tell two values apart."""
     spaced = " ".join(words.split())
     return spelling.normalise(spaced), spelling.fold(spaced)
 
 
-def _differing(one: Sequence[str], other: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    """Both, without the words that they start and end with alike."""
+def _strip_shared_ends(
+    one: Sequence[str], other: Sequence[str]
+) -> tuple[Sequence[str], Sequence[str]]:
+    """Strip from both the words that they start and end with alike."""
     while one and other and one[0] == other[0]:
         one, other = one[1:], other[1:]
     while one and other and one[-1] == other[-1]:
@@ -231,13 +235,13 @@ def _differing(one: Sequence[str], other: Sequence[str]) -> tuple[Sequence[str],
     return one, other
 
 
-def _alike(one: str, other: str) -> float:
-    """The mean of the likeness in spelling and in sound."""
-    sounds = OSA.normalized_similarity(_sound(one), _sound(other))
+def _compare(one: str, other: str) -> float:
+    """Give the mean of the likeness in spelling and in sound."""
+    sounds = OSA.normalized_similarity(_to_sounds(one), _to_sounds(other))
     return (OSA.normalized_similarity(one, other) + sounds) / 2
 
 
-def _sound(word: str) -> str:
+def _to_sounds(word: str) -> str:
     sound = anyascii(word).lower()
     for letters, replacement in _SOUNDS:
         sound = letters.sub(replacement, sound)

@@ -37,21 +37,21 @@ def quantise(model: onnx.ModelProto) -> None:
         rows, weights = node.input
         if rows not in quantised_inputs:
             quantised_inputs.add(rows)
-            nodes += _quantised_rows(rows)
-        arrays |= _quantised_weights(weights, arrays[weights])
-        nodes += _product(rows, weights, node.output[0])
+            nodes += _quantise_rows(rows)
+        arrays |= _quantise_weights(weights, arrays[weights])
+        nodes += _multiply(rows, weights, node.output[0])
     used = {name for node in nodes for name in node.input}
     tensors = [numpy_helper.from_array(arrays[name], name) for name in arrays if name in used]
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, tensors))
     model.opset_import.append(helper.make_opsetid(_RUNTIME_DOMAIN, 1))
 
 
-def _quantised_weights(name: str, weights: NDArray[Any]) -> dict[str, NDArray[Any]]:
+def _quantise_weights(name: str, weights: NDArray[Any]) -> dict[str, NDArray[Any]]:
     steps = np.abs(weights).max(0).clip(min=_CONSTANTS["tiny"]) / _WEIGHT_RANGE
     return {f"{name}/int": np.rint(weights / steps).astype(np.int8), f"{name}/steps": steps}
 
 
-def _quantised_rows(rows: str) -> Iterator[onnx.NodeProto]:
+def _quantise_rows(rows: str) -> Iterator[onnx.NodeProto]:
     yield helper.make_node("Abs", [rows], [f"{rows}/abs"])
     yield helper.make_node("ReduceMax", [f"{rows}/abs", "last_axis"], [f"{rows}/max"])
     yield helper.make_node("Add", [f"{rows}/max", "tiny"], [f"{rows}/scale"])
@@ -60,7 +60,7 @@ def _quantised_rows(rows: str) -> Iterator[onnx.NodeProto]:
     yield helper.make_node("QuantizeLinear", inputs, [f"{rows}/int"])
 
 
-def _product(rows: str, weights: str, output: str) -> Iterator[onnx.NodeProto]:
+def _multiply(rows: str, weights: str, output: str) -> Iterator[onnx.NodeProto]:
     inputs = [f"{rows}/int", f"{weights}/int", "input_step", f"{weights}/steps", "input_zero"]
     unit = f"{output}/unscaled"
     yield helper.make_node("MatMulIntegerToFloat", inputs, [unit], domain=_RUNTIME_DOMAIN)
