@@ -235,3 +235,13 @@ def test_links_lead_to_files_and_headings(page):
 @pytest.mark.parametrize("name", slu_port.__all__)
 def test_every_public_name_is_documented(name):
     assert getattr(slu_port, name).__doc__
+
+
+def test_the_new_platform_and_the_new_model_are_the_ones_that_are_tested():
+    shown = [
+        code
+        for kind, code in FENCE.findall((ROOT / "docs/architecture.md").read_text())
+        if kind == "py"
+    ]
+    files = ROOT / "tests/assistants/tiny.py", ROOT / "tests/models/phrases.py"
+    assert all(path.read_text().endswith(code) for path, code in zip(files, shown, strict=True))

@@ -16,7 +16,7 @@ VARIANTS = {"with": SAME_LANGUAGE, "without": SAME_LANGUAGE._replace(share_of_ga
 
 
 def main(train: Path, on_topic: Path, off_topic: Path, seeds: int = 3):
-    """Print the flagged shares of both files. Each seed learns from another nine tenths of TRAIN."""
+    """Print the flagged shares of both files. Each seed samples nine tenths of TRAIN."""
     groups, embed = group_rows(make_given_rows(read_corpus(train), "und")), open_encoder().sentences
     rows = [
         [TopicRow(each.rows[0].text, each.rows[0].utterance.intent, frame)]
