@@ -11,7 +11,7 @@ from slu_port.core.errors import OutputError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
-from slu_port.core.written import check_output, publishing
+from slu_port.core.written import RESULTS_NAME, check_output, publishing
 from slu_port.models.loading import load_model
 from slu_port.models.suggestion import pick_most_useful
 from slu_port.porting.inputs import prepare_job
@@ -20,7 +20,7 @@ from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
 from slu_port.reading import Data, as_corpus, as_texts
 from slu_port.report.page import write_results
-from slu_port.report.runs import REPORT_NAME, RESULTS_NAME, check_kind, read_results
+from slu_port.report.runs import REPORT_NAME, check_kind, read_results
 from slu_port.speech.evaluation import measure_speech
 from slu_port.speech.listener import Understood, find_model, find_port, open_listener
 from slu_port.speech.manifest import list_recordings

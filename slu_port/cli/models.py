@@ -20,6 +20,7 @@ from slu_port.cli.console import (
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError
 from slu_port.core.languages import language_tag
+from slu_port.models.kinds import KINDS
 
 if TYPE_CHECKING:
     from slu_port.metrics.edits import Edits
@@ -48,7 +49,9 @@ def train(
     out: console.OutFolder,
     model: Annotated[
         str | None,
-        typer.Option(metavar="KIND", help="neural (the default, if installed), crf or two-level."),
+        typer.Option(
+            metavar="KIND", help=f"One of {', '.join(KINDS)}. Default: the first, if installed."
+        ),
     ] = None,
     dev: console.Dev = None,
     extra: Annotated[

@@ -14,6 +14,7 @@ from slu_port.cli.console import (
     print_json,
     print_table,
 )
+from slu_port.models.kinds import KINDS
 
 if TYPE_CHECKING:
     from slu_port.porting.results import ModelResult, Results, Searches, TranslatorResult
@@ -50,8 +51,8 @@ def port_or_search(
         typer.Option(
             "--model",
             metavar="KIND",
-            help="crf, two-level, neural or translate-input; repeat for more. "
-            "Default: neural, crf and two-level.",
+            help=f"{', '.join(KINDS)} or translate-input; repeat for more. "
+            "Default: all but the last.",
         ),
     ] = None,
     preset: Annotated[

@@ -167,12 +167,12 @@ def port(
 ) -> None:
     """Translate a character. Writes model/, links.csv, review.xlsx and a report."""
     from slu_port.core.files import check_not_input
-    from slu_port.core.written import check_output, publishing
+    from slu_port.core.written import RESULTS_NAME, check_output, publishing
     from slu_port.porting.recipe import command_words
     from slu_port.qa.porting import open_character_review, port_character
     from slu_port.qa.reading import read_links, write_links
     from slu_port.report.page import write_results
-    from slu_port.report.runs import REPORT_NAME, RESULTS_NAME, check_kind
+    from slu_port.report.runs import REPORT_NAME, check_kind
     from slu_port.search.settings import SearchSettings
     from slu_port.translators.shield.rules import read_glossary
 

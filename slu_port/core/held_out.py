@@ -1,6 +1,7 @@
 """The one rule that keeps training, dev and test apart, so that no figure flatters."""
 
 import hashlib
+import logging
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -42,6 +43,13 @@ class HeldOut:
             f"{len(texts) - len(kept):,} of the {len(texts):,} rows of {name} repeat a dev or "
             "test row, and are left out of training."
         )
+
+    def drop_repeats(self, corpus: Corpus, name: str) -> Corpus:
+        """Drop the rows that repeat one of these texts, and tell the user how many."""
+        kept, note = self.kept(corpus.texts, name)
+        if note:
+            logging.getLogger(__name__).warning(note)
+        return corpus.only(kept)
 
 
 def check_apart(dev: Iterable[str], test: Sequence[str]) -> None:

@@ -1,10 +1,11 @@
 """Downloading a pretrained model from the Hugging Face hub, and converting it once."""
 
+import fnmatch
 import logging
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -16,8 +17,8 @@ _log = logging.getLogger(__name__)
 _SMALL_FILES = ("*.json", "*.spm", "*.model", "merges.txt", "vocab.txt")
 # A repository often holds the same weights several times: in other formats, and in fp32 shards.
 _WEIGHTS = (
-    ["model.safetensors", "model-*-of-*.safetensors"],
-    ["pytorch_model.bin", "pytorch_model-*-of-*.bin"],
+    *("model.safetensors", "model-*-of-*.safetensors"),
+    *("pytorch_model.bin", "pytorch_model-*-of-*.bin"),
 )
 _DOWNLOAD_REMEDY = "check the name and the network, or give a model's folder"
 _RUN_REMEDY = "check that it is a whole model of the right kind, or download it again"
@@ -59,7 +60,12 @@ def find_downloaded(model: str) -> Path | None:
     """Find the model's folder if it is on this machine, weights included. Never go online."""
     if (own := Path(model).expanduser()).is_dir():
         return own
-    return next(filter(None, (_find_in_cache(model, weights) for weights in _WEIGHTS)), None)
+    for pattern in _WEIGHTS:
+        folder = _find_in_cache(model, [pattern])
+        if folder and (files := list(folder.glob(pattern))):
+            shards = re.search(r"-of-(\d+)", files[0].name)
+            return folder if not shards or len(files) == int(shards[1]) else None
+    return None
 
 
 def download(repository: str, files: Sequence[str], name: str, error: type[SluPortError]) -> Path:
@@ -75,20 +81,17 @@ def _find_in_cache(repository: str, patterns: Sequence[str]) -> Path | None:
     from huggingface_hub import snapshot_download
 
     try:
-        folder = Path(snapshot_download(repository, allow_patterns=patterns, local_files_only=True))
+        return Path(snapshot_download(repository, allow_patterns=patterns, local_files_only=True))
     except (OSError, ValueError):  # it is missing or incomplete, or this is no hub name
         return None
-    return folder if any(path for pattern in patterns for path in folder.glob(pattern)) else None
 
 
 def _fetch_model(model: str, name: str) -> Path:
     from huggingface_hub import list_repo_files
 
     files = [file for file in list_repo_files(model) if "/" not in file]
-    small, *choices = (
-        [file for file in files if any(fnmatch(file, pattern) for pattern in patterns)]
-        for patterns in (_SMALL_FILES, *_WEIGHTS)
-    )
+    small = [file for pattern in _SMALL_FILES for file in fnmatch.filter(files, pattern)]
+    choices = (fnmatch.filter(files, pattern) for pattern in _WEIGHTS)
     if not (weights := next(filter(None, choices), None)):
         raise ValueError("it holds no weights in the safetensors or PyTorch format")
     # The weights come last, so that a folder that has them is whole.

@@ -15,6 +15,7 @@ import msgspec
 from slu_port.core.errors import OutputError
 from slu_port.core.files import StrPath, scratch_beside, write_file, writing
 
+RESULTS_NAME = "results.json"
 MANIFEST_NAME = "manifest.json"
 _LEDGER_NAME = ".slu_port.json"
 _LOCK_NAME = ".slu_port.lock"

@@ -41,6 +41,7 @@ class Format(NamedTuple):
     """The file or folder name that a port gives its corpus in this format."""
     holds: tuple[str, ...] = ()
     """The fields of utterances, spans and `Resources` that it has, besides intents and labels."""
+    needs_intent: bool = False
 
 
 _IN_MARKUP = ("value", "role", "group")
@@ -49,8 +50,10 @@ FORMATS = {
     "massive": Format("massive", "train.massive.jsonl", ("id",)),
     "conll": Format("conll", "train.conll", ("id",)),
     "triplets": Format("triplets", "train"),
-    "rasa": Format("rasa", "nlu.yml", (*_IN_MARKUP, "synonyms", "lookups", "regexes")),
-    "snips": Format("snips", "dataset.json", ("value", "synonyms", "lookups")),
+    "rasa": Format(
+        "rasa", "nlu.yml", (*_IN_MARKUP, "synonyms", "lookups", "regexes"), needs_intent=True
+    ),
+    "snips": Format("snips", "dataset.json", ("value", "synonyms", "lookups"), needs_intent=True),
     "csv": Format("fields", "train.csv", ("id", *_IN_MARKUP)),
     "tsv": Format("fields", "train.tsv", ("id", *_IN_MARKUP)),
     "xlsx": Format("fields", "train.xlsx", ("id", *_IN_MARKUP)),
@@ -132,7 +135,7 @@ def keep_fields(utterance: Utterance, holds: Collection[str] = ()) -> Utterance:
 
 
 def _describe_needs(format: str) -> str:
-    return "needs words and an intent" if format in ("rasa", "snips") else "needs words"
+    return "needs words and an intent" if FORMATS[format].needs_intent else "needs words"
 
 
 def _count_losses(corpus: Corpus, fitted: list[Utterance | None], format: str) -> Iterator[str]:

@@ -32,11 +32,13 @@ MAX_CELLS = 50_000_000
 _FORMULA = re.compile(r"['\s]*+[=+\-@]")
 _NO_ROW = re.compile(r"sep=|```\w*")
 """Excel's line that names the separator, and the fence around a table pasted from a chat."""
-_NOTES_TITLE = re.compile(
-    r"""(.*[\W\d_])? (read|l[eé]{1,2}|lisez|lies|leia) [\W_]* (me|moi|mich) ([\W\d_].*)?
-    | [\W\d_]* (notes?|info|instructions?|about|legend|summary|change\ ?log|guide(lines)?|stats) \W*
-    """,
-    re.IGNORECASE | re.VERBOSE,
+# A "Read me" holds notes whatever is in it. The other titles may also be those of a topic's data.
+_READ_ME = re.compile(
+    r"(?<![a-z])(read|l[eé]{1,2}|lisez|lies|leia)[\W_]*(me|moi|mich)(?![a-z])", re.IGNORECASE
+)
+_NOTES = re.compile(
+    r"[\W\d_]*(notes?|info|instructions?|about|legend|summary|change ?log|guide(lines)?|stats)\W*",
+    re.IGNORECASE,
 )
 _MAX_ROWS = 1_048_576  # Excel's own limit
 _WIDEST_COLUMN, _EMPTY_COLUMN = 50, 40
@@ -73,10 +75,11 @@ def choose_data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Heade
     header. With None for it, they are only passed over.
     """
     filled = [each for each in book if each[0].lines]
-    unsure = [each for each in filled if not _is_notes(*each, filled)] or filled
+    unsure = [each for each in filled if not _is_read_me(*each, filled)] or filled
+    worded = (each for each in unsure if _looks_like_data(each[0], (), 2))
     read: list[Headed] = (
         [(sheet, header) for sheet, header in unsure if header]
-        or [(sheet, header) for sheet, header in unsure if _looks_like_data(sheet, (), 2)]
+        or [each for each in worded if not _NOTES.fullmatch(each[0].title)]
         or unsure
     )
     titles = {sheet.title for sheet, _ in read}
@@ -93,41 +96,32 @@ def choose_data_sheets(book: Sequence[Headed], wanted: str | None) -> list[Heade
     return read
 
 
-def _is_notes(sheet: Sheet, header: HeaderLine | None, book: Sequence[Headed]) -> bool:
-    """Whether a worksheet is titled as notes, or explains the table's columns one on each line."""
-    others = [other for each, other in book if other and each is not sheet]
-    if _NOTES_TITLE.fullmatch(sheet.title) and not _is_laid_out_as_data(sheet, header, others):
+def _is_read_me(sheet: Sheet, header: HeaderLine | None, book: Sequence[Headed]) -> bool:
+    """Whether a worksheet is titled "Read me", or explains the columns one on each line."""
+    # With the header, a title such as `read_me_a_story` is an intent's.
+    if (_READ_ME.fullmatch if header else _READ_ME.search)(sheet.title):
         return True
     first_cells = {next(filter(None, cells)).casefold() for _, cells in sheet.lines}
     return any(
         len(other.columns) > (len(header.columns) if header else 1)
         and first_cells >= {other.cells[index].casefold() for index in other.columns.values()}
-        for other in others
+        for _, other in book
+        if other
     )
 
 
-def _is_laid_out_as_data(
-    sheet: Sheet, header: HeaderLine | None, others: Sequence[HeaderLine]
-) -> bool:
-    """Whether a worksheet has the header as high up as the others do, or rows of marked spans.
-
-    Its title is then a topic's, as `Notes` or `read_me_a_story` may be.
-    """
-    if header:
-        return header.number <= max((other.number for other in others), default=1)
-    return _is_marked_up(sheet) and all(len(cells) > 1 for _, cells in sheet.lines)
-
-
-def _is_marked_up(sheet: Sheet) -> bool:
-    return 2 * sum("](" in "".join(cells) for _, cells in sheet.lines) > len(sheet.lines)
-
-
 def _would_be_lost(sheet: Sheet, read: Sequence[Headed]) -> bool:
-    """Whether a worksheet that is not read holds data like that of the ones that are."""
+    """Whether a worksheet that is not read holds data like that of the ones that are.
+
+    A title such as Notes may also be a topic's, so it only counts where data has a header.
+    """
+    if 2 * sum("](" in "".join(cells) for _, cells in sheet.lines) > len(sheet.lines):
+        return True
     header = read[0][1]
+    if header and _NOTES.fullmatch(sheet.title):
+        return False
     known = {cell for each, _ in read for _, cells in each.lines for cell in cells}
-    n_columns = len(header.columns) if header else 2
-    return _is_marked_up(sheet) or _looks_like_data(sheet, known, n_columns)
+    return _looks_like_data(sheet, known, len(header.columns) if header else 2)
 
 
 def _looks_like_data(sheet: Sheet, known: Collection[str], n_columns: int) -> bool:

@@ -9,6 +9,7 @@ from importlib.resources import files
 import msgspec
 import regex
 
+from slu_port.core.languages import base_language
 from slu_port.lang.tokens import fold
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -31,35 +32,50 @@ LEAST_NAME_WORDS = {
 CAPITAL_PRONOUNS = {"en": ("I",)}
 """Words of one letter that always have their capital."""
 
-# Pronouns and titles that take a capital out of respect.
-_POLITE_WORDS = {
-    "af": "u meneer mevrou",
+# Pronouns that take a capital out of respect. Beside other capitals they are part of a name.
+_POLITE_PRONOUNS = {
+    "af": "u",
     "bg": "вие вас вам ви ваш ваша ваше ваши вашия вашият вашата вашето вашите",
-    "ca": "vostè vostès vós senyor senyora sr sra",
-    "cs": "vy vás vám vámi pan paní",
-    "da": "de dem deres hr fru",
-    "de": "sie ihnen ihr ihre herr frau",
-    "en": "mr mrs ms miss dr doctor sir madam",
-    "es": "usted ustedes ud uds vd vds señor señora sr sra",
-    "fr": "vous votre vos monsieur madame mme",
-    "gl": "vostede vostedes señor señora sr sra",
-    "id": "anda bapak pak ibu bu saudara kak",
-    "it": "lei la le suo sua suoi sue loro voi vi vostro vostra vostri vostre signor signora "
-    "signore signorina dottor dottore dottoressa",
+    "ca": "vostè vostès vós",
+    "cs": "vy vás vám vámi",
+    "de": "sie ihnen ihr ihre",
+    "es": "usted ustedes ud uds vd vds",
+    "fr": "vous votre vos",
+    "gl": "vostede vostedes",
+    **dict.fromkeys(("id", "ms"), "anda"),
+    "it": "lei la le suo sua suoi sue loro voi vi vostro vostra vostri vostre",
     "mk": "вие вас вам ве ви ваш ваша ваше ваши вашиот вашата вашето вашите",
-    "ms": "anda encik puan tuan cik",
-    "nl": "uw uzelf meneer mevrouw",
-    **dict.fromkeys(("nb", "nn", "no"), "de dem deres dykk dykkar"),
-    "pl": "pan pana panu panem panie pani panią państwo państwa państwu",
-    "pt": "você vocês vossa senhor senhora sr sra",
-    "ro": "dumneavoastră dvs domnul domnule doamna",
+    "nl": "uw uzelf",
+    **dict.fromkeys(("da", "nb", "nn", "no"), "de dem deres dykk dykkar"),
+    "pt": "você vocês vossa",
+    "ro": "dumneavoastră dvs",
     "ru": "вы вас вам вами ваш ваша ваше ваши вашего вашей вашему вашем вашу вашим ваших вашими",
     "sv": "du dig din ditt dina ni er ert era",
-    "tr": "siz size sizi sizin sizden sizde sayın bey hanım bay bayan",
-    "uk": "ви вас вам вами ваш ваша ваше ваші вашого вашої вашу ваших пан пані",
+    "tr": "siz size sizi sizin sizden sizde",
+    "uk": "ви вас вам вами ваш ваша ваше ваші вашого вашої вашу ваших",
     "vi": "anh chị ông bà bạn quý khách",
 }
-# Such a pronoun may be joined to its verb, as in `ringraziarLa`, which looks like `iPhone`.
+# Titles, which are translated even beside a name.
+_TITLES = {
+    "af": "meneer mevrou",
+    "ca": "senyor senyora sr sra",
+    "cs": "pan paní",
+    "da": "hr fru",
+    "de": "herr frau",
+    "en": "mr mrs ms miss dr doctor sir madam",
+    **dict.fromkeys(("es", "gl"), "señor señora sr sra"),
+    "fr": "monsieur madame mme",
+    "id": "bapak pak ibu bu saudara kak",
+    "it": "signor signora signore signorina dottor dottore dottoressa",
+    "ms": "encik puan tuan cik",
+    "nl": "meneer mevrouw",
+    "pl": "pan pana panu panem panie pani panią państwo państwa państwu",
+    "pt": "senhor senhora sr sra",
+    "ro": "domnul domnule doamna",
+    "tr": "sayın bey hanım bay bayan",
+    "uk": "пан пані",
+}
+# A polite pronoun may be joined to its verb, as in `ringraziarLa`, which looks like `iPhone`.
 _POLITE_ENDINGS = {"it": regex.compile(r"\p{L}\p{Ll}+(?:L[aei]|Loro|Vi|Gliel\p{Ll}|Gliene)")}
 # What else has a capital and a translation, and is in neither GeoNames nor the CLDR.
 _OTHER_WORDS = {
@@ -91,9 +107,20 @@ def has_translation(phrase: str, language: str) -> bool:
     )
 
 
+def looks_like_name(value: str, language: str) -> bool:
+    """Whether a listed value's first capital shows that it is a name, in this language."""
+    least = LEAST_NAME_WORDS.get(base_language(language))
+    return least is not None and value[:1].isupper() and len(value.split()) >= least
+
+
+def is_polite_pronoun(word: str, language: str) -> bool:
+    """Whether this is a pronoun that takes a capital out of respect."""
+    return word.lower() in _POLITE_PRONOUNS.get(language, "").split()
+
+
 def is_polite_word(word: str, language: str) -> bool:
     """Whether this is a pronoun or a title that takes a capital out of respect."""
-    return word.lower() in _POLITE_WORDS.get(language, "").split()
+    return is_polite_pronoun(word, language) or word.lower() in _TITLES.get(language, "").split()
 
 
 def has_polite_ending(word: str, language: str) -> bool:
@@ -103,7 +130,7 @@ def has_polite_ending(word: str, language: str) -> bool:
 
 def list_never_names(language: str) -> list[str]:
     """List the words, in lower case, that often have a capital and yet are nobody's name."""
-    own = (table.get(language, "") for table in (_POLITE_WORDS, _OTHER_WORDS))
+    own = (table.get(language, "") for table in (_POLITE_PRONOUNS, _TITLES, _OTHER_WORDS))
     return " ".join([_INTERNATIONAL_WORDS, *own]).split()
 
 

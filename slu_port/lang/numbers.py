@@ -27,6 +27,8 @@ _FRACTION = r" ?[¼-¾⅐-⅞]| \d/\d{1,2}(?![\d/])"
 _LIST = regex.compile(r",\d+,(?!\d{3}$)\d+$")  # `1,2,3` has no groups of thousands
 _LOOSE_MARKS = frozenset(" :/")
 """These stand between two numbers about as often as inside one."""
+# In these, the words beside an hour agree with it: `a la 1:30`, but `a las 2:30`.
+_HOURS_AGREE = frozenset({"an", "ast", "ca", "el", "es", "fr", "gl", "it", "oc", "pt", "sc"})
 NUMERAL = re.compile(r"\d+(?:[.,:]\d+)*")
 _SEPARATOR = re.compile(r"[.,:]")
 
@@ -76,7 +78,7 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
         """Widen a parse's spans over whole numbers. Two that then overlap become the surer."""
         joined: list[Span] = []
         for span in (self.widen(text, each, spans) for each in spans):
-            while joined and span.start < joined[-1].end:
+            while joined and overlap(joined[-1], span):
                 both = joined.pop(), span
                 start, end = min(s.start for s in both), max(s.end for s in both)
                 span = replace(max(both, key=lambda s: s.confidence or 0), start=start, end=end)
@@ -147,7 +149,7 @@ def strip_separators(numeral: str) -> str:
     return _SEPARATOR.sub("", numeral)
 
 
-def write_like(new: str, old: str, old_translated: str) -> str | None:
+def write_like(new: str, old: str, old_translated: str, language: str) -> str | None:
     """Write `new` as an example's translation writes `old`: if `3.40` is `3,40`, `5.25` is `5,25`.
 
     None if the example does not show how, since `1,500` may mean one and a half to the reader,
@@ -158,8 +160,9 @@ def write_like(new: str, old: str, old_translated: str) -> str | None:
         return None
     separators = _SEPARATOR.findall(found[0])
     translated = _SEPARATOR.findall(old_translated)
-    if ":" in old and _is_one_o_clock(new) != _is_one_o_clock(old):
-        return None  # the words before it would have to agree
+    is_other_number = ":" in old and _is_one_o_clock(new) != _is_one_o_clock(old)
+    if is_other_number and language in _HOURS_AGREE:
+        return None
     if separators == _SEPARATOR.findall(old) and len(separators) == len(translated):
         return _SEPARATOR.sub(lambda _: translated.pop(0), found[0])
     is_time = set(separators) == {":"} and ":" in old

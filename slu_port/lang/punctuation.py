@@ -13,14 +13,16 @@ SENTENCE_MARK = regex.compile(r"[.,;:?!…]+(?![\p{L}\p{N}])|[¿¡。、！？�
 FINAL_STOP = regex.compile(r"[.。।]+$")
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\p{P}*\s*$")
 _GAP_AFTER_WIDE_STOP = regex.compile(r"(?<=[。！？]) ")
-# Patterns for the short forms whose full stop ends no sentence.
+# Patterns for the short forms whose full stop ends no sentence. Some are borrowed by any language.
+_BORROWED_ABBREVIATIONS = "mrs?|ms|dr|prof|st|etc|vs"
 _ABBREVIATIONS = {
-    **dict.fromkeys(("cs", "da", "it", "nb", "nl", "no", "pl", "ro", "sv"), "dr|prof|nr|ca|etc|vs"),
-    **dict.fromkeys(("ca", "es", "gl", "pt"), "dra?|prof|sra?|st|ej|etc|vs"),
-    "de": "dr|prof|st|nr|bzw|ca|etc|vs",
-    "en": r"mrs?|ms|dr|prof|sr|st|approx|ca|etc|vs|no(?=\. *\d)",
-    "fr": r"mr|mme|dr|prof|st|etc|vs|no(?=\. *\d)",
+    **dict.fromkeys(("cs", "da", "it", "nb", "nl", "no", "pl", "ro", "sv"), "nr|ca"),
+    **dict.fromkeys(("ca", "es", "gl", "pt"), "dra|sra?|ej"),
+    "de": "nr|bzw|ca",
+    "en": r"sr|approx|ca|no(?=\. *\d)",
+    "fr": r"mme|no(?=\. *\d)",
 }
+_OPEN_WITH_A_MARK = ("es", "ast")
 # A mark inside an address or a placeholder has no space after it, and so ends nothing.
 _END = r"""(?=["'”»)\]*_]*(?:\s|$|</))"""
 _SENTENCE = regex.compile(
@@ -48,10 +50,10 @@ def ends_a_sentence(text: str) -> bool:
     return _ENDS_A_SENTENCE.search(text, concurrent=False) is not None
 
 
-def as_sentence(text: str) -> str:
+def as_sentence(text: str, language: str) -> str:
     """The text with a capital and a full stop, if it lacks them."""
     text = text.strip()
-    return text[:1].upper() + text[1:] + ("" if ends_a_sentence(text) else ".")
+    return capitalise(text, base_language(language)) + ("" if ends_a_sentence(text) else ".")
 
 
 def split_sentences(text: str, language: str) -> list[str]:
@@ -67,7 +69,7 @@ def join_sentences(sentences: Iterable[str]) -> str:
 @cache
 def _compile_sentence_end(language: str) -> regex.Pattern[str]:
     # In any language, a stop after an initial or a small number ends nothing.
-    short = _ABBREVIATIONS.get(base_language(language), "(?!)")
+    short = f"{_BORROWED_ABBREVIATIONS}|{_ABBREVIATIONS.get(base_language(language), '(?!)')}"
     return regex.compile(
         rf"(?<=(?:[!?।]|(?<!\b(?:\p{{L}}|\d{{1,2}}|{short}))[.…])[\"'”»)]?\s+)(?=[^\s»])"
         r"|(?<=[。！？])(?![」』”）。！？])",
@@ -83,7 +85,7 @@ def punctuate(translation: str, source: str, language: str) -> str:
         pairs = zip(lines, source_lines, strict=True)
         translation = "\n".join(_follow_source(line, own, base) for line, own in pairs)
     text = regex.sub(rf"(?<=[\w}}])[ \xa0\u202f]+([?!]+{_END}|[.,;:](?!\S))", r"\1", translation)
-    if base == "es":
+    if base in _OPEN_WITH_A_MARK:
         return _SENTENCE.sub(_add_opening_mark, text)
     text = regex.sub("[¿¡]", "", text)
     if base == "fr":

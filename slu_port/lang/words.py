@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from anyascii import anyascii
+
 from slu_port.core.languages import base_language
 
 UNSPACED_LANGUAGES = frozenset({"cmn", "ja", "km", "lo", "my", "th", "yue", "zh"})
@@ -70,3 +72,30 @@ def list_slot_values(
 def _load_examples() -> dict[str, dict[str, list[str]]]:
     """Values by a pattern for a built-in type's name, then by language."""
     return json.loads(Path(__file__).with_name("example_values.json").read_bytes())
+
+
+# Letters that many languages pronounce alike, or that a recognizer mixes up.
+_SOUNDS = [
+    (re.compile(letters), sound)
+    for letters, sound in {
+        "[^a-z]": "",
+        "ph": "f",
+        "x": "ks",
+        "c(?=[eiy])|z": "s",
+        "[cq]": "k",
+        "v": "b",
+        "m": "n",
+        "h": "",
+        "(?<=.)[aeiouyw]+": "a",
+        "(?<=a)r$": "",
+        r"(.)\1+": r"\1",
+    }.items()
+]
+
+
+def to_sounds(word: str) -> str:
+    """Reduce a word to its rough sound, in Latin letters, to compare it with a misspelling."""
+    sound = anyascii(word).lower()
+    for letters, replacement in _SOUNDS:
+        sound = letters.sub(replacement, sound)
+    return sound

@@ -82,6 +82,8 @@ class Learner(Generic[Own]):
     usual_curve_for_translations: ClassVar[Curve] = Curve()
     """These three calibrate spans without a dev set. They were fitted on three corpora's."""
     searches_on_workers: ClassVar[bool] = True
+    cached_elsewhere: ClassVar[tuple[str, ...]] = ()
+    """The folders of a model that the cache leaves out, since its tagger can find them again."""
 
     def fit_tagger(self, groups: Sequence[Group], spelling: Spelling) -> Tagger:
         """Train the tagger on cleaned rows, at least one of which has a span."""

@@ -46,6 +46,10 @@ class SentenceTagger(Tagger, Protocol):
         """Tag the rows, and give each one's vector of length one."""
         ...
 
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """Give the vectors of training texts, which may be kept in the cache."""
+        ...
+
 
 class _Header(msgspec.Struct):
     cleaner: Cleaner
@@ -92,6 +96,11 @@ class Model:
         """Do the second half of `parse`: calibrate the guesses, and flag those off topic."""
         flags = self.topic.flag(guesses.signals) if self.topic else [False] * len(guesses.rows)
         return list(map(self.calibration, guesses.rows, flags))
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """Give a `SentenceTagger`'s vectors for training texts, read as `parse` reads them."""
+        cleaned = [self.cleaner.clean(text).text for text in texts]
+        return cast(SentenceTagger, self.tagger).embed(cleaned)
 
     def _guess(self, batch: Sequence[Utterance]) -> Guesses:
         cleaned = [self.cleaner.clean(row.text) for row in batch]

@@ -51,6 +51,13 @@ def train_model(
             return fit(())
         return fit(_label(teacher.model, texts)) if teacher else _self_train(fit, texts, dev)
 
+    def pack(trained: Trained) -> Files:
+        files = trained.model.pack().files
+        kept = {
+            name: files[name] for name in files if not name.startswith(learner.cached_elsewhere)
+        }
+        return {**kept, _DEV_FILE: msgspec.json.encode(trained.dev)}
+
     def unpack(files: Files) -> Trained:
         saved = Saved(learner.kind, data.language, learner.record(), files)
         parsed = msgspec.json.decode(files[_DEV_FILE], type=list[Utterance])
@@ -63,14 +70,7 @@ def train_model(
     taught_by = (teacher.key or teacher.model.pack()) if texts and teacher else None
     given = list(data.rows), list(dev), list(data.extra), texts, lists, taught_by
     key = fingerprint(data.language, learner.make_key(), given)
-    return train_once(key, train, _pack, unpack)._replace(key=key)
-
-
-def _pack(trained: Trained) -> Files:
-    """Pack a model for the cache, without its encoder, which is large and there already."""
-    files = trained.model.pack().files
-    kept = {name: own for name, own in files.items() if not name.startswith("tagger/encoder/")}
-    return {**kept, _DEV_FILE: msgspec.json.encode(trained.dev)}
+    return train_once(key, train, pack, unpack)._replace(key=key)
 
 
 def _self_train(

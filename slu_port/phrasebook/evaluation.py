@@ -164,7 +164,8 @@ def speak_and_recognise(
 
     transcriber = Transcriber(recognizer, language, remember=True)
     speaker, speaking = open_voice(voice, language), track(texts, "Speaking and recognising")
-    return [transcriber.hear(synthesise(text, speaker), text).transcript() for text in speaking]
+    sounds = ((synthesise(text, speaker, language), text) for text in speaking)
+    return [transcriber.hear(sound, text).transcript() for sound, text in sounds]
 
 
 def _grade_memory(memory: TranslationMemory, text: str, reference: str) -> Graded | None:

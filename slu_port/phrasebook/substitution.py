@@ -262,7 +262,7 @@ class Substituter:
         self, old: Keyword, new: Keyword, rendered: str, entry: Rendering | None
     ) -> Rendering | None:
         """Write a number in words only if they are known to have its value; else in digits."""
-        if (digits := write_like(new.form, old.form, rendered)) is None:
+        if (digits := write_like(new.form, old.form, rendered, self.spelling.language)) is None:
             return None
         spelled = not NUMERAL.search(new.text + rendered)
         if spelled and entry and read_number(entry.text, self.spelling.language) == digits:

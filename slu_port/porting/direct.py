@@ -25,7 +25,8 @@ from slu_port.models.training import train_model
 from slu_port.ngram.settings import LmSettings
 from slu_port.porting.recipe import is_paper
 from slu_port.reading import Data, as_corpus, as_texts
-from slu_port.speech.language_model import LM_NAME, add_to_model, write_language_model
+from slu_port.speech.language_model import add_to_model, write_language_model
+from slu_port.speech.listener import LM_NAME
 
 logger = logging.getLogger(__name__)
 
@@ -69,10 +70,10 @@ def train(
         raise CorpusError(
             f"{corpus.place(0)}: every row here is in the dev set too; give separate rows"
         )
-    rows = make_given_rows(_sort_by_intent(_drop_repeats(corpus, held_out, "the corpus")), language)
+    rows = make_given_rows(_sort_by_intent(held_out.drop_repeats(corpus, "the corpus")), language)
     extra_rows, logs = (
-        _drop_repeats(extra_rows, held_out, "--extra"),
-        _drop_repeats(logs, held_out, "--unlabelled"),
+        held_out.drop_repeats(extra_rows, "--extra"),
+        held_out.drop_repeats(logs, "--unlabelled"),
     )
 
     data, teacher = TrainingData(rows, language, corpus.resources, extra_rows), None
@@ -112,13 +113,6 @@ def _make_teacher(language: str, seed: int) -> Learner[Any] | None:
     if reason := learner.why_unavailable(language):
         logger.warning("Going on without the %s model, which is more accurate: %s", TEACHER, reason)
     return None if reason else learner
-
-
-def _drop_repeats(rows: Corpus, held_out: HeldOut, name: str) -> Corpus:
-    kept, note = held_out.kept(rows.texts, name)
-    if note:
-        logger.warning(note)
-    return rows.only(kept)
 
 
 def _sort_by_intent(rows: Corpus) -> list[Utterance]:

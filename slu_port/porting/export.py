@@ -22,7 +22,8 @@ from slu_port.porting.train import Models, port_lists, waits_for_final_fit
 from slu_port.review.dev import DEV_SHEET_NAME, stage_dev_sheet
 from slu_port.review.verdicts import Review
 from slu_port.search.strategies import Subset
-from slu_port.speech.language_model import LM_NAME, WrittenLm, add_to_model, write_language_model
+from slu_port.speech.language_model import WrittenLm, add_to_model, write_language_model
+from slu_port.speech.listener import LM_NAME
 from slu_port.speech.subsets import SUBSETS_NAME, save_subsets
 
 _MODEL, _ROWS = "model", "train.jsonl"
@@ -136,6 +137,7 @@ def _write_language_model(job: Job, table: Sequence[Row], staged: Path) -> Langu
             staged / LM_NAME,
             language=job.recipe.target,
             settings=job.settings.lm,
+            translators=names,
             resources=port_lists(job, table, names),
             dev=dev,
             test=inputs.test.texts,

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from slu_port.core.arrays import Floats
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError, TranslatorError
 from slu_port.core.rows import Origin, Row, Use, group_rows, rows_for
@@ -24,7 +23,7 @@ from slu_port.lang.identifying import check_language
 from slu_port.metrics.translation import bleu_chrf
 from slu_port.models.examples import TrainingData
 from slu_port.models.kinds import TEACHER
-from slu_port.models.neural.encoder import keeping_states, open_encoder
+from slu_port.models.neural.encoder import keeping_states
 from slu_port.models.neural.learner import keep_most_trusted
 from slu_port.models.training import train_model
 from slu_port.models.tuning import Trained
@@ -110,6 +109,7 @@ def run_search(job: Job) -> Searches:
         searches = search_translators(job, table, workers)
     language_model = search_language_model(
         [row for row in table if Use.FIT in row.use],
+        job.names,
         job.inputs.dev.texts,
         language=job.recipe.target,
         settings=job.settings.lm,
@@ -267,20 +267,12 @@ def teach(job: Job, table: list[Row]) -> tuple[list[Row], Trained | None]:
     logger.info("Training %s on the source alone", TEACHER)
     sources = [row for row in rows_for(Use.FIT, table) if row.origin == Origin.SOURCE]
     data = TrainingData(sources, job.recipe.target, job.inputs.train.resources)
-    learner = job.settings.learners[TEACHER]
-    teacher = train_model(data, learner, dev=job.inputs.dev, keep=True)
-    encoder, cleaner = open_encoder(learner.own.encoder), teacher.model.cleaner
-
-    def embed(texts: Sequence[str]) -> Floats:
-        # In the form that the teacher reads, so that no text is encoded twice.
-        cleaned = [cleaner.clean(text).text for text in texts]
-        return encoder.sentences(cleaned, spelling=cleaner.spelling)
-
+    teacher = train_model(data, job.settings.learners[TEACHER], dev=job.inputs.dev, keep=True)
     if job.translators:
         logger.info("Checking the translations against it")
     likeliest = keep_most_trusted(group_rows(rows_for(Use.EXPORT, by_spelling)))
     meanings = read_meanings(
-        [r for each in likeliest for r in each.rows], embed, teacher.model.parse
+        [r for each in likeliest for r in each.rows], teacher.model.embed, teacher.model.parse
     )
     parses = {text: meaning.parse for (_, text), meaning in meanings.items() if meaning.parse}
     table = follow_parses(weigh_rows(table, meanings), parses, job.settings.transfer.verbatim)

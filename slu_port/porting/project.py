@@ -16,12 +16,14 @@ from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import merge_lists
 from slu_port.lang.identifying import is_in_language
+from slu_port.lang.names import looks_like_name
 from slu_port.lang.tokens import normalise
 from slu_port.porting.results import ProjectResult, UnreviewedResponse
 from slu_port.porting.table import find_placeholders, make_text_rows, translate_texts
 from slu_port.review.items import Item
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.engine import Translator
+from slu_port.translators.file import MissingEntriesError
 
 OUTPUT_NAMES = ("project", "project.zip")
 
@@ -50,7 +52,12 @@ def translate_project(project: Project, translators: Sequence[Translator]) -> li
     waiting = [row for row in sources if row.language != project.target]
 
     def translate(translator: Translator) -> list[Row]:
-        return translate_texts(waiting, translator, project.target, project.placeholder)
+        try:
+            return translate_texts(waiting, translator, project.target, project.placeholder)
+        except MissingEntriesError as error:  # a file of translations may cover the examples alone
+            missing = set(error.missing)
+            covered = [row for row in waiting if row.text.strip() not in missing]
+            return translate_texts(covered, translator, project.target, project.placeholder)
 
     return [*sources, *chain(*map_in_threads(translate, translators, len(translators)))]
 
@@ -63,7 +70,7 @@ def drop_unchanged_names(drafts: Mapping[Item, Row | None]) -> Mapping[Item, Row
         if not (
             draft
             and item.kind == "synonym"
-            and item.place[:1].isupper()
+            and item.name[:1].isupper()
             and draft.utterance == item.source
         )
     }
@@ -94,13 +101,13 @@ def write_project(
     translation = ProjectTranslation(
         rows=_group_by_source(choice.rows, project),
         texts=texts,
-        wordings=_word_values(values, choice.rows) | reviewed_values,
+        wordings=_word_values(values, choice.rows, _get_old_language(project)) | reviewed_values,
         reviewed=set(reviewed_values),
         own_lists=dict.fromkeys(settings.keep) | settings.replace,
     )
     gaps = {
         "No translator gave these responses whole, so they are still in the old language": [
-            item.place for item, draft in responses.items() if draft is None
+            item.name for item, draft in responses.items() if draft is None
         ],
         "For want of a usable translation, these intents keep examples in the old language": [
             str(row.utterance.intent) for row in choice.rows if row.language != project.target
@@ -120,7 +127,7 @@ def write_project(
         responses=len(responses),
         unreviewed=tuple(
             UnreviewedResponse(
-                item.place, item.source.text, (row or item.source).text, row.author if row else ""
+                item.name, item.source.text, (row or item.source).text, row.author if row else ""
             )
             for item, row in responses.items()
             if item.source.text not in reviewed_texts
@@ -192,13 +199,15 @@ def _doubt_stray_values(rows: Sequence[Row], values: Iterable[Item]) -> list[Row
     ]
 
 
-def _word_values(drafts: Mapping[Item, Row | None], chosen: Iterable[Row]) -> dict[str, list[str]]:
+def _word_values(
+    drafts: Mapping[Item, Row | None], chosen: Iterable[Row], language: str
+) -> dict[str, list[str]]:
     """Give each value its draft, and the ways that the examples say it. A name is also kept."""
     used = merge_lists((way, [new]) for row in chosen for way, new in _pair_wordings(row))
     wordings = {}
     for item, draft in drafts.items():
         way = item.source.text
-        name = [way] if way[:1].isupper() else []
+        name = [way] if looks_like_name(way, language) else []
         wordings[way] = [(draft or item.source).text, *used.get(normalise(way), ()), *name]
     return wordings
 

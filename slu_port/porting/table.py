@@ -13,9 +13,10 @@ from slu_port.lang.tokens import spoken_words
 from slu_port.review.items import Item, Verdict
 from slu_port.transfer.outcomes import make_blank
 from slu_port.translators.engine import Translator, translate_all
-from slu_port.translators.file import MissingEntriesError
 
 _Key = tuple[str, str | int | None, str]
+
+_UNTRANSLATED = "untranslated"
 
 
 def _make_key(kind: str, source: Utterance) -> _Key:
@@ -34,31 +35,24 @@ def make_text_rows(items: Iterable[Item], language: str) -> list[Row]:
 def translate_texts(
     sources: Sequence[Row], translator: Translator, language: str, placeholder: str = "(?!)"
 ) -> list[Row]:
-    """Translate responses and synonyms, leaving out a response that lost a `placeholder`.
+    """Translate responses and synonyms. A response that lost a `placeholder` gets no use.
 
     A row's trust is how much of its source is gone from it, since nothing else vouches for it.
     """
-    texts = [source.text.strip() for source in sources]
-    try:
-        replies = translate_all(translator, texts)
-    except MissingEntriesError as error:  # a file of translations may cover the examples alone
-        replies = translate_all(translator, set(texts).difference(error.missing))
-    rows = []
-    for source, text in zip(sources, texts, strict=True):
-        if not (reply := replies.get(text)):
+    replies, rows = translate_all(translator, [source.text.strip() for source in sources]), []
+    for source in sources:
+        if not (reply := replies.get(text := source.text.strip())):
             continue
-        words = text
+        row, words = make_blank(source, translator, language), text
         if source.kind == "response":
-            if sorted(find_placeholders(placeholder, reply)) != sorted(
-                find_placeholders(placeholder, text)
-            ):
-                continue
+            kept, wanted = (sorted(find_placeholders(placeholder, each)) for each in (reply, text))
+            row = row if kept == wanted else replace(row, use=Use.NONE, fault="placeholder lost")
             words = re.sub(placeholder, " ", text)
             reply = source.text.replace(text, punctuate(reply, text, language))
         old = set(spoken_words(words))
         trust = len(old.difference(spoken_words(reply))) / (len(old) or 1)
-        blank = make_blank(source, translator, language)
-        rows.append(replace(blank, utterance=Utterance(text=reply), trust=trust))
+        fault = row.fault or (None if trust else _UNTRANSLATED)
+        rows.append(replace(row, utterance=Utterance(text=reply), trust=trust, fault=fault))
     return rows
 
 
@@ -130,17 +124,18 @@ def choose_drafts(
 
     An utterance gets its most trusted row. Any other text gets that of the first translator in
     the `ranking`, so that the wording is consistent, unless that one left a response as it was.
+    A person's row comes before them all, and a translator that is not ranked gives none.
     """
-    places = {name: place for place, name in enumerate(ranking)}
+    places = {name: place for place, name in enumerate([None, *ranking])}
 
     def rank(row: Row) -> tuple[float, ...]:
         if row.kind == "utterance":
             return (-row.trust,)
-        return row.kind == "response" and not row.trust, places.get(row.author, -1)
+        return row.kind == "response" and row.fault == _UNTRANSLATED, places[row.translator]
 
     found: dict[_Key, list[Row]] = {}
     for row in table:
-        if Use.EXPORT in row.use and row.language == language:
+        if Use.EXPORT in row.use and row.language == language and row.translator in places:
             found.setdefault(_make_key(row.kind, row.original), []).append(row)
     return {
         item: min(found.get(_make_key(item.kind, item.source), ()), key=rank, default=None)

@@ -55,12 +55,10 @@ class Links(msgspec.Struct, frozen=True, omit_defaults=True):
         """Refuse questions that are surely in another language."""
         check_language(self.texts, language, self._name)
 
-    def drop_repeats_of(
-        self, *held_out: "Links | None", name: str = ""
-    ) -> tuple["Links", list[str]]:
+    def drop_repeats_of(self, *held_out: "Links | None") -> tuple["Links", list[str]]:
         """Drop the questions that repeat dev or test, and give a note that counts them."""
         texts = HeldOut(*(links.texts for links in held_out if links))
-        kept, note = texts.kept(self.texts, name or self._name)
+        kept, note = texts.kept(self.texts, self._name)
         return self.with_questions(self.questions[at] for at in kept), [note] if note else []
 
     @property

@@ -99,8 +99,12 @@ def port_character(
     shield = Shield.learn(texts, source, target, keep_words, glossary)
     opened, missed = _open_translators(translators, source, target, settings)
     opened = [translator.with_shield(shield) for translator in opened]
-    responses = [each for each in links.responses if each.text and opened and not keep_responses]
     verdicts = review.verdicts() if review else {}
+    responses = [
+        each
+        for each in links.responses
+        if each.text and not keep_responses and (opened or make_response_item(each) in verdicts)
+    ]
 
     kept, repeats = links.drop_repeats_of(dev, test)
     waiting = [each for each in kept.questions if make_question_item(each) not in verdicts]
@@ -115,12 +119,10 @@ def port_character(
     names = [name for name in dropped if not waiting or len(dropped[name]) < len(waiting)]
     scorer = _DevScorer(learned, links, target, settings, dev) if dev and names else None
     selection = _select(scorer, names, kept if both_languages else None, search)
-    items = [
-        item for item in (review.items if review else ()) if item.kind == "utterance" and opened
-    ]
+    items = [item for item in (review.items if review else ()) if item.kind == "utterance"]
     items += map(make_response_item, responses)
     drafts = _choose_drafts(items, table, selection.ranking, target, settings)
-    if review:
+    if review and opened:
         review.ask_about(drafts)
     ported = merge_links([link_rows(rows_by(learned, selection.translators), links)])
     ported = replace(ported, responses=reword_responses(links.responses, drafts))
@@ -246,9 +248,7 @@ def _choose_drafts(
 ) -> dict[Item, Row | None]:
     """Choose each text's row. With the encoder, the translator that best keeps meanings leads."""
     # Whatever share of a response was translated, its trust is set below.
-    table = [
-        replace(row, trust=1.0) if row.kind == "response" and row.trust else row for row in table
-    ]
+    table = [replace(row, trust=1.0) if row.kind == "response" else row for row in table]
     on_questions: Meanings = {}
     on_responses: Meanings = {}
     if settings.ranker == RankerKind.NEURAL:

@@ -15,7 +15,7 @@ from slu_port.core.languages import language_tag
 from slu_port.core.progress import track
 from slu_port.lang.tokens import Spelling, spoken_words
 from slu_port.metrics.thresholds import cutoffs
-from slu_port.models.neural.encoder import choose_encoder_name, knows_language, why_no_encoder
+from slu_port.models.neural.encoder import choose_encoder_name, why_no_encoder
 from slu_port.models.topic import SAME_LANGUAGE, Allowance
 from slu_port.qa.character import Character, Seen
 from slu_port.qa.divergence import DEFAULT_SMOOTHING, DivergenceRanker
@@ -62,11 +62,10 @@ def choose_ranker(settings: QaSettings, *languages: str) -> tuple[QaSettings, li
     if settings.ranker not in (None, RankerKind.NEURAL):
         return settings, []
     name = choose_encoder_name(settings.encoder)
-    if settings.ranker is None and settings.encoder is None:
-        unknown = [language for language in languages if not knows_language(language)]
-        if reason := f"the encoder does not know {unknown[0]}" if unknown else why_no_encoder():
-            note = f"The ngram ranker is used, as the better neural one cannot be: {reason}"
-            return replace(settings, ranker=RankerKind.NGRAM), [note]
+    is_default = settings.ranker is None and settings.encoder is None
+    if is_default and (reason := why_no_encoder(None, *languages)):
+        note = f"The ngram ranker is used, as the better neural one cannot be: {reason}"
+        return replace(settings, ranker=RankerKind.NGRAM), [note]
     return replace(settings, ranker=RankerKind.NEURAL, encoder=name), []
 
 

@@ -23,13 +23,13 @@ from markupsafe import Markup
 
 from slu_port.core.errors import SettingsError
 from slu_port.core.files import StrPath, write_file
+from slu_port.core.written import RESULTS_NAME
 from slu_port.metrics.paired import paired_test
 from slu_port.porting.results import Results
 from slu_port.qa.evaluation import CharacterScores, QaResults
 from slu_port.report import advice
 from slu_port.report.runs import (
     REPORT_NAME,
-    RESULTS_NAME,
     TITLES,
     Run,
     group_runs,

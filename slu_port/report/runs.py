@@ -10,7 +10,7 @@ import msgspec
 
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import StrPath, read_bytes
-from slu_port.core.written import is_ours
+from slu_port.core.written import RESULTS_NAME, is_ours
 from slu_port.metrics.paired import Difference, paired_test
 from slu_port.metrics.resampling import Interval
 from slu_port.metrics.scores import Scores
@@ -18,7 +18,7 @@ from slu_port.porting.results import RESULTS_VERSION, Results
 from slu_port.qa.evaluation import CharacterScores, QaResults
 from slu_port.search.subsets import SearchResult
 
-RESULTS_NAME, REPORT_NAME = "results.json", "report.html"
+REPORT_NAME = "report.html"
 
 Run = Results | QaResults
 
@@ -142,7 +142,7 @@ def _tell_apart(names: Sequence[str], longer: Sequence[str]) -> list[str]:
 
 
 def group_runs(entries: Sequence[NamedRun]) -> list[RunGroup]:
-    """RunGroup the runs that were measured on the same rows, the largest group first.
+    """Group the runs that were measured on the same rows, the largest group first.
 
     A run that cannot show which rows it was measured on stands alone.
     """

@@ -31,15 +31,15 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: ItemKind
     source: Utterance
     """A response or a synonym is plain text. An utterance has its intent and spans."""
-    place: str = ""
+    name: str = msgspec.field(default="", name="place")
     """The name of a response, or of a synonym's value. It must not shift when others are added."""
     keep: tuple[str, ...] = ()
     """What a corrected response must keep to the letter, besides `{names}` and `$names`."""
 
     @property
     def context(self) -> str:
-        """The place, or else the intent."""
-        return self.place or self.source.intent or ""
+        """The name, or else the intent."""
+        return self.name or self.source.intent or ""
 
     @property
     def wording(self) -> tuple[ItemKind, str]:
@@ -155,7 +155,7 @@ def _pair_reworded(gone: list[Item], new: list[Item]) -> Iterable[tuple[Item, It
     for item in new:
         choices = left[item.kind, item.context]
         # A response's name says that it is the same one, however it is reworded.
-        cutoff = 0 if item.kind == "response" and item.place else _MIN_LIKENESS
+        cutoff = 0 if item.kind == "response" and item.name else _MIN_LIKENESS
         text = item.source.text
         if found := extractOne(text, choices, scorer=normalized_similarity, score_cutoff=cutoff):
             del choices[found[2]]

@@ -20,7 +20,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_bytes, write_file
 from slu_port.core.rows import Row
 from slu_port.core.utterance import Utterance
-from slu_port.core.written import is_ours
+from slu_port.core.written import RESULTS_NAME, is_ours
 from slu_port.formats.cells import Faults, Languages, approves, hash_cell, rejects, unquote_verdict
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.sheets import encode_workbook
@@ -357,7 +357,7 @@ def _list_returned_files(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path
     for path in sorted(folder.glob("[!.~]*")):
         if path.is_file():
             yield path
-        elif depth and path.name not in _PORTED and not any(path.glob("results.json")):
+        elif depth and path.name not in _PORTED and not any(path.glob(RESULTS_NAME)):
             yield from _list_returned_files(path, depth - 1)
 
 

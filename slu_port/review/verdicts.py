@@ -16,6 +16,7 @@ from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import StrPath, write_file
 from slu_port.core.rows import Row
 from slu_port.core.utterance import Utterance
+from slu_port.core.written import RESULTS_NAME
 from slu_port.formats.cells import Faults, Languages, check_letters, parse_typed
 from slu_port.formats.markup import parse_markup
 from slu_port.review.items import (
@@ -70,7 +71,7 @@ def read_review(out: StrPath, languages: Languages, items: Iterable[Item]) -> "R
 
 def _read_memory(out: Path, languages: Languages) -> _Memory:
     # A folder from release 0.2.0 names its languages only in its results.
-    for name in (_MEMORY_NAME, "results.json"):
+    for name in (_MEMORY_NAME, RESULTS_NAME):
         try:
             memory = msgspec.json.decode((out / name).read_bytes(), type=_Memory)
         except (OSError, msgspec.DecodeError):
@@ -125,7 +126,7 @@ class Review:
         """
         requests = self._list_requests()
         name = stage_review_sheet(staged, self._out, self._languages, requests, self._shown)
-        sources = [Item(item.kind, item.source, item.place) for item in self.items]
+        sources = [Item(item.kind, item.source, item.name) for item in self.items]
         memory = _Memory(*self._languages, sources, self._shown)
         write_file(staged / _MEMORY_NAME, msgspec.json.encode(memory, order="deterministic"))
         return name

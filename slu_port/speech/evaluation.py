@@ -225,7 +225,9 @@ def read_spoken_set(
     check_language([row.text for row in corpus], language, str(path))
     speaker = open_voice(voice, language)
     speaking = track(draw_sample(corpus, size), f"Speaking with {speaker.name}")
-    return [Recording(row, synthesise(row.text, speaker), speaker.name) for row in speaking]
+    return [
+        Recording(row, synthesise(row.text, speaker, language), speaker.name) for row in speaking
+    ]
 
 
 def keep_apart(test: Sequence[Recording], dev: Sequence[Recording]) -> list[Recording]:

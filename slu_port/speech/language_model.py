@@ -32,13 +32,13 @@ from slu_port.ngram.settings import LmSettings
 from slu_port.reading import as_texts
 from slu_port.search.settings import Strategy
 from slu_port.search.subsets import SearchResult, search_subsets
+from slu_port.speech.listener import LM_NAME
 
 logger = logging.getLogger(__name__)
 
 LmText = StrPath | Iterable[str | Utterance]
 """A file of sentences, any corpus file, or the sentences or utterances themselves."""
 
-LM_NAME = "lm.arpa"
 _MAX_PLAIN_BYTES = 10_000_000
 _GIVEN = "given"
 
@@ -76,7 +76,7 @@ def make_lm(
     dev_lines = None if dev is None else _list_texts(*_read_texts([dev], "dev", language).values())
     language = language_tag(language) if language else _find_language(corpora.values())
     held_out = HeldOut(dev_lines or ())
-    rows = {name: _drop_repeats(held_out, corpus, name) for name, corpus in corpora.items()}
+    rows = {name: held_out.drop_repeats(corpus, name) for name, corpus in corpora.items()}
     lines = {name: _list_texts(own) for name, own in rows.items()}
     words = read_lines(vocabulary) if isinstance(vocabulary, str | os.PathLike) else vocabulary
     search = None if dev_lines is None else _search(lines, dev_lines, language, settings, words)
@@ -93,8 +93,7 @@ def make_lm(
         annotated=[row for name in chosen for row in rows[name]],
         listed=listed,
         general={
-            name: _list_texts(_drop_repeats(held_out, corpus, name))
-            for name, corpus in more.items()
+            name: _list_texts(held_out.drop_repeats(corpus, name)) for name, corpus in more.items()
         },
         general_arpa=general_arpa,
         vocabulary=words,
@@ -108,6 +107,7 @@ def write_language_model(
     *,
     language: str,
     settings: LmSettings,
+    translators: Sequence[str] = (),
     resources: Resources | None = None,
     dev: Sequence[str] = (),
     test: Sequence[str] = (),
@@ -117,7 +117,7 @@ def write_language_model(
 ) -> WrittenLm:
     """Write the model of a port or a trained model, and measure it as a recognizer reads it."""
     groups = group_rows(row for row in rows if row.kind == "utterance")
-    translations = _list_translations(rows, settings)
+    translations = _list_translations(rows, translators, settings)
     given = [row.text for group in groups for row in group.rows if not row.is_translation]
     texts = translations or {_GIVEN: given}
     search = _search(texts, dev, language, settings, strategy=strategy) if dev else None
@@ -148,6 +148,7 @@ def add_to_model(arpa: Path, folder: StrPath) -> None:
 
 def search_language_model(
     rows: Sequence[Row],
+    translators: Sequence[str],
     dev: Sequence[str],
     *,
     language: str,
@@ -155,20 +156,23 @@ def search_language_model(
     strategy: Strategy = "auto",
 ) -> SearchResult:
     """Find the dev perplexity of each subset of the translators, over the words of all of them."""
-    return _search(_list_translations(rows, settings), dev, language, settings, strategy=strategy)
+    texts = _list_translations(rows, translators, settings)
+    return _search(texts, dev, language, settings, strategy=strategy)
 
 
-def _list_translations(rows: Sequence[Row], settings: LmSettings) -> NamedTexts:
+def _list_translations(
+    rows: Sequence[Row], names: Sequence[str], settings: LmSettings
+) -> NamedTexts:
     """List each translator's best row for each source row, line for line.
 
     Translated segments make poor sentences. So if there is nothing else, and in the paper's method,
     whole-sentence translations are listed instead, with or without labels, or the reviewer's rows.
     """
     labelled = [row for row in rows if row.kind == "utterance"]
-    made = [row for row in labelled if row.is_translation]
-    names = dict.fromkeys(row.author for row in made)
-    if settings.mixes and any(row.method != "segments" for row in made):
-        best = [{row.author: row.text for row in reversed(g.rows)} for g in group_rows(labelled)]
+    if settings.mixes and any(row.is_translation and row.method != "segments" for row in labelled):
+        best = [
+            {row.translator: row.text for row in reversed(g.rows)} for g in group_rows(labelled)
+        ]
         return {name: [texts.get(name, "") for texts in best] for name in names}
 
     def find_sentences(group: Group) -> list[str]:
@@ -215,13 +219,6 @@ def _find_language(corpora: Iterable[Corpus]) -> str:
         if language := corpus.language or guess_dotless_language(corpus.texts):
             return language
     return "und"
-
-
-def _drop_repeats(held_out: HeldOut, corpus: Corpus, name: str) -> list[Utterance]:
-    kept, note = held_out.kept(_list_texts(corpus), name)
-    if note:
-        logger.warning(note)
-    return [corpus[at] for at in kept]
 
 
 def _list_texts(rows: Iterable[Utterance]) -> list[str]:

@@ -18,6 +18,7 @@ from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
+from slu_port.core.written import RESULTS_NAME
 from slu_port.lang.tokens import Spelling
 from slu_port.speech.audio import Audio, AudioError, Samples, read_audio
 from slu_port.speech.hypotheses import (
@@ -34,6 +35,7 @@ from slu_port.speech.results import LmWeights, SpeechResult
 if TYPE_CHECKING:
     from slu_port.speech.guide import Guide
 
+LM_NAME = "lm.arpa"
 OWN_LISTS = "n-best lists"
 """Stands for the recognizer's name where the user's own recognizer did the hearing."""
 
@@ -209,14 +211,14 @@ def find_language_model(folder: StrPath, lm: StrPath | None = None) -> Path | No
     if lm and not Path(lm).is_file():
         raise CorpusError(f"{lm}: no such file; check the path of the language model")
     folders = filter(None, (find_model(folder), find_port(folder)))
-    places = (each / name for each in folders for name in ("lm.arpa", "lm.arpa.gz"))
+    places = (each / name for each in folders for name in (LM_NAME, f"{LM_NAME}.gz"))
     return Path(lm) if lm else next(filter(Path.is_file, places), None)
 
 
 def find_port(path: StrPath) -> Path | None:
     """Find the port that a path names, as the folder itself or as its `model`."""
     folder = Path(path).parent if Path(path).name == "model" else Path(path)
-    return folder if (folder / "results.json").is_file() else None
+    return folder if (folder / RESULTS_NAME).is_file() else None
 
 
 def find_model(path: StrPath) -> Path:
@@ -230,7 +232,7 @@ class _Measured(msgspec.Struct):
 
 def _read_tuned_weights(port: Path) -> dict[str, LmWeights]:
     try:
-        measured = msgspec.json.decode(read_bytes(port / "results.json"), type=_Measured)
+        measured = msgspec.json.decode(read_bytes(port / RESULTS_NAME), type=_Measured)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
-        raise CorpusError(f"{port / 'results.json'}: damaged ({error}); port again") from None
+        raise CorpusError(f"{port / RESULTS_NAME}: damaged ({error}); port again") from None
     return {each.recognizer: each.weights for each in measured.speech if each.dev_utterances}

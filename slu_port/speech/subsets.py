@@ -30,8 +30,9 @@ class _SavedRow(msgspec.Struct):
     row: Utterance
     method: str
     trust: float
-    origins: tuple[int, ...]
-    translator: str
+    translator: str | None
+    origin: Origin | None = None
+    """Release 0.3.0 kept none, and gave a person's row an empty `translator`."""
 
 
 class _SavedGroup(msgspec.Struct):
@@ -46,7 +47,7 @@ def save_subsets(
     groups = [
         _SavedGroup(
             source,
-            [_SavedRow(r.utterance, r.method, r.trust, r.span_sources, r.author) for r in own],
+            [_SavedRow(r.utterance, r.method, r.trust, r.translator, r.origin) for r in own],
         )
         for source, own in group_rows(rows)
     ]
@@ -97,7 +98,7 @@ def _load_rows(saved: Saved) -> list[Row]:
     for group in msgspec.json.decode(saved.files[_VERSIONS], type=list[_SavedGroup]):
         rows += make_source_rows([group.source] if group.source else [], "und")
         for each in group.targets:
-            origin = Origin.MACHINE if each.translator else Origin.PERSON
+            origin = each.origin or (Origin.MACHINE if each.translator else Origin.PERSON)
             name = each.translator or None
             rows.append(
                 Row(each.row, language, origin, group.source, name, each.method, each.trust)

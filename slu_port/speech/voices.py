@@ -73,11 +73,12 @@ def open_voice(spec: str | None, language: str) -> Voice:
     raise SettingsError(f"{spec!r} is not a voice; use piper:NAME, piper:FILE.onnx or espeak:VOICE")
 
 
-def synthesise(text: str, voice: Voice) -> bytes:
+def synthesise(text: str, voice: Voice, language: str = "und") -> bytes:
     """Say a text, as a FLAC recording that is kept in the cache."""
+    text = as_sentence(text, language)
 
     def record() -> bytes:
-        return encode_flac(np.pad(_LEVEL * voice.say(as_sentence(text)), _PAUSE_SAMPLES))
+        return encode_flac(np.pad(_LEVEL * voice.say(text), _PAUSE_SAMPLES))
 
     return SPEECH.value(fingerprint(voice.version, text), record)
 
@@ -93,7 +94,7 @@ def write_spoken_set(
         lines = []
         for number, row in enumerate(track(rows, f"Speaking with {speaker.name}"), 1):
             name = f"{_AUDIO_NAME}/{number:06}.flac"
-            write_file(staged / name, synthesise(row.text, speaker))
+            write_file(staged / name, synthesise(row.text, speaker, language))
             lines.append({**msgspec.to_builtins(row), "audio": name, "voice": speaker.name})
         write_file(staged / _MANIFEST_NAME, msgspec.json.Encoder().encode_lines(lines))
     return Path(out) / _MANIFEST_NAME

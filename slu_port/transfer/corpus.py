@@ -205,7 +205,7 @@ class _Transfer:
         placed = self._try_projection(blanks, all_texts, range(len(blanks)))
         outcomes = [[row] for row in placed[: len(texts)]]
         for (index, _), row in zip(further, placed[len(texts) :], strict=True):
-            _back_up(outcomes[index], row)
+            _add_fallback(outcomes[index], row)
         return texts, outcomes
 
     def _try_markers(self) -> tuple[list[str], list[Outcome]]:
@@ -248,7 +248,7 @@ class _Transfer:
         if failed and self.translator.keeps_marks and not same_order:
             projected = self._try_projection(self.blanks, texts, failed)
             for index, row in zip(failed, projected, strict=True):
-                _back_up(outcomes[index], row)
+                _add_fallback(outcomes[index], row)
         wanted = [
             index
             for index, outcome in enumerate(outcomes)
@@ -256,7 +256,9 @@ class _Transfer:
         ]
         self._translate_fragments(self._list_segments(self.sources[index] for index in wanted))
         for index in wanted:
-            _back_up(outcomes[index], self._check_literals(self._try_segments(self.blanks[index])))
+            _add_fallback(
+                outcomes[index], self._check_literals(self._try_segments(self.blanks[index]))
+            )
 
     def _check_literals(self, row: Row) -> Row:
         """Drop a row that lost a literal. The shield guards each text, but not across segments."""
@@ -325,7 +327,7 @@ def _deal_entries(rows: Sequence[Utterance], table: Shielded) -> dict[int, list[
     return dealt
 
 
-def _back_up(outcome: Outcome, row: Row) -> None:
+def _add_fallback(outcome: Outcome, row: Row) -> None:
     """Add another method's row, if it has labels. The outcome keeps the first method's fault."""
     if row.kind == "utterance":
         outcome.append(replace(row, fault=None))

@@ -50,7 +50,7 @@ def find_best_row(outcome: Sequence[Row]) -> Row | None:
 
 
 def find_first_fault(outcome: Sequence[Row]) -> str | None:
-    """What went wrong with the source row. If it has a `find_best_row` too, it was repaired."""
+    """What went wrong with the source row. If a row has labels too, it was repaired."""
     return next((row.fault for row in outcome if row.fault), None)
 
 

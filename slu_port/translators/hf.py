@@ -41,7 +41,7 @@ _LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
 _BEAM_SIZE = 1  # on short utterances a beam is slower and no better
 _BATCH_TOKENS = 1_024
 _PART_BYTES = 400
-_REVISION = 3  # raise it when a change to what we send changes the translations
+_REVISION = 4  # raise it when a change to what we send changes the translations
 _one_load_at_a_time = threading.Lock()  # the lazy imports of transformers are not thread-safe
 
 _MARIAN_TARGET = re.compile(r">>(\w+)<<")
@@ -124,7 +124,7 @@ class NeuralModel(Engine):
         A word with a letter that the model lacks would lose it, so it goes as a stand-in.
         """
         tokenizer = self._loaded.tokenizer
-        sentences = [as_sentence(text) for text in texts]
+        sentences = [as_sentence(text, self._pair[0]) for text in texts]
         words = {text[start:end] for text in sentences for start, end, _ in tokenize(text)}
         unknown = {word for word in words if tokenizer.unk_token_id in tokenizer.encode(word)}
         marks = {word for word in unknown if category(word[0]).startswith("P")}

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import msgspec
 import regex
-from anyascii import anyascii
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -17,7 +16,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.formats.values import find_prevailing_value
 from slu_port.lang.numbers import write_in_digits
 from slu_port.lang.tokens import Spelling, has_accents
-from slu_port.lang.words import NEGATIONS, negates
+from slu_port.lang.words import NEGATIONS, negates, to_sounds
 
 Wordings = dict[str, str | None]
 """One label's values, by the words said: as written, and folded. None where values compete."""
@@ -31,23 +30,6 @@ _BETWEEN_WORDS = regex.compile(
 )
 _SPACE_BESIDE_LETTERS = re.compile(r"(?<!\d) | (?![-+.,]?\d)")
 _CODE = re.compile(r".*\d.*|[ivxl]{2,}")  # digits, Roman numerals and sizes
-# Letters that many languages pronounce alike, or that a recognizer mixes up.
-_SOUNDS = [
-    (re.compile(letters), sound)
-    for letters, sound in {
-        "[^a-z]": "",
-        "ph": "f",
-        "x": "ks",
-        "c(?=[eiy])|z": "s",
-        "[cq]": "k",
-        "v": "b",
-        "m": "n",
-        "h": "",
-        "(?<=.)[aeiouyw]+": "a",
-        "(?<=a)r$": "",
-        r"(.)\1+": r"\1",
-    }.items()
-]
 
 
 class Nearness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -193,7 +175,7 @@ class LabelValues:
         return heard == meant or (
             len(meant) >= self._nearness.least_letters
             and said not in self._vocabulary
-            and _to_sounds(heard)[:1] == _to_sounds(meant)[:1]  # which `un` or `in` would change
+            and to_sounds(heard)[:1] == to_sounds(meant)[:1]  # which `un` or `in` would change
             and _compare(heard, meant) >= least
         )
 
@@ -237,12 +219,5 @@ def _strip_shared_ends(
 
 def _compare(one: str, other: str) -> float:
     """Give the mean of the likeness in spelling and in sound."""
-    sounds = OSA.normalized_similarity(_to_sounds(one), _to_sounds(other))
+    sounds = OSA.normalized_similarity(to_sounds(one), to_sounds(other))
     return (OSA.normalized_similarity(one, other) + sounds) / 2
-
-
-def _to_sounds(word: str) -> str:
-    sound = anyascii(word).lower()
-    for letters, replacement in _SOUNDS:
-        sound = letters.sub(replacement, sound)
-    return sound

@@ -160,6 +160,8 @@ def test_what_is_bound_to_the_old_language_is_named(project, port):
         ("non_english", "en-GB", True),
         ("chitchat/NotEnglish", "en", True),
         ("non-polish", "pl", True),
+        ("unsupported_language", "pl", True),
+        ("out_of_scope_non_english", "en", True),
         ("order_non_italian_wine", "it", False),
         ("films_non_english", "en", False),
         ("non_italian", "en", False),
@@ -234,7 +236,8 @@ def test_a_long_list_of_names_that_stay_is_not_sent_for_review(project, words, n
     lookup = "- lookup: a\n  examples: |\n    - teal\n"
     lookup += "".join(f"    - Oslo {number}\n" for number in range(names))
     opened = open_project(project({"data/nlu.yml": HELLO + lookup}), "en", "es")
-    drafts = choose_drafts(list_project_items(opened), translate_project(opened, [words]), (), "es")
+    table = translate_project(opened, [words])
+    drafts = choose_drafts(list_project_items(opened), table, ["words"], "es")
     assert len(drop_unchanged_names(drafts)) == reviewed
 
 

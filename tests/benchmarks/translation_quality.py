@@ -17,7 +17,7 @@ from slu_port.translators.registry import open_translator
 
 UNCASED = {
     "slu_port.translators.apertium.engine._restore_capitals": lambda batch, *_: batch,
-    "slu_port.translators.hf.as_sentence": lambda text: text,
+    "slu_port.translators.hf.as_sentence": lambda text, _: text,
 }
 
 

@@ -1,4 +1,4 @@
-"""The hub is played by two functions here."""
+"""The hub is played by two functions here. Its cache on disk is the real one."""
 
 from types import SimpleNamespace
 
@@ -49,12 +49,13 @@ def test_a_download_is_announced_first_and_takes_one_set_of_weights(hub):
     assert "/maker/large" in hub.fetched["config.json"]
 
 
-def test_a_model_that_lacks_a_shard_is_not_yet_downloaded(hub):
-    hub.files = [*COPIES, "model.safetensors.index.json", *SHARDS, *SMALL]
-    folder = Checkpoint.find("maker/large", "the model", ModelError).folder
-    assert find_downloaded("maker/large") == folder
-    (folder / SHARDS[1]).unlink()
-    assert find_downloaded("maker/large") is None
+def test_a_model_that_lacks_a_shard_is_not_yet_downloaded(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    saved("models--maker--large/refs/main", commit := "a" * 40)
+    for name in [*SMALL, *SHARDS]:
+        assert find_downloaded("maker/large") is None
+        last = saved(f"models--maker--large/snapshots/{commit}/{name}", "")
+    assert find_downloaded("maker/large") == last.parent
 
 
 def test_a_repository_without_weights_is_one_message(hub):

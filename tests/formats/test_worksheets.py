@@ -99,3 +99,10 @@ def test_a_column_far_to_the_right_is_read(workbook):
     gap = [None] * 200
     path = workbook(("Data", [["text", *gap, "intent"], ["hi", *gap, "greet"]]))
     assert read_corpus(path)[0].intent == "greet"
+
+
+def test_the_row_of_its_header_does_not_decide_whether_a_worksheet_is_notes(workbook):
+    header = ["source", "translation"]
+    sheets = {"Bar": [header, PAIRS[0]], "Notes": [["Checked"], header, PAIRS[1]]}
+    sheets["Read me"] = [header, ["your sentence", "its translation"]]
+    assert read_pairs(workbook(*sheets.items())) == PAIRS

@@ -2,6 +2,7 @@
 
 import pytest
 
+from slu_port.lang.numbers import write_like
 from slu_port.lang.punctuation import punctuate, split_sentences
 from slu_port.lang.words import negates
 
@@ -29,3 +30,11 @@ def test_an_abbreviation_holds_a_sentence_together_only_in_its_own_language(lang
 )
 def test_a_sentence_opens_with_its_own_languages_capital(language, draft, right):
     assert punctuate(draft, "Good.", language) == right
+
+
+def test_a_borrowed_title_ends_no_sentence_in_any_language():
+    assert split_sentences("Dr. Yılmaz geldi. Git.", "tr") == ["Dr. Yılmaz geldi. ", "Git."]
+
+
+def test_only_some_languages_make_words_agree_with_one_o_clock():
+    assert [write_like("1:30", "2:30", "2:30", each) for each in ("es", "de")] == [None, "1:30"]

@@ -293,3 +293,10 @@ def test_a_large_language_model_is_zipped_inside_the_model_and_still_found(
     assert not (model / "lm.arpa").exists()
     listener = open_listener(load_model(model), model)
     assert listener.transcriber.guide.knows("habitación")
+
+
+def test_a_corpus_that_is_wholly_reviewed_still_has_its_translators(french, spanish, options):
+    port(french, dev=spanish, **options)
+    fill(options["out"] / "review.xlsx", "verdict", lambda *_: "ok")
+    assert port(french, dev=spanish, **options).language_model.translators == ("good",)
+    assert search_translators(french, dev=spanish, **options).language_model.best.names == ("good",)

@@ -7,7 +7,7 @@ from slu_port.core.errors import CorpusError, SettingsError, TranslatorError
 from slu_port.core.utterance import Utterance
 from slu_port.qa.conditions import ComparedData, score_conditions
 from slu_port.qa.links import Links, Question, Response
-from slu_port.qa.porting import port_character
+from slu_port.qa.porting import open_character_review, port_character
 from slu_port.qa.settings import QaSettings, RankerKind
 from slu_port.qa.training import train_character
 from slu_port.qa.translation import ask_translated, open_first_translator
@@ -163,3 +163,28 @@ def test_conditions_without_their_data_are_left_out(keeper):
     links, test = keeper("en.train"), abroad(keeper("en.test"))
     rows = score_conditions(ComparedData.of(links, "en", "ta", test=test, translators=[GOOD]))
     assert {(row.test, *row.accuracy) for row in rows} == {("human", "lm", "clm", "neural")}
+
+
+def test_a_translator_that_is_left_out_words_no_response(keeper):
+    links = keeper("en.train")
+    no_questions = Stub("bad", lambda text: None if text in links.texts else f"zz {foreign(text)}")
+    _, ported_links, results = ported(links, [GOOD, no_questions])
+    assert results.selection.translators == ("good",)
+    assert not any(each.text.lower().startswith("zz") for each in ported_links.responses)
+
+
+def test_a_table_that_lacks_the_responses_stops_the_port(keeper, saved):
+    links = keeper("en.train")
+    table = saved("questions.tsv", "".join(f"{text}\t{foreign(text)}\n" for text in links.texts))
+    with pytest.raises(TranslatorError, match="--export"):
+        ported(links, [f"file:{table}"])
+
+
+def test_a_reviewers_response_counts_with_no_translator(keeper, saved):
+    links, words = keeper("en.train"), "Tengo un gato gris."
+    sheet = f"source,correction,kind\nA grey cat called Bosun lives with me.,{words},response\n"
+    review = open_character_review(saved("review.csv", sheet).parent, "en", "es", links)
+    responses = port_character(
+        links, "en", "es", translators=["none"], review=review
+    ).links.responses
+    assert set(responses) - set(links.responses) == {Response("pet", words)}

@@ -4,9 +4,8 @@ from msgspec.structs import replace
 
 from slu_port.metrics.paired import RowCounts
 from slu_port.metrics.resampling import Share
-from slu_port.porting.results import UnreviewedResponse
 from slu_port.qa.evaluation import QaResults, Selection, evaluate
-from slu_port.qa.links import Links, Question
+from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.settings import QaSettings
 from slu_port.qa.training import train_character
 from slu_port.report.advice import list_next_steps
@@ -17,7 +16,7 @@ MARKUP = "<img src=x>"
 
 
 def test_questions_and_responses_stay_text(tmp_path):
-    responses = UnreviewedResponse("a", MARKUP), UnreviewedResponse("b", "no")
+    responses = Response("a", MARKUP), Response("b", "no")
     links = Links((Question(MARKUP, ("a",)), Question("other", ("b",))), responses)
     character = train_character(links, "en", QaSettings.paper())
     scores = evaluate(character, links.with_questions([Question(f"{MARKUP} again", ("b",))]))

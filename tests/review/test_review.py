@@ -14,6 +14,7 @@ from slu_port.core.written import publishing
 from slu_port.formats.cells import Languages
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.formats.table import write_table
+from slu_port.porting.table import apply_verdicts
 from slu_port.reading import read_corpus
 from slu_port.review.dev import (
     find_filled_dev_sheets,
@@ -147,7 +148,9 @@ def test_a_reviewer_approves_corrects_adds_or_rejects(sheet, cells, expected):
 def test_an_approval_is_of_the_draft_that_was_seen(sheet):
     edit(sheet, BANK, verdict="ok")
     now = replace(BANK, source=replace(BANK.source, id="9"))
-    assert read(sheet.parent, [now]).verdict(now).rows == (row("mi [orilla](account)", "9"),)
+    newer = Row(row("mi [banco](account)", "9"), "es", Origin.MACHINE, now.source, "new")
+    table = apply_verdicts([newer], read(sheet.parent, [now]).verdicts(), "es")
+    assert [each.utterance for each in table if each.use] == [row("mi [orilla](account)", "9")]
 
 
 def test_nothing_left_to_review_writes_no_sheet_but_a_rejected_response_is_asked_again(tmp_path):

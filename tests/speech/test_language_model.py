@@ -54,22 +54,25 @@ def test_text_in_another_language_is_refused(tmp_path):
     ("settings", "wanted", "unwanted"),
     [
         (LmSettings(), ["una suite", "dos noches", "del registro"], ["uno suite", "frase entera"]),
-        (LmSettings.paper(), ["frase entera"], ["una suite", "dos noches", "del registro"]),
+        (
+            LmSettings.paper(),
+            ["una suite", "frase entera"],
+            ["uno suite", "dos noches", "del registro"],
+        ),
     ],
 )
 def test_a_port_counts_best_versions_and_the_paper_sentences(tmp_path, settings, wanted, unwanted):
     source = Utterance(text="une suite")
 
-    def translation(text, method, kind="utterance"):
+    def translation(text, method, kind="utterance", source=source):
         return Row(Utterance(text=text), "es", Origin.MACHINE, source, "one", method, kind=kind)
 
     rows = [translation("una suite", "markers"), translation("uno suite", "segments")]
-    if not settings.mixes:
-        rows = [translation("una suite", "segments"), translation("frase entera", "", "sentence")]
+    rows += [translation("frase entera", "", "sentence", Utterance(text="phrase entière"))]
     rows += make_given_rows([Utterance(text="dos noches")], "es")
     out = tmp_path / "lm"
     written = write_language_model(
-        rows, out, language="es", settings=settings, logs=["del registro"]
+        rows, out, language="es", settings=settings, translators=["one"], logs=["del registro"]
     )
     assert written.chosen == ("one",)
     assert [pair for pair in wanted + unwanted if pair in out.read_text()] == wanted

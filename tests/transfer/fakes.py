@@ -8,6 +8,8 @@ from slu_port.core.corpus import Corpus
 from slu_port.core.rows import group_rows
 from slu_port.formats.markup import parse_markup, to_markup
 from slu_port.lang.tokens import tokenize
+from slu_port.ngram.settings import LmSettings
+from slu_port.speech.language_model import _list_translations
 from slu_port.transfer.corpus import transfer_corpus
 from slu_port.transfer.outcomes import count_outcomes, find_best_row, find_first_fault
 from slu_port.transfer.settings import TransferSettings
@@ -109,9 +111,10 @@ class Ported(NamedTuple):
 
     @property
     def sentences(self):
-        return tuple(
-            next((r.text for r in own if r.method != "segments"), "") for own in self.outcomes
-        )
+        """The whole sentences, as the paper's language model would list them."""
+        rows = [row for outcome in self.outcomes for row in outcome]
+        [texts] = _list_translations(rows, [rows[0].translator], LmSettings.paper()).values()
+        return tuple(texts)
 
     @property
     def counts(self):

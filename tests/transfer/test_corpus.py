@@ -169,7 +169,5 @@ def test_a_segment_that_cuts_through_a_literal_is_no_version():
 
 def test_a_row_that_grows_too_long_is_dropped_and_counted():
     ported = port(corpus_of("car " * 2_400 + "fly", "fly to [Oslo](city)"), Marking())
-    assert (ported.counts.by_reason["too long"].dropped, ported.sentences) == (
-        1,
-        ("", "vuela a Oslo"),
-    )
+    assert ported.counts.by_reason["too long"].dropped == 1
+    assert ported.sentences == ("vuela a Oslo",)

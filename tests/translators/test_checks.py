@@ -62,7 +62,8 @@ def test_marks_stay_on_their_words_when_punctuation_goes():
 
 
 def test_only_a_text_that_lacks_them_gains_a_capital_and_a_stop():
-    assert [as_sentence(text) for text in ("wake me", "Why?")] == ["Wake me.", "Why?"]
+    assert [as_sentence(text, "en") for text in ("wake me", "Why?")] == ["Wake me.", "Why?"]
+    assert as_sentence("iyi günler", "tr-TR") == "İyi günler."
 
 
 def test_a_long_text_goes_in_parts_that_fit_and_fails_as_a_whole():

@@ -169,6 +169,8 @@ def test_german_nouns_are_no_names_and_another_script_may_transliterate():
         ("pl", "Czy Pan mieszka w Warszawie", []),
         ("ru", "Рады видеть Вас в Москве", []),
         ("it", "grazie a Lei, Zenda vuole ringraziarLa per il Suo iPhone", ["Zenda", "iPhone"]),
+        ("it", "voglio vedere Le Iene con il Signor Rossi", ["Le Iene", "Rossi"]),
+        ("da", "vil De se Robert De Niro", ["Robert De Niro"]),
         ("es", "si Usted quiere, Zenda responde", ["Zenda"]),
         ("bg", "благодаря Ви от Зенда", ["Зенда"]),
         ("id", "apakah Anda kenal Zenda", ["Zenda"]),

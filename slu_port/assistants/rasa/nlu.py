@@ -24,14 +24,15 @@ from slu_port.lang.tokens import normalise
 def means_other_language(intent: str, language: str) -> bool:
     """Whether an intent is for whatever is not in the project's language, as `non_english` is.
 
-    The whole name, or all after its last slash, must be "non" or "not" and that very language.
+    Its whole name, or all after its last slash, must say so, and nothing else.
     """
-    negated = re.fullmatch(r"no[nt][_ -]?(.+)", intent.rpartition("/")[2].lower())
-    if not negated:
-        return False
+    name = re.sub(r"[_ -]|^out.?of.?scope", "", intent.rpartition("/")[2].lower())
+    if not (negated := re.fullmatch("no[nt](.+)", name)):
+        return re.fullmatch("(other|foreign|wrong|unsupported)lang(uage)?s?", name) is not None
     from babel import Locale
 
-    return negated[1] == Locale("en").languages.get(base_language(language), "").lower()
+    own = Locale("en").languages.get(base_language(language), "")
+    return negated[1] == own.lower().replace(" ", "")
 
 
 class _Settled(NamedTuple):

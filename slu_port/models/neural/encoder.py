@@ -48,7 +48,7 @@ class States(NamedTuple):
     """What is kept of the encoder's reading of one text."""
 
     words: NDArray[np.int8]
-    """Tokens by layers by width: the mean of each token's pieces, standardise."""
+    """Tokens by layers by width: the mean of each token's pieces, standardised."""
     sentence: NDArray[np.float16]
     """The last layer's mean and first vectors."""
 
@@ -203,8 +203,11 @@ def open_encoder(name: str | None = None) -> Encoder:
     return _load_converted(checkpoint, checkpoint.version, name)
 
 
-def why_no_encoder(name: str | None = None) -> str | None:
-    """Open the encoder, and give None; or say what is missing, and the remedy."""
+def why_no_encoder(name: str | None = None, *languages: str) -> str | None:
+    """Open the encoder, and give None; or say why it cannot serve these languages here."""
+    for language in languages:
+        if language != "und" and not knows_language(language, name):
+            return f"the encoder was not trained on {language}"
     try:
         open_encoder(name)
     except SluPortError as error:

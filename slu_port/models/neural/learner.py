@@ -28,7 +28,7 @@ from slu_port.models.learner import EXTRA_WEIGHT, Learner, check_labelled, name_
 from slu_port.models.linear import fit_intents
 from slu_port.models.model import Model
 from slu_port.models.neural import NeuralSettings
-from slu_port.models.neural.encoder import knows_language, open_encoder, why_no_encoder
+from slu_port.models.neural.encoder import open_encoder, why_no_encoder
 from slu_port.models.neural.tagger import (
     Decoding,
     Head,
@@ -60,6 +60,7 @@ class NeuralLearner(Learner[NeuralSettings]):
     usual_curve_for_translations = Curve(0.7, -0.35)
     # The encoder's states are in this process, and cost more to send than the heads to train.
     searches_on_workers = False
+    cached_elsewhere = ("tagger/encoder/",)
 
     def require_libraries(self) -> None:
         """Refuse to go on without the two libraries that training needs and parsing does not."""
@@ -67,10 +68,7 @@ class NeuralLearner(Learner[NeuralSettings]):
 
     def why_unavailable(self, *languages: str) -> str | None:
         """The encoder must know the languages. If all else is well, it is fetched now."""
-        for language in languages:
-            if language != "und" and not knows_language(language, self.own.encoder):
-                return f"the encoder was not trained on {language}"
-        return super().why_unavailable() or why_no_encoder(self.own.encoder)
+        return super().why_unavailable() or why_no_encoder(self.own.encoder, *languages)
 
     def make_key(self) -> str:
         """Add the encoder's key, since the environment may choose it and its files may change."""

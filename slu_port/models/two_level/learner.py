@@ -40,7 +40,9 @@ class TwoLevelLearner(Learner[TwoLevelSettings]):
     def fit_tagger(self, groups: Sequence[Group], spelling: Spelling) -> TwoLevelTagger:
         """Count the rows of all the translators."""
         rows = IndexedRows.of(groups, self.own, spelling)
-        return TwoLevelTagger(rows.count(list(rows.times)), self.own, TwoLevelDesign(spelling))
+        return TwoLevelTagger(
+            rows.count(list(filter(None, rows.times))), self.own, TwoLevelDesign(spelling)
+        )
 
     def prepare_subsets(self, data: TrainingData, *, keep: bool) -> Callable[[Subset], Model]:
         """Index the rows once. A subset's counts are the sum of its translators'."""
@@ -112,7 +114,8 @@ class IndexedRows:
     """Each translator's rows, tokenized and indexed once for all subsets."""
 
     intents: tuple[str, ...]
-    times: Mapping[str, Floats]
+    times: Mapping[str | None, Floats]
+    """By translator, how often it gave each sequence. None has the rows of every subset."""
     concepts: _Level
     words: _Level
 
@@ -121,9 +124,9 @@ class IndexedRows:
         cls, groups: Sequence[Group], settings: TwoLevelSettings, spelling: Spelling
     ) -> "IndexedRows":
         """Index the rows that have words."""
-        tallies: dict[str, Counter[ConceptSequence]] = defaultdict(Counter)
+        tallies: dict[str | None, Counter[ConceptSequence]] = defaultdict(Counter)
         for row in chain.from_iterable(each.rows for each in groups):
-            tallies[row.author][
+            tallies[row.translator][
                 ConceptSequence.of(row.utterance, spelling, cues=settings.cues)
             ] += 1
         examples = [e for e in dict.fromkeys(chain.from_iterable(tallies.values())) if e.steps]
@@ -138,7 +141,7 @@ class IndexedRows:
 
     def count(self, names: Sequence[str]) -> LevelCounts:
         """Count these translators' rows, and those that people wrote."""
-        times = np.sum([own for name, own in self.times.items() if name in ("", *names)], axis=0)
+        times = np.sum([own for name, own in self.times.items() if name in (None, *names)], axis=0)
         if not times.any():
             raise CorpusError(f"{', '.join(names)}: no words to train on; leave it out")
         return LevelCounts(self.intents, self.concepts.count(times), self.words.count(times))

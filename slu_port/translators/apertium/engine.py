@@ -17,13 +17,14 @@ import regex
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError
 from slu_port.lang.names import CAPITAL_PRONOUNS
+from slu_port.translators.apertium.english import choose_spoken_english, respell_english
 from slu_port.translators.apertium.modes import (
     PACKAGES,
     find_installed_modes,
     find_routes,
     make_install_command,
 )
-from slu_port.translators.apertium.programs import CommandLine, read_stages, run_stages
+from slu_port.translators.apertium.programs import BLANKS, CommandLine, read_stages, run_stages
 from slu_port.translators.engine import UNKNOWN, Answers, Engine, Offer, drop_unknown_marks
 from slu_port.translators.marks import Mark, Marked, Piece, from_pieces, to_pieces
 
@@ -41,14 +42,13 @@ _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 
 _WORD = regex.compile(r"\p{L}+")
 _KNOWN_WORD = regex.compile(r"\^[^/]*/[^*$][^$]*\$\s*")
-_BLANKS = r"(?:\[\[[^\]]*\]\])*"  # the marks between two units
-_NUMBER_AND_SUFFIX = regex.compile(rf"(\^\d[\d.,:]*/[^$]*\${_BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$")
+_NUMBER_AND_SUFFIX = regex.compile(rf"(\^\d[\d.,:]*/[^$]*\${BLANKS})\^(\p{{L}}{{1,3}})/[^$]*\$")
 _SPACE_BEFORE_STOP = regex.compile(r"(?<=\w|\]\]) +(?=[,.](?!\[\]\[#))")
 _HYPHENATED = regex.compile(r"\w-\w")
 # Parts of a compound and enclitic pronouns touch their neighbour on purpose.
 _TOUCHING_WORDS = regex.compile(
-    rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={_BLANKS}\^(?![^$]*<enc>)\*?\w)"
-    rf"|(?<!\\)\^\d[^$]*\$(?={_BLANKS}\^\p{{L}}{{3}})"
+    rf"(?<!\\)\^(?![^$]*<cmp)\*?\p{{L}}[^$]*\$(?={BLANKS}\^(?![^$]*<enc>)\*?\w)"
+    rf"|(?<!\\)\^\d[^$]*\$(?={BLANKS}\^\p{{L}}{{3}})"
 )
 _OTHER_SPELLING = regex.compile(r"(?<=\w)\\?/[\w-]+")
 _NOT_GENERATED = regex.compile(r"#?(\w+(?:\+\w+)+)")
@@ -56,30 +56,6 @@ _CAPITALISED_INSIDE = regex.compile(r"(?<=[\w,] )(?!İ)\p{Lu}\p{Ll}*\b")  # İ h
 _TAG = regex.compile(r"\\?<[\w-]+\\?>")
 _UNIT = regex.compile(r"(?<!\\)\^(\p{L}+)/[^$]*\$")
 _UNKNOWN_WORD = regex.compile(r"/\*(\p{L}{3,})\$")
-
-# One pair has no translation of "what's", and another takes it for a genitive.
-_SHORT_IS = regex.compile(r"\b(what|where|when|how)'s\b", regex.IGNORECASE)
-_NO_AT_AN_END = regex.compile(r"(?<=\b[Nn]o)\.(?!\S| *\d)")  # it would be short for "number"
-# To an analyser, the I of "I am" is a Roman numeral. "Which one am I" holds no time either.
-_NUMBER_AND_HALF_OF_DAY = regex.compile(
-    rf"(\^(?![ivxlcdm]+/|one/[^$]*\$ \^am/[^$]*\$ \^i/)[^$]*?<num>[^$]*\${_BLANKS} "
-    rf"{_BLANKS})\^([ap]m)/[^$]*\$",
-    regex.IGNORECASE,
-)
-_PLEASE = regex.compile(r"(?<!\^to/[^$]*\$ )\^(please)/(?:[^$]*/)?(please<adv>)[^$]*\$", regex.I)
-_SORRY = regex.compile(
-    r"(?<=(?:\A|<(?:sent|cm)>\$) *)\^(s)orry/[^$]*<adj>[^$]*\$(?= *\^[,.!]/)", regex.IGNORECASE
-)
-# A first word that may be a noun or a verb, before an article, a possessive or an object pronoun.
-# A pair that knows the imperative is left to choose it.
-_COMMAND = regex.compile(
-    rf"\A((?:\^please/[^$]*\$(?:\^,/[^$]*\$)? )?\^(?!(?:excuse|do|have|will|can)/)[^/$]+)"
-    rf"(?=[^$]*<n>)(?![^$]*<imp>)(?=[^$]*<vblex><pres>)"
-    rf"(?:/[^/$]*)*?(/[^/$]*<vblex><inf>[^/$]*)[^$]*"
-    rf"(?=\$ {_BLANKS}\^(?:an?|the|my|our|some|all|me|us|it|him)/)",
-    regex.IGNORECASE,
-)
-_PARDON = {"s": "^sorry/pardon<n><sg>$", "S": "^Sorry/Pardon<n><sg>$"}
 
 
 class Apertium(Engine):
@@ -136,7 +112,7 @@ class Apertium(Engine):
         segments = [encode(s, index, self._source) for index, s in enumerate(sentences)]
         units = map(_keep_unknown, copied, run_stages([analyser], segments))
         units = map(_keep_suffixes, units)
-        return list(map(_choose_spoken_english, units) if self._source == "en" else units)
+        return list(map(choose_spoken_english, units) if self._source == "en" else units)
 
     def _read_answer(self, index: int, source: str, analysis: str, output: str) -> Marked | None:
         if (answer := decode(_remove_notation(source, output), index)) is None:
@@ -151,7 +127,7 @@ def encode(sentence: Marked, index: int, language: str) -> str:
     for text, numbers in to_pieces(sentence):
         text = _CONTROL.sub(" ", unicodedata.normalize("NFC", text)).replace("’", "'")
         if language == "en":
-            text = _respell_english(text)
+            text = respell_english(text)
         text = _RESERVED.sub(r"\\\g<0>", text.translate(_DISGUISED))
         segment += f"[[{'; '.join(map(str, numbers))}]]{text}[[/]]" if numbers else text
     return segment + _ENDING.format(index)
@@ -175,24 +151,6 @@ def _read_pieces(segment: str) -> Iterator[Piece]:
             yield Piece(_ESCAPED.sub(r"\1", text) if "\\" in text else text, numbers)
         else:
             numbers = tuple(map(int, re.findall(r"\d+", blank)))
-
-
-def _respell_english(text: str) -> str:
-    """English text with `what's` written out, and with a space in `no.`."""
-    text = _NO_AT_AN_END.sub(" .", text, concurrent=False)
-    return _SHORT_IS.sub(r"\1 is", text, concurrent=False)
-
-
-def _choose_spoken_english(units: str) -> str:
-    """An analysis of English without the readings that are wrong in things said to an assistant.
-
-    Otherwise `10 am`, `please`, `Sorry,` and `book a` give `10 soy`, `complacer`, `Triste,` and
-    `libro un`.
-    """
-    units = _NUMBER_AND_HALF_OF_DAY.sub(r"\1^\2/*\2$", units, concurrent=False)
-    units = _PLEASE.sub(r"^\1/\2$", units, concurrent=False)
-    units = _SORRY.sub(lambda sorry: _PARDON[sorry[1]], units, concurrent=False)
-    return _COMMAND.sub(r"\1\2", units, concurrent=False)
 
 
 def _restore_capitals(

@@ -29,6 +29,8 @@ _FEWEST_SEGMENTS_A_PROCESS = 1_000
 _NEW_CLASS = re.compile(r"New ambiguity class: (.*)")
 _running: set[subprocess.Popen[bytes]] = set()
 _starting = threading.Lock()
+BLANKS = r"(?:\[\[[^\]]*\]\])*"
+"""A pattern for the marks between two units of the programs' stream."""
 
 
 def read_stages(mode_file: Path) -> list[CommandLine]:

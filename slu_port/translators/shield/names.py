@@ -13,6 +13,7 @@ from slu_port.lang.names import (
     LEAST_NAME_WORDS,
     WORD,
     has_translation,
+    is_polite_pronoun,
     is_polite_word,
     list_calendar_words,
     list_never_names,
@@ -123,7 +124,7 @@ def _learn_from_capitals(
         return not word.isupper() and (capitals[word] >= lower[word.lower()] or is_frequent(word))
 
     names = set()
-    for words in (part for run in runs for part in _split_at_places(run, language)):
+    for words in (part for run in runs for part in _split_at_translated(run, language)):
         if any(map(is_name, words)):
             names.add(" ".join(words))
         if len(words) == 1 and is_frequent(words[0]):
@@ -131,13 +132,17 @@ def _learn_from_capitals(
     return names
 
 
-def _split_at_places(words: Sequence[str], language: str) -> list[list[str]]:
-    """The stretches that are left of a run of words when those with a translation are out."""
+def _split_at_translated(words: Sequence[str], language: str) -> list[list[str]]:
+    """Split a run of words at those that have a translation, such as places and titles.
+
+    A polite pronoun counts only on its own: in `Robert De Niro` it is part of the name.
+    """
     translated = {
         index
         for start in range(len(words))
         for stop in range(start + 1, min(start + _LONGEST_PLACE_WORDS, len(words)) + 1)
-        if has_translation(" ".join(words[start:stop]), language)
+        if has_translation(phrase := " ".join(words[start:stop]), language)
+        and (len(words) == 1 or not is_polite_pronoun(phrase, language))
         for index in range(start, stop)
     }
     stretches = groupby(range(len(words)), translated.__contains__)

@@ -13,9 +13,9 @@ from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
-from slu_port.core.utterance import Utterance
+from slu_port.core.utterance import Utterance, overlap
 from slu_port.formats.pairs import read_pairs
-from slu_port.lang.names import CAPITALS_MARK_NAMES, WORD, has_polite_ending, has_translation
+from slu_port.lang.names import LEAST_NAME_WORDS, WORD, has_polite_ending, has_translation
 from slu_port.lang.tokens import fold, tokenize
 from slu_port.translators.shield.literals import ACRONYM, Literal, find_shaped_literals
 from slu_port.translators.shield.names import (
@@ -133,7 +133,7 @@ class Shield:
         ]
         literals: list[Literal] = []
         for each in sorted([*terms, *shaped, *guesses], key=lambda it: (it.start, -it.end)):
-            if not literals or literals[-1].end <= each.start:
+            if not (literals and overlap(literals[-1], each)):
                 literals.append(each)
         return tuple(literals)
 
@@ -193,7 +193,7 @@ def find_translated_names(
     A word is like a name if it sometimes has a capital inside a sentence, but too seldom to be
     kept without asking.
     """
-    if shield.language not in CAPITALS_MARK_NAMES:
+    if LEAST_NAME_WORDS.get(shield.language) != 1:
         return []
     translations: dict[str, list[str]] = defaultdict(list)
     for source, translation in chain.from_iterable(pairs.values()):
