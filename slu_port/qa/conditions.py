@@ -134,7 +134,8 @@ class ComparedData:
         trains = {SOURCE: links, MACHINE: parts[0], BOTH: merge_links([*parts, links])}
         tests = {HUMAN: test.relink_to(links.responses)}
         said = translate_responses(links.responses, opened[:1], source, target)
-        drafts = choose_drafts(map(make_response_item, links.responses), said, (), target)
+        items = map(make_response_item, links.responses)
+        drafts = choose_drafts(items, said, [opened[0].name], target)
         responses = {SOURCE: links.responses, MACHINE: reword_responses(links.responses, drafts)}
         if len(parts) > 1:
             trains[SEVERAL] = merge_links(parts)

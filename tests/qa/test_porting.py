@@ -152,6 +152,8 @@ def test_with_a_perfect_translator_every_condition_scores_as_the_source(keeper):
         translators=[GOOD, Stub("twin", foreign)],
         back_translator=GOOD,
     )
+    said = [each.text.lower() for each in versions.responses["machine"]]
+    assert said == [foreign(each.text).lower() for each in links.responses]
     rows = score_conditions(versions, RankerKind.LM)
     assert [row.table for row in rows] == [1] * 8 + [2] * 8
     plain = [row for row in rows[:-1] if row.tokenizer == "simple" and not row.stem]
