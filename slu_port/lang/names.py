@@ -9,7 +9,6 @@ from importlib.resources import files
 import msgspec
 import regex
 
-from slu_port.core.languages import base_language
 from slu_port.lang.tokens import fold
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -105,12 +104,6 @@ def has_translation(phrase: str, language: str) -> bool:
     return (
         any(stem in _list_english_countries() for stem in stems) or key.removesuffix("s") in known
     )
-
-
-def looks_like_name(value: str, language: str) -> bool:
-    """Whether a listed value's first capital shows that it is a name, in this language."""
-    least = LEAST_NAME_WORDS.get(base_language(language))
-    return least is not None and value[:1].isupper() and len(value.split()) >= least
 
 
 def is_polite_pronoun(word: str, language: str) -> bool:

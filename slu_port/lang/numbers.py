@@ -160,8 +160,8 @@ def write_like(new: str, old: str, old_translated: str, language: str) -> str | 
         return None
     separators = _SEPARATOR.findall(found[0])
     translated = _SEPARATOR.findall(old_translated)
-    is_other_number = ":" in old and _is_one_o_clock(new) != _is_one_o_clock(old)
-    if is_other_number and language in _HOURS_AGREE:
+    changes_agreement = ":" in old and _is_one_o_clock(new) != _is_one_o_clock(old)
+    if changes_agreement and language in _HOURS_AGREE:
         return None
     if separators == _SEPARATOR.findall(old) and len(separators) == len(translated):
         return _SEPARATOR.sub(lambda _: translated.pop(0), found[0])

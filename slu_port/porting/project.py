@@ -16,7 +16,6 @@ from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import merge_lists
 from slu_port.lang.identifying import is_in_language
-from slu_port.lang.names import looks_like_name
 from slu_port.lang.tokens import normalise
 from slu_port.porting.results import ProjectResult, UnreviewedResponse
 from slu_port.porting.table import find_placeholders, make_text_rows, translate_texts
@@ -101,7 +100,7 @@ def write_project(
     translation = ProjectTranslation(
         rows=_group_by_source(choice.rows, project),
         texts=texts,
-        wordings=_word_values(values, choice.rows, _get_old_language(project)) | reviewed_values,
+        wordings=_word_values(values, choice.rows) | reviewed_values,
         reviewed=set(reviewed_values),
         own_lists=dict.fromkeys(settings.keep) | settings.replace,
     )
@@ -199,15 +198,13 @@ def _doubt_stray_values(rows: Sequence[Row], values: Iterable[Item]) -> list[Row
     ]
 
 
-def _word_values(
-    drafts: Mapping[Item, Row | None], chosen: Iterable[Row], language: str
-) -> dict[str, list[str]]:
+def _word_values(drafts: Mapping[Item, Row | None], chosen: Iterable[Row]) -> dict[str, list[str]]:
     """Give each value its draft, and the ways that the examples say it. A name is also kept."""
     used = merge_lists((way, [new]) for row in chosen for way, new in _pair_wordings(row))
     wordings = {}
     for item, draft in drafts.items():
         way = item.source.text
-        name = [way] if looks_like_name(way, language) else []
+        name = [way] if way[:1].isupper() else []
         wordings[way] = [(draft or item.source).text, *used.get(normalise(way), ()), *name]
     return wordings
 

@@ -122,9 +122,9 @@ def choose_drafts(
 ) -> dict[Item, Row | None]:
     """Choose the row in `language` that stands for each item, if it has any.
 
-    An utterance gets its most trusted row. Any other text gets that of the first translator in
-    the `ranking`, so that the wording is consistent, unless that one left a response as it was.
-    A person's row comes before them all, and a translator that is not ranked gives none.
+    An utterance gets its most trusted row. Any other text gets a person's, or else that of the
+    first translator in the `ranking`, so that the wording is consistent, unless that one left a
+    response as it was. A translator that is not ranked gives none.
     """
     places = {name: place for place, name in enumerate([None, *ranking])}
 

@@ -247,8 +247,11 @@ def _choose_drafts(
     settings: QaSettings,
 ) -> dict[Item, Row | None]:
     """Choose each text's row. With the encoder, the translator that best keeps meanings leads."""
-    # Whatever share of a response was translated, its trust is set below.
-    table = [replace(row, trust=1.0) if row.kind == "response" else row for row in table]
+    # If any of a response was translated, its trust is set below, whatever the share.
+    table = [
+        replace(row, trust=1.0) if row.kind == "response" and not row.fault else row
+        for row in table
+    ]
     on_questions: Meanings = {}
     on_responses: Meanings = {}
     if settings.ranker == RankerKind.NEURAL:

@@ -119,11 +119,12 @@ def write_language_model(
     groups = group_rows(row for row in rows if row.kind == "utterance")
     translations = _list_translations(rows, translators, settings)
     given = [row.text for group in groups for row in group.rows if not row.is_translation]
-    texts = translations or {_GIVEN: given}
+    has_translations = any(map(any, translations.values()))
+    texts = translations if has_translations else dict.fromkeys(translators or [_GIVEN], given)
     search = _search(texts, dev, language, settings, strategy=strategy) if dev else None
     chosen = search.best.names if search else tuple(texts)
     # A plain union is of the translations alone.
-    own = {"extra": given if translations else (), "logs": logs} if settings.mixes else {}
+    own = {"extra": given if has_translations else (), "logs": logs} if settings.mixes else {}
     model = build_language_model(
         texts,
         settings=settings,

@@ -300,3 +300,10 @@ def test_a_corpus_that_is_wholly_reviewed_still_has_its_translators(french, span
     fill(options["out"] / "review.xlsx", "verdict", lambda *_: "ok")
     assert port(french, dev=spanish, **options).language_model.translators == ("good",)
     assert search_translators(french, dev=spanish, **options).language_model.best.names == ("good",)
+
+
+def test_the_language_model_can_be_of_the_extra_rows_alone(french, spanish, options):
+    port(french, **options)
+    fill(options["out"] / "review.xlsx", "verdict", lambda *_: "reject")
+    port(french, extra=spanish, **options)
+    assert "noches" in (options["out"] / "lm.arpa").read_text("utf-8").split()

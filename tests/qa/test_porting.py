@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, SettingsError, TranslatorError
 from slu_port.core.utterance import Utterance
+from slu_port.formats.table import read_table
 from slu_port.qa.conditions import ComparedData, score_conditions
 from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.porting import open_character_review, port_character
@@ -190,3 +191,13 @@ def test_a_reviewers_response_counts_with_no_translator(keeper, saved):
         links, "en", "es", translators=["none"], review=review
     ).links.responses
     assert set(responses) - set(links.responses) == {Response("pet", words)}
+
+
+def test_a_response_that_was_not_translated_has_no_trust(keeper, tmp_path):
+    links = keeper("en.train")
+    links = replace(links, responses=(*links.responses, Response("more", "Go on.")))
+    review = open_character_review(tmp_path, "en", "es", links)
+    ported(links, [Stub("lazy", lambda t: t if t == "Go on." else foreign(t))], review=review)
+    rows = read_table(tmp_path / review.write(tmp_path), ["source", "trust"])
+    trust = {row["source"]: float(row["trust"]) for row in rows}
+    assert trust.pop("Go on.") == 0 < min(trust.values())

@@ -170,6 +170,8 @@ def test_german_nouns_are_no_names_and_another_script_may_transliterate():
         ("ru", "Рады видеть Вас в Москве", []),
         ("it", "grazie a Lei, Zenda vuole ringraziarLa per il Suo iPhone", ["Zenda", "iPhone"]),
         ("it", "voglio vedere Le Iene con il Signor Rossi", ["Le Iene", "Rossi"]),
+        ("it", "grazie a Lei Signor Rossi, e per Lei niente", ["Rossi"]),
+        ("vi", "xin chào Quý Khách của Zenda", ["Zenda"]),
         ("da", "vil De se Robert De Niro", ["Robert De Niro"]),
         ("es", "si Usted quiere, Zenda responde", ["Zenda"]),
         ("bg", "благодаря Ви от Зенда", ["Зенда"]),

@@ -186,10 +186,12 @@ def choose_encoder_name(name: str | None = None) -> str:
 
 
 def knows_language(language: str, name: str | None = None) -> bool:
-    """Whether LaBSE was trained on this language. Another encoder is its user's own choice."""
-    return choose_encoder_name(name) != DEFAULT_ENCODER or base_language(language) in (
-        _DEFAULT_LANGUAGES.split()
-    )
+    """Whether LaBSE was trained on this language. Another encoder is its user's own choice.
+
+    A language that was not named, `und`, is taken to be known.
+    """
+    known = ("und", *_DEFAULT_LANGUAGES.split())
+    return choose_encoder_name(name) != DEFAULT_ENCODER or base_language(language) in known
 
 
 def open_encoder(name: str | None = None) -> Encoder:
@@ -206,7 +208,7 @@ def open_encoder(name: str | None = None) -> Encoder:
 def why_no_encoder(name: str | None = None, *languages: str) -> str | None:
     """Open the encoder, and give None; or say why it cannot serve these languages here."""
     for language in languages:
-        if language != "und" and not knows_language(language, name):
+        if not knows_language(language, name):
             return f"the encoder was not trained on {language}"
     try:
         open_encoder(name)

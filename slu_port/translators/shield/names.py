@@ -135,18 +135,19 @@ def _learn_from_capitals(
 def _split_at_translated(words: Sequence[str], language: str) -> list[list[str]]:
     """Split a run of words at those that have a translation, such as places and titles.
 
-    A polite pronoun counts only on its own: in `Robert De Niro` it is part of the name.
+    Polite pronouns count only on their own: in `Robert De Niro`, one is part of the name.
     """
     translated = {
         index
         for start in range(len(words))
         for stop in range(start + 1, min(start + _LONGEST_PLACE_WORDS, len(words)) + 1)
         if has_translation(phrase := " ".join(words[start:stop]), language)
-        and (len(words) == 1 or not is_polite_pronoun(phrase, language))
+        and not is_polite_pronoun(phrase, language)
         for index in range(start, stop)
     }
     stretches = groupby(range(len(words)), translated.__contains__)
-    return [[words[index] for index in indexes] for is_out, indexes in stretches if not is_out]
+    parts = ([words[index] for index in indexes] for is_out, indexes in stretches if not is_out)
+    return [part for part in parts if not all(is_polite_pronoun(word, language) for word in part)]
 
 
 def _learn_from_labels(
