@@ -133,6 +133,11 @@ def port_character(
         for each in responses
         if not drafts[make_response_item(each)]
     ]
+    notes += [
+        f"A character has one wording of a response, so the variants of {each.id!r} are not used."
+        for each in responses
+        if (verdict := verdicts.get(make_response_item(each))) and len(verdict.rows) > 1
+    ]
     for note in notes:
         _log.warning(note)
     training = merge_links([ported, kept]) if selection.both_languages or not opened else ported

@@ -185,12 +185,12 @@ def test_a_table_that_lacks_the_responses_stops_the_port(keeper, saved):
 
 def test_a_reviewers_response_counts_with_no_translator(keeper, saved):
     links, words = keeper("en.train"), "Tengo un gato gris."
-    sheet = f"source,correction,kind\nA grey cat called Bosun lives with me.,{words},response\n"
+    sheet = "source,correction,variants,kind\n"
+    sheet += f"A grey cat called Bosun lives with me.,{words},Vivo con un gato.,response\n"
     review = open_character_review(saved("review.csv", sheet).parent, "en", "es", links)
-    responses = port_character(
-        links, "en", "es", translators=["none"], review=review
-    ).links.responses
-    assert set(responses) - set(links.responses) == {Response("pet", words)}
+    _, new, results = port_character(links, "en", "es", translators=["none"], review=review)
+    assert set(new.responses) - set(links.responses) == {Response("pet", words)}
+    assert "the variants of 'pet' are not used" in " ".join(results.notes)
 
 
 def test_a_response_that_was_not_translated_has_no_trust(keeper, tmp_path):
