@@ -141,9 +141,9 @@ class ComparedData:
             trains[SEVERAL] = merge_links(parts)
         if source_test:
             tests[SOURCE] = source_test.relink_to(links.responses)
-            tests[MACHINE] = translate_questions(tests[SOURCE], opened[0])
+            tests[MACHINE] = translate_questions(tests[SOURCE], opened[0], target)
         if inward := _open_back_translator(back_translator, source, target):
-            tests[BACK] = translate_questions(tests[HUMAN], inward)
+            tests[BACK] = translate_questions(tests[HUMAN], inward, source)
         if human:
             trains[HUMAN] = human.relink_to(links.responses)
             written = {response.id: response for response in human.responses if response.text}

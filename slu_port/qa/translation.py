@@ -10,6 +10,7 @@ from slu_port.core.held_out import HeldOut
 from slu_port.core.progress import track
 from slu_port.core.rows import Origin, Row, make_source_rows
 from slu_port.core.utterance import Utterance
+from slu_port.lang.punctuation import punctuate
 from slu_port.porting.table import make_text_rows, translate_texts, withhold_repeats
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links, Question, Response
@@ -34,6 +35,15 @@ def make_response_item(response: Response) -> Item:
     return Item("response", Utterance(text=response.wording), name)
 
 
+def _translate(texts: Sequence[str], translator: Translator, language: str) -> list[str]:
+    """Translate questions, with the marks that people type. One that fails becomes empty.
+
+    If only a reviewer's questions had `¿`, the mark would be learned as a sign of their response.
+    """
+    pairs = zip(translator.translate(texts), texts, strict=True)
+    return [punctuate(new, old, language) if new else "" for new, old in pairs]
+
+
 def translate_training(
     questions: Sequence[Question], translators: Sequence[Translator], source: str, target: str
 ) -> tuple[list[Row], dict[str, list[str]]]:
@@ -41,7 +51,8 @@ def translate_training(
     sources = make_source_rows((make_question_item(each).source for each in questions), source)
     rows, dropped = [], {}
     for translator in track(translators, "Translating questions"):
-        pairs = list(zip(sources, translator.translate([row.text for row in sources]), strict=True))
+        texts = _translate([row.text for row in sources], translator, target)
+        pairs = list(zip(sources, texts, strict=True))
         rows += [
             replace(
                 make_blank(row, translator, target), utterance=replace(row.utterance, text=text)
@@ -106,11 +117,11 @@ def open_first_translator(spec: object, source: str, target: str) -> Translator:
     return open_translator(spec or choose_default_specs(source, target)[0], source, target)
 
 
-def translate_questions(links: Links, translator: Translator) -> Links:
+def translate_questions(links: Links, translator: Translator, language: str) -> Links:
     """Translate a test set. A question with no translation becomes empty, so the size holds."""
-    pairs = zip(links.questions, translator.translate(links.texts), strict=True)
+    pairs = zip(links.questions, _translate(links.texts, translator, language), strict=True)
     return links.with_questions(
-        replace(q, text=text or "", by_machine=True, source=q.text) for q, text in pairs
+        replace(q, text=text, by_machine=True, source=q.text) for q, text in pairs
     )
 
 

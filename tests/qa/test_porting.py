@@ -101,7 +101,7 @@ def test_kept_words_terms_and_literals_cross_unchanged(keeper):
     links = Links(questions, (Response("a", "Is the trench at ops@sea.example, {name}?"),))
     terms = {"keep_words": ["trench"], "glossary": {"keeper": "farera"}}
     translated = ported(links, [GOOD], **terms).links
-    assert translated.texts == ["Vf gur trench qrrc?", "Jub vf farera?"]
+    assert translated.texts == ["¿Vf gur trench qrrc?", "¿Jub vf farera?"]
     assert translated.responses[0].text == "¿Vf gur trench ng ops@sea.example, {name}?"
 
 
