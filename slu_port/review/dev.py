@@ -24,9 +24,9 @@ from slu_port.formats.cells import (
 from slu_port.formats.source import FileRow
 from slu_port.formats.table import NoHeaderError, TableRow, read_table
 from slu_port.formats.values import with_canonical_values
+from slu_port.review.folder import SHEET_SUFFIXES, find_edited_tables, is_free, stage_sheet
 from slu_port.review.inheritance import INHERITED_HINT, describe_inherited, without_inherited
 from slu_port.review.items import check_labels, file_under_source, list_concepts, to_source_key
-from slu_port.review.sheets import SHEET_SUFFIXES, find_edited_tables, is_free, stage_sheet
 
 DEV_SHEET_NAME = "dev.xlsx"
 DEV_ROWS = 200

@@ -1,31 +1,28 @@
 """The review sheet: requests go out as its rows, and a reviewer's remarks come back in them.
 
-This file knows the columns, and where sheets lie in a folder of results. What the remarks mean for
-a port's items is decided in `verdicts`. A sheet that was edited is never written again, so the
-next one takes the first free name of `review.xlsx`, `review.2.xlsx` and so on.
+This file knows the columns. What the remarks mean for a port's items is decided in `verdicts`. A
+sheet that was edited is never written again, so the next one takes the first free name of
+`review.xlsx`, `review.2.xlsx` and so on.
 """
 
 import re
 import zipfile
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError
-from slu_port.core.files import read_bytes, write_file
 from slu_port.core.rows import Row
 from slu_port.core.utterance import Utterance
-from slu_port.core.written import RESULTS_NAME, is_ours
 from slu_port.formats.cells import Faults, Languages, approves, hash_cell, rejects, unquote_verdict
 from slu_port.formats.markup import parse_markup
-from slu_port.formats.sheets import encode_workbook
-from slu_port.formats.table import TABLE_SUFFIXES, NoHeaderError, TableRow, read_table
+from slu_port.formats.table import NoHeaderError, TableRow, read_table
 from slu_port.lang.identifying import check_language
+from slu_port.review.folder import find_edited_tables, is_free, list_returned_files, stage_sheet
 from slu_port.review.inheritance import INHERITED_HINT, describe_inherited, without_inherited
 from slu_port.review.items import KINDS, Item
 
@@ -33,7 +30,6 @@ Shown = dict[str, set[str]]
 """The checksums of the drafts that sheets have shown, by the checksum of their source cell."""
 
 REVIEW_NAME = "review.xlsx"
-SHEET_SUFFIXES = (*TABLE_SUFFIXES, ".txt")
 
 _COLUMNS_READ = (
     *("source", "translation", "correction", "verdict", "variants"),
@@ -51,9 +47,6 @@ _SPREAD = 2
 """How many places a row falls for each row of its intent that is more doubtful."""
 _BETWEEN_VARIANTS = re.compile(r"\n|\s\|\s")
 _UNREADABLE = (".ods", ".xls", ".xlsm", ".numbers")
-_PORTED = ("model", "project")
-_MAX_DEPTH = 3
-_MAX_TITLE_CHARS = 31  # Excel's limit
 
 
 class Request(NamedTuple):
@@ -346,59 +339,6 @@ def split_variants(cell: str) -> list[str]:
 
 def _check_readable(out: Path, read: Collection[str]) -> None:
     """Refuse a review sheet in a format that we cannot read, unless a copy of it was read."""
-    for path in _list_returned_files(out):
+    for path in list_returned_files(out):
         if path.suffix.lower() in _UNREADABLE and _is_named_review(path) and path.stem not in read:
             raise CorpusError(f"{path}: cannot read {path.suffix} files; save it as xlsx or CSV")
-
-
-def _list_returned_files(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
-    """The files where people put sheets back: not in what we ported, nor in another port."""
-    # The hidden files, and those with a tilde, are the locks of office programs.
-    for path in sorted(folder.glob("[!.~]*")):
-        if path.is_file():
-            yield path
-        elif depth and path.name not in _PORTED and not any(path.glob(RESULTS_NAME)):
-            yield from _list_returned_files(path, depth - 1)
-
-
-def find_edited_tables(out: Path) -> list[Path]:
-    """Every table that is not as we published it, from the first saved to the last."""
-    tables = [
-        path
-        for path in _list_returned_files(out)
-        if path.suffix.lower() in SHEET_SUFFIXES and not is_ours(path)
-    ]
-    return sorted(tables, key=lambda path: (path.stat().st_mtime_ns, path.name))
-
-
-def is_free(path: Path) -> bool:
-    """Whether a sheet can be published here with nobody's work lost."""
-    return not path.exists() or is_ours(path) or _has_receipt(path)
-
-
-def stage_sheet(
-    staged: Path,
-    path: Path,
-    rows: Sequence[Mapping[str, object]],
-    unused: Collection[str],
-    languages: Languages,
-    hints: Mapping[str, str],
-) -> None:
-    """Write the sheet that publishing will move to the free `path`, without `unused` columns."""
-    if _has_receipt(path):
-        path.unlink()
-    for receipt in path.parent.glob(".*.xlsx.written"):
-        if not _has_receipt(path.with_name(receipt.stem[1:])):
-            receipt.unlink()
-    title = str(languages) if len(str(languages)) <= _MAX_TITLE_CHARS else None
-    header = [name for name in rows[0] if name not in unused]
-    cells = ([row[name] for name in header] for row in rows)
-    write_file(staged / path.name, encode_workbook(header, cells, title, hints))
-
-
-def _has_receipt(path: Path) -> bool:
-    """Whether a sheet is as release 0.2.0 wrote it, which kept its checksum beside it."""
-    receipt = path.with_name(f".{path.name}.written")
-    if not (receipt.is_file() and path.is_file()):
-        return False
-    return read_bytes(receipt) == fingerprint(read_bytes(path)).encode()
