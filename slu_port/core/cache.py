@@ -192,10 +192,10 @@ class Namespace:
                 values.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT UNIQUE, value BLOB)")
                 return use(values)
 
-        with suppress(DamagedDatabaseError):
-            return attempt()
+        # SQLite's own locks do not outlast the file. A connection to a removed one would take
+        # the journal of its successor for its own, so nobody has it open while it is replaced.
         with turn(self.name):
-            with suppress(DamagedDatabaseError):  # another run may have replaced it by now
+            with suppress(DamagedDatabaseError):
                 return attempt()
             with writing(path):
                 _remove(path)
