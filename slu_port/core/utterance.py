@@ -28,6 +28,8 @@ class Span(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """From 0 to 1, how alike the words are to `nearest_value`, or to a value mended in speech."""
     nearest_value: str | None = None
     """In a prediction, the known value that unknown words resemble. They may well mean another."""
+    unit: str | None = None
+    """The currency of an amount, such as `EUR`, if its words name one."""
 
 
 class Extent(Protocol):
