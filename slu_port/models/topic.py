@@ -1,14 +1,16 @@
 """Telling whether a text is like those that a model learned from, or off topic.
 
 A model gives each text a few signals of familiarity, from its n-grams or from its sentence vector.
-Their weighted sum must reach what training rows reach when they are held out. Assistants' models
-and characters both fit that threshold here.
+Their weighted sum must reach a threshold, which is high enough to flag most unrelated text, unless
+that would flag too many held-out training rows. Assistants' models and characters both fit it here.
 """
 
+import dataclasses
 import random
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
+from importlib import resources
 from typing import NamedTuple
 
 import msgspec
@@ -22,12 +24,13 @@ from slu_port.models.intents import IntentClassifier
 _FOLDS = 5
 _MOST_UTTERANCES = 3_000
 _ENOUGH_HELD_OUT = 500
-_FLAGGED_HELD_OUT, _FLAGGED_DEV, _SAFELY_FLAGGED = 0.07, 0.08, 0.05
+_FLAGGED_DEV, _SAFELY_FLAGGED = 0.08, 0.05
 _DEV_ROWS_WORTH_HALF = 60
 _SHARE_OF_GAP_WITH_DEV = 0.75
 _LEAST_SPREAD = 0.02
 _VECTORS_AT_ONCE = 1_000
-_HALVED = ("whitener", "anchors", "centres")
+_VECTOR_WEIGHTS = (1.0, 0.5, -0.5, 0.0)
+"""Of the signals of `Neighbours`. The last is only for telling a form's answers."""
 
 
 class Allowance(NamedTuple):
@@ -37,34 +40,31 @@ class Allowance(NamedTuple):
     by_vectors: float
     """Both are in standard deviations. To an encoder, translations look the stranger."""
     share_of_gap: float
-    """The threshold's highest place between unrelated text and the usual held-out row."""
+    """With n-grams, the threshold's highest place between zero and the usual held-out row."""
+    unrelated: float = 0.95
+    """With vectors, the share of the background that it is enough to flag."""
+    held_out: float = 0.07
+    """The greatest share of held-out rows that may be flagged."""
+    by_sources: bool = False
+    """Whether source rows count among them, since too few rows are in the new language."""
 
 
 SAME_LANGUAGE = Allowance(0.0, 0.0, 0.5)
 TRANSLATED = Allowance(0.12, -0.1, 0.5)
-OTHER_LANGUAGE = Allowance(0.5, 0.35, 0.4)
-UNRELATED_TEXTS = (
-    "My uncle painted the fence green last spring",
-    "Who wrote the first dictionary",
-    "The river froze before the geese had left",
-    "I never understood long division",
-    "How do volcanoes form",
-    "She forgot her violin at the rehearsal",
-    "Tell me why cats purr",
-    "The referee stopped the match",
-    "Is this shirt made of wool",
-    "Our neighbours keep bees",
-    "I want to learn to juggle",
-    "Which planet has the most moons",
-    "The king had three daughters",
-    "Please sharpen these pencils",
-    "My knee hurts when I climb stairs",
-    "Do spiders have bones",
-)
-"""These show how unrelated text scores. A multilingual encoder needs them in one language only.
+OTHER_LANGUAGE = Allowance(0.5, 0.35, 0.4, unrelated=0.9, by_sources=True)
 
-Without them a corpus made from templates flags freer wordings; docs/results.md has the figures.
-"""
+
+class Background(msgspec.Struct, frozen=True):
+    """Texts on many unrelated subjects, and answers such as any form might get."""
+
+    unrelated: list[str]
+    answers: list[str]
+
+    @classmethod
+    def read(cls) -> "Background":
+        """Read the bundled texts."""
+        content = resources.files(__package__).joinpath("background.json").read_bytes()
+        return msgspec.json.decode(content, type=cls)
 
 
 class Topic(msgspec.Struct, frozen=True):
@@ -77,28 +77,6 @@ class Topic(msgspec.Struct, frozen=True):
     floor: float = 1e-6
     """However varied a corpus is, a text that shares nothing with it is off topic."""
 
-    @classmethod
-    def fit(
-        cls,
-        held_out: Floats,
-        unrelated: Floats,
-        shares: Sequence[float],
-        deviations: float,
-        share_of_gap: float,
-    ) -> "Topic":
-        """Fit to the signals of held-out rows and of unrelated text, with an `Allowance`'s figures.
-
-        Rows from a template are far more alike than what people say, so the threshold also keeps
-        to the lower part of the gap between the two.
-        """
-        weights = np.array(shares) / np.maximum(held_out.std(axis=0), _LEAST_SPREAD)
-        sums, low = held_out @ weights, np.median(unrelated @ weights)
-        threshold = np.quantile(sums, _FLAGGED_HELD_OUT) - deviations * sums.std()
-        highest, ceiling = low + (np.median(sums) - low) * np.array(
-            [share_of_gap, _SHARE_OF_GAP_WITH_DEV]
-        )
-        return cls(tuple(weights.tolist()), float(min(threshold, highest)), float(ceiling))
-
     def tune(self, dev: Floats) -> "Topic":
         """Move the threshold towards what on-topic dev rows call for. Many rows move it far."""
         sums = np.sort(dev @ self.weights)
@@ -109,24 +87,29 @@ class Topic(msgspec.Struct, frozen=True):
         threshold = float(safe.max(initial=moved))
         return replace(self, threshold=min(threshold, self.ceiling))
 
-    def flag(self, signals: Floats) -> list[bool]:
-        """Tell whether each text is off topic."""
-        return (signals @ self.weights < max(self.threshold, self.floor)).tolist()
+    def flag(self, signals: Floats, known_shares: Floats | float = 0.0) -> list[bool]:
+        """Tell whether each text is off topic. The share of it that is known needs no evidence."""
+        needed = np.maximum(self.threshold * (1 - known_shares), self.floor)
+        return (signals @ self.weights < needed).tolist()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Neighbours:
     """Sentence vectors of training rows, compared where one intent's rows vary least."""
 
     whitener: Floats
     anchors: Floats
-    middle: Floats
     centres: Floats
     """The direction from the `middle` to each intent's mean."""
+    unrelated: Floats | None = None
+    answers: Floats | None = None
+    """The vectors of the `Background`. Folders of release 0.3.0 have none."""
+    middle: Floats | float = 0.0
+    """Only those folders have another."""
     nearest: int = 5
 
     @classmethod
-    def of(cls, vectors: Floats, intents: Ints) -> "Neighbours":
+    def of(cls, vectors: Floats, intents: Ints, unrelated: Floats, answers: Floats) -> "Neighbours":
         """Learn from unit vectors, and their intents numbered from zero."""
         members = np.eye(intents.max() + 1, dtype=np.float32)[intents]
         sizes = np.bincount(intents).astype(np.float32)
@@ -134,39 +117,73 @@ class Neighbours:
         scatter = vectors - means[intents]
         spreads, axes = np.linalg.eigh(scatter.T @ scatter / len(vectors))
         whitener = _round_to_half(axes / np.sqrt(np.abs(spreads) + spreads.mean() + 1e-6))
-        middle = vectors.mean(axis=0) @ whitener
-        is_apart = (sizes > 0) & (sizes < len(vectors))
-        centres = to_unit_length(means @ whitener - middle) * is_apart[:, None]
-        return cls(
-            whitener,
-            _round_to_half(to_unit_length(vectors @ whitener)),
-            middle,
-            _round_to_half(centres),
-        )
+
+        def place(own: Floats) -> Floats:
+            return _round_to_half(to_unit_length(own @ whitener))
+
+        return cls(whitener, place(vectors), place(means), place(unrelated), place(answers))
 
     def measure(self, vectors: Floats) -> Floats:
-        """Measure each vector's likeness to its nearest anchors and to its nearest intent."""
+        """Measure each vector's likeness to the nearest anchors, intent and unrelated texts.
+
+        The last signal is above zero if some answer is nearer than any unrelated text.
+        """
         batches = np.array_split(vectors, 1 + len(vectors) // _VECTORS_AT_ONCE)
         return np.vstack([self._measure(batch @ self.whitener) for batch in batches])
 
     def _measure(self, white: Floats) -> Floats:
-        count = min(self.nearest, len(self.anchors))
-        nearest = np.partition(to_unit_length(white) @ self.anchors.T, -count, axis=1)[:, -count:]
-        to_centres = to_unit_length(white - self.middle) @ self.centres.T
-        return np.stack([nearest.mean(axis=1), to_centres.max(axis=1)], axis=1)
+        unit = to_unit_length(white)
+        signals = [
+            _average_nearest(unit, self.anchors, self.nearest),
+            _average_nearest(to_unit_length(white - self.middle), self.centres),
+        ]
+        if self.unrelated is not None and self.answers is not None:
+            lead = _average_nearest(unit, self.answers) - _average_nearest(unit, self.unrelated)
+            signals += [_average_nearest(unit, self.unrelated, self.nearest), lead]
+        return np.stack(signals, axis=1)
+
+    def measure_unrelated(self, vectors: Floats) -> Floats:
+        """Measure the vectors of its own unrelated texts, each as if it were new."""
+        assert self.unrelated is not None
+        others = (np.delete(self.unrelated, at, axis=0) for at in range(len(vectors)))
+        return np.vstack(
+            [
+                dataclasses.replace(self, unrelated=own).measure(vector[None])
+                for vector, own in zip(vectors, others, strict=True)
+            ]
+        )
 
     def files(self) -> Files:
         """Everything that `load` needs."""
-        halves = {name: getattr(self, name).astype(np.float16) for name in _HALVED}
-        arrays = {**halves, "middle": self.middle, "nearest": np.array(self.nearest)}
-        return {f"{name}.npy": encode_array(array) for name, array in arrays.items()}
+        arrays = {name: np.asarray(own) for name, own in vars(self).items() if own is not None}
+        return {
+            f"{name}.npy": encode_array(array.astype(np.float16) if array.ndim == 2 else array)
+            for name, array in arrays.items()
+        }
 
     @classmethod
     def load(cls, files: Files) -> "Neighbours":
         """The inverse of `files`."""
-        names = (*_HALVED, "middle")
-        arrays = {name: decode_array(files[f"{name}.npy"]).astype(np.float32) for name in names}
-        return cls(**arrays, nearest=int(decode_array(files["nearest.npy"])))
+
+        def read(name: str) -> Floats:
+            return decode_array(files[f"{name}.npy"]).astype(np.float32)
+
+        has_background = "unrelated.npy" in files
+        return cls(
+            read("whitener"),
+            read("anchors"),
+            read("centres"),
+            read("unrelated") if has_background else None,
+            read("answers") if has_background else None,
+            read("middle"),
+            int(read("nearest")),
+        )
+
+
+def _average_nearest(vectors: Floats, anchors: Floats, count: int = 1) -> Floats:
+    """Average each unit vector's cosines with the `count` nearest anchors."""
+    count = min(count, len(anchors))
+    return np.partition(vectors @ anchors.T, -count, axis=1)[:, -count:].mean(axis=1)
 
 
 class TopicRow(NamedTuple):
@@ -197,9 +214,13 @@ def fit_ngram_topic(
             outcomes.append((chances.max(), classifier.labels[chances.argmax()] == labels[at]))
     if not signals:
         return None, outcomes
-    unrelated = np.zeros((1, 2))  # it shares next to nothing with any label
-    margin, share = allowance.by_ngrams, allowance.share_of_gap
-    return Topic.fit(np.vstack(signals), unrelated, (1, 1), margin, share), outcomes
+    weights = 1 / np.maximum(np.vstack(signals).std(axis=0), _LEAST_SPREAD)
+    held_out = np.vstack(signals) @ weights
+    lowered = np.quantile(held_out, allowance.held_out) - allowance.by_ngrams * held_out.std()
+    # The background is in one language, so unrelated text is taken to share no n-grams.
+    usual = float(np.median(held_out))
+    threshold = float(min(lowered, usual * allowance.share_of_gap))
+    return Topic(tuple(weights.tolist()), threshold, usual * _SHARE_OF_GAP_WITH_DEV), outcomes
 
 
 def fit_vector_topic(
@@ -209,25 +230,30 @@ def fit_vector_topic(
 ) -> tuple[Neighbours, Topic | None]:
     """Fit the topic of sentence vectors, from each utterance's source row and one translation.
 
-    Only a sample is used, since every text must be encoded.
+    Rows from a template are far more alike than what people say, so the threshold goes no higher
+    than is needed to flag most of the background. Only a sample of the utterances
+    is used, since every text must be encoded.
     """
     sample = random.Random(0).sample(utterances, min(len(utterances), _MOST_UTTERANCES))
     distinct = list({row.text: row for own in sample for row in own}.values())
     order = np.random.default_rng(0).permutation(len(distinct))
     texts, labels, groups, translated = zip(*(distinct[at] for at in order), strict=True)
     vectors, label_ids = embed(texts), _number(labels)
-    # The model will hear the new language, but a few rows that people added cannot speak for it.
-    is_judged = np.array(translated) | (allowance == OTHER_LANGUAGE or not any(translated))
+    is_judged = np.array(translated) | (allowance.by_sources or not any(translated))
+    unrelated, answers = map(embed, msgspec.structs.astuple(Background.read()))
+    learn = partial(Neighbours.of, unrelated=unrelated, answers=answers)
     signals = [
-        Neighbours.of(vectors[learned], label_ids[learned]).measure(vectors[held[is_judged[held]]])
+        learn(vectors[learned], label_ids[learned]).measure(vectors[held[is_judged[held]]])
         for learned, held in split_folds(groups)
     ]
-    neighbours = Neighbours.of(vectors, label_ids)
+    neighbours = learn(vectors, label_ids)
     if not sum(map(len, signals)):
         return neighbours, None
-    unrelated = neighbours.measure(embed(UNRELATED_TEXTS))
-    margin, share = allowance.by_vectors, allowance.share_of_gap
-    return neighbours, Topic.fit(np.vstack(signals), unrelated, (1, 0.5), margin, share)
+    held_out = np.vstack(signals) @ _VECTOR_WEIGHTS
+    lowered = np.quantile(held_out, allowance.held_out) - allowance.by_vectors * held_out.std()
+    background = neighbours.measure_unrelated(unrelated) @ _VECTOR_WEIGHTS
+    highest = float(np.quantile(background, allowance.unrelated))
+    return neighbours, Topic(_VECTOR_WEIGHTS, min(float(lowered), highest), highest)
 
 
 def split_folds(groups: Sequence[Hashable]) -> Iterator[tuple[Ints, Ints]]:

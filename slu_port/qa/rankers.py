@@ -36,7 +36,7 @@ from slu_port.qa.settings import QaSettings, RankerKind
 
 _RIDGE, _SHARPNESS, _KERNEL_WEIGHT = 0.1, 1.5, 5.0
 _MOST_SOLVED_AT_ONCE = 12_000
-_MOST_FOR_TOPIC = 3_000
+_FLAGGED_UNRELATED = 0.99
 
 
 class Ranker(Protocol):
@@ -214,6 +214,17 @@ def _group_topic_rows(links: Links) -> list[list[TopicRow]]:
     return [list(own.values()) for own in groups.values()]
 
 
+def _tighten(allowance: Allowance, grouped: Sequence[Sequence[TopicRow]]) -> Allowance:
+    """Flag more than an assistant does, since visitors ask a character about anything.
+
+    An author words a response's questions unlike each other. So the fewer it has, the stranger
+    a held-out one looks beside what visitors ask, and one for each response may be flagged.
+    """
+    one_for_each = len({rows[0].label for rows in grouped}) / len(grouped)
+    held_out = max(allowance.held_out, one_for_each)
+    return allowance._replace(unrelated=_FLAGGED_UNRELATED, held_out=held_out)
+
+
 def train_ranker(
     links: Links, language: str, settings: QaSettings, allowance: Allowance | None
 ) -> tuple[Ranker, Topic | None]:
@@ -226,7 +237,8 @@ def train_ranker(
         encoder = open_encoder(settings.encoder)
         if allowance is not None:
             embed = partial(encoder.sentences, spelling=spelling)
-            neighbours, topic = fit_vector_topic(embed, _group_topic_rows(links), allowance)
+            grouped = _group_topic_rows(links)
+            neighbours, topic = fit_vector_topic(embed, grouped, _tighten(allowance, grouped))
         return NeuralRanker.train(links, encoder, spelling, neighbours), topic
     if allowance is not None:
         rows = [row for question in links.questions for row in _list_topic_rows(question)]

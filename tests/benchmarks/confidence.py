@@ -1,4 +1,4 @@
-"""Whether a saved model's confidences are true, and what it flags as off topic."""
+"""Whether a saved model's confidences are true."""
 
 from pathlib import Path
 from statistics import fmean
@@ -6,11 +6,11 @@ from statistics import fmean
 import typer
 
 from slu_port import load_model
-from slu_port.reading import read_corpus, read_texts
+from slu_port.reading import read_corpus
 
 
-def main(model: Path, dev: Path, elsewhere: list[Path]):
-    """MODEL has not seen DEV. Each file of ELSEWHERE holds text from other domains."""
+def main(model: Path, dev: Path):
+    """MODEL has not seen DEV."""
     parser, references = load_model(model), read_corpus(dev, role="dev")
     pairs = list(zip(references, parser.parse(references), strict=True))
     outcomes = {
@@ -28,10 +28,6 @@ def main(model: Path, dev: Path, elsewhere: list[Path]):
                     name, *map(fmean, zip(*own, strict=True))
                 )
             )
-    print(f"flagged in {dev.name}: {fmean(got.off_topic for _, got in pairs):.0%}")
-    for path in elsewhere:
-        parsed = parser.parse(read_texts(path, role="dev"))
-        print(f"flagged in {path.name}: {fmean(got.off_topic for got in parsed):.0%}")
 
 
 def place(span):

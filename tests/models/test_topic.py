@@ -11,7 +11,7 @@ from slu_port.models.examples import TrainingData
 from slu_port.models.learner import make_learner
 from slu_port.models.topic import (
     SAME_LANGUAGE,
-    UNRELATED_TEXTS,
+    Background,
     Neighbours,
     Topic,
     TopicRow,
@@ -35,18 +35,20 @@ def clusters(centres, count, seed):
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype("f4"), intents.tolist()
 
 
-def test_vectors_of_other_clusters_are_flagged_and_few_of_its_own():
+def test_the_threshold_is_just_high_enough_for_unrelated_vectors():
     ours, theirs = np.random.default_rng(0).normal(size=(2, 5, 32))
-    (vectors, intents), unrelated = clusters(ours, 400, 1), clusters(theirs, 16, 3)[0]
+    (vectors, intents), background = clusters(ours, 400, 1), Background.read()
     utterances = [[TopicRow(str(n), str(intent), str(n))] for n, intent in enumerate(intents)]
 
     def embed(texts):
-        return unrelated if texts == UNRELATED_TEXTS else vectors[list(map(int, texts))]
+        if texts in (background.unrelated, background.answers):
+            return clusters(theirs, len(texts), len(texts))[0]
+        return vectors[list(map(int, texts))]
 
     neighbours, topic = fit_vector_topic(embed, utterances, SAME_LANGUAGE)
     own, other = (clusters(centres, 400, 2)[0] for centres in (ours, theirs))
-    assert np.mean(topic.flag(neighbours.measure(own))) < 0.1
-    assert np.mean(topic.flag(neighbours.measure(other))) > 0.95
+    assert np.mean(topic.flag(neighbours.measure(own))) < 0.01
+    assert 0.9 < np.mean(topic.flag(neighbours.measure(other))) < 1
     assert (Neighbours.load(neighbours.files()).measure(own) == neighbours.measure(own)).all()
 
 
