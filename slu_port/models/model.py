@@ -18,6 +18,7 @@ from slu_port.core.utterance import Utterance, check_length
 from slu_port.models.calibration import Calibration
 from slu_port.models.cleaning import Cleaned, Cleaner
 from slu_port.models.concepts import Concepts
+from slu_port.models.form_answers import flag_off_topic
 from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.kinds import KINDS
 from slu_port.models.topic import Neighbours, Topic
@@ -94,7 +95,7 @@ class Model:
 
     def calibrate(self, guesses: Guesses) -> list[Utterance]:
         """Do the second half of `parse`: calibrate the guesses, and flag those off topic."""
-        flags = self.topic.flag(guesses.signals) if self.topic else [False] * len(guesses.rows)
+        flags = flag_off_topic(self.topic, guesses.rows, guesses.signals, self.cleaner.spelling)
         return list(map(self.calibration, guesses.rows, flags))
 
     def embed(self, texts: Sequence[str]) -> Floats:

@@ -4,7 +4,7 @@ import dataclasses
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -98,8 +98,7 @@ class NeuralLearner(Learner[NeuralSettings]):
         """Add an off-topic measure of sentence vectors."""
         model, allowance = self.allow_for_translation(model, groups)
         utterances = list(map(_list_topic_rows, groups, name_frames(groups)))
-        embed = cast(NeuralTagger, model.tagger).embed
-        neighbours, topic = fit_vector_topic(embed, utterances, allowance)
+        neighbours, topic = fit_vector_topic(model.embed, utterances, allowance)
         return dataclasses.replace(model, neighbours=neighbours, topic=topic)
 
     def prepare_subsets(self, data: TrainingData, *, keep: bool) -> Callable[[Subset], Model]:
