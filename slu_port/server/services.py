@@ -63,17 +63,28 @@ def load_service(
     translator: str | None = None,
     recognizer: str = "whisper",
     lm: StrPath | None = None,
+    fallback: bool = True,
 ) -> ModelService:
     """Load and verify the whole model now, so that a damaged one never starts serving."""
     if saved_kind(folder) == CHARACTER:
         return _load_character_service(folder)
     parser = load_model(folder, translator=translator)
-    return make_parser_service(parser, open_listener(parser, folder, recognizer=recognizer, lm=lm))
+    listener = open_listener(parser, folder, recognizer=recognizer, lm=lm)
+    return make_parser_service(parser, listener, fallback=fallback)
 
 
-def make_parser_service(parser: Parser, listener: Listener | None = None) -> ModelService:
-    """Make a parser's endpoints: for one text, a batch, a message from Rasa and a recording."""
+def make_parser_service(
+    parser: Parser, listener: Listener | None = None, *, fallback: bool = True
+) -> ModelService:
+    """Make a parser's endpoints: for one text, a batch, a message from Rasa and a recording.
+
+    Without `fallback`, Rasa gets the likeliest intent even for off-topic text.
+    """
     router, merger = APIRouter(route_class=JsonRoute), Merger(parser)
+
+    async def parse_for_rasa(row: Utterance) -> Utterance:
+        parsed = await merger.parse(row)
+        return parsed if fallback else msgspec.structs.replace(parsed, off_topic=False)
 
     @router.post("/parse", responses=_describe_answer(Utterance))
     async def parse_a_sentence(request: OneText) -> Response:
@@ -85,7 +96,7 @@ def make_parser_service(parser: Parser, listener: Listener | None = None) -> Mod
 
     @router.post("/model/parse", response_model_exclude_unset=True)
     async def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
-        return await rasa.parse(merger.parse, request.text)
+        return await rasa.parse(parse_for_rasa, request.text)
 
     if listener:
         _add_audio(router, listener)

@@ -1,4 +1,8 @@
 import pytest
+from fastapi.testclient import TestClient
+
+from slu_port.server.app import create_app
+from slu_port.server.services import make_parser_service
 
 
 @pytest.fixture
@@ -36,6 +40,13 @@ def test_a_retrieval_intent_gathers_its_responses_and_selects_one(parse):
 
 def test_off_topic_input_falls_back_with_the_guesses_after_it(parse):
     assert ranking(parse("banco de Peru")) == [("nlu_fallback", 1), ("pay", 0.75), ("faq", 0.25)]
+
+
+def test_without_fallback_rasa_gets_the_guess_and_other_clients_still_get_the_flag(parser):
+    request = {"text": "banco de Peru"}
+    with TestClient(create_app([make_parser_service(parser, fallback=False)])) as client:
+        assert ranking(client.post("/model/parse", json=request).json())[0] == ("pay", 0.75)
+        assert client.post("/parse", json=request).json()["off_topic"]
 
 
 @pytest.mark.parametrize(
