@@ -111,6 +111,9 @@ def serve(
     lm: Annotated[
         Path | None, typer.Option(metavar="F.arpa", help="For audio. Default: the model's own.")
     ] = None,
+    fallback: Annotated[
+        bool, typer.Option(help="Whether Rasa gets nlu_fallback for off-topic text.")
+    ] = True,
 ) -> None:
     """Serve models over HTTP, with a page to try them."""
     from slu_port.core.extras import require
@@ -122,7 +125,7 @@ def serve(
     from slu_port.server.services import load_service
 
     loaded = [
-        load_service(folder, translator=translator, recognizer=recognizer, lm=lm)
+        load_service(folder, translator=translator, recognizer=recognizer, lm=lm, fallback=fallback)
         for folder in models
     ]
     serve_models(loaded, host=host, port=port)
