@@ -9,6 +9,7 @@ import msgspec
 from slu_port.core.errors import CorpusError
 
 MAX_UTTERANCE_CHARS = 10_000
+ROLE_MARK = "#"
 
 
 class Span(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -30,6 +31,19 @@ class Span(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """In a prediction, the known value that unknown words resemble. They may well mean another."""
     unit: str | None = None
     """The currency of an amount, such as `EUR`, if its words name one."""
+
+
+class Slot(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """A concept that a reference asks for without saying where. Any one of `values` is right."""
+
+    label: str
+    values: tuple[str, ...]
+    role: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The label and the role as files write them, such as `city#from`."""
+        return f"{self.label}{ROLE_MARK}{self.role}" if self.role else self.label
 
 
 class Extent(Protocol):
@@ -77,6 +91,20 @@ class Utterance(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, g
     """In a prediction, the likeliest intents, from `intent` down."""
     off_topic: bool | None = None
     """In a prediction, whether the text is unlike all that the model was trained on."""
+    # Files write `slots` as an object, which could not be hashed, so it is encoded by another name.
+    slots: tuple[Slot, ...] | None = msgspec.field(default=None, name="slot_list")
+    """In a reference, the values that a parse must have, where they are given apart from spans."""
+
+    @property
+    def has_only_slots(self) -> bool:
+        """Whether its lack of spans says nothing about the text, as `slots` stand in for them."""
+        return self.slots is not None and not self.spans
+
+    def list_slots(self) -> tuple[Slot, ...]:
+        """List what a parse must have: `slots`, or else each span's value, or else its words."""
+        if self.slots is not None:
+            return self.slots
+        return tuple([Slot(s.label, (s.value or self.surface(s),), s.role) for s in self.spans])
 
     def surface(self, span: Span) -> str:
         """The words that a span covers, as written."""
@@ -111,9 +139,14 @@ class Utterance(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, g
         return msgspec.structs.replace(self, text=separator.join(texts), spans=tuple(spans))
 
     def to_json(self) -> str:
-        """One JSON line, without the line break. `spans` is written even when empty."""
+        """One JSON line, without the line break. It has `spans` or `slots`, even when empty."""
         fields = msgspec.to_builtins(self)
-        fields.setdefault("spans", ())
+        if fields.pop("slot_list", None) is None:
+            fields.setdefault("spans", ())
+        else:
+            fields["slots"] = {}
+        for slot in self.slots or ():
+            fields["slots"].setdefault(slot.name, []).append(slot.values)
         return msgspec.json.encode(fields).decode()
 
 

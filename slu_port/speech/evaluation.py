@@ -6,13 +6,11 @@ then heard as it is and in noise.
 
 import hashlib
 import logging
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,10 +23,11 @@ from slu_port.core.held_out import HeldOut, check_apart
 from slu_port.core.languages import base_language
 from slu_port.core.parser import Parser
 from slu_port.core.progress import track
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import Utterance
 from slu_port.lang.identifying import check_language
-from slu_port.lang.tokens import fold, spoken_words
+from slu_port.lang.tokens import spoken_words
 from slu_port.metrics.edits import count_edits
+from slu_port.metrics.meaning import compare_meaning
 from slu_port.metrics.pairing import Named
 from slu_port.metrics.scoring import score_systems
 from slu_port.metrics.words import word_accuracy
@@ -42,7 +41,7 @@ from slu_port.speech.listener import (
     find_language_model,
     find_port,
 )
-from slu_port.speech.manifest import Recording, SlotValue, draw_sample, is_manifest, read_manifest
+from slu_port.speech.manifest import Recording, draw_sample, is_manifest, read_manifest
 from slu_port.speech.results import LmWeights, NoiseCondition, SpeechResult, Stage
 from slu_port.speech.subsets import SUBSETS_NAME, BestSubset, score_subsets
 from slu_port.speech.voices import open_voice, synthesise
@@ -132,7 +131,7 @@ def evaluate(
         faults=tuple(each.message for each in heard if each.message),
     )
     # Concept accuracy needs every transcript, with its concepts marked in it.
-    if all(said.text and (said.spans or not slots) for said, _, _, slots in test):
+    if all(said.text and (said.spans or not said.slots) for said, _, _ in test):
         first = listener.parse([listener.choose(each, LmWeights()) for each in heard])
         result = _add_scores(result, listener.parser, _list_references(test), first, parsed)
     return result, transcripts
@@ -173,7 +172,7 @@ def _measure_in_noise(
 def _measure_understanding(
     snr: float | None, test: Sequence[Recording], parsed: Sequence[Utterance]
 ) -> NoiseCondition:
-    differences = list(map(compare_meaning, test, parsed))
+    differences = list(map(compare_meaning, _list_references(test), parsed))
     return NoiseCondition(
         snr,
         understood=100 * fmean(not (each.wrong_intent or each.missed) for each in differences),
@@ -210,9 +209,9 @@ def read_spoken_set(
     """Read a manifest's recordings, or say a corpus in a synthetic voice; at most `size`."""
     if is_manifest(path):
         recordings = read_manifest(path, role)
-        by_slots = any(each.slots is not None for each in recordings)
-        for said, _, _, slots in recordings:
-            if not (said.text or slots is not None or (by_slots and said.intent)):
+        by_slots = any(each.reference.slots is not None for each in recordings)
+        for said, _, _ in recordings:
+            if not (said.text or said.slots is not None or (by_slots and said.intent)):
                 raise CorpusError(
                     f"{path}: {said.id or 'a row'} has no text; add what was said, or a field "
                     'slots such as {"city": "Lyon"}'
@@ -285,43 +284,5 @@ def _tune_weights(
 def _count_errors(recording: Recording, parse: Utterance) -> int:
     """Count wrong meanings, and wrong words too: dev has too few slots to set weights alone."""
     said, heard = spoken_words(recording.reference.text), spoken_words(parse.text)
-    return sum(compare_meaning(recording, parse)) + (count_edits(said, heard).errors if said else 0)
-
-
-class MeaningErrors(NamedTuple):
-    """How a parse differs from what was meant.
-
-    A slot with a wrong value is missed. Extra spans are those beyond the slots of their label.
-    """
-
-    wrong_intent: bool
-    missed: int
-    extra: int
-
-
-def compare_meaning(recording: Recording, parse: Utterance) -> MeaningErrors:
-    """Compare a parse with what a recording means, which needs no transcript.
-
-    A span has a slot's value if that is its value or its words, whatever the case and marks.
-    """
-    said = recording.reference
-    slots: tuple[SlotValue, ...] | None = recording.slots
-    if slots is None:
-        slots = tuple((span.label, span.value or said.surface(span)) for span in said.spans)
-    left = list(parse.spans)
-    for label, value in slots:
-        if found := [
-            s for s in left if s.label == label and _fold_value(value) in _fold_span(parse, s)
-        ]:
-            left.remove(found[0])
-    extra = Counter(span.label for span in parse.spans) - Counter(label for label, _ in slots)
-    missed = len(slots) - len(parse.spans) + len(left)
-    return MeaningErrors(said.intent not in (None, parse.intent), missed, extra.total())
-
-
-def _fold_span(parse: Utterance, span: Span) -> set[str]:
-    return {_fold_value(text) for text in (span.value, parse.surface(span)) if text is not None}
-
-
-def _fold_value(value: str) -> str:
-    return fold(" ".join(spoken_words(value)) or value)
+    wrong_words = count_edits(said, heard).errors if said else 0
+    return sum(compare_meaning(recording.reference, parse)) + wrong_words

@@ -14,6 +14,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.folders import walk_folder
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Span, Utterance, checked
 from slu_port.formats.markup import parse_markup
+from slu_port.formats.slots import read_slots
 from slu_port.formats.source import SourceFile, select_partition
 from slu_port.formats.table import (
     RECORD_SUFFIXES,
@@ -40,22 +41,16 @@ _LEAST_CONFIDENCE = 1e-9
 
 _Row = TypeVar("_Row")
 _Text = Annotated[str, msgspec.Meta(max_length=MAX_UTTERANCE_CHARS)]
-_Value = str | int | float | bool | None
-
-SlotValue = tuple[str, str]
-"""A label and its value."""
 
 
 class Recording(NamedTuple):
     """One spoken utterance. `sound` is its audio, or what the user's own recognizer heard."""
 
     reference: Utterance
-    """Its id, and what was said if that is known."""
+    """Its id, what it means, and what was said if that is known."""
     sound: Path | bytes | Heard
     voice: str | None = None
     """The synthetic voice that spoke it, if any did."""
-    slots: tuple[SlotValue, ...] | None = None
-    """What it means, where the manifest gives values and not spans."""
 
 
 class _Alternative(msgspec.Struct):
@@ -121,18 +116,9 @@ def _read_recording(row: TableRow, folder: Path, marked_up: bool) -> Recording:
     else:
         said = parse_markup(row["text"], row.place) if marked_up else Utterance(text=row["text"])
     id = row.cells["id"] if isinstance(row.cells.get("id"), int) else row["id"] or row["audio"]
-    said = replace(said, id=None if id == "" else id, intent=row["intent"] or None)
-    given = row.parsed("slots", dict[str, _Value | list[_Value]])
-    slots = None if given is None else tuple(_read_slots(given))
-    return Recording(checked(said, row.place), sound, row["voice"] or None, slots)
-
-
-def _read_slots(given: dict[str, _Value | list[_Value]]) -> Iterator[SlotValue]:
-    for label, values in given.items():
-        for value in values if isinstance(values, list) else [values]:
-            whole = isinstance(value, float) and value.is_integer()
-            if value is not None and (text := str(int(value) if whole else value).strip()):
-                yield label, text
+    slots = read_slots(row.cells.get("slots"), row.place, list_is_choice=False)
+    said = replace(said, id=None if id == "" else id, intent=row["intent"] or None, slots=slots)
+    return Recording(checked(said, row.place), sound, row["voice"] or None)
 
 
 def _read_hypotheses(nbest: Sequence[str | _Alternative]) -> Iterator[Hypothesis]:

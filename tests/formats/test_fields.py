@@ -153,7 +153,7 @@ def test_a_damaged_parquet_file_is_one_message(saved, tmp_path):
             ":2: the spans",
         ),
         ("a.jsonl", lines({"text": "a", "label": [[0, 1, "x"]]}), '"label" would be ignored'),
-        ("a.jsonl", lines({"text": "a", "slots": {"x": "a"}}), "slots or tags would be ignored"),
+        ("a.jsonl", lines({"text": "a", "slots": {"x": {"at": 0}}}), "cannot read slots"),
         ("a.jsonl", lines({"text": "to Pau", "frame": {"city": "Pau"}}), '"frame" would be'),
         ("a.jsonl", lines({"text": "a", "labels": ["x", "y"]}), "several intents"),
         ("a.jsonl", lines({"text": "a", "gold_intent": "x"}), "seems to hold intents"),

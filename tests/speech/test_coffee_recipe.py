@@ -36,7 +36,7 @@ def test_the_repository_is_cloned_and_its_labels_become_a_manifest(make, tmp_pat
     assert "--test out/coffee/orders.jsonl" in evaluate
     (order,) = read_manifest(tmp_path / "out/coffee/orders.jsonl")
     assert order.sound == tmp_path / "corpora/coffee/data/speech/clean/a.wav"
-    assert (order.reference.intent, order.slots) == ("order", (("milk", "cream"),))
+    assert (order.reference.intent, order.reference.slots[0].values) == ("order", ("cream",))
 
 
 def test_a_prepared_folder_is_used_as_it_is(make, tmp_path):

@@ -79,11 +79,11 @@ def test_a_malformed_line_is_named(lines, row):
 def test_slot_values_may_be_numbers_or_lists_and_stand_in_a_table_s_cell(tmp_path, lines):
     slots = {"milk": " soy milk", "shots": 2.0, "topping": ["cocoa", "cream"], "size": None}
     (row,) = read_manifest(lines({"audio": "a.wav", "slots": slots}))
-    assert row.slots == (
+    assert [(slot.label, *slot.values) for slot in row.reference.slots] == [
         ("milk", "soy milk"),
-        ("shots", "2"),
+        ("shots", "2.0"),
         ("topping", "cocoa"),
         ("topping", "cream"),
-    )
+    ]
     (tmp_path / "m.tsv").write_text(f"audio\tslots\na.wav\t{json.dumps(slots)}\n")
     assert read_manifest(tmp_path / "m.tsv") == [row]

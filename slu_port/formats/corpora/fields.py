@@ -25,6 +25,7 @@ from slu_port.formats.corpora.labels import (
 )
 from slu_port.formats.corpora.tagged import TagScheme
 from slu_port.formats.markup import check_markup_length, parse_markup, to_markup, to_one_line
+from slu_port.formats.slots import read_slots
 from slu_port.formats.source import Contents, FileRow, SourceFile
 from slu_port.formats.table import (
     Aliases,
@@ -140,6 +141,11 @@ class RowReader:
 
     def read_utterance(self, row: TableRow) -> Utterance:
         """Convert one row. A field named `label` holds an intent, tags or spans, by its value."""
+        slots, given = None, row.cells.get("tags")
+        if isinstance(given, dict) or (isinstance(given, str) and given.startswith("{")):
+            row = replace(row, cells={**row.cells, "tags": None})  # `slots` may name either
+            if self._source.needs_labels:
+                slots = read_slots(given, row.place, list_is_choice=True)
         text, words = self._read_text_and_words(row)
         label = row.cells.get("label")
         tags = self._read_tags(row, "tags")
@@ -157,10 +163,12 @@ class RowReader:
             utterance,
             id=identifier if isinstance(identifier, int) else row["id"] or None,
             intent=self._read_intent(row, None if holds_spans(label) else label),
+            slots=slots,
             **({} if self._is_table else _read_prediction(row)),
         )
-        # A row with tags or a list of spans, even an empty one, has said what its spans are.
-        if self._source.needs_labels and not tags and not isinstance(row.cells.get("spans"), list):
+        # A row with tags, slots or a list of spans, even an empty one, has said what it holds.
+        has_said = tags or slots is not None or isinstance(row.cells.get("spans"), list)
+        if self._source.needs_labels and not has_said:
             self._slot_columns.watch(row, utterance)
         return utterance
 

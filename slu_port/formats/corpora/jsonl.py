@@ -1,5 +1,6 @@
 """Our own format: one JSON object a line. Rows with other tools' fields go through `fields`."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from slu_port.formats.source import Contents, FileRow, SourceFile
 from slu_port.formats.table import UNDECODABLE, Object, make_record_reader, peek_object
 
 _SHAPE = '{"text": "to Lyon", "spans": [{"start": 3, "end": 7, "label": "city"}]}'
-_OWN = (*Utterance.__struct_fields__, "partition")
+_OWN = (*Utterance.__struct_encode_fields__, "partition")
+_SLOTS = re.compile(r'"slots"\s*:\s*\{')
 _OnlyOwn = msgspec.defstruct(
     "_OnlyOwn", [(name, msgspec.Raw, None) for name in _OWN], forbid_unknown_fields=True, gc=False
 )
@@ -79,6 +81,7 @@ def _decode_rows(source: SourceFile) -> Iterator[tuple[Utterance, int, str]]:
     """Each utterance with its line's number and text.
 
     A row without an intent or spans is read again by `fields`, in case other fields hold them.
+    So is one with `slots`.
     """
     decode = msgspec.json.Decoder(Utterance, strict=False).decode
     only_own = msgspec.json.Decoder(_OnlyOwn).decode
@@ -86,7 +89,8 @@ def _decode_rows(source: SourceFile) -> Iterator[tuple[Utterance, int, str]]:
     for number, line in enumerate(source.lines(), 1):
         try:
             row = decode(line)
-            if not (row.intent and (row.spans or '"spans"' in line)):
+            has_slots = '"slots"' in line and _SLOTS.search(line)
+            if has_slots or not (row.intent and (row.spans or '"spans"' in line)):
                 try:
                     only_own(line)
                     is_plain = "]" not in row.text or '"spans"' in line
