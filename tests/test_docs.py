@@ -79,8 +79,8 @@ PRINTED = {
     "scoring.md": [
         r"concept accuracy +100\.0 .* S 0, D 0, I 0 of 92",
         "p, against the first",
-        r'"hypothesis":"baseline\.jsonl","concept_accuracy":100\.0',
-        r'"hypothesis":"ours\.jsonl","concept_accuracy":\d\d?\.',
+        r'"hypothesis":"baseline\.jsonl","request_accuracy":100\.0',
+        r'"hypothesis":"ours\.jsonl","request_accuracy":\d\d?\.',
     ],
     "serving.md": [r'en Málaga","intent":"\w+"', r'in Köln","intent":"\w+"'],
     "speech.md": [r"^ +1 +\d+\.\d +apertium\.txt", r"^ +2 +\d+\.\d +apertium\.txt \+ marian\.txt"],

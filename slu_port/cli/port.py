@@ -175,28 +175,26 @@ def _list_translator_cells(result: "TranslatorResult") -> tuple[object, ...]:
 
 
 def _print_scores(results: "Results", shorten: Callable[[Sequence[str]], str]) -> None:
+    from slu_port.report.runs import REQUEST_DEFINITION
+
     if lm := results.language_model:
         print_table(
             ("language model", "dev perplexity", "test perplexity"),
             [(shorten(lm.translators), lm.dev_perplexity, lm.test_perplexity)],
         )
     ported = filter(None, (*results.models, results.source_alone))
+    rows = [(m.model, shorten(m.translators), m) for m in ported]
+    rows += [(f"{m.model}, in {results.source}", "", m) for m in results.source_models]
+    on_dev = f"dev {results.measure.removesuffix('_accuracy')}s"
     print_table(
-        ("model", "translators", "dev concepts", "concepts", "slot F1", "intents"),
-        [
-            *((m.model, shorten(m.translators), *_list_figures(m)) for m in ported),
-            *(
-                (f"{m.model}, in {results.source}", "", *_list_figures(m))
-                for m in results.source_models
-            ),
-        ],
+        ("model", "translators", on_dev, "requests", "concepts", "slot F1", "intents"),
+        [(name, used, *_list_figures(model, results.measure)) for name, used, model in rows],
         f"Chosen: {results.chosen.model}. Accuracy on {'test' if results.sizes.test else 'dev'}",
     )
+    print(REQUEST_DEFINITION)
 
 
-def _list_figures(model: "ModelResult") -> tuple[float | None, ...]:
+def _list_figures(model: "ModelResult", measure: str) -> list[float | None]:
+    names = "request_accuracy", "concept_accuracy", "slot_f1", "intent_accuracy"
     final = model.test or model.dev
-    if final is None:
-        return None, None, None, None
-    dev = model.dev.concept_accuracy if model.dev else None
-    return dev, final.concept_accuracy, final.slot_f1, final.intent_accuracy
+    return [getattr(model.dev, measure, None), *(getattr(final, name, None) for name in names)]

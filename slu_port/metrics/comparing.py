@@ -9,6 +9,7 @@ import msgspec
 from slu_port.core.utterance import Span, Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.metrics.edits import Edits, count_edits
+from slu_port.metrics.meaning import has_right_values
 from slu_port.metrics.resampling import Share
 from slu_port.metrics.scores import LabelScores, Totals
 
@@ -29,10 +30,16 @@ class Comparison(msgspec.Struct, frozen=True, gc=False):
     intent_expected: bool
     intent_found: bool
     same_intent: bool
+    right_values: bool
+    off_topic: bool
+    has_only_slots: bool
+    """Whether the reference has no spans to compare with. The hypothesis's are then left out."""
 
     @property
     def same_spans(self) -> bool:
         """Offsets mean nothing across texts, so there the concepts and values decide."""
+        if self.has_only_slots:
+            return self.right_values
         if self.slot_hits is None:
             return not self.value_edits.errors
         return len(self.slot_hits) == len(self.expected) == len(self.found)
@@ -46,21 +53,35 @@ def labels(utterance: Utterance) -> Labels:
 def compare(reference: Utterance, hypothesis: Utterance, spelling: Spelling) -> Comparison:
     """Compare one pair. This runs for every utterance, so the easy cases skip the alignment."""
     ours, theirs = reference.spans, hypothesis.spans
-    same_text = reference.text == hypothesis.text
+    same_text, by_slots = reference.text == hypothesis.text, reference.slots is not None
+    has_only_slots = by_slots and not ours
+    if has_only_slots:
+        theirs = ()
     expected = labels(reference) if ours else ()
     hits: Labels
     if not (ours and theirs):
         found, hits = labels(hypothesis) if theirs else (), ()
-        edits = Edits(0, len(ours), len(theirs))
+        edits, right_values = Edits(0, len(ours), len(theirs)), not (ours or theirs)
     elif same_text and _identical(ours, theirs):
-        found, hits, edits = expected, expected, _NO_EDITS
+        found, hits, edits, right_values = expected, expected, _NO_EDITS, True
     else:
         found, hits = labels(hypothesis), _slot_hits(ours, theirs)
         edits = count_edits(*concepts_and_values(reference, hypothesis, spelling))
+        right_values = has_right_values(reference, hypothesis)
+    if by_slots:
+        right_values = has_right_values(reference, hypothesis)
     intent, guess = reference.intent, hypothesis.intent
-    slot_hits = hits if same_text else None
     return Comparison(
-        expected, found, slot_hits, edits, intent is not None, guess is not None, intent == guess
+        expected,
+        found,
+        hits if same_text else None,
+        edits,
+        intent is not None,
+        guess is not None,
+        intent == guess,
+        right_values,
+        bool(hypothesis.off_topic),
+        has_only_slots,
     )
 
 
@@ -93,7 +114,9 @@ def _identical(ours: Sequence[Span], theirs: Sequence[Span]) -> bool:
         return False
     for index, a in enumerate(ours):
         b = theirs[index]
-        if a.start != b.start or a.end != b.end or a.label != b.label or a.value != b.value:
+        if a.start != b.start or a.end != b.end or a.label != b.label:
+            return False
+        if a.value != b.value or a.role != b.role:
             return False
     return True
 
@@ -118,15 +141,17 @@ class Comparisons:
         )
         has_concepts = any(item.expected for item in times)
         # References with intents and no span at all were most likely never annotated for spans.
-        self.judges_spans = has_concepts or not self.has_intents
+        is_annotated = has_concepts or any(item.has_only_slots for item in times)
+        self.judges_spans = is_annotated or not self.has_intents
         self._has_slots = self.same_texts and has_concepts
 
     def measures(self) -> dict[str, Measure]:
         """By score, what a comparison adds to it. Scores that do not apply are left out."""
         measures: dict[str, Measure] = {
+            "request_accuracy": lambda item: Share(self.is_right_request(item), 1),
             "concept_accuracy": lambda item: _accuracy(item, self._edits[item]),
             "concept_value_accuracy": lambda item: _accuracy(item, item.value_edits),
-            "exact_match": lambda item: Share(self.is_exact(item), 1),
+            "exact_match": self._share_exact,
         }
         if self._has_slots:
             measures |= {
@@ -161,7 +186,8 @@ class Comparisons:
             correct_slots=self._total(_hits) if self.same_texts else None,
             reference_intents=self._total(lambda item: item.intent_expected),
             correct_intents=self._total(_right_intent),
-            exact_matches=self._total(self.is_exact),
+            exact_matches=self._total(lambda item: self._share_exact(item).earned),
+            correct_requests=self._total(self.is_right_request),
             different_texts=self._total(lambda item: item.slot_hits is None),
         )
 
@@ -181,9 +207,17 @@ class Comparisons:
         """Whether all that is scored is right."""
         return (item.same_spans or not self.judges_spans) and not self.has_wrong_intent(item)
 
+    def is_right_request(self, item: Comparison) -> bool:
+        """Whether an assistant would do as it was asked."""
+        right_values = item.right_values or not self.judges_spans
+        return right_values and not (item.off_topic or self.has_wrong_intent(item))
+
     def has_wrong_intent(self, item: Comparison) -> bool:
         """Whether intents are scored, and the hypothesis lacks the reference's."""
         return self.has_intents and item.intent_expected and not item.same_intent
+
+    def _share_exact(self, item: Comparison) -> Share:
+        return Share(0, 0) if item.has_only_slots else Share(self.is_exact(item), 1)
 
     def _total(self, count: Callable[[Comparison], int]) -> int:
         return sum(count(item) * times for item, times in self._times.items())

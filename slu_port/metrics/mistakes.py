@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.metrics.comparing import Comparisons, compare, concepts_and_values, labels
+from slu_port.metrics.meaning import find_right_spans
 from slu_port.metrics.pairing import pairs
 
 MAX_ROWS = 2_000
@@ -36,7 +37,13 @@ class Mistake(msgspec.Struct, frozen=True):
 
     @property
     def wrong_spans(self) -> frozenset[tuple[int, int, str]]:
-        """The start, end and label of each span that only one side has, as slot F1 counts them."""
+        """The start, end and label of each span that only one side has, as slot F1 counts them.
+
+        Against a reference with only slots, these are the spans that fill none.
+        """
+        if self.reference.has_only_slots:
+            wrong = {*self.hypothesis.spans} - {*find_right_spans(self.reference, self.hypothesis)}
+            return frozenset((span.start, span.end, span.label) for span in wrong)
         ours, theirs = (
             frozenset((span.start, span.end, span.label) for span in side.spans)
             for side in (self.reference, self.hypothesis)
@@ -53,7 +60,9 @@ class Mistake(msgspec.Struct, frozen=True):
     def wrong_names(self) -> list[str]:
         """What is missed or wrongly found, such as `label city` and `intent book`."""
         intents = (self.reference.intent, self.hypothesis.intent) if self.wrong_intent else ()
-        labels = sorted({label for *_, label in self.wrong_spans})
+        unfilled = Counter(slot.label for slot in self.reference.slots or ())
+        unfilled -= Counter(span.label for span in self.hypothesis.spans)
+        labels = sorted({*unfilled, *(label for *_, label in self.wrong_spans)})
         return [*(f"label {name}" for name in labels), *(f"intent {name}" for name in intents)]
 
 
@@ -81,7 +90,8 @@ def find_mistakes(
             intents[reference.intent, found.intent] += 1
         if not compared.is_exact(result):
             hypothesis = found if compared.judges_spans else found.with_spans(())
-            concepts.update(_mixups(reference, hypothesis, spelling))
+            if not reference.has_only_slots:  # slots have no order to align by
+                concepts.update(_mixups(reference, hypothesis, spelling))
             rows.append(Mistake(reference, hypothesis))
     return Mistakes(
         concepts=_commonest(concepts),

@@ -4,7 +4,6 @@ import hashlib
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import attrgetter
 from typing import Protocol
 
 import msgspec
@@ -25,8 +24,12 @@ def row_key(reference: object) -> int:
 
 
 def utterance_keys(references: Iterable[Utterance]) -> Iterator[int]:
-    """The `row_key` of each, without its id, and without a Python call for each."""
-    return map(zlib.crc32, map(_encode, map(attrgetter("text", "intent", "spans"), references)))
+    """The `row_key` of each, without its id. A row without slots keeps the key of old results."""
+    contents = [
+        (row.text, row.intent, row.spans if row.slots is None else (row.spans, row.slots))
+        for row in references
+    ]
+    return map(zlib.crc32, map(_encode, contents))
 
 
 class RowCounts(msgspec.Struct, frozen=True):

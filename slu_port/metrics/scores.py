@@ -23,6 +23,7 @@ class Totals(msgspec.Struct, frozen=True, kw_only=True):
     correct_intents: int
     exact_matches: int
     different_texts: int
+    correct_requests: int | None = None
 
 
 class LabelScores(msgspec.Struct, frozen=True, kw_only=True):
@@ -39,6 +40,8 @@ class LabelScores(msgspec.Struct, frozen=True, kw_only=True):
 class Scores(msgspec.Struct, frozen=True, kw_only=True):
     """A score is None where it is undefined: no concepts, no intents, or other texts."""
 
+    request_accuracy: float | None = None
+    """The results of release 0.3.0 and earlier lack it."""
     concept_accuracy: float | None
     concept_value_accuracy: float | None
     slot_precision: float | None
@@ -59,6 +62,11 @@ class Scores(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def measure(self) -> str:
-        """The name of the score to judge by: concepts, or intents where there are none."""
+        """The name of the score that leads: concepts, or else intents.
+
+        References that give only slots have neither concepts nor exact matches, so requests lead.
+        """
+        if self.exact_match is None:
+            return "request_accuracy"
         names = ("concept_accuracy", "intent_accuracy")
         return next((name for name in names if getattr(self, name) is not None), "exact_match")

@@ -85,6 +85,7 @@ def _scores(
     shares = {name: compared.pooled(each) for name, each in by_kind.items()}
     values = {name: value for name in shares if (value := percent(shares[name])) is not None}
     return Scores(
+        request_accuracy=values.get("request_accuracy"),
         concept_accuracy=values.get("concept_accuracy"),
         concept_value_accuracy=values.get("concept_value_accuracy"),
         # As in conlleval, finding nothing is a precision of 0.

@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from slu_port.core.errors import SettingsError
 from slu_port.core.utterance import Span, Utterance
+from slu_port.metrics.meaning import find_right_spans
 from slu_port.models.calibration import Calibration, Curve, to_log_odds
 from slu_port.models.combination import Combination, Shares, Vote, elect_intent
 from slu_port.models.model import Model
@@ -75,16 +76,18 @@ def fit_calibration(
         if row.intent is not None
     ]
     spans = [
-        (span.confidence, _is_right(span, row)) for row, guess in pairs for span in guess.spans
+        (span.confidence, span in right)
+        for row, guess in pairs
+        for right in [_find_right(row, guess)]
+        for span in guess.spans
     ]
     fitted = replace(usual, intents=fit_curve(usual.intents, intents)) if intents else usual
-    if not any(row.spans for row in dev):
+    if not (n_spans := _count_concepts(dev)):
         return fitted
     fitted = replace(fitted, spans=fit_curve(usual.spans, spans))
     if not rejection:
         return fitted
     # Merit is flat near its peak, so a few spans find the peak mostly by chance.
-    n_spans = sum(len(row.spans) for row in dev)
     trust = n_spans / (n_spans + _SPANS_WORTH_HALF)
     step = trust * (find_threshold(dev, guesses).value - usual.threshold)
     return replace(fitted, threshold=round(usual.threshold + step, 4))
@@ -99,23 +102,41 @@ class Threshold(NamedTuple):
 
 def find_threshold(dev: Sequence[Utterance], guesses: Sequence[Utterance]) -> Threshold:
     """Find the lowest threshold of the highest merit."""
-    n_concepts = max(1, sum(len(row.spans) for row in dev))
+    n_concepts = max(1, _count_concepts(dev))
+    judged = [
+        (r, guess.spans, _find_right(r, guess)) for r, guess in zip(dev, guesses, strict=True)
+    ]
 
     def rate(threshold: float) -> float:
         keeps = Calibration(threshold=threshold).keeps
         errors = right = said = 0
-        for row, guess in zip(dev, guesses, strict=True):
-            kept = list(filter(keeps, guess.spans))
-            errors += Levenshtein.distance([s.label for s in row.spans], [s.label for s in kept])
-            right += sum(_is_right(span, row) for span in kept)
+        for row, spans, right_spans in judged:
+            kept = list(filter(keeps, spans))
+            errors += _count_label_errors(row, [span.label for span in kept])
+            right += sum(map(keeps, right_spans))
             said += len(kept)
         return 2 * right / (said + n_concepts) - errors / n_concepts
 
     return max((Threshold(value, rate(value)) for value in _THRESHOLDS), key=lambda t: t.merit)
 
 
-def _is_right(span: Span, row: Utterance) -> bool:
-    return any((s.start, s.end, s.label) == (span.start, span.end, span.label) for s in row.spans)
+def _count_concepts(dev: Sequence[Utterance]) -> int:
+    return sum(len(row.spans or row.slots or ()) for row in dev)
+
+
+def _find_right(row: Utterance, guess: Utterance) -> list[Span]:
+    """Find the guess's spans that the row has: by their edges or, if it has only slots, values."""
+    if row.has_only_slots:
+        return find_right_spans(row, guess)
+    places = {(span.start, span.end, span.label) for span in row.spans}
+    return [span for span in guess.spans if (span.start, span.end, span.label) in places]
+
+
+def _count_label_errors(row: Utterance, found: list[str]) -> int:
+    expected = [each.label for each in row.spans or row.slots or ()]
+    if row.has_only_slots:  # which are in no order
+        expected, found = sorted(expected), sorted(found)
+    return Levenshtein.distance(expected, found)
 
 
 def fit_vote(

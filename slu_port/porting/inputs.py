@@ -178,11 +178,11 @@ def _read_annotated(data: Data | None, role: str, language: str, recipe: AnyReci
     if data is None:
         return _NOTHING
     corpus = as_corpus(data, role=role, null_label=recipe.null_label)
-    if not any(row.spans or row.intent for row in corpus):
+    if not any(row.spans or row.slots or row.intent for row in corpus):
         raise CorpusError(
             f"{corpus.place(0)}: no utterance here has a concept or an intent; name annotated data"
         )
-    return _check_language(corpus, language)
+    return _check_language(corpus.check_learnable() if role == "train" else corpus, language)
 
 
 def _read_plain(data: Data | None, language: str) -> Corpus:
@@ -231,6 +231,12 @@ class Job:
     def names(self) -> tuple[str, ...]:
         """The names of the translators."""
         return tuple(translator.name for translator in self.translators)
+
+    @property
+    def measure(self) -> str:
+        """The score on dev that chooses the translators and the model."""
+        as_in_paper = self.recipe.preset == "paper" and any(row.spans for row in self.inputs.dev)
+        return "concept_accuracy" if as_in_paper else "request_accuracy"
 
     def note(self, message: str) -> None:
         """Say something now, and again in the results."""

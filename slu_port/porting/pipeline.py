@@ -75,6 +75,7 @@ def run_port(job: Job, review: Review, out: Path, staged: Path) -> Results:
         source=recipe.source,
         target=recipe.target,
         preset=recipe.preset,
+        measure=job.measure,
         sizes=Sizes(learned, exported.row_count, len(inputs.dev), len(inputs.test)),
         chosen=models.results[0],
         models=models.results,

@@ -34,7 +34,7 @@ class TranslatorResult(msgspec.Struct, frozen=True):
 
 
 class BestOfSize(msgspec.Struct, frozen=True):
-    """The concept accuracy of the subset that dev chose among those of its size."""
+    """The search's score for the subset that dev chose among those of its size."""
 
     translators: tuple[str, ...]
     dev: float
@@ -42,13 +42,12 @@ class BestOfSize(msgspec.Struct, frozen=True):
 
 
 class ModelSearch(msgspec.Struct, frozen=True):
-    """One kind of model's subset search, by concept accuracy on dev."""
+    """One kind of model's subset search, by `measure` on dev."""
 
     model: str
     search: SearchResult
     best_by_size: tuple[BestOfSize, ...]
     measure: str = "concept_accuracy"
-    """It is `intent_accuracy` where dev has no concepts."""
     used: tuple[str, ...] = ()
     """The best subset if dev shows that it beats all the translators together; else all."""
     ensemble_on_dev: Difference | None = None
@@ -157,6 +156,8 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
     source: str
     target: str
     preset: str
+    measure: str = "concept_accuracy"
+    """The score on dev that chose the model."""
     sizes: Sizes
     chosen: ModelResult
     """The model in `model/`."""
@@ -196,6 +197,6 @@ class Results(msgspec.Struct, frozen=True, kw_only=True):
 
         def accuracy(entry: ModelResult) -> float:
             scores = entry.dev or entry.test
-            return (scores.concept_accuracy or 0) if scores else 0
+            return getattr(scores, scores.measure) if scores else 0
 
         return max(self.source_models, key=accuracy, default=None)

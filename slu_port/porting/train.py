@@ -93,7 +93,7 @@ def _search(job: Job, table: Sequence[Row], kind: str, workers: Workers) -> Mode
     besides = extra.utterances, dev.utterances, resources.synonyms, resources.lookups
     shared = fingerprint(learner.make_key(), job.recipe.target, besides)
     keys = {name: fingerprint(shared, name, rows_by(rows, [name])) for name in names}
-    measure = "concept_accuracy" if any(row.spans for row in dev) else "intent_accuracy"
+    measure = job.measure
     on_dev = _Scorer(models, dev.utterances, measure)
     search = search_subsets(
         names,
@@ -150,7 +150,7 @@ class _Scorer:
     def measure_accuracy(self, names: Subset) -> float:
         if self.measure == "concept_accuracy":
             return concept_accuracy(self.references, self.models(names).parse(self.references))
-        return self.score(names).intent_accuracy or 0.0
+        return self.score(names).request_accuracy or 0.0
 
 
 def _score_subsets(
@@ -169,8 +169,8 @@ def train(
     dev, test = job.inputs.dev, job.inputs.test
     trainer = _Trainer(job, table, teacher, {search.model: search.used for search in searches})
     candidates = trainer.train_candidates()
-    chosen = _choose(candidates)
-    others = sorted((each for each in candidates if each is not chosen), key=_rank)
+    chosen = _choose(candidates, job.measure)
+    others = [each for each in _rank(candidates, job.measure) if each is not chosen]
     shipped = chosen._replace(parser=trainer.refit(chosen.parser))
     on_test = shipped.parser.parse(test) if test else []
     # Reading mistakes on test would turn it into a second dev set.
@@ -331,16 +331,16 @@ def _score_candidate(
     return _Candidate(parser, translators, parsed, scores)
 
 
-def _choose(candidates: Sequence[_Candidate]) -> _Candidate:
+def _choose(candidates: Sequence[_Candidate], measure: str) -> _Candidate:
     """Choose the best on dev, unless dev is too small to show that it beats the usual winner.
 
     A model that would send users' words to a server wins only if it is the only one.
     """
     usual = min(candidates, key=lambda each: (each.online, _PREFERENCE.index(each.parser.kind)))
-    best = min(candidates, key=_rank)
+    best = _rank(candidates, measure)[0]
     if not (usual.dev_scores and best.dev_scores):
         return usual
-    lead = paired_test(usual.dev_scores, best.dev_scores, best.dev_scores.measure)
+    lead = paired_test(usual.dev_scores, best.dev_scores, measure)
     if lead is None:
         return usual
     # The vote's weights were fitted on dev, so it needs more than the usual evidence.
@@ -350,8 +350,10 @@ def _choose(candidates: Sequence[_Candidate]) -> _Candidate:
     return best if is_real or (is_narrow and usual.parser.kind != TEACHER) else usual
 
 
-def _rank(candidate: _Candidate) -> tuple[bool, float, float, int]:
-    dev = candidate.dev_scores
-    concepts, intents = (dev.concept_accuracy, dev.intent_accuracy) if dev else (None, None)
-    place = _PREFERENCE.index(candidate.parser.kind)
-    return candidate.online, -(concepts or 0), -(intents or 0), place
+def _rank(candidates: Sequence[_Candidate], measure: str) -> list[_Candidate]:
+    def place(each: _Candidate) -> tuple[float, ...]:
+        names = measure, "concept_accuracy", "intent_accuracy"
+        figures = (-(getattr(each.dev_scores, name, None) or 0) for name in names)
+        return each.online, *figures, _PREFERENCE.index(each.parser.kind)
+
+    return sorted(candidates, key=place)

@@ -12,7 +12,7 @@ from slu_port.report.runs import Run, find_headline
 
 _MAX_STEPS = 2
 _WEAK_F1, _FEW_SPANS = 70, 5
-_GOOD_EXACT_MATCH = 85
+_GOOD_REQUEST_ACCURACY = 85
 _WIDE_INTERVAL = 20
 
 
@@ -130,7 +130,8 @@ def _advise_on_scores(run: Results) -> Iterator[NextStep]:
             f"its rows in {out / run.review.sheet}, then port again.",
             _write_port_command(run),
         )
-    if scores.exact_match is not None and scores.exact_match < _GOOD_EXACT_MATCH:
+    right = scores.exact_match if scores.request_accuracy is None else scores.request_accuracy
+    if right is not None and right < _GOOD_REQUEST_ACCURACY:
         yield NextStep(
             "To teach the model how your users talk, put their sentences into logs.txt. Correct "
             "the rows that this command picks, and give them to the next port as --extra.",

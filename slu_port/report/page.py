@@ -30,6 +30,7 @@ from slu_port.qa.evaluation import CharacterScores, QaResults
 from slu_port.report import advice
 from slu_port.report.runs import (
     REPORT_NAME,
+    REQUEST_DEFINITION,
     TITLES,
     Run,
     group_runs,
@@ -86,6 +87,7 @@ def _make_environment() -> jinja2.Environment:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         titles=TITLES,
+        request_definition=REQUEST_DEFINITION,
         advice=advice,
         chart_subsets=chart_subsets,
         chart_thresholds=chart_thresholds,

@@ -22,7 +22,11 @@ REPORT_NAME = "report.html"
 
 Run = Results | QaResults
 
+REQUEST_DEFINITION = (
+    "A request is right if its intent and values are, with nothing extra and no off-topic flag."
+)
 TITLES = {
+    "request_accuracy": "request accuracy",
     "concept_accuracy": "concept accuracy",
     "concept_value_accuracy": "concept and value",
     "slot_f1": "slot F1",
@@ -101,7 +105,13 @@ def find_headline(run: Run) -> Headline | None:
         return Headline(partition, scores, scores.answerable, {"accuracy": accuracy})
     figures = {
         name: Figure(value, scores.intervals.get(name))
-        for name in (scores.measure, "slot_f1", "intent_accuracy", "exact_match")
+        for name in (
+            scores.measure,
+            "request_accuracy",
+            "slot_f1",
+            "intent_accuracy",
+            "exact_match",
+        )
         if (value := getattr(scores, name)) is not None
     }
     return Headline(partition, scores, scores.counts.utterances, figures)
@@ -163,7 +173,8 @@ def _rank_group(entries: Sequence[NamedRun]) -> RunGroup:
     shown = dict.fromkeys(name for headline in headlines.values() for name in headline.figures)
     shared = [name for name in shown if all(name in own.figures for own in headlines.values())]
     if "intent_accuracy" in shown and "intent_accuracy" not in shared and len(shared) > 1:
-        shared.remove("exact_match")  # it asks less of a model that predicts no intents
+        # These ask less of a model that predicts no intents.
+        shared = [n for n in shared if n not in ("request_accuracy", "exact_match")] or shared
     best, *others = sorted(
         entries, key=lambda each: -headlines[each.number].figures[shared[0]].value
     )

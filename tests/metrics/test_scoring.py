@@ -110,7 +110,7 @@ def test_a_system_that_predicts_no_intents_is_scored_on_concepts_alone():
 def test_a_corpus_without_concepts_has_no_concept_scores():
     scores = score([row("hi", "greet")], [row("hi", "greet")])
     assert (scores.concept_accuracy, scores.slot_f1, scores.intent_accuracy) == (None, None, 100)
-    assert set(scores.intervals) == {"intent_accuracy", "exact_match"}
+    assert set(scores.intervals) == {"request_accuracy", "intent_accuracy", "exact_match"}
 
 
 def test_references_with_only_intents_do_not_blame_a_system_for_its_spans():

@@ -53,7 +53,7 @@ def test_each_member_of_a_vote_is_refitted_on_its_own_translators(
 
     subsets = iter([("good",), ("poor", "good")])
     monkeypatch.setattr(train, "choose_subset", lambda *_: next(subsets))
-    monkeypatch.setattr(train, "_choose", lambda candidates: candidates[-1])
+    monkeypatch.setattr(train, "_choose", lambda candidates, _: candidates[-1])
     monkeypatch.setattr(train, "train_model", recording)
     options |= {"translators": [poor, good], "models": ["crf", "two-level"]}
     assert port(french, dev=spanish, fit_on_dev=True, **options).chosen.model == "combination"
