@@ -30,6 +30,7 @@ app = typer.Typer()
 logger = logging.getLogger(__name__)
 
 _TITLES = {
+    "request_accuracy": "request accuracy",
     "concept_accuracy": "concept accuracy",
     "concept_value_accuracy": "with values",
     "slot_precision": "slot precision",
@@ -217,12 +218,15 @@ def _describe_counts(scores: "Scores") -> dict[str, str]:
         return f"S {own.substitutions}, D {own.deletions}, I {own.insertions} of {concepts}"
 
     details = dict.fromkeys(_TITLES, "") | {
+        "request_accuracy": f"{counts.correct_requests} of {counts.utterances}",
         "concept_accuracy": edits(counts),
         "concept_value_accuracy": edits(counts.value_edits),
         "exact_match": f"{counts.exact_matches} of {counts.utterances}",
     }
     if scores.intent_accuracy is not None:
         details["intent_accuracy"] = f"{counts.correct_intents} of {counts.reference_intents}"
+    if scores.exact_match is None:  # the reference has only slots
+        return {name: text * (getattr(scores, name) is not None) for name, text in details.items()}
     if counts.different_texts:
         details["slot_f1"] = f"texts that differ: {counts.different_texts}"
     else:

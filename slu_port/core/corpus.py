@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, overload
 
+from slu_port.core.errors import CorpusError
 from slu_port.core.utterance import Utterance
 
 
@@ -58,6 +59,16 @@ class Corpus(Sequence[Utterance]):
         """The corpus of the utterances at these positions, which still know their places."""
         rows, places = (self[n] for n in positions), map(self.place, positions)
         return replace(self, utterances=tuple(rows), places=tuple(places))
+
+    def check_learnable(self) -> "Corpus":
+        """The corpus itself, unless a row has values that no model could find in its text."""
+        for index, row in enumerate(self):
+            if row.slots and not row.spans:
+                raise CorpusError(
+                    f"{self.place(index)}: slots give values without their places, which serves "
+                    "dev and test but not training; mark the words, as in [Lyon](city)"
+                )
+        return self
 
     def place(self, index: int) -> str:
         """Where an utterance came from, for messages."""

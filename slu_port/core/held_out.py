@@ -85,8 +85,8 @@ def check_same_labels(train: Iterable[Utterance], held_out: Corpus) -> None:
 
 
 def list_labels(rows: Iterable[Utterance]) -> list[str]:
-    """List the label of every span."""
-    return [span.label for row in rows for span in row.spans]
+    """List the label of every span, or of every slot."""
+    return [each.label for row in rows for each in row.spans or row.slots or ()]
 
 
 def list_intents(rows: Iterable[Utterance]) -> list[str]:

@@ -159,6 +159,8 @@ def _find_differences(before: Utterance, after: Utterance) -> Iterator[str]:
         yield "intent names are changed"
     if before.intent_confidence != after.intent_confidence:
         yield "confidences are not kept"
+    if before.slots != after.slots:
+        yield "slots are not kept"
     if before.text != after.text:
         yield "spacing or brackets in the text are changed"
     if len(before.spans) != len(after.spans):

@@ -107,7 +107,8 @@ def _is_sure(row: Utterance) -> bool:
 
 def _rate(trained: Trained, dev: Sequence[Utterance]) -> float:
     scores = score(dev, trained.dev, intervals=False)
-    return (scores.concept_accuracy or 0) + (scores.slot_f1 or 0) + (scores.intent_accuracy or 0)
+    figures = getattr(scores, scores.measure), scores.slot_f1, scores.intent_accuracy
+    return sum(filter(None, figures))
 
 
 @dataclass(frozen=True, eq=False)

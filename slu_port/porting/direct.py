@@ -59,8 +59,8 @@ def train(
     def read(data: Data | None, role: str) -> Corpus:
         return _NOTHING if data is None else as_corpus(data, role=role, null_label=null_label)
 
-    parts = [read(each, "train") for each in _list_corpora(corpora)]
-    dev_rows, extra_rows = read(dev, "dev"), read(extra, "train")
+    parts = [read(each, "train").check_learnable() for each in _list_corpora(corpora)]
+    dev_rows, extra_rows = read(dev, "dev"), read(extra, "train").check_learnable()
     logs = _NOTHING if unlabelled is None else as_texts(unlabelled, role="train")
     for given in filter(None, (*parts, dev_rows, extra_rows, logs)):
         check_language(given.texts, language, given.place(0))
