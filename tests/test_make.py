@@ -55,6 +55,13 @@ def test_a_recipe_fetches_its_data_and_reruns_only_after_a_change(make, archive,
     assert make("fr-es", "PORT_FLAGS=--preset paper")[2].endswith("--preset paper")
 
 
+def test_each_home_run_gets_its_language_and_translator(make):
+    english, spanish, korean = make("home-en", "home-es-apertium", "home-ko-none", "HOME_DIR=h")
+    assert english == "train h/en.train.jsonl --out out/home/en/model --lang en"
+    assert spanish == "port h/en.train.jsonl --out out/home/es-apertium --from en --to es"
+    assert korean.endswith("--to ko --translator none")
+
+
 def test_the_locked_versions_install_on_debian_12():
     """A release may want a later 3.11 than Debian's, which the Python that locked it hides."""
     locked = (ROOT / "requirements.lock").read_text().split()
