@@ -50,3 +50,4 @@ from .translators.marks import Marked as Marked
 from .translators.registry import list_translators as list_translators
 from .translators.registry import open_translator as open_translator
 from .translators.shield.rules import read_glossary as read_glossary
+from .values.resolving import resolve as resolve

@@ -1,7 +1,7 @@
 """Numbers in each language: where one starts and ends, its value, and its notation.
 
-A span must hold a number in digits whole, and with its sign. Number words are known only in the
-languages that text2num has.
+A span must hold a number in digits whole, and with its sign. Number words are read by
+`spelled.py`.
 """
 
 import re
@@ -30,6 +30,7 @@ _LOOSE_MARKS = frozenset(" :/")
 # In these, the words beside an hour agree with it: `a la 1:30`, but `a las 2:30`.
 _HOURS_AGREE = frozenset({"an", "ast", "ca", "el", "es", "fr", "gl", "it", "oc", "pt", "sc"})
 NUMERAL = re.compile(r"\d+(?:[.,:]\d+)*")
+_WORD_START = regex.compile(r"(?<!\w)\p{L}")
 _SEPARATOR = re.compile(r"[.,:]")
 
 
@@ -117,25 +118,25 @@ def _groups_without_commas(language: str) -> bool:
 @lru_cache(maxsize=1 << 16)
 def read_number(words: str, language: str) -> str | None:
     """Read number words as digits, such as `twenty five` as `25`. Other words give None."""
-    from text_to_num import text2num
-
-    try:
-        value = text2num(words, language)
-    except ValueError:
-        return None
-    # text2num reads `hundreds` as `hundred`.
-    is_plural = value >= 100 and words.isalpha() and read_number(words[:-1], language) == str(value)
-    return None if is_plural else str(value)
+    digits = write_in_digits(words, language)
+    return digits if digits != words and digits.isdecimal() else None
 
 
 def write_in_digits(text: str, language: str) -> str:
-    """Write a text's number words in digits. In a language that text2num lacks, none is known."""
-    from text_to_num import alpha2digit
+    """Write a text's number words in digits, and an ordinal with a full stop, as in `3.`."""
+    from slu_port.lang.spelled import fold_in_place, open_reader, write_number
 
-    try:
-        return alpha2digit(text, language, threshold=0)
-    except ValueError:
-        return text
+    (folded, offsets), reader = fold_in_place(text), open_reader(language)
+    written, done = "", 0
+    for word in _WORD_START.finditer(folded):
+        number = reader.read(folded, word.start()) if offsets[word.start()] >= done else None
+        if number and not folded[number.end : number.end + 1].isalnum():
+            digits = write_number(number.value) + "." * number.is_ordinal
+            written, done = (
+                written + text[done : offsets[number.start]] + digits,
+                offsets[number.end],
+            )
+    return written + text[done:]
 
 
 @lru_cache(maxsize=1 << 16)

@@ -19,7 +19,7 @@ TEXT = "quiero dos noches en Málaga por 1.500 euros"
 FOR_PARSING = """
     numpy onnxruntime tokenizers
     anyascii babel filelock joblib langcodes lazy-loader msgspec platformdirs psutil rapidfuzz regex
-    pystemmer text2num threadpoolctl typer
+    dateparser ovos-number-parser pystemmer threadpoolctl typer unicode-rbnf
 """
 FOR_SERVING = "fastapi uvicorn"
 RUN_WITHOUT = """

@@ -1,0 +1,285 @@
+"""The one reader of numbers, in words or digits, for every language that CLDR can spell.
+
+CLDR's rules only write numbers. So the reader has them write those below a hundred, and the round
+ones above, in every gender and case. Larger numbers are sums and products of those words.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from decimal import Decimal
+from functools import cache, lru_cache
+from typing import Generic, NamedTuple, TypeVar
+
+import regex
+from babel import Locale, localedata
+from babel.core import get_global
+from babel.numbers import get_decimal_symbol, get_group_symbol
+from unicode_rbnf import RbnfEngine
+from unicode_rbnf.engine import RbnfError
+
+from slu_port.lang.tokens import UNSPACED, fold
+
+Meaning = TypeVar("Meaning")
+
+_GAPS = " -'"
+_LONGEST_NUMBER = 300
+"""In characters. It keeps the reading of a long text linear."""
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
+_INSIDE_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)\d|\p{{M}}", regex.V1)
+_SIGN = regex.compile(rf"(?<!{_LETTER}|\d\S? ?|-)[-−–]|^- ", regex.V1)
+_ROUND_NUMBERS = [
+    *((factor, 100) for factor in range(1, 10)),
+    *((factor, 10**power) for power in range(3, 13) for factor in (1, 2, 3, 5)),
+]
+
+
+def fold_in_place(text: str) -> tuple[str, list[int]]:
+    """Fold a text, and give each folded character's offset in it, and then the text's length."""
+    parts = [(_fold_letter(each[0]), each.start()) for each in regex.finditer(r"\X", text)]
+    offsets = [start for part, start in parts for _ in part]
+    return "".join(part for part, _ in parts), [*offsets, len(text)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _fold_letter(letter: str) -> str:
+    folded = " " if letter.isspace() else fold(letter)
+    return " " + folded.replace("⁄", "/") if "⁄" in folded else folded  # `1½` is not `11/2`
+
+
+def is_word_edge(text: str, offset: int) -> bool:
+    """Whether a word may end here. Korean words take particles, so any syllable may end one."""
+    return not _INSIDE_WORD.match(text, offset, concurrent=False)
+
+
+def to_key(phrase: str) -> str:
+    """Fold a phrase, and leave out the spaces and marks that people place as they like."""
+    return re.sub(rf"[{re.escape(_GAPS)}.\s]", "", fold(phrase))
+
+
+class Phrases(dict[str, Meaning], Generic[Meaning]):
+    """Meanings by `to_key`, to be looked up at any place of a folded text."""
+
+    def __init__(self) -> None:
+        self._starts: set[str] = set()
+
+    def add(self, key: str, meaning: Meaning) -> Meaning:
+        """Give a key its meaning, unless it has one or is empty. The one that it has comes back."""
+        self._starts.update(key[:length] for length in range(1, len(key) + 1))
+        return self.setdefault(key, meaning) if key else meaning
+
+    def match(self, text: str, start: int, gaps: str = _GAPS) -> Iterator[tuple[int, Meaning]]:
+        """Give the end and the meaning of each phrase that starts here, the shortest first."""
+        key = ""
+        for end, character in enumerate(text[start : start + _LONGEST_NUMBER], start + 1):
+            if key and character in gaps:
+                continue
+            if (key := key + character) not in self._starts:
+                return
+            if key in self:
+                yield end, self[key]
+
+
+class Number(NamedTuple):
+    """A number at `text[start:end]`."""
+
+    start: int
+    end: int
+    value: Decimal
+    is_ordinal: bool = False
+
+
+class _Term(NamedTuple):
+    """A part of a sum. What is added after it must be less than `room`."""
+
+    value: Decimal
+    room: int
+
+
+def open_locale(language: str) -> Locale:
+    """Open CLDR's locale for a language tag or, failing that, the nearest that it has."""
+    parts = language.split("-")
+    names = ("_".join(parts[:length]) for length in range(len(parts), 0, -1))
+    return Locale.parse(next(filter(localedata.exists, names), "root"))
+
+
+def find_conjunction(locale: Locale) -> str:
+    """Find the key of the language's `and`."""
+    patterns = locale.list_patterns["standard"]
+    return to_key(patterns.get("2", patterns["end"]).format("", "")).strip(",")
+
+
+class NumberReader:
+    """Reads numbers in folded text. Nothing in it changes once it is made."""
+
+    def __init__(self, language: str) -> None:
+        locale = open_locale(language)
+        self._digits = _compile_digits(get_decimal_symbol(locale), get_group_symbol(locale))
+        self._words = Phrases[tuple[int, bool]]()
+        self._minus, self._point, self._and, self._ordinal = (Phrases[None]() for _ in range(4))
+        self._and.add(find_conjunction(locale), None)
+        rules = list(_list_rules(language.partition("-")[0]))
+        for is_ordinal in (False, True):  # a word that may be either is a cardinal
+            for engine, name in rules:
+                if name.startswith("spellout") and ("ordinal" in name) == is_ordinal:
+                    self._learn_words(engine, name, is_ordinal)
+        for engine, name in rules:
+            for count in range(1, 32) if name.startswith("digits-ordinal") else ():
+                self._ordinal.add(_spell(engine, name, count).partition(str(count))[2], None)
+
+    def _learn_words(self, engine: RbnfEngine, name: str, is_ordinal: bool) -> None:
+        def spell(number: int | str) -> str:
+            word = _spell(engine, name, number)
+            return "" if re.search(r"\d", word) else word
+
+        def is_new(word: str, value: int) -> bool:
+            known = self.read(word, 0)
+            return not known or (known.end, known.value) != (len(word), value)
+
+        def cut_start(word: str, value: int) -> str | None:
+            ends = [end for end, (found, _) in self._words.match(word, 0) if found == value]
+            return word[ends[-1] :] if ends else None
+
+        for value in range(100):
+            self._words.add(spell(value), (value, is_ordinal))
+        for factor, power in _ROUND_NUMBERS:
+            if is_new(word := spell(factor * power), factor * power):
+                rest = cut_start(word, factor)
+                self._words.add(rest or word, (power if rest else factor * power, is_ordinal))
+        if not is_ordinal:
+            if is_new(word := spell(102), 102):  # `cien`, but `ciento dos`
+                self._words.add(word.removesuffix(spell(2)), (100, False))
+            if (word := spell(-2)).endswith(spell(2)):
+                self._minus.add(word.removesuffix(spell(2)), None)
+            if (word := cut_start(spell("2.5"), 2) or "").endswith(spell(5)):
+                self._point.add(word.removesuffix(spell(5)), None)
+
+    def read(self, text: str, start: int, *, ordinals: bool = True) -> Number | None:
+        """Read the longest number that starts here."""
+        sign = _SIGN.match(text, start, concurrent=False)
+        after_sign = sign.end() if sign else _skip(self._minus, text, start)
+        if after_sign and (number := self._read_unsigned(text, _skip_gap(text, after_sign), False)):
+            return Number(start, number.end, -number.value)
+        return self._read_unsigned(text, start, ordinals)
+
+    def _read_unsigned(self, text: str, start: int, ordinals: bool) -> Number | None:
+        best, seen = None, set[tuple[int, tuple[_Term, ...]]]()
+        paths: list[tuple[int, tuple[_Term, ...]]] = [(start, ())]
+        while paths:
+            for end, terms, is_ordinal in self._extend(text, *paths.pop()):
+                if end - start > _LONGEST_NUMBER or (is_ordinal and not ordinals):
+                    continue
+                if is_word_edge(text, end) and end > (best.end if best else start):
+                    best = Number(start, end, sum((t.value for t in terms), Decimal()), is_ordinal)
+                if not is_ordinal and (end, terms) not in seen:
+                    seen.add((end, terms))
+                    paths.append((end, terms))
+        return best
+
+    def _extend(
+        self, text: str, end: int, terms: tuple[_Term, ...]
+    ) -> Iterator[tuple[int, tuple[_Term, ...], bool]]:
+        """List each way in which one more word continues a number, and whether it is ordinal."""
+        start = _skip_gap(text, end) if terms else end
+        for stop, value, room, is_ordinal in self._match_atoms(text, start):
+            if value == room >= 100:
+                if product := _multiply(terms, room):
+                    yield stop, product, is_ordinal
+            elif terms == (_Term(Decimal(), 0),) and value < 10 and text[start].isalpha():
+                yield stop, (_Term(value, 0),), is_ordinal  # `zero five`
+            elif not terms or (value < terms[-1].room and terms[-1].room >= 100):
+                yield stop, (*terms, _Term(value, room)), is_ordinal
+        if not terms:
+            return
+        if after := _skip(self._and, text, start):
+            for stop, value, room, is_ordinal in self._match_atoms(text, _skip_gap(text, after)):
+                if value < terms[-1].room:
+                    yield stop, (*terms, _Term(value, room)), is_ordinal
+        if (after := _skip(self._point, text, start)) and terms[-1].value % 1 == 0:
+            digits = ""
+            while len(digits) < 12 and (
+                atoms := [*self._match_atoms(text, _skip_gap(text, after))]
+            ):
+                after, value, _, is_ordinal = atoms[-1]
+                if is_ordinal or value % 1 or value >= 100:
+                    return
+                digits += str(value)
+                yield after, (*terms, _Term(Decimal(f"0.{digits}"), 0)), False
+
+    def _match_atoms(self, text: str, start: int) -> Iterator[tuple[int, Decimal, int, bool]]:
+        """List the end, value and room of each single word or numeral, and if it is ordinal."""
+        if found := self._digits.match(text, start):
+            whole = re.sub(r"\D", "", found["whole"] or "")
+            value = Decimal(f"{whole or 0}.{found['part']}" if found["part"] else whole or 0)
+            if found["over"]:
+                value += Decimal(found["over"]) / Decimal(found["under"])
+            yield found.end(), value, 0, False
+            mark = text.startswith((".", "-", ":"), found.end())
+            for end, _ in self._ordinal.match(text, found.end() + mark, gaps=""):
+                yield end, value, 0, True
+        for end, (count, is_ordinal) in self._words.match(text, start):
+            # `ten and five` is more often a time than a sum, so ten leaves no room.
+            room = 10 ** (len(str(count)) - len(str(count).rstrip("0"))) if count > 10 else 0
+            yield end, Decimal(count), room, is_ordinal
+
+
+@cache
+def open_reader(language: str) -> NumberReader:
+    """Give the reader for a language tag. If CLDR cannot spell its numbers, it reads digits."""
+    return NumberReader(language)
+
+
+def write_number(value: Decimal) -> str:
+    """Write a value with a decimal point and nothing needless, as in `-12.5`."""
+    written = f"{value:.10f}".rstrip("0").rstrip(".")
+    return "0" if written == "-0" else written
+
+
+def _multiply(terms: tuple[_Term, ...], power: int) -> tuple[_Term, ...]:
+    """Multiply the terms that are less than a word such as `thousand`. None may be left over."""
+    kept = tuple(term for term in terms if term.value >= power and term.room >= power)
+    product = sum((term.value for term in terms[len(kept) :]), Decimal(kept == terms)) * power
+    return () if kept and product >= kept[-1].room else (*kept, _Term(product, power))
+
+
+def _skip(phrases: Phrases[None], text: str, start: int) -> int | None:
+    return max((end for end, _ in phrases.match(text, start)), default=None)
+
+
+def _skip_gap(text: str, offset: int) -> int:
+    is_hyphen = text[offset : offset + 1] == "-" and text[offset + 1 : offset + 2].isalpha()
+    return offset + (is_hyphen or text.startswith(" ", offset))
+
+
+def _compile_digits(decimal: str, group: str) -> re.Pattern[str]:
+    """Match a numeral. Only before just three digits does the locale decide what a mark means."""
+    marks = "'٬" + ("." if decimal == "," else ",")
+    # Where commas part the thousands, `5 100` is two numbers.
+    space = " (?=0)" if group == "," else " "
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?:(?:[{marks}]\d{{2,3}}){{0,4}}[{marks}]\d{{3}}"
+        rf"|{space}\d{{3}}(?: \d{{3}}){{0,4}})|[1-9]\d{{0,2}}(?:{re.escape(decimal)}\d{{3}}){{2,5}}"
+    )
+    fraction = r"(?P<over>\d{1,3})/(?P<under>[1-9]\d{0,2})"
+    return re.compile(
+        rf"(?<!\d[.,:/])(?=\d|(?<![\w.,])[.,]\d)(?P<whole>{grouped}|\d{{1,18}})?"
+        rf"(?:[.,٫](?P<part>\d{{1,9}})|(?:(?<=\d) |(?<!\d)){fraction})?(?![.,:/]?\d)",
+        re.ASCII,
+    )
+
+
+def _list_rules(language: str) -> Iterable[tuple[RbnfEngine, str]]:
+    """List the rule sets of a language and then of its regions, which have words of their own."""
+    family = language, get_global("parent_exceptions").get(language)
+    for code in sorted({*RbnfEngine.get_supported_languages(), "es_419"}):  # the library omits it
+        if code.partition("_")[0] in family:
+            engine = RbnfEngine.for_language(code)
+            for name, rules in engine.rulesets.items():
+                if not (rules.is_private or re.search("year|verbose", name)):
+                    yield engine, name
+
+
+def _spell(engine: RbnfEngine, name: str, number: int | str) -> str:
+    with suppress(RbnfError, RecursionError):
+        return to_key("".join(engine.iter_format_number(number, name)))
+    return ""

@@ -1,0 +1,259 @@
+"""Splits a text into the pieces of which quantities are made: numbers, units, months and so on.
+
+The words come from CLDR, by way of Babel, and from the tables of dateparser and OVOS.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from functools import cache, lru_cache
+from importlib import import_module
+from itertools import chain
+from typing import Any, NamedTuple
+
+import regex
+from babel import Locale, localedata
+from babel.core import get_global
+from babel.numbers import get_territory_currencies
+
+from slu_port.lang.spelled import (
+    Phrases,
+    find_conjunction,
+    fold_in_place,
+    is_word_edge,
+    open_locale,
+    open_reader,
+    to_key,
+)
+from slu_port.lang.tokens import Spelling
+
+SECONDS = {
+    "year": 365 * 86_400,
+    "month": 30 * 86_400,
+    "week": 7 * 86_400,
+    "day": 86_400,
+    "hour": 3_600,
+    "minute": 60,
+    "second": 1,
+}
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_WIDTHS = ("", "-short", "-narrow")
+_CLOCK = re.compile(r"(?<!\d[.:])(\d\d?)(?:[:.h](\d\d))(?::\d\d)?(?![.:/]?\d)", re.ASCII)
+_DATE = re.compile(r"(?<!\d[./-])(\d{1,4})([./-])(\d\d?)(?:\2(\d{1,4}))?(?![.:/-]?\d)", re.ASCII)
+_SHORT_WORD = regex.compile(r"[\p{Ll}\p{Arabic}\p{Hebrew}]{1,2}|[\p{P}°]")
+_LEAST_STEMMED = 4
+
+Senses = dict[str, Any]
+"""What a piece may be, by role, as in `{"ordinal": 2, "unit": "second"}`."""
+_Entries = Iterator[tuple[str, str, Any]]
+"""Phrases, each with a role and its meaning in that role."""
+
+
+class Piece(NamedTuple):
+    """A word or phrase at `text[start:end]`. An unknown one has no senses."""
+
+    start: int
+    end: int
+    senses: Senses
+
+
+def split_pieces(text: str, language: str, kind: str) -> list[Piece]:
+    """Split a text into the longest pieces that a quantity of this kind may have."""
+    folded, offsets = fold_in_place(text)
+    pieces, start = [], 0
+    while start < len(folded):
+        if folded[start] == " ":
+            start += 1
+            continue
+        follows_number = bool(pieces) and "number" in pieces[-1].senses
+        end, senses = _read_piece(folded, start, language, kind, follows_number)
+        # One letter may fold to several, and a piece may end among them.
+        stop = next((offset for offset in offsets[end : end + 20] if offset > offsets[end - 1]), 0)
+        pieces.append(Piece(offsets[start], max(stop, offsets[end]), senses))
+        start = end
+    return pieces
+
+
+def _read_piece(
+    text: str, start: int, language: str, kind: str, follows_number: bool
+) -> tuple[int, Senses]:
+    phrases, reader = _open_phrases(language, kind), open_reader(language)
+    found = defaultdict[int, Senses](dict)
+
+    def match_phrases(offset: int) -> Iterator[tuple[int, Senses]]:
+        return (each for each in phrases.match(text, offset, " -'.") if is_word_edge(text, each[0]))
+
+    for end, senses in match_phrases(start):
+        found[end] |= senses
+    number = reader.read(text, start)
+    if number and number.is_ordinal and (count := reader.read(text, start, ordinals=False)):
+        units = _open_phrases(language, "unit").match(text[count.end : number.end].strip(" -"), 0)
+        if not text[start].isdigit() and any(end > 2 for end, _ in units):
+            number = count  # `twenty second timer`
+    if number and not (follows_number and number.value < 0):
+        found[number.end]["ordinal" if number.is_ordinal else "number"] = number.value
+    if kind == "time" and (clock := _CLOCK.match(text, start)):
+        found[clock.end()]["clock"] = clock[1], clock[2]
+    if kind == "time" and (date := _DATE.match(text, start)):
+        found[date.end()]["date"] = tuple(filter(None, date.group(1, 3, 4)))
+    end = next(end for end in range(start + 1, len(text) + 1) if is_word_edge(text, end))
+    if end >= max(found, default=0) and kind != "number":
+        found[end] = _guess_senses(text[start:end], language, kind, end in found) | found[end]
+    end = max(found, default=end)
+    return end, found[end]
+
+
+@lru_cache(maxsize=1 << 14)
+def _guess_senses(word: str, language: str, kind: str, is_known: bool) -> Senses:
+    """Guess at a word that no table has: it may be a fraction, a particle or an inflected form."""
+    if word.isalpha() and (fraction := _read_fraction(word, language)):
+        return {"fraction": fraction}
+    if _SHORT_WORD.fullmatch(word):
+        return {"filler": word}
+    if is_known or len(word) < _LEAST_STEMMED:
+        return {}
+    return _open_stems(language, kind).get(Spelling.of(language).stems([word])[0], {})
+
+
+def _read_fraction(word: str, language: str) -> Decimal | None:
+    """Read `half` and `quarter`, which CLDR lacks. Rarer fractions are mostly ordinals as well."""
+    from ovos_number_parser import is_fractional
+
+    with suppress(NotImplementedError):
+        if (value := is_fractional(word, language.partition("-")[0])) in (0.25, 0.5, 0.75):
+            return Decimal(value)
+    return None
+
+
+@cache
+def _open_phrases(language: str, kind: str) -> Phrases[Senses]:
+    phrases = Phrases[Senses]()
+    for phrase, role, meaning in _list_entries(language, kind):
+        phrases.add(to_key(phrase), {}).setdefault(role, meaning)
+    return phrases
+
+
+@cache
+def _open_stems(language: str, kind: str) -> dict[str, Senses]:
+    stems = defaultdict[str, Senses](dict)
+    for key, senses in _open_phrases(language, kind).items():
+        if len(key) >= _LEAST_STEMMED:
+            inflected = {role: senses[role] for role in senses.keys() - {"filler", "one"}}
+            stems[Spelling.of(language).stems([key])[0]] |= inflected
+    return dict(stems)
+
+
+def _list_entries(language: str, kind: str) -> _Entries:
+    locale = open_locale(language)
+    if kind in ("unit", "duration", "time"):
+        yield from _list_units(locale)
+    if kind in ("number", "amount"):
+        yield from (("k", "scale", 1_000), ("m", "scale", 1_000_000))
+    if kind == "amount":
+        for each in (locale, Locale("en"), Locale("root")):  # `$` and `US$` are used anywhere
+            yield from _list_currencies(each)
+    if kind == "time":
+        yield from _list_calendar(locale)
+        yield from _list_times_of_day(locale)
+    if kind in ("duration", "time"):
+        yield from _list_dateparser_words(locale.language)
+    if kind != "unit":
+        yield find_conjunction(locale), "and", None
+
+
+def _list_units(locale: Locale) -> _Entries:
+    for unit in reversed(SECONDS):  # `m` is rather a minute than a month
+        for width, patterns in locale._data["unit_patterns"].get(f"duration-{unit}", {}).items():
+            for count, pattern in patterns.items():
+                if count != "per" and "{0}" in pattern:
+                    yield pattern.format(""), "unit", unit
+                    if (width, count) == ("long", "one"):
+                        yield pattern.format(""), "one", unit
+
+
+def _list_currencies(locale: Locale) -> _Entries:
+    """List the names and symbols of currencies, and the nouns in those names, such as `dollar`."""
+    tenures = chain(*get_global("territory_currencies").values())
+    codes = sorted({code for code, _, ended, is_tender in tenures if is_tender and not ended})
+    names = list[tuple[str, str]]()
+    for code in codes:
+        plurals = locale._data["currency_names_plural"].get(code, {}).values()
+        names += [(name, code) for name in (locale.currencies.get(code), *plurals) if name]
+        names += [(code, code)] * (code not in locale.currencies)
+        yield from (
+            (sign, "currency", code) for sign in (locale.currency_symbols.get(code, ""), code)
+        )
+    yield from ((name, "currency", code) for name, code in names)
+    words = [(regex.findall(r"[\p{L}\p{M}]+", name.lower()) or [""], code) for name, code in names]
+    # The nouns are at that end of the names where one word is commonest.
+    side = max((0, -1), key=lambda side: max(Counter(each[side] for each, _ in words).values()))
+    owners = defaultdict[str, set[str]](set)
+    for each, code in words:
+        owners[each[side]].add(code)
+    # A bare `dollar` or `pound` is the country's own if it has one, and else the best known.
+    likely = get_global("likely_subtags").get(locale.language, "").rpartition("_")[2]
+    usual = [*get_territory_currencies(locale.territory or likely), "USD", "GBP"]
+    for noun, own in owners.items():
+        only = min(own) if len(own) == 1 else None
+        yield noun, "currency", next((code for code in usual if code in own), only)
+
+
+def _list_calendar(locale: Locale) -> _Entries:
+    for role, names in (("month", locale.months), ("weekday", locale.days)):
+        for context in names.values():
+            for width in context.keys() & {"wide", "abbreviated"}:
+                yield from ((name, role, number) for number, name in context[width].items())
+    fields: Mapping[str, Any] = locale._data["date_fields"]
+    for field in (*SECONDS, *_WEEKDAYS):
+        for entry in (fields.get(field + width, {}) for width in _WIDTHS):
+            for step, phrase in entry.get("relative", {}).items():
+                if field in SECONDS:
+                    yield phrase, "shift", (field, step)
+                else:
+                    yield phrase, "weekday_shift", (_WEEKDAYS.index(field), step)
+    for unit in SECONDS:
+        for tense, sign in (("future", 1), ("past", -1)):
+            for pattern in fields.get(unit, {}).get(tense, {}).values():
+                before, _, after = pattern.partition("{0}")
+                yield before, "direction", sign
+                yield after, *(("unit", unit) if before else ("directed_unit", (unit, sign)))
+
+
+def _list_times_of_day(locale: Locale) -> _Entries:
+    hours = {"am": (0, 12), "pm": (12, 24)}
+    for period, (rule, *_) in locale.day_period_rules.get(None, {}).items():
+        first, last = (int(rule.get(edge, rule.get("at", 0))) for edge in ("from", "before"))
+        hours[period] = first // 3_600, last // 3_600
+    for context in locale.day_periods.values():
+        for names in (context.get(width, {}) for width in ("wide", "abbreviated")):
+            yield from ((names[each], "period", hours[each]) for each in names if each in hours)
+    yield from ((name, "period", hours[name]) for name in ("am", "pm"))
+    for skeleton, role in (("H", "o_clock"), ("d", "day_mark")):
+        yield re.sub(r"^[Hd]+", "", str(locale.datetime_skeletons.get(skeleton, ""))), role, None
+    # Spain's patterns have no word for `at`, but Latin America's do.
+    regions = (n for n in localedata.locale_identifiers() if n.startswith(f"{locale.language}_"))
+    for each in chain([locale], map(Locale.parse, sorted(regions))):
+        joining = each._data.get("datetime_formats_relative", {}).get("long", "")
+        if words := re.findall(r"'([^']+)'", joining):
+            yield from ((phrase, "at", None) for phrase in ("".join(words), *words))
+            return
+
+
+def _list_dateparser_words(language: str) -> _Entries:
+    """List the colloquial words that dateparser's contributors have added to CLDR's."""
+    try:
+        words = import_module(f"dateparser.data.date_translation_data.{language}").info
+    except ModuleNotFoundError as error:
+        if error.name == "dateparser":
+            raise
+        return
+    weekdays = [name.lower() for name in Locale("en").days["format"]["wide"].values()]
+    roles = {
+        **{unit: ("unit", unit) for unit in reversed(SECONDS)},
+        **{name: ("weekday", _WEEKDAYS.index(name[:3])) for name in weekdays},
+        **{"in": ("direction", 1), "ago": ("direction", -1), "skip": ("filler", None)},
+    }
+    for name, (role, meaning) in roles.items():
+        yield from ((word, role, meaning) for word in words.get(name, ()))
