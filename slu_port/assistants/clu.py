@@ -63,7 +63,14 @@ class CLU(Project):
         entities = self._document["assets"].get("entities") or ()
         lists = {entity["category"]: self._read_entries(entity) for entity in entities}
         rows = (row for _, row in self._read_rows(self._locale))
-        return make_contents(rows, self._locale, lists, {label: label for label in lists})
+        types = {label: label for label in lists}
+        for entity in entities:
+            if (
+                len(built_in := entity.get("prebuilts") or ()) == 1
+                and not lists[entity["category"]]
+            ):
+                types[entity["category"]] = built_in[0]["category"]
+        return make_contents(rows, self._locale, lists, types)
 
     def read_present(self) -> list[Utterance]:
         return [row.utterance for _, row in self._read_rows(self._new_locale)]

@@ -18,6 +18,7 @@ from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import writing
 from slu_port.core.utterance import Utterance
+from slu_port.formats.built_ins import find_kinds
 from slu_port.formats.source import Contents, FileRow
 from slu_port.formats.values import index_values, merge_lists, with_listed_value
 from slu_port.lang.identifying import find_closest_locale
@@ -238,9 +239,9 @@ def make_contents(
     )
     rows = [FileRow(add_values(row.utterance), row.place) for row in rows]
     built_in = frozenset(span.label for row in rows for span in row.utterance.spans) - set(listed)
-    return Contents(
-        rows, language, Resources(synonyms, merge_lists(listed.items()), open_labels=built_in)
-    )
+    kinds = find_kinds((label, name) for label, name in types.items() if label not in listed)
+    lookups = merge_lists(listed.items())
+    return Contents(rows, language, Resources(synonyms, lookups, open_labels=built_in, kinds=kinds))
 
 
 def find_labels(name: str, types: Mapping[str, str]) -> list[str]:

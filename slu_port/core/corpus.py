@@ -6,6 +6,8 @@ from typing import Any, overload
 
 from slu_port.core.utterance import Utterance
 
+NO_QUANTITY = "text"
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -22,6 +24,12 @@ class Resources:
     """What only the original format's writer understands, by format name."""
     open_labels: frozenset[str] = frozenset()
     """Labels that are known to be open, such as those of a platform's built-in types."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """Each label's declared kind: `number`, `amount`, `duration`, `time` or `NO_QUANTITY`."""
+    dimensions: tuple[str, ...] = ()
+    """What a Rasa project asks of Duckling, which a served model must give in its place."""
+    timezone: str | None = None
+    """The project's time zone, such as `Europe/Madrid`."""
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,9 @@ def _join_corpora(parts: Sequence[Corpus]) -> Corpus:
         lookups=merge_lists(item for part in parts for item in part.resources.lookups.items()),
         closed_labels=frozenset().union(*(part.resources.closed_labels for part in parts)),
         open_labels=frozenset().union(*(part.resources.open_labels for part in parts)),
+        kinds={label: kind for part in parts for label, kind in part.resources.kinds.items()},
+        dimensions=tuple(dict.fromkeys(d for part in parts for d in part.resources.dimensions)),
+        timezone=next(filter(None, (part.resources.timezone for part in parts)), None),
     )
     places = [part.place(index) for part in parts for index in range(len(part))]
     return Corpus(tuple(row for part in parts for row in part), None, resources, places=places)

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 
@@ -11,13 +12,17 @@ from slu_port.assistants.project import Project, to_wording
 from slu_port.assistants.rasa.files import ENDPOINTS, RasaFiles, find_training_files
 from slu_port.assistants.rasa.nlu import NluTemplate, means_other_language
 from slu_port.assistants.template import Blank, Filling, Template
+from slu_port.core.corpus import Resources
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
+from slu_port.formats.built_ins import find_kinds
 from slu_port.formats.corpora.rasa import has_section, join_files
 from slu_port.formats.markup import to_printable
 from slu_port.formats.source import Contents
 from slu_port.formats.values import find_closed_labels
 from slu_port.formats.yaml_nodes import Edit, Node, YamlEditor, get_items, parse_yaml
+from slu_port.values.duckling import DIMENSIONS
+from slu_port.values.quantities import find_timezone
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +71,33 @@ class Rasa(Project):
             logger.warning(
                 "%s: these are not Rasa's data, and are not read: %s", self.files.root, unread
             )
-        return contents
+        return replace(contents, resources=self._with_duckling(contents.resources))
+
+    @cached_property
+    def _ducklings(self) -> list[dict[str, Node]]:
+        """The settings of each Duckling in the main pipeline."""
+        components = []
+        for name in self.files.find_names(r"config\.ya?ml"):
+            pipeline = parse_yaml(self._own.read_text(name), self.files.place(name)).get("pipeline")
+            items = pipeline.items() if pipeline and pipeline.is_list else []
+            components += [item.fields() for item in items if item.is_mapping]
+        return [each for each in components if "name" in each and "Duckling" in each["name"].text()]
+
+    def _list_dimensions(self) -> list[str]:
+        """List what Duckling is asked for. If nothing is named, that is all that it has."""
+        lists = (each.get("dimensions") for each in self._ducklings)
+        named = (
+            [n.text() for n in each.items()] if each and each.is_list else [] for each in lists
+        )
+        everything = [*DIMENSIONS, "distance", "quantity", "temperature", "volume"]
+        return list(dict.fromkeys(name for names in named for name in names or everything))
+
+    def _with_duckling(self, resources: Resources) -> Resources:
+        dimensions = tuple(name for name in self._list_dimensions() if name in DIMENSIONS)
+        kinds = {**resources.kinds, **find_kinds((name, f"duckling/{name}") for name in dimensions)}
+        zones = (each["timezone"].text() for each in self._ducklings if "timezone" in each)
+        timezone = next(filter(find_timezone, zones), None)
+        return replace(resources, kinds=kinds, dimensions=dimensions, timezone=timezone)
 
     def to_form(self, row: Utterance) -> str | None:
         return to_wording(row) if row.intent and to_printable(row.text) else None
@@ -101,6 +132,8 @@ class Rasa(Project):
             template.advise([ENDPOINTS], advice)
         advice = "The code or the pipeline names these files, so copy those that are not secret"
         template.advise(self._own.named_data, advice)
+        advice = "If you serve our model, Duckling is off, so annotate examples of its dimensions"
+        template.advise((n for n in self._list_dimensions() if n not in DIMENSIONS), advice)
 
     def _edit_file(self, name: str, nlu: NluTemplate, template: Template) -> Blank[bytes | None]:
         """A blank for a YAML file, which may have any of Rasa's sections."""

@@ -56,6 +56,7 @@ _IN_CONFIGS = _IN_ENDPOINTS | {_ANY_OTHER: rf"{_FLAG}|\d{{1,3}}(\.\d+)?"}
 _IN_CONFIGS |= dict.fromkeys(
     ("name", "recipe", "assistant_id", "language", "locale", "analyzer", "dimensions"), _NAME
 )
+_IN_CONFIGS["timezone"] = rf"[A-Za-z_/+-]+\d{{0,2}}|{_VARIABLE}"
 
 
 class RasaFiles:

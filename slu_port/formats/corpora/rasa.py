@@ -10,7 +10,7 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
-from slu_port.core.corpus import Corpus, Resources
+from slu_port.core.corpus import NO_QUANTITY, Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import write_file
 from slu_port.core.utterance import Span, Utterance, checked
@@ -42,6 +42,7 @@ LookupReader = Callable[[str], str | None]
 IN_MARKDOWN = re.compile(r"^##\s*(intent|synonym|lookup|regex)\s*:", re.MULTILINE | re.IGNORECASE)
 IN_JSON = re.compile(r'"rasa_nlu_data"\s*:')
 
+_SLOT_KINDS = {"float": "number", "categorical": NO_QUANTITY}
 _KINDS = ("intent", "synonym", "lookup", "regex")
 _FIRST_LINE = re.compile(r"^( *)(?!---)[^\s#%]", re.MULTILINE)
 _HEADING = re.compile(r"##\s*(intent|synonym|lookup|regex)\s*:\s*(.+)", re.IGNORECASE)
@@ -105,8 +106,11 @@ def join_files(files: Sequence[TrainingFile], domains: Iterable[Fields], place: 
         raise CorpusError(f"{place}: no YAML with an `nlu:` section; {remedy}")
     synonyms, lookups, regexes = (_collect_lists(items, kind) for kind in _KINDS[1:])
     rows = [row for item in items if item.kind == "intent" for row in _parse_rows(item)]
-    closed = frozenset[str]().union(*map(_find_categorical_entities, domains))
-    resources = Resources(synonyms, lookups, regexes, closed, {"rasa": _collect_passthrough(files)})
+    types = [pair for domain in domains for pair in _find_slot_types(domain)]
+    closed = frozenset(entity for entity, slot_type in types if slot_type == "categorical")
+    kinds = {entity: _SLOT_KINDS[slot_type] for entity, slot_type in types}
+    kept = {"rasa": _collect_passthrough(files)}
+    resources = Resources(synonyms, lookups, regexes, closed, kept, kinds=kinds)
     return Contents(_with_values(rows, synonyms), resources=resources)
 
 
@@ -151,13 +155,14 @@ def _with_values(rows: Sequence[FileRow], synonyms: Mapping[str, Sequence[str]])
     return [FileRow(add_values(row.utterance), row.place) for row in rows]
 
 
-def _find_categorical_entities(domain: Fields) -> Iterator[str]:
-    """The entities that fill a domain's categorical slots."""
+def _find_slot_types(domain: Fields) -> Iterator[tuple[str, str]]:
+    """The entities that fill a domain's slots, each with its slot's type."""
     for name, slot in domain["slots"].fields().items() if "slots" in domain else ():
         fields = slot.fields()
-        if "type" in fields and fields["type"].text() == "categorical":
+        if "type" in fields and (slot_type := fields["type"].text()) in _SLOT_KINDS:
             mappings = [mapping.fields() for mapping in get_items(fields, "mappings")]
-            yield from [m["entity"].text() for m in mappings if "entity" in m] or [name]
+            entities = [m["entity"].text() for m in mappings if "entity" in m] or [name]
+            yield from ((entity, slot_type) for entity in entities)
 
 
 def _parse_yaml_item(node: Node) -> NluItem:

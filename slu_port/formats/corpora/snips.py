@@ -19,6 +19,7 @@ from slu_port.core.errors import CorpusError
 from slu_port.core.files import read_bytes, write_file
 from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.core.written import is_ours, is_output_folder
+from slu_port.formats.built_ins import find_kinds
 from slu_port.formats.source import Contents, FileRow, SourceFile, check_file_size
 from slu_port.formats.values import collect_synonyms, index_values, merge_lists, with_listed_value
 from slu_port.formats.yaml_nodes import MAX_YAML_BYTES, Node, parse_yaml
@@ -249,6 +250,7 @@ def _make_resources(kept: _Kept) -> Resources:
         lookups=merge_lists((label, entity.synonyms()) for label, entity in used),
         closed_labels=frozenset(fixed),
         open_labels=frozenset(built_in),
+        kinds=find_kinds(kept.uses()),
         passthrough={"snips": msgspec.to_builtins(kept)},
     )
 

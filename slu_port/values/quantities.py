@@ -1,0 +1,187 @@
+"""Which labels are quantities, and the whole extent and the value of their spans."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec.structs import replace
+
+from slu_port.core.corpus import Resources
+from slu_port.core.rows import Origin, Row
+from slu_port.core.utterance import Span, Utterance, overlap
+from slu_port.formats.values import find_closed_labels
+from slu_port.lang.tokens import fold
+from slu_port.values.resolving import KINDS, Quantity, find_quantities, is_definite, read_quantity
+
+_NEARLY_ALL = 0.9
+_MOST_MENTIONS = 300
+_NUMERIC = re.compile(r"-?\d+(\.\d+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LEADING_ZERO = re.compile(r"0\d[\d -]*")
+_CODE = re.compile(r"\+?\d[\d -]{3,}")
+
+_Mention = tuple[str, str | None, str]
+"""A span's words, its annotated value, and their language."""
+
+
+class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a model knows of quantities. The defaults, as in an old folder, change no span."""
+
+    language: str = "und"
+    kinds: dict[str, str] = {}
+    """The kind of each label that is a quantity."""
+    signed: frozenset[str] = frozenset()
+    """The labels that were seen with a negative number."""
+    dimensions: tuple[str, ...] = ()
+    """What `/model/parse` gives in place of Duckling."""
+    timezone: str | None = None
+
+    @classmethod
+    def learn(cls, rows: Sequence[Row], resources: Resources, language: str) -> "Quantities":
+        """Take the declared kinds, and infer the others from the source rows if there are any."""
+        rows = [row for row in rows if row.origin == Origin.SOURCE] or rows
+        mentions = defaultdict[str, list[_Mention]](list)
+        for row in rows:
+            for span in row.utterance.spans:
+                words = row.utterance.surface(span)
+                value = None if fold(span.value or "") in ("", fold(words)) else span.value
+                mentions[span.label].append((words, value, row.language))
+        closed = find_closed_labels((row.utterance for row in rows), resources)
+        kinds = {
+            label: _infer_kind(own[:: len(own) // _MOST_MENTIONS + 1], label in closed)
+            for label, own in mentions.items()
+            if label not in resources.lookups and label not in resources.kinds
+        } | dict(resources.kinds)
+        known = {label: kind for label, kind in kinds.items() if kind and kind in KINDS}
+        signed = (label for label in known if any(map(_is_negative, set(mentions[label]))))
+        return cls(language, known, frozenset(signed), resources.dimensions, resources.timezone)
+
+    def now(self) -> datetime:
+        """Give the time in the project's zone, or else on this machine's clock."""
+        return datetime.now(find_timezone(self.timezone))
+
+    def find(self, text: str) -> list[Quantity]:
+        """Find a text's numbers, in digits or words. An ordinal has the `unit` `ordinal`."""
+        return find_quantities(text, "number", self.language)
+
+    def without_values(self, row: Utterance) -> Utterance:
+        """Take the resolved values out of a parse, lest today's date be learned for `today`."""
+        spans = (replace(s, value=None) if s.label in self.kinds else s for s in row.spans)
+        return row.with_spans(spans)
+
+    def complete(self, text: str, spans: Sequence[Span]) -> list[Span]:
+        """Widen or merge spans to whole quantities, and give them their values."""
+        done = list(spans)
+        for kind in filter({self.kinds.get(span.label) for span in spans}.__contains__, KINDS):
+            found = find_quantities(text, kind, self.language, now := self.now())
+            for quantity in found:
+                done = self._merge(text, done, quantity, kind, now)
+            done = [
+                self._with_value(text, span, found, now)
+                if self.kinds.get(span.label) == kind
+                else span
+                for span in done
+            ]
+        return done
+
+    def _merge(
+        self, text: str, spans: list[Span], whole: Quantity, kind: str, now: datetime
+    ) -> list[Span]:
+        """Make one span of those that lie on a quantity, unless one of them is something else."""
+        parts = [span for span in spans if overlap(span, whole)]
+        if not parts or any(self.kinds.get(span.label) != kind for span in parts):
+            return spans
+        # A date and its time of day, or hours and minutes, may well be two concepts.
+        if kind != "number" and len({(span.label, span.role) for span in parts}) > 1:
+            return spans
+        start, end = min(parts[0].start, whole.start), max(parts[-1].end, whole.end)
+        surest = max(parts, key=lambda span: span.confidence or 0)
+        if len(parts) == 1:
+            own = read_quantity(text[surest.start : surest.end], kind, self.language, now)
+            is_whole = (start, end) == (surest.start, surest.end) or (own and own[2:] == whole[2:])
+            if is_whole or self._has_doubtful_sign(text, surest, whole):
+                return spans
+        merged = replace(_without_value(surest), start=start, end=end)
+        return [merged if span is parts[0] else span for span in spans if span not in parts[1:]]
+
+    def _has_doubtful_sign(self, text: str, span: Span, number: Quantity) -> bool:
+        """Whether a `minus` that the tagger left out may be none, as in `al menos 2`."""
+        is_left_out = number.value.startswith("-") and number.start < span.start
+        return is_left_out and text[number.start].isalpha() and span.label not in self.signed
+
+    def _with_value(self, text: str, span: Span, found: Sequence[Quantity], now: datetime) -> Span:
+        kind, words = self.kinds[span.label], text[span.start : span.end]
+        inside = [quantity for quantity in found if overlap(quantity, span)]
+        if kind == "number" and _LEADING_ZERO.fullmatch(words):
+            return replace(_without_value(span), value=words)
+        if inside and self._has_doubtful_sign(text, span, inside[0]):
+            return _without_value(span)
+        own = read_quantity(words, kind, self.language, now)
+        if not own and len(inside) == 1 and _is_all_there_is(text, span, inside[0], kind):
+            own = inside[0]
+        if kind == "amount" and own:
+            span = replace(span, unit=own.unit)
+        if kind != "time" and _NUMERIC.fullmatch(span.value or ""):
+            return span  # it was annotated so, as `half` may be 30
+        if own and is_definite(own, kind):
+            return replace(_without_value(span), value=own.value)
+        # A date that was annotated for such words was right on that day only.
+        return _without_value(span) if _DATE.match(span.value or "") else span
+
+
+def find_timezone(name: str | None) -> ZoneInfo | None:
+    """Open a zone such as `Europe/Madrid`. Any other name gives None."""
+    try:
+        return ZoneInfo(name) if name else None
+    except (LookupError, ValueError, OSError):
+        return None
+
+
+def _without_value(span: Span) -> Span:
+    return replace(span, value=None, nearest_value=None, value_confidence=None)
+
+
+def _is_all_there_is(text: str, span: Span, quantity: Quantity, kind: str) -> bool:
+    """Whether a span's other words are mere neighbours, as in `al 50` and `30도로`.
+
+    Beside a time or a duration, unknown words mostly change it.
+    """
+    if kind not in ("number", "amount") or quantity.start < span.start or quantity.end > span.end:
+        return False
+    rest = text[span.start : quantity.start] + text[quantity.end : span.end]
+    return not any(character.isnumeric() for character in rest)
+
+
+def _is_negative(mention: _Mention) -> bool:
+    words, value, language = mention
+    found = read_quantity(words, "number", language)
+    return (value or (found.value if found else "")).startswith("-")
+
+
+def _infer_kind(mentions: Sequence[_Mention], is_closed: bool) -> str | None:
+    """Find the kind that nearly all mentions are of. A closed label's `Monday` stays as it is."""
+    if _are_identifiers([words for words, value, _ in mentions if value is None]):
+        return None
+    for kind in KINDS[:-1] if is_closed else KINDS:
+        misfits = 0
+        for words, value, language in mentions:
+            if value is None:
+                found = read_quantity(words, kind, language)
+                misfits += not (found and is_definite(found, kind))
+            else:
+                misfits += not (kind == "number" and _NUMERIC.fullmatch(value))
+            if len(mentions) - misfits < _NEARLY_ALL * len(mentions):
+                break
+        else:
+            return kind
+    return None
+
+
+def _are_identifiers(wordings: Sequence[str]) -> bool:
+    """Whether these are postcodes or the like: long runs of digits, few of which are round."""
+    codes = [words for words in wordings if _CODE.fullmatch(words) and not _DATE.match(words)]
+    odd = [code for code in codes if code.startswith("0") or not code.endswith("00")]
+    return any(code.startswith("0") for code in codes) or 2 * len(odd) > len(wordings)
