@@ -15,6 +15,7 @@ from slu_port.core.utterance import RankedIntent, Span, Utterance, overlap
 from slu_port.models.calibration import Calibration
 from slu_port.models.intents import RANKING_LENGTH
 from slu_port.models.model import Model
+from slu_port.values.quantities import Quantities
 
 Shares = tuple[float, ...]
 Opinions = Sequence[Utterance]
@@ -59,6 +60,11 @@ class Combination:
     def language(self) -> str:
         """The members' language."""
         return self.members[0].language
+
+    @property
+    def quantities(self) -> Quantities:
+        """What it knows of numbers, amounts, durations and times."""
+        return self.members[0].quantities
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input, in order, with the input's id and text unchanged."""

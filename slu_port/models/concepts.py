@@ -24,6 +24,7 @@ from slu_port.values.matching import (
     find_linking_words,
     learn_values,
 )
+from slu_port.values.quantities import Quantities
 
 _LONGEST_WORD = 40
 
@@ -68,6 +69,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
     nearness: Nearness = Nearness()
     longest_word: int = _LONGEST_WORD
     """How much of a word is searched for an affix."""
+    quantities: Quantities = Quantities()
 
     @classmethod
     def learn(
@@ -103,7 +105,8 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         """Give a tagger's spans of the cleaned text their roles, exact edges and values."""
         text = cleaned.with_marks
         spans = [self._with_edges(self._unfold_label(span), cleaned) for span in tagged]
-        return [self._with_value(span, text) for span in self.numbers.keep_whole(text, spans)]
+        spans = [self._with_value(span, text) for span in self.numbers.keep_whole(text, spans)]
+        return self.quantities.complete(text, spans)
 
     def _unfold_label(self, span: Span) -> Span:
         label, role, group = msgspec.structs.astuple(self.names[span.label])

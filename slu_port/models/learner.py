@@ -47,6 +47,7 @@ from slu_port.models.topic import (
 )
 from slu_port.models.tuning import fit_curve
 from slu_port.search.strategies import Subset
+from slu_port.values.quantities import Quantities
 
 Own = TypeVar("Own", bound=msgspec.Struct)
 Result = TypeVar("Result")
@@ -121,12 +122,15 @@ class Learner(Generic[Own]):
             row = checked(row, f"extra utterance {number}")
             groups += [Group(None, (Row(row, data.language, translator=each),)) for each in owners]
         annotated = [row.text for row in (*list_sources(groups), *list_rows(groups))]
-        groups += [Group(None, (Row(row, data.language, Origin.MODEL),)) for row in data.labelled]
+        quantities = Quantities.learn(data.rows, data.resources, data.language)
+        labelled = map(quantities.without_values, data.labelled)
+        groups += [Group(None, (Row(row, data.language, Origin.MODEL),)) for row in labelled]
         cleaner = Cleaner.learn(self.list_typical_rows(groups), Spelling.of(data.language))
         cleaner = cleaner.with_signs(annotated)
         groups += self.list_more_groups(data)
         cleaned = [change_group(each, cleaner.clean_row) for each in groups]
         concepts = Concepts.learn(groups, list_rows(cleaned), data.resources, cleaner.spelling)
+        concepts = replace(concepts, quantities=quantities)
         return Examples(data.language, cleaner, concepts, list(map(self._simplify, cleaned)))
 
     def list_owners_of_extra(self, groups: Sequence[Group]) -> list[str | None]:

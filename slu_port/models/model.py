@@ -21,6 +21,7 @@ from slu_port.models.concepts import Concepts
 from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.kinds import KINDS
 from slu_port.models.topic import Neighbours, Topic
+from slu_port.values.quantities import Quantities
 
 NO_INTENT = ""
 """The one label of a classifier that only tells what is off topic, in a corpus without intents."""
@@ -81,6 +82,11 @@ class Model:
     topic: Topic | None = None
     neighbours: Neighbours | None = field(default=None, repr=False)
     """With a `SentenceTagger`, these give `topic` its signals. Otherwise the classifier does."""
+
+    @property
+    def quantities(self) -> Quantities:
+        """What it knows of numbers, amounts, durations and times."""
+        return self.concepts.quantities
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input, in order, with the input's id and text unchanged."""

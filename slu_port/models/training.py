@@ -68,7 +68,8 @@ def train_model(
     own = data.resources
     lists = own.synonyms, own.lookups, own.closed_labels, own.open_labels
     taught_by = (teacher.key or teacher.model.pack()) if texts and teacher else None
-    given = list(data.rows), list(dev), list(data.extra), texts, lists, taught_by
+    declared = own.kinds, own.dimensions, own.timezone
+    given = list(data.rows), list(dev), list(data.extra), texts, lists, declared, taught_by
     key = fingerprint(data.language, learner.make_key(), given)
     return train_once(key, train, pack, unpack)._replace(key=key)
 

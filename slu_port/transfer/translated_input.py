@@ -28,6 +28,7 @@ from slu_port.transfer.placing import (
 from slu_port.transfer.sentences import LONG_STEMS, Bitext, Tokenized, View
 from slu_port.translators.registry import open_translator
 from slu_port.translators.shield.translator import Shielded
+from slu_port.values.quantities import Quantities
 
 
 class Placement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -110,6 +111,11 @@ class TranslatedInput:
     lexicon: Lexicon
     placement: Placement = _PLACEMENT
     kind: ClassVar[str] = TRANSLATE_INPUT
+
+    @property
+    def quantities(self) -> Quantities:
+        """What it knows of numbers, amounts, durations and times."""
+        return msgspec.structs.replace(self.model.quantities, language=self.language)
 
     def parse(self, inputs: Sequence[str | Utterance]) -> list[Utterance]:
         """One prediction for each input. Text with no translation is parsed as it stands."""
