@@ -6,10 +6,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 import msgspec
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from slu_port.core.utterance import RankedIntent, Span, Utterance
+from slu_port.core.utterance import RankedIntent, Span, Utterance, overlap
 from slu_port.server.limits import LimitedText
+from slu_port.values.duckling import find_matches
+from slu_port.values.quantities import Quantities
 
 _FALLBACK = "nlu_fallback"
 _PAYLOAD = re.compile(
@@ -42,6 +45,10 @@ class Entity(BaseModel):
     confidence_entity: float | None = None
     role: str | None = None
     group: str | None = None
+    text: str | None = None
+    confidence: float | None = None
+    additional_info: dict[str, Any] | None = None
+    """These last three are given as Duckling gives them, and only for its dimensions."""
 
 
 class Parse(BaseModel):
@@ -54,7 +61,9 @@ class Parse(BaseModel):
     response_selector: dict[str, Any]
 
 
-async def parse(parse_row: Callable[[Utterance], Awaitable[Utterance]], text: str) -> Parse:
+async def parse(
+    parse_row: Callable[[Utterance], Awaitable[Utterance]], text: str, quantities: Quantities
+) -> Parse:
     """Parse a message as Rasa would. It may be a button's payload, such as `/greet`."""
     if payload := _PAYLOAD.fullmatch(text.strip()):
         confidence = min(float(payload["confidence"] or 1), 1)
@@ -64,8 +73,34 @@ async def parse(parse_row: Callable[[Utterance], Awaitable[Utterance]], text: st
         return _build_parse(text, [], [])
     parsed = await parse_row(Utterance(text=text))
     best = [RankedIntent(parsed.intent, parsed.intent_confidence or 0)] if parsed.intent else []
-    entities = [_build_entity(parsed, span) for span in parsed.spans]
+    # Actions read the first entity of a name, and expect Duckling's details in it.
+    entities = (
+        await run_in_threadpool(find_dimensions, text, quantities) if quantities.dimensions else []
+    )
+    entities += [
+        _build_entity(parsed, span)
+        for span in parsed.spans
+        if not any(each.entity == span.label and overlap(each, span) for each in entities)
+    ]
     return _build_parse(text, parsed.intent_ranking or best, entities, bool(parsed.off_topic))
+
+
+def find_dimensions(text: str, quantities: Quantities) -> list[Entity]:
+    """Give the entities that the project's DucklingEntityExtractor would."""
+    matches = find_matches(text, quantities.dimensions, quantities.language, quantities.now())
+    return [
+        Entity(
+            entity=match.dimension,
+            start=match.start,
+            end=match.end,
+            text=text[match.start : match.end],
+            value=match.value["value"],
+            confidence=1.0,
+            additional_info=match.value,
+            extractor="DucklingEntityExtractor",
+        )
+        for match in matches
+    ]
 
 
 def _build_parse(

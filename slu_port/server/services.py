@@ -26,6 +26,7 @@ from slu_port.server.limits import (
 )
 from slu_port.speech.audio import MAX_AUDIO_BYTES
 from slu_port.speech.listener import Listener, open_listener
+from slu_port.values.quantities import Quantities
 
 _SHORT_CHARS = 1_000
 
@@ -74,6 +75,8 @@ def load_service(
 def make_parser_service(parser: Parser, listener: Listener | None = None) -> ModelService:
     """Make a parser's endpoints: for one text, a batch, a message from Rasa and a recording."""
     router, merger = APIRouter(route_class=JsonRoute), Merger(parser)
+    quantities = getattr(parser, "quantities", Quantities())
+    rasa.find_dimensions("word", quantities)  # so that no request waits for the tables
 
     @router.post("/parse", responses=_describe_answer(Utterance))
     async def parse_a_sentence(request: OneText) -> Response:
@@ -85,7 +88,7 @@ def make_parser_service(parser: Parser, listener: Listener | None = None) -> Mod
 
     @router.post("/model/parse", response_model_exclude_unset=True)
     async def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
-        return await rasa.parse(merger.parse, request.text)
+        return await rasa.parse(merger.parse, request.text, quantities)
 
     if listener:
         _add_audio(router, listener)
