@@ -26,6 +26,7 @@ from slu_port.server.limits import (
 )
 from slu_port.speech.audio import MAX_AUDIO_BYTES
 from slu_port.speech.listener import Listener, open_listener
+from slu_port.values.quantities import Quantities
 
 _SHORT_CHARS = 1_000
 
@@ -81,6 +82,8 @@ def make_parser_service(
     Without `fallback`, Rasa gets the likeliest intent even for off-topic text.
     """
     router, merger = APIRouter(route_class=JsonRoute), Merger(parser)
+    quantities = getattr(parser, "quantities", Quantities())
+    rasa.find_dimensions("word", quantities)  # so that no request waits for the tables
 
     async def parse_for_rasa(row: Utterance) -> Utterance:
         parsed = await merger.parse(row)
@@ -96,7 +99,7 @@ def make_parser_service(
 
     @router.post("/model/parse", response_model_exclude_unset=True)
     async def parse_as_rasa_does(request: rasa.Message) -> rasa.Parse:
-        return await rasa.parse(parse_for_rasa, request.text)
+        return await rasa.parse(parse_for_rasa, request.text, quantities)
 
     if listener:
         _add_audio(router, listener)
