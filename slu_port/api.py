@@ -12,6 +12,7 @@ from slu_port.core.files import StrPath
 from slu_port.core.parser import Parser
 from slu_port.core.utterance import Utterance
 from slu_port.core.written import RESULTS_NAME, check_output, publishing
+from slu_port.formats.lists import GivenLists
 from slu_port.models.loading import load_model
 from slu_port.models.suggestion import pick_most_useful
 from slu_port.porting.inputs import prepare_job
@@ -95,10 +96,11 @@ def parse_speech(
     recognizer: str = "whisper",
     lm: StrPath | None = None,
     translator: object = None,
+    lists: GivenLists | None = None,
 ) -> Iterator[Understood]:
     """A result for each recording that the files, folders and manifests in `audio` name."""
     recordings = list(list_recordings(audio))
-    parser = load_model(find_model(model), translator=translator)
+    parser = load_model(find_model(model), translator=translator, lists=lists)
     return open_listener(parser, model, recognizer=recognizer, lm=lm).listen(recordings)
 
 

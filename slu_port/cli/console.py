@@ -62,6 +62,10 @@ Glossary = Annotated[
     typer.Option(metavar="FILE", help="A table of terms and their required translations."),
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")]
+Lists = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="More entries for the model's labels, in JSON or YAML."),
+]
 InputTranslator = Annotated[
     str | None, typer.Option(metavar="SPEC", help="For a model that translates its input.")
 ]

@@ -91,11 +91,12 @@ def parse(
     ] = None,
     partition: console.Partition = None,
     translator: console.InputTranslator = None,
+    lists: console.Lists = None,
 ) -> None:
     """Print a JSON line for each utterance, in order."""
     from slu_port.reading import stream_inputs
 
-    parser = slu_port.load_model(model, translator=translator)
+    parser = slu_port.load_model(model, translator=translator, lists=lists)
     for batch in batch_inputs(stream_inputs(file, partition=partition), file):
         sys.stdout.writelines(f"{row.to_json()}\n" for row in parser.parse(batch))
 
@@ -115,18 +116,27 @@ def serve(
     fallback: Annotated[
         bool, typer.Option(help="Whether Rasa gets nlu_fallback for off-topic text.")
     ] = True,
+    lists: console.Lists = None,
 ) -> None:
     """Serve models over HTTP, with a page to try them."""
     from slu_port.core.extras import require
 
-    if lm and len(models) > 1:
-        raise typer.BadParameter("it is of one language; serve one model", param_hint="--lm")
+    if (lm or lists) and len(models) > 1:
+        option = "--lm" if lm else "--lists"
+        raise typer.BadParameter("it is of one language; serve one model", param_hint=option)
     require("fastapi", "uvicorn", purpose="serving", extra="serve")
     from slu_port.server.app import serve as serve_models
     from slu_port.server.services import load_service
 
     loaded = [
-        load_service(folder, translator=translator, recognizer=recognizer, lm=lm, fallback=fallback)
+        load_service(
+            folder,
+            translator=translator,
+            recognizer=recognizer,
+            lm=lm,
+            fallback=fallback,
+            lists=lists,
+        )
         for folder in models
     ]
     serve_models(loaded, host=host, port=port)

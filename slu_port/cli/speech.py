@@ -46,10 +46,11 @@ def parse(
     recognizer: Annotated[str, typer.Option(metavar="SPEC", help=f"{_RECOGNIZERS}.")] = "whisper",
     lm: Lm = None,
     translator: console.InputTranslator = None,
+    lists: console.Lists = None,
 ) -> None:
     """Print a JSON line for each recording: its transcript, intent and spans, or its fault."""
     for each in slu_port.parse_speech(
-        model, *audio, recognizer=recognizer, lm=lm, translator=translator
+        model, *audio, recognizer=recognizer, lm=lm, translator=translator, lists=lists
     ):
         print(each.to_json(), flush=True)
         if each.heard.fault:

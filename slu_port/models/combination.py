@@ -1,7 +1,7 @@
 """A parser made of several trained models that vote. `tuning.py` fits their shares."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -15,6 +15,7 @@ from slu_port.core.utterance import RankedIntent, Span, Utterance, overlap
 from slu_port.models.calibration import Calibration
 from slu_port.models.intents import RANKING_LENGTH
 from slu_port.models.model import Model
+from slu_port.values.lists import Wordings
 from slu_port.values.quantities import Quantities
 
 Shares = tuple[float, ...]
@@ -70,6 +71,10 @@ class Combination:
         """One prediction for each input, in order, with the input's id and text unchanged."""
         parses = (member.parse(inputs) for member in self.members)
         return list(map(self.vote, zip(*parses, strict=True)))
+
+    def with_lists(self, lists: Mapping[str, Wordings]) -> "Combination":
+        """Copy the vote with more entries for its members' labels."""
+        return Combination(tuple(member.with_lists(lists) for member in self.members), self.vote)
 
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load` opens."""

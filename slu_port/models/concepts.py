@@ -12,18 +12,14 @@ from msgspec.structs import replace
 from slu_port.core.corpus import Resources
 from slu_port.core.rows import Group
 from slu_port.core.utterance import Span, Utterance, overlap
-from slu_port.formats.values import find_closed_labels, with_canonical_values
+from slu_port.formats.values import find_closed_labels, merge_lists, with_canonical_values
 from slu_port.lang.numbers import Numbers
 from slu_port.lang.tokens import Spelling, is_unspaced
 from slu_port.lang.words import NEGATIVE_ENDINGS
 from slu_port.models.cleaning import Cleaned
-from slu_port.values.matching import (
-    LabelValues,
-    Nearness,
-    Wordings,
-    find_linking_words,
-    learn_values,
-)
+from slu_port.models.hints import Listing, settle_on_entries
+from slu_port.values.lists import Form, Match, Wordings
+from slu_port.values.matching import LabelValues, Nearness, find_linking_words, learn_values
 from slu_port.values.quantities import Quantities
 
 _LONGEST_WORD = 40
@@ -70,6 +66,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
     longest_word: int = _LONGEST_WORD
     """How much of a word is searched for an affix."""
     quantities: Quantities = Quantities()
+    listing: Listing = Listing()
 
     @classmethod
     def learn(
@@ -99,14 +96,40 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         nearness = Nearness(negative_endings=NEGATIVE_ENDINGS.get(spelling.language))
         affixes = _learn_affixes(cleaned, spelling)
         learnt = cls(names, values, *affixes, frozenset(), closed, spelling, numbers, nearness)
-        return replace(learnt, whole_words=learnt._find_whole_words(cleaned, resources))
+        return replace(
+            learnt,
+            whole_words=learnt._find_whole_words(cleaned, resources),
+            listing=Listing.learn(learnt.labels, values, resources, closed, spelling),
+        )
 
-    def restore(self, tagged: Sequence[Span], cleaned: Cleaned) -> list[Span]:
-        """Give a tagger's spans of the cleaned text their roles, exact edges and values."""
+    @cached_property
+    def labels(self) -> dict[str, list[str]]:
+        """Each label, with the names under which a tagger knows it: one for each role and group."""
+        pairs = ((concept.label, [name]) for name, concept in self.names.items())
+        return {label: list(names) for label, names in merge_lists(pairs).items()}
+
+    def restore(
+        self, tagged: Sequence[Span], cleaned: Cleaned, matches: Sequence[Match] = ()
+    ) -> list[Span]:
+        """Give a tagger's spans of the cleaned text their roles, exact edges and values.
+
+        `matches` are what the `listing` found in it.
+        """
         text = cleaned.with_marks
-        spans = [self._with_edges(self._unfold_label(span), cleaned) for span in tagged]
+        settled = settle_on_entries(list(map(self._unfold_label, tagged)), matches)
+        spans = [self._with_entry(span, match, cleaned) for span, match in settled]
         spans = [self._with_value(span, text) for span in self.numbers.keep_whole(text, spans)]
         return self.quantities.complete(text, spans)
+
+    def _with_entry(self, span: Span, match: Match | None, cleaned: Cleaned) -> Span:
+        """Give a span its edges, and the value of the entry that it lies on, if any."""
+        if match is None or match.form != Form.EXACT:
+            span = self._with_edges(span, cleaned)
+        if match is None or match.value is None:
+            return span
+        # Words that training showed are themselves, and no form of another word.
+        known = not match.is_given and self._with_value(span, cleaned.with_marks).value
+        return replace(span, value=known or match.value)
 
     def _unfold_label(self, span: Span) -> Span:
         label, role, group = msgspec.structs.astuple(self.names[span.label])
@@ -138,12 +161,19 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
 
     def _with_value(self, span: Span, text: str) -> Span:
         """Give known words their value. Words that are merely alike may mean its opposite."""
-        if (values := self._label_values.get(span.label)) is None:
+        if span.value is not None:
             return span
-        if (value := values.find_value(words := text[span.start : span.end])) is not None:
-            return replace(span, value=value)
-        if span.label in self.closed and (near := values.find_nearest(words)):
-            return replace(span, nearest_value=near.value, value_confidence=round(near.likeness, 3))
+        words, label = text[span.start : span.end], span.label
+        given = self.listing.list_alike(label, words)
+        sources = [LabelValues(given, self.spelling, self.nearness)] if given else []
+        sources += [self._label_values[label]] if label in self.values else []
+        for values in sources:
+            if (value := values.find_value(words)) is not None:
+                return replace(span, value=value)
+        for values in sources if given or label in self.closed else ():
+            if near := values.find_nearest(words):
+                likeness = round(near.likeness, 3)
+                return replace(span, nearest_value=near.value, value_confidence=likeness)
         return span
 
     @cached_property

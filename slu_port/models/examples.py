@@ -1,6 +1,6 @@
 """What a model is given to learn from, and the same once it is cleaned for a tagger."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -35,6 +35,8 @@ class Examples(NamedTuple):
     cleaner: Cleaner
     concepts: Concepts
     groups: list[Group]
+    glosses: Mapping[str, Mapping[str, str]]
+    """By label, the value of each wording in the source language."""
 
     def by(self, translators: Collection[str]) -> list[Group]:
         """Give the groups that have rows in this subset of the translators, without sources."""

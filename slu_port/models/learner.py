@@ -47,6 +47,7 @@ from slu_port.models.topic import (
 )
 from slu_port.models.tuning import fit_curve
 from slu_port.search.strategies import Subset
+from slu_port.values.meanings import list_glosses
 from slu_port.values.quantities import Quantities
 
 Own = TypeVar("Own", bound=msgspec.Struct)
@@ -131,7 +132,12 @@ class Learner(Generic[Own]):
         cleaned = [change_group(each, cleaner.clean_row) for each in groups]
         concepts = Concepts.learn(groups, list_rows(cleaned), data.resources, cleaner.spelling)
         concepts = replace(concepts, quantities=quantities)
-        return Examples(data.language, cleaner, concepts, list(map(self._simplify, cleaned)))
+        glosses = list_glosses(
+            list_sources(groups), data.resources, concepts.values, concepts.closed
+        )
+        return Examples(
+            data.language, cleaner, concepts, list(map(self._simplify, cleaned)), glosses
+        )
 
     def list_owners_of_extra(self, groups: Sequence[Group]) -> list[str | None]:
         """List a translator for each copy of an extra row; None stands for all of them.
@@ -175,7 +181,7 @@ class Learner(Generic[Own]):
         """Put the trained parts together, with this kind's usual calibration."""
         threshold = self.usual_threshold if self.rejection else 0.0
         calibration = Calibration(spans=self.usual_curve, threshold=threshold)
-        language, cleaner, concepts, _ = examples
+        language, cleaner, concepts, *_ = examples
         return Model(
             self.kind, language, self.record(), cleaner, concepts, classifier, tagger, calibration
         )

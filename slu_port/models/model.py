@@ -1,7 +1,9 @@
 """A trained model: a tagger of any kind, with the parts that all kinds share."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -10,18 +12,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from slu_port.core.arrays import Floats
-from slu_port.core.errors import ModelError
+from slu_port.core.errors import ModelError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.manifest import Files, Saved, nested, open_folder, save_folder, unnested
 from slu_port.core.parser import unlabelled
 from slu_port.core.utterance import Utterance, check_length
+from slu_port.lang.tokens import Spelling
 from slu_port.models.calibration import Calibration
 from slu_port.models.cleaning import Cleaned, Cleaner
 from slu_port.models.concepts import Concepts
 from slu_port.models.form_answers import flag_off_topic
+from slu_port.models.hints import make_hints
 from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.kinds import KINDS
 from slu_port.models.topic import Neighbours, Topic
+from slu_port.values.lists import Match, Wordings
+from slu_port.values.meanings import Meanings
 from slu_port.values.quantities import Quantities
 
 NO_INTENT = ""
@@ -33,7 +39,10 @@ class Tagger(Protocol):
     """Finds concepts. Its class also has the class method `load`, which takes its `files`."""
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
-        """Copy the rows with spans and their confidences. They carry the predicted intent."""
+        """Copy the rows with spans and their confidences.
+
+        The rows carry the predicted intent and, as spans, the lists' hints: see `hints.py`.
+        """
         ...
 
     def files(self) -> Files:
@@ -48,8 +57,8 @@ class SentenceTagger(Tagger, Protocol):
         """Tag the rows, and give each one's vector of length one."""
         ...
 
-    def embed(self, texts: Sequence[str]) -> Floats:
-        """Give the vectors of training texts, which may be kept in the cache."""
+    def embed(self, texts: Sequence[str], *, keep: bool) -> Floats:
+        """Give the texts' vectors. With `keep`, as for training texts, they go to the cache."""
         ...
 
 
@@ -83,6 +92,7 @@ class Model:
     topic: Topic | None = None
     neighbours: Neighbours | None = field(default=None, repr=False)
     """With a `SentenceTagger`, these give `topic` its signals. Otherwise the classifier does."""
+    meanings: Meanings | None = field(default=None, repr=False)
 
     @property
     def quantities(self) -> Quantities:
@@ -104,14 +114,36 @@ class Model:
         flags = flag_off_topic(self.topic, guesses.rows, guesses.signals, self.cleaner.spelling)
         return list(map(self.calibration, guesses.rows, flags))
 
-    def embed(self, texts: Sequence[str]) -> Floats:
-        """Give a `SentenceTagger`'s vectors for training texts, read as `parse` reads them."""
+    def with_lists(self, lists: Mapping[str, Wordings]) -> "Model":
+        """Copy the model with more entries for its labels. They are indexed now."""
+        if unknown := lists.keys() - self.concepts.labels.keys():
+            known = ", ".join(sorted(self.concepts.labels)) or "none"
+            raise SettingsError(f"the lists name {min(unknown)!r}; the model's labels are {known}")
+        listing = self.concepts.listing
+        given = listing.given | {k: listing.given.get(k, {}) | v for k, v in lists.items() if v}
+        listing = replace(listing, spelling=Spelling.of(self.language), given=given)
+        listing.find("")
+        return dataclasses.replace(self, concepts=replace(self.concepts, listing=listing))
+
+    def embed(self, texts: Sequence[str], *, keep: bool = True) -> Floats:
+        """Give a `SentenceTagger`'s vectors for texts, read as `parse` reads them."""
         cleaned = [self.cleaner.clean(text).text for text in texts]
-        return cast(SentenceTagger, self.tagger).embed(cleaned)
+        return cast(SentenceTagger, self.tagger).embed(cleaned, keep=keep)
 
     def _guess(self, batch: Sequence[Utterance]) -> Guesses:
         cleaned = [self.cleaner.clean(row.text) for row in batch]
         rows, signals = self._classify(cleaned)
+        matches = [self.concepts.listing.find(each.with_marks) for each in cleaned]
+        if any(matches) or self.concepts.listing.given:
+            rows = [
+                replace(
+                    row,
+                    spans=tuple(
+                        make_hints(row.text, own, self.concepts.labels, self.concepts.listing.given)
+                    ),
+                )
+                for row, own in zip(rows, matches, strict=True)
+            ]
         if self.neighbours is not None:
             rows, vectors = cast(SentenceTagger, self.tagger).tag_and_embed(rows)
             # Even an empty text has a vector, and it is near those of short ones.
@@ -119,7 +151,11 @@ class Model:
             signals = self.neighbours.measure(vectors) * worded
         elif self.tagger is not None:
             rows = self.tagger.tag(rows)
-        return Guesses(list(map(self._restore, batch, cleaned, rows)), signals)
+        rows = list(map(self._restore, batch, cleaned, rows, matches))
+        if self.meanings:
+            embed = partial(self.embed, keep=False)
+            rows = self.meanings.link(rows, embed, self.concepts.listing.given)
+        return Guesses(rows, signals)
 
     def _classify(self, cleaned: Sequence[Cleaned]) -> Guesses:
         texts = [each.text for each in cleaned]
@@ -131,9 +167,11 @@ class Model:
             rows = with_intents(rows, labels, probabilities)
         return Guesses(rows, signals)
 
-    def _restore(self, row: Utterance, cleaned: Cleaned, guess: Utterance) -> Utterance:
+    def _restore(
+        self, row: Utterance, cleaned: Cleaned, guess: Utterance, matches: Sequence[Match]
+    ) -> Utterance:
         """Give a guess the input's own id and text, and its spans their edges, roles and values."""
-        spans = self.concepts.restore(guess.spans, cleaned)
+        spans = self.concepts.restore(guess.spans, cleaned, matches)
         return replace(guess, id=row.id, text=row.text, spans=tuple(map(cleaned.move_out, spans)))
 
     def pack(self) -> Saved:
@@ -144,6 +182,7 @@ class Model:
             **nested("intents", self.classifier.files() if self.classifier else {}),
             **nested("tagger", self.tagger.files() if self.tagger else {}),
             **nested("neighbours", self.neighbours.files() if self.neighbours else {}),
+            **nested("meanings", self.meanings.files() if self.meanings else {}),
         }
         return Saved(self.kind, self.language, dict(self.settings), files)
 
@@ -154,8 +193,8 @@ class Model:
     @classmethod
     def unpack(cls, saved: Saved, place: StrPath) -> "Model":
         """Make the model that `pack` gave this for. `place` names it in messages."""
-        parts = ("intents", "tagger", "neighbours")
-        intents, tagger, neighbours = (unnested(part, saved.files) for part in parts)
+        parts = ("intents", "tagger", "neighbours", "meanings")
+        intents, tagger, neighbours, meanings = (unnested(part, saved.files) for part in parts)
         try:
             header = msgspec.json.decode(saved.files["model.json"], type=_Header)
             kind = saved.settings["kind"]
@@ -170,6 +209,7 @@ class Model:
                 header.calibration,
                 header.topic,
                 Neighbours.load(neighbours) if neighbours else None,
+                Meanings.load(meanings) if meanings else None,
             )
         except (KeyError, ValueError, EOFError, msgspec.DecodeError) as error:
             raise ModelError(f"{place}: not a whole model ({error}); train it again") from None

@@ -9,6 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
+from slu_port.core.errors import SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.manifest import saved_kind
 from slu_port.core.parser import Parser
@@ -65,11 +66,14 @@ def load_service(
     recognizer: str = "whisper",
     lm: StrPath | None = None,
     fallback: bool = True,
+    lists: StrPath | None = None,
 ) -> ModelService:
     """Load and verify the whole model now, so that a damaged one never starts serving."""
     if saved_kind(folder) == CHARACTER:
+        if lists:
+            raise SettingsError(f"{folder}: a character has no labels to list; leave --lists out")
         return _load_character_service(folder)
-    parser = load_model(folder, translator=translator)
+    parser = load_model(folder, translator=translator, lists=lists)
     listener = open_listener(parser, folder, recognizer=recognizer, lm=lm)
     return make_parser_service(parser, listener, fallback=fallback)
 

@@ -13,13 +13,11 @@ from rapidfuzz.distance import OSA
 
 from slu_port.core.corpus import Resources
 from slu_port.core.utterance import Utterance
-from slu_port.formats.values import find_prevailing_value
+from slu_port.formats.values import find_prevailing_value, index_values
 from slu_port.lang.numbers import write_in_digits
-from slu_port.lang.tokens import Spelling, has_accents
+from slu_port.lang.tokens import Spelling, has_accents, normalise
 from slu_port.lang.words import NEGATIONS, negates, to_sounds
-
-Wordings = dict[str, str | None]
-"""One label's values, by the words said: as written, and folded. None where values compete."""
+from slu_port.values.lists import Wordings
 
 _REMEMBERED = 1 << 12
 # A mark before a digit may be a part of its number, unless it follows a letter.
@@ -49,7 +47,10 @@ class Nearness(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def learn_values(
     rows: Sequence[Utterance], resources: Resources, closed: Collection[str], spelling: Spelling
 ) -> dict[str, Wordings]:
-    """Learn, by label, the value of each wording that the rows' spans or the value lists have."""
+    """Learn, by label, the value of each wording that the rows' spans or the value lists have.
+
+    Each wording is there as written, and folded.
+    """
     by_written, by_folded = (defaultdict[tuple[str, str], Counter[str]](Counter) for _ in range(2))
     for row in rows:
         for span in row.spans:
@@ -62,13 +63,25 @@ def learn_values(
         values[label][key] = find_prevailing_value(votes)
     for label in sorted({*values, *closed}):
         known = values[label]
-        listed = resources.lookups.get(label, ()) if label in closed else ()
-        named = [*sorted(set(filter(None, known.values()))), *listed]
-        synonyms = [(way, value) for value in named for way in resources.synonyms.get(value, ())]
-        for words, value in (*synonyms, *zip(listed, listed, strict=True)):
+        for words, value in list_entries(label, known.values(), resources, closed):
             written, folded = _make_keys(words, spelling)
             known.setdefault(written, known.setdefault(folded, value))
     return {label: known for label, known in values.items() if known}
+
+
+def list_entries(
+    label: str, annotated: Iterable[str | None], resources: Resources, closed: Collection[str]
+) -> list[tuple[str, str]]:
+    """List the wordings that a label's lookup table and its values' synonyms have, with values.
+
+    A table may hold a synonym, as a translated one does: `helado` then stands for `ice cream`.
+    """
+    listed = resources.lookups.get(label, ()) if label in closed else ()
+    index = index_values(resources.synonyms) if listed else {}
+    pairs = [(words, index.get(normalise(words), words)) for words in listed]
+    named = dict.fromkeys((*sorted(set(filter(None, annotated))), *(value for _, value in pairs)))
+    synonyms = [(way, value) for value in named for way in resources.synonyms.get(value, ())]
+    return [*synonyms, *pairs, *((value, value) for _, value in pairs)]
 
 
 def find_linking_words(values: Iterable[Wordings], language: str, nearness: Nearness) -> set[str]:

@@ -26,7 +26,7 @@ from slu_port.lang.tokens import Spelling, is_unspaced
 from slu_port.lang.words import UNSPACED_LANGUAGES
 from slu_port.models.neural import NeuralSettings
 from slu_port.models.neural.encoder import Encoder
-from slu_port.models.neural.network import UNKNOWN_INTENT, Blend, SentenceNetwork, WordNetwork
+from slu_port.models.neural.network import UNKNOWN_INTENT, Blend, WordNetwork
 from slu_port.models.neural.runtime import EncoderDesign
 from slu_port.models.neural.tagger import Head, Input, TagSet, read_inputs
 
@@ -37,9 +37,6 @@ _DRAWS_BY_ROOT = 420
 _FRESH_DRAWS = 15_000
 """What a network that starts from nothing needs, however small the corpus."""
 _MAX_EPOCHS = 60
-_SENTENCE_PASSES = 4
-"""How many times as many rows the sentence network sees, since each costs it so little."""
-_SENTENCE_BATCH_SIZE = 256
 _SOURCE_WEIGHT = 0.3
 _BATCH_SIZE = 48
 _SOURCE_SHARE = 0.4
@@ -63,12 +60,12 @@ def _draw_rows(groups: Sequence[Group], count: int, chooser: random.Random) -> l
 
 
 class _Batch(NamedTuple):
-    """Rows of one length, or only their sentence vectors."""
+    """Rows of one length."""
 
     sentences: NDArray[np.float16]
     intents: NDArray[np.int64]
-    words: NDArray[np.int16] = np.zeros(0, np.int16)
-    tags: NDArray[np.int64] = np.zeros(0, np.int64)
+    words: NDArray[np.int16]
+    tags: NDArray[np.int64]
 
 
 class _Example(NamedTuple):
@@ -113,14 +110,12 @@ class _Sampler:
                 for first in range(count)
             ]
             for batch in self._chooser.sample(batches, len(batches)):
-                words = np.array([each.input.words[each.places] for each in batch])
-                tags = np.array([each.tags for each in batch], np.int64)
-                yield _batch_sentences(batch)._replace(words=words, tags=tags)
-
-    def make_sentence_batches(self, count: int, size: int) -> Iterator[_Batch]:
-        """Make batches of about `count` rows' sentence vectors and intents."""
-        for _ in range(0, count, size):
-            yield _batch_sentences(self._chooser.choices(self._drawn, k=size))
+                yield _Batch(
+                    np.array([each.input.sentence for each in batch]),
+                    np.array([each.intent for each in batch], np.int64),
+                    np.array([each.input.words[each.places] for each in batch]),
+                    np.array([each.tags for each in batch], np.int64),
+                )
 
     def _vary(self, example: _Example, shuffled: bool) -> _Example:
         chooser = self._chooser
@@ -156,11 +151,6 @@ def _make_example(row: Utterance, given: Input, labels: TagSet) -> _Example:
     return _Example(given, intent, list(range(len(tokens))), tags)
 
 
-def _batch_sentences(examples: Sequence[_Example]) -> _Batch:
-    intents = np.array([each.intent for each in examples], np.int64)
-    return _Batch(np.array([each.input.sentence for each in examples]), intents)
-
-
 @dataclass(frozen=True, eq=False)
 class Trainer:
     """Trains the heads of one corpus. Each goes on from the one that learned its source rows."""
@@ -178,12 +168,11 @@ class Trainer:
             return self._source_blend.export()
         sampler = self._make_sampler(groups, 1.0)
         with _seeding(self.seed):
-            sentences = self._train_sentence_network(sampler)
             if not self.source:
-                return Blend({self._train_word_network(sampler): 1.0}, sentences).export()
+                return Blend({self._train_word_network(sampler): 1.0}).export()
             source = self._source_blend.shares
             shares = {network: _SOURCE_WEIGHT * share for network, share in source.items()}
-            return Blend({self._adapt(sampler): 1 - _SOURCE_WEIGHT, **shares}, sentences).export()
+            return Blend({self._adapt(sampler): 1 - _SOURCE_WEIGHT, **shares}).export()
 
     def train_light_head(self, groups: Sequence[Group], effort: float) -> Head:
         """Train one network for this share of the usual time, which is enough to compare data."""
@@ -206,7 +195,7 @@ class Trainer:
             plain, shuffled = (
                 self._train_word_network(sampler, shuffled=flag) for flag in (False, True)
             )
-            blend = Blend({plain: 0.5, shuffled: 0.5}, self._train_sentence_network(sampler))
+            blend = Blend({plain: 0.5, shuffled: 0.5})
             np.savez(file := io.BytesIO(), **{k: w.numpy() for k, w in blend.state_dict().items()})
             return file.getvalue()
 
@@ -219,7 +208,7 @@ class Trainer:
             arrays = np.load(io.BytesIO(MODELS.value(key, train)))
             sample = read_inputs(self.encoder, self.spelling, [self.source[0].text], keep=True)
             shares = {WordNetwork(self.labels, (), sample): 0.5 for _ in range(2)}
-            blend = Blend(shares, SentenceNetwork(self.labels, sample))
+            blend = Blend(shares)
         blend.load_state_dict({name: torch.from_numpy(arrays[name]) for name in arrays})
         return blend
 
@@ -239,31 +228,15 @@ class Trainer:
 
     def _train_word_network(self, sampler: _Sampler, *, shuffled: bool = False) -> WordNetwork:
         network = WordNetwork(self.labels, sampler.rows, sampler.sample())
-        self._descend(network, sampler.make_batches(shuffled=shuffled), sampler.count, _BATCH_SIZE)
+        self._descend(network, sampler.make_batches(shuffled=shuffled), sampler.count)
         return network
 
     def _adapt(self, sampler: _Sampler) -> WordNetwork:
         network = deepcopy(self._start)
-        self._descend(network, sampler.make_batches(shuffled=False), sampler.count, _BATCH_SIZE)
+        self._descend(network, sampler.make_batches(shuffled=False), sampler.count)
         return network
 
-    def _train_sentence_network(self, sampler: _Sampler) -> SentenceNetwork:
-        network, count = (
-            SentenceNetwork(self.labels, sampler.sample()),
-            _SENTENCE_PASSES * sampler.count,
-        )
-        if len(self.labels.intents) > 1:
-            batches = sampler.make_sentence_batches(count, _SENTENCE_BATCH_SIZE)
-            self._descend(network, batches, count, _SENTENCE_BATCH_SIZE)
-        return network
-
-    def _descend(
-        self,
-        network: WordNetwork | SentenceNetwork,
-        batches: Iterable[_Batch],
-        count: int,
-        size: int,
-    ) -> None:
+    def _descend(self, network: WordNetwork, batches: Iterable[_Batch], count: int) -> None:
         """Train a network. The rate rises, then falls to nothing, which averages noise away."""
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         network.to(device).train()
@@ -273,14 +246,14 @@ class Trainer:
         groups = [{"params": layers}, {"params": tables, "weight_decay": 0}]
         optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
         peaks, done = (self.settings.learning_rate or _RATE, _TABLE_RATE), 0
-        for batch in track(batches, "Training the neural model", math.ceil(count / size)):
+        for batch in track(batches, "Training the neural model", math.ceil(count / _BATCH_SIZE)):
             share = min((done + len(batch.intents)) / (_WARM_UP_SHARE * count), 1 - done / count)
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * share
             loss = network.loss(*(torch.from_numpy(array).to(device) for array in batch))
             if not loss.isfinite():
                 raise SettingsError("training diverged; set a lower neural learning_rate")
-            (loss / size).backward()
+            (loss / _BATCH_SIZE).backward()
             optimiser.step()
             optimiser.zero_grad()
             done += len(batch.intents)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from slu_port.core.arrays import Floats
 from slu_port.core.cache import fingerprint
 from slu_port.core.extras import require
 from slu_port.core.manifest import Files
@@ -29,6 +30,7 @@ from slu_port.models.linear import fit_intents
 from slu_port.models.model import Model
 from slu_port.models.neural import NeuralSettings
 from slu_port.models.neural.encoder import open_encoder, why_no_encoder
+from slu_port.models.neural.kernel import Kernel
 from slu_port.models.neural.tagger import (
     Decoding,
     Head,
@@ -36,14 +38,19 @@ from slu_port.models.neural.tagger import (
     NeuralDesign,
     NeuralTagger,
     TagSet,
+    get_firsts,
 )
+from slu_port.models.roles import swap_roles
 from slu_port.models.topic import TopicRow, fit_vector_topic
 from slu_port.search.strategies import Subset
+from slu_port.values.meanings import Meanings
 
 if TYPE_CHECKING:
     from slu_port.models.neural.fitting import Trainer
 
-_NGRAM_WEIGHT = 2.0
+_NGRAM_WEIGHT, _KERNEL_WEIGHT, _CONCEPT_WEIGHT = 2.0, 10.0, 0.3
+_PRIOR_ROWS = 1.0
+_TEXTS_AT_ONCE = 3_000
 # Smoothed labels and blending flatten the intents' scores. These factors undo that.
 _SHARPNESS, _SHARPNESS_WITH_NGRAMS = 1.55, 1.15
 _LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
@@ -85,8 +92,10 @@ class NeuralLearner(Learner[NeuralSettings]):
     def fit(self, examples: Examples) -> Model:
         """Train the tagger alone, as it finds the intents too. Source rows are enough for it."""
         check_labelled([*list_rows(examples.groups), *list_sources(examples.groups)])
-        tagger = self.fit_tagger(examples.groups, examples.cleaner.spelling)
-        return self.make_model(examples, None, tagger)
+        swapped = swap_roles(examples.groups, examples.concepts, self.seed)
+        tagger = self.fit_tagger([*examples.groups, *swapped], examples.cleaner.spelling)
+        model = self.make_model(examples, None, tagger)
+        return dataclasses.replace(model, meanings=Meanings.learn(examples.glosses, model.embed))
 
     def fit_tagger(self, groups: Sequence[Group], spelling: Spelling) -> NeuralTagger:
         """Train the head on each utterance's most trusted texts, and the n-grams on all."""
@@ -158,9 +167,40 @@ def _make_tagger(head: Head, trainer: "Trainer", groups: Sequence[Group]) -> Neu
     particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
     decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
     sharpness = _SHARPNESS_WITH_NGRAMS if ngrams else _SHARPNESS
-    name = trainer.encoder.name
-    design = NeuralDesign(name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding)
-    return NeuralTagger(design, trainer.encoder, head, ngrams)
+    name, weights = trainer.encoder.name, (_KERNEL_WEIGHT, _CONCEPT_WEIGHT)
+    design = NeuralDesign(name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding, *weights)
+    tagger = NeuralTagger(design, trainer.encoder, head, ngrams)
+    if len(labels.intents) < 2:
+        return tagger
+    usage = _count_usage(labels, [each.source or each.rows[0].utterance for each in groups])
+    kernel = _fit_kernel(tagger, keep_most_trusted(groups))
+    return dataclasses.replace(tagger, kernel=kernel, usage=usage)
+
+
+def _fit_kernel(tagger: NeuralTagger, groups: Sequence[Group]) -> Kernel | None:
+    """Fit the kernel to the source rows and their translations, each by its trust."""
+    rows = [(row.utterance, row.trust) for each in groups for row in each.rows if row.trust]
+    trusts = {(row.text, row.intent): trust for row, trust in rows if row.intent}
+    trusts |= {(row.text, row.intent): 1.0 for row in list_sources(groups) if row.intent}
+    if not trusts:
+        return None
+    names, texts = tagger.design.labels.intents, [text for text, _ in trusts]
+    # In parts, since the words' states are many times the size of what is kept of them.
+    parts = (
+        texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE)
+    )
+    vectors = np.vstack([get_firsts(tagger.read(part, keep=True)) for part in parts])
+    intents = np.array([names.index(intent) for _, intent in trusts], np.intp)
+    return Kernel.fit(vectors, intents, np.array([*trusts.values()]), len(names))
+
+
+def _count_usage(labels: TagSet, rows: Sequence[Utterance]) -> Floats:
+    """Count the share of each intent's rows that have each concept. Few rows prove little."""
+    intents = np.array([[row.intent == name for name in labels.intents] for row in rows], float)
+    found = [{span.label for span in row.spans} for row in rows]
+    concepts = np.array([[name in own for name in labels.concepts] for own in found], float)
+    prior = (concepts.sum(0) + 1) / (len(rows) + 2)
+    return (intents.T @ concepts + _PRIOR_ROWS * prior) / (intents.sum(0)[:, None] + _PRIOR_ROWS)
 
 
 def _list_topic_rows(group: Group, frame: str) -> list[TopicRow]:

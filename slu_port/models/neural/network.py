@@ -15,13 +15,13 @@ from slu_port.core.utterance import Utterance
 from slu_port.models.neural.tagger import Head, Input, TagSet
 
 UNKNOWN_INTENT = -1
-_MAX_HIDDEN, _MAX_SENTENCE_HIDDEN = 128, 512
+_MAX_HIDDEN = 128
 # Heavy dropout of the states keeps a network off the dimensions that only one language uses.
 _WORD_DROPOUT, _SENTENCE_DROPOUT, _DROPOUT = 0.4, 0.5, 0.25
 _BLANKED_SHARE = 0.05
 _INTENT_SMOOTHING = 0.1
-# Layers with so wide an input would otherwise learn much faster than the rest.
-_LINEAR_SCALE, _HIDDEN_SCALE = 0.1, 0.2
+# A layer with so wide an input would otherwise learn much faster than the rest.
+_LINEAR_SCALE = 0.1
 # An intent that has a concept in this share of its rows does not count against that concept.
 _USUAL_SHARE = 0.05
 _HAS_BFLOAT16 = hasattr(torch.cpu, "get_capabilities") and (
@@ -62,44 +62,6 @@ def _apply(layer: nn.Module, values: Tensor) -> Any:
         return layer(values)
 
 
-def _make_sentence_reader(sample: Sequence[Input]) -> _Reader:
-    return _Reader(np.array([each.sentence for each in sample]), _SENTENCE_DROPOUT)
-
-
-def _intent_loss(scores: Tensor, intents: Tensor) -> Tensor:
-    return functional.cross_entropy(
-        scores,
-        intents,
-        ignore_index=UNKNOWN_INTENT,
-        reduction="sum",
-        label_smoothing=_INTENT_SMOOTHING,
-    )
-
-
-class SentenceNetwork(nn.Module):
-    """Finds intents from the sentence vectors alone, through one hidden layer."""
-
-    def __init__(self, labels: TagSet, sample: Sequence[Input]) -> None:
-        super().__init__()
-        width = sample[0].sentence.size
-        hidden = min(_MAX_SENTENCE_HIDDEN, width)
-        self.sentences = _make_sentence_reader(sample)
-        self.layers = nn.Sequential(
-            nn.Flatten(),
-            nn.Linear(width, hidden),
-            nn.GELU(),
-            nn.Linear(hidden, len(labels.intents)),
-        )
-
-    def forward(self, sentences: Tensor) -> Tensor:
-        """The score of each intent."""
-        return _apply(self.layers, self.sentences(sentences) * _HIDDEN_SCALE).float()
-
-    def loss(self, sentences: Tensor, intents: Tensor, *_: Tensor) -> Tensor:
-        """The loss of the intents, summed over a batch."""
-        return _intent_loss(self(sentences), intents)
-
-
 class WordNetwork(nn.Module):
     """A BiLSTM over the words, an intent layer, and a CRF that is told the intent."""
 
@@ -108,7 +70,7 @@ class WordNetwork(nn.Module):
         width = sample[0].words.shape[1]
         hidden = min(_MAX_HIDDEN, width)
         self.words = _Reader(np.concatenate([each.words for each in sample]), _WORD_DROPOUT, 1)
-        self.sentences = _make_sentence_reader(sample)
+        self.sentences = _Reader(np.array([each.sentence for each in sample]), _SENTENCE_DROPOUT)
         self.parts = nn.Buffer(_list_tag_parts(labels))
         self.allowed = nn.Buffer(torch.from_numpy(labels.list_allowed_transitions()))
         self.context = nn.LSTM(width, hidden, batch_first=True, bidirectional=True)
@@ -131,9 +93,14 @@ class WordNetwork(nn.Module):
         """The negative log-likelihood of intents and tags, summed over a batch."""
         scores, emissions = self(words, sentences)
         told = torch.where(intents == UNKNOWN_INTENT, scores.argmax(1), intents)
-        return _intent_loss(scores, intents) + self._crf_loss(
-            emissions + self.affinity[told, None], tags
+        for_intents = functional.cross_entropy(
+            scores,
+            intents,
+            ignore_index=UNKNOWN_INTENT,
+            reduction="sum",
+            label_smoothing=_INTENT_SMOOTHING,
         )
+        return for_intents + self._crf_loss(emissions + self.affinity[told, None], tags)
 
     def _crf_loss(self, emissions: Tensor, tags: Tensor) -> Tensor:
         emissions = (emissions - emissions.detach().amax(2, True)).clamp(min=-30)
@@ -152,17 +119,14 @@ class WordNetwork(nn.Module):
 class Blend(nn.Module):
     """The weighted mean of several networks' scores, whose errors partly cancel."""
 
-    def __init__(
-        self, shares: Mapping[WordNetwork, float], sentences: SentenceNetwork | None = None
-    ) -> None:
+    def __init__(self, shares: Mapping[WordNetwork, float]) -> None:
         super().__init__()
-        self.members, self.shares, self.sentences = nn.ModuleList(shares), shares, sentences
+        self.members, self.shares = nn.ModuleList(shares), shares
 
-    def forward(self, words: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
-        """Score as a word network does. The sentence network has half the say in intents."""
+    def forward(self, words: Tensor, sentences: Tensor) -> tuple[Tensor, ...]:
+        """Score as a word network does."""
         scores = zip(*(network(words, sentences) for network in self.shares), strict=True)
-        intents, emissions = map(self._average, scores)
-        return (intents + self.sentences(sentences)) / 2 if self.sentences else intents, emissions
+        return tuple(map(self._average, scores))
 
     def export(self) -> Head:
         """Make a head that gives the same scores without PyTorch."""

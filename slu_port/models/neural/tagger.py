@@ -19,6 +19,7 @@ from slu_port.core.bio import Chunk, Token
 from slu_port.core.manifest import Files, nested, unnested
 from slu_port.core.utterance import Span, Utterance
 from slu_port.lang.tokens import Spelling
+from slu_port.models.hints import add_hints
 from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.neural.encoder import (
     Encoder,
@@ -27,6 +28,7 @@ from slu_port.models.neural.encoder import (
     standardise,
     states_are_kept,
 )
+from slu_port.models.neural.kernel import Kernel
 from slu_port.models.neural.runtime import Pieces, Runtime, open_session
 from slu_port.models.trellis import LikelySpan, Trellis
 
@@ -161,6 +163,11 @@ class TagSet(msgspec.Struct, frozen=True):
         """How many tags there are."""
         return 2 * len(self.concepts) + 1
 
+    @property
+    def tags(self) -> dict[str, tuple[int, int]]:
+        """The tags that begin and go on with each concept."""
+        return {name: (2 * n + 1, 2 * n + 2) for n, name in enumerate(self.concepts)}
+
     def number_tags(self, chunks: Sequence[Chunk], length: int) -> list[int]:
         """Give the tag of each of `length` tokens."""
         tags = [0] * length
@@ -201,20 +208,37 @@ class TagSet(msgspec.Struct, frozen=True):
                 spans[owners[first]].append(chunk.span(flat, min(1.0, probability)))
         return [replace(row, spans=tuple(own)) for row, own in zip(rows, spans, strict=True)]
 
+    def find_presence(self, emissions: Floats, lengths: Ints, moves: Floats) -> Floats:
+        """Give the probability that each text has each concept, by its likeliest token."""
+        presence, worded = np.zeros((len(lengths), len(self.concepts))), lengths > 0
+        if worded.any():
+            trellis, moves = _open_trellis(emissions, lengths[worded], moves)
+            by_token = _sum_by_concept(trellis.find_marginals(moves))
+            presence[worded] = np.maximum.reduceat(by_token, (lengths.cumsum() - lengths)[worded])
+        return presence.clip(0, 1)
+
     def _find_likely(
         self, emissions: Floats, lengths: Ints, moves: Floats, rules: Decoding
     ) -> list[LikelySpan]:
-        moves, emissions = moves.astype(float).clip(min=1e-100), emissions.astype(float)
-        # An utterance begins as if after an unlabelled token.
-        emissions[lengths.cumsum() - lengths] += np.log(moves[0])
-        trellis, begins = Trellis(emissions, lengths), np.arange(1, self.tag_count, 2)
-        marginals = trellis.find_marginals(moves)
-        presence = marginals[:, begins] + marginals[:, begins + 1]
+        trellis, moves = _open_trellis(emissions, lengths, moves)
+        presence = _sum_by_concept(trellis.find_marginals(moves))
+        begins = np.arange(1, self.tag_count, 2)
         return [
             span
             for span in trellis.find_likely_spans(moves, begins, begins + 1, rules.least_for_span)
             if presence[span.first : span.last + 1, span.concept].max() >= rules.least_for_concept
         ]
+
+
+def _open_trellis(emissions: Floats, lengths: Ints, moves: Floats) -> tuple[Trellis, Floats]:
+    moves, emissions = moves.astype(float).clip(min=1e-100), emissions.astype(float)
+    # An utterance begins as if after an unlabelled token.
+    emissions[lengths.cumsum() - lengths] += np.log(moves[0])
+    return Trellis(emissions, lengths), moves
+
+
+def _sum_by_concept(marginals: Floats) -> Floats:
+    return marginals[:, 1::2] + marginals[:, 2::2]
 
 
 def _softmax(scores: Floats) -> Floats:
@@ -232,6 +256,9 @@ class NeuralDesign(msgspec.Struct, frozen=True):
     ngram_weight: float
     sharpness: float
     decoding: Decoding
+    kernel_weight: float = 0.0
+    concept_weight: float = 0.0
+    """How much the concepts that a text seems to have count towards its intent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,6 +270,9 @@ class NeuralTagger:
     head: Head
     ngrams: IntentClassifier | None
     """Character n-grams remember telling words of the target language that the encoder blurs."""
+    kernel: Kernel | None = None
+    usage: Floats | None = None
+    """Intents by concepts: how likely a row of that intent is to have that concept."""
 
     @classmethod
     def load(cls, files: Files) -> "NeuralTagger | FineTunedTagger":
@@ -250,12 +280,14 @@ class NeuralTagger:
         if _DESIGN_FILE not in files:
             return FineTunedTagger(files)
         design = msgspec.json.decode(files[_DESIGN_FILE], type=NeuralDesign)
-        own, ngrams = unnested("encoder", files), unnested("ngrams", files)
+        own, ngrams, kernel = (unnested(part, files) for part in ("encoder", "ngrams", "kernel"))
         return cls(
             design,
             Encoder.unpack(own, design.encoder) if own else open_encoder(design.encoder),
             Head.load(unnested("head", files)),
             IntentClassifier.load(ngrams) if ngrams else None,
+            Kernel.load(kernel) if kernel else None,
+            decode_array(files["usage.npy"]) if "usage.npy" in files else None,
         )
 
     def files(self) -> Files:
@@ -265,6 +297,8 @@ class NeuralTagger:
             **nested("encoder", self.encoder.packed),
             **nested("head", self.head.files()),
             **nested("ngrams", self.ngrams.files() if self.ngrams else {}),
+            **nested("kernel", self.kernel.files() if self.kernel else {}),
+            **({} if self.usage is None else {"usage.npy": encode_array(self.usage)}),
         }
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
@@ -279,31 +313,52 @@ class NeuralTagger:
         inputs = self.read(texts, keep=states_are_kept())
         return self.decode(utterances, inputs, self.score(texts, inputs)), _get_vectors(inputs)
 
-    def embed(self, texts: Sequence[str]) -> Floats:
-        """Give the vectors of training texts, whose states are kept in the cache."""
-        return _get_vectors(self.read(texts, keep=True))
+    def embed(self, texts: Sequence[str], *, keep: bool) -> Floats:
+        """Give the texts' vectors. With `keep`, their states go to the cache."""
+        return _get_vectors(self.read(texts, keep=keep))
 
     def read(self, texts: Sequence[str], *, keep: bool) -> list[Input]:
         """Give the head's input for each text."""
         return read_inputs(self.encoder, self.design.spelling, texts, keep=keep)
 
     def score(self, texts: Sequence[str], inputs: Sequence[Input]) -> HeadScores:
-        """Give the head's scores, with the n-grams' margins added."""
+        """Give the head's scores, with those of the kernel and the n-grams added."""
         scores = self.head.score(inputs)
-        if self.ngrams is None:
-            return scores
-        leanings = self.design.ngram_weight * self.ngrams.score(texts)
-        return scores._replace(intents=scores.intents + leanings)
+        intents = scores.intents
+        if self.kernel:
+            intents = intents + self.design.kernel_weight * self.kernel.score(get_firsts(inputs))
+        if self.ngrams:
+            intents = intents + self.design.ngram_weight * self.ngrams.score(texts)
+        return scores._replace(intents=intents)
 
     def decode(
         self, rows: Sequence[Utterance], inputs: Sequence[Input], scores: HeadScores
     ) -> list[Utterance]:
-        """Turn these scores into parses."""
+        """Turn these scores into parses. The rows' spans are hints."""
         labels, tokens = self.design.labels, [each.tokens for each in inputs]
-        intents = scores.intents.argmax(1).repeat([len(own) for own in tokens])
-        rows = labels.with_intents(rows, self.design.sharpness * scores.intents)
-        emissions = scores.emissions + scores.affinity[intents]
+        lengths = np.array([len(own) for own in tokens], np.intp)
+        emissions, intents = scores.emissions.copy(), self.design.sharpness * scores.intents
+        add_hints(emissions, rows, tokens, labels.tags)
+        if self.usage is not None:
+            found = labels.find_presence(emissions, lengths, scores.moves)
+            intents = intents + self.design.concept_weight * _weigh_concepts(found, self.usage)
+        emissions = emissions + scores.affinity[intents.argmax(1).repeat(lengths)]
+        rows = labels.with_intents(rows, intents)
         return labels.with_spans(rows, tokens, emissions, scores.moves, self.design.decoding)
+
+
+def _weigh_concepts(found: Floats, usage: Floats) -> Floats:
+    """Give the log-likelihood under each intent of the concepts that each text seems to have."""
+    present, mean = (
+        found[:, None],
+        usage.mean(0) ** 0.5 / (usage.mean(0) ** 0.5 + (1 - usage.mean(0)) ** 0.5),
+    )
+    return np.log(present * usage / mean + (1 - present) * (1 - usage) / (1 - mean)).sum(2)
+
+
+def get_firsts(inputs: Sequence[Input]) -> Floats:
+    """Give the states of the texts' first pieces, which the kernel reads."""
+    return np.array([each.sentence[1] for each in inputs], np.float32)
 
 
 def _get_vectors(inputs: Sequence[Input]) -> Floats:
