@@ -71,6 +71,13 @@ def is_in_language(text: str, language: str, rather_than: str) -> bool:
     return own is not None and other is not None and own - other > _SURE_LEAD
 
 
+def is_in_another_language(text: str, language: str) -> bool:
+    """Whether one text is beyond doubt in some language other than this."""
+    found = _load_identifier().classify(text.lower())[0]
+    is_own = found in ("zxx", *_list_kin(base_language(language))) or "-Latn" in language
+    return not is_own and is_in_language(text, found, rather_than=language)
+
+
 def find_named_language(name: str, wanted: Sequence[str]) -> str | None:
     """The language that lower-case text such as `spanish`, `español` or `es-mx` names.
 

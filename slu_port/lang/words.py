@@ -9,6 +9,7 @@ from pathlib import Path
 from anyascii import anyascii
 
 from slu_port.core.languages import base_language
+from slu_port.lang.tokens import Spelling
 
 UNSPACED_LANGUAGES = frozenset({"cmn", "ja", "km", "lo", "my", "th", "yue", "zh"})
 """The languages that are written without spaces between words."""
@@ -48,6 +49,15 @@ def negates(word: str, language: str) -> bool:
     """Whether a normalised word is one of the language's negations, or a contraction with one."""
     contractions = _NEGATING_CONTRACTIONS.get(language, ())
     return word in NEGATIONS.get(language, ()) or word.endswith(contractions)
+
+
+def has_negation(text: str, language: str) -> bool | None:
+    """Whether a word of the text negates, in any form. None if the language has no list."""
+    spelling = Spelling.of(language)
+    if spelling.language not in NEGATIONS:
+        return None
+    words = spelling.spoken_words(text)
+    return any(negates(word, spelling.language) for word in (*words, *spelling.stems(words)))
 
 
 def list_slot_values(
