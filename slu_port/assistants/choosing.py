@@ -9,6 +9,7 @@ from slu_port.core.rows import Group, Origin, Row, group_rows
 from slu_port.core.utterance import Utterance
 
 MIN_TRUST = 0.5
+_MIN_USABLE_TRUST = 0.05  # such a row is all but certainly wrong, so it fills no gap
 _FEW_EXAMPLES = 15  # below this, a second wording of each teaches more than its errors cost
 _MIN_EXAMPLES = 2  # Rasa leaves out an intent with fewer
 
@@ -62,10 +63,14 @@ def choose_examples(
 
 
 def _rank(number: int, group: Group, form: Form) -> list[_Candidate]:
-    best_first = sorted(group.rows, key=lambda row: -row.trust)
+    best_first = sorted(filter(_is_usable, group.rows), key=lambda row: -row.trust)
     return [
         _Candidate(number, v, key) for v in best_first if (key := form(v.utterance)) is not None
     ]
+
+
+def _is_usable(row: Row) -> bool:
+    return row.trust >= _MIN_USABLE_TRUST
 
 
 def _is_trusted(row: Row) -> bool:
@@ -154,6 +159,8 @@ class _Chooser:
 
     def explain_loss(self, group: Group, candidates: Sequence[_Candidate]) -> str:
         """Say why none of a source's rows was taken."""
+        if group.rows and not any(map(_is_usable, group.rows)):
+            return "doubtful"
         if not candidates:
             return "against the platform's rules" if group.rows else "not translated, or rejected"
         if any((each.intent, each.form) in self.taken for each in candidates):

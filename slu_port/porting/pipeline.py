@@ -257,11 +257,13 @@ def teach(job: Job, table: list[Row]) -> tuple[list[Row], Trained | None]:
     """Set each translation's trust, and mend its edges, by a neural model of the source alone.
 
     That model, the teacher, is given back too. Without the encoder there is none, and trust rests
-    on the translators' agreement and on words that were left untranslated.
+    on the words alone.
     """
     if job.recipe.preset == "paper":
         return table, None
-    by_spelling = weigh_rows(table, {})
+    fluent = [each.name for each in job.translators if not each.route.is_rule_based]
+    verbatim = job.settings.transfer.verbatim
+    by_spelling = weigh_rows(table, {}, fluent=fluent, verbatim=verbatim)
     if not job.has_teacher:
         return by_spelling, None
 
@@ -276,7 +278,8 @@ def teach(job: Job, table: list[Row]) -> tuple[list[Row], Trained | None]:
         [r for each in likeliest for r in each.rows], teacher.model.embed, teacher.model.parse
     )
     parses = {text: meaning.parse for (_, text), meaning in meanings.items() if meaning.parse}
-    table = follow_parses(weigh_rows(table, meanings), parses, job.settings.transfer.verbatim)
+    table = weigh_rows(table, meanings, fluent=fluent, verbatim=verbatim)
+    table = follow_parses(table, parses, verbatim)
     return [replace(row, is_encoded=True) if row.text in parses else row for row in table], teacher
 
 

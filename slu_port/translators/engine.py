@@ -89,6 +89,8 @@ class Engine(ABC):
     """Whether it writes capitals and punctuation that a transcript lacks, to be taken out."""
     is_table = False
     """Whether it only looks up texts that were translated beforehand."""
+    is_rule_based = False
+    """Whether it goes word by word, so that a departure from the source is no idiom."""
     needs_stand_ins = False
     """Whether it translates every word that it knows, so that no literal is worth sending."""
     marks_unknown = False

@@ -131,6 +131,11 @@ class Route:
         return any(hop.engine.is_table for hop in self.hops)
 
     @property
+    def is_rule_based(self) -> bool:
+        """Whether any hop goes word by word."""
+        return any(hop.engine.is_rule_based for hop in self.hops)
+
+    @property
     def needs_stand_ins(self) -> bool:
         """Whether any hop is sure to spoil literals."""
         return any(hop.engine.needs_stand_ins for hop in self.hops)

@@ -60,6 +60,11 @@ def test_no_intent_or_label_is_left_empty():
     ) == [("a", "uno"), ("a", "en Roma"), ("b", "dos"), ("c", "three"), ("d", "un")]
 
 
+def test_a_row_with_no_trust_fills_no_gap():
+    choice = choose_examples(group("greet", "hello", {"salvación": 0.0}))
+    assert [each.text for each in choice.rows] == ["hello"]
+
+
 @pytest.mark.parametrize(
     ("language", "source", "draft", "right"),
     [

@@ -63,6 +63,7 @@ class Apertium(Engine):
 
     keeps_marks = True
     adds_style = True
+    is_rule_based = True
     needs_stand_ins = True
     marks_unknown = True
     batch_size = 20_000
