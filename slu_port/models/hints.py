@@ -3,7 +3,6 @@
 An entry is evidence and no more, since `light` may be a device's name and a plain word too.
 """
 
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -17,10 +16,10 @@ from slu_port.lang.tokens import Spelling
 from slu_port.values.lists import Lists, Match, Wordings, keep_valid_regexes, list_words
 from slu_port.values.matching import list_entries
 
-_FOR_AN_ENTRY, _FOR_EACH_MORE_WORD, _PEN, _END = map(
-    float, os.environ.get("HINT", "5 4 0 .5").split()
-)
-"""In log odds. Several words are far less likely than one to be an entry by chance."""
+# In log odds. Several words are far less likely than one to be an entry by chance.
+_FOR_AN_ENTRY, _FOR_EACH_MORE_WORD = 4.0, 5.0
+_AGAINST_UNLISTED = -3.0
+_SHARE_IF_INFLECTED = 0.5
 
 
 class Listing(msgspec.Struct, frozen=True, dict=True):
@@ -66,6 +65,22 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
         found.sort(key=lambda match: match.form)
         return [match for match in found if surest.setdefault(match[:2], match.form) == match.form]
 
+    def make_hints(
+        self, text: str, matches: Sequence[Match], names: Mapping[str, Sequence[str]]
+    ) -> tuple[Span, ...]:
+        """Make a hint for each match and each of its label's `names`."""
+        leads = [(0, len(text), label, _AGAINST_UNLISTED) for label in self.given]
+        for match in matches:
+            lead = _FOR_AN_ENTRY + _FOR_EACH_MORE_WORD * text.count(" ", match.start, match.end)
+            lead *= _SHARE_IF_INFLECTED if match.form else 1
+            is_inner = any(_holds_more(other, match) for other in matches)
+            leads.append((match.start, match.end, match.label, 0 if is_inner else lead))
+        return tuple(
+            Span(start, end, name, confidence=lead)
+            for start, end, label, lead in leads
+            for name in names[label]
+        )
+
     def list_alike(self, label: str, words: str) -> Wordings:
         """List the few given entries of a label that are most like some words."""
         return self._indexes[0].entries[label].list_alike(words) if label in self.given else {}
@@ -73,25 +88,6 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def _indexes(self) -> tuple[Lists, Lists]:
         return Lists(self.given, {}, self.spelling), Lists(self.own, self.regexes, self.spelling)
-
-
-def make_hints(
-    text: str, matches: Iterable[Match], names: Mapping[str, Sequence[str]], given=()
-) -> list[Span]:
-    """Make a span for each match and each of its label's `names`, with the list's confidence."""
-    hints = []
-    for match in matches:
-        lead = (
-            _FOR_AN_ENTRY
-            + _PEN * (match.label in given)
-            + (_FOR_EACH_MORE_WORD + _PEN * (match.label in given))
-            * text.count(" ", match.start, match.end)
-        )
-        for name in names.get(match.label, ()):
-            hints.append(Span(match.start, match.end, name, confidence=lead))
-    return hints + [
-        Span(0, len(text), n, confidence=-_PEN) for g in given for n in names[g] if _PEN
-    ]
 
 
 def add_hints(
@@ -105,15 +101,12 @@ def add_hints(
     for row, own in zip(rows, tokens, strict=True):
         gains: dict[tuple[int, int], float] = {}
         for hint in row.spans:
+            lead = hint.confidence or 0
             inside = [start + n for n, token in enumerate(own) if overlap(token, hint)]
-            if hint.confidence < 0:
-                emissions[start : start + len(own), tags[hint.label]] += hint.confidence
-                continue
             for place in inside if hint.label in tags else ():
-                cell = place, tags[hint.label][place > inside[0]]
-                gains[cell] = max(gains.get(cell, 0), (hint.confidence or 0) / len(inside))
-            if inside and inside[-1] + 1 < start + len(own):
-                gains.setdefault((inside[-1] + 1, tags[hint.label][1]), -_END * _FOR_AN_ENTRY)
+                for tag in tags[hint.label] if lead < 0 else [tags[hint.label][place > inside[0]]]:
+                    gain = lead if lead < 0 else lead / len(inside)
+                    gains[place, tag] = max(gains.get((place, tag), gain), gain)
         for cell, gain in gains.items():
             emissions[cell] += gain
         start += len(own)
@@ -140,7 +133,7 @@ def settle_on_entries(
     return sorted(settled, key=lambda each: each[0].start)
 
 
-def _holds_more(span: Span, match: Match) -> bool:
+def _holds_more(span: Extent, match: Match) -> bool:
     return (
         span.start <= match.start
         and match.end <= span.end

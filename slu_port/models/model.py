@@ -22,7 +22,6 @@ from slu_port.models.calibration import Calibration
 from slu_port.models.cleaning import Cleaned, Cleaner
 from slu_port.models.concepts import Concepts
 from slu_port.models.form_answers import flag_off_topic
-from slu_port.models.hints import make_hints
 from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.kinds import KINDS
 from slu_port.models.topic import Neighbours, Topic
@@ -133,15 +132,11 @@ class Model:
     def _guess(self, batch: Sequence[Utterance]) -> Guesses:
         cleaned = [self.cleaner.clean(row.text) for row in batch]
         rows, signals = self._classify(cleaned)
-        matches = [self.concepts.listing.find(each.with_marks) for each in cleaned]
-        if any(matches) or self.concepts.listing.given:
+        listing, names = self.concepts.listing, self.concepts.labels
+        matches = [listing.find(each.with_marks) for each in cleaned]
+        if any(matches) or listing.given:
             rows = [
-                replace(
-                    row,
-                    spans=tuple(
-                        make_hints(row.text, own, self.concepts.labels, self.concepts.listing.given)
-                    ),
-                )
+                replace(row, spans=listing.make_hints(row.text, own, names))
                 for row, own in zip(rows, matches, strict=True)
             ]
         if self.neighbours is not None:

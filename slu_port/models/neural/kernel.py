@@ -24,6 +24,8 @@ class Kernel:
     scale: Floats
     anchors: Floats
     weights: Floats
+    likeness: Floats
+    """Intents by intents: the cosine of their rows' mean vectors."""
 
     @classmethod
     def fit(cls, vectors: Floats, intents: Ints, trusts: Floats, count: int) -> "Kernel":
@@ -37,27 +39,27 @@ class Kernel:
         weights = trusts * np.sqrt(sizes.mean() / sizes)
         weights *= trusts.sum() / weights.sum()
         draws = np.random.default_rng(0).exponential(size=len(vectors)) / weights
-        chosen = vectors[np.sort(draws.argsort()[:_MOST_ANCHORS])]
-        anchors = to_unit_length((chosen - middle) * scale).astype(np.float16).astype(np.float32)
-        kernel = cls(middle, scale, anchors, np.zeros(0))
-        system = _RIDGE * np.exp(anchors.astype(float) @ anchors.T - 1)
+        standard = to_unit_length((vectors - middle) * scale)
+        anchors = standard[np.sort(draws.argsort()[:_MOST_ANCHORS])]
+        anchors = anchors.astype(np.float16).astype(np.float32)
+        members = np.eye(count, dtype=np.float32)[intents]
+        system = _RIDGE * _compare(anchors.astype(float), anchors)
         system[np.diag_indices_from(system)] += _JITTER
         targets = np.zeros((len(anchors), count))
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             roots = np.sqrt(weights[part, None])
-            likeness = kernel._compare(vectors[part]) * roots
-            system += likeness.T @ likeness
-            targets += likeness.T @ (np.eye(count)[intents[part]] * roots)
+            features = _compare(standard[part], anchors) * roots
+            system += features.T @ features
+            targets += features.T @ (members[part] * roots)
         solved = solve(system, targets, assume_a="pos", overwrite_a=True)
-        return cls(middle, scale, anchors, solved.astype(np.float32))
+        centres = to_unit_length(members.T @ standard)
+        return cls(middle, scale, anchors, solved.astype(np.float32), centres @ centres.T)
 
     def score(self, vectors: Floats) -> Floats:
         """Give the scores, vectors by intents."""
-        return self._compare(vectors) @ self.weights
-
-    def _compare(self, vectors: Floats) -> Floats:
-        return np.exp(to_unit_length((vectors - self.middle) * self.scale) @ self.anchors.T - 1)
+        standard = to_unit_length((vectors - self.middle) * self.scale)
+        return _compare(standard, self.anchors) @ self.weights
 
     def files(self) -> Files:
         """Everything that `load` needs."""
@@ -69,3 +71,7 @@ class Kernel:
         """The inverse of `files`."""
         arrays = (decode_array(files[f"{each.name}.npy"]) for each in fields(cls))
         return cls(*(array.astype(np.float32) for array in arrays))
+
+
+def _compare(vectors: Floats, anchors: Floats) -> Floats:
+    return np.exp(vectors @ anchors.T - 1)

@@ -48,11 +48,11 @@ from slu_port.values.meanings import Meanings
 if TYPE_CHECKING:
     from slu_port.models.neural.fitting import Trainer
 
-_NGRAM_WEIGHT, _KERNEL_WEIGHT, _CONCEPT_WEIGHT = 2.0, 10.0, 0.3
+_NGRAM_WEIGHT, _KERNEL_WEIGHT, _CONCEPT_WEIGHT = 1.2, 4.0, 0.4
 _PRIOR_ROWS = 1.0
 _TEXTS_AT_ONCE = 3_000
 # Smoothed labels and blending flatten the intents' scores. These factors undo that.
-_SHARPNESS, _SHARPNESS_WITH_NGRAMS = 1.55, 1.15
+_SHARPNESS, _SHARPNESS_WITH_NGRAMS = 1.0, 1.0
 _LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
 _TEXTS_READ = 12_000
 _MAX_TEXTS_EACH = 2

@@ -323,13 +323,17 @@ class NeuralTagger:
 
     def score(self, texts: Sequence[str], inputs: Sequence[Input]) -> HeadScores:
         """Give the head's scores, with those of the kernel and the n-grams added."""
-        scores = self.head.score(inputs)
-        intents = scores.intents
+        scores, design = self.head.score(inputs), self.design
+        by_words = design.ngram_weight * self.ngrams.score(texts) if self.ngrams else 0
+        by_vectors = scores.intents
         if self.kernel:
-            intents = intents + self.design.kernel_weight * self.kernel.score(get_firsts(inputs))
-        if self.ngrams:
-            intents = intents + self.design.ngram_weight * self.ngrams.score(texts)
-        return scores._replace(intents=intents)
+            by_vectors = by_vectors + design.kernel_weight * self.kernel.score(get_firsts(inputs))
+            # To the encoder, opposites are nearly the same, so its lead between them is mostly noise.
+            best = (by_vectors + by_words).argmax(1)
+            leads = by_vectors[np.arange(len(best)), best, None] - by_vectors
+            import os;A,P=map(float,os.environ.get('TW','1.3 1').split())
+            by_vectors = -leads * np.minimum(A*(1 - self.kernel.likeness[best]).clip(0)**P,1.1)
+        return scores._replace(intents=by_vectors + by_words)
 
     def decode(
         self, rows: Sequence[Utterance], inputs: Sequence[Input], scores: HeadScores
