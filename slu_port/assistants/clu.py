@@ -69,7 +69,7 @@ class CLU(Project):
                 len(built_in := entity.get("prebuilts") or ()) == 1
                 and not lists[entity["category"]]
             ):
-                types[entity["category"]] = built_in[0]["category"]
+                types[entity["category"]] = next(iter(built_in))["category"]
         return make_contents(rows, self._locale, lists, types)
 
     def read_present(self) -> list[Utterance]:

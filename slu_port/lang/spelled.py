@@ -134,7 +134,7 @@ class NumberReader:
 
         def is_new(word: str, value: int) -> bool:
             known = self.read(word, 0)
-            return not known or (known.end, known.value) != (len(word), value)
+            return not known or known.end != len(word) or known.value != value
 
         def cut_start(word: str, value: int) -> str | None:
             ends = [end for end, (found, _) in self._words.match(word, 0) if found == value]
@@ -147,8 +147,12 @@ class NumberReader:
                 rest = cut_start(word, factor)
                 self._words.add(rest or word, (power if rest else factor * power, is_ordinal))
         if not is_ordinal:
-            if is_new(word := spell(102), 102):  # `cien`, but `ciento dos`
-                self._words.add(word.removesuffix(spell(2)), (100, False))
+            for value in range(1, 20):  # as in `ciento dos`, and Chinese's `hundred zero two`
+                if is_new(word := spell(100 + value), 100 + value):
+                    if word.startswith(spell(100)) and is_word_edge(word, len(spell(100))):
+                        self._words.add(word.removeprefix(spell(100)), (value, False))
+                    elif word.endswith(spell(value)):
+                        self._words.add(word.removesuffix(spell(value)), (100, False))
             if (word := spell(-2)).endswith(spell(2)):
                 self._minus.add(word.removesuffix(spell(2)), None)
             if (word := cut_start(spell("2.5"), 2) or "").endswith(spell(5)):

@@ -1,6 +1,7 @@
 """Which labels are quantities, and the whole extent and the value of their spans."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
 from slu_port.core.rows import Origin, Row
-from slu_port.core.utterance import Span, Utterance, overlap
+from slu_port.core.utterance import Extent, Span, Utterance
 from slu_port.formats.values import find_closed_labels
 from slu_port.lang.tokens import fold
 from slu_port.values.resolving import KINDS, Quantity, find_quantities, is_definite, read_quantity
@@ -74,47 +75,40 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def complete(self, text: str, spans: Sequence[Span]) -> list[Span]:
         """Widen or merge spans to whole quantities, and give them their values."""
-        done = list(spans)
-        for kind in filter({self.kinds.get(span.label) for span in spans}.__contains__, KINDS):
+        done, kinds = list(spans), {self.kinds.get(span.label) for span in spans}
+        for kind in (kind for kind in KINDS if kind in kinds):
             found = find_quantities(text, kind, self.language, now := self.now())
             for quantity in found:
-                done = self._merge(text, done, quantity, kind, now)
-            done = [
-                self._with_value(text, span, found, now)
-                if self.kinds.get(span.label) == kind
-                else span
-                for span in done
-            ]
+                parts = _locate(done, quantity)
+                if {self.kinds.get(span.label) for span in done[parts]} == {kind}:
+                    done[parts] = self._merge(text, done[parts], quantity, now)
+            for index, span in enumerate(done):
+                if self.kinds.get(span.label) == kind:
+                    done[index] = self._with_value(text, span, found[_locate(found, span)], now)
         return done
 
-    def _merge(
-        self, text: str, spans: list[Span], whole: Quantity, kind: str, now: datetime
-    ) -> list[Span]:
-        """Make one span of those that lie on a quantity, unless one of them is something else."""
-        parts = [span for span in spans if overlap(span, whole)]
-        if not parts or any(self.kinds.get(span.label) != kind for span in parts):
-            return spans
+    def _merge(self, text: str, parts: list[Span], whole: Quantity, now: datetime) -> list[Span]:
+        """Make one span of those that lie on a quantity. Edges that lose nothing are kept."""
+        surest = max(parts, key=lambda span: span.confidence or 0)
+        kind = self.kinds[surest.label]
         # A date and its time of day, or hours and minutes, may well be two concepts.
         if kind != "number" and len({(span.label, span.role) for span in parts}) > 1:
-            return spans
+            return parts
         start, end = min(parts[0].start, whole.start), max(parts[-1].end, whole.end)
-        surest = max(parts, key=lambda span: span.confidence or 0)
         if len(parts) == 1:
             own = read_quantity(text[surest.start : surest.end], kind, self.language, now)
             is_whole = (start, end) == (surest.start, surest.end) or (own and own[2:] == whole[2:])
             if is_whole or self._has_doubtful_sign(text, surest, whole):
-                return spans
-        merged = replace(_without_value(surest), start=start, end=end)
-        return [merged if span is parts[0] else span for span in spans if span not in parts[1:]]
+                return parts
+        return [replace(_without_value(surest), start=start, end=end)]
 
     def _has_doubtful_sign(self, text: str, span: Span, number: Quantity) -> bool:
         """Whether a `minus` that the tagger left out may be none, as in `al menos 2`."""
         is_left_out = number.value.startswith("-") and number.start < span.start
         return is_left_out and text[number.start].isalpha() and span.label not in self.signed
 
-    def _with_value(self, text: str, span: Span, found: Sequence[Quantity], now: datetime) -> Span:
+    def _with_value(self, text: str, span: Span, inside: Sequence[Quantity], now: datetime) -> Span:
         kind, words = self.kinds[span.label], text[span.start : span.end]
-        inside = [quantity for quantity in found if overlap(quantity, span)]
         if kind == "number" and _LEADING_ZERO.fullmatch(words):
             return replace(_without_value(span), value=words)
         if inside and self._has_doubtful_sign(text, span, inside[0]):
@@ -138,6 +132,12 @@ def find_timezone(name: str | None) -> ZoneInfo | None:
         return ZoneInfo(name) if name else None
     except (LookupError, ValueError, OSError):
         return None
+
+
+def _locate(ordered: Sequence[Extent], other: Extent) -> slice:
+    """Find those of some stretches, which are in order and apart, that overlap another."""
+    first = bisect_right(ordered, other.start, key=lambda each: each.end)
+    return slice(first, bisect_left(ordered, other.end, key=lambda each: each.start))
 
 
 def _without_value(span: Span) -> Span:

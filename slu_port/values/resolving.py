@@ -3,6 +3,7 @@
 Every word must be accounted for, since no value is better than a wrong one.
 """
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -18,6 +19,8 @@ from slu_port.values.vocabulary import SECONDS, Piece, split_pieces
 
 KINDS = ("number", "amount", "duration", "time")
 _MOST_PIECES = 16
+_PATIENCE = 5
+"""How many pieces that make no sense yet are read in search of a longer quantity."""
 _MARKS = {"filler", "and"}
 _standardise = lru_cache(maxsize=256)(language_tag)
 
@@ -63,39 +66,59 @@ def find_quantities(
     text: str, kind: str, language: str, now: datetime | None = None
 ) -> list[Quantity]:
     """Find the longest quantities of one kind, from left to right."""
-    pieces, found, first = split_pieces(text, language, kind), [], 0
+    pieces, found, first = split_pieces(text, language, kind), list[Quantity](), 0
     now = now or datetime.now()
     while first < len(pieces):
-        run: list[Piece] = []
-        for piece in pieces[first : first + _MOST_PIECES]:
-            if not piece.senses or (not run and piece.senses.keys() <= _MARKS):
+        best, length = None, 0
+        for size in range(1, min(_MOST_PIECES, len(pieces) - first) + 1):
+            run = pieces[first : first + size]
+            if not (run[-1].senses and _may_start(run[0])) or size > length + _PATIENCE:
                 break
-            run.append(piece)
-        while run:
-            is_whole = not run[-1].senses.keys() <= _MARKS and _stands_alone(run, kind, text)
-            if is_whole and (quantity := _read(run, kind, language, now)):
-                found.append(quantity)
-                break
-            run.pop()
-        first += len(run) or 1
+            if _stands_alone(run, kind, text) and (quantity := _read(run, kind, language, now)):
+                best, length = quantity, size
+        around = (*pieces[max(first - 3, 0) : first], *pieces[first + length : first + length + 2])
+        # `3 pm` is not the time in `half past 3 pm`.
+        if best and not ("T" in best.value and any("fraction" in each.senses for each in around)):
+            found.append(best)
+        first += length or 1
     return found
+
+
+def _may_start(piece: Piece) -> bool:
+    """Whether a quantity amid other words may start here. German's `so` is seldom Sunday."""
+    roles = piece.senses.keys()
+    return bool(roles & {"number", "ordinal", "at", "direction", "sign"} or not roles & _MARKS)
 
 
 def _stands_alone(run: Sequence[Piece], kind: str, text: str) -> bool:
     """Whether words are a quantity even amid others, as `may`, `5` and `hour` are not."""
-    words = text[run[0].start : run[-1].end]
+    first, last = run[0].senses, run[-1].senses
+    if kind == "number":  # `5m` is mostly metres or minutes
+        return len(run) == 1 or (run[0].end == run[1].start and last.get("scale") == 1_000)
     if kind == "amount":
-        return any("currency" in piece.senses for piece in run)
-    if kind == "number":  # `5 m` and `5m` are mostly metres or minutes
-        return len(run) == 1 or (run[0].end == run[1].start and run[1].senses.get("scale") == 1_000)
-    if len(run) == 1 and run[0].senses.keys() & {"number", "ordinal", "unit", "month", "weekday"}:
-        return (
-            kind == "time"
-            and words.isalpha()
-            and len(words.encode()) > 3
-            and "ordinal" not in run[0].senses
-        )
-    return True
+        shape = "".join(_name_part_of_amount(piece, text) for piece in run)
+        return re.fullmatch(r"(S[Nn]K?|[Nn]K?F?[SC])(&?N)?", shape) is not None
+    if len(run) > 1:
+        is_counted = run[-2].senses.keys() & {"number", "clock", "fraction", "o_clock"}
+        return not last.keys() & _MARKS or bool(is_counted and last.keys() - _MARKS - {"at"})
+    if first.keys() & {"month", "weekday"}:
+        return len(text[run[0].start : run[0].end].encode()) > 3
+    return not first.keys() & {"number", "ordinal", "unit"}
+
+
+def _name_part_of_amount(piece: Piece, text: str) -> str:
+    """Name a piece by a letter: a Number (`n` below ten), a Sign, a Currency's name, or a Filler."""
+    senses = piece.senses
+    if "number" in senses:
+        return "N" if senses["number"] >= 10 else "n"
+    if "sign" in senses:  # `TRY 5` is an amount, and `try 5` is not
+        if senses["sign"] or text[piece.start : piece.end].isupper():
+            return "S"
+    elif "currency" in senses:
+        return "C"
+    return (
+        "K" if "scale" in senses else "&" if "and" in senses else "F" if "filler" in senses else "?"
+    )
 
 
 def _read(pieces: Sequence[Piece], kind: str, language: str, now: datetime) -> Quantity | None:

@@ -12,12 +12,13 @@ from dateutil.relativedelta import relativedelta
 from slu_port.lang.spelled import open_locale
 from slu_port.values.vocabulary import SECONDS, Piece, Senses
 
-_MOST_READINGS = 64
+_MOST_READINGS = 16
 _GRAINS = list(SECONDS)
 _SILENT = ("filler", "and")
 _YIELDS_TO = {"shift": "period", "fraction": "ordinal"}
 _Word = tuple[str, Any]
 """One of a piece's senses: a role, and its meaning."""
+_NO_WORD: _Word = "", None
 
 
 class Moment(NamedTuple):
@@ -74,7 +75,7 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
 
     while words:
         role, value = words.pop(0)
-        following, unit = words[0] if words else ("", None)
+        following, unit = words[0] if words else _NO_WORD
         if role == "at":
             _require(following in ("number", "clock", "period"))
             if following == "number":
@@ -104,6 +105,7 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
             else:
                 _require("period" in roles or following == "number")
                 name = "hour"
+            _require(name != "minute" or [*fields][-1:] == ["hour"])
             put(**{name: int(value)})
         elif role == "clock":
             uses_am = "h" in open_locale(language).time_formats["short"].pattern.partition(":")[0]

@@ -62,16 +62,14 @@ class Piece(NamedTuple):
 def split_pieces(text: str, language: str, kind: str) -> list[Piece]:
     """Split a text into the longest pieces that a quantity of this kind may have."""
     folded, offsets = fold_in_place(text)
-    pieces, start = [], 0
+    pieces, start = list[Piece](), 0
     while start < len(folded):
         if folded[start] == " ":
             start += 1
             continue
         follows_number = bool(pieces) and "number" in pieces[-1].senses
         end, senses = _read_piece(folded, start, language, kind, follows_number)
-        # One letter may fold to several, and a piece may end among them.
-        stop = next((offset for offset in offsets[end : end + 20] if offset > offsets[end - 1]), 0)
-        pieces.append(Piece(offsets[start], max(stop, offsets[end]), senses))
+        pieces.append(Piece(offsets[start], offsets[end], senses))
         start = end
     return pieces
 
@@ -131,7 +129,10 @@ def _read_fraction(word: str, language: str) -> Decimal | None:
 def _open_phrases(language: str, kind: str) -> Phrases[Senses]:
     phrases = Phrases[Senses]()
     for phrase, role, meaning in _list_entries(language, kind):
-        phrases.add(to_key(phrase), {}).setdefault(role, meaning)
+        key = to_key(phrase)
+        is_initial = len(key) == 1 and key.isascii()  # Spanish's `a` is seldom a year
+        if not (is_initial and role == "unit" and meaning in ("year", "month")):
+            phrases.add(key, {}).setdefault(role, meaning)
     return phrases
 
 
@@ -140,7 +141,7 @@ def _open_stems(language: str, kind: str) -> dict[str, Senses]:
     stems = defaultdict[str, Senses](dict)
     for key, senses in _open_phrases(language, kind).items():
         if len(key) >= _LEAST_STEMMED:
-            inflected = {role: senses[role] for role in senses.keys() - {"filler", "one"}}
+            inflected = {role: senses[role] for role in senses.keys() - {"filler", "one", "sign"}}
             stems[Spelling.of(language).stems([key])[0]] |= inflected
     return dict(stems)
 
@@ -177,24 +178,23 @@ def _list_currencies(locale: Locale) -> _Entries:
     """List the names and symbols of currencies, and the nouns in those names, such as `dollar`."""
     tenures = chain(*get_global("territory_currencies").values())
     codes = sorted({code for code, _, ended, is_tender in tenures if is_tender and not ended})
+    # A bare `dollar` or `pound` is the country's own if it has one, and else the best known.
+    likely = get_global("likely_subtags").get(locale.language, "").rpartition("_")[2]
+    usual = [*get_territory_currencies(locale.territory or likely), "USD", "GBP", "EUR"]
     names = list[tuple[str, str]]()
     for code in codes:
         plurals = locale._data["currency_names_plural"].get(code, {}).values()
         names += [(name, code) for name in (locale.currencies.get(code), *plurals) if name]
-        names += [(code, code)] * (code not in locale.currencies)
-        yield from (
-            (sign, "currency", code) for sign in (locale.currency_symbols.get(code, ""), code)
-        )
+        for sign in (locale.currency_symbols.get(code, code), code):
+            yield sign, "currency", code
+            yield sign, "sign", code in usual or not sign.isalpha()  # whether its case is free
     yield from ((name, "currency", code) for name, code in names)
     words = [(regex.findall(r"[\p{L}\p{M}]+", name.lower()) or [""], code) for name, code in names]
     # The nouns are at that end of the names where one word is commonest.
-    side = max((0, -1), key=lambda side: max(Counter(each[side] for each, _ in words).values()))
+    side = max((0, -1), key=lambda n: max(Counter(w[n] for w, _ in words).values(), default=0))
     owners = defaultdict[str, set[str]](set)
     for each, code in words:
         owners[each[side]].add(code)
-    # A bare `dollar` or `pound` is the country's own if it has one, and else the best known.
-    likely = get_global("likely_subtags").get(locale.language, "").rpartition("_")[2]
-    usual = [*get_territory_currencies(locale.territory or likely), "USD", "GBP"]
     for noun, own in owners.items():
         only = min(own) if len(own) == 1 else None
         yield noun, "currency", next((code for code in usual if code in own), only)
