@@ -132,9 +132,9 @@ class NumberReader:
             word = _spell(engine, name, number)
             return "" if re.search(r"\d", word) else word
 
-        def is_new(word: str, value: int) -> bool:
+        def is_new(word: str) -> bool:
             known = self.read(word, 0)
-            return not known or known.end != len(word) or known.value != value
+            return not known or known.end != len(word)
 
         def cut_start(word: str, value: int) -> str | None:
             ends = [end for end, (found, _) in self._words.match(word, 0) if found == value]
@@ -143,12 +143,12 @@ class NumberReader:
         for value in range(100):
             self._words.add(spell(value), (value, is_ordinal))
         for factor, power in _ROUND_NUMBERS:
-            if is_new(word := spell(factor * power), factor * power):
+            if is_new(word := spell(factor * power)):
                 rest = cut_start(word, factor)
                 self._words.add(rest or word, (power if rest else factor * power, is_ordinal))
         if not is_ordinal:
             for value in range(1, 20):  # as in `ciento dos`, and Chinese's `hundred zero two`
-                if is_new(word := spell(100 + value), 100 + value):
+                if is_new(word := spell(100 + value)):
                     if word.startswith(spell(100)) and is_word_edge(word, len(spell(100))):
                         self._words.add(word.removeprefix(spell(100)), (value, False))
                     elif word.endswith(spell(value)):

@@ -22,6 +22,7 @@ _MOST_PIECES = 16
 _PATIENCE = 5
 """How many pieces that make no sense yet are read in search of a longer quantity."""
 _MARKS = {"filler", "and"}
+_COUNTS = {"number", "clock", "fraction", "o_clock"}
 _standardise = lru_cache(maxsize=256)(language_tag)
 
 
@@ -76,12 +77,20 @@ def find_quantities(
                 break
             if _stands_alone(run, kind, text) and (quantity := _read(run, kind, language, now)):
                 best, length = quantity, size
-        around = (*pieces[max(first - 3, 0) : first], *pieces[first + length : first + length + 2])
-        # `3 pm` is not the time in `half past 3 pm`.
-        if best and not ("T" in best.value and any("fraction" in each.senses for each in around)):
+        before, after = (
+            pieces[max(first - 3, 0) : first],
+            pieces[first + length : first + length + 2],
+        )
+        if best and not (kind == "time" and any(map(_changes_time, (*before, *after)))):
             found.append(best)
         first += length or 1
     return found
+
+
+def _changes_time(piece: Piece) -> bool:
+    """Whether a time near this piece is only part of one, as in `half past 3 pm`."""
+    roles = {"fraction", "month", "weekday", "weekday_shift", "shift", "period", "clock"}
+    return "filler" not in piece.senses and not roles.isdisjoint(piece.senses)
 
 
 def _may_start(piece: Piece) -> bool:
@@ -98,12 +107,21 @@ def _stands_alone(run: Sequence[Piece], kind: str, text: str) -> bool:
     if kind == "amount":
         shape = "".join(_name_part_of_amount(piece, text) for piece in run)
         return re.fullmatch(r"(S[Nn]K?|[Nn]K?F?[SC])(&?N)?", shape) is not None
-    if len(run) > 1:
-        is_counted = run[-2].senses.keys() & {"number", "clock", "fraction", "o_clock"}
-        return not last.keys() & _MARKS or bool(is_counted and last.keys() - _MARKS - {"at"})
-    if first.keys() & {"month", "weekday"}:
-        return len(text[run[0].start : run[0].end].encode()) > 3
-    return not first.keys() & {"number", "ordinal", "unit"}
+    words = [piece for piece in run if piece.senses.keys() - _MARKS - {"at", "direction"}]
+    if all(piece.senses.keys() & {"number", "ordinal"} for piece in words):
+        return bool(words) and "at" in first and "number" in last
+    if "filler" in last and not (
+        len(run) > 1 and run[-1] in words and run[-2].senses.keys() & _COUNTS
+    ):
+        return False
+    if kind == "duration":  # only a fraction needs small words, as in `half an hour`
+        has_words = any(text[p.start].isalpha() and p.senses.keys() == {"filler"} for p in run)
+        has_fraction = any("fraction" in piece.senses for piece in run)
+        return len(words) > 1 and "and" not in last and (has_fraction or not has_words)
+    if len(words) == 1 and words[0].senses.keys() & {"month", "weekday"}:
+        name = text[words[0].start : words[0].end]
+        return run[-1] is words[0] and " " not in name and len(name.encode()) > 3
+    return "and" not in last
 
 
 def _name_part_of_amount(piece: Piece, text: str) -> str:
@@ -191,6 +209,8 @@ def _read_duration(pieces: Sequence[Piece]) -> _Reading:
                     continue
                 return None
             if last and SECONDS[unit] >= SECONDS[last]:
+                return None
+            if whole and count and count >= 1:  # `six and nine hours`
                 return None
             units = Decimal(1) if count is whole is None else (whole or 0) + (count or 0)
             total += units * SECONDS[unit]

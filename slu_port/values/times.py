@@ -77,7 +77,7 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
         role, value = words.pop(0)
         following, unit = words[0] if words else _NO_WORD
         if role == "at":
-            _require(following in ("number", "clock", "period"))
+            _require(following in ("number", "clock", "period", "at"))
             if following == "number":
                 is_marked = words[1:2] in ([("o_clock", None)], [("unit", "hour")])
                 words[1 : 1 + is_marked] = [("o_clock", None)]
@@ -93,10 +93,14 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
             _require(value % 1 == 0 and value >= 0)
             if following in ("o_clock", "day_mark", "unit"):
                 name = {"o_clock": "hour", "day_mark": "day"}.get(words.pop(0)[0], unit)
-                _require(following != "unit" or "hour" in fields or (name == "year" and value > 31))
+                # `3 hours` is no time, unless more of one goes with it.
+                is_part = {"year": value >= 1_000, "hour": "period" in roles}.get(
+                    name, "hour" in fields
+                )
+                _require(following != "unit" or is_part)
             elif role == "number" and following == "period" and "hour" not in fields:
                 name = "hour"
-            elif "month" in roles and value > 31:
+            elif "month" in roles and value >= 1_000:
                 name = "year"
             elif "day" not in fields and ("month" in roles or role == "ordinal"):
                 name = "day"

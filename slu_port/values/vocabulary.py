@@ -14,7 +14,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import regex
-from babel import Locale, localedata
+from babel import Locale
 from babel.core import get_global
 from babel.numbers import get_territory_currencies
 
@@ -27,7 +27,7 @@ from slu_port.lang.spelled import (
     open_reader,
     to_key,
 )
-from slu_port.lang.tokens import Spelling
+from slu_port.lang.tokens import Spelling, fold
 
 SECONDS = {
     "year": 365 * 86_400,
@@ -68,15 +68,21 @@ def split_pieces(text: str, language: str, kind: str) -> list[Piece]:
             start += 1
             continue
         follows_number = bool(pieces) and "number" in pieces[-1].senses
-        end, senses = _read_piece(folded, start, language, kind, follows_number)
-        pieces.append(Piece(offsets[start], offsets[end], senses))
+        found = _list_readings(folded, start, language, kind, follows_number)
+        end = next(end for end in range(start + 1, len(folded) + 1) if is_word_edge(folded, end))
+        if end >= max(found, default=0) and kind != "number":
+            word = Spelling.of(language).lower(text[offsets[start] : offsets[end]])
+            found[end] = _guess_senses(word, language, kind, end in found) | found[end]
+        end = max(found, default=end)
+        pieces.append(Piece(offsets[start], offsets[end], found[end]))
         start = end
     return pieces
 
 
-def _read_piece(
+def _list_readings(
     text: str, start: int, language: str, kind: str, follows_number: bool
-) -> tuple[int, Senses]:
+) -> dict[int, Senses]:
+    """List what may start at a place in a folded text, by where it would end."""
     phrases, reader = _open_phrases(language, kind), open_reader(language)
     found = defaultdict[int, Senses](dict)
 
@@ -96,11 +102,7 @@ def _read_piece(
         found[clock.end()]["clock"] = clock[1], clock[2]
     if kind == "time" and (date := _DATE.match(text, start)):
         found[date.end()]["date"] = tuple(filter(None, date.group(1, 3, 4)))
-    end = next(end for end in range(start + 1, len(text) + 1) if is_word_edge(text, end))
-    if end >= max(found, default=0) and kind != "number":
-        found[end] = _guess_senses(text[start:end], language, kind, end in found) | found[end]
-    end = max(found, default=end)
-    return end, found[end]
+    return found
 
 
 @lru_cache(maxsize=1 << 14)
@@ -112,7 +114,7 @@ def _guess_senses(word: str, language: str, kind: str, is_known: bool) -> Senses
         return {"filler": word}
     if is_known or len(word) < _LEAST_STEMMED:
         return {}
-    return _open_stems(language, kind).get(Spelling.of(language).stems([word])[0], {})
+    return _open_stems(language, kind).get(Spelling.of(language).stems([fold(word)])[0], {})
 
 
 def _read_fraction(word: str, language: str) -> Decimal | None:
@@ -159,7 +161,8 @@ def _list_entries(language: str, kind: str) -> _Entries:
         yield from _list_calendar(locale)
         yield from _list_times_of_day(locale)
     if kind in ("duration", "time"):
-        yield from _list_dateparser_words(locale.language)
+        words = _list_dateparser_words(locale)
+        yield from (each for each in words if kind == "time" or each[1] in ("unit", "filler"))
     if kind != "unit":
         yield find_conjunction(locale), "and", None
 
@@ -232,19 +235,19 @@ def _list_times_of_day(locale: Locale) -> _Entries:
     yield from ((name, "period", hours[name]) for name in ("am", "pm"))
     for skeleton, role in (("H", "o_clock"), ("d", "day_mark")):
         yield re.sub(r"^[Hd]+", "", str(locale.datetime_skeletons.get(skeleton, ""))), role, None
-    # Spain's patterns have no word for `at`, but Latin America's do.
-    regions = (n for n in localedata.locale_identifiers() if n.startswith(f"{locale.language}_"))
-    for each in chain([locale], map(Locale.parse, sorted(regions))):
-        joining = each._data.get("datetime_formats_relative", {}).get("long", "")
-        if words := re.findall(r"'([^']+)'", joining):
-            yield from ((phrase, "at", None) for phrase in ("".join(words), *words))
-            return
+    yield from ((word, "at", None) for word in _list_at_words(locale))
 
 
-def _list_dateparser_words(language: str) -> _Entries:
+def _list_at_words(locale: Locale) -> list[str]:
+    """List the words that CLDR puts between a date and its time."""
+    joining = locale._data.get("datetime_formats_relative", {}).get("long", "")
+    return re.findall(r"'([^']+)'", joining)
+
+
+def _list_dateparser_words(locale: Locale) -> _Entries:
     """List the colloquial words that dateparser's contributors have added to CLDR's."""
     try:
-        words = import_module(f"dateparser.data.date_translation_data.{language}").info
+        words = import_module(f"dateparser.data.date_translation_data.{locale.language}").info
     except ModuleNotFoundError as error:
         if error.name == "dateparser":
             raise
@@ -256,4 +259,10 @@ def _list_dateparser_words(language: str) -> _Entries:
         **{"in": ("direction", 1), "ago": ("direction", -1), "skip": ("filler", None)},
     }
     for name, (role, meaning) in roles.items():
-        yield from ((word, role, meaning) for word in words.get(name, ()))
+        # It does not tell `3時`, three o'clock, from three hours.
+        own = (word for word in words.get(name, ()) if role != "unit" or len(word) > 1)
+        yield from ((word, role, meaning) for word in own)
+    if not _list_at_words(locale):  # then the word for `at` is among those that dateparser skips
+        others = {*words.get("pertain", ()), *words.get("in", ()), find_conjunction(locale)}
+        skipped = (word for word in words["skip"] if word[0].isalpha() and word not in others)
+        yield from ((word, "at", None) for word in skipped)
