@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
-from typing import Generic, NamedTuple, TypeVar
+from itertools import product
+from math import prod
+from typing import NamedTuple, TypeVar
 
 import regex
 from babel import Locale, localedata
@@ -57,7 +59,7 @@ def to_key(phrase: str) -> str:
     return re.sub(rf"[{re.escape(_GAPS)}.\s]", "", fold(phrase))
 
 
-class Phrases(dict[str, Meaning], Generic[Meaning]):
+class Phrases(dict[str, Meaning]):
     """Meanings by `to_key`, to be looked up at any place of a folded text."""
 
     def __init__(self) -> None:
@@ -119,40 +121,50 @@ class NumberReader:
         self._minus, self._point, self._and, self._ordinal = (Phrases[None]() for _ in range(4))
         self._and.add(find_conjunction(locale), None)
         rules = list(_list_rules(language.partition("-")[0]))
-        for is_ordinal in (False, True):  # a word that may be either is a cardinal
-            for engine, name in rules:
-                if name.startswith("spellout") and ("ordinal" in name) == is_ordinal:
-                    self._learn_words(engine, name, is_ordinal)
+        spellings = [(engine, name) for engine, name in rules if name.startswith("spellout")]
+        spellings.sort(key=lambda each: "ordinal" in each[1])  # a word that is both is a cardinal
+        for (engine, name), value in product(spellings, range(100)):
+            if not re.search(r"\d", word := _spell(engine, name, value)):
+                self._words.add(word, (value, "ordinal" in name))
+        for engine, name in spellings:
+            self._learn_larger(engine, name, "ordinal" in name)
         for engine, name in rules:
             for count in range(1, 32) if name.startswith("digits-ordinal") else ():
                 self._ordinal.add(_spell(engine, name, count).partition(str(count))[2], None)
 
-    def _learn_words(self, engine: RbnfEngine, name: str, is_ordinal: bool) -> None:
+    def _learn_larger(self, engine: RbnfEngine, name: str, is_ordinal: bool) -> None:
+        """Learn what is new in a rule set's words for large, negative and decimal numbers."""
+
         def spell(number: int | str) -> str:
             word = _spell(engine, name, number)
             return "" if re.search(r"\d", word) else word
 
-        def is_new(word: str) -> bool:
+        def is_new(word: str, value: int) -> bool:
             known = self.read(word, 0)
-            return not known or known.end != len(word)
+            return not known or known.end != len(word) or known.value != value
 
         def cut_start(word: str, value: int) -> str | None:
             ends = [end for end, (found, _) in self._words.match(word, 0) if found == value]
             return word[ends[-1] :] if ends else None
 
-        for value in range(100):
-            self._words.add(spell(value), (value, is_ordinal))
-        for factor, power in _ROUND_NUMBERS:
-            if is_new(word := spell(factor * power)):
+        # A faulty rule spells two numbers alike, and then the lesser is meant.
+        words = {spell(factor * power): (factor, power) for factor, power in _ROUND_NUMBERS[::-1]}
+        for word, (factor, power) in sorted(words.items(), key=lambda each: prod(each[1])):
+            if is_new(word, factor * power):
                 rest = cut_start(word, factor)
                 self._words.add(rest or word, (power if rest else factor * power, is_ordinal))
         if not is_ordinal:
-            for value in range(1, 20):  # as in `ciento dos`, and Chinese's `hundred zero two`
-                if is_new(word := spell(100 + value)):
+            for value in range(1, 20):  # as in `ciento dos`, and Chinese's `hundred one ten`
+                if is_new(word := spell(100 + value), 100 + value):
                     if word.startswith(spell(100)) and is_word_edge(word, len(spell(100))):
                         self._words.add(word.removeprefix(spell(100)), (value, False))
                     elif word.endswith(spell(value)):
                         self._words.add(word.removesuffix(spell(value)), (100, False))
+            for value in range(20, 100, 10):  # `quatre-vingts`, but `quatre-vingt mille`
+                if is_new(word := spell(value * 1_000), value * 1_000) and word.endswith(
+                    spell(1_000)
+                ):
+                    self._words.add(word.removesuffix(spell(1_000)), (value, False))
             if (word := spell(-2)).endswith(spell(2)):
                 self._minus.add(word.removesuffix(spell(2)), None)
             if (word := cut_start(spell("2.5"), 2) or "").endswith(spell(5)):
@@ -187,8 +199,10 @@ class NumberReader:
         start = _skip_gap(text, end) if terms else end
         for stop, value, room, is_ordinal in self._match_atoms(text, start):
             if value == room >= 100:
-                if product := _multiply(terms, room):
-                    yield stop, product, is_ordinal
+                if multiplied := _multiply(terms, room):
+                    yield stop, multiplied, is_ordinal
+            elif not value and terms and terms[-1].room >= 100 and text[start].isalpha():
+                yield stop, terms, is_ordinal  # Chinese says `thousand zero thirty`
             elif terms == (_Term(Decimal(), 0),) and value < 10 and text[start].isalpha():
                 yield stop, (_Term(value, 0),), is_ordinal  # `zero five`
             elif not terms or (value < terms[-1].room and terms[-1].room >= 100):
@@ -242,8 +256,8 @@ def write_number(value: Decimal) -> str:
 def _multiply(terms: tuple[_Term, ...], power: int) -> tuple[_Term, ...]:
     """Multiply the terms that are less than a word such as `thousand`. None may be left over."""
     kept = tuple(term for term in terms if term.value >= power and term.room >= power)
-    product = sum((term.value for term in terms[len(kept) :]), Decimal(kept == terms)) * power
-    return () if kept and product >= kept[-1].room else (*kept, _Term(product, power))
+    value = sum((term.value for term in terms[len(kept) :]), Decimal(kept == terms)) * power
+    return () if kept and value >= kept[-1].room else (*kept, _Term(value, power))
 
 
 def _skip(phrases: Phrases[None], text: str, start: int) -> int | None:

@@ -23,6 +23,7 @@ _PATIENCE = 5
 """How many pieces that make no sense yet are read in search of a longer quantity."""
 _MARKS = {"filler", "and"}
 _COUNTS = {"number", "clock", "fraction", "o_clock"}
+_AMID_HANGUL = re.compile("(?<=[가-힣])[가-힣]")
 _standardise = lru_cache(maxsize=256)(language_tag)
 
 
@@ -81,10 +82,24 @@ def find_quantities(
             pieces[max(first - 3, 0) : first],
             pieces[first + length : first + length + 2],
         )
-        if best and not (kind == "time" and any(map(_changes_time, (*before, *after)))):
+        if best and kind == "time" and any(map(_changes_time, (*before, *after))):
+            best = None
+        if best and not (kind == "number" and _is_mere_syllable(best, text, language)):
             found.append(best)
         first += length or 1
     return found
+
+
+def _is_mere_syllable(number: Quantity, text: str, language: str) -> bool:
+    """Whether a Korean number word is part of another word, as 조 (trillion) is in 조금 (a bit)."""
+    if _AMID_HANGUL.match(text, number.start):
+        return True
+    is_one = (
+        _AMID_HANGUL.match(text, number.end) and not text[number.start : number.end - 1].isalpha()
+    )
+    return bool(is_one) and not read_quantity(
+        text[number.start : number.end + 1], "duration", language
+    )
 
 
 def _changes_time(piece: Piece) -> bool:

@@ -154,6 +154,17 @@ def test_what_is_bound_to_the_old_language_is_named(project, port):
         assert named in ported.to_do
 
 
+def test_what_is_asked_of_duckling_is_kept_or_else_named(project, port):
+    config = "pipeline:\n- name: DucklingEntityExtractor\n  timezone: Europe/Madrid\n"
+    config += "  dimensions: [time, distance]\n"
+    domain = "slots:\n  guests:\n    type: float\n"
+    path = project({"config.yml": config, "domain.yml": domain, "data/nlu.yml": HELLO})
+    resources = read_corpus(path).resources
+    assert (resources.dimensions, resources.timezone) == (("time",), "Europe/Madrid")
+    assert resources.kinds == {"guests": "number", "time": "time"}
+    assert "dimensions: distance" in port(path).to_do
+
+
 @pytest.mark.parametrize(
     ("intent", "source", "is_kept"),
     [

@@ -1,5 +1,9 @@
 import pytest
 
+from slu_port.server.rasa import find_dimensions
+from slu_port.values.duckling import DIMENSIONS
+from slu_port.values.quantities import Quantities
+
 
 @pytest.fixture
 def parse(client):
@@ -59,3 +63,37 @@ def test_a_buttons_payload_passes_through(parse, text, intent, entities):
 
 def test_an_empty_message_has_no_intent(parse):
     assert parse(" ")["intent"] == {"name": None, "confidence": 0}
+
+
+def test_the_projects_dimensions_come_first_and_in_ducklings_shape(parser, request):
+    parser.quantities = Quantities("es", dimensions=("amount-of-money", "number"))
+    answer = request.getfixturevalue("parse")("al banco veinte euros")
+    assert [entity["entity"] for entity in answer["entities"]] == ["amount-of-money", "payee"]
+    assert answer["entities"][0] == {
+        "entity": "amount-of-money",
+        "start": 9,
+        "end": 21,
+        "text": "veinte euros",
+        "value": 20,
+        "confidence": 1,
+        "additional_info": {"value": 20, "type": "value", "unit": "EUR"},
+        "extractor": "DucklingEntityExtractor",
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "dimension", "details"),
+    [
+        ("soy ana.2@example.com.", "email", {"value": "ana.2@example.com"}),
+        ("en https://www.example.com/a.", "url", {"domain": "example.com"}),
+        ("llama al +34 600 123 456", "phone-number", {"value": "+34600123456"}),
+        ("el tercero", "ordinal", {"value": 3}),
+        ("una hora y media", "duration", {"minute": 90, "value": 90, "unit": "minute"}),
+        ("el 3 de julio de 2030", "time", {"value": "2030-07-03T00:00:00.000+02:00"}),
+        ("qué gasté el mes pasado", "time", {"grain": "month"}),
+    ],
+)
+def test_each_dimension_is_found_anywhere_in_the_text(text, dimension, details):
+    quantities = Quantities("es", dimensions=DIMENSIONS, timezone="Europe/Madrid")
+    (entity,) = find_dimensions(text, quantities)
+    assert entity.entity == dimension and entity.additional_info.items() >= details.items()
