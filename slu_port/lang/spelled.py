@@ -11,16 +11,17 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from itertools import product
 from math import prod
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import regex
 from babel import Locale, localedata
 from babel.core import get_global
 from babel.numbers import get_decimal_symbol, get_group_symbol
-from unicode_rbnf import RbnfEngine
-from unicode_rbnf.engine import RbnfError
 
 from slu_port.lang.tokens import UNSPACED, fold
+
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
 
 Meaning = TypeVar("Meaning")
 
@@ -132,7 +133,7 @@ class NumberReader:
             for count in range(1, 32) if name.startswith("digits-ordinal") else ():
                 self._ordinal.add(_spell(engine, name, count).partition(str(count))[2], None)
 
-    def _learn_larger(self, engine: RbnfEngine, name: str, is_ordinal: bool) -> None:
+    def _learn_larger(self, engine: "RbnfEngine", name: str, is_ordinal: bool) -> None:
         """Learn what is new in a rule set's words for large, negative and decimal numbers."""
 
         def spell(number: int | str) -> str:
@@ -201,8 +202,9 @@ class NumberReader:
             if value == room >= 100:
                 if multiplied := _multiply(terms, room):
                     yield stop, multiplied, is_ordinal
-            elif not value and terms and terms[-1].room >= 100 and text[start].isalpha():
-                yield stop, terms, is_ordinal  # Chinese says `thousand zero thirty`
+            elif not value and terms and terms[-1].room >= 100 and not text[start].isdigit():
+                # Chinese says `thousand zero thirty`.
+                yield stop, (*terms, _Term(value, terms[-1].room)), is_ordinal
             elif terms == (_Term(Decimal(), 0),) and value < 10 and text[start].isalpha():
                 yield stop, (_Term(value, 0),), is_ordinal  # `zero five`
             elif not terms or (value < terms[-1].room and terms[-1].room >= 100):
@@ -286,8 +288,10 @@ def _compile_digits(decimal: str, group: str) -> re.Pattern[str]:
     )
 
 
-def _list_rules(language: str) -> Iterable[tuple[RbnfEngine, str]]:
+def _list_rules(language: str) -> Iterable[tuple["RbnfEngine", str]]:
     """List the rule sets of a language and then of its regions, which have words of their own."""
+    from unicode_rbnf import RbnfEngine  # it takes 50 ms, and most models need no number words
+
     family = language, get_global("parent_exceptions").get(language)
     for code in sorted({*RbnfEngine.get_supported_languages(), "es_419"}):  # the library omits it
         if code.partition("_")[0] in family:
@@ -297,7 +301,9 @@ def _list_rules(language: str) -> Iterable[tuple[RbnfEngine, str]]:
                     yield engine, name
 
 
-def _spell(engine: RbnfEngine, name: str, number: int | str) -> str:
+def _spell(engine: "RbnfEngine", name: str, number: int | str) -> str:
+    from unicode_rbnf.engine import RbnfError
+
     with suppress(RbnfError, RecursionError):
         return to_key("".join(engine.iter_format_number(number, name)))
     return ""

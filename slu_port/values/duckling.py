@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import regex
 
 from slu_port.core.utterance import overlap
-from slu_port.values.resolving import Quantity, find_quantities
+from slu_port.values.finding import find_quantities
+from slu_port.values.resolving import Quantity
 from slu_port.values.vocabulary import SECONDS
 
 _PATTERNS = {
@@ -22,6 +23,8 @@ _PATTERNS = {
         r"(?<![\w+])(?:\+\d(?:[ ().-]{0,2}\d){6,14}|\(?\d(?:[ ()-]{0,2}\d){8,14})(?!\w|[.,:]\d)"
     ),
 }
+_CODE = regex.compile(r"0\d{2,}")
+"""A postcode or the like, which keeps its zeros here, though Duckling would drop them."""
 _KINDS = {"amount-of-money": "amount", "time": "time", "duration": "duration"}
 DIMENSIONS = (*_PATTERNS, *_KINDS, "number", "ordinal")
 """Those that can be given."""
@@ -59,7 +62,10 @@ def _find_dimension(text: str, name: str, language: str, now: datetime) -> Itera
     kind = _KINDS.get(name, "number")
     for quantity in find_quantities(text, kind, language, now):
         if kind != "number" or (quantity.unit == "ordinal") == (name == "ordinal"):
-            yield Match(quantity.start, quantity.end, name, _describe(quantity, kind, now))
+            described = _describe(quantity, kind, now)
+            if kind == "number" and _CODE.fullmatch(words := text[quantity.start : quantity.end]):
+                described["value"] = words
+            yield Match(quantity.start, quantity.end, name, described)
 
 
 def _describe(quantity: Quantity, kind: str, now: datetime) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Extent, Span, Utterance
 from slu_port.formats.values import find_closed_labels
 from slu_port.lang.tokens import fold
-from slu_port.values.resolving import KINDS, Quantity, find_quantities, is_definite, read_quantity
+from slu_port.values.finding import find_quantities
+from slu_port.values.resolving import KINDS, Quantity, is_definite, read_quantity
+from slu_port.values.vocabulary import read_fraction
 
 _NEARLY_ALL = 0.9
 _MOST_MENTIONS = 300
@@ -107,6 +109,18 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         is_left_out = number.value.startswith("-") and number.start < span.start
         return is_left_out and text[number.start].isalpha() and span.label not in self.signed
 
+    def _is_all_there_is(self, text: str, span: Span, quantity: Quantity) -> bool:
+        """Whether a span's other words are mere neighbours, as in `al 50` and `30도로`.
+
+        Beside a time or a duration, unknown words mostly change it.
+        """
+        is_inside = span.start <= quantity.start and quantity.end <= span.end
+        if not is_inside or self.kinds[span.label] not in ("number", "amount"):
+            return False
+        rest = f"{text[span.start : quantity.start]} {text[quantity.end : span.end]}"
+        has_fraction = any(read_fraction(word, self.language) for word in rest.split())
+        return not has_fraction and not any(character.isnumeric() for character in rest)
+
     def _with_value(self, text: str, span: Span, inside: Sequence[Quantity], now: datetime) -> Span:
         kind, words = self.kinds[span.label], text[span.start : span.end]
         if kind == "number" and _LEADING_ZERO.fullmatch(words):
@@ -114,11 +128,11 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         if inside and self._has_doubtful_sign(text, span, inside[0]):
             return _without_value(span)
         own = read_quantity(words, kind, self.language, now)
-        if not own and len(inside) == 1 and _is_all_there_is(text, span, inside[0], kind):
+        if not own and len(inside) == 1 and self._is_all_there_is(text, span, inside[0]):
             own = inside[0]
         if kind == "amount" and own:
             span = replace(span, unit=own.unit)
-        if kind != "time" and _NUMERIC.fullmatch(span.value or ""):
+        if kind != "time" and span.value != words and _NUMERIC.fullmatch(span.value or ""):
             return span  # it was annotated so, as `half` may be 30
         if own and is_definite(own, kind):
             return replace(_without_value(span), value=own.value)
@@ -142,17 +156,6 @@ def _locate(ordered: Sequence[Extent], other: Extent) -> slice:
 
 def _without_value(span: Span) -> Span:
     return replace(span, value=None, nearest_value=None, value_confidence=None)
-
-
-def _is_all_there_is(text: str, span: Span, quantity: Quantity, kind: str) -> bool:
-    """Whether a span's other words are mere neighbours, as in `al 50` and `30도로`.
-
-    Beside a time or a duration, unknown words mostly change it.
-    """
-    if kind not in ("number", "amount") or quantity.start < span.start or quantity.end > span.end:
-        return False
-    rest = text[span.start : quantity.start] + text[quantity.end : span.end]
-    return not any(character.isnumeric() for character in rest)
 
 
 def _is_negative(mention: _Mention) -> bool:

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from slu_port.lang.spelled import open_locale
-from slu_port.values.vocabulary import SECONDS, Piece, Senses
+from slu_port.values.vocabulary import MARKS, SECONDS, Piece, Senses
 
 _MOST_READINGS = 16
 _GRAINS = list(SECONDS)
-_SILENT = ("filler", "and")
 _YIELDS_TO = {"shift": "period", "fraction": "ordinal"}
 _Word = tuple[str, Any]
 """One of a piece's senses: a role, and its meaning."""
@@ -56,13 +55,13 @@ def _list_senses(pieces: Sequence[Piece], index: int) -> Senses:
 
 def _keep_likely(senses: Senses) -> Senses:
     """Keep the senses that are tried first. `mañana` is rather tomorrow than the morning."""
-    rare = {*_SILENT, *(_YIELDS_TO[role] for role in senses.keys() & _YIELDS_TO.keys())}
+    rare = {*MARKS, *(_YIELDS_TO[role] for role in senses.keys() & _YIELDS_TO.keys())}
     return {role: meaning for role, meaning in senses.items() if role not in rare} or senses
 
 
 def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
     """Say what each number counts, by its neighbours. Senseless words raise `ValueError`."""
-    words = [word for word in all_words if word[0] not in _SILENT]
+    words = [word for word in all_words if word[0] not in MARKS]
     roles, fields = [role for role, _ in words], dict[str, Any]()
     shape = " ".join(role for role, _ in all_words)
     # The unknown word in `ten to three` is no mere filler.
@@ -92,7 +91,7 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
         elif role in ("number", "ordinal"):
             _require(value % 1 == 0 and value >= 0)
             if following in ("o_clock", "day_mark", "unit"):
-                name = {"o_clock": "hour", "day_mark": "day"}.get(words.pop(0)[0], unit)
+                name = {"o_clock": "hour", "day_mark": "day"}.get(words.pop(0)[0], str(unit))
                 # `3 hours` is no time, unless more of one goes with it.
                 is_part = {"year": value >= 1_000, "hour": "period" in roles}.get(
                     name, "hour" in fields

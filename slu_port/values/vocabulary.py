@@ -38,6 +38,8 @@ SECONDS = {
     "minute": 60,
     "second": 1,
 }
+MARKS = frozenset({"filler", "and"})
+"""The roles of words that add nothing to a value."""
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _WIDTHS = ("", "-short", "-narrow")
 _CLOCK = re.compile(r"(?<!\d[.:])(\d\d?)(?:[:.h](\d\d))(?::\d\d)?(?![.:/]?\d)", re.ASCII)
@@ -96,7 +98,9 @@ def _list_readings(
         units = _open_phrases(language, "unit").match(text[count.end : number.end].strip(" -"), 0)
         if not text[start].isdigit() and any(end > 2 for end, _ in units):
             number = count  # `twenty second timer`
-    if number and not (follows_number and number.value < 0):
+    # After a number, `minus` is no sign, and `segundos` is no ordinal.
+    is_other = number and (number.value < 0 or (number.is_ordinal and kind == "number"))
+    if number and not (follows_number and is_other):
         found[number.end]["ordinal" if number.is_ordinal else "number"] = number.value
     if kind == "time" and (clock := _CLOCK.match(text, start)):
         found[clock.end()]["clock"] = clock[1], clock[2]
@@ -108,7 +112,7 @@ def _list_readings(
 @lru_cache(maxsize=1 << 14)
 def _guess_senses(word: str, language: str, kind: str, is_known: bool) -> Senses:
     """Guess at a word that no table has: it may be a fraction, a particle or an inflected form."""
-    if word.isalpha() and (fraction := _read_fraction(word, language)):
+    if word.isalpha() and (fraction := read_fraction(word, language)):
         return {"fraction": fraction}
     if _SHORT_WORD.fullmatch(word):
         return {"filler": word}
@@ -117,7 +121,7 @@ def _guess_senses(word: str, language: str, kind: str, is_known: bool) -> Senses
     return _open_stems(language, kind).get(Spelling.of(language).stems([fold(word)])[0], {})
 
 
-def _read_fraction(word: str, language: str) -> Decimal | None:
+def read_fraction(word: str, language: str) -> Decimal | None:
     """Read `half` and `quarter`, which CLDR lacks. Rarer fractions are mostly ordinals as well."""
     from ovos_number_parser import is_fractional
 

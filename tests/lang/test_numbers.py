@@ -79,4 +79,4 @@ def test_a_model_of_whole_numbers_cuts_no_other_number(kind):
     typed = ["-18", "12.50", "1,500", ".99"]
     parsed = model.parse([f"set it to {number} please" for number in typed])
     found = [[(row.surface(span), span.value) for span in row.spans] for row in parsed]
-    assert found == [[(number, None)] for number in typed]
+    assert found == [[each] for each in zip(typed, ["-18", "12.5", "1500", "0.99"], strict=True)]

@@ -87,6 +87,7 @@ def test_the_projects_dimensions_come_first_and_in_ducklings_shape(parser, reque
         ("soy ana.2@example.com.", "email", {"value": "ana.2@example.com"}),
         ("en https://www.example.com/a.", "url", {"domain": "example.com"}),
         ("llama al +34 600 123 456", "phone-number", {"value": "+34600123456"}),
+        ("es el 08001", "number", {"value": "08001"}),
         ("el tercero", "ordinal", {"value": 3}),
         ("una hora y media", "duration", {"minute": 90, "value": 90, "unit": "minute"}),
         ("el 3 de julio de 2030", "time", {"value": "2030-07-03T00:00:00.000+02:00"}),

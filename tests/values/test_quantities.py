@@ -74,6 +74,8 @@ def test_the_parts_of_a_number_become_one_span(markup):
         ("ko", "조금", None),
         ("fi", "5:een", "5"),
         ("de", "20 grad", "20"),
+        ("es", "medio millón", None),
+        ("es", "treinta segundos", "30"),
         ("es", "2 o 3", None),
         ("es", "08001", "08001"),
     ],
@@ -84,6 +86,7 @@ def test_a_span_has_the_value_of_its_only_number(language, words, value):
 
 def test_an_annotated_number_wins():
     assert complete("[1/2](x) hora", value="30") == [("1/2", "30")]
+    assert complete("[1.500](x)", value="1.500") == [("1.500", "1500")]  # they were their own value
 
 
 def test_a_minus_that_the_tagger_left_out_counts_only_where_negatives_were_seen():

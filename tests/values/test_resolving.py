@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from unicode_rbnf import RbnfEngine
 
 from slu_port import SluPortError, resolve
-from slu_port.values.resolving import KINDS, find_quantities, read_quantity
+from slu_port.values.finding import find_quantities
+from slu_port.values.resolving import KINDS, read_quantity
 
 MONDAY = datetime(2027, 1, 4, 10, 20)
 
@@ -98,8 +99,9 @@ def test_a_time_is_the_next_that_fits(language, text, value):
     [
         ("amount", "try 5 of all 3, and send 20 dollars to 5 people", ["20 dollars"]),
         ("time", "may I have a second one for 2 hours on Friday", ["Friday"]),
+        ("amount", "half a million dollars", []),
         ("time", "half past 3 pm", []),
-        ("duration", "what an hour: wait 5 minutes", ["5 minutes"]),
+        ("duration", "what an hour: wait one second", ["one second"]),
     ],
 )
 def test_ordinary_words_are_not_found_as_quantities(kind, text, found):

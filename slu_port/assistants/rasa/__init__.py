@@ -12,7 +12,7 @@ from slu_port.assistants.project import Project, to_wording
 from slu_port.assistants.rasa.files import ENDPOINTS, RasaFiles, find_training_files
 from slu_port.assistants.rasa.nlu import NluTemplate, means_other_language
 from slu_port.assistants.template import Blank, Filling, Template
-from slu_port.core.corpus import Resources
+from slu_port.core.corpus import NO_QUANTITY, Resources
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Utterance
 from slu_port.formats.built_ins import find_kinds
@@ -59,8 +59,11 @@ class Rasa(Project):
         return RasaFiles(self.files)
 
     @cached_property
-    def _closed_labels(self) -> frozenset[str]:
-        return find_closed_labels(self.corpus, self.corpus.resources)
+    def _worded_labels(self) -> set[str]:
+        """The labels whose values are words of the old language. A quantity's are digits."""
+        resources = self.corpus.resources
+        closed = find_closed_labels(self.corpus, resources)
+        return {label for label in closed if resources.kinds.get(label, NO_QUANTITY) == NO_QUANTITY}
 
     def read(self) -> Contents:
         domains = [
@@ -165,7 +168,7 @@ class Rasa(Project):
             for key, node in _walk_scalars(variation):
                 if key in _SHOWN:
                     slots = re.findall(r"\{([^{}]+)\}", node.text())
-                    closed = (slot for slot in slots if slot in self._closed_labels)
+                    closed = (slot for slot in slots if slot in self._worded_labels)
                     template.advise(closed, "Responses show the old language's values of")
                     item = variation if fields.keys() == {"text"} else None
                     texts = template.variants(name, [_place_text(path, node)])

@@ -1,0 +1,95 @@
+"""Finds the quantities in a sentence, where many a word only looks like a part of one."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from slu_port.values.resolving import MOST_PIECES, Quantity, read_pieces, read_quantity
+from slu_port.values.vocabulary import MARKS, Piece, split_pieces
+
+_PATIENCE = 5
+"""How many pieces that make no sense yet are read in search of a longer quantity."""
+_COUNTS = {"number", "clock", "fraction", "o_clock"}
+_CHANGED_BY = {
+    "amount": {"fraction"},
+    "time": {"fraction", "month", "weekday", "weekday_shift", "shift", "period", "clock"},
+}
+"""Near an unread piece with such a role, a quantity is only a part, as in `half past 3 pm`."""
+_AMOUNT = re.compile(
+    "(sign count( scale)?|count( scale)?( filler)? (sign|currency))( and)?( count)?"
+)
+_AMID_HANGUL = re.compile("(?<=[가-힣])[가-힣]")
+
+
+def find_quantities(
+    text: str, kind: str, language: str, now: datetime | None = None
+) -> list[Quantity]:
+    """Find the longest quantities of one kind, from left to right."""
+    pieces, found, first = split_pieces(text, language, kind), list[Quantity](), 0
+    now = now or datetime.now()
+    while first < len(pieces):
+        best, end = None, first
+        for stop in range(first + 1, min(first + MOST_PIECES, len(pieces)) + 1):
+            run = pieces[first:stop]
+            if not (run[-1].senses and _may_start(run[0])) or stop > end + _PATIENCE:
+                break
+            if _stands_alone(run, kind, text):
+                quantity = read_pieces(run, kind, language, now)
+                best, end = (quantity, stop) if quantity else (best, end)
+        near = (*pieces[max(first - 3, 0) : first], *pieces[end : end + 2])
+        roles = (role for each in near if "filler" not in each.senses for role in each.senses)
+        is_whole = best and _CHANGED_BY.get(kind, set()).isdisjoint(roles)
+        if best and is_whole and not (kind == "number" and _is_syllable(best, text, language)):
+            found.append(best)
+        first = max(end, first + 1)
+    return found
+
+
+def _may_start(piece: Piece) -> bool:
+    """Whether a quantity may start here. German's `so` is seldom Sunday."""
+    roles = piece.senses.keys()
+    return bool(roles & {"number", "ordinal", "at", "direction", "sign"} or not roles & MARKS)
+
+
+def _stands_alone(run: Sequence[Piece], kind: str, text: str) -> bool:
+    """Whether words are a quantity even amid others, as `may`, `5` and `hour` are not."""
+    first, last = run[0].senses, run[-1].senses
+    if kind == "number":  # `5m` is mostly metres or minutes
+        return len(run) == 1 or (run[0].end == run[1].start and last.get("scale") == 1_000)
+    if kind == "amount":
+        shape = " ".join(_name_role_in_amount(piece, text) for piece in run)
+        has_few_cents = shape.count("count") > 1 and last.get("number", 0) < 10  # `$20 3 times`
+        return bool(_AMOUNT.fullmatch(shape)) and not has_few_cents and "and" not in last
+    words = [piece for piece in run if piece.senses.keys() - MARKS - {"at", "direction"}]
+    if kind == "time" and all(piece.senses.keys() & {"number", "ordinal"} for piece in words):
+        return "at" in first and "number" in last
+    is_counted = len(run) > 1 and run[-1] in words and run[-2].senses.keys() & _COUNTS
+    if "and" in last or ("filler" in last and not is_counted):
+        return False
+    if kind == "duration":  # only a fraction needs small words, as in `half an hour`
+        has_small = any(text[p.start].isalpha() and p.senses.keys() == {"filler"} for p in run)
+        return len(words) > 1 and (not has_small or any("fraction" in p.senses for p in run))
+    if len(words) == 1 and words[0].senses.keys() & {"month", "weekday"}:
+        name = text[words[0].start : words[0].end]
+        return run[-1] is words[0] and " " not in name and len(name.encode()) > 3
+    return True
+
+
+def _name_role_in_amount(piece: Piece, text: str) -> str:
+    senses = piece.senses
+    if "number" in senses:
+        return "count"
+    if "sign" in senses and (senses["sign"] or text[piece.start : piece.end].isupper()):
+        return "sign"  # `TRY 5` is an amount, and `try 5` is not
+    roles = (
+        ("scale", "and", "filler") if "sign" in senses else ("currency", "scale", "and", "filler")
+    )
+    return next((role for role in roles if role in senses), "other")
+
+
+def _is_syllable(number: Quantity, text: str, language: str) -> bool:
+    """Whether a Korean number word is part of another word, as 조 (trillion) is in 조금 (a bit)."""
+    start, end = number.start, number.end
+    if _AMID_HANGUL.match(text, end) and not text[start : end - 1].isalpha():
+        return not read_quantity(text[start : end + 1], "duration", language)
+    return _AMID_HANGUL.match(text, start) is not None
