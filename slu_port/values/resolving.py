@@ -1,4 +1,4 @@
-"""The value of a number, an amount, a duration or a time, and where a text has one.
+"""The value of a number, an amount, a duration or a time.
 
 Every word must be accounted for, since no value is better than a wrong one.
 """
@@ -14,11 +14,10 @@ from slu_port.core.errors import SettingsError
 from slu_port.core.languages import language_tag
 from slu_port.lang.spelled import write_number
 from slu_port.values.times import read_time
-from slu_port.values.vocabulary import SECONDS, Piece, split_pieces
+from slu_port.values.vocabulary import MARKS, SECONDS, Piece, split_pieces
 
 KINDS = ("number", "amount", "duration", "time")
-_MOST_PIECES = 16
-_MARKS = {"filler", "and"}
+MOST_PIECES = 16
 _standardise = lru_cache(maxsize=256)(language_tag)
 
 
@@ -56,50 +55,14 @@ def read_quantity(
     pieces = split_pieces(text, language, kind)
     if kind == "number":  # as in `50%` and `3.`
         pieces = [each for each in pieces if each.senses or text[each.start].isalnum()]
-    return _read(pieces, kind, language, now or datetime.now())
+    return read_pieces(pieces, kind, language, now or datetime.now())
 
 
-def find_quantities(
-    text: str, kind: str, language: str, now: datetime | None = None
-) -> list[Quantity]:
-    """Find the longest quantities of one kind, from left to right."""
-    pieces, found, first = split_pieces(text, language, kind), [], 0
-    now = now or datetime.now()
-    while first < len(pieces):
-        run: list[Piece] = []
-        for piece in pieces[first : first + _MOST_PIECES]:
-            if not piece.senses or (not run and piece.senses.keys() <= _MARKS):
-                break
-            run.append(piece)
-        while run:
-            is_whole = not run[-1].senses.keys() <= _MARKS and _stands_alone(run, kind, text)
-            if is_whole and (quantity := _read(run, kind, language, now)):
-                found.append(quantity)
-                break
-            run.pop()
-        first += len(run) or 1
-    return found
-
-
-def _stands_alone(run: Sequence[Piece], kind: str, text: str) -> bool:
-    """Whether words are a quantity even amid others, as `may`, `5` and `hour` are not."""
-    words = text[run[0].start : run[-1].end]
-    if kind == "amount":
-        return any("currency" in piece.senses for piece in run)
-    if kind == "number":  # `5 m` and `5m` are mostly metres or minutes
-        return len(run) == 1 or (run[0].end == run[1].start and run[1].senses.get("scale") == 1_000)
-    if len(run) == 1 and run[0].senses.keys() & {"number", "ordinal", "unit", "month", "weekday"}:
-        return (
-            kind == "time"
-            and words.isalpha()
-            and len(words.encode()) > 3
-            and "ordinal" not in run[0].senses
-        )
-    return True
-
-
-def _read(pieces: Sequence[Piece], kind: str, language: str, now: datetime) -> Quantity | None:
-    if not 0 < len(pieces) <= _MOST_PIECES:
+def read_pieces(
+    pieces: Sequence[Piece], kind: str, language: str, now: datetime
+) -> Quantity | None:
+    """Read pieces that are one quantity and no more."""
+    if not 0 < len(pieces) <= MOST_PIECES:
         return None
     start, end = pieces[0].start, pieces[-1].end
     if kind != "time":
@@ -128,7 +91,7 @@ def _read_number(pieces: Sequence[Piece]) -> _Reading:
 
 
 def _read_amount(pieces: Sequence[Piece]) -> _Reading:
-    senses = [each.senses for each in pieces if each.senses.keys() - _MARKS]
+    senses = [each.senses for each in pieces if each.senses.keys() - MARKS]
     match senses:
         case [*before, {"number": count}, {"scale": scale}]:
             senses = [*before, {"number": count * scale}]
@@ -169,6 +132,8 @@ def _read_duration(pieces: Sequence[Piece]) -> _Reading:
                 return None
             if last and SECONDS[unit] >= SECONDS[last]:
                 return None
+            if whole and count and count >= 1:  # `six and nine hours`
+                return None
             units = Decimal(1) if count is whole is None else (whole or 0) + (count or 0)
             total += units * SECONDS[unit]
             last, whole, count = unit, None, None
@@ -185,7 +150,7 @@ def _read_duration(pieces: Sequence[Piece]) -> _Reading:
             count = senses["number"] if count is None else count
         elif "and" in senses and count is not None and whole is None:
             whole, count = count, None
-        elif not senses.keys() & _MARKS:
+        elif not senses.keys() & MARKS:
             return None
     if last is None or whole is not None:
         return None

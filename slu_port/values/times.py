@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from slu_port.lang.spelled import open_locale
-from slu_port.values.vocabulary import SECONDS, Piece, Senses
+from slu_port.values.vocabulary import MARKS, SECONDS, Piece, Senses
 
-_MOST_READINGS = 64
+_MOST_READINGS = 16
 _GRAINS = list(SECONDS)
-_SILENT = ("filler", "and")
 _YIELDS_TO = {"shift": "period", "fraction": "ordinal"}
 _Word = tuple[str, Any]
 """One of a piece's senses: a role, and its meaning."""
+_NO_WORD: _Word = "", None
 
 
 class Moment(NamedTuple):
@@ -55,13 +55,13 @@ def _list_senses(pieces: Sequence[Piece], index: int) -> Senses:
 
 def _keep_likely(senses: Senses) -> Senses:
     """Keep the senses that are tried first. `mañana` is rather tomorrow than the morning."""
-    rare = {*_SILENT, *(_YIELDS_TO[role] for role in senses.keys() & _YIELDS_TO.keys())}
+    rare = {*MARKS, *(_YIELDS_TO[role] for role in senses.keys() & _YIELDS_TO.keys())}
     return {role: meaning for role, meaning in senses.items() if role not in rare} or senses
 
 
 def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
     """Say what each number counts, by its neighbours. Senseless words raise `ValueError`."""
-    words = [word for word in all_words if word[0] not in _SILENT]
+    words = [word for word in all_words if word[0] not in MARKS]
     roles, fields = [role for role, _ in words], dict[str, Any]()
     shape = " ".join(role for role, _ in all_words)
     # The unknown word in `ten to three` is no mere filler.
@@ -74,9 +74,9 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
 
     while words:
         role, value = words.pop(0)
-        following, unit = words[0] if words else ("", None)
+        following, unit = words[0] if words else _NO_WORD
         if role == "at":
-            _require(following in ("number", "clock", "period"))
+            _require(following in ("number", "clock", "period", "at"))
             if following == "number":
                 is_marked = words[1:2] in ([("o_clock", None)], [("unit", "hour")])
                 words[1 : 1 + is_marked] = [("o_clock", None)]
@@ -91,11 +91,15 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
         elif role in ("number", "ordinal"):
             _require(value % 1 == 0 and value >= 0)
             if following in ("o_clock", "day_mark", "unit"):
-                name = {"o_clock": "hour", "day_mark": "day"}.get(words.pop(0)[0], unit)
-                _require(following != "unit" or "hour" in fields or (name == "year" and value > 31))
+                name = {"o_clock": "hour", "day_mark": "day"}.get(words.pop(0)[0], str(unit))
+                # `3 hours` is no time, unless more of one goes with it.
+                is_part = {"year": value >= 1_000, "hour": "period" in roles}.get(
+                    name, "hour" in fields
+                )
+                _require(following != "unit" or is_part)
             elif role == "number" and following == "period" and "hour" not in fields:
                 name = "hour"
-            elif "month" in roles and value > 31:
+            elif "month" in roles and value >= 1_000:
                 name = "year"
             elif "day" not in fields and ("month" in roles or role == "ordinal"):
                 name = "day"
@@ -104,6 +108,7 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
             else:
                 _require("period" in roles or following == "number")
                 name = "hour"
+            _require(name != "minute" or [*fields][-1:] == ["hour"])
             put(**{name: int(value)})
         elif role == "clock":
             uses_am = "h" in open_locale(language).time_formats["short"].pattern.partition(":")[0]

@@ -14,7 +14,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import regex
-from babel import Locale, localedata
+from babel import Locale
 from babel.core import get_global
 from babel.numbers import get_territory_currencies
 
@@ -27,7 +27,7 @@ from slu_port.lang.spelled import (
     open_reader,
     to_key,
 )
-from slu_port.lang.tokens import Spelling
+from slu_port.lang.tokens import Spelling, fold
 
 SECONDS = {
     "year": 365 * 86_400,
@@ -38,6 +38,8 @@ SECONDS = {
     "minute": 60,
     "second": 1,
 }
+MARKS = frozenset({"filler", "and"})
+"""The roles of words that add nothing to a value."""
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _WIDTHS = ("", "-short", "-narrow")
 _CLOCK = re.compile(r"(?<!\d[.:])(\d\d?)(?:[:.h](\d\d))(?::\d\d)?(?![.:/]?\d)", re.ASCII)
@@ -62,23 +64,27 @@ class Piece(NamedTuple):
 def split_pieces(text: str, language: str, kind: str) -> list[Piece]:
     """Split a text into the longest pieces that a quantity of this kind may have."""
     folded, offsets = fold_in_place(text)
-    pieces, start = [], 0
+    pieces, start = list[Piece](), 0
     while start < len(folded):
         if folded[start] == " ":
             start += 1
             continue
         follows_number = bool(pieces) and "number" in pieces[-1].senses
-        end, senses = _read_piece(folded, start, language, kind, follows_number)
-        # One letter may fold to several, and a piece may end among them.
-        stop = next((offset for offset in offsets[end : end + 20] if offset > offsets[end - 1]), 0)
-        pieces.append(Piece(offsets[start], max(stop, offsets[end]), senses))
+        found = _list_readings(folded, start, language, kind, follows_number)
+        end = next(end for end in range(start + 1, len(folded) + 1) if is_word_edge(folded, end))
+        if end >= max(found, default=0) and kind != "number":
+            word = Spelling.of(language).lower(text[offsets[start] : offsets[end]])
+            found[end] = _guess_senses(word, language, kind, end in found) | found[end]
+        end = max(found, default=end)
+        pieces.append(Piece(offsets[start], offsets[end], found[end]))
         start = end
     return pieces
 
 
-def _read_piece(
+def _list_readings(
     text: str, start: int, language: str, kind: str, follows_number: bool
-) -> tuple[int, Senses]:
+) -> dict[int, Senses]:
+    """List what may start at a place in a folded text, by where it would end."""
     phrases, reader = _open_phrases(language, kind), open_reader(language)
     found = defaultdict[int, Senses](dict)
 
@@ -92,32 +98,30 @@ def _read_piece(
         units = _open_phrases(language, "unit").match(text[count.end : number.end].strip(" -"), 0)
         if not text[start].isdigit() and any(end > 2 for end, _ in units):
             number = count  # `twenty second timer`
-    if number and not (follows_number and number.value < 0):
+    # After a number, `minus` is no sign, and `segundos` is no ordinal.
+    is_other = number and (number.value < 0 or (number.is_ordinal and kind == "number"))
+    if number and not (follows_number and is_other):
         found[number.end]["ordinal" if number.is_ordinal else "number"] = number.value
     if kind == "time" and (clock := _CLOCK.match(text, start)):
         found[clock.end()]["clock"] = clock[1], clock[2]
     if kind == "time" and (date := _DATE.match(text, start)):
         found[date.end()]["date"] = tuple(filter(None, date.group(1, 3, 4)))
-    end = next(end for end in range(start + 1, len(text) + 1) if is_word_edge(text, end))
-    if end >= max(found, default=0) and kind != "number":
-        found[end] = _guess_senses(text[start:end], language, kind, end in found) | found[end]
-    end = max(found, default=end)
-    return end, found[end]
+    return found
 
 
 @lru_cache(maxsize=1 << 14)
 def _guess_senses(word: str, language: str, kind: str, is_known: bool) -> Senses:
     """Guess at a word that no table has: it may be a fraction, a particle or an inflected form."""
-    if word.isalpha() and (fraction := _read_fraction(word, language)):
+    if word.isalpha() and (fraction := read_fraction(word, language)):
         return {"fraction": fraction}
     if _SHORT_WORD.fullmatch(word):
         return {"filler": word}
     if is_known or len(word) < _LEAST_STEMMED:
         return {}
-    return _open_stems(language, kind).get(Spelling.of(language).stems([word])[0], {})
+    return _open_stems(language, kind).get(Spelling.of(language).stems([fold(word)])[0], {})
 
 
-def _read_fraction(word: str, language: str) -> Decimal | None:
+def read_fraction(word: str, language: str) -> Decimal | None:
     """Read `half` and `quarter`, which CLDR lacks. Rarer fractions are mostly ordinals as well."""
     from ovos_number_parser import is_fractional
 
@@ -131,7 +135,10 @@ def _read_fraction(word: str, language: str) -> Decimal | None:
 def _open_phrases(language: str, kind: str) -> Phrases[Senses]:
     phrases = Phrases[Senses]()
     for phrase, role, meaning in _list_entries(language, kind):
-        phrases.add(to_key(phrase), {}).setdefault(role, meaning)
+        key = to_key(phrase)
+        is_initial = len(key) == 1 and key.isascii()  # Spanish's `a` is seldom a year
+        if not (is_initial and role == "unit" and meaning in ("year", "month")):
+            phrases.add(key, {}).setdefault(role, meaning)
     return phrases
 
 
@@ -140,7 +147,7 @@ def _open_stems(language: str, kind: str) -> dict[str, Senses]:
     stems = defaultdict[str, Senses](dict)
     for key, senses in _open_phrases(language, kind).items():
         if len(key) >= _LEAST_STEMMED:
-            inflected = {role: senses[role] for role in senses.keys() - {"filler", "one"}}
+            inflected = {role: senses[role] for role in senses.keys() - {"filler", "one", "sign"}}
             stems[Spelling.of(language).stems([key])[0]] |= inflected
     return dict(stems)
 
@@ -158,7 +165,8 @@ def _list_entries(language: str, kind: str) -> _Entries:
         yield from _list_calendar(locale)
         yield from _list_times_of_day(locale)
     if kind in ("duration", "time"):
-        yield from _list_dateparser_words(locale.language)
+        words = _list_dateparser_words(locale)
+        yield from (each for each in words if kind == "time" or each[1] in ("unit", "filler"))
     if kind != "unit":
         yield find_conjunction(locale), "and", None
 
@@ -177,24 +185,23 @@ def _list_currencies(locale: Locale) -> _Entries:
     """List the names and symbols of currencies, and the nouns in those names, such as `dollar`."""
     tenures = chain(*get_global("territory_currencies").values())
     codes = sorted({code for code, _, ended, is_tender in tenures if is_tender and not ended})
+    # A bare `dollar` or `pound` is the country's own if it has one, and else the best known.
+    likely = get_global("likely_subtags").get(locale.language, "").rpartition("_")[2]
+    usual = [*get_territory_currencies(locale.territory or likely), "USD", "GBP", "EUR"]
     names = list[tuple[str, str]]()
     for code in codes:
         plurals = locale._data["currency_names_plural"].get(code, {}).values()
         names += [(name, code) for name in (locale.currencies.get(code), *plurals) if name]
-        names += [(code, code)] * (code not in locale.currencies)
-        yield from (
-            (sign, "currency", code) for sign in (locale.currency_symbols.get(code, ""), code)
-        )
+        for sign in (locale.currency_symbols.get(code, code), code):
+            yield sign, "currency", code
+            yield sign, "sign", code in usual or not sign.isalpha()  # whether its case is free
     yield from ((name, "currency", code) for name, code in names)
     words = [(regex.findall(r"[\p{L}\p{M}]+", name.lower()) or [""], code) for name, code in names]
     # The nouns are at that end of the names where one word is commonest.
-    side = max((0, -1), key=lambda side: max(Counter(each[side] for each, _ in words).values()))
+    side = max((0, -1), key=lambda n: max(Counter(w[n] for w, _ in words).values(), default=0))
     owners = defaultdict[str, set[str]](set)
     for each, code in words:
         owners[each[side]].add(code)
-    # A bare `dollar` or `pound` is the country's own if it has one, and else the best known.
-    likely = get_global("likely_subtags").get(locale.language, "").rpartition("_")[2]
-    usual = [*get_territory_currencies(locale.territory or likely), "USD", "GBP"]
     for noun, own in owners.items():
         only = min(own) if len(own) == 1 else None
         yield noun, "currency", next((code for code in usual if code in own), only)
@@ -232,19 +239,19 @@ def _list_times_of_day(locale: Locale) -> _Entries:
     yield from ((name, "period", hours[name]) for name in ("am", "pm"))
     for skeleton, role in (("H", "o_clock"), ("d", "day_mark")):
         yield re.sub(r"^[Hd]+", "", str(locale.datetime_skeletons.get(skeleton, ""))), role, None
-    # Spain's patterns have no word for `at`, but Latin America's do.
-    regions = (n for n in localedata.locale_identifiers() if n.startswith(f"{locale.language}_"))
-    for each in chain([locale], map(Locale.parse, sorted(regions))):
-        joining = each._data.get("datetime_formats_relative", {}).get("long", "")
-        if words := re.findall(r"'([^']+)'", joining):
-            yield from ((phrase, "at", None) for phrase in ("".join(words), *words))
-            return
+    yield from ((word, "at", None) for word in _list_at_words(locale))
 
 
-def _list_dateparser_words(language: str) -> _Entries:
+def _list_at_words(locale: Locale) -> list[str]:
+    """List the words that CLDR puts between a date and its time."""
+    joining = locale._data.get("datetime_formats_relative", {}).get("long", "")
+    return re.findall(r"'([^']+)'", joining)
+
+
+def _list_dateparser_words(locale: Locale) -> _Entries:
     """List the colloquial words that dateparser's contributors have added to CLDR's."""
     try:
-        words = import_module(f"dateparser.data.date_translation_data.{language}").info
+        words = import_module(f"dateparser.data.date_translation_data.{locale.language}").info
     except ModuleNotFoundError as error:
         if error.name == "dateparser":
             raise
@@ -256,4 +263,10 @@ def _list_dateparser_words(language: str) -> _Entries:
         **{"in": ("direction", 1), "ago": ("direction", -1), "skip": ("filler", None)},
     }
     for name, (role, meaning) in roles.items():
-        yield from ((word, role, meaning) for word in words.get(name, ()))
+        # It does not tell `3時`, three o'clock, from three hours.
+        own = (word for word in words.get(name, ()) if role != "unit" or len(word) > 1)
+        yield from ((word, role, meaning) for word in own)
+    if not _list_at_words(locale):  # then the word for `at` is among those that dateparser skips
+        others = {*words.get("pertain", ()), *words.get("in", ()), find_conjunction(locale)}
+        skipped = (word for word in words["skip"] if word[0].isalpha() and word not in others)
+        yield from ((word, "at", None) for word in skipped)
