@@ -33,10 +33,10 @@ def flag_off_topic(
     if topic is None or not rows:
         return [False] * len(rows)
     flags = topic.flag(signals, np.array([_measure_valued_share(row) for row in rows]))
-    resembles = (signals[:, 3:] > 0).any(axis=1).tolist()  # n-grams have no such signal
+    leads = signals[:, 3:].sum(axis=1)  # n-grams have no such signal, and neither do old folders
     return [
-        flag and not is_form_answer(row, spelling, resembles_answers=alike)
-        for row, flag, alike in zip(rows, flags, resembles, strict=True)
+        flag and not is_form_answer(row, spelling, resembles_answers=bool(lead > 0))
+        for row, flag, lead in zip(rows, flags, leads, strict=True)
     ]
 
 

@@ -36,7 +36,7 @@ from slu_port.qa.settings import QaSettings, RankerKind
 
 _RIDGE, _SHARPNESS, _KERNEL_WEIGHT = 0.1, 1.5, 5.0
 _MOST_SOLVED_AT_ONCE = 12_000
-_FLAGGED_UNRELATED = 0.99
+_FLAGGED_UNRELATED, _FLAGGED_HELD_OUT = 0.99, 0.05
 
 
 class Ranker(Protocol):
@@ -218,10 +218,10 @@ def _tighten(allowance: Allowance, grouped: Sequence[Sequence[TopicRow]]) -> All
     """Flag more than an assistant does, since visitors ask a character about anything.
 
     An author words a response's questions unlike each other. So the fewer it has, the stranger
-    a held-out one looks beside what visitors ask, and one for each response may be flagged.
+    a held-out one looks beside what visitors ask, and one more for each response may be flagged.
     """
     one_for_each = len({rows[0].label for rows in grouped}) / len(grouped)
-    held_out = max(allowance.held_out, one_for_each)
+    held_out = min(_FLAGGED_HELD_OUT + one_for_each, 1)
     return allowance._replace(unrelated=_FLAGGED_UNRELATED, held_out=held_out)
 
 
