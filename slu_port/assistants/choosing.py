@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from slu_port.assistants.project import to_wording
-from slu_port.core.rows import Group, Origin, Row, group_rows
+from slu_port.core.rows import SURELY_WRONG, Group, Origin, Row, group_rows
 from slu_port.core.utterance import Utterance
 
 MIN_TRUST = 0.5
-_MIN_USABLE_TRUST = 0.05  # such a row is all but certainly wrong, so it fills no gap
 _FEW_EXAMPLES = 15  # below this, a second wording of each teaches more than its errors cost
 _MIN_EXAMPLES = 2  # Rasa leaves out an intent with fewer
 
@@ -70,7 +69,7 @@ def _rank(number: int, group: Group, form: Form) -> list[_Candidate]:
 
 
 def _is_usable(row: Row) -> bool:
-    return row.trust >= _MIN_USABLE_TRUST
+    return row.trust >= SURELY_WRONG
 
 
 def _is_trusted(row: Row) -> bool:

@@ -70,7 +70,12 @@ class CLU(Project):
                 and not lists[entity["category"]]
             ):
                 types[entity["category"]] = next(iter(built_in))["category"]
-        return make_contents(rows, self._locale, lists, types)
+        patterns = (
+            (entity["category"], [each["regexPattern"]])
+            for entity in entities
+            for each in (entity.get("regex") or {}).get("expressions", ())
+        )
+        return make_contents(rows, self._locale, lists, types, patterns)
 
     def read_present(self) -> list[Utterance]:
         return [row.utterance for _, row in self._read_rows(self._new_locale)]

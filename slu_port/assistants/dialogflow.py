@@ -119,7 +119,12 @@ class _Agent(Project):
             for name in self._intents
             for row in self._read_examples(name, self._language)
         )
-        return make_contents(rows, self._language, self._lists, self._types)
+        patterns = (
+            (entity, _read_entries(self._read_items("entries", name, self._language)))
+            for name, entity in self._entities.items()
+            if self._is_regex(name)
+        )
+        return make_contents(rows, self._language, self._lists, self._types, patterns)
 
     def read_present(self) -> list[Utterance]:
         return [

@@ -97,7 +97,12 @@ class Lex(SampleProject):
         examples = self._read_examples(self._locale).items()
         rows = [FileRow(row, self.files.place(name)) for name, rows in examples for row in rows]
         language = self._locale.replace("_", "-")
-        return make_contents(rows, language, self._read_lists(self._locale), self.types)
+        patterns = (
+            (each["name"], [own["pattern"]])
+            for each in self._read_slot_types(self._locale)
+            if (own := (each.get("valueSelectionSetting") or {}).get("regexFilter"))
+        )
+        return make_contents(rows, language, self._read_lists(self._locale), self.types, patterns)
 
     def read_present(self) -> list[Utterance]:
         examples = (
@@ -167,8 +172,11 @@ class Lex(SampleProject):
             yield name, self.files.read_json(name)
 
     def _read_lists(self, locale: str) -> dict[str, Entries]:
-        types = self._read_documents(self._folders[locale], r"SlotTypes/[^/]+/SlotType\.json")
-        return {slot_type["name"]: _read_entries(slot_type) for _, slot_type in types}
+        return {each["name"]: _read_entries(each) for each in self._read_slot_types(locale)}
+
+    def _read_slot_types(self, locale: str) -> list[Any]:
+        found = self._read_documents(self._folders[locale], r"SlotTypes/[^/]+/SlotType\.json")
+        return [slot_type for _, slot_type in found]
 
     def _read_intents(self, locale: str) -> Iterator[tuple[str, Any, dict[str, str]]]:
         """Each intent's file and content, and the types of the slots that it has or mentions."""

@@ -219,10 +219,12 @@ def make_contents(
     language: str | None,
     lists: Mapping[str, Entries],
     types: Mapping[str, str],
+    patterns: Iterable[tuple[str, Iterable[str]]] = (),
 ) -> Contents:
     """Join rows and value lists, giving spans their canonical values.
 
     `types` names each label's list. A label with no list has a built-in type, and is open.
+    `patterns` are the regexes of each type.
     """
     listed = {label: lists[name] for label, name in types.items() if lists.get(name)}
     indexes = {label: index_values(entries) for label, entries in listed.items()}
@@ -241,7 +243,10 @@ def make_contents(
     built_in = frozenset(span.label for row in rows for span in row.utterance.spans) - set(listed)
     kinds = find_kinds((label, name) for label, name in types.items() if label not in listed)
     lookups = merge_lists(listed.items())
-    return Contents(rows, language, Resources(synonyms, lookups, open_labels=built_in, kinds=kinds))
+    by_type = merge_lists(patterns)
+    regexes = {label: by_type[name] for label, name in types.items() if name in by_type}
+    resources = Resources(synonyms, lookups, regexes, open_labels=built_in, kinds=kinds)
+    return Contents(rows, language, resources)
 
 
 def find_labels(name: str, types: Mapping[str, str]) -> list[str]:

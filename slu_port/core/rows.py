@@ -16,6 +16,9 @@ RowKind = Literal["utterance", "sentence", "response", "synonym"]
 """An `utterance` is an example with its labels, and a `sentence` is one whose labels did not cross.
 A `response` is shown to users, and a `synonym` is a way of saying a listed value."""
 
+SURELY_WRONG = 0.05
+"""A row with less trust than this is in no project, and the neural model does not learn it."""
+
 
 class Origin(StrEnum):
     """Who wrote a row."""

@@ -20,8 +20,9 @@ _ENDINGS = {
     "fr": "s x aux:al",
     "gl": "s es is:l",
     "it": "i:o i:e e:a chi:co che:ca ghi:go ghe:ga",
-    "ko": "은 는 이 가 을 를 의 에 로 와 과 도 만 랑 들 요 야 으로 이랑 하고 에서 에는 에도 에게 한테 "
-    "부터 까지 보다 처럼 이야 이요 예요 들을 들은 들이 들의 에서는 에서도 에서의 이에요 입니다",
+    "ko": "은 는 이 가 을 를 의 에 로 와 과 도 만 랑 들 요 야 으로 이랑 하고 에서 에는 "
+    "에도 에게 한테 부터 까지 보다 처럼 이야 이요 예요 들을 들은 들이 들의 "
+    "에서는 에서도 에서의 이에요 입니다",
     "nl": "s en e",
     "pt": "s es is:l ns:m oes:ao aes:ao",
     "sv": "s n t en et ar er na met arna erna or:a orna:a",

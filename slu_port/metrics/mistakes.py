@@ -30,7 +30,7 @@ class Confusion(msgspec.Struct, frozen=True):
 
 
 class Mistake(msgspec.Struct, frozen=True):
-    """An utterance that is not an exact match."""
+    """An utterance that is not an exact match, or whose request is not right."""
 
     reference: Utterance
     hypothesis: Utterance
@@ -39,16 +39,18 @@ class Mistake(msgspec.Struct, frozen=True):
     def wrong_spans(self) -> frozenset[tuple[int, int, str]]:
         """The start, end and label of each span that only one side has, as slot F1 counts them.
 
-        Against a reference with only slots, these are the spans that fill none.
+        So is a found span that fills none of the reference's slots, by its value or its role.
         """
-        if self.reference.has_only_slots:
-            wrong = {*self.hypothesis.spans} - {*find_right_spans(self.reference, self.hypothesis)}
-            return frozenset((span.start, span.end, span.label) for span in wrong)
-        ours, theirs = (
-            frozenset((span.start, span.end, span.label) for span in side.spans)
-            for side in (self.reference, self.hypothesis)
+        right = find_right_spans(self.reference, self.hypothesis)
+        ours, theirs, unfit = (
+            frozenset((span.start, span.end, span.label) for span in spans)
+            for spans in (
+                self.reference.spans,
+                self.hypothesis.spans,
+                {*self.hypothesis.spans} - {*right},
+            )
         )
-        return ours ^ theirs
+        return unfit if self.reference.has_only_slots else (ours ^ theirs) | unfit
 
     @property
     def wrong_intent(self) -> bool:
@@ -88,7 +90,7 @@ def find_mistakes(
     for (reference, found), result in zip(paired, results, strict=True):
         if compared.has_wrong_intent(result):
             intents[reference.intent, found.intent] += 1
-        if not compared.is_exact(result):
+        if not (compared.is_exact(result) and compared.is_right_request(result)):
             hypothesis = found if compared.judges_spans else found.with_spans(())
             if not reference.has_only_slots:  # slots have no order to align by
                 concepts.update(_mixups(reference, hypothesis, spelling))

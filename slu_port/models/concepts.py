@@ -99,7 +99,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         return replace(
             learnt,
             whole_words=learnt._find_whole_words(cleaned, resources),
-            listing=Listing.learn(learnt.labels, values, resources, closed, spelling),
+            listing=Listing.learn([*rows, *source], values, resources, closed, spelling),
         )
 
     @cached_property
@@ -116,7 +116,8 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         `matches` are what the `listing` found in it.
         """
         text = cleaned.with_marks
-        settled = settle_on_entries(list(map(self._unfold_label, tagged)), matches)
+        cut = (self.listing.cut_to_shape(self._unfold_label(span), matches) for span in tagged)
+        settled = settle_on_entries(list(chain.from_iterable(cut)), matches)
         spans = [self._with_entry(span, match, cleaned) for span, match in settled]
         spans = [self._with_value(span, text) for span in self.numbers.keep_whole(text, spans)]
         return self.quantities.complete(text, spans)

@@ -100,7 +100,12 @@ class IntentClassifier:
 
     def score(self, texts: Sequence[str]) -> Floats:
         """Give the margins, texts by labels. Above zero, a label's own machine says yes."""
-        return self._measure_margins(NgramFeatures(texts, self.design))[0] + self.biases
+        return self.score_with_familiarity(texts)[0]
+
+    def score_with_familiarity(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+        """Give the margins, and a column of each text's share of known features, by length."""
+        margins, known_norms, norms = self._measure_margins(NgramFeatures(texts, self.design))
+        return margins + self.biases, known_norms / norms
 
     def classify(self, texts: Sequence[str]) -> Classified:
         """Give each text's probabilities, which add up to one, and how familiar it looks."""

@@ -134,7 +134,7 @@ class Model:
         rows, signals = self._classify(cleaned)
         listing, names = self.concepts.listing, self.concepts.labels
         matches = [listing.find(each.with_marks) for each in cleaned]
-        if any(matches) or listing.given:
+        if self.tagger and (any(matches) or listing.given):
             rows = [
                 replace(row, spans=listing.make_hints(row.text, own, names))
                 for row, own in zip(rows, matches, strict=True)

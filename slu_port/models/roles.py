@@ -22,7 +22,9 @@ _SHARED = 0.5
 
 def swap_roles(groups: Sequence[Group], concepts: Concepts, seed: int) -> list[Group]:
     """Copy some groups with values that another role had. The groups have folded labels."""
-    originals = [each.source or each.rows[0].utterance for each in groups if each.source or each.rows]
+    originals = [
+        each.source or each.rows[0].utterance for each in groups if each.source or each.rows
+    ]
     if not (kinds := _find_kinds(originals, concepts)):
         return []
 
@@ -34,14 +36,22 @@ def swap_roles(groups: Sequence[Group], concepts: Concepts, seed: int) -> list[G
     frames = [
         each
         for each in groups
-        if any(span.label in kinds for row in [each.source, *each.utterances] if row for span in row.spans)
+        if any(
+            span.label in kinds
+            for row in [each.source, *each.utterances]
+            if row
+            for span in row.spans
+        )
     ] * _MOST_COPIES
     # The sources are drawn alike with any translations, so their head is trained only once.
     for_sources, for_others = random.Random(seed), random.Random(seed)
     return [
         Group(
             each.source and sources.swapped(each.source, for_sources),
-            tuple(replace(row, utterance=others.swapped(row.utterance, for_others)) for row in each.rows),
+            tuple(
+                replace(row, utterance=others.swapped(row.utterance, for_others))
+                for row in each.rows
+            ),
         )
         for each in random.Random(seed).sample(frames, min(len(frames), _MOST_ROWS))
     ]
@@ -55,13 +65,17 @@ def _find_kinds(rows: Sequence[Utterance], concepts: Concepts) -> Mapping[str, s
     said = defaultdict[str, set[str]](set)
     for row in rows:
         for span in row.spans:
-            said[span.label].add(row.surface(span))
-    said = {name: {w for w in own if any(map(str.isalpha, w))} for name, own in said.items()}
+            words = row.surface(span)
+            said[span.label] |= {words} if any(map(str.isalpha, words)) else set()
     kinds: dict[str, str] = {}
     for one, other in combinations(sorted(said), 2):
         first, second = (concepts.names[name].label for name in (one, other))
         listed = concepts.listing.own.get(first)
         shared = len(said[one] & said[other]) / max(2, min(len(said[one]), len(said[other])))
-        if first == second or shared > _SHARED or (listed and listed == concepts.listing.own.get(second)):
+        if (
+            first == second
+            or shared > _SHARED
+            or (listed and listed == concepts.listing.own.get(second))
+        ):
             kinds[other] = kinds.setdefault(one, one)
     return kinds

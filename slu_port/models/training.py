@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -65,11 +65,9 @@ def train_model(
 
     if not keep:
         return train()
-    own = data.resources
-    lists = own.synonyms, own.lookups, own.closed_labels, own.open_labels
+    resources = replace(data.resources, passthrough={})
     taught_by = (teacher.key or teacher.model.pack()) if texts and teacher else None
-    declared = own.kinds, own.dimensions, own.timezone
-    given = list(data.rows), list(dev), list(data.extra), texts, lists, declared, taught_by
+    given = list(data.rows), list(dev), list(data.extra), texts, resources, taught_by
     key = fingerprint(data.language, learner.make_key(), given)
     return train_once(key, train, pack, unpack)._replace(key=key)
 

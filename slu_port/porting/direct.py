@@ -133,6 +133,7 @@ def _join_corpora(parts: Sequence[Corpus]) -> Corpus:
     resources = Resources(
         synonyms=merge_lists(item for part in parts for item in part.resources.synonyms.items()),
         lookups=merge_lists(item for part in parts for item in part.resources.lookups.items()),
+        regexes=merge_lists(item for part in parts for item in part.resources.regexes.items()),
         closed_labels=frozenset().union(*(part.resources.closed_labels for part in parts)),
         open_labels=frozenset().union(*(part.resources.open_labels for part in parts)),
         kinds={label: kind for part in parts for label, kind in part.resources.kinds.items()},

@@ -48,7 +48,7 @@ from slu_port.speech.language_model import search_language_model
 from slu_port.transfer.corpus import report_translated_names, transfer_corpus
 from slu_port.transfer.edges import follow_parses
 from slu_port.transfer.outcomes import count_outcomes, find_best_row, find_first_fault
-from slu_port.transfer.trust import read_meanings, weigh_rows
+from slu_port.transfer.trust import list_fluent, read_meanings, weigh_rows
 from slu_port.translators.engine import Translator
 
 logger = logging.getLogger(__name__)
@@ -261,7 +261,7 @@ def teach(job: Job, table: list[Row]) -> tuple[list[Row], Trained | None]:
     """
     if job.recipe.preset == "paper":
         return table, None
-    fluent = [each.name for each in job.translators if not each.route.is_rule_based]
+    fluent = list_fluent(job.translators)
     verbatim = job.settings.transfer.verbatim
     by_spelling = weigh_rows(table, {}, fluent=fluent, verbatim=verbatim)
     if not job.has_teacher:

@@ -47,7 +47,7 @@ from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
 from slu_port.transfer.corpus import report_translated_names
-from slu_port.transfer.trust import Meanings, read_meanings, weigh_rows
+from slu_port.transfer.trust import Meanings, list_fluent, read_meanings, weigh_rows
 from slu_port.translators.shield.rules import Shield
 from slu_port.translators.shield.translator import Shielded
 
@@ -121,7 +121,7 @@ def port_character(
     selection = _select(scorer, names, kept if both_languages else None, search)
     items = [item for item in (review.items if review else ()) if item.kind == "utterance"]
     items += map(make_response_item, responses)
-    drafts = _choose_drafts(items, table, selection.ranking, target, settings)
+    drafts = _choose_drafts(items, table, selection.ranking, list_fluent(opened), target, settings)
     if review and opened:
         review.ask_about(drafts)
     ported = merge_links([link_rows(rows_by(learned, selection.translators), links)])
@@ -248,6 +248,7 @@ def _choose_drafts(
     items: Sequence[Item],
     table: Sequence[Row],
     ranking: Sequence[str],
+    fluent: Sequence[str],
     language: str,
     settings: QaSettings,
 ) -> dict[Item, Row | None]:
@@ -266,7 +267,8 @@ def _choose_drafts(
         if any(item.kind == "utterance" for item in items):
             # Questions are many, and their trust only orders the sheet.
             on_questions = read_meanings(rows_by(rows_for(Use.EXPORT, machine), ranking[:1]), embed)
-    table = weigh_rows(weigh_rows(table, on_questions), on_responses, "response")
+    table = weigh_rows(table, on_questions, fluent=fluent)
+    table = weigh_rows(table, on_responses, "response", fluent=fluent)
     if on_responses:
         ranking = rank_translators(rows_for(Use.EXPORT, table, "response"), ranking)
     return choose_drafts(items, table, ranking, language)

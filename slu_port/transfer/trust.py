@@ -23,6 +23,7 @@ from slu_port.lang.identifying import is_in_another_language
 from slu_port.lang.numbers import write_in_digits
 from slu_port.lang.tokens import fold, spoken_words
 from slu_port.lang.words import has_negation
+from slu_port.translators.shield.translator import Shielded
 
 # Closeness places a row within its author's range. A table's is above any rule-based row, and a
 # neural translator's is wide enough to order the review sheet.
@@ -80,6 +81,11 @@ def read_meanings(
     return meanings
 
 
+def list_fluent(translators: Sequence[Shielded]) -> list[str]:
+    """Name the translators that are not rule-based."""
+    return [each.name for each in translators if not each.route.is_rule_based]
+
+
 def weigh_rows(
     table: Sequence[Row],
     meanings: Meanings,
@@ -90,7 +96,7 @@ def weigh_rows(
 ) -> list[Row]:
     """Lower the trust of this kind of translation by the doubts about its words.
 
-    `fluent` names the translators that are not rule-based. A user's table need not be named.
+    `fluent` is from `list_fluent`. A user's table need not be named.
     `verbatim` names the labels whose values are kept or replaced, and so are no translations.
     """
     rows = (row for row in table if row.is_translation and row.kind == kind)

@@ -186,6 +186,14 @@ def keep_valid_regexes(patterns: Sequence[str]) -> tuple[str, ...]:
     return tuple(valid)
 
 
+def all_match(texts: Sequence[str], patterns: Sequence[str]) -> bool:
+    """Tell whether each text is a whole match of one of these valid patterns."""
+    compiled = list(map(_compile, patterns))
+    with suppress(TimeoutError):
+        return all(any(p.fullmatch(t, timeout=_REGEX_SECONDS) for p in compiled) for t in texts)
+    return False
+
+
 def _compile(pattern: str) -> regex.Pattern[str]:
     """Compile a project's regex. It ignores case, since models read lower case."""
     return regex.compile(pattern, regex.IGNORECASE)

@@ -2,9 +2,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from slu_port.server.app import create_app
-from slu_port.server.services import make_parser_service
-
 from slu_port.server.rasa import find_dimensions
+from slu_port.server.services import make_parser_service
 from slu_port.values.duckling import DIMENSIONS
 from slu_port.values.quantities import Quantities
 

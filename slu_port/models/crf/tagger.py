@@ -22,6 +22,7 @@ from slu_port.core.utterance import Span, Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.models.crf import CrfSettings
 from slu_port.models.features import Keys, Sentences, Weights, conjoin, find_keys, key_of, keys_of
+from slu_port.models.hints import add_hints
 from slu_port.models.trellis import LikelySpan, Trellis, to_odds
 
 UNKNOWN = 1
@@ -200,6 +201,11 @@ class Scheme(NamedTuple):
         continues = inner & same_label
         return cls(tags, columns, transitions, continues, inner.nonzero()[0], begins, insides)
 
+    def list_concept_tags(self) -> dict[str, tuple[int, int]]:
+        """List the tags that begin and go on with each concept. One word's has only the first."""
+        pairs = zip(self.begins.tolist(), self.insides.tolist(), strict=True)
+        return {self.tags[b][2:]: (b, b if inside < 0 else inside) for b, inside in pairs}
+
     def add_factors(self, own: Floats) -> Floats:
         """Score the BIO tags, by adding up the scores of the chain's own tags."""
         first, *rest = (own.take(columns, axis=1) for columns in self.columns)
@@ -224,6 +230,7 @@ class CrfTagger:
         factored = bool(settings.factored)
         self._scheme = Scheme.of(chain, factored=factored, strays=not (factored or whole_spans))
         self._moves = to_odds(self._scheme.transitions - self._scheme.transitions.max())
+        self._concept_tags = self._scheme.list_concept_tags()
 
     def tag(self, utterances: Sequence[Utterance]) -> list[Utterance]:
         """Copy the rows with spans and their confidences."""
@@ -243,6 +250,7 @@ class CrfTagger:
         seen = hash_features(forms, sentences, rows, design)
         strengths = _weigh_features(sentences, rows, design)
         emissions = scheme.add_factors(self.chain.score(seen, strengths))
+        add_hints(emissions, rows, sentences.lengths, sentences.offsets, self._concept_tags)
         if self.settings.best_path:
             trellis = Trellis(emissions, sentences.lengths)
             path = trellis.find_best_paths(scheme.transitions)

@@ -34,7 +34,7 @@ _RATE = 0.003
 _TABLE_RATE = 0.01
 _WARM_UP_SHARE = 0.04
 _DRAWS_BY_ROOT = 420
-_FRESH_DRAWS = 15_000
+_FRESH_DRAWS = 40_000
 """What a network that starts from nothing needs, however small the corpus."""
 _MAX_EPOCHS = 60
 _SOURCE_WEIGHT = 0.3

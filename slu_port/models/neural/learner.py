@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from slu_port.core.arrays import Floats
 from slu_port.core.cache import fingerprint
 from slu_port.core.extras import require
 from slu_port.core.manifest import Files
-from slu_port.core.rows import Group, Row
+from slu_port.core.rows import SURELY_WRONG, Group, Row
 from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.lang.words import PARTICLES
@@ -30,7 +29,7 @@ from slu_port.models.linear import fit_intents
 from slu_port.models.model import Model
 from slu_port.models.neural import NeuralSettings
 from slu_port.models.neural.encoder import open_encoder, why_no_encoder
-from slu_port.models.neural.kernel import Kernel
+from slu_port.models.neural.intents import Kernel, Voices, count_usage
 from slu_port.models.neural.tagger import (
     Decoding,
     Head,
@@ -48,11 +47,11 @@ from slu_port.values.meanings import Meanings
 if TYPE_CHECKING:
     from slu_port.models.neural.fitting import Trainer
 
-_NGRAM_WEIGHT, _KERNEL_WEIGHT, _CONCEPT_WEIGHT = 1.2, 4.0, 0.4
-_PRIOR_ROWS = 1.0
+_NGRAM_WEIGHT, _KERNEL_WEIGHT, _CONCEPT_WEIGHT = 1.8, 6.0, 0.4
+_NGRAM_DOUBT, _OVERALL_DOUBT = 4.0, 0.5
+# With this many rows of each intent, a lead counts half.
+_FEW_ROWS = 15
 _TEXTS_AT_ONCE = 3_000
-# Smoothed labels and blending flatten the intents' scores. These factors undo that.
-_SHARPNESS, _SHARPNESS_WITH_NGRAMS = 1.0, 1.0
 _LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
 _TEXTS_READ = 12_000
 _MAX_TEXTS_EACH = 2
@@ -128,11 +127,11 @@ class NeuralLearner(Learner[NeuralSettings]):
 
 
 def merge_groups(groups: Sequence[Group], spelling: Spelling) -> list[Group]:
-    """Merge the groups whose source rows are alike, and drop the rows that have no token."""
+    """Merge the groups whose source rows are alike, and drop wordless and wrong rows."""
     merged: dict[object, Group] = {}
     for number, each in enumerate(groups):
         source = each.source if each.source and spelling.tokenize(each.source.text) else None
-        rows = tuple(row for row in each.rows if spelling.tokenize(row.text))
+        rows = tuple(r for r in each.rows if r.trust >= SURELY_WRONG and spelling.tokenize(r.text))
         if source or rows:
             key = replace(source, id=None) if source else number
             merged[key] = Group(source, merged[key].rows + rows if key in merged else rows)
@@ -166,22 +165,26 @@ def _make_tagger(head: Head, trainer: "Trainer", groups: Sequence[Group]) -> Neu
     # Without examples in the language, the encoder reads a particle as a concept's ending.
     particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
     decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
-    sharpness = _SHARPNESS_WITH_NGRAMS if ngrams else _SHARPNESS
-    name, weights = trainer.encoder.name, (_KERNEL_WEIGHT, _CONCEPT_WEIGHT)
-    design = NeuralDesign(name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding, *weights)
+    originals = [each.source or each.rows[0].utterance for each in groups]
+    sharpness = len(originals) / (len(originals) + _FEW_ROWS * len(labels.intents))
+    voices = Voices(_KERNEL_WEIGHT, _CONCEPT_WEIGHT, _NGRAM_DOUBT, _OVERALL_DOUBT)
+    design = NeuralDesign(
+        trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding, voices
+    )
     tagger = NeuralTagger(design, trainer.encoder, head, ngrams)
     if len(labels.intents) < 2:
         return tagger
-    usage = _count_usage(labels, [each.source or each.rows[0].utterance for each in groups])
     kernel = _fit_kernel(tagger, keep_most_trusted(groups))
+    usage = count_usage(originals, labels.intents, labels.concepts)
     return dataclasses.replace(tagger, kernel=kernel, usage=usage)
 
 
 def _fit_kernel(tagger: NeuralTagger, groups: Sequence[Group]) -> Kernel | None:
     """Fit the kernel to the source rows and their translations, each by its trust."""
-    rows = [(row.utterance, row.trust) for each in groups for row in each.rows if row.trust]
+    sources = list_sources(groups)
+    rows = [(row.utterance, row.trust) for each in groups for row in each.rows]
+    rows += ((row, 1.0) for row in sources)
     trusts = {(row.text, row.intent): trust for row, trust in rows if row.intent}
-    trusts |= {(row.text, row.intent): 1.0 for row in list_sources(groups) if row.intent}
     if not trusts:
         return None
     names, texts = tagger.design.labels.intents, [text for text, _ in trusts]
@@ -191,16 +194,8 @@ def _fit_kernel(tagger: NeuralTagger, groups: Sequence[Group]) -> Kernel | None:
     )
     vectors = np.vstack([get_firsts(tagger.read(part, keep=True)) for part in parts])
     intents = np.array([names.index(intent) for _, intent in trusts], np.intp)
-    return Kernel.fit(vectors, intents, np.array([*trusts.values()]), len(names))
-
-
-def _count_usage(labels: TagSet, rows: Sequence[Utterance]) -> Floats:
-    """Count the share of each intent's rows that have each concept. Few rows prove little."""
-    intents = np.array([[row.intent == name for name in labels.intents] for row in rows], float)
-    found = [{span.label for span in row.spans} for row in rows]
-    concepts = np.array([[name in own for name in labels.concepts] for own in found], float)
-    prior = (concepts.sum(0) + 1) / (len(rows) + 2)
-    return (intents.T @ concepts + _PRIOR_ROWS * prior) / (intents.sum(0)[:, None] + _PRIOR_ROWS)
+    weights = np.array([*trusts.values()])
+    return Kernel.fit(vectors, intents, weights, len(names), is_ported=bool(sources))
 
 
 def _list_topic_rows(group: Group, frame: str) -> list[TopicRow]:

@@ -28,7 +28,7 @@ from slu_port.models.neural.encoder import (
     standardise,
     states_are_kept,
 )
-from slu_port.models.neural.kernel import Kernel
+from slu_port.models.neural.intents import Kernel, Voices, weigh_concepts
 from slu_port.models.neural.runtime import Pieces, Runtime, open_session
 from slu_port.models.trellis import LikelySpan, Trellis
 
@@ -256,9 +256,7 @@ class NeuralDesign(msgspec.Struct, frozen=True):
     ngram_weight: float
     sharpness: float
     decoding: Decoding
-    kernel_weight: float = 0.0
-    concept_weight: float = 0.0
-    """How much the concepts that a text seems to have count towards its intent."""
+    voices: Voices = Voices()
 
 
 @dataclass(frozen=True, eq=False)
@@ -323,17 +321,14 @@ class NeuralTagger:
 
     def score(self, texts: Sequence[str], inputs: Sequence[Input]) -> HeadScores:
         """Give the head's scores, with those of the kernel and the n-grams added."""
-        scores, design = self.head.score(inputs), self.design
-        by_words = design.ngram_weight * self.ngrams.score(texts) if self.ngrams else 0
+        scores, voices = self.head.score(inputs), self.design.voices
+        margins, known = self.ngrams.score_with_familiarity(texts) if self.ngrams else (0, 1)
+        by_words = self.design.ngram_weight * known**voices.ngram_doubt * margins
         by_vectors = scores.intents
         if self.kernel:
-            by_vectors = by_vectors + design.kernel_weight * self.kernel.score(get_firsts(inputs))
-            # To the encoder, opposites are nearly the same, so its lead between them is mostly noise.
-            best = (by_vectors + by_words).argmax(1)
-            leads = by_vectors[np.arange(len(best)), best, None] - by_vectors
-            import os;A,P=map(float,os.environ.get('TW','1.3 1').split())
-            by_vectors = -leads * np.minimum(A*(1 - self.kernel.likeness[best]).clip(0)**P,1.1)
-        return scores._replace(intents=by_vectors + by_words)
+            by_vectors = by_vectors + voices.kernel * self.kernel.score(get_firsts(inputs))
+            by_vectors = self.kernel.temper(by_vectors, (by_vectors + by_words).argmax(1))
+        return scores._replace(intents=(by_vectors + by_words) * known**voices.overall_doubt)
 
     def decode(
         self, rows: Sequence[Utterance], inputs: Sequence[Input], scores: HeadScores
@@ -342,22 +337,15 @@ class NeuralTagger:
         labels, tokens = self.design.labels, [each.tokens for each in inputs]
         lengths = np.array([len(own) for own in tokens], np.intp)
         emissions, intents = scores.emissions.copy(), self.design.sharpness * scores.intents
-        add_hints(emissions, rows, tokens, labels.tags)
+        add_hints(
+            emissions, rows, lengths, np.array([t[:2] for own in tokens for t in own]), labels.tags
+        )
         if self.usage is not None:
             found = labels.find_presence(emissions, lengths, scores.moves)
-            intents = intents + self.design.concept_weight * _weigh_concepts(found, self.usage)
+            intents = intents + self.design.voices.concepts * weigh_concepts(found, self.usage)
         emissions = emissions + scores.affinity[intents.argmax(1).repeat(lengths)]
         rows = labels.with_intents(rows, intents)
         return labels.with_spans(rows, tokens, emissions, scores.moves, self.design.decoding)
-
-
-def _weigh_concepts(found: Floats, usage: Floats) -> Floats:
-    """Give the log-likelihood under each intent of the concepts that each text seems to have."""
-    present, mean = (
-        found[:, None],
-        usage.mean(0) ** 0.5 / (usage.mean(0) ** 0.5 + (1 - usage.mean(0)) ** 0.5),
-    )
-    return np.log(present * usage / mean + (1 - present) * (1 - usage) / (1 - mean)).sum(2)
 
 
 def get_firsts(inputs: Sequence[Input]) -> Floats:
