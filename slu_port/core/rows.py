@@ -103,6 +103,11 @@ class Group(NamedTuple):
     rows: tuple[Row, ...]
 
     @property
+    def original(self) -> Utterance:
+        """The source row or, without one, the first of the others."""
+        return self.source or self.rows[0].utterance
+
+    @property
     def utterances(self) -> list[Utterance]:
         """The utterance of each row."""
         return [row.utterance for row in self.rows]

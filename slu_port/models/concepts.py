@@ -88,7 +88,7 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
             for span in row.spans
         }
         # Translations multiply the mentions, and their errors the wordings.
-        utterances = [each.source or each.utterances[0] for each in groups if each.rows] or source
+        utterances = [each.original for each in groups if each.rows] or source
         closed = find_closed_labels(utterances, resources)
         valued = with_canonical_values(rows or source, resources, closed)
         values = learn_values(valued, resources, closed, spelling)

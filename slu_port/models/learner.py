@@ -278,7 +278,7 @@ def name_frames(groups: Sequence[Group]) -> list[str]:
 
     Utterances that differ only in their values share one, unless that leaves too few.
     """
-    rows = [each.source or each.rows[0].utterance for each in groups]
+    rows = [each.original for each in groups]
     frames = ["".join(s.label if s else text for text, s in row.segments()) for row in rows]
     return frames if len(set(frames)) >= _FEWEST_FRAMES else [row.text for row in rows]
 

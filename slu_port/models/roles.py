@@ -5,7 +5,7 @@ If Madrid is only ever an origin in training, a model learns that Madrid means o
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 
 from msgspec.structs import replace
@@ -13,48 +13,46 @@ from msgspec.structs import replace
 from slu_port.core.rows import Group
 from slu_port.core.swapping import ValuePool
 from slu_port.core.utterance import Utterance
+from slu_port.formats.values import merge_lists
 from slu_port.models.concepts import Concepts
 from slu_port.models.examples import list_rows, list_sources
+from slu_port.values.lists import Wordings
 
-_MOST_COPIES, _MOST_ROWS = 4, 600
+_MOST_COPIES, _MOST_ROWS = 12, 600
 _SHARED = 0.5
 
 
 def swap_roles(groups: Sequence[Group], concepts: Concepts, seed: int) -> list[Group]:
     """Copy some groups with values that another role had. The groups have folded labels."""
-    originals = [
-        each.source or each.rows[0].utterance for each in groups if each.source or each.rows
-    ]
-    if not (kinds := _find_kinds(originals, concepts)):
+    groups = [each for each in groups if each.source or each.rows]
+    if not (kinds := _find_kinds([each.original for each in groups], concepts)):
         return []
 
-    def open_pool(rows: Sequence[Utterance]) -> ValuePool:
+    def open_pool(rows: Sequence[Utterance], say: Callable[[Wordings], Iterable[str]]) -> ValuePool:
         kept = (row.with_spans(span for span in row.spans if span.label in kinds) for row in rows)
-        return ValuePool(kept, kind=lambda _, span: kinds.get(span.label), distinct=True)
+        listed = merge_lists((kinds[name], say(_get_list(name, concepts))) for name in kinds)
+        return ValuePool(kept, listed, kind=lambda _, span: kinds.get(span.label), distinct=True)
 
-    sources, others = open_pool(list_sources(groups)), open_pool(list_rows(groups))
-    frames = [
-        each
-        for each in groups
-        if any(
-            span.label in kinds
-            for row in [each.source, *each.utterances]
-            if row
-            for span in row.spans
-        )
-    ] * _MOST_COPIES
+    # A list's values are in the source language, and its wordings in the model's.
+    sources = open_pool(list_sources(groups), lambda own: sorted(filter(None, own.values())))
+    others = open_pool(list_rows(groups), list)
     # The sources are drawn alike with any translations, so their head is trained only once.
     for_sources, for_others = random.Random(seed), random.Random(seed)
-    return [
-        Group(
-            each.source and sources.swapped(each.source, for_sources),
-            tuple(
-                replace(row, utterance=others.swapped(row.utterance, for_others))
-                for row in each.rows
-            ),
-        )
-        for each in random.Random(seed).sample(frames, min(len(frames), _MOST_ROWS))
-    ]
+
+    def swap(group: Group) -> Group:
+        trusts = [row.trust for row in group.rows]
+        drawn = for_others.choices(group.rows, trusts) if any(trusts) else ()
+        rows = (replace(row, utterance=others.swapped(row.utterance, for_others)) for row in drawn)
+        return Group(group.source and sources.swapped(group.source, for_sources), tuple(rows))
+
+    frames = [
+        each for each in groups if any(s.label in kinds for s in each.original.spans)
+    ] * _MOST_COPIES
+    return list(map(swap, random.Random(seed).sample(frames, min(len(frames), _MOST_ROWS))))
+
+
+def _get_list(name: str, concepts: Concepts) -> Wordings:
+    return concepts.listing.own.get(concepts.names[name].label, {})
 
 
 def _find_kinds(rows: Sequence[Utterance], concepts: Concepts) -> Mapping[str, str]:
@@ -69,13 +67,9 @@ def _find_kinds(rows: Sequence[Utterance], concepts: Concepts) -> Mapping[str, s
             said[span.label] |= {words} if any(map(str.isalpha, words)) else set()
     kinds: dict[str, str] = {}
     for one, other in combinations(sorted(said), 2):
-        first, second = (concepts.names[name].label for name in (one, other))
-        listed = concepts.listing.own.get(first)
+        same_label = concepts.names[one].label == concepts.names[other].label
+        same_list = {} != _get_list(one, concepts) == _get_list(other, concepts)
         shared = len(said[one] & said[other]) / max(2, min(len(said[one]), len(said[other])))
-        if (
-            first == second
-            or shared > _SHARED
-            or (listed and listed == concepts.listing.own.get(second))
-        ):
+        if same_label or same_list or shared > _SHARED:
             kinds[other] = kinds.setdefault(one, one)
     return kinds

@@ -28,7 +28,8 @@ from slu_port.models.neural import NeuralSettings
 from slu_port.models.neural.encoder import Encoder
 from slu_port.models.neural.network import UNKNOWN_INTENT, Blend, WordNetwork
 from slu_port.models.neural.runtime import EncoderDesign
-from slu_port.models.neural.tagger import Head, Input, TagSet, read_inputs
+from slu_port.models.neural.tagger import Head, Input, read_inputs
+from slu_port.models.neural.tags import TagSet
 
 _RATE = 0.003
 _TABLE_RATE = 0.01

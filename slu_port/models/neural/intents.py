@@ -48,8 +48,6 @@ class Kernel:
         cls, vectors: Floats, intents: Ints, trusts: Floats, count: int, *, is_ported: bool
     ) -> "Kernel":
         """Learn `count` intents. A large corpus has only some of its rows as anchors."""
-        from scipy.linalg import solve
-
         spread = vectors.std(0)
         middle, scale = vectors.mean(0), 1 / (spread + 0.1 * spread.mean() + 1e-6)
         standard = to_unit_length((vectors - middle) * scale)
@@ -68,7 +66,7 @@ class Kernel:
             features = _compare(standard[part], anchors) * roots
             system += features.T @ features
             targets += features.T @ (members[part] * roots)
-        solved = solve(system, targets, assume_a="pos", overwrite_a=True).astype(np.float32)
+        solved = np.linalg.solve(system, targets).astype(np.float32)
         centres = to_unit_length(members.T @ standard)
         shares = ((1 - centres @ centres.T) / _FAR).clip(0, 1) ** (_NEARNESS_POWER * is_ported)
         return cls(middle, scale, anchors, solved, shares)

@@ -30,15 +30,8 @@ from slu_port.models.model import Model
 from slu_port.models.neural import NeuralSettings
 from slu_port.models.neural.encoder import open_encoder, why_no_encoder
 from slu_port.models.neural.intents import Kernel, Voices, count_usage
-from slu_port.models.neural.tagger import (
-    Decoding,
-    Head,
-    HeadScores,
-    NeuralDesign,
-    NeuralTagger,
-    TagSet,
-    get_firsts,
-)
+from slu_port.models.neural.tagger import Head, HeadScores, NeuralDesign, NeuralTagger, get_firsts
+from slu_port.models.neural.tags import Decoding, TagSet
 from slu_port.models.roles import swap_roles
 from slu_port.models.topic import TopicRow, fit_vector_topic
 from slu_port.search.strategies import Subset
@@ -165,7 +158,7 @@ def _make_tagger(head: Head, trainer: "Trainer", groups: Sequence[Group]) -> Neu
     # Without examples in the language, the encoder reads a particle as a concept's ending.
     particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
     decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
-    originals = [each.source or each.rows[0].utterance for each in groups]
+    originals = [each.original for each in groups]
     sharpness = len(originals) / (len(originals) + _FEW_ROWS * len(labels.intents))
     voices = Voices(_KERNEL_WEIGHT, _CONCEPT_WEIGHT, _NGRAM_DOUBT, _OVERALL_DOUBT)
     design = NeuralDesign(

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from slu_port.core.utterance import Utterance
-from slu_port.models.neural.tagger import Head, Input, TagSet
+from slu_port.models.neural.tagger import Head, Input
+from slu_port.models.neural.tags import TagSet
 
 UNKNOWN_INTENT = -1
 _MAX_HIDDEN = 128

@@ -18,7 +18,7 @@ from slu_port.models.model import Model
 from slu_port.models.neural import NeuralSettings, learner
 from slu_port.models.neural.encoder import DEFAULT_ENCODER
 from slu_port.models.neural.learner import NeuralLearner
-from slu_port.models.neural.tagger import Decoding, TagSet
+from slu_port.models.neural.tags import Decoding, TagSet
 from slu_port.models.training import SubsetModels, train_model
 from tests.models.toy import row
 
