@@ -45,9 +45,8 @@ def swap_roles(groups: Sequence[Group], concepts: Concepts, seed: int) -> list[G
         rows = (replace(row, utterance=others.swapped(row.utterance, for_others)) for row in drawn)
         return Group(group.source and sources.swapped(group.source, for_sources), tuple(rows))
 
-    frames = [
-        each for each in groups if any(s.label in kinds for s in each.original.spans)
-    ] * _MOST_COPIES
+    frames = [each for each in groups if any(s.label in kinds for s in each.original.spans)]
+    frames *= _MOST_COPIES
     return list(map(swap, random.Random(seed).sample(frames, min(len(frames), _MOST_ROWS))))
 
 

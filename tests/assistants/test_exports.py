@@ -348,6 +348,23 @@ def test_clu_offsets_count_utf16_units_both_ways(project, port):
     ]
 
 
+@pytest.mark.parametrize("label", ["Color", "shade", "device"], ids=["lex", "dialogflow", "clu"])
+def test_a_platforms_regex_is_read_under_its_label(project, label):
+    lex = {"name": "Colours", "valueSelectionSetting": {"regexFilter": {"pattern": "r+"}}}
+    es = {
+        "entities/colour.json": {"name": "colour", "isRegexp": True},
+        "entities/colour_entries_en.json": [{"value": "r+"}],
+    }
+    home = clu()
+    home["assets"]["entities"][0]["regex"] = {"expressions": [{"regexPattern": "r+"}]}
+    exports = {
+        "Color": LEX | {EN_US + "SlotTypes/Colours/SlotType.json": lex},
+        "shade": ES | es,
+        "device": {"home.json": home},
+    }
+    assert read_corpus(project(exports[label])).resources.regexes == {label: ("r+",)}
+
+
 def test_a_multilingual_clu_project_keeps_its_old_language(project, port):
     document = port(project({"home.json": clu(multilingual=True)}), "pt").json("home.json")
     assert document["metadata"]["language"] == "en-us"

@@ -1,0 +1,35 @@
+import pytest
+
+from slu_port.core.errors import CorpusError
+from slu_port.formats.lists import read_lists
+
+WANTED = {
+    "area": {"Salón": "Salón", "sala de estar": "Salón"},
+    "code": {"1.50": "1.50", "no": "no"},
+}
+JSON = '{"area": {"Salón": ["sala de estar"]}, "code": [1.50, "no"]}'
+YAML = "area:\n  Salón: [sala de estar]\ncode:\n- 1.50\n- no\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("name", "text"), [("a.json", JSON), ("a.yml", YAML), ("a.txt", JSON)])
+def test_entries_are_read_as_they_were_typed(saved, name, text, encoding):
+    assert read_lists(saved(name, text, encoding)) == WANTED
+
+
+def test_a_wording_of_two_entries_has_no_value_unless_it_is_an_entry():
+    lists = {"area": {"Baño": ["aseo", "Cuarto"], "Lavabo": "aseo", "Cuarto": None}}
+    assert read_lists(lists)["area"].items() >= {("aseo", None), ("Cuarto", "Cuarto")}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('["Lugo"]', "a list for each label"),
+        ('{"city": [["Lugo"]]}', "city: not a list of texts"),
+        ('{"city": ', "not valid JSON"),
+    ],
+)
+def test_another_shape_is_refused_with_an_example(saved, text, message):
+    with pytest.raises(CorpusError, match=rf"lists\.json.*{message}.*sala de estar"):
+        read_lists(saved("lists.json", text))

@@ -1,0 +1,72 @@
+import pytest
+
+from slu_port.lang.tokens import Spelling
+from slu_port.values.lists import Lists, all_match, keep_valid_regexes, list_words
+
+
+def found(text, entries, language="es", regexes=()):
+    spelling = Spelling.of(language)
+    wordings = entries if isinstance(entries, dict) else dict(zip(entries, entries, strict=True))
+    lists = Lists({"x": wordings}, {"x": regexes}, spelling)
+    return {(text[m.start : m.end], m.value) for m in lists.find(text, list_words(text, spelling))}
+
+
+@pytest.mark.parametrize(
+    ("language", "entry", "said"),
+    [
+        ("es", "Salón", "salon"),
+        ("es", "luz del techo", "luces del techo"),
+        ("es", "rojo", "rojas"),
+        ("en", "Wi-Fi", "wifi"),
+        ("en", "battery", "batteries"),
+        ("de", "Küche", "Küchenlicht"),
+        ("fi", "keittiö", "keittiössä"),
+        ("pl", "łazienka", "łazience"),
+        ("uk", "кухня", "кухні"),
+        ("ko", "거실", "거실에서"),
+    ],
+)
+def test_a_form_of_an_entry_is_that_entry(language, entry, said):
+    assert (said, entry) in found(f"uno {said} dos", [entry], language)
+
+
+@pytest.mark.parametrize(
+    ("language", "entry", "said"),
+    [
+        ("es", "Julio", "Julia"),
+        ("es", "Daniel", "Daniela"),
+        ("es", "sol", "soltero"),
+        ("en", "car", "carpet"),
+        ("en", "room 1 2", "room 12"),
+        ("de", "Bad", "Badminton"),
+        ("vi", "dừa", "dứa"),
+    ],
+)
+def test_another_word_is_not(language, entry, said):
+    assert found(said, [entry], language) == set()
+
+
+def test_an_entry_inside_a_longer_one_is_found_too():
+    assert found("a Ciudad Real", ["Real", "Ciudad Real"]) == {
+        ("Real", "Real"),
+        ("Ciudad Real", "Ciudad Real"),
+    }
+
+
+def test_words_that_two_entries_share_have_no_value():
+    assert found("wifi", {"Wi-Fi": "radio", "wi fi": "network"}) == {("wifi", None)}
+
+
+def test_a_regex_matches_whole_words_in_any_case():
+    assert found("ab-12 y XAB-123", [], regexes=[r"[A-Z]{2}-\d{2}"]) == {("ab-12", None)}
+
+
+def test_a_regex_that_never_ends_is_given_up():
+    endless, text = r"(a|aa)+\1$", "a" * 5_000 + "!"
+    assert found(text, [], regexes=[endless]) == set()
+    assert not all_match([text], [endless])
+
+
+def test_an_invalid_regex_is_named_and_left_out(caplog):
+    assert keep_valid_regexes(["(", r"\d"]) == (r"\d",)
+    assert "'('" in caplog.text

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from slu_port.core.arrays import to_unit_length
+from slu_port.values.meanings import Meanings
+from tests.models.toy import row
+
+VECTORS = {
+    **{"red": (1, 0, 0), "crimson": (1, 0.1, 0), "blue": (0, 1, 0), "navy": (0, 1, 0.1)},
+    **{"roja": (1, 0, 0.1), "azul": (0, 1, 0.04), "verde": (0.6, 0, 1), "roja 2": (1, 0, 0)},
+}
+COLOURS = {"red": "red", "crimson": "red", "blue": "blue", "navy": "navy"}
+
+
+def embed(texts):
+    return to_unit_length(np.array([VECTORS[text] for text in texts], np.float32))
+
+
+def value(words, skipped=()):
+    meanings = Meanings.load(Meanings.learn({"colour": COLOURS}, embed).files())
+    [linked] = meanings.link([row(f"en [{words}](colour)")], embed, skipped)
+    return linked.spans[0].value
+
+
+def test_words_that_mean_a_sources_wording_get_its_value():
+    assert value("roja") == "red"
+
+
+@pytest.mark.parametrize("words", ["verde", "azul", "roja 2"], ids=["far", "two", "number"])
+def test_words_in_doubt_get_none(words):
+    assert value(words) is None
+
+
+def test_a_label_with_a_given_list_is_left_to_that_list():
+    assert value("roja", skipped={"colour"}) is None
