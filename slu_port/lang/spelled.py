@@ -301,9 +301,25 @@ def _list_rules(language: str) -> Iterable[tuple["RbnfEngine", str]]:
                     yield engine, name
 
 
+def list_spellings(number: int, language: str) -> list[str]:
+    """List a whole number's ways of being written in words, one for each gender and case."""
+    words = (_write(engine, name, number) for engine, name in _list_cardinal_rules(language))
+    return sorted({word for word in words if word and not re.search(r"\d", word)})
+
+
+@cache
+def _list_cardinal_rules(language: str) -> list[tuple["RbnfEngine", str]]:
+    rules = _list_rules(language)
+    return [rule for rule in rules if re.match("spellout-(cardinal|numbering)", rule[1])]
+
+
 def _spell(engine: "RbnfEngine", name: str, number: int | str) -> str:
+    return to_key(_write(engine, name, number))
+
+
+def _write(engine: "RbnfEngine", name: str, number: int | str) -> str:
     from unicode_rbnf.engine import RbnfError
 
     with suppress(RbnfError, RecursionError):
-        return to_key("".join(engine.iter_format_number(number, name)))
+        return "".join(engine.iter_format_number(number, name)).replace("\N{SOFT HYPHEN}", "")
     return ""

@@ -32,18 +32,16 @@ from slu_port.models.neural.encoder import open_encoder, why_no_encoder
 from slu_port.models.neural.intents import Kernel, Voices, count_usage
 from slu_port.models.neural.tagger import Head, HeadScores, NeuralDesign, NeuralTagger, get_firsts
 from slu_port.models.neural.tags import Decoding, TagSet
-from slu_port.models.roles import swap_roles
 from slu_port.models.topic import TopicRow, fit_vector_topic
+from slu_port.models.variations import spell_numbers, swap_roles
 from slu_port.search.strategies import Subset
 from slu_port.values.meanings import Meanings
 
 if TYPE_CHECKING:
     from slu_port.models.neural.fitting import Trainer
 
-_NGRAM_WEIGHT, _KERNEL_WEIGHT, _CONCEPT_WEIGHT = 1.8, 6.0, 0.4
-_NGRAM_DOUBT, _OVERALL_DOUBT = 4.0, 0.5
-# With this many rows of each intent, a lead counts half.
-_FEW_ROWS = 15
+_NGRAM_WEIGHT, _KERNEL_WEIGHT, _CONCEPT_WEIGHT = 1.8, 8.0, 0.3
+_NGRAM_DOUBT, _OVERALL_DOUBT, _SHARPNESS = 6.0, 1.0, 0.85
 _TEXTS_AT_ONCE = 3_000
 _LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT = 0.1, 0.45
 _TEXTS_READ = 12_000
@@ -84,8 +82,10 @@ class NeuralLearner(Learner[NeuralSettings]):
     def fit(self, examples: Examples) -> Model:
         """Train the tagger alone, as it finds the intents too. Source rows are enough for it."""
         check_labelled([*list_rows(examples.groups), *list_sources(examples.groups)])
-        swapped = swap_roles(examples.groups, examples.concepts, self.seed)
-        tagger = self.fit_tagger([*examples.groups, *swapped], examples.cleaner.spelling)
+        spelling = examples.cleaner.spelling
+        groups = merge_groups(examples.groups, spelling)
+        inputs = groups, examples.concepts, self.seed
+        tagger = self.fit_tagger([*groups, *swap_roles(*inputs), *spell_numbers(*inputs)], spelling)
         model = self.make_model(examples, None, tagger)
         return dataclasses.replace(model, meanings=Meanings.learn(examples.glosses, model.embed))
 
@@ -158,17 +158,15 @@ def _make_tagger(head: Head, trainer: "Trainer", groups: Sequence[Group]) -> Neu
     # Without examples in the language, the encoder reads a particle as a concept's ending.
     particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
     decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
-    originals = [each.original for each in groups]
-    sharpness = len(originals) / (len(originals) + _FEW_ROWS * len(labels.intents))
     voices = Voices(_KERNEL_WEIGHT, _CONCEPT_WEIGHT, _NGRAM_DOUBT, _OVERALL_DOUBT)
     design = NeuralDesign(
-        trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, sharpness, decoding, voices
+        trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, _SHARPNESS, decoding, voices
     )
     tagger = NeuralTagger(design, trainer.encoder, head, ngrams)
     if len(labels.intents) < 2:
         return tagger
     kernel = _fit_kernel(tagger, keep_most_trusted(groups))
-    usage = count_usage(originals, labels.intents, labels.concepts)
+    usage = count_usage([each.original for each in groups], labels.intents, labels.concepts)
     return dataclasses.replace(tagger, kernel=kernel, usage=usage)
 
 

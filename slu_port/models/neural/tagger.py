@@ -218,7 +218,7 @@ class NeuralTagger:
         """Turn these scores into parses. The rows' spans are hints."""
         labels, tokens = self.design.labels, [each.tokens for each in inputs]
         lengths = np.array([len(own) for own in tokens], np.intp)
-        emissions, intents = scores.emissions.copy(), self.design.sharpness * scores.intents
+        emissions, intents = scores.emissions.copy(), scores.intents
         add_hints(
             emissions, rows, lengths, np.array([t[:2] for own in tokens for t in own]), labels.tags
         )
@@ -226,7 +226,7 @@ class NeuralTagger:
             found = labels.find_presence(emissions, lengths, scores.moves)
             intents = intents + self.design.voices.concepts * weigh_concepts(found, self.usage)
         emissions = emissions + scores.affinity[intents.argmax(1).repeat(lengths)]
-        rows = labels.with_intents(rows, intents)
+        rows = labels.with_intents(rows, self.design.sharpness * intents)
         return labels.with_spans(rows, tokens, emissions, scores.moves, self.design.decoding)
 
 

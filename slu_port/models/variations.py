@@ -1,30 +1,32 @@
-"""More rows, in which values change roles, so that a role is learned from the sentence.
-
-If Madrid is only ever an origin in training, a model learns that Madrid means origin.
-"""
+"""More rows for the neural model, which vary what a corpus happens to keep constant."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, starmap
 
 from msgspec.structs import replace
 
 from slu_port.core.rows import Group
 from slu_port.core.swapping import ValuePool
-from slu_port.core.utterance import Utterance
+from slu_port.core.utterance import Segment, Span, Utterance
 from slu_port.formats.values import merge_lists
+from slu_port.lang.spelled import list_spellings
 from slu_port.models.concepts import Concepts
-from slu_port.models.examples import list_rows, list_sources
+from slu_port.models.examples import change_group, list_rows, list_sources
 from slu_port.values.lists import Wordings
 
 _MOST_COPIES, _MOST_ROWS = 12, 600
 _SHARED = 0.5
+_SMALL_NUMBER = re.compile("0|[1-9][0-9]{0,2}")
 
 
 def swap_roles(groups: Sequence[Group], concepts: Concepts, seed: int) -> list[Group]:
-    """Copy some groups with values that another role had. The groups have folded labels."""
-    groups = [each for each in groups if each.source or each.rows]
+    """Copy some groups with values that another role had. The groups have folded labels.
+
+    If Madrid is only ever an origin in training, a model learns that Madrid means origin.
+    """
     if not (kinds := _find_kinds([each.original for each in groups], concepts)):
         return []
 
@@ -48,6 +50,34 @@ def swap_roles(groups: Sequence[Group], concepts: Concepts, seed: int) -> list[G
     frames = [each for each in groups if any(s.label in kinds for s in each.original.spans)]
     frames *= _MOST_COPIES
     return list(map(swap, random.Random(seed).sample(frames, min(len(frames), _MOST_ROWS))))
+
+
+def spell_numbers(groups: Sequence[Group], concepts: Concepts, seed: int) -> list[Group]:
+    """Copy some groups with numbers in words, as people say them and few corpora have them.
+
+    A source row gets the new language's words too, which is all that it learns with no translator.
+    """
+    kinds, language = concepts.quantities.kinds, concepts.spelling.language
+
+    def is_number(text: str, span: Span | None) -> bool:
+        kind = span and kinds.get(concepts.names[span.label].label)
+        return kind == "number" and _SMALL_NUMBER.fullmatch(text) is not None
+
+    def say(number: int, chooser: random.Random) -> str:
+        # Small numbers have the irregular words, and people say them most.
+        smaller = number and int(number ** chooser.random())
+        return chooser.choice(list_spellings(smaller, language) or [str(number)])
+
+    def spell(row: Utterance) -> Utterance:
+        chooser = random.Random(f"{seed} {row.text}")
+        return row.with_segments(
+            Segment(say(int(text), chooser) if is_number(text, span) else text, span)
+            for text, span in row.segments()
+        )
+
+    frames = [each for each in groups if any(starmap(is_number, each.original.segments()))]
+    chosen = random.Random(seed).sample(frames, min(len(frames) // 2, _MOST_ROWS))
+    return [change_group(each, spell) for each in chosen]
 
 
 def _get_list(name: str, concepts: Concepts) -> Wordings:
