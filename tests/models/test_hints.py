@@ -49,7 +49,7 @@ def test_a_short_entry_does_not_overrule_a_plain_word(model):
 
 
 def test_lists_for_a_label_that_the_model_lacks_are_refused(model):
-    with pytest.raises(SettingsError, match="'town'.*city, nights"):
+    with pytest.raises(SettingsError, match=r"'town'.*city, nights"):
         model.with_lists({"town": {"lugo": "lugo"}})
 
 
