@@ -114,7 +114,9 @@ def examples(page):
         if language == "python":
             found.append((sys.executable, block))
         elif language in ("sh", "console"):
-            calls = re.compile(r"(echo .*\| )?(\.venv/bin/)?slu-port |curl http://127").match
+            calls = re.compile(
+                r"(echo .*\| )?(\.venv/bin/)?slu-port |curl http://127|echo .* > "
+            ).match
             found += [("sh", line) for line in shell_lines(block) if calls(line)]
     return [example for example in found if not OUT_OF_REACH.search(example[1])]
 

@@ -1,4 +1,4 @@
-"""NumPy arrays: their types, their files, and two operations that many parts need."""
+"""NumPy arrays: their types, their files, and the operations that several parts need."""
 
 import io
 from typing import Any
@@ -27,6 +27,14 @@ def join_ranges(starts: Ints, lengths: Ints) -> Ints:
     numbers = (starts + lengths - lengths.cumsum()).repeat(lengths)
     numbers += np.arange(len(numbers))
     return numbers
+
+
+def apply_kernel(vectors: Floats, anchors: Floats, sharpness: float = 1.0) -> Floats:
+    """Compare vectors of length one with anchors, by a Gaussian kernel."""
+    kernel = vectors @ anchors.T
+    kernel -= 1
+    kernel *= sharpness
+    return np.exp(kernel, out=kernel)
 
 
 def to_unit_length(vectors: NDArray[np.number]) -> Floats:

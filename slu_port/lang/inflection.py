@@ -14,7 +14,7 @@ from slu_port.lang.tokens import Spelling
 # `ies:y` says that a word in `ies` may be a form of one in `y`.
 _ENDINGS = {
     "ca": "s os es:a ques:ca gues:ga",
-    "de": "e en er es em ern n s",
+    "de": "en er es em ern n s",
     "en": "s es ies:y",
     "es": "s es ces:z",
     "fr": "s x aux:al",
@@ -23,19 +23,23 @@ _ENDINGS = {
     "ko": "은 는 이 가 을 를 의 에 로 와 과 도 만 랑 들 요 야 으로 이랑 하고 에서 에는 "
     "에도 에게 한테 부터 까지 보다 처럼 이야 이요 예요 들을 들은 들이 들의 "
     "에서는 에서도 에서의 이에요 입니다",
-    "nl": "s en e",
+    "nl": "s en",
     "pt": "s es is:l ns:m oes:ao aes:ao",
     "sv": "s n t en et ar er na met arna erna or:a orna:a",
 }
 # An adjective agrees with its noun. In a name, such an ending makes another name.
 _AGREEING = {
     "ca": "a es",
+    "de": "e",
     "es": "a:o as:o",
     "fr": "e es",
     "gl": "a:o as:o",
     "it": "a:o e:o",
+    "nl": "e",
     "pt": "a:o as:o",
 }
+FIXED_NAMES = frozenset({"ca", "en", "es", "fr", "gl", "it", "pt"})
+"""In these, a name never takes an ending, and other nouns have no capital."""
 # Snowball lacks these. A case replaces a noun's last vowel, or follows its last consonant.
 _CHANGE_THEIR_ENDS = frozenset(
     {"az", "be", "bg", "bn", "bs", "gu", "hr", "is", "ka", "kk", "kn", "ky", "lv", "mk", "ml"}
@@ -62,7 +66,7 @@ class Vocabulary:
         return self._cut_to_stem(word)
 
     def find_agreeing(self, word: str) -> list[str]:
-        """Find the words that this one would be the feminine of, if they are adjectives."""
+        """Find the words that this one would be a form of, if they are adjectives."""
         return self._change_endings(word, _AGREEING.get(self._language, ""))
 
     def find_first_parts(self, word: str) -> list[str]:

@@ -14,6 +14,9 @@ from slu_port.lang.tokens import fold, spoken_words
 
 # A comma before three digits may part thousands, so only a shorter fraction follows one.
 _NUMBER = re.compile(r"((?:(?<!\w)-)?\d+(?:\.\d+|,\d\d?(?!\d))?)")
+_PLAIN_NUMBER = re.compile(r"-?\d+([.,]\d\d?)?")
+# These tell `08001` from `8001`, `A+` from `A-`, and `C#` from `C`.
+_TELLING_MARKS = re.compile(r"(?<![\d.,])0+(?=\d{2})|(?<=[a-z])[+#-]+(?!\S)")
 
 
 class MeaningErrors(NamedTuple):
@@ -55,14 +58,17 @@ def find_right_spans(reference: Utterance, parse: Utterance) -> list[Span]:
 
 def _fills(slot: Slot, span: Span, parse: Utterance) -> bool:
     """Whether the span's value or words are the slot's, and its role too if the slot has one."""
-    said = [_make_key(text) for text in (span.value, parse.surface(span)) if text]
+    texts = [text for text in (span.value, parse.surface(span)) if text]
+    # An assistant acts on the value, so the right digits do not excuse another number.
+    said = [*map(_make_key, texts[:1] if all(map(_PLAIN_NUMBER.fullmatch, texts)) else texts)]
     return slot.role in (None, span.role) and any(_make_key(each) in said for each in slot.values)
 
 
 @lru_cache(maxsize=1 << 14)
 def _make_key(value: str) -> tuple[str | Decimal, ...]:
     """Reduce a value to its numbers and its words, without case, accents or punctuation."""
-    key: list[str | Decimal] = []
-    for index, part in enumerate(_NUMBER.split(fold(str(value)).replace("−", "-"))):
+    folded = fold(str(value)).replace("−", "-")
+    key: list[str | Decimal] = _TELLING_MARKS.findall(folded)
+    for index, part in enumerate(_NUMBER.split(folded)):
         key += [Decimal(part.replace(",", "."))] if index % 2 else spoken_words(part)
     return tuple(key) or (value,)

@@ -27,6 +27,8 @@ class Cleaned(NamedTuple):
     text: str
     with_marks: str
     """The same, before unknown marks became spaces."""
+    with_capitals: str
+    """The same again, with the capitals that it had."""
     raw_offsets: Sequence[int] = ()
     offsets: Sequence[int] = ()
 
@@ -81,11 +83,14 @@ class Cleaner(msgspec.Struct, frozen=True):
         """Put the text in lower case and NFC, with spaces for unknown marks."""
         cleaned = self._recase(raw)
         if len(cleaned) == len(raw) and unicodedata.is_normalized("NFC", raw):
-            return Cleaned(self._blank_marks(cleaned), cleaned)
+            return Cleaned(self._blank_marks(cleaned), cleaned, raw)
         pieces = _GRAPHEME.findall(raw)
         changed = [self._recase(piece) for piece in pieces]
         offsets = (list(accumulate(map(len, side), initial=0)) for side in (pieces, changed))
-        return Cleaned(self._blank_marks(whole := "".join(changed)), whole, *offsets)
+        composed = (unicodedata.normalize("NFC", piece) for piece in pieces)
+        cased = (a if len(a) == len(b) else b for a, b in zip(composed, changed, strict=True))
+        whole = "".join(changed)
+        return Cleaned(self._blank_marks(whole), whole, "".join(cased), *offsets)
 
     def clean_row(self, row: Utterance) -> Utterance:
         """Clean an annotated row, and move its spans with the text."""

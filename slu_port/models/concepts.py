@@ -119,8 +119,12 @@ class Concepts(msgspec.Struct, frozen=True, dict=True):
         cut = (self.listing.cut_to_shape(self._unfold_label(span), matches) for span in tagged)
         settled = settle_on_entries(list(chain.from_iterable(cut)), matches)
         spans = [self._with_entry(span, match, cleaned) for span, match in settled]
-        spans = [self._with_value(span, text) for span in self.numbers.keep_whole(text, spans)]
-        return self.quantities.complete(text, spans)
+        edges = {(span.start, span.end) for span in spans}
+        whole = (  # `2,5` is no longer the entry `2`
+            span if (span.start, span.end) in edges else replace(span, value=None)
+            for span in self.numbers.keep_whole(text, spans)
+        )
+        return self.quantities.complete(text, [self._with_value(span, text) for span in whole])
 
     def _with_entry(self, span: Span, match: Match | None, cleaned: Cleaned) -> Span:
         """Give a span its edges, and the value of the entry that it lies on, if any."""

@@ -3,6 +3,7 @@
 An entry is evidence and no more, since `light` may be a device's name and a plain word too.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
@@ -16,15 +17,20 @@ from slu_port.core.corpus import Resources
 from slu_port.core.utterance import Extent, Span, Utterance, overlap
 from slu_port.formats.values import merge_lists
 from slu_port.lang.tokens import Spelling
-from slu_port.values.lists import Lists, Match, Wordings, all_match, keep_valid_regexes, list_words
+from slu_port.values.lists import Lists, Match, Wordings, all_match, choose_regexes, list_words
 from slu_port.values.matching import list_entries
 
-# In log odds. The longer an entry is, the less likely a text is to have it by chance.
-_FOR_EACH_LETTER, _MOST = 0.6, 20.0
-_AGAINST_UNLISTED = -3.0
-_SHARE_IF_INFLECTED = 0.5
-# A tagger has seldom seen such words together, so it doubts each one of a long entry.
-_FORGIVEN = 0.5
+
+class Leads(msgspec.Struct, frozen=True):
+    """What a match adds to a tagger's scores, in log odds."""
+
+    for_each_letter: float = 0.6
+    """The longer an entry is, the less likely a text is to have it by chance."""
+    most: float = 20.0
+    share_if_inflected: float = 0.5
+    unlisted: float = -3.0
+    forgiven: float = 0.5
+    """The share of a tagger's doubt about a long entry's words, which it seldom saw together."""
 
 
 class Listing(msgspec.Struct, frozen=True, dict=True):
@@ -36,6 +42,7 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
     given: dict[str, Wordings] = {}
     shaped: frozenset[str] = frozenset()
     """The labels of which every training span is a whole match of a regex."""
+    leads: Leads = Leads()
 
     @classmethod
     def learn(
@@ -57,7 +64,11 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
             for label, pairs in entries.items()
             if pairs
         }
-        regexes = {k: keep_valid_regexes(v) for k, v in resources.regexes.items() if k in said}
+        regexes = {
+            label: choose_regexes(label, patterns, rows, spelling)
+            for label, patterns in resources.regexes.items()
+            if label in said
+        }
         shaped = (label for label in regexes if all_match(said[label], regexes[label]))
         return cls(spelling, own, regexes, shaped=frozenset(shaped))
 
@@ -77,15 +88,19 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
     def make_hints(
         self, text: str, matches: Sequence[Match], names: Mapping[str, Sequence[str]]
     ) -> tuple[Span, ...]:
-        """Make a hint for each match and each of its label's `names`."""
-        leads = [(0, len(text), label, _AGAINST_UNLISTED) for label in self.given]
+        """Make a hint for each match and each of its label's `names`.
+
+        A hint's `confidence` is its lead, and its `value_confidence` the share of doubt forgiven.
+        """
+        rules = self.leads
+        leads = [(0, len(text), label, rules.unlisted) for label in self.given]
+        outer = _find_outermost(matches)
         for match in matches:
-            lead = min(_MOST, _FOR_EACH_LETTER * len(anyascii(text[match.start : match.end])))
-            lead *= _SHARE_IF_INFLECTED if match.form else 1
-            is_inner = any(_holds_more(other, match) for other in matches)
-            leads.append((match.start, match.end, match.label, 0 if is_inner else lead))
+            letters = len(anyascii(text[match.start : match.end])) * (match[:2] in outer)
+            lead = min(rules.most, rules.for_each_letter * letters)
+            leads.append((*match[:3], lead * (rules.share_if_inflected if match.form else 1)))
         return tuple(
-            Span(start, end, name, confidence=lead)
+            Span(start, end, name, confidence=lead, value_confidence=rules.forgiven)
             for start, end, label, lead in leads
             for name in names[label]
         )
@@ -124,10 +139,11 @@ def add_hints(
     for row, stop, length in zip(rows, lengths.cumsum().tolist(), lengths.tolist(), strict=True):
         if not row.spans:
             continue
-        scores, edges = emissions[stop - length : stop], offsets[stop - length : stop].tolist()
+        scores = emissions[stop - length : stop]
+        starts, ends = offsets[stop - length : stop].reshape(-1, 2).T.tolist()
         before = scores.copy()
         for hint in row.spans:
-            inside = [n for n, (a, b) in enumerate(edges) if a < hint.end and hint.start < b]
+            inside = [*range(bisect_right(ends, hint.start), bisect_left(starts, hint.end))]
             if not inside or hint.label not in tags:
                 continue
             if (lead := hint.confidence or 0) < 0:
@@ -137,7 +153,7 @@ def add_hints(
             gains = lead / len(inside)
             if lead and len(inside) > 1:
                 shortfalls = before[inside].max(1) - before[cells]
-                gains += _FORGIVEN * (1 - 1 / len(inside)) * shortfalls
+                gains += (hint.value_confidence or 0) * (1 - 1 / len(inside)) * shortfalls
             scores[cells] = np.maximum(scores[cells], before[cells] + gains)
 
 
@@ -150,17 +166,29 @@ def settle_on_entries(
     earlier is preferred.
     """
     settled: list[tuple[Span, Match | None]] = [(span, None) for span in spans]
+    settled.sort(key=lambda each: each[0].start)
     for match in _sort_longest_first(matches):
-        touched = [each for each in settled if overlap(each[0], match)]
+        first = bisect_right(settled, match.start, key=lambda each: each[0].end)
+        place = slice(first, bisect_left(settled, match.end, key=lambda each: each[0].start))
+        touched = settled[place]
         own = [span for span, _ in touched if span.label == match.label]
         if own and all(
             not (entry or _holds_more(span, match)) and (span in own or _holds_more(match, span))
             for span, entry in touched
         ):
             surest = max(own, key=lambda span: span.confidence or 0)
-            settled = [each for each in settled if each not in touched]
-            settled.append((replace(surest, start=match.start, end=match.end), match))
-    return sorted(settled, key=lambda each: each[0].start)
+            settled[place] = [(replace(surest, start=match.start, end=match.end), match)]
+    return settled
+
+
+def _find_outermost(matches: Sequence[Match]) -> set[tuple[int, int]]:
+    """Find the edges of the matches that lie inside no longer one."""
+    outer, reach = set(), 0
+    for match in sorted(matches, key=lambda each: (each.start, -each.end)):
+        if match.end > reach:
+            outer.add(match[:2])
+            reach = match.end
+    return outer
 
 
 def _sort_longest_first(matches: Sequence[Match]) -> list[Match]:

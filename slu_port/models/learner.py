@@ -47,7 +47,7 @@ from slu_port.models.topic import (
 )
 from slu_port.models.tuning import fit_curve
 from slu_port.search.strategies import Subset
-from slu_port.values.meanings import list_glosses
+from slu_port.values.glosses import list_glosses
 from slu_port.values.quantities import Quantities
 
 Own = TypeVar("Own", bound=msgspec.Struct)
@@ -135,6 +135,8 @@ class Learner(Generic[Own]):
         glosses = list_glosses(
             list_sources(groups), data.resources, concepts.values, concepts.closed
         )
+        # A quantity that has no value was left so on purpose.
+        glosses = {label: own for label, own in glosses.items() if label not in quantities.kinds}
         return Examples(
             data.language, cleaner, concepts, list(map(self._simplify, cleaned)), glosses
         )

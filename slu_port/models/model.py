@@ -25,8 +25,8 @@ from slu_port.models.form_answers import flag_off_topic
 from slu_port.models.intents import IntentClassifier, with_intents
 from slu_port.models.kinds import KINDS
 from slu_port.models.topic import Neighbours, Topic
+from slu_port.values.glosses import GlossVectors
 from slu_port.values.lists import Match, Wordings
-from slu_port.values.meanings import Meanings
 from slu_port.values.quantities import Quantities
 
 NO_INTENT = ""
@@ -91,7 +91,7 @@ class Model:
     topic: Topic | None = None
     neighbours: Neighbours | None = field(default=None, repr=False)
     """With a `SentenceTagger`, these give `topic` its signals. Otherwise the classifier does."""
-    meanings: Meanings | None = field(default=None, repr=False)
+    glosses: GlossVectors | None = field(default=None, repr=False)
 
     @property
     def quantities(self) -> Quantities:
@@ -133,7 +133,7 @@ class Model:
         cleaned = [self.cleaner.clean(row.text) for row in batch]
         rows, signals = self._classify(cleaned)
         listing, names = self.concepts.listing, self.concepts.labels
-        matches = [listing.find(each.with_marks) for each in cleaned]
+        matches = [listing.find(each.with_capitals) for each in cleaned]
         if self.tagger and (any(matches) or listing.given):
             rows = [
                 replace(row, spans=listing.make_hints(row.text, own, names))
@@ -147,9 +147,9 @@ class Model:
         elif self.tagger is not None:
             rows = self.tagger.tag(rows)
         rows = list(map(self._restore, batch, cleaned, rows, matches))
-        if self.meanings:
+        if self.glosses:
             embed = partial(self.embed, keep=False)
-            rows = self.meanings.link(rows, embed, self.concepts.listing.given)
+            rows = self.glosses.link(rows, embed, self.concepts.listing.given)
         return Guesses(rows, signals)
 
     def _classify(self, cleaned: Sequence[Cleaned]) -> Guesses:
@@ -177,7 +177,7 @@ class Model:
             **nested("intents", self.classifier.files() if self.classifier else {}),
             **nested("tagger", self.tagger.files() if self.tagger else {}),
             **nested("neighbours", self.neighbours.files() if self.neighbours else {}),
-            **nested("meanings", self.meanings.files() if self.meanings else {}),
+            **nested("glosses", self.glosses.files() if self.glosses else {}),
         }
         return Saved(self.kind, self.language, dict(self.settings), files)
 
@@ -188,8 +188,8 @@ class Model:
     @classmethod
     def unpack(cls, saved: Saved, place: StrPath) -> "Model":
         """Make the model that `pack` gave this for. `place` names it in messages."""
-        parts = ("intents", "tagger", "neighbours", "meanings")
-        intents, tagger, neighbours, meanings = (unnested(part, saved.files) for part in parts)
+        parts = ("intents", "tagger", "neighbours", "glosses")
+        intents, tagger, neighbours, glosses = (unnested(part, saved.files) for part in parts)
         try:
             header = msgspec.json.decode(saved.files["model.json"], type=_Header)
             kind = saved.settings["kind"]
@@ -204,7 +204,7 @@ class Model:
                 header.calibration,
                 header.topic,
                 Neighbours.load(neighbours) if neighbours else None,
-                Meanings.load(meanings) if meanings else None,
+                GlossVectors.load(glosses) if glosses else None,
             )
         except (KeyError, ValueError, EOFError, msgspec.DecodeError) as error:
             raise ModelError(f"{place}: not a whole model ({error}); train it again") from None

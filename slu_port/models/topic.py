@@ -76,6 +76,8 @@ class Topic(msgspec.Struct, frozen=True):
     """No dev set raises the threshold above this."""
     floor: float = 1e-6
     """However varied a corpus is, a text that shares nothing with it is off topic."""
+    words_beside_answer: int = 2
+    """How many other words each sign of a form's answer allows: see `form_answers.py`."""
 
     def tune(self, dev: Floats) -> "Topic":
         """Move the threshold towards what on-topic dev rows call for. Many rows move it far."""

@@ -90,7 +90,7 @@ def read_inputs(recipe: AnyRecipe) -> Inputs:
     source_test = _read_annotated(recipe.source_test, "test", recipe.source, recipe)
     check_apart(dev.texts, test.texts)
     check_apart(source_dev.texts, source_test.texts)
-    if recipe.fit_on_dev and not dev:
+    if recipe.fit_on_dev and not dev.check_learnable():
         raise SettingsError("--fit-on-dev needs a dev set; add --dev")
 
     held_out = HeldOut(dev.texts, test.texts, source_dev.texts, source_test.texts)

@@ -90,7 +90,7 @@ def _search(job: Job, table: Sequence[Row], kind: str, workers: Workers) -> Mode
     workers = workers if learner.searches_on_workers else in_this_process
     resources, extra = port_lists(job, table, names), job.inputs.extra
     models = SubsetModels(TrainingData(rows, job.recipe.target, resources, extra), learner)
-    besides = extra.utterances, dev.utterances, resources.synonyms, resources.lookups
+    besides = extra.utterances, dev.utterances, dataclasses.replace(resources, passthrough={})
     shared = fingerprint(learner.make_key(), job.recipe.target, besides)
     keys = {name: fingerprint(shared, name, rows_by(rows, [name])) for name in names}
     measure = job.measure

@@ -9,7 +9,7 @@ from typing import Protocol
 import msgspec
 import numpy as np
 
-from slu_port.core.arrays import Floats, decode_array, encode_array
+from slu_port.core.arrays import Floats, apply_kernel, decode_array, encode_array
 from slu_port.core.manifest import Files, nested, unnested
 from slu_port.lang.tokens import SYMBOL, Spelling
 from slu_port.models.intents import IntentClassifier
@@ -154,7 +154,7 @@ class NeuralRanker:
         design = self.ngrams.design
         vectors = self.encoder.sentences(texts, keep=keep, spelling=design.spelling)
         # Double precision, or a score's last digit would depend on its batch.
-        kernel = _apply_kernel(vectors.astype(float), self.anchors, design)
+        kernel = apply_kernel(vectors.astype(float), self.anchors, design.kernel_sharpness)
         scores = self.ngrams.score(texts) + design.kernel_weight * (kernel @ self.weights)
         return scores, self.neighbours.measure(vectors) if self.neighbours else None
 
@@ -175,23 +175,18 @@ class NeuralRanker:
         }
 
 
-def _apply_kernel(vectors: Floats, anchors: Floats, design: RankerDesign) -> Floats:
-    """Apply a Gaussian kernel to vectors of length one."""
-    kernel = vectors @ anchors.T
-    kernel -= 1
-    kernel *= design.kernel_sharpness
-    return np.exp(kernel, out=kernel)
-
-
 def _fit_regression(anchors: Floats, links: Links, design: RankerDesign) -> Floats:
-    """Fit the weights. Many questions are solved in parts and averaged, to keep the time linear."""
+    """Fit the weights. Many questions are solved in parts and averaged, to keep the time linear.
+
+    Unlike an assistant's kernel, this keeps every anchor, since a response may have only one.
+    """
     from scipy.linalg import cho_factor, cho_solve
 
     targets = count_columns(links.number_responses(), len(links.responses)).astype(np.float32)
     parts = -(-len(anchors) // _MOST_SOLVED_AT_ONCE)
     weights = np.zeros(targets.shape, np.float32)
     for part in range(parts):
-        gram = _apply_kernel(anchors[part::parts], anchors[part::parts], design)
+        gram = apply_kernel(anchors[part::parts], anchors[part::parts], design.kernel_sharpness)
         gram.flat[:: len(gram) + 1] += _RIDGE
         factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
         weights[part::parts] = cho_solve(factor, targets[part::parts].toarray()) / parts

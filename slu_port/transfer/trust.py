@@ -31,8 +31,10 @@ _RULE_BASED_RANGE, _FLUENT_RANGE, _TABLE_RANGE = (0.0, 0.9), (0.7, 1.0), (0.9, 1
 
 # Each sign gives odds of an error, and they add up. Good rows seldom reach these even odds.
 _EVEN_RIVAL_LEAD, _EVEN_CONFIDENCE = 0.2, 0.8
-_NOT_THE_LANGUAGE, _LOST_DETAIL = 20.0, 2.0
-_MOST_WORDS_KEPT = 0.75
+_NOT_THE_LANGUAGE, _MOST_WORDS_KEPT = 20.0, 0.75
+_UNTRANSLATED_ODDS, _WORDS_TAKEN_AS_CHANGED = 0.02, 20
+# A person who leaves out a negation or a number has mostly found an idiom: `me da igual`.
+_LOST_DETAIL, _LOST_IN_TABLE = 2.0, 0.75
 
 # Closeness is in log odds, and counts from what is usual in the corpus, since that differs by
 # language pair and translator. The weights follow each sign's bearing on chrF.
@@ -106,19 +108,22 @@ def weigh_rows(
     agreements = list(map(_measure_agreement, groups))
     usual_agreement = median([a for own in agreements for a in own if a is not None] or [0])
     usual_likeness = median([meaning.likeness for meaning in meanings.values()] or [0])
+    tellings = [_list_telling_words(own[0].original) for own in groups]
+    usually_kept = _measure_usually_kept(groups, tellings)
     weighed = {}
-    for own, agreed in zip(groups, agreements, strict=True):
+    for own, agreed, telling in zip(groups, agreements, tellings, strict=True):
         source = own[0].original
-        telling = _list_telling_words(source)
         said = " ".join(text for text, s in source.segments() if not (s and s.label in verbatim))
         is_negated = has_negation(said, languages.get(source, "und"))
         evidence = _weigh_meanings(own, meanings, usual_likeness)
         for row, agreement, (closeness, error) in zip(own, agreed, evidence, strict=True):
             closeness += _USUAL + _UNTRANSLATED * _measure_share(telling, row.text)
             closeness += 0 if agreement is None else _AGREEMENT * (agreement - usual_agreement)
-            error += _NOT_THE_LANGUAGE * (row in strays or _is_untranslated(row, telling))
+            untranslated = _weigh_kept_words(row, telling, usually_kept)
+            error += _NOT_THE_LANGUAGE if row in strays else untranslated
             loses_negation = bool(is_negated) and has_negation(row.text, row.language) is False
-            error += _LOST_DETAIL * (loses_negation + _loses_numbers(said, row))
+            for_each_loss = _LOST_IN_TABLE if row.origin == Origin.TABLE else _LOST_DETAIL
+            error += for_each_loss * (loses_negation + _loses_numbers(said, row))
             low, high = _choose_range(row, fluent)
             trust = (low + (high - low) / (1 + math.exp(-closeness))) / (1 + error)
             weighed[row] = replace(row, trust=round(row.trust * trust, 3))
@@ -155,10 +160,28 @@ def _join_outside_spans(row: Utterance) -> str:
     return " ".join(text for text, span in row.segments() if not span)
 
 
-def _is_untranslated(row: Row, telling: set[str]) -> bool:
-    """Whether it keeps most of the source's words. One word alone may be a loan."""
-    kept = len(telling.intersection(spoken_words(row.text)))
-    return kept > max(1, _MOST_WORDS_KEPT * len(telling))
+def _count_kept(row: Row, telling: set[str]) -> int:
+    return len(telling.intersection(spoken_words(row.text)))
+
+
+def _measure_usually_kept(groups: Sequence[Sequence[Row]], tellings: Sequence[set[str]]) -> float:
+    """Measure the share of words that translated rows keep, which is high in kindred languages."""
+    kept, total = 1, _WORDS_TAKEN_AS_CHANGED
+    for rows, telling in zip(groups, tellings, strict=True):
+        for count in (_count_kept(row, telling) for row in rows):
+            if count <= _MOST_WORDS_KEPT * len(telling):
+                kept, total = kept + count, total + len(telling)
+    return kept / total
+
+
+def _weigh_kept_words(row: Row, telling: set[str], usually_kept: float) -> float:
+    """Give the odds that a row which keeps most of its words was not translated.
+
+    One word alone may be a loan.
+    """
+    if (kept := _count_kept(row, telling)) <= max(1, _MOST_WORDS_KEPT * len(telling)):
+        return 0.0
+    return _UNTRANSLATED_ODDS / max(usually_kept**kept, _UNTRANSLATED_ODDS / _NOT_THE_LANGUAGE)
 
 
 def _find_in_other_languages(rows: Sequence[Row]) -> set[Row]:

@@ -17,7 +17,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from slu_port.core.bio import Token
-from slu_port.lang.inflection import Vocabulary
+from slu_port.core.utterance import Utterance
+from slu_port.lang.inflection import FIXED_NAMES, Vocabulary
 from slu_port.lang.tokens import Spelling, has_accents
 
 Wordings = dict[str, str | None]
@@ -28,6 +29,7 @@ _log = logging.getLogger(__name__)
 _REMEMBERED = 1 << 15
 _NEIGHBOURS, _MOST_ALIKE = 100, 5
 _REGEX_SECONDS = 0.05
+_MOST_ROWS_TRIED = 1_000
 _SEPARATOR = regex.compile(r"""[\p{Zs}\t"'.,\p{Pd}\p{Pi}\p{Pf}\p{Ps}\p{Pe}]""")
 _SPACE_BESIDE_LETTERS = re.compile(r" (?!\d)|(?<!\d) ")
 
@@ -113,8 +115,10 @@ class Entries:
         """List the values of the wordings with this key that these words can stand for."""
         first, stop = (bisect_left(self._keys, each) for each in (key, key + "\0"))
         wordings = self._wordings[first:stop]
-        if form == Form.AGREEING:
-            wordings = [each for each in wordings if each.islower()]  # `Julia` is not `Julio`
+        is_name = said.istitle() and self._spelling.language in FIXED_NAMES
+        if form == Form.AGREEING or (form == Form.INFLECTED and is_name):
+            # `Julia` is not `Julio`, nor `Marcos` `Marco`.
+            wordings = [each for each in wordings if each.islower()]
         elif form == Form.EXACT and wordings:
             wordings = self._keep_same_accents(wordings, said)
         return {self._values[each] for each in wordings}
@@ -153,14 +157,19 @@ class Lists:
         """Find all the matches among a text's `list_words`. They may overlap."""
         found = [match for own in self.entries.values() for match in own.find(text, words)]
         for label, pattern in self._patterns:
-            with suppress(TimeoutError):  # a project's regex may backtrack without end
-                found += (
-                    Match(*match.span(), label)
-                    for match in pattern.finditer(text, timeout=_REGEX_SECONDS)
-                    if match[0].strip()
-                    and not any(w.start < edge < w.end for w in words for edge in match.span())
-                )
+            found += (Match(*edges, label) for edges in _find_whole_words(pattern, text, words))
         return found
+
+
+def _find_whole_words(
+    pattern: regex.Pattern[str], text: str, words: Sequence[Token]
+) -> list[tuple[int, int]]:
+    """Find the matches of a regex that cut no word."""
+    with suppress(TimeoutError):  # a project's regex may backtrack without end
+        found = [m.span() for m in pattern.finditer(text, timeout=_REGEX_SECONDS) if m[0].strip()]
+        inner = {at for word in words if found for at in range(word.start + 1, word.end)}
+        return [edges for edges in found if inner.isdisjoint(edges)]
+    return []
 
 
 def list_words(text: str, spelling: Spelling) -> list[Token]:
@@ -173,17 +182,32 @@ def _is_separator(word: str) -> bool:
     return _SEPARATOR.match(word) is not None
 
 
-def keep_valid_regexes(patterns: Sequence[str]) -> tuple[str, ...]:
-    """Keep the patterns that compile, and tell the user of the others."""
-    valid = []
+def choose_regexes(
+    label: str, patterns: Sequence[str], rows: Sequence[Utterance], spelling: Spelling
+) -> tuple[str, ...]:
+    """Keep the patterns that tell a label's spans in these rows, and name the others to the user.
+
+    A pattern ignores case, unless it then matches plain words, as `[A-Z0-9]{6}` does.
+    """
+    sample = rows[:: len(rows) // _MOST_ROWS_TRIED + 1]
+
+    def is_telling(pattern: str) -> bool:
+        compiled, lead = _compile(pattern), 0
+        for row in sample:
+            own = [span for span in row.spans if span.label == label]
+            for start, end in _find_whole_words(compiled, row.text, list_words(row.text, spelling)):
+                lead += 1 if any(s.start <= start and end <= s.end for s in own) else -1
+        return lead >= 0
+
+    kept = []
     for pattern in patterns:
         try:
-            valid.append(_compile(pattern).pattern)
+            kept.append(next(filter(is_telling, (pattern, f"(?-i:{pattern})"))))
         except (regex.error, RecursionError, OverflowError) as error:
-            _log.warning(
-                "The regex %r is not valid (%s), so the model leaves it out", pattern, error
-            )
-    return tuple(valid)
+            _log.warning("The model leaves out the regex %r, which is invalid: %s", pattern, error)
+        except StopIteration:
+            _log.info("The model leaves out the regex %r, which is seldom %s", pattern, label)
+    return tuple(kept)
 
 
 def all_match(texts: Sequence[str], patterns: Sequence[str]) -> bool:
@@ -195,5 +219,5 @@ def all_match(texts: Sequence[str], patterns: Sequence[str]) -> bool:
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:
-    """Compile a project's regex. It ignores case, since models read lower case."""
+    """Compile a project's regex. It ignores case, since people type as they like."""
     return regex.compile(pattern, regex.IGNORECASE)

@@ -24,8 +24,9 @@ def main(model: Path, files: list[Path], sample: int = 300):
     judge = Character.load(model) if is_character else load_model(model)
     sets = {path.name: read_texts(path, role="dev") for path in files}
     bundled = json.loads(Path(__file__).with_suffix(".json").read_bytes())
-    for name in ("general knowledge", "form answers"):
+    for name in ("form answers", "general knowledge"):
         sets[name] = bundled[name].get(judge.language, [])
+    sets["the same, as speech gives it"] = [each.strip("¿?") for each in sets["general knowledge"]]
     for name, texts in sets.items():
         chosen = random.Random(0).sample(list(texts), min(sample, len(texts)))
         with keeping_states():

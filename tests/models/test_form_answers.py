@@ -14,8 +14,9 @@ SPANISH = Spelling.of("es")
 ANSWERS = ["28013", "es el 28013", "unos 250 €", "AB-12345", "es ana.gil@example.com", "Sevilla"]
 
 
-def is_answer(text, language="es", resembles=False):
-    return is_form_answer(Utterance(text=text), Spelling.of(language), resembles_answers=resembles)
+def is_answer(text, language="es", resembles=None):
+    row, spelling = Utterance(text=text), Spelling.of(language)
+    return is_form_answer(row, spelling, Topic((1.0,), 1.0), resembles_answers=resembles)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,14 @@ def test_likeness_to_known_answers_allows_two_more_words():
     for text in ("ana gil", "mi código postal es 28013"):
         assert (is_answer(text), is_answer(text, resembles=True)) == (False, True)
     assert not is_answer("pon algo alegre", resembles=True)
+
+
+@pytest.mark.parametrize(
+    "text", ["Who wrote Hamlet", "Erzähl einen Witz", "Play Bohemian Rhapsody"]
+)
+def test_capitals_make_no_answer_of_what_the_encoder_finds_unlike_one(text):
+    assert (is_answer(text, resembles=False), is_answer(text, resembles=True)) == (False, True)
+    assert is_answer("Sevilla", resembles=False)
 
 
 def test_a_number_does_not_swallow_a_sentence_that_has_no_spaces():

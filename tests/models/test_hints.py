@@ -48,6 +48,18 @@ def test_a_short_entry_does_not_overrule_a_plain_word(model):
     assert values(listed, "quiero un hotel en lugo") == [("lugo", "Lugo")]
 
 
+def test_an_entry_that_is_only_a_part_of_a_number_gives_no_value():
+    listed = trained(ROWS).with_lists({"city": {"distrito 2": "D2"}})
+    assert values(listed, "un hotel en distrito 2") == [("distrito 2", "D2")]
+    assert values(listed, "un hotel en distrito 2,5") == [("distrito 2,5", None)]
+
+
+def test_a_name_is_not_the_plural_of_a_listed_one(model):
+    listed = model.with_lists({"city": {"Marco": "M"}})
+    assert values(listed, "quiero un hotel en Marco") == [("Marco", "M")]
+    assert ("Marcos", "M") not in values(listed, "quiero un hotel en Marcos")
+
+
 def test_lists_for_a_label_that_the_model_lacks_are_refused(model):
     with pytest.raises(SettingsError, match=r"'town'.*city, nights"):
         model.with_lists({"town": {"lugo": "lugo"}})

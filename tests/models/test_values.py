@@ -26,7 +26,7 @@ def learnt(lines, language="en", **resources):
 
 
 def restored(concepts, words, label="item"):
-    [span] = concepts.restore([Span(0, len(words), label)], Cleaned(words, words))
+    [span] = concepts.restore([Span(0, len(words), label)], Cleaned(words, words, words))
     return span
 
 

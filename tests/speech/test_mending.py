@@ -3,7 +3,7 @@ import json
 import pytest
 
 import slu_port
-from slu_port.core.utterance import Span, Utterance
+from slu_port.core.utterance import Slot, Span, Utterance
 from slu_port.lang.tokens import Spelling
 from slu_port.speech.evaluation import evaluate
 from slu_port.speech.hypotheses import Heard, Hypothesis, Transcript, find_words_at
@@ -67,9 +67,8 @@ def test_your_own_list_is_mended_only_where_it_shows_doubt(model, tmp_path, nbes
 @pytest.mark.parametrize(("confidence", "understood"), [(0.2, 100), (0.8, 0)])
 def test_scores_count_a_value_as_parsing_would_give_it(model, confidence, understood):
     heard = Hypothesis(SAID.format("bostin"), 0.0, (1, 1, 1, 1, confidence, 1, 1, 1))
-    said = Recording(
-        Utterance(text="", intent="book"), Heard((heard,)), None, (("city", "boston"),)
-    )
+    meant = Utterance(text="", intent="book", slots=(Slot("city", ("boston",)),))
+    said = Recording(meant, Heard((heard,)))
     result, _ = evaluate(Listener(model, Transcriber("whisper", "en")), [], [said])
     assert result.conditions[0].understood == understood
 

@@ -61,16 +61,34 @@ def test_an_idiom_is_doubted_only_from_a_rule_based_translator():
     [
         ("close my account now", "close my account now", "es", False),
         ("okay", "okay", "es", True),
-        ("I have no helmet", "tengo casco", "es", False),
+        ("I don't care", "me da igual", "es", True),
+        ("no more than 15", "más de 50", "es", False),
         ("I have no helmet", "ich habe keinen Helm", "de", True),
         ("I have no helmet", "minulla ei ole kypärää", "fi", True),
-        ("wait 15 minutes", "espera 50 minutos", "es", False),
+        ("wait 30 minutes", "espera media hora", "es", True),
         ("wait 15 minutes", "espera quince minutos", "es", True),
         ("at 2:30", "a las dos y media", "es", True),
     ],
 )
 def test_a_table_is_doubted_only_for_signs_of_an_error(source, text, language, is_trusted):
     assert (trust_in_table(source, text, language) > 0.5) == is_trusted
+
+
+@pytest.mark.parametrize(
+    ("said", "text"), [("I have no helmet", "tengo casco"), ("wait 15 minutes", "50 minutos")]
+)
+def test_a_lost_negation_or_number_puts_a_machines_row_out_and_a_tables_first_in_review(said, text):
+    source = Utterance(text=said)
+    row = Row(Utterance(text=text), "es", Origin.MACHINE, source, "llm")
+    _, weighed = weigh_rows([*make_source_rows([source], "en"), row], {}, fluent=["llm"])
+    assert weighed.trust < 0.5 < trust_in_table(said, text) < 0.6
+
+
+def test_words_that_kindred_languages_share_are_not_taken_for_untranslated():
+    pairs = [("cancelar reserva", "cancelar reserva")]
+    pairs += [(f"quiero cancelar reserva {n}", f"quero cancelar reserva {n}") for n in range(9)]
+    rows = [Row(Utterance(text=b), "pt", Origin.TABLE, Utterance(text=a), "t") for a, b in pairs]
+    assert weigh_rows(rows[:1], {})[0].trust < 0.5 < weigh_rows(rows, {})[0].trust
 
 
 def test_a_row_in_a_third_language_is_doubted_unless_most_rows_seem_to_be():

@@ -1,7 +1,8 @@
 import pytest
 
+from slu_port.formats.markup import parse_markup
 from slu_port.lang.tokens import Spelling
-from slu_port.values.lists import Lists, all_match, keep_valid_regexes, list_words
+from slu_port.values.lists import Lists, all_match, choose_regexes, list_words
 
 
 def found(text, entries, language="es", regexes=()):
@@ -17,6 +18,9 @@ def found(text, entries, language="es", regexes=()):
         ("es", "Salón", "salon"),
         ("es", "luz del techo", "luces del techo"),
         ("es", "rojo", "rojas"),
+        ("es", "pizza", "Pizzas"),
+        ("es", "Dormitorio", "dormitorios"),
+        ("de", "rot", "rote"),
         ("en", "Wi-Fi", "wifi"),
         ("en", "battery", "batteries"),
         ("de", "Küche", "Küchenlicht"),
@@ -35,6 +39,8 @@ def test_a_form_of_an_entry_is_that_entry(language, entry, said):
     [
         ("es", "Julio", "Julia"),
         ("es", "Daniel", "Daniela"),
+        ("es", "Marco", "Marcos"),
+        ("de", "Christian", "Christiane"),
         ("es", "sol", "soltero"),
         ("en", "car", "carpet"),
         ("en", "room 1 2", "room 12"),
@@ -68,5 +74,15 @@ def test_a_regex_that_never_ends_is_given_up():
 
 
 def test_an_invalid_regex_is_named_and_left_out(caplog):
-    assert keep_valid_regexes(["(", r"\d"]) == (r"\d",)
+    assert choose_regexes("x", ["(", r"\d"], [], Spelling()) == (r"\d",)
     assert "'('" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("pattern", "wanted"),
+    [("[A-Z]{3}[0-9]{3}", {"XYZ789", "xyz789"}), ("[A-Z0-9]{6,8}", {"XYZ789"}), (".+", set())],
+)
+def test_a_regex_is_never_evidence_for_plain_words(pattern, wanted):
+    rows = [parse_markup("quiero cancelar [ABC123](x)"), parse_markup("gracias")]
+    kept = choose_regexes("x", [pattern], rows, Spelling())
+    assert {words for words, _ in found("reserva XYZ789 o xyz789", [], regexes=kept)} == wanted

@@ -6,7 +6,14 @@ from dataclasses import dataclass, fields
 import msgspec
 import numpy as np
 
-from slu_port.core.arrays import Floats, Ints, decode_array, encode_array, to_unit_length
+from slu_port.core.arrays import (
+    Floats,
+    Ints,
+    apply_kernel,
+    decode_array,
+    encode_array,
+    to_unit_length,
+)
 from slu_port.core.manifest import Files
 from slu_port.core.utterance import Utterance
 
@@ -17,7 +24,7 @@ _RIDGE, _JITTER = 0.1, 1e-6
 _FAR, _NEARNESS_POWER = 0.7, 1.5
 
 
-class Voices(msgspec.Struct, frozen=True):
+class IntentWeights(msgspec.Struct, frozen=True):
     """How much each kind of evidence counts towards an intent. By default, none does."""
 
     kernel: float = 0.0
@@ -58,12 +65,14 @@ class Kernel:
         anchors = standard[np.sort(draws.argsort()[:_MOST_ANCHORS])]
         anchors = anchors.astype(np.float16).astype(np.float32)
         members = np.eye(count, dtype=np.float32)[intents]
-        system = _RIDGE * _compare(anchors.astype(float), anchors) + _JITTER * np.eye(len(anchors))
+        system = _RIDGE * apply_kernel(anchors.astype(float), anchors) + _JITTER * np.eye(
+            len(anchors)
+        )
         targets = np.zeros((len(anchors), count))
         for start in range(0, len(vectors), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             roots = np.sqrt(weights[part, None])
-            features = _compare(standard[part], anchors) * roots
+            features = apply_kernel(standard[part], anchors) * roots
             system += features.T @ features
             targets += features.T @ (members[part] * roots)
         solved = np.linalg.solve(system, targets).astype(np.float32)
@@ -74,7 +83,7 @@ class Kernel:
     def score(self, vectors: Floats) -> Floats:
         """Give the scores, vectors by intents."""
         standard = to_unit_length((vectors - self.middle) * self.scale)
-        return _compare(standard, self.anchors) @ self.weights
+        return apply_kernel(standard, self.anchors) @ self.weights
 
     def temper(self, scores: Floats, best: Ints) -> Floats:
         """Shrink the `best` intent's lead over each other one, the more the nearer the two are.
@@ -94,10 +103,6 @@ class Kernel:
         """The inverse of `files`."""
         arrays = (decode_array(files[f"{each.name}.npy"]) for each in fields(cls))
         return cls(*(array.astype(np.float32) for array in arrays))
-
-
-def _compare(vectors: Floats, anchors: Floats) -> Floats:
-    return np.exp(vectors @ anchors.T - 1)
 
 
 def count_usage(

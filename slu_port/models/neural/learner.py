@@ -29,13 +29,13 @@ from slu_port.models.linear import fit_intents
 from slu_port.models.model import Model
 from slu_port.models.neural import NeuralSettings
 from slu_port.models.neural.encoder import open_encoder, why_no_encoder
-from slu_port.models.neural.intents import Kernel, Voices, count_usage
+from slu_port.models.neural.intents import IntentWeights, Kernel, count_usage
 from slu_port.models.neural.tagger import Head, HeadScores, NeuralDesign, NeuralTagger, get_firsts
 from slu_port.models.neural.tags import Decoding, TagSet
 from slu_port.models.topic import TopicRow, fit_vector_topic
 from slu_port.models.variations import spell_numbers, swap_roles
 from slu_port.search.strategies import Subset
-from slu_port.values.meanings import Meanings
+from slu_port.values.glosses import GlossVectors
 
 if TYPE_CHECKING:
     from slu_port.models.neural.fitting import Trainer
@@ -87,7 +87,7 @@ class NeuralLearner(Learner[NeuralSettings]):
         inputs = groups, examples.concepts, self.seed
         tagger = self.fit_tagger([*groups, *swap_roles(*inputs), *spell_numbers(*inputs)], spelling)
         model = self.make_model(examples, None, tagger)
-        return dataclasses.replace(model, meanings=Meanings.learn(examples.glosses, model.embed))
+        return dataclasses.replace(model, glosses=GlossVectors.learn(examples.glosses, model.embed))
 
     def fit_tagger(self, groups: Sequence[Group], spelling: Spelling) -> NeuralTagger:
         """Train the head on each utterance's most trusted texts, and the n-grams on all."""
@@ -158,9 +158,9 @@ def _make_tagger(head: Head, trainer: "Trainer", groups: Sequence[Group]) -> Neu
     # Without examples in the language, the encoder reads a particle as a concept's ending.
     particles = frozenset() if rows else PARTICLES.get(spelling.language, frozenset())
     decoding = Decoding(_LEAST_FOR_SPAN, _LEAST_FOR_CONCEPT, particles)
-    voices = Voices(_KERNEL_WEIGHT, _CONCEPT_WEIGHT, _NGRAM_DOUBT, _OVERALL_DOUBT)
+    weights = IntentWeights(_KERNEL_WEIGHT, _CONCEPT_WEIGHT, _NGRAM_DOUBT, _OVERALL_DOUBT)
     design = NeuralDesign(
-        trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, _SHARPNESS, decoding, voices
+        trainer.encoder.name, spelling, labels, _NGRAM_WEIGHT, _SHARPNESS, decoding, weights
     )
     tagger = NeuralTagger(design, trainer.encoder, head, ngrams)
     if len(labels.intents) < 2:

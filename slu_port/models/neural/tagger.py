@@ -27,7 +27,7 @@ from slu_port.models.neural.encoder import (
     standardise,
     states_are_kept,
 )
-from slu_port.models.neural.intents import Kernel, Voices, weigh_concepts
+from slu_port.models.neural.intents import IntentWeights, Kernel, weigh_concepts
 from slu_port.models.neural.runtime import Pieces, Runtime, open_session
 from slu_port.models.neural.tags import Decoding, TagSet
 
@@ -138,7 +138,7 @@ class NeuralDesign(msgspec.Struct, frozen=True):
     ngram_weight: float
     sharpness: float
     decoding: Decoding
-    voices: Voices = Voices()
+    weights: IntentWeights = IntentWeights()
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,14 +203,14 @@ class NeuralTagger:
 
     def score(self, texts: Sequence[str], inputs: Sequence[Input]) -> HeadScores:
         """Give the head's scores, with those of the kernel and the n-grams added."""
-        scores, voices = self.head.score(inputs), self.design.voices
+        scores, weights = self.head.score(inputs), self.design.weights
         margins, known = self.ngrams.score_with_familiarity(texts) if self.ngrams else (0, 1)
-        by_words = self.design.ngram_weight * known**voices.ngram_doubt * margins
+        by_words = self.design.ngram_weight * known**weights.ngram_doubt * margins
         by_vectors = scores.intents
         if self.kernel:
-            by_vectors = by_vectors + voices.kernel * self.kernel.score(get_firsts(inputs))
+            by_vectors = by_vectors + weights.kernel * self.kernel.score(get_firsts(inputs))
             by_vectors = self.kernel.temper(by_vectors, (by_vectors + by_words).argmax(1))
-        return scores._replace(intents=(by_vectors + by_words) * known**voices.overall_doubt)
+        return scores._replace(intents=(by_vectors + by_words) * known**weights.overall_doubt)
 
     def decode(
         self, rows: Sequence[Utterance], inputs: Sequence[Input], scores: HeadScores
@@ -224,7 +224,7 @@ class NeuralTagger:
         )
         if self.usage is not None:
             found = labels.find_presence(emissions, lengths, scores.moves)
-            intents = intents + self.design.voices.concepts * weigh_concepts(found, self.usage)
+            intents = intents + self.design.weights.concepts * weigh_concepts(found, self.usage)
         emissions = emissions + scores.affinity[intents.argmax(1).repeat(lengths)]
         rows = labels.with_intents(rows, self.design.sharpness * intents)
         return labels.with_spans(rows, tokens, emissions, scores.moves, self.design.decoding)

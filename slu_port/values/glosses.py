@@ -60,14 +60,14 @@ class _Design(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True, eq=False)
-class Meanings:
+class GlossVectors:
     """The encoder's vectors of the source's wordings. A translation's is nearly the same."""
 
     design: _Design
     vectors: Floats
 
     @classmethod
-    def learn(cls, values: Mapping[str, Mapping[str, str]], embed: Embed) -> "Meanings | None":
+    def learn(cls, values: Mapping[str, Mapping[str, str]], embed: Embed) -> "GlossVectors | None":
         """Learn the labels that have few wordings. Among many, some are too much alike."""
         kept = {label: dict(own) for label, own in values.items() if 0 < len(own) <= _MOST_WORDINGS}
         wordings = [wording for own in kept.values() for wording in own]
@@ -117,7 +117,7 @@ class Meanings:
         return {"design.json": msgspec.json.encode(self.design), "vectors.npy": halves}
 
     @classmethod
-    def load(cls, files: Files) -> "Meanings":
+    def load(cls, files: Files) -> "GlossVectors":
         """The inverse of `files`."""
         design = msgspec.json.decode(files["design.json"], type=_Design)
         return cls(design, decode_array(files["vectors.npy"]).astype(np.float32))

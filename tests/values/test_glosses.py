@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from slu_port.core.arrays import to_unit_length
-from slu_port.values.meanings import Meanings
+from slu_port.values.glosses import GlossVectors
 from tests.models.toy import row
 
 VECTORS = {
@@ -17,8 +17,8 @@ def embed(texts):
 
 
 def value(words, skipped=()):
-    meanings = Meanings.load(Meanings.learn({"colour": COLOURS}, embed).files())
-    [linked] = meanings.link([row(f"en [{words}](colour)")], embed, skipped)
+    glosses = GlossVectors.load(GlossVectors.learn({"colour": COLOURS}, embed).files())
+    [linked] = glosses.link([row(f"en [{words}](colour)")], embed, skipped)
     return linked.spans[0].value
 
 
