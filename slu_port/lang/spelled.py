@@ -5,7 +5,7 @@ ones above, in every gender and case. Larger numbers are sums and products of th
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -30,6 +30,7 @@ _LONGEST_NUMBER = 300
 """In characters. It keeps the reading of a long text linear."""
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
 _INSIDE_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)\d|\p{{M}}", regex.V1)
+_AMID_HANGUL = re.compile("(?<=[가-힣])[가-힣]")
 _SIGN = regex.compile(rf"(?<!{_LETTER}|\d\S? ?|-)[-−–]|^- ", regex.V1)
 _ROUND_NUMBERS = [
     *((factor, 100) for factor in range(1, 10)),
@@ -53,6 +54,16 @@ def _fold_letter(letter: str) -> str:
 def is_word_edge(text: str, offset: int) -> bool:
     """Whether a word may end here. Korean words take particles, so any syllable may end one."""
     return not _INSIDE_WORD.match(text, offset, concurrent=False)
+
+
+def is_mere_syllable(text: str, start: int, end: int, has_unit: Callable[[str], object]) -> bool:
+    """Whether a Korean number word is part of another word, as 조 (trillion) is in 조금 (a bit).
+
+    A number of one syllable may run on only into its unit, which `has_unit` looks for.
+    """
+    if _AMID_HANGUL.match(text, end) and not text[start : end - 1].isalpha():
+        return not has_unit(text[start : end + 1])
+    return _AMID_HANGUL.match(text, start) is not None
 
 
 def to_key(phrase: str) -> str:

@@ -9,8 +9,8 @@ import regex
 
 from slu_port.core.utterance import overlap
 from slu_port.values.finding import find_quantities
+from slu_port.values.pieces import SECONDS
 from slu_port.values.resolving import Quantity
-from slu_port.values.vocabulary import SECONDS
 
 _PATTERNS = {
     "email": regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"),
@@ -32,7 +32,7 @@ DIMENSIONS = (*_PATTERNS, *_KINDS, "number", "ordinal")
 _SIGNS = {"USD": "$", "GBP": "£", None: "unknown"}
 
 
-class Match(NamedTuple):
+class DimensionValue(NamedTuple):
     """A dimension's value at `text[start:end]`."""
 
     start: int
@@ -43,21 +43,23 @@ class Match(NamedTuple):
 
 def find_matches(
     text: str, dimensions: Collection[str], language: str, now: datetime
-) -> list[Match]:
+) -> list[DimensionValue]:
     """Find the matches in the text's order. As in Duckling, one inside a longer one is dropped."""
     found = (m for name in dimensions for m in _find_dimension(text, name, language, now))
-    kept: list[Match] = []
+    kept: list[DimensionValue] = []
     for match in sorted(found, key=lambda each: (each.start, -each.end)):
         if not (kept and overlap(kept[-1], match)) or match[:2] == kept[-1][:2]:
             kept.append(match)
     return kept
 
 
-def _find_dimension(text: str, name: str, language: str, now: datetime) -> Iterator[Match]:
+def _find_dimension(text: str, name: str, language: str, now: datetime) -> Iterator[DimensionValue]:
     if name in _PATTERNS:
         for found in _PATTERNS[name].finditer(text):
             value = regex.sub(r"[^\d+]", "", found[0]) if name == "phone-number" else found[0]
-            yield Match(*found.span(), name, {"value": value, "type": "value", **found.groupdict()})
+            yield DimensionValue(
+                *found.span(), name, {"value": value, "type": "value", **found.groupdict()}
+            )
         return
     kind = _KINDS.get(name, "number")
     for quantity in find_quantities(text, kind, language, now):
@@ -65,7 +67,7 @@ def _find_dimension(text: str, name: str, language: str, now: datetime) -> Itera
             described = _describe(quantity, kind, now)
             if kind == "number" and _CODE.fullmatch(words := text[quantity.start : quantity.end]):
                 described["value"] = words
-            yield Match(quantity.start, quantity.end, name, described)
+            yield DimensionValue(quantity.start, quantity.end, name, described)
 
 
 def _describe(quantity: Quantity, kind: str, now: datetime) -> dict[str, Any]:

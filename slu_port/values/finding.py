@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
+from slu_port.lang.spelled import is_mere_syllable
+from slu_port.values.pieces import MARKS, Piece, split_pieces
 from slu_port.values.resolving import MOST_PIECES, Quantity, read_pieces, read_quantity
-from slu_port.values.vocabulary import MARKS, Piece, split_pieces
 
 _PATIENCE = 5
 """How many pieces that make no sense yet are read in search of a longer quantity."""
@@ -18,7 +20,6 @@ _CHANGED_BY = {
 _AMOUNT = re.compile(
     "(sign count( scale)?|count( scale)?( filler)? (sign|currency))( and)?( count)?"
 )
-_AMID_HANGUL = re.compile("(?<=[가-힣])[가-힣]")
 
 
 def find_quantities(
@@ -27,6 +28,7 @@ def find_quantities(
     """Find the longest quantities of one kind, from left to right."""
     pieces, found, first = split_pieces(text, language, kind), list[Quantity](), 0
     now = now or datetime.now()
+    is_duration = partial(read_quantity, kind="duration", language=language)
     while first < len(pieces):
         best, end = None, first
         for stop in range(first + 1, min(first + MOST_PIECES, len(pieces)) + 1):
@@ -39,7 +41,8 @@ def find_quantities(
         near = (*pieces[max(first - 3, 0) : first], *pieces[end : end + 2])
         roles = (role for each in near if "filler" not in each.senses for role in each.senses)
         is_whole = best and _CHANGED_BY.get(kind, set()).isdisjoint(roles)
-        if best and is_whole and not (kind == "number" and _is_syllable(best, text, language)):
+        is_syllable = best and kind == "number" and is_mere_syllable(text, *best[:2], is_duration)
+        if best and is_whole and not is_syllable:
             found.append(best)
         first = max(end, first + 1)
     return found
@@ -85,11 +88,3 @@ def _name_role_in_amount(piece: Piece, text: str) -> str:
         ("scale", "and", "filler") if "sign" in senses else ("currency", "scale", "and", "filler")
     )
     return next((role for role in roles if role in senses), "other")
-
-
-def _is_syllable(number: Quantity, text: str, language: str) -> bool:
-    """Whether a Korean number word is part of another word, as 조 (trillion) is in 조금 (a bit)."""
-    start, end = number.start, number.end
-    if _AMID_HANGUL.match(text, end) and not text[start : end - 1].isalpha():
-        return not read_quantity(text[start : end + 1], "duration", language)
-    return _AMID_HANGUL.match(text, start) is not None

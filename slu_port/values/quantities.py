@@ -16,8 +16,8 @@ from slu_port.core.utterance import Extent, Span, Utterance
 from slu_port.formats.values import find_closed_labels
 from slu_port.lang.tokens import fold
 from slu_port.values.finding import find_quantities
+from slu_port.values.pieces import read_fraction
 from slu_port.values.resolving import KINDS, Quantity, is_definite, read_quantity
-from slu_port.values.vocabulary import read_fraction
 
 _NEARLY_ALL = 0.9
 _MOST_MENTIONS = 300
@@ -65,10 +65,6 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
     def now(self) -> datetime:
         """Give the time in the project's zone, or else on this machine's clock."""
         return datetime.now(find_timezone(self.timezone))
-
-    def find(self, text: str) -> list[Quantity]:
-        """Find a text's numbers, in digits or words. An ordinal has the `unit` `ordinal`."""
-        return find_quantities(text, "number", self.language)
 
     def without_values(self, row: Utterance) -> Utterance:
         """Take the resolved values out of a parse, lest today's date be learned for `today`."""

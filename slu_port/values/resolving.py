@@ -13,8 +13,8 @@ from typing import NamedTuple
 from slu_port.core.errors import SettingsError
 from slu_port.core.languages import language_tag
 from slu_port.lang.spelled import write_number
+from slu_port.values.pieces import MARKS, SECONDS, Piece, split_pieces
 from slu_port.values.times import read_time
-from slu_port.values.vocabulary import MARKS, SECONDS, Piece, split_pieces
 
 KINDS = ("number", "amount", "duration", "time")
 MOST_PIECES = 16

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from slu_port.lang.spelled import open_locale
-from slu_port.values.vocabulary import MARKS, SECONDS, Piece, Senses
+from slu_port.values.pieces import MARKS, SECONDS, Piece, Senses
 
 _MOST_READINGS = 16
 _GRAINS = list(SECONDS)
