@@ -30,6 +30,7 @@ _LOOSE_MARKS = frozenset(" :/")
 # In these, the words beside an hour agree with it: `a la 1:30`, but `a las 2:30`.
 _HOURS_AGREE = frozenset({"an", "ast", "ca", "el", "es", "fr", "gl", "it", "oc", "pt", "sc"})
 NUMERAL = re.compile(r"\d+(?:[.,:]\d+)*")
+_PADDED_CODE = re.compile(r"0\d[\d -]*\d")
 _WORD_START = regex.compile(r"(?<!\w)\p{L}")
 _SEPARATOR = re.compile(r"[.,:]")
 
@@ -143,6 +144,11 @@ def write_in_digits(text: str, language: str) -> str:
 def is_ordinal(word: str, language: str) -> bool:
     """Whether a word that `read_number` does not know is a number all the same, as `third` is."""
     return write_in_digits(word, language) != word
+
+
+def is_padded_code(words: str) -> bool:
+    """Whether digits are a code whose leading zero counts, as in `08001`. `05` is only five."""
+    return _PADDED_CODE.fullmatch(words) is not None
 
 
 def strip_separators(numeral: str) -> str:

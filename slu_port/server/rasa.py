@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -74,14 +75,18 @@ async def parse(
     parsed = await parse_row(Utterance(text=text))
     best = [RankedIntent(parsed.intent, parsed.intent_confidence or 0)] if parsed.intent else []
     # Actions read the first entity of a name, and expect Duckling's details in it.
-    entities = (
+    dimensions = (
         await run_in_threadpool(find_dimensions, text, quantities) if quantities.dimensions else []
     )
-    entities += [
-        _build_entity(parsed, span)
-        for span in parsed.spans
-        if not any(each.entity == span.label and overlap(each, span) for each in entities)
-    ]
+    entities = list(dimensions)
+    for span in parsed.spans:
+        replacements = [e for e in dimensions if e.entity == span.label and overlap(e, span)]
+        if not replacements:
+            entities.append(_build_entity(parsed, span))
+        # Slots are filled by role and group, which only the model knows.
+        for entity, name in product(replacements, ("role", "group")):
+            if getattr(span, name) is not None:
+                setattr(entity, name, getattr(span, name))
     return _build_parse(text, parsed.intent_ranking or best, entities, bool(parsed.off_topic))
 
 

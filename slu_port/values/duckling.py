@@ -8,23 +8,24 @@ from typing import Any, NamedTuple
 import regex
 
 from slu_port.core.utterance import overlap
+from slu_port.lang.addresses import EMAIL, NAME_PART, URL
+from slu_port.lang.numbers import is_padded_code
 from slu_port.values.finding import find_quantities
 from slu_port.values.pieces import SECONDS
 from slu_port.values.resolving import Quantity
 
+_DOMAIN = rf"{NAME_PART}(?:\.{NAME_PART})++"
 _PATTERNS = {
-    "email": regex.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"),
+    # Duckling gives only the addresses that have a domain, so `me@home` is none.
+    "email": regex.compile(rf"{EMAIL}(?<=\.[\w-]+)", regex.V1),
     "url": regex.compile(
-        r"(?i)(?<![\w.@])(?:https?://|(?=www\.))(?:www\.)?(?P<domain>[\w-]++(?:\.[\w-]++)++)"
-        r"(?::\d+)?(?:[/?#]\S*[\w/])?"
+        rf"(?<![.@])(?=(?i:[a-z]{{2,10}}://(?:www\.)?|www\.)(?P<domain>{_DOMAIN})){URL}", regex.V1
     ),
     # Without a `+`, fewer than nine digits are as often a date or an amount.
     "phone-number": regex.compile(
         r"(?<![\w+])(?:\+\d(?:[ ().-]{0,2}\d){6,14}|\(?\d(?:[ ()-]{0,2}\d){8,14})(?!\w|[.,:]\d)"
     ),
 }
-_CODE = regex.compile(r"0\d{2,}")
-"""A postcode or the like, which keeps its zeros here, though Duckling would drop them."""
 _KINDS = {"amount-of-money": "amount", "time": "time", "duration": "duration"}
 DIMENSIONS = (*_PATTERNS, *_KINDS, "number", "ordinal")
 """Those that can be given."""
@@ -65,8 +66,8 @@ def _find_dimension(text: str, name: str, language: str, now: datetime) -> Itera
     for quantity in find_quantities(text, kind, language, now):
         if kind != "number" or (quantity.unit == "ordinal") == (name == "ordinal"):
             described = _describe(quantity, kind, now)
-            if kind == "number" and _CODE.fullmatch(words := text[quantity.start : quantity.end]):
-                described["value"] = words
+            if kind == "number" and is_padded_code(words := text[quantity.start : quantity.end]):
+                described["value"] = words  # though Duckling would drop the zeros
             yield DimensionValue(quantity.start, quantity.end, name, described)
 
 

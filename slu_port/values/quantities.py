@@ -14,6 +14,7 @@ from slu_port.core.corpus import Resources
 from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Extent, Span, Utterance
 from slu_port.formats.values import find_closed_labels
+from slu_port.lang.numbers import is_padded_code
 from slu_port.lang.tokens import fold
 from slu_port.values.finding import find_quantities
 from slu_port.values.pieces import read_fraction
@@ -23,7 +24,6 @@ _NEARLY_ALL = 0.9
 _MOST_MENTIONS = 300
 _NUMERIC = re.compile(r"-?\d+(\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_LEADING_ZERO = re.compile(r"0\d[\d -]*")
 _CODE = re.compile(r"\+?\d[\d -]{3,}")
 
 _Mention = tuple[str, str | None, str]
@@ -119,7 +119,7 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def _with_value(self, text: str, span: Span, inside: Sequence[Quantity], now: datetime) -> Span:
         kind, words = self.kinds[span.label], text[span.start : span.end]
-        if kind == "number" and _LEADING_ZERO.fullmatch(words):
+        if kind == "number" and is_padded_code(words):
             return replace(_without_value(span), value=words)
         if inside and self._has_doubtful_sign(text, span, inside[0]):
             return _without_value(span)
@@ -182,5 +182,5 @@ def _infer_kind(mentions: Sequence[_Mention], is_closed: bool) -> str | None:
 def _are_identifiers(wordings: Sequence[str]) -> bool:
     """Whether these are postcodes or the like: long runs of digits, few of which are round."""
     codes = [words for words in wordings if _CODE.fullmatch(words) and not _DATE.match(words)]
-    odd = [code for code in codes if code.startswith("0") or not code.endswith("00")]
-    return any(code.startswith("0") for code in codes) or 2 * len(odd) > len(wordings)
+    odd = [code for code in codes if not code.endswith("00")]
+    return any(map(is_padded_code, codes)) or 2 * len(odd) > len(wordings)

@@ -1,6 +1,7 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from slu_port.core.utterance import Span, Utterance
 from slu_port.server.app import create_app
 from slu_port.server.rasa import find_dimensions
 from slu_port.server.services import make_parser_service
@@ -91,6 +92,32 @@ def test_the_projects_dimensions_come_first_and_in_ducklings_shape(parser, reque
     }
 
 
+def test_a_dimension_keeps_the_role_and_group_of_the_entity_that_it_replaces(parser, request):
+    spans = Span(3, 6, "number", role="from", group="1"), Span(9, 13, "number", role="to")
+    parser.parse = lambda _: [Utterance(text="de dos a tres o 4", spans=spans)]
+    parser.quantities = Quantities("es", dimensions=("number",))
+    entities = request.getfixturevalue("parse")("de dos a tres o 4")["entities"]
+    assert [{k: e[k] for k in e.keys() & {"value", "role", "group"}} for e in entities] == [
+        {"value": 2, "role": "from", "group": "1"},
+        {"value": 3, "role": "to"},
+        {"value": 4},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "addresses"),
+    [
+        ("请发到ana@example.com谢谢", ["ana@example.com"]),
+        ("ana@example.com으로 보내", ["ana@example.com"]),
+        ("请看www.example.com/a谢谢", ["www.example.com/a"]),
+        ("mailto:ana@example.com, not a.b@home", ["ana@example.com"]),
+    ],
+)
+def test_an_address_has_a_domain_and_leaves_out_the_words_that_touch_it(text, addresses):
+    found = find_dimensions(text, Quantities("zh", dimensions=("email", "url")))
+    assert [entity.value for entity in found] == addresses
+
+
 @pytest.mark.parametrize(
     ("text", "dimension", "details"),
     [
@@ -98,6 +125,7 @@ def test_the_projects_dimensions_come_first_and_in_ducklings_shape(parser, reque
         ("en https://www.example.com/a.", "url", {"domain": "example.com"}),
         ("llama al +34 600 123 456", "phone-number", {"value": "+34600123456"}),
         ("es el 08001", "number", {"value": "08001"}),
+        ("es el 05", "number", {"value": 5}),
         ("el tercero", "ordinal", {"value": 3}),
         ("una hora y media", "duration", {"minute": 90, "value": 90, "unit": "minute"}),
         ("el 3 de julio de 2030", "time", {"value": "2030-07-03T00:00:00.000+02:00"}),

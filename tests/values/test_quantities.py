@@ -78,6 +78,7 @@ def test_the_parts_of_a_number_become_one_span(markup):
         ("es", "treinta segundos", "30"),
         ("es", "2 o 3", None),
         ("es", "08001", "08001"),
+        ("es", "05", "5"),
     ],
 )
 def test_a_span_has_the_value_of_its_only_number(language, words, value):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import regex
 
-from slu_port.lang.tokens import UNSPACED
+from slu_port.lang.addresses import EMAIL, NAME_PART, URL, URL_TAIL, WORD_CHARACTER
 
 LiteralKind = OneOf["markup", "exact", "name", "term"]
 
@@ -27,14 +27,10 @@ class Literal(NamedTuple):
     kind: LiteralKind
 
 
-_UNSPACED = rf"{UNSPACED}\p{{Hangul}}"  # Korean joins its particles to the word before
-_W = rf"[\w--[{_UNSPACED}]]"
+_W, _PART = WORD_CHARACTER, NAME_PART
 _START, _END = rf"(?<!{_W})", rf"(?!{_W})"
 _ID = r"[\p{Latin}_][\p{Latin}\d_]*+"
 _BRACES = r"\{(?:[^{}\n]++|\{(?:[^{}\n]++|\{[^{}\n]*+\})*+\})*+\}"
-_IN_URL = rf"[^\s<>\"()\[\]`*，。、！？（）「」{_UNSPACED}]"
-_URL_TAIL = rf"(?:{_IN_URL}|\({_IN_URL}*+\))+(?<![.,;:!?'’”»…])"
-_PART = rf"[{_W}-]++"
 _NEW_WORD = rf"(?<![{_W}.-])"
 _EMOJI = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
 
@@ -61,13 +57,13 @@ _SHAPES: dict[LiteralKind, list[str]] = {
         rf"(?:{_START}\$|{_START}[@#](?=\d*+\p{{L}}))(?!\d++{_END}){_ID}"
         rf"(?:[.:-]{_W}++|\[\d+\])*+(?:\([^()\n]*+\))?",  # $session.params.x, #context.x
         rf"{_START}[@#](?=\d*+\p{{L}})\w++",
-        rf"{_START}(?i:[a-z]{{2,10}}://|www\.|mailto:|tel:(?=[+\d])){_URL_TAIL}",
-        rf"(?<![{_W}.%+-])[{_W}.%+-]++@{_PART}(?:\.{_PART})*+",
+        URL,
+        EMAIL,
         rf"{_START}[A-Za-z]:\\[^\s]++(?<![.,;:!?])",
         rf"(?<![{_W}/<])(?:~|\.\.?)?/{_ID}(?:[./+-]{_W}++)*+/?",  # commands and paths
         # Files and hosts. A second sentence after a missed space starts with a capital.
         rf"{_NEW_WORD}(?:{_PART}/){{0,12}}+(?:{_PART}\.)+(?:[a-z][a-z\d]{{1,9}}|[A-Z]{{2,4}})"
-        rf"{_END}(?<!{_START}\p{{L}}\.\w\w)(?:/{_URL_TAIL})?",
+        rf"{_END}(?<!{_START}\p{{L}}\.\w\w)(?:/{URL_TAIL})?",
         r"(?<!\S)(?:--[a-z][\w-]++(?:=\S++)?|-[a-z](?!\S))",
         rf"{_START}{_ID}\(\)|{_NEW_WORD}(?:[\p{{Latin}}\d-]++_++)+[\p{{Latin}}\d][{_W}-]*+",
         # Codes: AB-1234-red and ab-123, but not 3-star, 5-year-old or 9am-5pm.
