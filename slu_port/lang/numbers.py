@@ -51,7 +51,7 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
 
         A span that only leaves out a sign or a fraction is a slip, and teaches nothing.
         """
-        rules = cls(f"{cls().joiners}:/", spaced_thousands=True)
+        rules = _WIDEST
         votes: Counter[tuple[str, str]] = Counter()
         for row in rows:
             for span in row.spans:
@@ -103,6 +103,14 @@ class Numbers(msgspec.Struct, frozen=True, dict=True):
         return regex.compile(rf"(?:{_SIGN})?(?:{_BARE_FRACTION})?(?:{spaced}|\d+){rest}", regex.V1)
 
 
+_WIDEST = Numbers(f"{Numbers().joiners}:/", spaced_thousands=True)
+
+
+def cuts_digits(text: str, span: Span) -> bool:
+    """Whether a span has an edge amid digits that may be one number, as in `[2] 500`."""
+    return any(_WIDEST._find_cuts(text, span))
+
+
 def _find_spans_in(spans: Sequence[Span], start: int, end: int) -> list[Span]:
     return [span for span in spans if overlap(span, Span(start, end, ""))]
 
@@ -128,7 +136,7 @@ def write_in_digits(text: str, language: str) -> str:
     from slu_port.lang.spelled import fold_in_place, open_reader, write_number
 
     (folded, offsets), reader = fold_in_place(text), open_reader(language)
-    written, done = "", 0
+    folded, written, done = reader.hide_lookalikes(text, folded, offsets), "", 0
     for word in _WORD_START.finditer(folded):
         number = reader.read(folded, word.start()) if offsets[word.start()] >= done else None
         if number and not folded[number.end : number.end + 1].isalnum():

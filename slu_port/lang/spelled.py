@@ -5,7 +5,8 @@ ones above, in every gender and case. Larger numbers are sums and products of th
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -18,7 +19,7 @@ from babel import Locale, localedata
 from babel.core import get_global
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
-from slu_port.lang.tokens import UNSPACED, fold
+from slu_port.lang.tokens import UNSPACED, fold, normalise
 
 if TYPE_CHECKING:
     from unicode_rbnf import RbnfEngine
@@ -30,6 +31,9 @@ _LONGEST_NUMBER = 300
 """In characters. It keeps the reading of a long text linear."""
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
 _INSIDE_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)\d|\p{{M}}", regex.V1)
+_LATIN_WORD = regex.compile(r"\p{Latin}+")
+# In these, any word may take an acute accent for stress, as Dutch `één` (one) does.
+_STRESSED_BY_ACUTE = frozenset({"af", "da", "fy", "nb", "nl", "nn", "no"})
 _AMID_HANGUL = re.compile("(?<=[가-힣])[가-힣]")
 _SIGN = regex.compile(rf"(?<!{_LETTER}|\d\S? ?|-)[-−–]|^- ", regex.V1)
 _ROUND_NUMBERS = [
@@ -132,23 +136,32 @@ class NumberReader:
         self._words = Phrases[tuple[int, bool]]()
         self._minus, self._point, self._and, self._ordinal = (Phrases[None]() for _ in range(4))
         self._and.add(find_conjunction(locale), None)
+        self._stress = "\u0301" if locale.language in _STRESSED_BY_ACUTE else None
+        self._spellings: dict[str, set[str]] = {}
         rules = list(_list_rules(language.partition("-")[0]))
         spellings = [(engine, name) for engine, name in rules if name.startswith("spellout")]
         spellings.sort(key=lambda each: "ordinal" in each[1])  # a word that is both is a cardinal
         for (engine, name), value in product(spellings, range(100)):
-            if not re.search(r"\d", word := _spell(engine, name, value)):
+            if not re.search(r"\d", word := self._spell(engine, name, value)):
                 self._words.add(word, (value, "ordinal" in name))
         for engine, name in spellings:
             self._learn_larger(engine, name, "ordinal" in name)
         for engine, name in rules:
             for count in range(1, 32) if name.startswith("digits-ordinal") else ():
-                self._ordinal.add(_spell(engine, name, count).partition(str(count))[2], None)
+                self._ordinal.add(self._spell(engine, name, count).partition(str(count))[2], None)
+
+    def _spell(self, engine: "RbnfEngine", name: str, number: int | str) -> str:
+        """Give the key of a number's words, and note how they are written with their accents."""
+        written = _write(engine, name, number)
+        for word in _LATIN_WORD.findall(written, concurrent=False):
+            self._spellings.setdefault(fold(word), set()).add(word)
+        return to_key(written)
 
     def _learn_larger(self, engine: "RbnfEngine", name: str, is_ordinal: bool) -> None:
         """Learn what is new in a rule set's words for large, negative and decimal numbers."""
 
         def spell(number: int | str) -> str:
-            word = _spell(engine, name, number)
+            word = self._spell(engine, name, number)
             return "" if re.search(r"\d", word) else word
 
         def is_new(word: str, value: int) -> bool:
@@ -182,6 +195,22 @@ class NumberReader:
             if (word := cut_start(spell("2.5"), 2) or "").endswith(spell(5)):
                 self._point.add(word.removesuffix(spell(5)), None)
 
+    def hide_lookalikes(self, text: str, folded: str, offsets: Sequence[int]) -> str:
+        """Blot out of a folded text the words that only folding made into number words.
+
+        Turkish `ön` (front) is not `on` (ten). A typist may leave accents out, but adds none.
+        """
+
+        def hide(word: regex.Match[str]) -> str:
+            if not (spellings := self._spellings.get(word[0])):
+                return word[0]
+            accents = _list_accents(text[offsets[word.start()] : offsets[word.end()]])
+            typed = {each for each in accents if each[1] != self._stress}
+            is_number = any(typed <= _list_accents(each) for each in spellings)
+            return word[0] if is_number else "X" * len(word[0])
+
+        return folded if text.isascii() else _LATIN_WORD.sub(hide, folded, concurrent=False)
+
     def read(self, text: str, start: int, *, ordinals: bool = True) -> Number | None:
         """Read the longest number that starts here."""
         sign = _SIGN.match(text, start, concurrent=False)
@@ -191,18 +220,35 @@ class NumberReader:
         return self._read_unsigned(text, start, ordinals)
 
     def _read_unsigned(self, text: str, start: int, ordinals: bool) -> Number | None:
-        best, seen = None, set[tuple[int, tuple[_Term, ...]]]()
+        found, seen = dict[int, tuple[Number, int]](), set[tuple[int, tuple[_Term, ...]]]()
         paths: list[tuple[int, tuple[_Term, ...]]] = [(start, ())]
         while paths:
             for end, terms, is_ordinal in self._extend(text, *paths.pop()):
                 if end - start > _LONGEST_NUMBER or (is_ordinal and not ordinals):
                     continue
-                if is_word_edge(text, end) and end > (best.end if best else start):
-                    best = Number(start, end, sum((t.value for t in terms), Decimal()), is_ordinal)
+                if is_word_edge(text, end):
+                    value = sum((term.value for term in terms), Decimal())
+                    found.setdefault(end, (Number(start, end, value, is_ordinal), terms[-1].room))
                 if not is_ordinal and (end, terms) not in seen:
                     seen.add((end, terms))
                     paths.append((end, terms))
+        if not found:
+            return None
+        best, room = found[max(found)]
+        # In `one hundred and two hundred`, the `two` belongs to the `hundred` that is left over.
+        if room < (power := self._read_power(text, best.end)):
+            return max((each for each, own in found.values() if own >= power), default=best)
         return best
+
+    def _read_power(self, text: str, after: int) -> int:
+        """Give the value of the next word if it multiplies, as `thousand` does, and else 0."""
+        atoms = self._match_atoms(text, _skip_gap(text, after))
+        powers = (
+            room
+            for end, value, room, _ in atoms
+            if value == room >= 100 and is_word_edge(text, end)
+        )
+        return max(powers, default=0)
 
     def _extend(
         self, text: str, end: int, terms: tuple[_Term, ...]
@@ -224,9 +270,11 @@ class NumberReader:
             return
         if after := _skip(self._and, text, start):
             for stop, value, room, is_ordinal in self._match_atoms(text, _skip_gap(text, after)):
-                if value < terms[-1].room:
+                # `veinte y uno` passes for CLDR's `veintiuno`; `fifty and two hundred` is a range.
+                is_range = terms[-1].room < 100 and self._read_power(text, stop)
+                if value < terms[-1].room and not is_range:
                     yield stop, (*terms, _Term(value, room)), is_ordinal
-        if (after := _skip(self._point, text, start)) and terms[-1].value % 1 == 0:
+        if (after := _skip(self._point, text, start)) and terms[-1].value == int(terms[-1].value):
             digits = ""
             while len(digits) < 12 and (
                 atoms := [*self._match_atoms(text, _skip_gap(text, after))]
@@ -324,8 +372,11 @@ def _list_cardinal_rules(language: str) -> list[tuple["RbnfEngine", str]]:
     return [rule for rule in rules if re.match("spellout-(cardinal|numbering)", rule[1])]
 
 
-def _spell(engine: "RbnfEngine", name: str, number: int | str) -> str:
-    return to_key(_write(engine, name, number))
+def _list_accents(word: str) -> set[tuple[int, str]]:
+    """List what folding takes from a word's letters, each by its place in the folded word."""
+    # Romanian's comma below is often typed as a cedilla.
+    letters = unicodedata.normalize("NFKD", normalise(word)).replace("\u0326", "\u0327")
+    return {(len(fold(letters[:n])), each) for n, each in enumerate(letters) if not each.isascii()}
 
 
 def _write(engine: "RbnfEngine", name: str, number: int | str) -> str:

@@ -17,6 +17,7 @@ _CHANGED_BY = {
     "time": {"fraction", "month", "weekday", "weekday_shift", "shift", "period", "clock"},
 }
 """Near an unread piece with such a role, a quantity is only a part, as in `half past 3 pm`."""
+_OWN_UNIT = re.compile("unit|scale|(filler )?(sign|currency)")
 _AMOUNT = re.compile(
     "(sign count( scale)?|count( scale)?( filler)? (sign|currency))( and)?( count)?"
 )
@@ -35,7 +36,9 @@ def find_quantities(
             run = pieces[first:stop]
             if not (run[-1].senses and _may_start(run[0])) or stop > end + _PATIENCE:
                 break
-            if _stands_alone(run, kind, text):
+            if _stands_alone(run, kind, text) and not _takes_next_count(
+                run, pieces[stop : stop + 2], text
+            ):
                 quantity = read_pieces(run, kind, language, now)
                 best, end = (quantity, stop) if quantity else (best, end)
         near = (*pieces[max(first - 3, 0) : first], *pieces[end : end + 2])
@@ -54,11 +57,21 @@ def _may_start(piece: Piece) -> bool:
     return bool(roles & {"number", "ordinal", "at", "direction", "sign"} or not roles & MARKS)
 
 
+def _takes_next_count(run: Sequence[Piece], after: Sequence[Piece], text: str) -> bool:
+    """Whether what looks like cents or minutes has its own unit, as in `2 euros and 30 euros`."""
+    if "number" not in run[-1].senses or not any(
+        p.senses.keys() & {"number", "unit"} for p in run[:-1]
+    ):
+        return False
+    shape = " ".join("unit" if "unit" in p.senses else _name_role_in_amount(p, text) for p in after)
+    return bool(_OWN_UNIT.match(shape))
+
+
 def _stands_alone(run: Sequence[Piece], kind: str, text: str) -> bool:
     """Whether words are a quantity even amid others, as `may`, `5` and `hour` are not."""
     first, last = run[0].senses, run[-1].senses
-    if kind == "number":  # `5m` is mostly metres or minutes
-        return len(run) == 1 or (run[0].end == run[1].start and last.get("scale") == 1_000)
+    if kind == "number":  # amid other words, `3M` is seldom millions
+        return len(run) == 1 or last.get("scale") == 1_000
     if kind == "amount":
         shape = " ".join(_name_role_in_amount(piece, text) for piece in run)
         has_few_cents = shape.count("count") > 1 and last.get("number", 0) < 10  # `$20 3 times`

@@ -40,12 +40,16 @@ SECONDS = {
 }
 MARKS = frozenset({"filler", "and"})
 """The roles of words that add nothing to a value."""
+SCALES = {"k": 1_000, "m": 1_000_000}
+_SURE_SCALE = re.compile(r"(?<=\d)[kKM]")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _WIDTHS = ("", "-short", "-narrow")
 _CLOCK = re.compile(r"(?<!\d[.:])(\d\d?)(?:[:.h](\d\d))(?::\d\d)?(?![.:/]?\d)", re.ASCII)
 _DATE = re.compile(r"(?<!\d[./-])(\d{1,4})([./-])(\d\d?)(?:\2(\d{1,4}))?(?![.:/-]?\d)", re.ASCII)
 _SHORT_WORD = regex.compile(r"[\p{Ll}\p{Arabic}\p{Hebrew}]{1,2}|[\p{P}°]")
 _LEAST_STEMMED = 4
+_TOO_LARGE = 10**18
+"""Such a number is an unknown piece. Times a scale or a year, a lesser one fits in a `Decimal`."""
 
 Senses = dict[str, Any]
 """What a piece may be, by role, as in `{"ordinal": 2, "unit": "second"}`."""
@@ -64,13 +68,14 @@ class Piece(NamedTuple):
 def split_pieces(text: str, language: str, kind: str) -> list[Piece]:
     """Split a text into the longest pieces that a quantity of this kind may have."""
     folded, offsets = fold_in_place(text)
+    for_numbers = open_reader(language).hide_lookalikes(text, folded, offsets)
     pieces, start = list[Piece](), 0
     while start < len(folded):
         if folded[start] == " ":
             start += 1
             continue
         follows_number = bool(pieces) and "number" in pieces[-1].senses
-        found = _list_readings(folded, start, language, kind, follows_number)
+        found = _list_readings(folded, for_numbers, start, language, kind, follows_number)
         end = next(end for end in range(start + 1, len(folded) + 1) if is_word_edge(folded, end))
         if end >= max(found, default=0) and kind != "number":
             word = Spelling.of(language).lower(text[offsets[start] : offsets[end]])
@@ -78,11 +83,15 @@ def split_pieces(text: str, language: str, kind: str) -> list[Piece]:
         end = max(found, default=end)
         pieces.append(Piece(offsets[start], offsets[end], found[end]))
         start = end
+    if not any("currency" in each.senses for each in pieces):
+        for piece in pieces:  # `5 m` and `5m` are mostly metres or minutes, unlike `5k` and `5M`
+            if not _SURE_SCALE.match(text, piece.start):
+                piece.senses.pop("scale", None)
     return pieces
 
 
 def _list_readings(
-    text: str, start: int, language: str, kind: str, follows_number: bool
+    text: str, for_numbers: str, start: int, language: str, kind: str, follows_number: bool
 ) -> dict[int, Senses]:
     """List what may start at a place in a folded text, by where it would end."""
     phrases, reader = _open_phrases(language, kind), open_reader(language)
@@ -93,15 +102,16 @@ def _list_readings(
 
     for end, senses in match_phrases(start):
         found[end] |= senses
-    number = reader.read(text, start)
-    if number and number.is_ordinal and (count := reader.read(text, start, ordinals=False)):
+    number = reader.read(for_numbers, start)
+    if number and number.is_ordinal and (count := reader.read(for_numbers, start, ordinals=False)):
         units = _open_phrases(language, "unit").match(text[count.end : number.end].strip(" -"), 0)
         if not text[start].isdigit() and any(end > 2 for end, _ in units):
             number = count  # `twenty second timer`
     # After a number, `minus` is no sign, and `segundos` is no ordinal.
     is_other = number and (number.value < 0 or (number.is_ordinal and kind == "number"))
     if number and not (follows_number and is_other):
-        found[number.end]["ordinal" if number.is_ordinal else "number"] = number.value
+        role = "ordinal" if number.is_ordinal else "number"
+        found[number.end] |= {role: number.value} if abs(number.value) < _TOO_LARGE else {}
     if kind == "time" and (clock := _CLOCK.match(text, start)):
         found[clock.end()]["clock"] = clock[1], clock[2]
     if kind == "time" and (date := _DATE.match(text, start)):
@@ -157,7 +167,7 @@ def _list_entries(language: str, kind: str) -> _Entries:
     if kind in ("unit", "duration", "time"):
         yield from _list_units(locale)
     if kind in ("number", "amount"):
-        yield from (("k", "scale", 1_000), ("m", "scale", 1_000_000))
+        yield from ((letter, "scale", scale) for letter, scale in SCALES.items())
     if kind == "amount":
         for each in (locale, Locale("en"), Locale("root")):  # `$` and `US$` are used anywhere
             yield from _list_currencies(each)

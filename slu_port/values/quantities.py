@@ -14,16 +14,17 @@ from slu_port.core.corpus import Resources
 from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Extent, Span, Utterance
 from slu_port.formats.values import find_closed_labels
-from slu_port.lang.numbers import is_padded_code
+from slu_port.lang.numbers import cuts_digits, is_padded_code
 from slu_port.lang.tokens import fold
 from slu_port.values.finding import find_quantities
-from slu_port.values.pieces import read_fraction
+from slu_port.values.pieces import SCALES, read_fraction
 from slu_port.values.resolving import KINDS, Quantity, is_definite, read_quantity
 
 _NEARLY_ALL = 0.9
 _MOST_MENTIONS = 300
 _NUMERIC = re.compile(r"-?\d+(\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LETTERED = re.compile(r"[\d.,]+ ?[A-Za-z]")
 _CODE = re.compile(r"\+?\d[\d -]{3,}")
 
 _Mention = tuple[str, str | None, str]
@@ -86,19 +87,28 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         return done
 
     def _merge(self, text: str, parts: list[Span], whole: Quantity, now: datetime) -> list[Span]:
-        """Make one span of those that lie on a quantity. Edges that lose nothing are kept."""
+        """Make one span of those that lie on a quantity. Edges that lose nothing are kept.
+
+        Spans stay apart if one reaches beyond the quantity, since it may hold another.
+        """
         surest = max(parts, key=lambda span: span.confidence or 0)
         kind = self.kinds[surest.label]
-        # A date and its time of day, or hours and minutes, may well be two concepts.
-        if kind != "number" and len({(span.label, span.role) for span in parts}) > 1:
-            return parts
         start, end = min(parts[0].start, whole.start), max(parts[-1].end, whole.end)
+        # `Numbers.keep_whole` has joined all the digits that belong together.
+        if any(cuts_digits(text, span) for span in parts):
+            return parts
+        own = read_quantity(text[parts[0].start : parts[0].end], kind, self.language, now)
         if len(parts) == 1:
-            own = read_quantity(text[surest.start : surest.end], kind, self.language, now)
             is_whole = (start, end) == (surest.start, surest.end) or (own and own[2:] == whole[2:])
-            if is_whole or self._has_doubtful_sign(text, surest, whole):
-                return parts
-        return [replace(_without_value(surest), start=start, end=end)]
+            is_kept = is_whole or self._has_doubtful_sign(text, surest, whole)
+        else:
+            # A date and its time of day, or hours and minutes, may well be two concepts.
+            is_two = kind != "number" and len({(span.label, span.role) for span in parts}) > 1
+            # `[$20] and [30]` is more often a range than dollars and cents.
+            has_conjunction = bool(text[parts[0].end : parts[1].start].strip())
+            is_range = kind == "amount" and has_conjunction and bool(own and own.unit)
+            is_kept = is_two or is_range or (start, end) != whole[:2]
+        return parts if is_kept else [replace(_without_value(surest), start=start, end=end)]
 
     def _has_doubtful_sign(self, text: str, span: Span, number: Quantity) -> bool:
         """Whether a `minus` that the tagger left out may be none, as in `al menos 2`."""
@@ -114,8 +124,10 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         if not is_inside or self.kinds[span.label] not in ("number", "amount"):
             return False
         rest = f"{text[span.start : quantity.start]} {text[quantity.end : span.end]}"
-        has_fraction = any(read_fraction(word, self.language) for word in rest.split())
-        return not has_fraction and not any(character.isnumeric() for character in rest)
+        has_factor = any(
+            w in SCALES or read_fraction(w, self.language) for w in rest.lower().split()
+        )
+        return not has_factor and not any(character.isnumeric() for character in rest)
 
     def _with_value(self, text: str, span: Span, inside: Sequence[Quantity], now: datetime) -> Span:
         kind, words = self.kinds[span.label], text[span.start : span.end]
@@ -180,7 +192,11 @@ def _infer_kind(mentions: Sequence[_Mention], is_closed: bool) -> str | None:
 
 
 def _are_identifiers(wordings: Sequence[str]) -> bool:
-    """Whether these are postcodes or the like: long runs of digits, few of which are round."""
+    """Whether these are postcodes or the like: long runs of digits, few of which are round.
+
+    Nor does a lone letter show a kind, since `5 m` may be metres and `4K` a screen.
+    """
     codes = [words for words in wordings if _CODE.fullmatch(words) and not _DATE.match(words)]
     odd = [code for code in codes if not code.endswith("00")]
+    odd += filter(_LETTERED.fullmatch, wordings)
     return any(map(is_padded_code, codes)) or 2 * len(odd) > len(wordings)

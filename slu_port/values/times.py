@@ -64,8 +64,9 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
     words = [word for word in all_words if word[0] not in MARKS]
     roles, fields = [role for role, _ in words], dict[str, Any]()
     shape = " ".join(role for role, _ in all_words)
-    # The unknown word in `ten to three` is no mere filler.
-    _require("month" in roles or not re.search("(number|unit) (filler )+(number|clock)", shape))
+    # The small word in `ten to three` or `3 pm and 5 pm` is no mere filler.
+    is_parted = re.search("(number|unit) (filler )+(and )?(number|clock)", shape)
+    _require("month" in roles or not is_parted)
     is_offset = "direction" in roles or "directed_unit" in roles
 
     def put(**named: Any) -> None:

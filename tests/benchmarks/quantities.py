@@ -1,6 +1,6 @@
 """How many numbers, amounts, durations and times `slu_port.resolve` reads rightly and wrongly.
 
-    python -m tests.benchmarks.quantities FOLDER [--languages en,es] [--show wrong]
+    python -m tests.benchmarks.quantities FOLDER [--languages en,es] [--show wrong] [--search]
 
 The folder has a JSONL file for each language, such as `es.jsonl`, with `kind`, `text` and `value`.
 """
@@ -13,7 +13,12 @@ from decimal import Decimal
 from pathlib import Path
 
 from slu_port import resolve
+from slu_port.values.finding import find_quantities
 from slu_port.values.resolving import KINDS
+
+
+def search(text: str, kind: str, language: str, now: datetime) -> str | None:
+    return next((each.value for each in find_quantities(text, kind, language, now)), None)
 
 
 def judge(row: dict[str, str], value: str | None) -> str:
@@ -35,13 +40,16 @@ def main() -> None:
     parser.add_argument("--languages", type=lambda names: names.split(","))
     parser.add_argument("--now", type=datetime.fromisoformat, default="2013-02-12T04:30")
     parser.add_argument("--show", choices=["wrong", "none"], help="list the rows with this outcome")
+    parser.add_argument("--search", action="store_true", help="judge the first match in each text")
     options = parser.parse_args()
     languages = options.languages or sorted(path.stem for path in options.folder.glob("*.jsonl"))
     counts = defaultdict[tuple[str, str], Counter[str]](Counter)
     for language in languages:
         lines = (options.folder / f"{language}.jsonl").read_text("utf-8").split("\n")
         for row in map(json.loads, filter(None, lines)):
-            value = resolve(row["text"], row["kind"], language, options.now)
+            value = (search if options.search else resolve)(
+                row["text"], row["kind"], language, options.now
+            )
             outcome = judge(row, value)
             if outcome == options.show:
                 print(language, row["kind"], repr(row["text"]), row["value"], value)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import slu_port
 from slu_port.core.utterance import Span
 from slu_port.formats.markup import parse_markup, to_markup
-from slu_port.lang.numbers import Numbers
+from slu_port.lang.numbers import Numbers, write_in_digits
 
 
 def whole(marked, language="en", training=()):
@@ -80,3 +80,7 @@ def test_a_model_of_whole_numbers_cuts_no_other_number(kind):
     parsed = model.parse([f"set it to {number} please" for number in typed])
     found = [[(row.surface(span), span.value) for span in row.spans] for row in parsed]
     assert found == [[each] for each in zip(typed, ["-18", "12.5", "1500", "0.99"], strict=True)]
+
+
+def test_a_word_that_differs_from_a_number_by_an_accent_is_not_written_in_digits():
+    assert write_in_digits("ön kapıyı on üç kez aç", "tr") == "ön kapıyı 13 kez aç"

@@ -35,6 +35,8 @@ def complete(markup, language="es", value=None, signed=(), **kinds):
         ("08001;5;7", None),
         ("555 0100;555 0199", None),
         ("two;small;large", None),
+        ("5 m;10 m;200 m", None),
+        ("4K;8K;720", None),
     ],
 )
 def test_a_labels_kind_is_inferred_from_its_mentions(wordings, kind):
@@ -60,9 +62,12 @@ def test_the_platforms_types_have_kinds():
     assert find_kinds((name, name) for name in (*kinds, "number")) == kinds
 
 
-@pytest.mark.parametrize("markup", ["en [treinta](x) y [cinco](x) min", "en treinta y [cinco](x)"])
+@pytest.mark.parametrize(
+    "markup",
+    ["en [treinta](x) y [cinco](x) min", "en treinta y [cinco](x)", "[treinta](x) y [cinco](y)"],
+)
 def test_the_parts_of_a_number_become_one_span(markup):
-    assert complete(markup, value="5") == [("treinta y cinco", "35")]
+    assert complete(markup, value="5", x="number", y="number") == [("treinta y cinco", "35")]
 
 
 @pytest.mark.parametrize(
@@ -77,6 +82,7 @@ def test_the_parts_of_a_number_become_one_span(markup):
         ("es", "medio millón", None),
         ("es", "treinta segundos", "30"),
         ("es", "2 o 3", None),
+        ("es", "5 m", None),
         ("es", "08001", "08001"),
         ("es", "05", "5"),
     ],
@@ -100,6 +106,23 @@ def test_a_span_is_not_widened_over_another_concept():
         ("2 horas", "7200"),
         ("5 minutos", "300"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("language", "kind", "markup", "values"),
+    [
+        ("es", "amount", "entre [20 euros](x) y [30 euros](x)", ["20", "30"]),
+        ("en", "amount", "between [$20](x) and [30](x) please", ["20", "30"]),
+        ("en", "amount", "[$20](x) [30 bucks](x)", ["20", None]),
+        ("en", "number", "between [one hundred](x) and [two hundred](y)", ["100", "200"]),
+        ("es", "number", "quiero [2](x) [500](y) ml", ["2", "500"]),
+        ("es", "number", "quiero [2](x) 500 ml", ["2"]),
+        ("en", "number", "[2](x) [3/4](y) inch bolts", ["2", "0.75"]),
+        ("en", "duration", "between [5 minutes](x) and [10 minutes](x)", ["300", "600"]),
+    ],
+)
+def test_separate_quantities_stay_apart(language, kind, markup, values):
+    assert [value for _, value in complete(markup, language, x=kind, y=kind)] == values
 
 
 def test_a_date_is_never_one_that_was_learned():

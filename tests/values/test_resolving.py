@@ -1,11 +1,12 @@
 from datetime import datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from unicode_rbnf import RbnfEngine
 
 from slu_port import SluPortError, resolve
+from slu_port.values.duckling import DIMENSIONS, find_matches
 from slu_port.values.finding import find_quantities
 from slu_port.values.resolving import KINDS, read_quantity
 
@@ -108,6 +109,55 @@ def test_ordinary_words_are_not_found_as_quantities(kind, text, found):
     assert [text[each.start : each.end] for each in find_quantities(text, kind, "en")] == found
 
 
+@pytest.mark.parametrize(
+    ("language", "kind", "text", "values"),
+    [
+        ("en", "amount", "between 20 dollars and 30 dollars", ["20", "30"]),
+        ("en", "amount", "$20 and 30k, or $20 $30", ["20", "20", "30"]),
+        ("en", "amount", "20 dollars and 30 cents", ["20.3"]),
+        ("en", "duration", "between an hour and 2 hours", ["7200"]),
+        ("en", "duration", "between 2 hours and 3 hours", ["7200", "10800"]),
+        ("en", "number", "between one hundred and two hundred", ["100", "200"]),
+        ("en", "number", "two thousand and three hundred thousand", ["2000", "300000"]),
+        ("en", "number", "between fifty and two hundred", ["50", "200"]),
+        ("en", "time", "between 3 pm and 5 pm", ["2027-01-04T15:00", "2027-01-04T17:00"]),
+        ("es", "number", "entre mil y dos mil", ["1000", "2000"]),
+    ],
+)
+def test_a_quantity_takes_no_number_from_the_next(language, kind, text, values):
+    assert [each.value for each in find_quantities(text, kind, language, MONDAY)] == values
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        *((kind, text, None) for kind in ("number", "amount") for text in ("5 m", "5m", "5 k")),
+        ("number", "5k", "5000"),
+        ("number", "5M", "5000000"),
+        ("amount", "$5m", "5000000"),
+        ("amount", "5 k euros", "5000"),
+    ],
+)
+def test_a_letter_is_a_scale_only_with_a_currency_or_as_a_sure_suffix(kind, text, value):
+    assert resolve(text, kind, "en") == value
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "value"),
+    [
+        *(("tr", text, "13") for text in ("on üç", "on uc", "ON ÜÇ", "on u\u0308ç")),
+        ("tr", "ön", None),
+        ("vi", "từ", None),
+        ("vi", "bà", None),
+        ("ro", "şase", "6"),
+        ("nl", "één", "1"),
+        ("ru", "трёх", "3"),
+    ],
+)
+def test_a_number_word_may_lack_accents_but_has_no_others(language, text, value):
+    assert resolve(text, "number", language) == value
+
+
 @pytest.mark.parametrize(("kind", "language"), [("colour", "es"), ("number", "spanish!")])
 def test_an_unknown_kind_or_language_is_explained(kind, language):
     with pytest.raises(SluPortError, match=r"choose from number|not a language code"):
@@ -122,3 +172,17 @@ def test_any_text_is_read_without_an_error(text):
     for kind in KINDS:
         resolve(text, kind, "en")
         assert all(0 <= q.start < q.end <= len(text) for q in find_quantities(text, kind, "en"))
+
+
+LONG = ["9" * 17, "9" * 18, "trillion", "million", "point 5", "M", "dollars 5", "years", "at", "in"]
+
+
+@given(st.lists(st.sampled_from(LONG), max_size=6).map(" ".join))
+@example("99999999999999999 trillion point 5")
+@example("meet at 999999999999999999 trillion")
+@example("999999999999999999 trillion dollars 5")
+@example("999999999999999999 trillion years")
+def test_long_numbers_are_read_without_an_error(text):
+    for kind in KINDS:
+        resolve(text, kind, "en")
+    find_matches(text, DIMENSIONS, "en", MONDAY)
