@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from slu_port.core.languages import base_language
 from slu_port.core.utterance import Span, Utterance, overlap
+from slu_port.lang.phrases import fold_in_place
 from slu_port.lang.tokens import UNSPACED
 
 _SIGNS = r"\p{Pd}+−＋"
@@ -133,7 +134,7 @@ def read_number(words: str, language: str) -> str | None:
 
 def write_in_digits(text: str, language: str) -> str:
     """Write a text's number words in digits, and an ordinal with a full stop, as in `3.`."""
-    from slu_port.lang.spelled import fold_in_place, open_reader, write_number
+    from slu_port.lang.spelled import open_reader, write_number
 
     (folded, offsets), reader = fold_in_place(text), open_reader(language)
     folded, written, done = reader.hide_lookalikes(text, folded, offsets), "", 0

@@ -6,96 +6,36 @@ ones above, in every gender and case. Larger numbers are sums and products of th
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import cache
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 from babel import Locale, localedata
 from babel.core import get_global
 from babel.numbers import get_decimal_symbol, get_group_symbol
 
-from slu_port.lang.tokens import UNSPACED, fold, normalise
+from slu_port.lang.phrases import LETTER, Phrases, is_word_edge, to_key
+from slu_port.lang.tokens import fold, normalise
 
 if TYPE_CHECKING:
     from unicode_rbnf import RbnfEngine
 
-Meaning = TypeVar("Meaning")
 
-_GAPS = " -'"
 _LONGEST_NUMBER = 300
 """In characters. It keeps the reading of a long text linear."""
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
-_INSIDE_WORD = regex.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)\d|\p{{M}}", regex.V1)
 _LATIN_WORD = regex.compile(r"\p{Latin}+")
 # In these, any word may take an acute accent for stress, as Dutch `één` (one) does.
 _STRESSED_BY_ACUTE = frozenset({"af", "da", "fy", "nb", "nl", "nn", "no"})
-_AMID_HANGUL = re.compile("(?<=[가-힣])[가-힣]")
-_SIGN = regex.compile(rf"(?<!{_LETTER}|\d\S? ?|-)[-−–]|^- ", regex.V1)
+_SIGN = regex.compile(rf"(?<!{LETTER}|\d\S? ?|-)[-−–]|^- ", regex.V1)
 _ROUND_NUMBERS = [
     *((factor, 100) for factor in range(1, 10)),
     *((factor, 10**power) for power in range(3, 13) for factor in (1, 2, 3, 5)),
 ]
-
-
-def fold_in_place(text: str) -> tuple[str, list[int]]:
-    """Fold a text, and give each folded character's offset in it, and then the text's length."""
-    parts = [(_fold_letter(each[0]), each.start()) for each in regex.finditer(r"\X", text)]
-    offsets = [start for part, start in parts for _ in part]
-    return "".join(part for part, _ in parts), [*offsets, len(text)]
-
-
-@lru_cache(maxsize=1 << 14)
-def _fold_letter(letter: str) -> str:
-    folded = " " if letter.isspace() else fold(letter)
-    return " " + folded.replace("⁄", "/") if "⁄" in folded else folded  # `1½` is not `11/2`
-
-
-def is_word_edge(text: str, offset: int) -> bool:
-    """Whether a word may end here. Korean words take particles, so any syllable may end one."""
-    return not _INSIDE_WORD.match(text, offset, concurrent=False)
-
-
-def is_mere_syllable(text: str, start: int, end: int, has_unit: Callable[[str], object]) -> bool:
-    """Whether a Korean number word is part of another word, as 조 (trillion) is in 조금 (a bit).
-
-    A number of one syllable may run on only into its unit, which `has_unit` looks for.
-    """
-    if _AMID_HANGUL.match(text, end) and not text[start : end - 1].isalpha():
-        return not has_unit(text[start : end + 1])
-    return _AMID_HANGUL.match(text, start) is not None
-
-
-def to_key(phrase: str) -> str:
-    """Fold a phrase, and leave out the spaces and marks that people place as they like."""
-    return re.sub(rf"[{re.escape(_GAPS)}.\s]", "", fold(phrase))
-
-
-class Phrases(dict[str, Meaning]):
-    """Meanings by `to_key`, to be looked up at any place of a folded text."""
-
-    def __init__(self) -> None:
-        self._starts: set[str] = set()
-
-    def add(self, key: str, meaning: Meaning) -> Meaning:
-        """Give a key its meaning, unless it has one or is empty. The one that it has comes back."""
-        self._starts.update(key[:length] for length in range(1, len(key) + 1))
-        return self.setdefault(key, meaning) if key else meaning
-
-    def match(self, text: str, start: int, gaps: str = _GAPS) -> Iterator[tuple[int, Meaning]]:
-        """Give the end and the meaning of each phrase that starts here, the shortest first."""
-        key = ""
-        for end, character in enumerate(text[start : start + _LONGEST_NUMBER], start + 1):
-            if key and character in gaps:
-                continue
-            if (key := key + character) not in self._starts:
-                return
-            if key in self:
-                yield end, self[key]
 
 
 class Number(NamedTuple):

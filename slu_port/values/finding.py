@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from slu_port.lang.spelled import is_mere_syllable
+from slu_port.lang.phrases import is_mere_syllable
 from slu_port.values.pieces import MARKS, Piece, split_pieces
 from slu_port.values.resolving import MOST_PIECES, Quantity, read_pieces, read_quantity
 

@@ -18,15 +18,8 @@ from babel import Locale
 from babel.core import get_global
 from babel.numbers import get_territory_currencies
 
-from slu_port.lang.spelled import (
-    Phrases,
-    find_conjunction,
-    fold_in_place,
-    is_word_edge,
-    open_locale,
-    open_reader,
-    to_key,
-)
+from slu_port.lang.phrases import Phrases, fold_in_place, is_word_edge, to_key
+from slu_port.lang.spelled import find_conjunction, open_locale, open_reader
 from slu_port.lang.tokens import Spelling, fold
 
 SECONDS = {
@@ -246,6 +239,8 @@ def _list_times_of_day(locale: Locale) -> _Entries:
     for context in locale.day_periods.values():
         for names in (context.get(width, {}) for width in ("wide", "abbreviated")):
             yield from ((names[each], "period", hours[each]) for each in names if each in hours)
+            parts = (names[each] for each in names.keys() - {"am", "pm"})
+            yield from ((name, "countable", None) for name in parts if name.isalpha())
     yield from ((name, "period", hours[name]) for name in ("am", "pm"))
     for skeleton, role in (("H", "o_clock"), ("d", "day_mark")):
         yield re.sub(r"^[Hd]+", "", str(locale.datetime_skeletons.get(skeleton, ""))), role, None

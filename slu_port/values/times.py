@@ -44,10 +44,13 @@ def read_time(pieces: Sequence[Piece], language: str, now: datetime) -> Moment |
 
 def _list_senses(pieces: Sequence[Piece], index: int) -> Senses:
     """List what a piece may mean, given its neighbours."""
-    senses, unfit = pieces[index].senses, {"one"}
+    senses, unfit = pieces[index].senses, {"one", "countable"}
     follows_hour = index and pieces[index - 1].senses.keys() & {"number", "clock", "o_clock"}
     if "filler" in senses and not follows_hour:
         unfit.add("period")  # German's `am Montag` is not before noon
+    if "countable" in senses and index and "number" in pieces[index - 1].senses:
+        is_hour = any("at" in each.senses for each in pieces[: index - 1])
+        unfit |= set() if is_hour else {"period"}  # `2 nights` is no time
     if "direction" in senses and any("unit" in each.senses for each in pieces[index + 2 :][:1]):
         unfit.add("filler")
     return {role: meaning for role, meaning in senses.items() if role not in unfit}

@@ -186,3 +186,12 @@ def test_long_numbers_are_read_without_an_error(text):
     for kind in KINDS:
         resolve(text, kind, "en")
     find_matches(text, DIMENSIONS, "en", MONDAY)
+
+
+@pytest.mark.parametrize(
+    ("language", "counted", "hour"),
+    [("en", "2 nights", "2 at night"), ("es", "dos noches", "2 de la noche")],
+)
+def test_a_count_of_nights_is_no_time(language, counted, hour):
+    assert resolve(counted, "time", language, MONDAY) is None
+    assert resolve(hour, "time", language, MONDAY) == "2027-01-05T02:00"
