@@ -123,7 +123,9 @@ def serve(
 
     if (lm or lists) and len(models) > 1:
         option = "--lm" if lm else "--lists"
-        raise typer.BadParameter("it is of one language; serve one model", param_hint=option)
+        raise typer.BadParameter(
+            "it can go with one model only; serve each model on its own", param_hint=option
+        )
     require("fastapi", "uvicorn", purpose="serving", extra="serve")
     from slu_port.server.app import serve as serve_models
     from slu_port.server.services import load_service

@@ -1,6 +1,7 @@
 """Reading the lists that a user gives a saved model: entries by label, in JSON or YAML."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -36,14 +37,19 @@ def _load(path: Path) -> object:
             raise CorpusError(f"{path}: not valid JSON ({error}); write {_EXAMPLE}") from None
     from slu_port.formats.yaml_nodes import parse_yaml
 
-    return {label: node.to_builtins() for label, node in parse_yaml(text, str(path)).items()}
+    if not (nodes := parse_yaml(text, str(path))) and "{}" not in text:
+        raise CorpusError(f"{path}: the file is empty; write {_EXAMPLE}, or {{}} for no lists")
+    return {label: node.to_builtins() for label, node in nodes.items()}
 
 
 def _index(entries: object, place: str) -> dict[str, str | None]:
-    named = _list_texts(list(entries) if isinstance(entries, Mapping) else entries, place)
+    items = entries if isinstance(entries, list | tuple) else [entries]
+    mappings = [each for each in items if isinstance(each, Mapping)]
+    plain = [each for each in items if not isinstance(each, Mapping)] if mappings else entries
+    named = _list_texts(plain, place) + _list_texts([*chain(*mappings)], place)
     values: dict[str, str | None] = dict(zip(_join_lines(named), named, strict=True))
     others: dict[str, str | None] = {}
-    for value, ways in entries.items() if isinstance(entries, Mapping) else ():
+    for value, ways in chain.from_iterable(each.items() for each in mappings):
         for way in _join_lines(_list_texts(ways, f"{place}: {value}")) if ways else ():
             others[way] = str(value) if others.get(way, str(value)) == str(value) else None
     return others | values
@@ -51,12 +57,19 @@ def _index(entries: object, place: str) -> dict[str, str | None]:
 
 def _list_texts(items: object, place: str) -> list[str]:
     if items is None or isinstance(items, str):
-        return [items] if items else []
+        return _split_block(items or "", place)
     try:
         entries = msgspec.convert(items, list[str | int | float | None])
     except msgspec.ValidationError as error:
         raise CorpusError(f"{place}: not a list of texts ({error}); write {_EXAMPLE}") from None
     return [str(each) for each in entries if each is not None]
+
+
+def _split_block(text: str, place: str) -> list[str]:
+    """Read a text that stands for a list. It has an entry on each line, as Rasa's tables do."""
+    if "," in text and "\n" not in text:
+        raise CorpusError(f"{place}: {text!r} may be one entry or several; write {_EXAMPLE}")
+    return [line.strip().removeprefix("- ").strip() for line in text.splitlines() if line.strip()]
 
 
 def _join_lines(texts: list[str]) -> list[str]:

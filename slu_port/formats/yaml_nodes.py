@@ -105,7 +105,8 @@ def parse_yaml(text: str, file: str) -> dict[str, Node]:
     except yaml.MarkedYAMLError as error:
         raise CorpusError(
             f"{file}:{_get_line(error.problem_mark)}: not valid YAML ({error.problem}); "
-            "check indentation and quotes, and that `examples:` is followed by `|`"
+            "check indentation and quotes"
+            + (", and that `examples:` is followed by `|`" if "examples:" in text else "")
         ) from None
     except yaml.YAMLError as error:
         problem = str(error).partition("\n")[0]

@@ -40,6 +40,8 @@ _AGREEING = {
 }
 FIXED_NAMES = frozenset({"ca", "en", "es", "fr", "gl", "it", "pt"})
 """In these, a name never takes an ending, and other nouns have no capital."""
+NAMES_WITHOUT_CASES = FIXED_NAMES | {"de", "nl", "sv"}
+"""In these, a name takes a genitive `s` at most, so `Andreas` is rather a name than `Andrea`'s."""
 # Snowball lacks these. A case replaces a noun's last vowel, or follows its last consonant.
 _CHANGE_THEIR_ENDS = frozenset(
     {"az", "be", "bg", "bn", "bs", "gu", "hr", "is", "ka", "kk", "kn", "ky", "lv", "mk", "ml"}

@@ -3,15 +3,19 @@
 A capital inside a sentence is evidence of a name only in the languages that are listed here.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
 import msgspec
 import regex
 
+from slu_port.core.utterance import Utterance
 from slu_port.lang.tokens import fold
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\p{L}\p{M}\p{N},] {1,9}|\p{L}['’])")
 
 # In these, a capital inside a sentence marks a name, in a form that another language can copy.
 _MARK_NAMES = "af an ast bg br ca da en eo es fr gl id it mk ms nb nl nn no oc pt ro sc sv tr vi"
@@ -92,6 +96,33 @@ _OTHER_WORDS = {
 }
 _INTERNATIONAL_WORDS = "ok tv"
 _ENGLISH_PEOPLES = regex.compile(r"(\w{3,}?)i?(?:an|ese|ish|i)s?")
+
+
+def is_inside_a_sentence(text: str, position: int) -> bool:
+    """Whether a word here has no other reason for a capital than being a name."""
+    return _INSIDE_A_SENTENCE.match(text, position) is not None
+
+
+def is_capitalised(value: str, language: str) -> bool:
+    """Whether a labelled value has the capitals of a name, in a language where they tell."""
+    words = [word for word in WORD.findall(value) if len(word) > 3] or WORD.findall(value)
+    least = LEAST_NAME_WORDS.get(language)
+    return least is not None and len(words) >= least and all(word[0].isupper() for word in words)
+
+
+def find_name_labels(rows: Iterable[Utterance], language: str) -> frozenset[str]:
+    """Find the labels for people, places and the like: half of their wordings are capitalised."""
+    telling = defaultdict[str, set[str]](set)
+    for row in rows:
+        for span in row.spans:
+            value = row.surface(span).strip()
+            if is_inside_a_sentence(row.text, span.start) or " " in value or value.islower():
+                telling[span.label].add(value)
+    return frozenset(
+        label
+        for label, values in telling.items()
+        if 2 * sum(is_capitalised(value, language) for value in values) >= len(values)
+    )
 
 
 def has_translation(phrase: str, language: str) -> bool:

@@ -77,6 +77,7 @@ class NumberReader:
         self._minus, self._point, self._and, self._ordinal = (Phrases[None]() for _ in range(4))
         self._and.add(find_conjunction(locale), None)
         self._stress = "\u0301" if locale.language in _STRESSED_BY_ACUTE else None
+        self._says_zero = False
         self._spellings: dict[str, set[str]] = {}
         rules = list(_list_rules(language.partition("-")[0]))
         spellings = [(engine, name) for engine, name in rules if name.startswith("spellout")]
@@ -119,6 +120,7 @@ class NumberReader:
                 rest = cut_start(word, factor)
                 self._words.add(rest or word, (power if rest else factor * power, is_ordinal))
         if not is_ordinal:
+            self._says_zero |= spell(105) == spell(100) + spell(0) + spell(5) != ""
             for value in range(1, 20):  # as in `ciento dos`, and Chinese's `hundred one ten`
                 if is_new(word := spell(100 + value), 100 + value):
                     if word.startswith(spell(100)) and is_word_edge(word, len(spell(100))):
@@ -167,7 +169,7 @@ class NumberReader:
                 if end - start > _LONGEST_NUMBER or (is_ordinal and not ordinals):
                     continue
                 if is_word_edge(text, end):
-                    value = sum((term.value for term in terms), Decimal())
+                    value = self._add_up(terms)
                     found.setdefault(end, (Number(start, end, value, is_ordinal), terms[-1].room))
                 if not is_ordinal and (end, terms) not in seen:
                     seen.add((end, terms))
@@ -179,6 +181,13 @@ class NumberReader:
         if room < (power := self._read_power(text, best.end)):
             return max((each for each, own in found.values() if own >= power), default=best)
         return best
+
+    def _add_up(self, terms: Sequence[_Term]) -> Decimal:
+        """Where 105 is `hundred zero five`, as in Chinese, `hundred five` is short for 150."""
+        *rest, last = terms
+        follows_power = self._says_zero and rest and rest[-1].value and rest[-1].room >= 100
+        factor = rest[-1].room // 10 if follows_power and last.value in range(10) else 1
+        return sum((term.value for term in rest), last.value * factor)
 
     def _read_power(self, text: str, after: int) -> int:
         """Give the value of the next word if it multiplies, as `thousand` does, and else 0."""

@@ -16,8 +16,17 @@ from slu_port.core.arrays import Floats, Ints
 from slu_port.core.corpus import Resources
 from slu_port.core.utterance import Extent, Span, Utterance, overlap
 from slu_port.formats.values import merge_lists
+from slu_port.lang.inflection import NAMES_WITHOUT_CASES
 from slu_port.lang.tokens import Spelling
-from slu_port.values.lists import Lists, Match, Wordings, all_match, choose_regexes, list_words
+from slu_port.values.lists import (
+    Form,
+    Lists,
+    Match,
+    Wordings,
+    all_match,
+    choose_regexes,
+    list_words,
+)
 from slu_port.values.matching import list_entries
 
 
@@ -43,6 +52,8 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
     shaped: frozenset[str] = frozenset()
     """The labels of which every training span is a whole match of a regex."""
     leads: Leads = Leads()
+    names: frozenset[str] = frozenset()
+    """The labels for names. No list has them all, and one name often starts with another."""
 
     @classmethod
     def learn(
@@ -78,12 +89,20 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
         if not (given or own):
             return []
         words = list_words(text, self.spelling)
-        found = [match._replace(is_given=True) for match in given.find(text, words)]
+        ours, theirs = (filter(self._is_possible, each.find(text, words)) for each in (own, given))
+        found = [match._replace(is_given=True) for match in theirs]
         taken = {(match.start, match.end) for match in found}
-        found += (match for match in own.find(text, words) if match[:2] not in taken)
+        found += (match for match in ours if match[:2] not in taken)
         surest: dict[tuple[int, int], int] = {}
         found.sort(key=lambda match: match.form)
         return [match for match in found if surest.setdefault(match[:2], match.form) == match.form]
+
+    def _is_possible(self, match: Match) -> bool:
+        """Whether its label has such forms. A name has only cases, in the languages with those."""
+        has_cases = self.spelling.language not in NAMES_WITHOUT_CASES
+        return match.label not in self.names or match.form <= (
+            Form.INFLECTED if has_cases else Form.EXACT
+        )
 
     def make_hints(
         self, text: str, matches: Sequence[Match], names: Mapping[str, Sequence[str]]
@@ -93,7 +112,7 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
         A hint's `confidence` is its lead, and its `value_confidence` the share of doubt forgiven.
         """
         rules = self.leads
-        leads = [(0, len(text), label, rules.unlisted) for label in self.given]
+        leads = [(0, len(text), label, rules.unlisted) for label in self.given.keys() - self.names]
         outer = _find_outermost(matches)
         for match in matches:
             letters = len(anyascii(text[match.start : match.end])) * (match[:2] in outer)

@@ -17,9 +17,11 @@ from msgspec.structs import replace
 
 from slu_port.core.cache import MODELS, code_fingerprint, fingerprint
 from slu_port.core.errors import CorpusError, MissingDependencyError, SettingsError
+from slu_port.core.languages import base_language
 from slu_port.core.manifest import Files, Saved, open_folder, read_recorded, save_folder
 from slu_port.core.rows import Group, Origin, Row, group_rows
 from slu_port.core.utterance import Utterance, checked
+from slu_port.lang.names import find_name_labels
 from slu_port.lang.tokens import Spelling, tokenize
 from slu_port.models.calibration import Calibration, Curve
 from slu_port.models.cleaning import Cleaner
@@ -123,7 +125,9 @@ class Learner(Generic[Own]):
             row = checked(row, f"extra utterance {number}")
             groups += [Group(None, (Row(row, data.language, translator=each),)) for each in owners]
         annotated = [row.text for row in (*list_sources(groups), *list_rows(groups))]
-        quantities = Quantities.learn(data.rows, data.resources, data.language)
+        # Translators' errors would blur what kind of thing a label is for.
+        written = [row for row in data.rows if row.origin == Origin.SOURCE] or data.rows
+        quantities = Quantities.learn(written, data.resources, data.language)
         labelled = map(quantities.without_values, data.labelled)
         groups += [Group(None, (Row(row, data.language, Origin.MODEL),)) for row in labelled]
         cleaner = Cleaner.learn(self.list_typical_rows(groups), Spelling.of(data.language))
@@ -131,7 +135,10 @@ class Learner(Generic[Own]):
         groups += self.list_more_groups(data)
         cleaned = [change_group(each, cleaner.clean_row) for each in groups]
         concepts = Concepts.learn(groups, list_rows(cleaned), data.resources, cleaner.spelling)
-        concepts = replace(concepts, quantities=quantities)
+        language = base_language(written[0].language if written else data.language)
+        names = find_name_labels((row.utterance for row in written), language)
+        listing = replace(concepts.listing, names=names)
+        concepts = replace(concepts, quantities=quantities, listing=listing)
         glosses = list_glosses(
             list_sources(groups), data.resources, concepts.values, concepts.closed
         )

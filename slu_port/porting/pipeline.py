@@ -50,6 +50,7 @@ from slu_port.transfer.edges import follow_parses
 from slu_port.transfer.outcomes import count_outcomes, find_best_row, find_first_fault
 from slu_port.transfer.trust import list_fluent, read_meanings, weigh_rows
 from slu_port.translators.engine import Translator
+from slu_port.values.quantities import Quantities
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +67,8 @@ def run_port(job: Job, review: Review, out: Path, staged: Path) -> Results:
             job, table = apply_review(job, table, review)
             searches = search_translators(job, table, workers)
         models = train(job, table, teacher, searches)
+    if kinds := getattr(models.chosen, "quantities", Quantities()).describe():
+        logger.info("%s", kinds)
     exported = export(job, table, models, review, out, staged)
 
     recipe, inputs = job.recipe, job.inputs

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from slu_port.lang.phrases import is_mere_syllable
-from slu_port.values.pieces import MARKS, Piece, split_pieces
+from slu_port.values.pieces import MARKS, SECONDS, Piece, read_fraction, split_pieces
 from slu_port.values.resolving import MOST_PIECES, Quantity, read_pieces, read_quantity
 
 _PATIENCE = 5
@@ -41,14 +41,35 @@ def find_quantities(
             ):
                 quantity = read_pieces(run, kind, language, now)
                 best, end = (quantity, stop) if quantity else (best, end)
-        near = (*pieces[max(first - 3, 0) : first], *pieces[end : end + 2])
-        roles = (role for each in near if "filler" not in each.senses for role in each.senses)
-        is_whole = best and _CHANGED_BY.get(kind, set()).isdisjoint(roles)
+        before, after = pieces[max(first - 3, 0) : first], pieces[end : end + 3]
+        is_whole = best and not _is_changed(before, pieces[first:end], after, kind)
+        is_whole = is_whole and not _is_halved(before, pieces[first], text, language)
         is_syllable = best and kind == "number" and is_mere_syllable(text, *best[:2], is_duration)
         if best and is_whole and not is_syllable:
             found.append(best)
         first = max(end, first + 1)
     return found
+
+
+def _is_changed(
+    before: Sequence[Piece], run: Sequence[Piece], after: Sequence[Piece], kind: str
+) -> bool:
+    """Whether the unread pieces near a quantity show that it is only a part of what was said."""
+    near = (each.senses for each in (*before, *after[:2]) if "filler" not in each.senses)
+    if any(_CHANGED_BY.get(kind, set()) & senses.keys() for senses in near):
+        return True
+    if kind != "time":
+        return False
+    # As in `esta mañana`, and in `el viernes de la semana que viene`.
+    is_this_morning = "period" in run[0].senses and any("relative" in p.senses for p in before[-1:])
+    unit = next((p.senses.get("unit") for p in after if "filler" not in p.senses), None)
+    return is_this_morning or SECONDS.get(unit or "", 0) >= SECONDS["week"]
+
+
+def _is_halved(before: Sequence[Piece], first: Piece, text: str, language: str) -> bool:
+    """Whether a large number in words follows a fraction, as in `half a million`."""
+    is_large = text[first.start].isalpha() and first.senses.get("number", 0) >= 1_000
+    return is_large and any(read_fraction(text[p.start : p.end], language) for p in before[-2:])
 
 
 def _may_start(piece: Piece) -> bool:

@@ -75,9 +75,16 @@ class GlossVectors:
         return None if vectors is None else cls(_Design(kept), vectors)
 
     def link(
-        self, rows: Sequence[Utterance], embed: Embed, skipped: Collection[str]
+        self,
+        rows: Sequence[Utterance],
+        embed: Embed,
+        skipped: Collection[str],
+        names: Collection[str],
     ) -> list[Utterance]:
-        """Give a value to the spans that have none, unless their labels are `skipped`."""
+        """Give a value to the spans that have none, unless their labels are `skipped`.
+
+        A label for `names` gets a `nearest_value`, since `Granadilla` has `Granada`'s vector too.
+        """
         labels = self.design.values.keys() - skipped
 
         def is_open(row: Utterance, span: Span) -> bool:
@@ -89,22 +96,23 @@ class GlossVectors:
         vectors = dict(zip(said, embed(said), strict=True))
         return [
             row.with_spans(
-                self._with_value(span, vectors[row.surface(span)]) if is_open(row, span) else span
+                self._with_value(span, vectors[row.surface(span)], names)
+                if is_open(row, span)
+                else span
                 for span in row.spans
             )
             for row in rows
         ]
 
-    def _with_value(self, span: Span, vector: Floats) -> Span:
+    def _with_value(self, span: Span, vector: Floats, names: Collection[str]) -> Span:
         values = np.array(list(self.design.values[span.label].values()), object)
         cosines = self._vectors_by_label[span.label] @ vector
         value, best = values[cosines.argmax()], cosines.max()
         rival = cosines[values != value].max(initial=0)
         if best < max(self.design.least_likeness, rival + self.design.least_lead):
             return span
-        return replace(
-            span, value=value, nearest_value=None, value_confidence=round(float(best), 3)
-        )
+        span = replace(span, nearest_value=value, value_confidence=round(float(best), 3))
+        return span if span.label in names else replace(span, value=value, nearest_value=None)
 
     @cached_property
     def _vectors_by_label(self) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ The words come from CLDR, by way of Babel, and from the tables of dateparser and
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -18,9 +18,11 @@ from babel import Locale
 from babel.core import get_global
 from babel.numbers import get_territory_currencies
 
+from slu_port.lang.inflection import Vocabulary
+from slu_port.lang.numbers import HOURS_AGREE
 from slu_port.lang.phrases import Phrases, fold_in_place, is_word_edge, to_key
 from slu_port.lang.spelled import find_conjunction, open_locale, open_reader
-from slu_port.lang.tokens import Spelling, fold
+from slu_port.lang.tokens import Spelling
 
 SECONDS = {
     "year": 365 * 86_400,
@@ -40,7 +42,7 @@ _WIDTHS = ("", "-short", "-narrow")
 _CLOCK = re.compile(r"(?<!\d[.:])(\d\d?)(?:[:.h](\d\d))(?::\d\d)?(?![.:/]?\d)", re.ASCII)
 _DATE = re.compile(r"(?<!\d[./-])(\d{1,4})([./-])(\d\d?)(?:\2(\d{1,4}))?(?![.:/-]?\d)", re.ASCII)
 _SHORT_WORD = regex.compile(r"[\p{Ll}\p{Arabic}\p{Hebrew}]{1,2}|[\p{P}°]")
-_LEAST_STEMMED = 4
+_LEAST_INFLECTED = 4
 _TOO_LARGE = 10**18
 """Such a number is an unknown piece. Times a scale or a year, a lesser one fits in a `Decimal`."""
 
@@ -119,9 +121,11 @@ def _guess_senses(word: str, language: str, kind: str, is_known: bool) -> Senses
         return {"fraction": fraction}
     if _SHORT_WORD.fullmatch(word):
         return {"filler": word}
-    if is_known or len(word) < _LEAST_STEMMED:
+    if is_known:
         return {}
-    return _open_stems(language, kind).get(Spelling.of(language).stems([fold(word)])[0], {})
+    bases = _open_vocabulary(language, kind).find_bases(word)
+    senses = (each for base in bases for each in _open_phrases(language, kind)[base].items())
+    return {role: meaning for role, meaning in senses if role not in ("filler", "one", "sign")}
 
 
 def read_fraction(word: str, language: str) -> Decimal | None:
@@ -146,13 +150,9 @@ def _open_phrases(language: str, kind: str) -> Phrases[Senses]:
 
 
 @cache
-def _open_stems(language: str, kind: str) -> dict[str, Senses]:
-    stems = defaultdict[str, Senses](dict)
-    for key, senses in _open_phrases(language, kind).items():
-        if len(key) >= _LEAST_STEMMED:
-            inflected = {role: senses[role] for role in senses.keys() - {"filler", "one", "sign"}}
-            stems[Spelling.of(language).stems([key])[0]] |= inflected
-    return dict(stems)
+def _open_vocabulary(language: str, kind: str) -> Vocabulary:
+    keys = {key for key in _open_phrases(language, kind) if len(key) >= _LEAST_INFLECTED}
+    return Vocabulary(keys, Spelling.of(language))
 
 
 def _list_entries(language: str, kind: str) -> _Entries:
@@ -218,11 +218,17 @@ def _list_calendar(locale: Locale) -> _Entries:
     fields: Mapping[str, Any] = locale._data["date_fields"]
     for field in (*SECONDS, *_WEEKDAYS):
         for entry in (fields.get(field + width, {}) for width in _WIDTHS):
-            for step, phrase in entry.get("relative", {}).items():
+            relative = entry.get("relative", {})
+            for step, phrase in relative.items():
+                if [*relative.values()].count(phrase) > 1:
+                    continue  # Hindi has one word for yesterday and tomorrow
                 if field in SECONDS:
                     yield phrase, "shift", (field, step)
                 else:
                     yield phrase, "weekday_shift", (_WEEKDAYS.index(field), step)
+    for name in ("week", "month"):  # their phrases start with `this`, `next` or `the`
+        for phrase in fields.get(name, {}).get("relative", {}).values():
+            yield from ((word, "relative", None) for word in phrase.split()[:1])
     for unit in SECONDS:
         for tense, sign in (("future", 1), ("past", -1)):
             for pattern in fields.get(unit, {}).get(tense, {}).values():
@@ -244,7 +250,16 @@ def _list_times_of_day(locale: Locale) -> _Entries:
     yield from ((name, "period", hours[name]) for name in ("am", "pm"))
     for skeleton, role in (("H", "o_clock"), ("d", "day_mark")):
         yield re.sub(r"^[Hd]+", "", str(locale.datetime_skeletons.get(skeleton, ""))), role, None
-    yield from ((word, "at", None) for word in _list_at_words(locale))
+    yield from _list_at_entries(_list_at_words(locale), locale)
+
+
+def _list_at_entries(words: Iterable[str], locale: Locale) -> _Entries:
+    """List each word for `at` and, where it agrees with the hour, its form for one o'clock."""
+    for word in words:
+        yield word, "at", None
+        if locale.language in HOURS_AGREE and word.endswith("s"):
+            yield word[:-1], "at", 1
+            yield word[:-1], "filler", None
 
 
 def _list_at_words(locale: Locale) -> list[str]:
@@ -274,4 +289,4 @@ def _list_dateparser_words(locale: Locale) -> _Entries:
     if not _list_at_words(locale):  # then the word for `at` is among those that dateparser skips
         others = {*words.get("pertain", ()), *words.get("in", ()), find_conjunction(locale)}
         skipped = (word for word in words["skip"] if word[0].isalpha() and word not in others)
-        yield from ((word, "at", None) for word in skipped)
+        yield from _list_at_entries(skipped, locale)

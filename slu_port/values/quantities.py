@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
-from slu_port.core.rows import Origin, Row
+from slu_port.core.rows import Row
 from slu_port.core.utterance import Extent, Span, Utterance
 from slu_port.formats.values import find_closed_labels
 from slu_port.lang.numbers import cuts_digits, is_padded_code
@@ -25,6 +25,7 @@ _MOST_MENTIONS = 300
 _NUMERIC = re.compile(r"-?\d+(\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LETTERED = re.compile(r"[\d.,]+ ?[A-Za-z]")
+_CODE_LETTERS = re.compile(r"[a-z]-?$", re.IGNORECASE)
 _CODE = re.compile(r"\+?\d[\d -]{3,}")
 
 _Mention = tuple[str, str | None, str]
@@ -45,8 +46,7 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def learn(cls, rows: Sequence[Row], resources: Resources, language: str) -> "Quantities":
-        """Take the declared kinds, and infer the others from the source rows if there are any."""
-        rows = [row for row in rows if row.origin == Origin.SOURCE] or rows
+        """Take the declared kinds, and infer the others from rows that people wrote."""
         mentions = defaultdict[str, list[_Mention]](list)
         for row in rows:
             for span in row.utterance.spans:
@@ -62,6 +62,11 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         known = {label: kind for label, kind in kinds.items() if kind and kind in KINDS}
         signed = (label for label in known if any(map(_is_negative, set(mentions[label]))))
         return cls(language, known, frozenset(signed), resources.dimensions, resources.timezone)
+
+    def describe(self) -> str:
+        """Say which labels are quantities, so that a user can see a wrong guess."""
+        listed = ", ".join(f"{label} ({kind})" for label, kind in sorted(self.kinds.items()))
+        return listed and f"These labels are quantities, and get values from their words: {listed}."
 
     def now(self) -> datetime:
         """Give the time in the project's zone, or else on this machine's clock."""
@@ -121,7 +126,8 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         Beside a time or a duration, unknown words mostly change it.
         """
         is_inside = span.start <= quantity.start and quantity.end <= span.end
-        if not is_inside or self.kinds[span.label] not in ("number", "amount"):
+        is_code = _CODE_LETTERS.search(text, span.start, quantity.start)  # `D14` is not 14
+        if is_code or not is_inside or self.kinds[span.label] not in ("number", "amount"):
             return False
         rest = f"{text[span.start : quantity.start]} {text[quantity.end : span.end]}"
         has_factor = any(
@@ -142,6 +148,10 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
             span = replace(span, unit=own.unit)
         if kind != "time" and span.value != words and _NUMERIC.fullmatch(span.value or ""):
             return span  # it was annotated so, as `half` may be 30
+        if own and own.unit == "ordinal":
+            durations = find_quantities(text, "duration", self.language)
+            if durations[_locate(durations, span)]:  # `un cuarto de hora` has no fourth
+                return _without_value(span)
         if own and is_definite(own, kind):
             return replace(_without_value(span), value=own.value)
         # A date that was annotated for such words was right on that day only.

@@ -98,13 +98,13 @@ def _read_amount(pieces: Sequence[Piece]) -> _Reading:
         case [{"number": count}, {"scale": scale}, *after]:
             senses = [{"number": count * scale}, *after]
     match senses:
-        case [{"currency": code}, {"number": value}, *rest]:
+        case [{"currency": code, "sign": _}, {"number": value}, *rest]:  # not `a dollar fifty`
             pass
         case [{"number": value}, {"currency": code}, *rest]:
             pass
         case [{"number": value}] if all(each.senses for each in pieces):
-            mark = pieces[-1].senses.get("filler", "")
-            return None if len(mark) == 1 and mark.isalpha() else (value, None)  # `50c` is not 50
+            has_letters = any(each.senses.get("filler", "").isalpha() for each in pieces)
+            return None if has_letters else (value, None)  # as in `50c`, `5 kg` and `A12`
         case _:
             return None
     # CLDR has no words for cents, so any one word may follow them.

@@ -13,6 +13,7 @@ from slu_port.lang.spelled import open_locale
 from slu_port.values.pieces import MARKS, SECONDS, Piece, Senses
 
 _MOST_READINGS = 16
+_SMALL_HOURS = range(1, 6)
 _GRAINS = list(SECONDS)
 _YIELDS_TO = {"shift": "period", "fraction": "ordinal"}
 _Word = tuple[str, Any]
@@ -44,10 +45,12 @@ def read_time(pieces: Sequence[Piece], language: str, now: datetime) -> Moment |
 
 def _list_senses(pieces: Sequence[Piece], index: int) -> Senses:
     """List what a piece may mean, given its neighbours."""
-    senses, unfit = pieces[index].senses, {"one", "countable"}
+    senses, unfit = pieces[index].senses, {"one", "countable", "relative"}
     follows_hour = index and pieces[index - 1].senses.keys() & {"number", "clock", "o_clock"}
     if "filler" in senses and not follows_hour:
         unfit.add("period")  # German's `am Montag` is not before noon
+    if "shift" in senses and not index:
+        unfit.add("period")  # `mañana` is the morning only after another word
     if "countable" in senses and index and "number" in pieces[index - 1].senses:
         is_hour = any("at" in each.senses for each in pieces[: index - 1])
         unfit |= set() if is_hour else {"period"}  # `2 nights` is no time
@@ -81,6 +84,7 @@ def _name_fields(all_words: Sequence[_Word], language: str) -> dict[str, Any]:
         following, unit = words[0] if words else _NO_WORD
         if role == "at":
             _require(following in ("number", "clock", "period", "at"))
+            _require(following != "number" or value in (None, unit))
             if following == "number":
                 is_marked = words[1:2] in ([("o_clock", None)], [("unit", "hour")])
                 words[1 : 1 + is_marked] = [("o_clock", None)]
@@ -167,10 +171,14 @@ def _find_moment(fields: dict[str, Any], now: datetime) -> Moment:
         middle = first + (last - first) % 24 / 2 - 0.5
         hours = [min(hours, key=lambda each: min((each - middle) % 24, (middle - each) % 24))]
     elif fields.get("exact") or (day and day.start > now):
+        # Few plans are for the small hours, so `tomorrow at 2` says too little.
+        _require(fields.get("exact") or hour not in _SMALL_HOURS)
         hours = [hour % 24]
     midnight = day.start if day else _truncate(now, "day").start
     times = [midnight.replace(hour=each, minute=fields.get("minute", 0)) for each in hours]
     _require(not (day and first is not None and first >= 12 > hours[0]))  # `tonight at 12`
+    # The night of a day may be the one that it starts with, or the next.
+    _require(not (day and first == 0 < last < 12 and times[0] < now))
     fallback = times[-1] if day else times[0] + timedelta(days=1)
     start = next((each for each in times if each >= _truncate(now, "hour").start), fallback)
     return Moment(start, "minute" if "minute" in fields else "hour")

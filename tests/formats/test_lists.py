@@ -17,6 +17,15 @@ def test_entries_are_read_as_they_were_typed(saved, name, text, encoding):
     assert read_lists(saved(name, text, encoding)) == WANTED
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["who: |\n  - Ana\n  - Luis\n", "who: |\n  Ana\n\n  Luis\n", "who:\n- Ana\n- Luis:\n"],
+    ids=["Rasa's block", "lines", "mixed"],
+)
+def test_other_ways_of_writing_a_list_give_its_entries(saved, text):
+    assert read_lists(saved("a.yml", text)) == {"who": {"Ana": "Ana", "Luis": "Luis"}}
+
+
 def test_a_wording_of_two_entries_has_no_value_unless_it_is_an_entry():
     lists = {"area": {"Baño": ["aseo", "Cuarto"], "Lavabo": "aseo", "Cuarto": None}}
     assert read_lists(lists)["area"].items() >= {("aseo", None), ("Cuarto", "Cuarto")}
@@ -27,9 +36,16 @@ def test_a_wording_of_two_entries_has_no_value_unless_it_is_an_entry():
     [
         ('["Lugo"]', "a list for each label"),
         ('{"city": [["Lugo"]]}', "city: not a list of texts"),
+        ('{"city": "Lugo, Vigo"}', "one entry or several"),
         ('{"city": ', "not valid JSON"),
     ],
 )
 def test_another_shape_is_refused_with_an_example(saved, text, message):
     with pytest.raises(CorpusError, match=rf"lists\.json.*{message}.*sala de estar"):
         read_lists(saved("lists.json", text))
+
+
+def test_an_empty_file_is_refused_unless_it_says_so(saved):
+    assert read_lists(saved("none.yml", "{}")) == {}
+    with pytest.raises(CorpusError, match="empty"):
+        read_lists(saved("empty.yml", ""))

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -58,6 +59,29 @@ def test_a_name_is_not_the_plural_of_a_listed_one(model):
     listed = model.with_lists({"city": {"Marco": "M"}})
     assert values(listed, "quiero un hotel en Marco") == [("Marco", "M")]
     assert ("Marcos", "M") not in values(listed, "quiero un hotel en Marcos")
+
+
+def contacts(language):
+    names = "Anna", "Peter", "Eva Lind", "Otto Kranz"
+    rows = [row(f"{verb} [{name}](who)", "call") for name in names for verb in ("call", "ring")]
+    model = slu_port.train(rows, language="en", model="crf")
+    return dataclasses.replace(model, language=language)
+
+
+@pytest.mark.parametrize(
+    ("language", "entry", "said", "value"),
+    [
+        ("de", "Andrea", "Andreas", None),
+        ("de", "Berg", "Bergmann", None),
+        ("es", "Carlo", "carlos", None),
+        ("es", "Ana", "Ana María", None),
+        ("es", "Daniel", "María", None),
+        ("pl", "Kraków", "Krakowa", "Kraków"),
+    ],
+)
+def test_a_name_is_an_entry_only_in_its_own_cases(language, entry, said, value):
+    listed = contacts(language).with_lists({"who": {entry: entry}})
+    assert values(listed, f"call {said}") == [(said, value)]
 
 
 def test_lists_for_a_label_that_the_model_lacks_are_refused(model):

@@ -16,20 +16,25 @@ def embed(texts):
     return to_unit_length(np.array([VECTORS[text] for text in texts], np.float32))
 
 
-def value(words, skipped=()):
+def link(words, skipped=(), names=()):
     glosses = GlossVectors.load(GlossVectors.learn({"colour": COLOURS}, embed).files())
-    [linked] = glosses.link([row(f"en [{words}](colour)")], embed, skipped)
-    return linked.spans[0].value
+    [linked] = glosses.link([row(f"en [{words}](colour)")], embed, skipped, names)
+    return linked.spans[0]
 
 
 def test_words_that_mean_a_sources_wording_get_its_value():
-    assert value("roja") == "red"
+    assert link("roja").value == "red"
 
 
 @pytest.mark.parametrize("words", ["verde", "azul", "roja 2"], ids=["far", "two", "number"])
 def test_words_in_doubt_get_none(words):
-    assert value(words) is None
+    assert link(words).value is None
 
 
 def test_a_label_with_a_given_list_is_left_to_that_list():
-    assert value("roja", skipped={"colour"}) is None
+    assert link("roja", skipped={"colour"}).value is None
+
+
+def test_a_name_that_is_like_another_is_only_near_it():
+    span = link("roja", names={"colour"})
+    assert (span.value, span.nearest_value) == (None, "red")

@@ -37,6 +37,9 @@ def complete(markup, language="es", value=None, signed=(), **kinds):
         ("two;small;large", None),
         ("5 m;10 m;200 m", None),
         ("4K;8K;720", None),
+        ("HG-20417;QX-48213", None),
+        ("A12;D14;B7", None),
+        ("5 kg;20 kg;40 pounds", None),
     ],
 )
 def test_a_labels_kind_is_inferred_from_its_mentions(wordings, kind):
@@ -83,12 +86,24 @@ def test_the_parts_of_a_number_become_one_span(markup):
         ("es", "treinta segundos", "30"),
         ("es", "2 o 3", None),
         ("es", "5 m", None),
+        ("es", "d14", None),
         ("es", "08001", "08001"),
         ("es", "05", "5"),
     ],
 )
 def test_a_span_has_the_value_of_its_only_number(language, words, value):
     assert complete(f"[{words}](x)", language) == [(words, value)]
+
+
+def test_a_quarter_of_an_hour_is_no_fourth():
+    assert complete("un [cuarto](x) de hora") == [("cuarto", None)]
+    assert complete("el [cuarto](x) piso") == [("cuarto", "4")]
+
+
+def test_train_says_which_labels_are_quantities(cli, saved, tmp_path):
+    rows = saved("rows.yml", "nlu:\n- intent: a\n  examples: |\n    - for [2](n)\n    - [six](n)\n")
+    result = cli("train", rows, "--out", tmp_path / "model", "--lang", "en", "--model", "crf")
+    assert "n (number)" in result.stderr
 
 
 def test_an_annotated_number_wins():

@@ -30,6 +30,9 @@ MONDAY = datetime(2027, 1, 4, 10, 20)
         ("en", "50%", "50"),
         ("fi", "kolmenkymmenenviiden", "35"),
         ("ja", "3万5千", "35000"),
+        ("zh", "两万五", "25000"),
+        ("zh", "一百零五", "105"),
+        ("ja", "百五", "105"),
         ("ar", "٣٥", "35"),
         ("xh", "35", "35"),
         *(("en", text, None) for text in ("", "ten five", "5 100", "1.2.3", "12:30", "often")),
@@ -54,7 +57,7 @@ def test_what_cldr_spells_is_read_back(language):
         ("en-CA", "20 dollars and 5 cents", ("20.05", "CAD")),
         ("ko", "이만칠천원", ("27000", "KRW")),
         ("en", "50", ("50", None)),
-        ("en", "50 cents", None),
+        *(("en", text, None) for text in ("50 cents", "A12", "5 kg", "a dollar fifty")),
     ],
 )
 def test_an_amount_has_the_currency_that_it_names(language, text, reading):
@@ -69,6 +72,8 @@ def test_an_amount_has_the_currency_that_it_names(language, text, reading):
         ("en", "an hour and a half", "5400"),
         ("en", "twenty second", "20"),
         ("es", "tres cuartos de hora", "2700"),
+        ("es", "dos mesas", None),
+        ("pl", "5 minutach", "300"),
         ("de", "2 Std. 10 Min.", "7800"),
         *(("en", text, None) for text in ("a few minutes", "five", "six and nine hours")),
     ],
@@ -83,6 +88,11 @@ def test_a_duration_is_in_seconds(language, text, seconds):
         ("es", "mañana", "2027-01-05"),
         ("es", "mañana a las seis y media de la tarde", "2027-01-05T18:30"),
         ("de", "am Freitag um 15 Uhr", "2027-01-08T15:00"),
+        ("es", "a la una", "2027-01-04T13:00"),
+        ("es", "mañana a la una de la tarde", "2027-01-05T13:00"),
+        ("es", "mañana a la una", None),
+        ("de", "heute Nacht um 2", None),
+        ("hi", "कल", None),
         ("en", "at 3", "2027-01-04T15:00"),
         ("en", "in 2 hours", "2027-01-04T12:20"),
         ("en", "3/2", "2027-03-02"),
@@ -107,6 +117,19 @@ def test_a_time_is_the_next_that_fits(language, text, value):
 )
 def test_ordinary_words_are_not_found_as_quantities(kind, text, found):
     assert [text[each.start : each.end] for each in find_quantities(text, kind, "en")] == found
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("time", "esta mañana"),
+        ("time", "por la mañana"),
+        ("time", "el viernes de la semana que viene"),
+        ("number", "medio millón"),
+    ],
+)
+def test_the_known_part_of_a_phrase_is_not_taken_for_it(kind, text):
+    assert find_quantities(text, kind, "es") == []
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,10 @@ from slu_port.lang.names import (
     CAPITALS_MARK_NAMES,
     LEAST_NAME_WORDS,
     WORD,
+    find_name_labels,
     has_translation,
+    is_capitalised,
+    is_inside_a_sentence,
     is_polite_pronoun,
     is_polite_word,
     list_calendar_words,
@@ -21,7 +24,6 @@ from slu_port.lang.names import (
 from slu_port.lang.tokens import fold
 from slu_port.translators.shield.literals import ACRONYM, find_shaped_literals
 
-_INSIDE_A_SENTENCE = regex.compile(r"(?<=[\p{L}\p{M}\p{N},] {1,9}|\p{L}['’])")
 # With this many capitals, and this share of its uses, a word is a name in lower case too.
 _OFTEN, _LEAST_SHARE = 10, 0.2
 _LEAST_PLACE_SHARE = 0.25
@@ -77,11 +79,6 @@ def find_acronyms(text: str, common: Collection[str], language: str) -> Iterator
         for match in ACRONYM.finditer(text, concurrent=False):
             if match[0].lower() not in common and not has_translation(match[0], language):
                 yield match
-
-
-def is_inside_a_sentence(text: str, position: int) -> bool:
-    """Whether a word here has no other reason for a capital than being a name."""
-    return _INSIDE_A_SENTENCE.match(text, position) is not None
 
 
 def _blank_literals(text: str) -> str:
@@ -154,28 +151,20 @@ def _learn_from_labels(
     rows: Sequence[Utterance], listed: Mapping[str, Sequence[str]], language: str
 ) -> tuple[set[str], set[str]]:
     """The values of labels for names, and the words of labels for places or dates."""
-
-    def is_capitalised(value: str) -> bool:
-        words = [word for word in WORD.findall(value) if len(word) > 3] or WORD.findall(value)
-        return len(words) >= LEAST_NAME_WORDS[language] and all(w[0].isupper() for w in words)
-
     names, places = set(), set()
     everywhere = _count_words(row.text for row in rows)
+    # Lists are often capitalised whatever they hold, so only utterances tell a label's kind.
+    for_names = find_name_labels(rows, language)
     for label, uses in _group_uses(rows).items():
         values = {use.value for use in uses}
         if _is_for_places_or_dates(values, language):
             places |= {*values, *WORD.findall(" ".join(values))}
-            continue
-        # Lists are often capitalised whatever they hold, so only utterances tell a label's kind.
-        telling = {
-            use.value for use in uses if use.before or " " in use.value or use.value.islower()
-        }
-        if 2 * sum(map(is_capitalised, telling)) >= len(telling) > 0:
+        elif label in for_names:
             # "pay gary" is like "pay Lisa", and "my brother" is not.
-            frames = {use.before for use in uses if is_capitalised(use.value)}
+            frames = {use.before for use in uses if is_capitalised(use.value, language)}
             framed = {use.value for use in uses if use.before in frames}
             names |= _find_rare_values(uses, everywhere) & framed
-            names |= set(filter(is_capitalised, (*values, *listed.get(label, ()))))
+            names |= {v for v in (*values, *listed.get(label, ())) if is_capitalised(v, language)}
     return {name for name in names if name.lower() not in list_never_names(language)}, places
 
 

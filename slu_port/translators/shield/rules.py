@@ -15,13 +15,18 @@ from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
 from slu_port.core.utterance import Utterance, overlap
 from slu_port.formats.pairs import read_pairs
-from slu_port.lang.names import LEAST_NAME_WORDS, WORD, has_polite_ending, has_translation
+from slu_port.lang.names import (
+    LEAST_NAME_WORDS,
+    WORD,
+    has_polite_ending,
+    has_translation,
+    is_inside_a_sentence,
+)
 from slu_port.lang.tokens import fold, tokenize
 from slu_port.translators.shield.literals import ACRONYM, Literal, find_shaped_literals
 from slu_port.translators.shield.names import (
     LearnedNames,
     find_acronyms,
-    is_inside_a_sentence,
     learn_names,
 )
 
