@@ -45,6 +45,8 @@ def _load(path: Path) -> object:
 def _index(entries: object, place: str) -> dict[str, str | None]:
     items = entries if isinstance(entries, list | tuple) else [entries]
     mappings = [each for each in items if isinstance(each, Mapping)]
+    if items is entries and any(len(each) > 1 for each in mappings):
+        raise CorpusError(f"{place}: an item has several fields; write {_EXAMPLE}")
     plain = [each for each in items if not isinstance(each, Mapping)] if mappings else entries
     named = _list_texts(plain, place) + _list_texts([*chain(*mappings)], place)
     values: dict[str, str | None] = dict(zip(_join_lines(named), named, strict=True))

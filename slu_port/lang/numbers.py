@@ -29,7 +29,9 @@ _LIST = regex.compile(r",\d+,(?!\d{3}$)\d+$")  # `1,2,3` has no groups of thousa
 _LOOSE_MARKS = frozenset(" :/")
 """These stand between two numbers about as often as inside one."""
 # In these, the words beside an hour agree with it: `a la 1:30`, but `a las 2:30`.
-HOURS_AGREE = frozenset({"an", "ast", "ca", "el", "es", "fr", "gl", "it", "oc", "pt", "sc"})
+_HOURS_AGREE = frozenset({"an", "ast", "ca", "el", "es", "fr", "gl", "it", "oc", "pt", "sc"})
+AT_ONE_O_CLOCK = {"ca": "a la", "es": "a la", "it": "all'"}
+"""CLDR has only the plural `at`. Galician's and Portuguese's are left out, as they fold to `a`."""
 NUMERAL = re.compile(r"\d+(?:[.,:]\d+)*")
 _PADDED_CODE = re.compile(r"0\d[\d -]*\d")
 _WORD_START = regex.compile(r"(?<!\w)\p{L}")
@@ -177,7 +179,7 @@ def write_like(new: str, old: str, old_translated: str, language: str) -> str | 
     separators = _SEPARATOR.findall(found[0])
     translated = _SEPARATOR.findall(old_translated)
     changes_agreement = ":" in old and _is_one_o_clock(new) != _is_one_o_clock(old)
-    if changes_agreement and language in HOURS_AGREE:
+    if changes_agreement and language in _HOURS_AGREE:
         return None
     if separators == _SEPARATOR.findall(old) and len(separators) == len(translated):
         return _SEPARATOR.sub(lambda _: translated.pop(0), found[0])

@@ -52,7 +52,7 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
     shaped: frozenset[str] = frozenset()
     """The labels of which every training span is a whole match of a regex."""
     leads: Leads = Leads()
-    names: frozenset[str] = frozenset()
+    name_labels: frozenset[str] = frozenset()
     """The labels for names. No list has them all, and one name often starts with another."""
 
     @classmethod
@@ -100,7 +100,7 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
     def _is_possible(self, match: Match) -> bool:
         """Whether its label has such forms. A name has only cases, in the languages with those."""
         has_cases = self.spelling.language not in NAMES_WITHOUT_CASES
-        return match.label not in self.names or match.form <= (
+        return match.label not in self.name_labels or match.form <= (
             Form.INFLECTED if has_cases else Form.EXACT
         )
 
@@ -112,7 +112,9 @@ class Listing(msgspec.Struct, frozen=True, dict=True):
         A hint's `confidence` is its lead, and its `value_confidence` the share of doubt forgiven.
         """
         rules = self.leads
-        leads = [(0, len(text), label, rules.unlisted) for label in self.given.keys() - self.names]
+        leads = [
+            (0, len(text), label, rules.unlisted) for label in self.given.keys() - self.name_labels
+        ]
         outer = _find_outermost(matches)
         for match in matches:
             letters = len(anyascii(text[match.start : match.end])) * (match[:2] in outer)

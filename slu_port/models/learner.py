@@ -137,13 +137,14 @@ class Learner(Generic[Own]):
         concepts = Concepts.learn(groups, list_rows(cleaned), data.resources, cleaner.spelling)
         language = base_language(written[0].language if written else data.language)
         names = find_name_labels((row.utterance for row in written), language)
-        listing = replace(concepts.listing, names=names)
+        listing = replace(concepts.listing, name_labels=names)
         concepts = replace(concepts, quantities=quantities, listing=listing)
         glosses = list_glosses(
             list_sources(groups), data.resources, concepts.values, concepts.closed
         )
-        # A quantity that has no value was left so on purpose.
-        glosses = {label: own for label, own in glosses.items() if label not in quantities.kinds}
+        glosses = {
+            label: quantities.drop_readable(label, own, language) for label, own in glosses.items()
+        }
         return Examples(
             data.language, cleaner, concepts, list(map(self._simplify, cleaned)), glosses
         )

@@ -149,7 +149,7 @@ class Model:
         rows = list(map(self._restore, batch, cleaned, rows, matches))
         if self.glosses:
             embed = partial(self.embed, keep=False)
-            rows = self.glosses.link(rows, embed, listing.given, listing.names)
+            rows = self.glosses.link(rows, embed, listing.given, listing.name_labels)
         return Guesses(rows, signals)
 
     def _classify(self, cleaned: Sequence[Cleaned]) -> Guesses:

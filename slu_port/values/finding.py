@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from itertools import pairwise
 
 from slu_port.lang.phrases import is_mere_syllable
 from slu_port.values.pieces import MARKS, SECONDS, Piece, read_fraction, split_pieces
@@ -42,8 +43,9 @@ def find_quantities(
                 quantity = read_pieces(run, kind, language, now)
                 best, end = (quantity, stop) if quantity else (best, end)
         before, after = pieces[max(first - 3, 0) : first], pieces[end : end + 3]
+        near = (*before[-2:], *after[:2])
         is_whole = best and not _is_changed(before, pieces[first:end], after, kind)
-        is_whole = is_whole and not _is_halved(before, pieces[first], text, language)
+        is_whole = is_whole and not _has_fraction(pieces[first], near, text, language)
         is_syllable = best and kind == "number" and is_mere_syllable(text, *best[:2], is_duration)
         if best and is_whole and not is_syllable:
             found.append(best)
@@ -60,16 +62,20 @@ def _is_changed(
         return True
     if kind != "time":
         return False
-    # As in `esta mañana`, and in `el viernes de la semana que viene`.
+    # As in `tomorrow at 3`, `esta mañana` and `el viernes de la semana que viene`.
+    has_hour = any(
+        ("at" in one.senses and "number" in other.senses) or "o_clock" in other.senses
+        for one, other in pairwise(after[:2])
+    )
     is_this_morning = "period" in run[0].senses and any("relative" in p.senses for p in before[-1:])
     unit = next((p.senses.get("unit") for p in after if "filler" not in p.senses), None)
-    return is_this_morning or SECONDS.get(unit or "", 0) >= SECONDS["week"]
+    return has_hour or is_this_morning or SECONDS.get(unit or "", 0) >= SECONDS["week"]
 
 
-def _is_halved(before: Sequence[Piece], first: Piece, text: str, language: str) -> bool:
-    """Whether a large number in words follows a fraction, as in `half a million`."""
+def _has_fraction(first: Piece, near: Sequence[Piece], text: str, language: str) -> bool:
+    """Whether a large number in words has a fraction, as `half a million` has."""
     is_large = text[first.start].isalpha() and first.senses.get("number", 0) >= 1_000
-    return is_large and any(read_fraction(text[p.start : p.end], language) for p in before[-2:])
+    return is_large and any(read_fraction(text[p.start : p.end], language) for p in near)
 
 
 def _may_start(piece: Piece) -> bool:

@@ -194,9 +194,10 @@ def choose_regexes(
     def is_telling(pattern: str) -> bool:
         compiled, lead = _compile(pattern), 0
         for row in sample:
-            own = [span for span in row.spans if span.label == label]
             for start, end in _find_whole_words(compiled, row.text, list_words(row.text, spelling)):
-                lead += 1 if any(s.start <= start and end <= s.end for s in own) else -1
+                # Another label's span is no plain word, and that label may share the pattern.
+                labels = {s.label for s in row.spans if s.start <= start and end <= s.end}
+                lead += (label in labels) - (not labels)
         return lead >= 0
 
     kept = []

@@ -5,7 +5,7 @@ The words come from CLDR, by way of Babel, and from the tables of dateparser and
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -19,7 +19,7 @@ from babel.core import get_global
 from babel.numbers import get_territory_currencies
 
 from slu_port.lang.inflection import Vocabulary
-from slu_port.lang.numbers import HOURS_AGREE
+from slu_port.lang.numbers import AT_ONE_O_CLOCK
 from slu_port.lang.phrases import Phrases, fold_in_place, is_word_edge, to_key
 from slu_port.lang.spelled import find_conjunction, open_locale, open_reader
 from slu_port.lang.tokens import Spelling
@@ -250,16 +250,9 @@ def _list_times_of_day(locale: Locale) -> _Entries:
     yield from ((name, "period", hours[name]) for name in ("am", "pm"))
     for skeleton, role in (("H", "o_clock"), ("d", "day_mark")):
         yield re.sub(r"^[Hd]+", "", str(locale.datetime_skeletons.get(skeleton, ""))), role, None
-    yield from _list_at_entries(_list_at_words(locale), locale)
-
-
-def _list_at_entries(words: Iterable[str], locale: Locale) -> _Entries:
-    """List each word for `at` and, where it agrees with the hour, its form for one o'clock."""
-    for word in words:
-        yield word, "at", None
-        if locale.language in HOURS_AGREE and word.endswith("s"):
-            yield word[:-1], "at", 1
-            yield word[:-1], "filler", None
+    yield from ((word, "at", None) for word in _list_at_words(locale))
+    if word := AT_ONE_O_CLOCK.get(locale.language):
+        yield from ((word, "at", 1), (word, "filler", None))
 
 
 def _list_at_words(locale: Locale) -> list[str]:
@@ -289,4 +282,4 @@ def _list_dateparser_words(locale: Locale) -> _Entries:
     if not _list_at_words(locale):  # then the word for `at` is among those that dateparser skips
         others = {*words.get("pertain", ()), *words.get("in", ()), find_conjunction(locale)}
         skipped = (word for word in words["skip"] if word[0].isalpha() and word not in others)
-        yield from _list_at_entries(skipped, locale)
+        yield from ((word, "at", None) for word in skipped)

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -76,6 +77,19 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         """Take the resolved values out of a parse, lest today's date be learned for `today`."""
         spans = (replace(s, value=None) if s.label in self.kinds else s for s in row.spans)
         return row.with_spans(spans)
+
+    def drop_readable(self, label: str, values: Mapping[str, str], language: str) -> dict[str, str]:
+        """Keep the wordings that only their annotation gives a value, as `maximum` may be 100.
+
+        A time keeps none, since its value was right on one day only.
+        """
+        if (kind := self.kinds.get(label)) is None:
+            return dict(values)
+        return {
+            words: value
+            for words, value in values.items()
+            if kind != "time" and words != value and not find_quantities(words, kind, language)
+        }
 
     def complete(self, text: str, spans: Sequence[Span]) -> list[Span]:
         """Widen or merge spans to whole quantities, and give them their values."""
@@ -149,7 +163,7 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         if kind != "time" and span.value != words and _NUMERIC.fullmatch(span.value or ""):
             return span  # it was annotated so, as `half` may be 30
         if own and own.unit == "ordinal":
-            durations = find_quantities(text, "duration", self.language)
+            durations = _find_durations(text, self.language)
             if durations[_locate(durations, span)]:  # `un cuarto de hora` has no fourth
                 return _without_value(span)
         if own and is_definite(own, kind):
@@ -164,6 +178,11 @@ def find_timezone(name: str | None) -> ZoneInfo | None:
         return ZoneInfo(name) if name else None
     except (LookupError, ValueError, OSError):
         return None
+
+
+@lru_cache(maxsize=1)  # each of a text's ordinals asks for them
+def _find_durations(text: str, language: str) -> list[Quantity]:
+    return find_quantities(text, "duration", language)
 
 
 def _locate(ordered: Sequence[Extent], other: Extent) -> slice:

@@ -37,6 +37,7 @@ def test_a_wording_of_two_entries_has_no_value_unless_it_is_an_entry():
         ('["Lugo"]', "a list for each label"),
         ('{"city": [["Lugo"]]}', "city: not a list of texts"),
         ('{"city": "Lugo, Vigo"}', "one entry or several"),
+        ('{"area": [{"in": "salón", "out": "living"}]}', "several fields"),
         ('{"city": ', "not valid JSON"),
     ],
 )

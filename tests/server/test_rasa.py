@@ -122,6 +122,7 @@ def test_an_address_has_a_domain_and_leaves_out_the_words_that_touch_it(text, ad
     ("text", "dimension", "details"),
     [
         ("soy ana.2@example.com.", "email", {"value": "ana.2@example.com"}),
+        ("https://example.com/wiki/東京", "url", {"value": "https://example.com/wiki/東京"}),
         ("en https://www.example.com/a.", "url", {"domain": "example.com"}),
         ("llama al +34 600 123 456", "phone-number", {"value": "+34600123456"}),
         ("es el 08001", "number", {"value": "08001"}),

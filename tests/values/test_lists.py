@@ -78,6 +78,11 @@ def test_an_invalid_regex_is_named_and_left_out(caplog):
     assert "'('" in caplog.text
 
 
+def test_two_labels_may_share_a_regex():
+    rows = [parse_markup("de [28013](from) a [08001](to)"), parse_markup("a [41001](to)")]
+    assert choose_regexes("from", [r"\d{5}"], rows, Spelling()) == (r"\d{5}",)
+
+
 @pytest.mark.parametrize(
     ("pattern", "wanted"),
     [("[A-Z]{3}[0-9]{3}", {"XYZ789", "xyz789"}), ("[A-Z0-9]{6,8}", {"XYZ789"}), (".+", set())],

@@ -106,6 +106,13 @@ def test_train_says_which_labels_are_quantities(cli, saved, tmp_path):
     assert "n (number)" in result.stderr
 
 
+def test_only_words_that_cannot_be_read_are_left_to_the_encoder():
+    quantities = Quantities("es", {"level": "number", "day": "time"})
+    wordings = {"maximum": "100", "at least two": "2"}
+    assert quantities.drop_readable("level", wordings, "en") == {"maximum": "100"}
+    assert quantities.drop_readable("day", {"soon": "2019-01-01"}, "en") == {}
+
+
 def test_an_annotated_number_wins():
     assert complete("[1/2](x) hora", value="30") == [("1/2", "30")]
     assert complete("[1.500](x)", value="1.500") == [("1.500", "1500")]  # they were their own value

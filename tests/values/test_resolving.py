@@ -125,7 +125,9 @@ def test_ordinary_words_are_not_found_as_quantities(kind, text, found):
         ("time", "esta mañana"),
         ("time", "por la mañana"),
         ("time", "el viernes de la semana que viene"),
+        ("time", "mañana a las 3"),
         ("number", "medio millón"),
+        ("number", "millón y medio"),
     ],
 )
 def test_the_known_part_of_a_phrase_is_not_taken_for_it(kind, text):
