@@ -45,8 +45,11 @@ def _load(path: Path) -> object:
 def _index(entries: object, place: str) -> dict[str, str | None]:
     items = entries if isinstance(entries, list | tuple) else [entries]
     mappings = [each for each in items if isinstance(each, Mapping)]
-    if items is entries and any(len(each) > 1 for each in mappings):
-        raise CorpusError(f"{place}: an item has several fields; write {_EXAMPLE}")
+    if items is entries and _are_records(mappings):
+        raise CorpusError(f"{place}: its items are records with fields; write {_EXAMPLE}")
+    if isinstance(entries, str) and " " in entries.strip() and "\n" not in entries.strip():
+        # YAML joins indented lines that have no dashes.
+        raise CorpusError(f"{place}: {entries!r} may be one entry or several; write {_EXAMPLE}")
     plain = [each for each in items if not isinstance(each, Mapping)] if mappings else entries
     named = _list_texts(plain, place) + _list_texts([*chain(*mappings)], place)
     values: dict[str, str | None] = dict(zip(_join_lines(named), named, strict=True))
@@ -55,6 +58,11 @@ def _index(entries: object, place: str) -> dict[str, str | None]:
         for way in _join_lines(_list_texts(ways, f"{place}: {value}")) if ways else ():
             others[way] = str(value) if others.get(way, str(value)) == str(value) else None
     return others | values
+
+
+def _are_records(items: list[Mapping[str, Any]]) -> bool:
+    """Whether the keys are fields, such as `name`. As entries, each item would have its own."""
+    return any(len(each) > 1 for each in items) or len({*chain(*items)}) < len(items)
 
 
 def _list_texts(items: object, place: str) -> list[str]:

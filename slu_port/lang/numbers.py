@@ -32,6 +32,8 @@ _LOOSE_MARKS = frozenset(" :/")
 _HOURS_AGREE = frozenset({"an", "ast", "ca", "el", "es", "fr", "gl", "it", "oc", "pt", "sc"})
 AT_ONE_O_CLOCK = {"ca": "a la", "es": "a la", "it": "all'"}
 """CLDR has only the plural `at`. Galician's and Portuguese's are left out, as they fold to `a`."""
+BEFORE_CENTS = {"ca": "amb", "es": "con", "gl": "con"}
+"""Besides `and`, as in `veinte euros con cincuenta`."""
 NUMERAL = re.compile(r"\d+(?:[.,:]\d+)*")
 _PADDED_CODE = re.compile(r"0\d[\d -]*\d")
 _WORD_START = regex.compile(r"(?<!\w)\p{L}")

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import pairwise
 
 from slu_port.lang.phrases import is_mere_syllable
-from slu_port.values.pieces import MARKS, SECONDS, Piece, read_fraction, split_pieces
+from slu_port.values.pieces import MARKS, SECONDS, Piece, is_large_word, read_fraction, split_pieces
 from slu_port.values.resolving import MOST_PIECES, Quantity, read_pieces, read_quantity
 
 _PATIENCE = 5
@@ -74,8 +74,8 @@ def _is_changed(
 
 def _has_fraction(first: Piece, near: Sequence[Piece], text: str, language: str) -> bool:
     """Whether a large number in words has a fraction, as `half a million` has."""
-    is_large = text[first.start].isalpha() and first.senses.get("number", 0) >= 1_000
-    return is_large and any(read_fraction(text[p.start : p.end], language) for p in near)
+    words = (text[piece.start : piece.end] for piece in near)
+    return is_large_word(first, text) and any(read_fraction(word, language) for word in words)
 
 
 def _may_start(piece: Piece) -> bool:

@@ -96,7 +96,7 @@ class GlossVectors:
         vectors = dict(zip(said, embed(said), strict=True))
         return [
             row.with_spans(
-                self._with_value(span, vectors[row.surface(span)], names)
+                self._with_value(span, row.surface(span), vectors[row.surface(span)], names)
                 if is_open(row, span)
                 else span
                 for span in row.spans
@@ -104,15 +104,22 @@ class GlossVectors:
             for row in rows
         ]
 
-    def _with_value(self, span: Span, vector: Floats, names: Collection[str]) -> Span:
+    def _with_value(self, span: Span, said: str, vector: Floats, names: Collection[str]) -> Span:
         values = np.array(list(self.design.values[span.label].values()), object)
         cosines = self._vectors_by_label[span.label] @ vector
         value, best = values[cosines.argmax()], cosines.max()
         rival = cosines[values != value].max(initial=0)
         if best < max(self.design.least_likeness, rival + self.design.least_lead):
             return span
+        # One word of n turns a vector by 1/n of its own angle, so `roast chicken` is near `fried
+        # chicken`. One minus the cosine goes by the square of the angle.
+        wording = [*self.design.values[span.label]][cosines.argmax()]
+        length = min(len(said.split()), len(wording.split()))
+        is_same = (1 - best) * length**2 <= 1 - self.design.least_likeness
         span = replace(span, nearest_value=value, value_confidence=round(float(best), 3))
-        return span if span.label in names else replace(span, value=value, nearest_value=None)
+        if is_same and span.label not in names:
+            return replace(span, value=value, nearest_value=None)
+        return span
 
     @cached_property
     def _vectors_by_label(self) -> dict[str, Floats]:

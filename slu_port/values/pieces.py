@@ -19,7 +19,7 @@ from babel.core import get_global
 from babel.numbers import get_territory_currencies
 
 from slu_port.lang.inflection import Vocabulary
-from slu_port.lang.numbers import AT_ONE_O_CLOCK
+from slu_port.lang.numbers import AT_ONE_O_CLOCK, BEFORE_CENTS
 from slu_port.lang.phrases import Phrases, fold_in_place, is_word_edge, to_key
 from slu_port.lang.spelled import find_conjunction, open_locale, open_reader
 from slu_port.lang.tokens import Spelling
@@ -128,6 +128,11 @@ def _guess_senses(word: str, language: str, kind: str, is_known: bool) -> Senses
     return {role: meaning for role, meaning in senses if role not in ("filler", "one", "sign")}
 
 
+def is_large_word(piece: Piece, text: str) -> bool:
+    """Whether a piece is a number in words of a thousand or more, which may have a factor."""
+    return text[piece.start].isalpha() and piece.senses.get("number", 0) >= 1_000
+
+
 def read_fraction(word: str, language: str) -> Decimal | None:
     """Read `half` and `quarter`, which CLDR lacks. Rarer fractions are mostly ordinals as well."""
     from ovos_number_parser import is_fractional
@@ -164,6 +169,7 @@ def _list_entries(language: str, kind: str) -> _Entries:
     if kind == "amount":
         for each in (locale, Locale("en"), Locale("root")):  # `$` and `US$` are used anywhere
             yield from _list_currencies(each)
+        yield BEFORE_CENTS.get(locale.language, ""), "and", None
     if kind == "time":
         yield from _list_calendar(locale)
         yield from _list_times_of_day(locale)
@@ -282,4 +288,6 @@ def _list_dateparser_words(locale: Locale) -> _Entries:
     if not _list_at_words(locale):  # then the word for `at` is among those that dateparser skips
         others = {*words.get("pertain", ()), *words.get("in", ()), find_conjunction(locale)}
         skipped = (word for word in words["skip"] if word[0].isalpha() and word not in others)
-        yield from ((word, "at", None) for word in skipped)
+        for phrase in skipped:
+            yield phrase, "at", None
+            yield from ((word, "filler", None) for word in phrase.split()[1:])  # `las 6:30`

@@ -12,13 +12,14 @@ import msgspec
 from msgspec.structs import replace
 
 from slu_port.core.corpus import Resources
+from slu_port.core.languages import base_language
 from slu_port.core.rows import Row
 from slu_port.core.utterance import Extent, Span, Utterance
 from slu_port.formats.values import find_closed_labels
-from slu_port.lang.numbers import cuts_digits, is_padded_code
+from slu_port.lang.numbers import BEFORE_CENTS, cuts_digits, is_padded_code
 from slu_port.lang.tokens import fold
 from slu_port.values.finding import find_quantities
-from slu_port.values.pieces import SCALES, read_fraction
+from slu_port.values.pieces import SCALES, is_large_word, read_fraction, split_pieces
 from slu_port.values.resolving import KINDS, Quantity, is_definite, read_quantity
 
 _NEARLY_ALL = 0.9
@@ -100,10 +101,20 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
                 parts = _locate(done, quantity)
                 if {self.kinds.get(span.label) for span in done[parts]} == {kind}:
                     done[parts] = self._merge(text, done[parts], quantity, now)
+            on = self._find_only_day(text, done, now) if kind == "time" else None
             for index, span in enumerate(done):
                 if self.kinds.get(span.label) == kind:
-                    done[index] = self._with_value(text, span, found[_locate(found, span)], now)
+                    done[index] = self._with_value(text, span, found[_locate(found, span)], now, on)
         return done
+
+    def _find_only_day(self, text: str, spans: Sequence[Span], now: datetime) -> datetime | None:
+        """Find the day to which a sentence's bare hours belong, if its spans name just one."""
+        said = (text[s.start : s.end] for s in spans if self.kinds.get(s.label) == "time")
+        times = filter(None, (read_quantity(words, "time", self.language, now) for words in said))
+        days = [*{time.value for time in times if time.unit == "day"}]
+        return (
+            datetime.fromisoformat(days[0]).replace(tzinfo=now.tzinfo) if len(days) == 1 else None
+        )
 
     def _merge(self, text: str, parts: list[Span], whole: Quantity, now: datetime) -> list[Span]:
         """Make one span of those that lie on a quantity. Edges that lose nothing are kept.
@@ -124,7 +135,8 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
             # A date and its time of day, or hours and minutes, may well be two concepts.
             is_two = kind != "number" and len({(span.label, span.role) for span in parts}) > 1
             # `[$20] and [30]` is more often a range than dollars and cents.
-            has_conjunction = bool(text[parts[0].end : parts[1].start].strip())
+            between = text[parts[0].end : parts[1].start].strip()
+            has_conjunction = between not in ("", BEFORE_CENTS.get(base_language(self.language)))
             is_range = kind == "amount" and has_conjunction and bool(own and own.unit)
             is_kept = is_two or is_range or (start, end) != whole[:2]
         return parts if is_kept else [replace(_without_value(surest), start=start, end=end)]
@@ -143,19 +155,25 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         is_code = _CODE_LETTERS.search(text, span.start, quantity.start)  # `D14` is not 14
         if is_code or not is_inside or self.kinds[span.label] not in ("number", "amount"):
             return False
-        rest = f"{text[span.start : quantity.start]} {text[quantity.end : span.end]}"
+        before = text[span.start : quantity.start]
+        rest = f"{before} {text[quantity.end : span.end]}"
+        first = split_pieces(text[quantity.start : quantity.end], self.language, "number")[0]
+        if before.strip() and is_large_word(first, text[quantity.start :]):
+            return False  # the unknown word may multiply it, as in `anderthalb tausend`
         has_factor = any(
             w in SCALES or read_fraction(w, self.language) for w in rest.lower().split()
         )
         return not has_factor and not any(character.isnumeric() for character in rest)
 
-    def _with_value(self, text: str, span: Span, inside: Sequence[Quantity], now: datetime) -> Span:
+    def _with_value(
+        self, text: str, span: Span, inside: Sequence[Quantity], now: datetime, on: datetime | None
+    ) -> Span:
         kind, words = self.kinds[span.label], text[span.start : span.end]
         if kind == "number" and is_padded_code(words):
             return replace(_without_value(span), value=words)
         if inside and self._has_doubtful_sign(text, span, inside[0]):
             return _without_value(span)
-        own = read_quantity(words, kind, self.language, now)
+        own = read_quantity(words, kind, self.language, now, on)
         if not own and len(inside) == 1 and self._is_all_there_is(text, span, inside[0]):
             own = inside[0]
         if kind == "amount" and own:

@@ -49,17 +49,17 @@ def is_definite(found: Quantity, kind: str) -> bool:
 
 
 def read_quantity(
-    text: str, kind: str, language: str, now: datetime | None = None
+    text: str, kind: str, language: str, now: datetime | None = None, on: datetime | None = None
 ) -> Quantity | None:
-    """Read a text that is one quantity and no more."""
+    """Read a text that is one quantity and no more. A bare hour is `on` that day, if given."""
     pieces = split_pieces(text, language, kind)
     if kind == "number":  # as in `50%` and `3.`
         pieces = [each for each in pieces if each.senses or text[each.start].isalnum()]
-    return read_pieces(pieces, kind, language, now or datetime.now())
+    return read_pieces(pieces, kind, language, now or datetime.now(), on)
 
 
 def read_pieces(
-    pieces: Sequence[Piece], kind: str, language: str, now: datetime
+    pieces: Sequence[Piece], kind: str, language: str, now: datetime, on: datetime | None = None
 ) -> Quantity | None:
     """Read pieces that are one quantity and no more."""
     if not 0 < len(pieces) <= MOST_PIECES:
@@ -69,7 +69,7 @@ def read_pieces(
         readers = {"number": _read_number, "amount": _read_amount, "duration": _read_duration}
         found = readers[kind](pieces)
         return found and Quantity(start, end, write_number(found[0]), found[1])
-    if not (moment := read_time(pieces, language, now)):
+    if not (moment := read_time(pieces, language, now, on)):
         return None
     has_clock = SECONDS[moment.grain] < SECONDS["day"]
     written = moment.start.isoformat()[: len("2027-01-03T18:30" if has_clock else "2027-01-03")]

@@ -28,14 +28,19 @@ class Moment(NamedTuple):
     grain: str
 
 
-def read_time(pieces: Sequence[Piece], language: str, now: datetime) -> Moment | None:
-    """Try every sense of every piece. There is an answer if all that make sense agree."""
+def read_time(
+    pieces: Sequence[Piece], language: str, now: datetime, on: datetime | None = None
+) -> Moment | None:
+    """Try every sense of every piece. There is an answer if all that make sense agree.
+
+    An hour that names no day is `on` that one, if it is given.
+    """
     choices = [_list_senses(pieces, index) for index in range(len(pieces))]
     for senses in (map(_keep_likely, choices), choices):
         moments = set()
         for words in islice(product(*(each.items() for each in senses)), _MOST_READINGS):
             try:
-                moments.add(_find_moment(_name_fields(words, language), now))
+                moments.add(_find_moment(_name_fields(words, language), now, on))
             except (ValueError, OverflowError):
                 continue
         if moments:
@@ -148,7 +153,7 @@ def _name_date_parts(parts: Sequence[str], language: str) -> dict[str, int]:
     return named
 
 
-def _find_moment(fields: dict[str, Any], now: datetime) -> Moment:
+def _find_moment(fields: dict[str, Any], now: datetime, on: datetime | None) -> Moment:
     """Find the next moment that fits, as Duckling does."""
     if "offset" in fields:
         _require(fields.keys() == {"offset", "direction"})
@@ -162,6 +167,8 @@ def _find_moment(fields: dict[str, Any], now: datetime) -> Moment:
         if day is None or first is not None:  # `the evening` is an interval
             raise ValueError
         return day
+    if day is None and on is not None:
+        day = Moment(on, "day")
     _require(day is None or day.grain == "day")
     hour = fields.get("hour", first)
     _require(first is None or first != last or hour % 12 < 3)  # `15 to noon`

@@ -37,7 +37,9 @@ def test_a_wording_of_two_entries_has_no_value_unless_it_is_an_entry():
         ('["Lugo"]', "a list for each label"),
         ('{"city": [["Lugo"]]}', "city: not a list of texts"),
         ('{"city": "Lugo, Vigo"}', "one entry or several"),
-        ('{"area": [{"in": "salón", "out": "living"}]}', "several fields"),
+        ('{"area": [{"in": "salón", "out": "living"}]}', "records"),
+        ('{"who": [{"name": "Ana"}, {"name": "Luis"}]}', "records"),
+        ('{"who": "Ana Luis"}', "one entry or several"),
         ('{"city": ', "not valid JSON"),
     ],
 )

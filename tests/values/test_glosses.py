@@ -7,9 +7,10 @@ from tests.models.toy import row
 
 VECTORS = {
     **{"red": (1, 0, 0), "crimson": (1, 0.1, 0), "blue": (0, 1, 0), "navy": (0, 1, 0.1)},
-    **{"roja": (1, 0, 0.1), "azul": (0, 1, 0.04), "verde": (0.6, 0, 1), "roja 2": (1, 0, 0)},
+    **{"roja": (1, 0, 0.1), "azul": (0, 1, 0.04), "verde": (1, 0, 1), "roja 2": (1, 0, 0)},
+    **{"fried hen": (0, 0, 1), "pollo frito": (0.1, 0, 1), "pollo asado": (0, -0.3, 1)},
 }
-COLOURS = {"red": "red", "crimson": "red", "blue": "blue", "navy": "navy"}
+COLOURS = {"red": "red", "crimson": "red", "blue": "blue", "navy": "navy", "fried hen": "hen"}
 
 
 def embed(texts):
@@ -33,6 +34,11 @@ def test_words_in_doubt_get_none(words):
 
 def test_a_label_with_a_given_list_is_left_to_that_list():
     assert link("roja", skipped={"colour"}).value is None
+
+
+def test_a_phrase_must_be_nearer_than_a_word():
+    assert link("pollo frito").value == "hen"
+    assert (link("pollo asado").value, link("pollo asado").nearest_value) == (None, "hen")
 
 
 def test_a_name_that_is_like_another_is_only_near_it():

@@ -113,6 +113,24 @@ def test_only_words_that_cannot_be_read_are_left_to_the_encoder():
     assert quantities.drop_readable("day", {"soon": "2019-01-01"}, "en") == {}
 
 
+@pytest.mark.parametrize(
+    ("language", "markup", "value"),
+    [
+        ("de", "[anderthalb tausend euro](x)", None),
+        ("es", "[unos 20 euros](x)", "20"),
+        ("es", "[veinte euros con cincuenta](x)", "20.5"),
+        ("es", "[9 euros](x) con [99](x)", "9.99"),
+    ],
+)
+def test_an_amount_has_its_whole_value_or_none(language, markup, value):
+    assert [found for _, found in complete(markup, language, x="amount")] == [value]
+
+
+def test_an_hour_is_on_the_day_that_another_span_names():
+    found = complete("el [3/5/2091](x) un tren [a las 9](y)", x="time", y="time")
+    assert [value for _, value in found] == ["2091-05-03", "2091-05-03T09:00"]
+
+
 def test_an_annotated_number_wins():
     assert complete("[1/2](x) hora", value="30") == [("1/2", "30")]
     assert complete("[1.500](x)", value="1.500") == [("1.500", "1500")]  # they were their own value

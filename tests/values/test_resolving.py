@@ -88,6 +88,7 @@ def test_a_duration_is_in_seconds(language, text, seconds):
         ("es", "mañana", "2027-01-05"),
         ("es", "mañana a las seis y media de la tarde", "2027-01-05T18:30"),
         ("de", "am Freitag um 15 Uhr", "2027-01-08T15:00"),
+        ("es", "las siete de la mañana", "2027-01-05T07:00"),
         ("es", "a la una", "2027-01-04T13:00"),
         ("es", "mañana a la una de la tarde", "2027-01-05T13:00"),
         ("es", "mañana a la una", None),
