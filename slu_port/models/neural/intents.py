@@ -17,7 +17,8 @@ from slu_port.core.arrays import (
 from slu_port.core.manifest import Files
 from slu_port.core.utterance import Utterance
 
-_MOST_ANCHORS = 3_000
+# More anchors tell a large corpus's intents better, and the time to fit goes by their square.
+_USUAL_ANCHORS, _MOST_ANCHORS, _ROWS_AN_ANCHOR = 3_000, 6_000, 4
 _ROWS_AT_ONCE = 2_000
 _RIDGE, _JITTER = 0.1, 1e-6
 # The encoder's lead over an intent counts in full from this distance on.
@@ -62,7 +63,8 @@ class Kernel:
         weights = trusts / np.sqrt(np.bincount(intents, trusts)[intents])
         weights *= trusts.sum() / weights.sum()
         draws = np.random.default_rng(0).exponential(size=len(vectors)) / weights
-        anchors = standard[np.sort(draws.argsort()[:_MOST_ANCHORS])]
+        wanted = np.clip(len(vectors) // _ROWS_AN_ANCHOR, _USUAL_ANCHORS, _MOST_ANCHORS)
+        anchors = standard[np.sort(draws.argsort()[:wanted])]
         anchors = anchors.astype(np.float16).astype(np.float32)
         members = np.eye(count, dtype=np.float32)[intents]
         system = _RIDGE * apply_kernel(anchors.astype(float), anchors) + _JITTER * np.eye(
