@@ -12,6 +12,7 @@ BENCHMARKS = (
     "language_model",
     "crf_parsing",
     "neural_parsing",
+    "lists",
     "neural_port",
     "scoring",
     "translating",
