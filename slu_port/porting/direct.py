@@ -84,8 +84,7 @@ def train(
         else:
             teacher = train_model(data, best, dev=dev_rows)
     trained = train_model(data, learner, dev=dev_rows, unlabelled=logs, teacher=teacher).model
-    if kinds := trained.quantities.describe():
-        logger.info("%s", kinds)
+    trained.quantities.report()
     if out is not None:
         with TemporaryDirectory() as scratch:
             write_language_model(

@@ -67,8 +67,7 @@ def run_port(job: Job, review: Review, out: Path, staged: Path) -> Results:
             job, table = apply_review(job, table, review)
             searches = search_translators(job, table, workers)
         models = train(job, table, teacher, searches)
-    if kinds := getattr(models.chosen, "quantities", Quantities()).describe():
-        logger.info("%s", kinds)
+    getattr(models.chosen, "quantities", Quantities()).report()
     exported = export(job, table, models, review, out, staged)
 
     recipe, inputs = job.recipe, job.inputs

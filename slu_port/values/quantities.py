@@ -1,5 +1,6 @@
 """Which labels are quantities, and the whole extent and the value of their spans."""
 
+import logging
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -21,6 +22,8 @@ from slu_port.lang.tokens import fold
 from slu_port.values.finding import find_quantities
 from slu_port.values.pieces import SCALES, is_large_word, read_fraction, split_pieces
 from slu_port.values.resolving import KINDS, Quantity, is_definite, read_quantity
+
+_log = logging.getLogger(__name__)
 
 _NEARLY_ALL = 0.9
 _MOST_MENTIONS = 300
@@ -65,10 +68,10 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
         signed = (label for label in known if any(map(_is_negative, set(mentions[label]))))
         return cls(language, known, frozenset(signed), resources.dimensions, resources.timezone)
 
-    def describe(self) -> str:
+    def report(self) -> None:
         """Say which labels are quantities, so that a user can see a wrong guess."""
-        listed = ", ".join(f"{label} ({kind})" for label, kind in sorted(self.kinds.items()))
-        return listed and f"These labels are quantities, and get values from their words: {listed}."
+        if listed := ", ".join(f"{label} ({kind})" for label, kind in sorted(self.kinds.items())):
+            _log.info("These labels are quantities, and get values from their words: %s.", listed)
 
     def now(self) -> datetime:
         """Give the time in the project's zone, or else on this machine's clock."""
@@ -157,8 +160,8 @@ class Quantities(msgspec.Struct, frozen=True, omit_defaults=True):
             return False
         before = text[span.start : quantity.start]
         rest = f"{before} {text[quantity.end : span.end]}"
-        first = split_pieces(text[quantity.start : quantity.end], self.language, "number")[0]
-        if before.strip() and is_large_word(first, text[quantity.start :]):
+        said = text[quantity.start : quantity.end]
+        if before.strip() and is_large_word(split_pieces(said, self.language, "number")[0], said):
             return False  # the unknown word may multiply it, as in `anderthalb tausend`
         has_factor = any(
             w in SCALES or read_fraction(w, self.language) for w in rest.lower().split()
