@@ -43,15 +43,9 @@ def _load(path: Path) -> object:
 
 
 def _index(entries: object, place: str) -> dict[str, str | None]:
-    items = entries if isinstance(entries, list | tuple) else [entries]
-    mappings = [each for each in items if isinstance(each, Mapping)]
-    if items is entries and _are_records(mappings):
-        raise CorpusError(f"{place}: its items are records with fields; write {_EXAMPLE}")
-    if isinstance(entries, str) and " " in entries.strip() and "\n" not in entries.strip():
-        # YAML joins indented lines that have no dashes.
-        raise CorpusError(f"{place}: {entries!r} may be one entry or several; write {_EXAMPLE}")
-    plain = [each for each in items if not isinstance(each, Mapping)] if mappings else entries
-    named = _list_texts(plain, place) + _list_texts([*chain(*mappings)], place)
+    plain, mappings = _sort_items(entries, place)
+    # YAML joins indented lines that have no dashes, so among entries a space is in doubt too.
+    named = _list_texts(plain, place, doubtful=", ") + _list_texts([*chain(*mappings)], place)
     values: dict[str, str | None] = dict(zip(_join_lines(named), named, strict=True))
     others: dict[str, str | None] = {}
     for value, ways in chain.from_iterable(each.items() for each in mappings):
@@ -60,14 +54,22 @@ def _index(entries: object, place: str) -> dict[str, str | None]:
     return others | values
 
 
-def _are_records(items: list[Mapping[str, Any]]) -> bool:
-    """Whether the keys are fields, such as `name`. As entries, each item would have its own."""
-    return any(len(each) > 1 for each in items) or len({*chain(*items)}) < len(items)
+def _sort_items(entries: object, place: str) -> tuple[object, list[Mapping[str, Any]]]:
+    """Set a label's plain entries apart from those that come with other wordings."""
+    if isinstance(entries, Mapping):
+        return None, [entries]
+    if not isinstance(entries, list | tuple):
+        return entries, []
+    mappings = [each for each in entries if isinstance(each, Mapping)]
+    # An entry is the one key of its item, while a field such as `name` is in many.
+    if any(len(each) > 1 for each in mappings) or len({*chain(*mappings)}) < len(mappings):
+        raise CorpusError(f"{place}: its items are records with fields; write {_EXAMPLE}")
+    return [each for each in entries if not isinstance(each, Mapping)], mappings
 
 
-def _list_texts(items: object, place: str) -> list[str]:
+def _list_texts(items: object, place: str, doubtful: str = ",") -> list[str]:
     if items is None or isinstance(items, str):
-        return _split_block(items or "", place)
+        return _split_block(items or "", place, doubtful)
     try:
         entries = msgspec.convert(items, list[str | int | float | None])
     except msgspec.ValidationError as error:
@@ -75,9 +77,14 @@ def _list_texts(items: object, place: str) -> list[str]:
     return [str(each) for each in entries if each is not None]
 
 
-def _split_block(text: str, place: str) -> list[str]:
-    """Read a text that stands for a list. It has an entry on each line, as Rasa's tables do."""
-    if "," in text and "\n" not in text:
+def _split_block(text: str, place: str, doubtful: str) -> list[str]:
+    """Read a text that stands for a list. It has an entry on each line, as Rasa's tables do.
+
+    A lone line with no dash is refused if it has a `doubtful` character, which may part entries.
+    """
+    text = text.strip()
+    is_block = "\n" in text or text.startswith("- ")
+    if not is_block and not set(doubtful).isdisjoint(text):
         raise CorpusError(f"{place}: {text!r} may be one entry or several; write {_EXAMPLE}")
     return [line.strip().removeprefix("- ").strip() for line in text.splitlines() if line.strip()]
 

@@ -26,6 +26,10 @@ def test_other_ways_of_writing_a_list_give_its_entries(saved, text):
     assert read_lists(saved("a.yml", text)) == {"who": {"Ana": "Ana", "Luis": "Luis"}}
 
 
+def test_a_block_may_have_one_entry(saved):
+    assert read_lists(saved("a.yml", "who: |\n  - Ana Paz\n")) == {"who": {"Ana Paz": "Ana Paz"}}
+
+
 def test_a_wording_of_two_entries_has_no_value_unless_it_is_an_entry():
     lists = {"area": {"Baño": ["aseo", "Cuarto"], "Lavabo": "aseo", "Cuarto": None}}
     assert read_lists(lists)["area"].items() >= {("aseo", None), ("Cuarto", "Cuarto")}
