@@ -30,7 +30,6 @@ from slu_port.speech.voices import SPOKEN_SET_NAMES
 from slu_port.transfer.corpus import translate_corpus
 from slu_port.transfer.projection import project_corpus
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.registry import open_translators
 
 
 def port(train: Data, **options: Any) -> Results:
@@ -61,13 +60,12 @@ def search_translators(train: Data, **options: Any) -> Searches:
 def translate(
     corpus: Data, *, source: str, target: str, translator: Any = None, **settings: Any
 ) -> Corpus:
-    """One annotated translation, by a SPEC, your own translator, or the first offline one.
+    """One annotated translation, by a SPEC, your own translator, or the best default one.
 
     `settings` are the fields of a recipe's `[transfer]` table.
     """
     transfer, rows = TransferSettings(**settings), as_corpus(corpus, role="train")
-    opened = open_translators([] if translator is None else [translator], source, target)[0]
-    return translate_corpus(rows, opened, source, target, transfer)
+    return translate_corpus(rows, translator, source, target, transfer)
 
 
 def project(

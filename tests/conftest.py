@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from tests.encoders import TINY_ENCODER, tiny_encoder  # noqa: F401
 
 os.environ["SLU_PORT_ENCODER"] = str(TINY_ENCODER)  # no test downloads a model
+os.environ["SLU_PORT_NEURAL_TRANSLATOR"] = "none"
 
 settings.register_profile(
     "seeded",

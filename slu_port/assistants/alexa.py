@@ -127,7 +127,7 @@ class Alexa(SampleProject):
         for slot in intent.get("slots") or ():
             if slot.get("samples"):
                 name = f"{intent['name']}, answer for {slot['name']}"
-                slot["samples"] = template.variants(name, slot["samples"]).then(
+                slot["samples"] = template.variants(name, slot["samples"], by_user=True).then(
                     lambda new: list(dict.fromkeys(filter(None, map(self._spell_numbers, new))))
                 )
 

@@ -220,7 +220,7 @@ class _Agent(Project):
         elif self._is_regex(name):
             ported = Blank(lambda _: entries)
         else:  # a composite, whose references are placeholders
-            ported = template.variants(entity, entries).then(_as_entries)
+            ported = template.variants(entity, entries, by_user=True).then(_as_entries)
 
         def encode(entries: Entries) -> bytes | None:
             added = [{"value": v, "synonyms": [*w]} for v, w in entries.items() if v not in done]

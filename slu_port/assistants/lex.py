@@ -59,7 +59,7 @@ _LEFT_TO_THE_OWNER = {
     "Buttons still send their old values in": r'"buttons(List)?":\s*\[\s*\{',
     "Lambda functions still give their own answers for": r'"enabled":\s*true',
 }
-_MAX_BUTTON_CHARS = 50
+_MAX_MESSAGE_CHARS, _MAX_TITLE_CHARS, _MAX_BUTTON_CHARS = 1_000, 250, 50
 _LOCALE_FILES = (
     r"(BotLocale|CustomVocabulary.*|SlotTypes/[^/]+/SlotType"
     r"|Intents/[^/]+/(Intent|ConversationFlow|Slots/[^/]+/Slot))\.json"
@@ -151,7 +151,7 @@ class Lex(SampleProject):
             _lay_out_messages(document, owner, template)
             elicitation = document.get("valueElicitationSetting") or {}
             if samples := _read_samples(elicitation):
-                answers = template.variants(f"{owner}, answer", samples)
+                answers = template.variants(f"{owner}, answer", samples, by_user=True)
                 elicitation["sampleUtterances"] = answers.then(
                     lambda new: _as_utterances(dict.fromkeys(map(tidy_sample, new)))
                 )
@@ -224,13 +224,14 @@ def _lay_out_messages(value: Any, owner: str, template: Template, key: str = "")
         for item in value:
             _lay_out_messages(item, owner, template, key)
     elif isinstance(value, dict) and key in ("plainTextMessage", "ssmlMessage"):
-        value["value"] = template.response(owner, value["value"])
+        value["value"] = template.response(owner, value["value"], max_chars=_MAX_MESSAGE_CHARS)
     elif isinstance(value, dict) and key == "imageResponseCard":
-        value |= template.responses_in(owner, value, ("title", "subtitle", "text"))
+        for part in filter(value.get, ("title", "subtitle")):
+            value[part] = template.response(owner, value[part], max_chars=_MAX_TITLE_CHARS)
         for button in value.get("buttonsList") or value.get("buttons") or ():
-            button["text"] = button["text"].then(
-                lambda text: textwrap.shorten(text, _MAX_BUTTON_CHARS, placeholder="…")
-            )
+            button["text"] = template.response(
+                owner, button["text"], max_chars=_MAX_BUTTON_CHARS
+            ).then(lambda text: textwrap.shorten(text, _MAX_BUTTON_CHARS, placeholder="…"))
     elif isinstance(value, dict):
         for key, item in value.items():
             _lay_out_messages(item, owner, template, key)

@@ -22,7 +22,9 @@ from slu_port.formats.built_ins import find_kinds
 from slu_port.formats.source import Contents, FileRow
 from slu_port.formats.values import index_values, merge_lists, with_listed_value
 from slu_port.lang.identifying import find_closest_locale
+from slu_port.lang.plurals import flatten_choices
 from slu_port.lang.tokens import spoken_words
+from slu_port.translators.checks import has_letters
 
 logger = logging.getLogger(__name__)
 
@@ -148,7 +150,7 @@ class Project(ABC):
         return [
             text
             for (kind, words), text in firsts.items()
-            if re.search(r"[^\W\d_]", fixed.sub("", words) if kind == "response" else words)
+            if has_letters(fixed.sub("", flatten_choices(words)) if kind == "response" else words)
         ]
 
     @property

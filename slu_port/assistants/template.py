@@ -5,18 +5,24 @@ of examples. Asking the `Template` for a blank is what lists its texts for trans
 and the paths to write are thus known before any work, and writing only fills in the blanks.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from slu_port.assistants.files import PlacedText, ProjectFiles
 from slu_port.core.utterance import Utterance
+from slu_port.formats.values import merge_lists
 from slu_port.lang.tokens import normalise
+from slu_port.translators.engine import Context
 
 Entries = Mapping[str, Sequence[str]]
 """A value list: the ways of saying each canonical value."""
 RowsBySource = Mapping[tuple[str | None, str], Sequence[Utterance]]
 """New examples, by the intent and the text of the example that they translate."""
+
+_BUTTON = re.compile(r"(?i)/(buttons(List)?|(quick_?)?replies|suggestions|options)/\d+(/\w+)?$")
+_MOST_BUTTONS = 20
 
 _Value = TypeVar("_Value")
 _Other = TypeVar("_Other")
@@ -31,6 +37,9 @@ class ProjectText(NamedTuple):
     text: str
     place: str
     """The file and the path within it, such as `domain.yml#/responses/utter_greet/0/text`."""
+    by_user: bool = False
+    """Whether it is kept among the responses, but is what a user might say."""
+    max_chars: int | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,33 @@ class ProjectTranslation:
             if owner == value or owners_way == normalise(way):
                 result[value].setdefault(normalise(new), new)
         return {value: [*ways.values()] for value, ways in result.items()}
+
+
+def list_contexts(texts: Sequence[ProjectText]) -> dict[str, Context]:
+    """Say where each text that users read stands. One in several places has its first context."""
+    read = [text for text in texts if text.kind == "response" and not text.by_user]
+    messages = dict(_pair_buttons(read))
+    buttons = merge_lists((message.place, [button.text]) for button, message in messages.items())
+    contexts: dict[str, Context] = {}
+    for text in read:
+        message = messages.get(text, text)
+        above = ("" if message == text else message.text) if text in messages else None
+        listed = buttons.get(message.place, ())[:_MOST_BUTTONS]
+        known = contexts.get(key := text.text.strip(), Context(text.name, listed, above))
+        limit = min(filter(None, (known.max_chars, text.max_chars)), default=None)
+        contexts[key] = known._replace(max_chars=limit)
+    return contexts
+
+
+def _pair_buttons(texts: Sequence[ProjectText]) -> Iterator[tuple[ProjectText, ProjectText]]:
+    """Pair each button with the text beside its list, or else the last of its name, or itself."""
+    beside = {text.place.rpartition("/")[0]: text for text in reversed(texts)}
+    last: dict[str, ProjectText] = {}
+    for text in texts:
+        if button := _BUTTON.search(text.place):
+            yield text, beside.get(text.place[: button.start()]) or last.get(text.name, text)
+        else:
+            last[text.name] = text
 
 
 class Filling:
@@ -157,14 +193,14 @@ class Template:
         """A blank for the translations of these examples."""
         return Blank(lambda filling: filling.examples(sources))
 
-    def response(self, name: str, text: PlacedText) -> Blank[str]:
-        """A blank for one text that users read."""
-        return self.variants(name, [text]).then(lambda texts: texts[0])
+    def response(self, name: str, text: PlacedText, **about: Any) -> Blank[str]:
+        """A blank for one text that users read. `about` are further fields of `ProjectText`."""
+        return self.variants(name, [text], **about).then(lambda texts: texts[0])
 
-    def variants(self, name: str, texts: Iterable[PlacedText]) -> Blank[list[str]]:
+    def variants(self, name: str, texts: Iterable[PlacedText], **about: Any) -> Blank[list[str]]:
         """A blank for texts of which the assistant shows one. A reviewer may add to them."""
         old = list(texts)
-        self.texts += [ProjectText("response", str(name), str(text), text.place) for text in old]
+        self.texts += [ProjectText("response", str(name), str(t), t.place, **about) for t in old]
         return Blank(lambda filling: filling.translation.variants(old))
 
     def responses_in(self, name: str, data: Any, keys: Collection[str], key: str = "") -> Any:

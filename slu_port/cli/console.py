@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import typer
@@ -34,7 +34,7 @@ Translators = Annotated[
     typer.Option(
         "--translator",
         metavar="SPEC",
-        help="A translator; repeat for more. Default: up to five installed offline ones.",
+        help="A translator; repeat for more. Default: a neural model, and Apertium's routes.",
     ),
 ]
 Partition = Annotated[
@@ -60,6 +60,13 @@ KeepWord = Annotated[
 Glossary = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A table of terms and their required translations."),
+]
+Formality = Annotated[
+    Literal["formal", "informal"] | None,
+    typer.Option(help="How the responses address the user. For deepl and llm:."),
+]
+Style = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your style guide for the responses. For llm:.")
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")]
 Lists = Annotated[

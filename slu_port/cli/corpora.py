@@ -91,7 +91,7 @@ def translate(
     target: console.TargetLanguage,
     spec: Annotated[
         str | None,
-        typer.Option("--translator", metavar="SPEC", help="Default: the first offline one."),
+        typer.Option("--translator", metavar="SPEC", help="Default: the best offline one."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write.")] = None,
     export: Annotated[
@@ -113,7 +113,7 @@ def translate(
     from slu_port.assistants.platforms import open_project
     from slu_port.lang.identifying import check_language
     from slu_port.transfer.corpus import export_texts, translate_corpus
-    from slu_port.translators.registry import open_translators, parse_spec
+    from slu_port.translators.registry import parse_spec
 
     settings = replace(
         _read_settings(method, keep, local, embeddings),
@@ -135,8 +135,7 @@ def translate(
         legs = parse_spec(spec, source, target) if spec else []
         tables = [Path(leg.argument).expanduser() for leg in legs if leg.kind == "file"]
         _check_out(out, local, corpus_file, *tables, *filter(None, [glossary]))
-        translator = open_translators([spec] if spec else [], source, target)[0]
-        save_corpus(translate_corpus(corpus, translator, source, target, settings), out)
+        save_corpus(translate_corpus(corpus, spec, source, target, settings), out)
     else:
         raise SettingsError("nothing to write; give --out FILE, or --export FILE")
 
@@ -186,7 +185,7 @@ def translators(
         [(o.spec, o.status, "on a server" if o.online else "here", o.licence) for o in offers],
     )
     best = offers[0]
-    if best.needs and not best.online:
+    if best.needs and not (best.online or best.default):
         pair = f"--from {source} --to {target}"
         print(f"Nothing offline is installed for this pair. This would work, and {best.status}:")
         print(f"  slu-port port TRAIN {pair} --translator {best.spec} --out DIR")

@@ -77,6 +77,12 @@ def port_or_search(
     local: console.Replace = None,
     keep_words: console.KeepWord = None,
     glossary: console.Glossary = None,
+    formality: console.Formality = None,
+    style: console.Style = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(min=0, help="The most examples for a slow translator; 0: all. Default: 3000."),
+    ] = None,
     null_label: console.NullLabel = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same results.")] = None,
     jobs: console.Jobs = None,
@@ -114,7 +120,8 @@ def _collect_options(flags: Mapping[str, Any]) -> dict[str, Any]:
     del options["train"], options["as_json"]
     if "local" in options:
         options["replace"] = read_local_values(options.pop("local"))
-    for table, names in (("search", ("jobs", "scheduler")), ("transfer", ("keep", "replace"))):
+    tables = {"search": ("jobs", "scheduler"), "transfer": ("keep", "replace", "sample")}
+    for table, names in tables.items():
         options[table] = {name: options.pop(name) for name in names if name in options}
     return options
 

@@ -133,13 +133,14 @@ def ask(
 ) -> None:
     """Print a JSON line for each question, with the best response and whether it is off topic."""
     from slu_port.qa.character import Character
-    from slu_port.qa.translation import ask_translated, open_first_translator
+    from slu_port.qa.translation import ask_translated
     from slu_port.reading import stream_inputs
+    from slu_port.transfer.ensemble import choose_translator
 
     if translator and not source:
         raise typer.BadParameter("give the questions' language", param_hint="--from")
     character = Character.load(folder)
-    inward = open_first_translator(translator, source, character.language) if source else None
+    inward = choose_translator(translator, source, character.language) if source else None
     for batch in batch_inputs(stream_inputs(file, partition=partition), file):
         for answer in ask_translated(character, batch, inward) if inward else character.ask(batch):
             print_json(answer)
@@ -162,6 +163,8 @@ def port(
     ] = False,
     keep_words: console.KeepWord = None,
     glossary: console.Glossary = None,
+    formality: console.Formality = None,
+    style: console.Style = None,
     jobs: console.Jobs = None,
     preset: Preset = "default",
 ) -> None:
@@ -192,6 +195,8 @@ def port(
         keep_responses=keep_responses,
         keep_words=keep_words or (),
         glossary=read_glossary(glossary, source, target) if glossary else None,
+        formality=formality,
+        style=style,
         both_languages=preset != "paper",
         search=SearchSettings(jobs=jobs),
         review=review,

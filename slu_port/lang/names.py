@@ -23,13 +23,13 @@ _MARK_NAMES = "af an ast bg br ca da en eo es fr gl id it mk ms nb nl nn no oc p
 # of places holds it. A capital only tells which labels are for names.
 _DECLINE_NAMES = "be bs cs el et eu fi hr hu is lt lv pl ru sk sl sr uk"
 # These give every noun a capital, so only several such words in a row are like a name.
-_CAPITALISE_NOUNS = "de gsw lb nds"
+CAPITALISE_NOUNS = ("de", "gsw", "lb", "nds")
 
 CAPITALS_MARK_NAMES = frozenset(_MARK_NAMES.split())
 """The languages in whose running text a capitalised word is a name, unless it `has_translation`."""
 LEAST_NAME_WORDS = {
     **dict.fromkeys([*_MARK_NAMES.split(), *_DECLINE_NAMES.split()], 1),
-    **dict.fromkeys(_CAPITALISE_NOUNS.split(), 2),
+    **dict.fromkeys(CAPITALISE_NOUNS, 2),
 }
 """How many capitalised words a labelled value needs, to look like a name."""
 CAPITAL_PRONOUNS = {"en": ("I",)}

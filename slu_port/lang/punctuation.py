@@ -31,9 +31,11 @@ _SENTENCE = regex.compile(
     (?:(?P<mark>[?!]+){_END}|(?:[.…]|:)(?=\s+\W*[\p{{Lu}}{{]|</)|$)""",
     regex.VERBOSE | regex.MULTILINE,
 )
-# In "Perdón, ¿puedes repetirlo?" the question starts after the comma.
+# A question surely starts after a comma in "Si es así, ¿qué día?" and "Perdón, ¿puedes repetirlo?".
+# Any other comma may stand in a list or before a clause of the question itself.
+_ASKS = r"(?:\p{L}+ )?(?:qué|quién|cómo|cuál|cuán|cuándo|cuánt[oa]|a?dónde)(?:e?s)?\b"
 _OPENER = regex.compile(
-    r"(?!\w*(?:qu[eé]|qui[eé]n|c[oó]mo|cu[aá]l|cu[aá]n|d[oó]nde))(?:\S+ ){0,2}\S+, (?=\S+ \S)",
+    rf"(?!{_ASKS})(?:[^,]++, )+?(?={_ASKS})|(?!{_ASKS})\p{{L}}++, (?!.*(?:,|\b[oy]\b))(?=\S+ \S)",
     regex.IGNORECASE,
 )
 _CJK = r"(?<=[\p{Han}\p{Hiragana}\p{Katakana}ー])"
@@ -56,6 +58,13 @@ def as_sentence(text: str, language: str) -> str:
     return capitalise(text, base_language(language)) + ("" if ends_a_sentence(text) else ".")
 
 
+def is_abbreviation(word: str, language: str) -> bool:
+    """Whether a full stop would make a short form of this word, as it does of `No`."""
+    return (
+        regex.fullmatch(rf"(?i)(?:{_list_abbreviations(language)})\. 1", f"{word}. 1") is not None
+    )
+
+
 def split_sentences(text: str, language: str) -> list[str]:
     """The sentences of a text, each with the spaces that follow it."""
     return _compile_sentence_end(language).split(text)
@@ -66,10 +75,14 @@ def join_sentences(sentences: Iterable[str]) -> str:
     return _GAP_AFTER_WIDE_STOP.sub("", " ".join(sentences))
 
 
+def _list_abbreviations(language: str) -> str:
+    return f"{_BORROWED_ABBREVIATIONS}|{_ABBREVIATIONS.get(base_language(language), '(?!)')}"
+
+
 @cache
 def _compile_sentence_end(language: str) -> regex.Pattern[str]:
     # In any language, a stop after an initial or a small number ends nothing.
-    short = f"{_BORROWED_ABBREVIATIONS}|{_ABBREVIATIONS.get(base_language(language), '(?!)')}"
+    short = _list_abbreviations(language)
     return regex.compile(
         rf"(?<=(?:[!?।]|(?<!\b(?:\p{{L}}|\d{{1,2}}|{short}))[.…])[\"'”»)]?\s+)(?=[^\s»])"
         r"|(?<=[。！？])(?![」』”）。！？])",

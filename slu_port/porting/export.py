@@ -10,7 +10,7 @@ from slu_port.assistants.choosing import Choice, choose_examples
 from slu_port.core.corpus import Corpus
 from slu_port.core.extras import installed
 from slu_port.core.held_out import list_intents, list_labels
-from slu_port.core.rows import Row, Use, group_rows, make_given_rows, rows_by, rows_for
+from slu_port.core.rows import Origin, Row, Use, group_rows, make_given_rows, rows_by, rows_for
 from slu_port.core.utterance import Utterance
 from slu_port.formats.cells import Languages
 from slu_port.formats.registry import FORMATS, write_corpus
@@ -72,8 +72,11 @@ def export(
             job.settings.learners.values(),
             job.recipe.target,
         )
-    ranking = rank_translators(rows_for(Use.EXPORT, table), job.names)
-    drafts, project = choose_drafts(review.items, table, ranking, job.recipe.target), None
+    ranking = rank_translators(rows_for(Use.EXPORT, table), job.translators)
+    # An example that is outside every translator's sample is no one's to review.
+    asked = {row.original.id for row in table if row.origin != Origin.SOURCE}
+    items = [item for item in review.items if item.kind != "utterance" or item.source.id in asked]
+    drafts, project = choose_drafts(items, table, ranking, job.recipe.target), None
     examples = [row.utterance for row in drafts.values() if row and row.kind == "utterance"]
     dev_sheet = _write_dev_sheet(job, examples, out, staged)
     if inputs.project:

@@ -25,8 +25,8 @@ from slu_port.porting.recipe import AnyRecipe, PortSettings, resolve_settings
 from slu_port.reading import Data, as_corpus, as_texts
 from slu_port.review.dev import Rewrites, find_filled_dev_sheets, read_dev_sheet
 from slu_port.review.items import with_stable_ids
+from slu_port.transfer.ensemble import Ensemble, choose_ensemble, choose_translator
 from slu_port.transfer.translated_input import TranslatedInput
-from slu_port.translators.registry import open_translators
 from slu_port.translators.shield.translator import Shielded
 
 logger = logging.getLogger(__name__)
@@ -215,11 +215,11 @@ class Job:
     recipe: AnyRecipe
     settings: PortSettings
     inputs: Inputs
-    translators: list[Shielded]
-    why_no_translator: str
-    back_translator: Shielded | None
     kinds: tuple[str, ...]
     """The candidate models, each once."""
+    translators: list[Shielded] = field(default_factory=list)
+    why_no_translator: str = ""
+    back_translator: Shielded | None = None
     missed: dict[str, str] = field(default_factory=dict)
     """The default kinds that cannot be had, and why."""
     has_teacher: bool = False
@@ -231,6 +231,11 @@ class Job:
     def names(self) -> tuple[str, ...]:
         """The names of the translators."""
         return tuple(translator.name for translator in self.translators)
+
+    @property
+    def encoder(self) -> str | None:
+        """The name of the teacher's encoder, if the recipe has one."""
+        return self.settings.learners[TEACHER].own.encoder
 
     @property
     def measure(self) -> str:
@@ -254,20 +259,28 @@ def prepare_job(recipe: AnyRecipe) -> Job:
     settings, kinds = resolve_settings(recipe), _list_named_kinds(recipe)
     for kind in KINDS.keys() & kinds:
         settings.learners[kind].require_libraries()
-    inputs = read_inputs(recipe)
-    is_optional = recipe.preset != "paper"
-    translators, why_none = find_translators(
-        recipe.translators, recipe.source, recipe.target, is_optional
+    return Job(recipe, settings, read_inputs(recipe), kinds)
+
+
+def _add_translators(job: Job) -> Job:
+    recipe, inputs, is_optional = job.recipe, job.inputs, job.recipe.preset != "paper"
+    pair = recipe.source, recipe.target
+    encoder = (job.encoder or "") if is_optional and job.settings.transfer.embeddings else None
+    ensemble, why_none = find_translators(
+        recipe.translators, *pair, is_optional, inputs.train.texts, encoder
     )
-    back_translator = None
-    if TranslatedInput.kind in kinds:
-        named = [recipe.back_translator] if recipe.back_translator else []
-        back_translator = open_translators(named, recipe.target, recipe.source)[0]
-    return Job(recipe, settings, inputs, translators, why_none, back_translator, kinds)
+    job.notes.extend(ensemble.left_out)
+    back = None
+    if TranslatedInput.kind in job.kinds:
+        back = choose_translator(recipe.back_translator, *pair[::-1], inputs.dev.texts, encoder)
+    return dataclasses.replace(
+        job, translators=ensemble.translators, why_no_translator=why_none, back_translator=back
+    )
 
 
 def choose_kinds(job: Job) -> Job:
-    """Settle which kinds of model can be trained here. This may download the encoder."""
+    """Settle which translators and kinds of model can be had here. This may download them."""
+    job = _add_translators(job)
     recipe, learners, why_no_translator = job.recipe, job.settings.learners, job.why_no_translator
     paper = recipe.preset == "paper"
     kinds = job.kinds or tuple(k for k in KINDS if learners[k].paper_settings or not paper)
@@ -326,18 +339,23 @@ def _list_named_kinds(recipe: AnyRecipe) -> tuple[str, ...]:
 
 
 def find_translators(
-    specs: Sequence[object] | None, source: str, target: str, is_optional: bool
-) -> tuple[list[Shielded], str]:
+    specs: Sequence[object] | None,
+    source: str,
+    target: str,
+    is_optional: bool,
+    texts: Iterable[str],
+    encoder: str | None,
+) -> tuple[Ensemble, str]:
     """Open the translators or, if the encoder may do without, say why there are none."""
     if specs and not isinstance(specs, str) and "none" in specs:
         if len(specs) > 1 or not is_optional:
             raise SettingsError(
                 "--translator none goes with no other translator, and not with --preset paper"
             )
-        return [], "--translator none was given"
+        return Ensemble([], []), "--translator none was given"
     try:
-        return open_translators(specs, source, target), ""
+        return choose_ensemble(specs, source, target, texts, encoder), ""
     except TranslatorError as error:
         if specs or not is_optional:
             raise
-        return [], str(error)
+        return Ensemble([], []), str(error)

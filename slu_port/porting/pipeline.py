@@ -23,7 +23,7 @@ from slu_port.lang.identifying import check_language
 from slu_port.metrics.translation import bleu_chrf
 from slu_port.models.examples import TrainingData
 from slu_port.models.kinds import TEACHER
-from slu_port.models.neural.encoder import keeping_states
+from slu_port.models.neural.encoder import keeping_states, open_encoder
 from slu_port.models.neural.learner import keep_most_trusted
 from slu_port.models.training import train_model
 from slu_port.models.tuning import Trained
@@ -38,7 +38,7 @@ from slu_port.porting.results import (
     Sizes,
     TranslatorResult,
 )
-from slu_port.porting.table import apply_verdicts, withhold_repeats
+from slu_port.porting.table import apply_verdicts, list_approved, withhold_repeats
 from slu_port.porting.train import port_lists, search_translators, train
 from slu_port.review.inheritance import Inheritance
 from slu_port.review.items import Item, Verdict
@@ -48,6 +48,7 @@ from slu_port.speech.language_model import search_language_model
 from slu_port.transfer.corpus import report_translated_names, transfer_corpus
 from slu_port.transfer.edges import follow_parses
 from slu_port.transfer.outcomes import count_outcomes, find_best_row, find_first_fault
+from slu_port.transfer.responses import list_cautions
 from slu_port.transfer.trust import list_fluent, read_meanings, weigh_rows
 from slu_port.translators.engine import Translator
 from slu_port.values.quantities import Quantities
@@ -61,7 +62,7 @@ def run_port(job: Job, review: Review, out: Path, staged: Path) -> Results:
     with keeping_states():
         with _open_search_workers(job) as workers:
             table = translate(job)
-            table += _translate_project_texts(job)
+            table += _translate_project_texts(job, review)
             translators, translated_names = _describe_translators(job, table)
             table, teacher = teach(job, table)
             job, table = apply_review(job, table, review)
@@ -102,10 +103,10 @@ def run_search(job: Job) -> Searches:
     """Run only the subset searches. They are kept, so a port that follows does not repeat them."""
     if not job.inputs.dev:
         raise SettingsError("a search compares subsets on a dev set; add --dev")
-    if not job.translators:
-        raise SettingsError(f"a search compares translators, and {job.why_no_translator}")
     review = open_review(job, Path(job.recipe.out)) if job.recipe.out else None
     job = choose_kinds(dataclasses.replace(job, inputs=job.inputs._replace(test=Corpus(()))))
+    if not job.translators:
+        raise SettingsError(f"a search compares translators, and {job.why_no_translator}")
     with keeping_states(), _open_search_workers(job) as workers:
         table, _ = teach(job, translate(job))
         job, table = apply_review(job, table, review)
@@ -173,7 +174,12 @@ def translate(job: Job) -> list[Row]:
         inputs.train, job.translators, recipe.source, recipe.target, job.settings.transfer
     )
     for name in job.names:
-        _check_translator(job, name, _list_outcomes(name, table))
+        _check_translator(job, name, outcomes := _list_outcomes(name, table))
+        if len(outcomes) < len(inputs.train):
+            job.note(
+                f"{name} was given {len(outcomes):,} of the {len(inputs.train):,} examples, as it "
+                "is slow; --sample 0 gives it all of them."
+            )
 
     def limit_use(row: Row) -> Row:
         if row.kind == "synonym":  # a project's own values are translated with its responses
@@ -206,15 +212,23 @@ def _check_translator(job: Job, name: str, outcomes: Sequence[Sequence[Row]]) ->
             job.note(note)
 
 
-def _translate_project_texts(job: Job) -> list[Row]:
-    recipe, project = job.recipe, job.inputs.project
+def _translate_project_texts(job: Job, review: Review) -> list[Row]:
+    recipe, project, brief = job.recipe, job.inputs.project, job.settings.responses
+    if not project and (brief.formality or brief.style):
+        job.warn("--formality and --style are for responses, and this corpus has none.")
     if not (project and job.translators):
         return []
     responses = [each.text for each in project.texts if each.kind == "response"]
     shield = job.settings.transfer.learn_shield(
         job.inputs.train, recipe.source, recipe.target, responses
     )
-    return translate_project(project, [each.with_shield(shield) for each in job.translators])
+    brief = brief._replace(approved=list_approved(review.verdicts()))
+    if brief.approved.keys() < {text.strip() for text in responses}:
+        for caution in list_cautions(job.translators, brief):
+            job.warn(caution)
+    translators = [each.with_shield(shield) for each in job.translators]
+    encoder = open_encoder(job.encoder) if job.has_teacher else None
+    return translate_project(project, translators, brief, encoder)
 
 
 def _describe_translators(

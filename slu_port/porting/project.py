@@ -2,27 +2,34 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from slu_port.assistants.choosing import MIN_TRUST, choose_examples
 from slu_port.assistants.project import Project
-from slu_port.assistants.template import ProjectText, ProjectTranslation
+from slu_port.assistants.template import ProjectTranslation, list_contexts
 from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import merge_lists
+from slu_port.lang.figures import has_doubtful_date
 from slu_port.lang.identifying import is_in_language
 from slu_port.lang.tokens import normalise
 from slu_port.porting.results import ProjectResult, UnreviewedResponse
-from slu_port.porting.table import find_placeholders, make_text_rows, translate_texts
+from slu_port.porting.table import keep_fit, make_text_rows, translate_texts
 from slu_port.review.items import Item
+from slu_port.transfer.responses import Responding
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.engine import Translator
-from slu_port.translators.file import MissingEntriesError
+from slu_port.translators.engine import ResponseBrief
+from slu_port.translators.shield.literals import blank_literals
+from slu_port.translators.shield.translator import Shielded
+
+if TYPE_CHECKING:
+    from slu_port.models.neural.encoder import Encoder
 
 OUTPUT_NAMES = ("project", "project.zip")
 
@@ -32,33 +39,36 @@ _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 def list_project_items(project: Project) -> list[Item]:
     """List the responses and values for the review."""
-
-    def make_item(text: ProjectText) -> Item:
-        keep = find_placeholders(project.placeholder, text.text) if text.kind == "response" else ()
-        return Item(text.kind, Utterance(text=text.text), text.name, keep=keep)
-
-    return list(map(make_item, project.texts))
+    return [
+        Item(text.kind, Utterance(text=text.text), text.name, project.placeholder)
+        for text in project.texts
+    ]
 
 
-def translate_project(project: Project, translators: Sequence[Translator]) -> list[Row]:
+def translate_project(
+    project: Project,
+    translators: Sequence[Shielded],
+    brief: ResponseBrief,
+    encoder: "Encoder | None" = None,
+) -> list[Row]:
     """Make the rows of the responses and values. A response in the new language stays as it is."""
+    language, contexts = _get_old_language(project), list_contexts(project.template.texts)
     sources = [
         replace(row, language=project.target)
         if row.kind == "response" and _is_in_new_language(row, project)
         else row
-        for row in make_text_rows(list_project_items(project), _get_old_language(project))
+        for row in make_text_rows(list_project_items(project), language)
     ]
-    waiting = [row for row in sources if row.language != project.target]
-
-    def translate(translator: Translator) -> list[Row]:
-        try:
-            return translate_texts(waiting, translator, project.target, project.placeholder)
-        except MissingEntriesError as error:  # a file of translations may cover the examples alone
-            missing = set(error.missing)
-            covered = [row for row in waiting if row.text.strip() not in missing]
-            return translate_texts(covered, translator, project.target, project.placeholder)
-
-    return [*sources, *chain(*map_in_threads(translate, translators, len(translators)))]
+    read, said = list[Row](), list[Row]()
+    for row in (row for row in sources if row.language != project.target):
+        (read if row.kind == "response" and row.text.strip() in contexts else said).append(row)
+    brief = brief._replace(contexts=contexts)
+    responding = Responding(language, project.target, brief, project.placeholder, encoder)
+    translate = partial(
+        translate_texts, said, language=project.target, placeholder=project.placeholder
+    )
+    others = map_in_threads(translate, translators, len(translators))
+    return [*sources, *chain(*others), *responding.translate(read, translators)]
 
 
 def drop_unchanged_names(drafts: Mapping[Item, Row | None]) -> Mapping[Item, Row | None]:
@@ -85,7 +95,7 @@ def write_project(
 ) -> ProjectResult:
     """Write `project/` in the folder. `drafts` holds the chosen row of each response and value."""
     responses, values = (
-        {item: draft for item, draft in drafts.items() if item.kind == kind}
+        {item: draft for item, draft in keep_fit(drafts).items() if item.kind == kind}
         for kind in ("response", "synonym")
     )
     examples = _doubt_stray_values(_select_examples(table, project), values)
@@ -105,8 +115,15 @@ def write_project(
         own_lists=dict.fromkeys(settings.keep) | settings.replace,
     )
     gaps = {
-        "No translator gave these responses whole, so they are still in the old language": [
+        "These responses have no fit translation, so they are still in the old language": [
             item.name for item, draft in responses.items() if draft is None
+        ],
+        "Check which is the day and which the month in these responses": [
+            item.name
+            for item, draft in responses.items()
+            if draft
+            and draft.is_translation
+            and has_doubtful_date(blank_literals(item.source.text), project.source or "und")
         ],
         "For want of a usable translation, these intents keep examples in the old language": [
             str(row.utterance.intent) for row in choice.rows if row.language != project.target

@@ -18,7 +18,9 @@ from slu_port.models.kinds import KINDS, name_table
 from slu_port.models.learner import Learner, make_learner
 from slu_port.ngram.settings import LmSettings
 from slu_port.search.settings import SearchSettings
+from slu_port.transfer.responses import read_brief
 from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.engine import Formality, ResponseBrief
 from slu_port.translators.shield.rules import read_glossary
 
 Data = TypeVar("Data")
@@ -35,6 +37,7 @@ _DATA_FIELDS = (
     "unlabelled",
     "general_text",
     "glossary",
+    "style",
 )
 _FILE_KEYS = {"source": "from", "target": "to"}
 _FLAG_NAMES = _FILE_KEYS | {
@@ -42,7 +45,7 @@ _FLAG_NAMES = _FILE_KEYS | {
     "models": "model",
     "keep_words": "keep-word",
 }
-_FLAGS_IN_TABLES = {"search": ("jobs", "scheduler"), "transfer": ("keep",)}
+_FLAGS_IN_TABLES = {"search": ("jobs", "scheduler"), "transfer": ("keep", "sample")}
 
 # Each kind of model has a table of its own, such as `[crf]`.
 _ModelTables: Any = msgspec.defstruct(
@@ -69,6 +72,10 @@ class Recipe(_ModelTables, Generic[Data, Spec], frozen=True, kw_only=True, renam
     keep_words: Sequence[str] = ()
     glossary: Data | None = None
     """A table of terms and their required translations; from Python, also a mapping."""
+    formality: Formality | None = None
+    """How the responses address the user."""
+    style: Data | None = None
+    """A file with the team's style guide, which an LLM follows in the responses."""
     null_label: str | None = None
     translators: Sequence[Spec] = ()
     back_translator: Spec | None = None
@@ -176,6 +183,7 @@ class PortSettings(NamedTuple):
     """By kind of model."""
     lm: LmSettings
     search: SearchSettings
+    responses: ResponseBrief
 
 
 def is_paper(preset: str) -> bool:
@@ -198,6 +206,7 @@ def resolve_settings(recipe: AnyRecipe) -> PortSettings:
         learners,
         _overlay(LmSettings.paper() if paper else LmSettings(), recipe, "lm"),
         _overlay(SearchSettings(), recipe, "search"),
+        read_brief(recipe.formality, recipe.style),
     )
 
 

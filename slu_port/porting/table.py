@@ -8,15 +8,15 @@ from msgspec.structs import replace
 from slu_port.core.held_out import HeldOut
 from slu_port.core.rows import Origin, Row, Use, group_rows
 from slu_port.core.utterance import Utterance
-from slu_port.lang.punctuation import punctuate
+from slu_port.lang.plurals import find_placeholders
 from slu_port.lang.tokens import spoken_words
 from slu_port.review.items import Item, Verdict
 from slu_port.transfer.outcomes import make_blank
-from slu_port.translators.engine import Translator, translate_all
+from slu_port.translators.engine import Translator
+from slu_port.translators.file import translate_covered
+from slu_port.translators.shield.translator import Shielded
 
 _Key = tuple[str, str | int | None, str]
-
-_UNTRANSLATED = "untranslated"
 
 
 def _make_key(kind: str, source: Utterance) -> _Key:
@@ -33,32 +33,34 @@ def make_text_rows(items: Iterable[Item], language: str) -> list[Row]:
 
 
 def translate_texts(
-    sources: Sequence[Row], translator: Translator, language: str, placeholder: str = "(?!)"
+    sources: Sequence[Row], translator: Translator, language: str, placeholder: str
 ) -> list[Row]:
-    """Translate responses and synonyms. A response that lost a `placeholder` gets no use.
+    """Translate texts that users say, such as synonyms. One that lost a `placeholder` gets no use.
 
     A row's trust is how much of its source is gone from it, since nothing else vouches for it.
     """
-    replies, rows = translate_all(translator, [source.text.strip() for source in sources]), []
+    replies, rows = translate_covered(translator, [source.text.strip() for source in sources]), []
     for source in sources:
         if not (reply := replies.get(text := source.text.strip())):
             continue
         row, words = make_blank(source, translator, language), text
         if source.kind == "response":
-            kept, wanted = (sorted(find_placeholders(placeholder, each)) for each in (reply, text))
+            kept, wanted = (set(find_placeholders(placeholder, each)) for each in (reply, text))
             row = row if kept == wanted else replace(row, use=Use.NONE, fault="placeholder lost")
-            words = re.sub(placeholder, " ", text)
-            reply = source.text.replace(text, punctuate(reply, text, language))
+            words, reply = re.sub(placeholder, " ", text), source.text.replace(text, reply)
         old = set(spoken_words(words))
         trust = len(old.difference(spoken_words(reply))) / (len(old) or 1)
-        fault = row.fault or (None if trust else _UNTRANSLATED)
-        rows.append(replace(row, utterance=Utterance(text=reply), trust=trust, fault=fault))
+        rows.append(replace(row, utterance=Utterance(text=reply), trust=trust))
     return rows
 
 
-def find_placeholders(pattern: str, text: str) -> tuple[str, ...]:
-    """Find the parts of a response that its platform fills in."""
-    return tuple(match[0] for match in re.finditer(pattern, text))
+def list_approved(verdicts: Mapping[Item, Verdict]) -> dict[str, str]:
+    """Give the reviewers' wording of each response that has one, by its source."""
+    return {
+        item.source.text.strip(): verdict.rows[0].text
+        for item, verdict in verdicts.items()
+        if item.kind == "response" and verdict.rows
+    }
 
 
 def withhold_repeats(table: Iterable[Row], held_out: HeldOut) -> list[Row]:
@@ -107,14 +109,20 @@ def apply_verdicts(
     return [replace(row, use=Use.NONE) if is_judged(row) else row for row in table] + added
 
 
-def rank_translators(rows: Iterable[Row], names: Sequence[str]) -> list[str]:
-    """Order the translators by the total trust of their best rows, from the highest."""
-    totals = dict.fromkeys(names, 0.0)
+def rank_translators(rows: Iterable[Row], translators: Sequence[Shielded]) -> list[str]:
+    """Name the translators, from the best kind, and then by the total trust of their best rows."""
+    grades = {each.name: each.route.grade for each in translators}
+    totals = dict.fromkeys(grades, 0.0)
     for group in group_rows(rows):
         best = {row.translator: row.trust for row in reversed(group.rows)}
-        for name in names:
+        for name in totals:
             totals[name] += best.get(name, 0.0)
-    return sorted(names, key=lambda name: -totals[name])
+    return sorted(totals, key=lambda name: (grades[name], -totals[name]))
+
+
+def keep_fit(drafts: Mapping[Item, Row | None]) -> dict[Item, Row | None]:
+    """Give None for each draft that has a fault, and so is for a reviewer's eyes alone."""
+    return {item: None if draft and draft.fault else draft for item, draft in drafts.items()}
 
 
 def choose_drafts(
@@ -123,15 +131,15 @@ def choose_drafts(
     """Choose the row in `language` that stands for each item, if it has any.
 
     An utterance gets its most trusted row. Any other text gets a person's, or else that of the
-    first translator in the `ranking`, so that the wording is consistent, unless that one left a
-    response as it was. A translator that is not ranked gives none.
+    first translator in the `ranking`, so that the wording is consistent, unless that one's has a
+    fault. A translator that is not ranked gives none.
     """
     places = {name: place for place, name in enumerate([None, *ranking])}
 
     def rank(row: Row) -> tuple[float, ...]:
         if row.kind == "utterance":
             return (-row.trust,)
-        return row.kind == "response" and row.fault == _UNTRANSLATED, places[row.translator]
+        return row.fault is not None, places[row.translator]
 
     found: dict[_Key, list[Row]] = {}
     for row in table:

@@ -25,14 +25,13 @@ from slu_port.qa.translation import (
     hold_out,
     link_rows,
     make_response_item,
-    open_first_translator,
     reword_responses,
     translate_questions,
     translate_responses,
     translate_training,
 )
-from slu_port.translators.engine import Translator
-from slu_port.translators.registry import open_translators
+from slu_port.transfer.ensemble import choose_ensemble, choose_translator
+from slu_port.translators.engine import ResponseBrief, Translator
 
 _log = logging.getLogger(__name__)
 
@@ -123,7 +122,7 @@ class ComparedData:
         if human:
             human, more = human.drop_repeats_of(test, source_test)
             notes += more
-        opened = open_translators(translators, source, target)
+        opened = choose_ensemble(translators, source, target, links.texts).translators
         table, more = hold_out(translate_training(links.questions, opened, source, target)[0], test)
         for note in notes + more:
             _log.warning(note)
@@ -133,7 +132,7 @@ class ComparedData:
         ]
         trains = {SOURCE: links, MACHINE: parts[0], BOTH: merge_links([*parts, links])}
         tests = {HUMAN: test.relink_to(links.responses)}
-        said = translate_responses(links.responses, opened[:1], source, target)
+        said = translate_responses(links.responses, opened[:1], (source, target), ResponseBrief())
         items = map(make_response_item, links.responses)
         drafts = choose_drafts(items, said, [opened[0].name], target)
         responses = {SOURCE: links.responses, MACHINE: reword_responses(links.responses, drafts)}
@@ -164,7 +163,7 @@ class ComparedData:
 
 def _open_back_translator(spec: object, source: str, target: str) -> Translator | None:
     try:
-        return open_first_translator(spec, target, source)
+        return choose_translator(spec, target, source)
     except TranslatorError as error:
         if spec:
             raise

@@ -14,10 +14,16 @@ from slu_port.core.held_out import HeldOut, check_apart, check_few_repeats
 from slu_port.core.languages import language_tag
 from slu_port.core.rows import Row, Use, rows_by, rows_for
 from slu_port.formats.cells import Languages
-from slu_port.models.neural.encoder import knows_language, open_encoder
+from slu_port.models.neural.encoder import Encoder, knows_language, open_encoder
 from slu_port.models.topic import OTHER_LANGUAGE, TRANSLATED
 from slu_port.porting.inputs import find_translators
-from slu_port.porting.table import apply_verdicts, choose_drafts, rank_translators
+from slu_port.porting.table import (
+    apply_verdicts,
+    choose_drafts,
+    keep_fit,
+    list_approved,
+    rank_translators,
+)
 from slu_port.porting.train import choose_subset
 from slu_port.qa.character import Character, Seen
 from slu_port.qa.evaluation import (
@@ -47,7 +53,9 @@ from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
 from slu_port.transfer.corpus import report_translated_names
+from slu_port.transfer.responses import list_cautions, read_brief
 from slu_port.transfer.trust import Meanings, list_fluent, read_meanings, weigh_rows
+from slu_port.translators.engine import Formality
 from slu_port.translators.shield.rules import Shield
 from slu_port.translators.shield.translator import Shielded
 
@@ -82,6 +90,8 @@ def port_character(
     keep_responses: bool = False,
     keep_words: Iterable[str] = (),
     glossary: Mapping[str, str] | None = None,
+    formality: Formality | None = None,
+    style: StrPath | None = None,
     both_languages: bool = True,
     search: SearchSettings = SearchSettings(),
     review: Review | None = None,
@@ -94,10 +104,12 @@ def port_character(
     source, target = language_tag(source), language_tag(target)
     dev, test = dev and dev.relink_to(links.responses), test and test.relink_to(links.responses)
     _check_sets(links, source, target, dev, test)
+    brief = read_brief(formality, style)
     settings, notes = choose_ranker(settings, source, target)
+    encoder = open_encoder(settings.encoder) if settings.ranker == RankerKind.NEURAL else None
     texts = [*links.texts, *(response.text for response in links.responses if response.text)]
     shield = Shield.learn(texts, source, target, keep_words, glossary)
-    opened, missed = _open_translators(translators, source, target, settings)
+    opened, missed = _open_translators(translators, source, target, settings, texts)
     opened = [translator.with_shield(shield) for translator in opened]
     verdicts = review.verdicts() if review else {}
     responses = [
@@ -110,7 +122,10 @@ def port_character(
     waiting = [each for each in kept.questions if make_question_item(each) not in verdicts]
     table, dropped = translate_training(waiting, opened, source, target)
     translated_names = report_translated_names(shield, table)
-    table += translate_responses(responses, opened, source, target)
+    brief = brief._replace(approved=list_approved(verdicts))
+    table += translate_responses(responses, opened, (source, target), brief, encoder)
+    if opened and any(each.wording.strip() not in brief.approved for each in responses):
+        notes += list_cautions(opened, brief)
     table, copies = hold_out(apply_verdicts(table, verdicts, target), dev, test)
     learned = rows_for(Use.FIT, table)
     if test:
@@ -121,7 +136,8 @@ def port_character(
     selection = _select(scorer, names, kept if both_languages else None, search)
     items = [item for item in (review.items if review else ()) if item.kind == "utterance"]
     items += map(make_response_item, responses)
-    drafts = _choose_drafts(items, table, selection.ranking, list_fluent(opened), target, settings)
+    drafts = _choose_drafts(items, table, selection.ranking, opened, target, encoder)
+    fit = keep_fit(drafts)
     if review and opened:
         review.ask_about(drafts)
     ported = merge_links([link_rows(rows_by(learned, selection.translators), links)])
@@ -129,9 +145,9 @@ def port_character(
 
     notes += missed + repeats + copies + (review.notes if review else [])
     notes += [
-        f"The response {each.id!r} has no usable translation, and stays as it was."
+        f"The response {each.id!r} has no fit translation, and stays as it was."
         for each in responses
-        if not drafts[make_response_item(each)]
+        if not fit[make_response_item(each)]
     ]
     notes += [
         f"A character has one wording of a response, so the variants of {each.id!r} are not used."
@@ -182,7 +198,11 @@ def _check_not_translated(test: Links, rows: Iterable[Row]) -> None:
 
 
 def _open_translators(
-    specs: Sequence[object] | None, source: str, target: str, settings: QaSettings
+    specs: Sequence[object] | None,
+    source: str,
+    target: str,
+    settings: QaSettings,
+    texts: Sequence[str],
 ) -> tuple[list[Shielded], list[str]]:
     """Open the translators. The neural ranker can do without, and a note then says what is lost."""
     is_known = all(knows_language(each, settings.encoder) for each in (source, target))
@@ -192,9 +212,12 @@ def _open_translators(
             f"only the neural ranker, with an encoder that knows {source} and {target}, "
             "can do without a translator; name one"
         )
-    opened, reason = find_translators(specs, source, target, is_optional)
+    encoder = (settings.encoder or "") if is_optional else None
+    (opened, left_out), reason = find_translators(
+        specs, source, target, is_optional, texts, encoder
+    )
     note = f"The character understands {target}, but still answers in {source}: {reason}"
-    return opened, [] if opened else [note]
+    return opened, left_out if opened else [note]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -248,27 +271,17 @@ def _choose_drafts(
     items: Sequence[Item],
     table: Sequence[Row],
     ranking: Sequence[str],
-    fluent: Sequence[str],
+    translators: Sequence[Shielded],
     language: str,
-    settings: QaSettings,
+    encoder: Encoder | None,
 ) -> dict[Item, Row | None]:
-    """Choose each text's row. With the encoder, the translator that best keeps meanings leads."""
-    # If any of a response was translated, its trust is set below, whatever the share.
-    table = [
-        replace(row, trust=1.0) if row.kind == "response" and not row.fault else row
-        for row in table
-    ]
-    on_questions: Meanings = {}
-    on_responses: Meanings = {}
-    if settings.ranker == RankerKind.NEURAL:
-        embed = open_encoder(settings.encoder).sentences
-        machine = [row for row in table if row.is_translation]
-        on_responses = read_meanings(rows_for(Use.EXPORT, machine, "response"), embed)
-        if any(item.kind == "utterance" for item in items):
-            # Questions are many, and their trust only orders the sheet.
-            on_questions = read_meanings(rows_by(rows_for(Use.EXPORT, machine), ranking[:1]), embed)
-    table = weigh_rows(table, on_questions, fluent=fluent)
-    table = weigh_rows(table, on_responses, "response", fluent=fluent)
-    if on_responses:
-        ranking = rank_translators(rows_for(Use.EXPORT, table, "response"), ranking)
+    """Choose each text's row. Of one kind, the translator that best keeps meanings leads."""
+    meanings: Meanings = {}
+    if encoder and any(item.kind == "utterance" for item in items):
+        # Questions are many, and their trust only orders the sheet.
+        machine = [row for row in rows_for(Use.EXPORT, table) if row.is_translation]
+        meanings = read_meanings(rows_by(machine, ranking[:1]), encoder.sentences)
+    table = weigh_rows(table, meanings, fluent=list_fluent(translators))
+    ranked = [each for name in ranking for each in translators if each.name == name]
+    ranking = rank_translators(rows_for(Use.EXPORT, table, "response"), ranked)
     return choose_drafts(items, table, ranking, language)

@@ -11,15 +11,23 @@ from slu_port.core.progress import track
 from slu_port.core.rows import Origin, Row, make_source_rows
 from slu_port.core.utterance import Utterance
 from slu_port.lang.punctuation import punctuate
-from slu_port.porting.table import make_text_rows, translate_texts, withhold_repeats
+from slu_port.models.neural.encoder import Encoder
+from slu_port.porting.table import keep_fit, make_text_rows, withhold_repeats
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links, Question, Response
 from slu_port.review.items import Item
 from slu_port.transfer.outcomes import make_blank
-from slu_port.translators.engine import Translator
-from slu_port.translators.registry import choose_default_specs, open_translator
+from slu_port.transfer.responses import Responding
+from slu_port.translators.engine import Context, ResponseBrief, Translator
+from slu_port.translators.shield.translator import Shielded
 
 _log = logging.getLogger(__name__)
+
+# A character has no platform, so these are the usual ones: `{{x}}`, `${x}`, `$x`, `#a.b` and `%s`.
+_PLACEHOLDER = (
+    r"(?ia:\{\{[^{}]*\}\}|\$?\{[^{}]+\}|\$[a-z_][\w.-]*(?<![.-])|\#[a-z_][\w-]*\.\w+"
+    r"|(?<![\d%])%(?:\(\w+\))?[sd]\b)"
+)
 
 
 def make_question_item(question: Question) -> Item:
@@ -32,7 +40,7 @@ def make_question_item(question: Question) -> Item:
 def make_response_item(response: Response) -> Item:
     """A response as the table and the review know it."""
     name = "" if response.id == response.text else response.id
-    return Item("response", Utterance(text=response.wording), name)
+    return Item("response", Utterance(text=response.wording), name, _PLACEHOLDER)
 
 
 def _translate(texts: Sequence[str], translator: Translator, language: str) -> list[str]:
@@ -97,24 +105,26 @@ def link_rows(rows: Iterable[Row], links: Links) -> Links:
 
 
 def translate_responses(
-    responses: Iterable[Response], translators: Sequence[Translator], source: str, target: str
+    responses: Iterable[Response],
+    translators: Sequence[Shielded],
+    languages: tuple[str, str],
+    brief: ResponseBrief,
+    encoder: Encoder | None = None,
 ) -> list[Row]:
-    """Make each translator's rows for these responses. An intent has no text to translate."""
-    sources = make_text_rows((make_response_item(each) for each in responses if each.text), source)
-    return [row for each in translators for row in translate_texts(sources, each, target)]
+    """Make the translators' rows for these responses. An intent has no text to translate."""
+    items = [make_response_item(each) for each in responses if each.text]
+    contexts = {item.source.text.strip(): Context(item.name) for item in items}
+    responding = Responding(*languages, brief._replace(contexts=contexts), _PLACEHOLDER, encoder)
+    return responding.translate(make_text_rows(items, languages[0]), translators)
 
 
 def reword_responses(
     responses: Iterable[Response], drafts: Mapping[Item, Row | None]
 ) -> tuple[Response, ...]:
-    """Put each response in the words of its draft. One that has none stays as it was."""
-    found = ((each, drafts.get(make_response_item(each))) for each in responses)
+    """Put each response in the words of its draft. One with no fit draft stays as it was."""
+    fit = keep_fit(drafts)
+    found = ((each, fit.get(make_response_item(each))) for each in responses)
     return tuple(replace(each, text=draft.text) if draft else each for each, draft in found)
-
-
-def open_first_translator(spec: object, source: str, target: str) -> Translator:
-    """Open the translator that the user named or, with no `spec`, the best offline one."""
-    return open_translator(spec or choose_default_specs(source, target)[0], source, target)
 
 
 def translate_questions(links: Links, translator: Translator, language: str) -> Links:

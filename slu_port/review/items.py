@@ -33,8 +33,8 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     """A response or a synonym is plain text. An utterance has its intent and spans."""
     name: str = msgspec.field(default="", name="place")
     """The name of a response, or of a synonym's value. It must not shift when others are added."""
-    keep: tuple[str, ...] = ()
-    """What a corrected response must keep to the letter, besides `{names}` and `$names`."""
+    placeholder: str = ""
+    """The pattern of what a response's platform fills in, which a correction must keep."""
 
     @property
     def context(self) -> str:

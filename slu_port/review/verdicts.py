@@ -4,7 +4,6 @@ A remark belongs to its source text, wherever that now stands. If the source has
 item goes back to the reviewer with the earlier work. Reading and writing rows is left to `sheets`.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +18,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.written import RESULTS_NAME
 from slu_port.formats.cells import Faults, Languages, check_letters, parse_typed
 from slu_port.formats.markup import parse_markup
+from slu_port.lang.plurals import find_placeholders
 from slu_port.review.items import (
     Decision,
     Item,
@@ -40,11 +40,6 @@ from slu_port.review.sheets import (
 )
 
 _MEMORY_NAME = ".review.json"
-_PLACEHOLDER = re.compile(
-    r"\{\{[^{}]*\}\} | \$?\{[^{}]+\} | \$[a-z_][\w.-]*(?<![.-]) | \#[a-z_][\w-]*\.\w+"
-    r"| (?<![\d%])%(?:\(\w+\))?[sd]\b",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
 
 
 class _Memory(msgspec.Struct):
@@ -141,6 +136,8 @@ class Review:
         for item, draft in self._drafts.items():
             if item.identity in self._asked_again or item.identity not in self._remarks:
                 note, earlier_work = why.get(item.identity, ("", ""))
+                if draft and draft.fault and item.kind == "response":
+                    note = "; ".join(filter(None, (note, f"not in use: {draft.fault}")))
                 verdict = self.verdict(item)
                 accepted = verdict.rows[0] if verdict and verdict.rows else None
                 requests.append(Request(item, draft, note, earlier_work, accepted))
@@ -291,9 +288,9 @@ def _parse_wording(item: Item, cell: str, place: str, labels: Collection[str]) -
 
 
 def _check_placeholders(item: Item, cell: str, place: str) -> None:
-    wanted, found = (dict.fromkeys(_PLACEHOLDER.findall(text)) for text in (item.source.text, cell))
+    pattern = item.placeholder or "(?!)"
+    wanted, found = (find_placeholders(pattern, text) for text in (item.source.text, cell))
     lost = [name for name in wanted if name not in found]
-    lost += [text for text in item.keep if text not in cell and text not in lost]
     invented = [name for name in found if name not in wanted]
     problems = [f"lacks {', '.join(lost)}"] * bool(lost)
     problems += [f"has {', '.join(invented)}, which the source has not"] * bool(invented)

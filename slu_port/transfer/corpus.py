@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from operator import not_
 
@@ -18,6 +18,7 @@ from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
 from slu_port.transfer.edges import trim_function_words
+from slu_port.transfer.ensemble import choose_examples_for, choose_translator
 from slu_port.transfer.methods import (
     keeps_order,
     list_segment_texts,
@@ -66,18 +67,21 @@ def transfer_corpus(
     sources = make_source_rows(with_canonical_values(corpus, corpus.resources), source)
     if not translators:
         return sources
-    outcomes, values = _run_transfers(corpus, sources, translators, source, target, settings)
+    given = {each: choose_examples_for(each, sources, settings.sample) for each in translators}
+    outcomes, values = _run_transfers(corpus, given, source, target, settings)
     return [*sources, *(row for outcome in outcomes for row in outcome), *values]
 
 
 def translate_corpus(
-    corpus: Corpus, translator: Shielded, source: str, target: str, settings: TransferSettings
+    corpus: Corpus, spec: object, source: str, target: str, settings: TransferSettings
 ) -> Corpus:
     """Give one translator's best row for each utterance, with the corpus's value lists."""
     check_language(corpus.texts, source, corpus.place(0))
     settings.check_labels(corpus)
+    encoder = "" if settings.embeddings else None
+    translator = choose_translator(spec, source, target, corpus.texts, encoder)
     sources = make_source_rows(with_canonical_values(corpus, corpus.resources), source)
-    outcomes, values = _run_transfers(corpus, sources, [translator], source, target, settings)
+    outcomes, values = _run_transfers(corpus, {translator: sources}, source, target, settings)
     best, counts = list(filter(None, map(find_best_row, outcomes))), count_outcomes(outcomes)
     if not best:
         raise TranslatorError(
@@ -122,21 +126,20 @@ def report_translated_names(shield: Shield, best: Iterable[Row]) -> list[Transla
 
 def _run_transfers(
     corpus: Corpus,
-    sources: Sequence[Row],
-    translators: Sequence[Shielded],
+    given: Mapping[Shielded, Sequence[Row]],
     source: str,
     target: str,
     settings: TransferSettings,
 ) -> tuple[list[Outcome], list[Row]]:
-    """Give every translator's outcomes, and its rows for the synonyms and listed values."""
+    """Give every translator's outcomes for its rows, and its rows for the listed values."""
     shield = settings.learn_shield(corpus, source, target)
     listed = list_resource_texts(corpus.resources, settings)
     transfers = [
         _Transfer(sources, listed, each.with_shield(shield), settings, target)
-        for each in translators
+        for each, sources in given.items()
     ]
     results = list(map_in_threads(_Transfer.run, transfers, len(transfers)))
-    for translator, outcomes in zip(translators, results, strict=True):
+    for translator, outcomes in zip(given, results, strict=True):
         count_outcomes(outcomes).warn_of_vanished(f"{translator.name}, {source} to {target}")
     values = [row for transfer in transfers for row in transfer.make_value_rows()]
     warn_of_gaps(corpus, values, settings)

@@ -1,7 +1,7 @@
 """How labels are carried across, and what becomes of each label's values."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import msgspec
 
@@ -27,6 +27,8 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     """Words and phrases that are never translated, labelled or not."""
     glossary: dict[str, str] = {}
     """Terms, and the translation that each must get."""
+    sample: Annotated[int, msgspec.Meta(ge=0)] = 3_000
+    """The most examples that a port gives a slow translator, or 0 for all."""
     embeddings: bool = True
     """Whether the multilingual encoder may be used to place spans, and elsewhere in a port."""
 
@@ -46,7 +48,7 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     @classmethod
     def paper(cls) -> "TransferSettings":
         """The settings of García et al., who translate every segment on its own."""
-        return cls(method="segments")
+        return cls(method="segments", sample=0)
 
     @property
     def verbatim(self) -> frozenset[str]:
@@ -59,8 +61,7 @@ class TransferSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         """Learn what must cross unchanged, from the corpus and from the texts in `also`."""
         from slu_port.translators.shield.rules import Shield
 
-        rows = [*corpus, *also]
-        lists = corpus.resources.lookups
+        rows, lists = [*corpus, *also], corpus.resources
         return Shield.learn(rows, source, target, self.keep_words, self.glossary, lists)
 
     def check_labels(self, corpus: Corpus) -> None:

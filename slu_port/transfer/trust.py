@@ -17,12 +17,13 @@ from rapidfuzz.distance import Indel
 
 from slu_port.core.arrays import Floats
 from slu_port.core.languages import base_language
-from slu_port.core.rows import Origin, Row, RowKind, group_rows
+from slu_port.core.rows import Origin, Row, group_rows
 from slu_port.core.utterance import Utterance
 from slu_port.lang.identifying import is_in_another_language
 from slu_port.lang.numbers import write_in_digits
 from slu_port.lang.tokens import fold, spoken_words
 from slu_port.lang.words import has_negation
+from slu_port.translators.engine import Grade
 from slu_port.translators.shield.translator import Shielded
 
 # Closeness places a row within its author's range. A table's is above any rule-based row, and a
@@ -85,23 +86,22 @@ def read_meanings(
 
 def list_fluent(translators: Sequence[Shielded]) -> list[str]:
     """Name the translators that are not rule-based."""
-    return [each.name for each in translators if not each.route.is_rule_based]
+    return [each.name for each in translators if each.route.grade < Grade.RULES]
 
 
 def weigh_rows(
     table: Sequence[Row],
     meanings: Meanings,
-    kind: RowKind = "utterance",
     *,
     fluent: Collection[str] = (),
     verbatim: Collection[str] = (),
 ) -> list[Row]:
-    """Lower the trust of this kind of translation by the doubts about its words.
+    """Lower the trust of each translated example by the doubts about its words.
 
     `fluent` is from `list_fluent`. A user's table need not be named.
     `verbatim` names the labels whose values are kept or replaced, and so are no translations.
     """
-    rows = (row for row in table if row.is_translation and row.kind == kind)
+    rows = (row for row in table if row.is_translation and row.kind == "utterance")
     groups = [group.rows for group in group_rows(rows)]
     languages = {row.source: row.language for row in table if row.origin == Origin.SOURCE}
     strays = _find_in_other_languages([row for own in groups for row in own])

@@ -6,6 +6,8 @@ Unusable output is empty, looping, far too long or untranslated.
 
 import regex
 
+from slu_port.core.languages import base_language
+from slu_port.lang.names import CAPITALISE_NOUNS
 from slu_port.lang.punctuation import FINAL_STOP, SENTENCE_MARK, ends_a_sentence
 from slu_port.lang.tokens import spoken_words
 from slu_port.translators.marks import Marked, Piece, from_pieces, to_pieces
@@ -38,6 +40,18 @@ def match_style(source: str, translation: Marked) -> Marked:
         text = text[:1].lower() + text[1:]
     # Lowering a Turkish İ lengthens the text, which would shift the marks.
     return Marked(text, translation.marks) if len(text) == len(translation.text) else translation
+
+
+def match_ending(source: str, translation: Marked, language: str) -> Marked:
+    """A response without the full stop or opening capital that its source does without."""
+    text = translation.text if ends_a_sentence(source) else FINAL_STOP.sub("", translation.text)
+    if (
+        source[:1].islower()
+        and base_language(language) not in CAPITALISE_NOUNS
+        and text.partition(" ")[0] not in source
+    ):
+        text = text[:1].lower() + text[1:]
+    return Marked(text, ())
 
 
 def _remove(pattern: regex.Pattern[str], sentence: Marked) -> Marked:

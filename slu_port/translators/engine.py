@@ -8,7 +8,8 @@ are written once, around it.
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from enum import IntEnum
+from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 import regex
@@ -17,6 +18,7 @@ from slu_port.lang.punctuation import join_sentences, split_sentences
 from slu_port.translators.marks import Marked, from_text
 
 Answers = list[Marked | None]
+Formality = Literal["formal", "informal"]
 TranslateTexts = Callable[[list[str]], Sequence[str | None]]
 UNKNOWN = -1
 """The number of the marks on words that a hop did not know, which the next must only copy."""
@@ -51,11 +53,46 @@ class Translator(Protocol):
         ...
 
 
+class Grade(IntEnum):
+    """The kinds of translator, from the one whose text reads best to the one whose reads worst."""
+
+    TABLE = 0
+    SERVICE = 1
+    NEURAL = 2
+    """A small model, as those are that run on this machine."""
+    RULES = 3
+    """It goes word by word, so that a departure from the source is no idiom."""
+    CHAIN = 4
+    """Several rule-based ones in a row, each of which adds its own errors."""
+
+
+class Context(NamedTuple):
+    """Where a response stands in its assistant."""
+
+    name: str = ""
+    buttons: tuple[str, ...] = ()
+    """The buttons under this message or, for a button, all those of its message."""
+    button_of: str | None = None
+    """For a button, the message above it."""
+    max_chars: int | None = None
+
+
+class ResponseBrief(NamedTuple):
+    """How to word what an assistant says. Contexts and approved wordings are by source text."""
+
+    formality: Formality | None = None
+    style: str = ""
+    contexts: Mapping[str, Context] = {}
+    approved: Mapping[str, str] = {}
+
+
 class Brief(NamedTuple):
     """What an engine may be told besides the texts: terms' translations, and intents by text."""
 
     glossary: Mapping[str, str] = {}
     intents: Mapping[str, str] = {}
+    responses: ResponseBrief | None = None
+    """Set if the texts are responses, which people will read."""
 
 
 class Offer(msgspec.Struct, frozen=True):
@@ -70,9 +107,7 @@ class Offer(msgspec.Struct, frozen=True):
     @property
     def status(self) -> str:
         """Whether it is ready, in words."""
-        if self.needs:
-            return f"needs {self.needs}"
-        return "ready, default" if self.default else "ready"
+        return (f"needs {self.needs}" if self.needs else "ready") + ", default" * self.default
 
 
 class Engine(ABC):
@@ -89,8 +124,13 @@ class Engine(ABC):
     """Whether it writes capitals and punctuation that a transcript lacks, to be taken out."""
     is_table = False
     """Whether it only looks up texts that were translated beforehand."""
-    is_rule_based = False
-    """Whether it goes word by word, so that a departure from the source is no idiom."""
+    grade = Grade.SERVICE
+    is_slow = False
+    """Whether a large corpus would take it hours, so that a port gives it a sample."""
+    heeds: tuple[str, ...] = ()
+    """Which of a `ResponseBrief`'s `formality` and `style` it follows."""
+    keeps_layout = False
+    """Whether it takes a text of several lines whole, and gives back those lines."""
     needs_stand_ins = False
     """Whether it translates every word that it knows, so that no literal is worth sending."""
     marks_unknown = False
@@ -112,6 +152,10 @@ class Engine(ABC):
     def with_brief(self, brief: Brief) -> "Engine":
         """This engine, or a copy that knows the brief if it has a use for one."""
         return self
+
+    def describe(self, sentence: Marked) -> str:
+        """What it is told of this one sentence that the cache must tell apart, if anything."""
+        return ""
 
     def list_entries(self, text: str) -> Sequence[str]:
         """All that a table holds for a text, in order. `translate` gives the first."""

@@ -11,7 +11,7 @@ from slu_port.core.files import StrPath
 from slu_port.formats.pairs import read_pairs
 from slu_port.formats.table import write_table
 from slu_port.translators.checks import has_letters
-from slu_port.translators.engine import Answers, Engine
+from slu_port.translators.engine import Answers, Engine, Grade, Translator, translate_all
 from slu_port.translators.marks import Marked, from_text
 
 
@@ -27,6 +27,7 @@ class TranslationFile(Engine):
     """A table of source and translation, looked up by text."""
 
     is_table = True
+    grade = Grade.TABLE
     cacheable = False
     batch_size = sys.maxsize  # so that one error can count all that is missing
     name_words = 7  # whoever wrote the file left a title as it is on purpose
@@ -45,7 +46,7 @@ class TranslationFile(Engine):
         return self._entries.get(_to_key(text), ())
 
     def translate(self, batch: Sequence[Marked]) -> Answers:
-        answers = [next(iter(self.list_entries(text)), None) for text, _ in batch]
+        answers = [self._look_up(text) for text, _ in batch]
         if missing := [s.text for s, answer in zip(batch, answers, strict=True) if answer is None]:
             raise MissingEntriesError(
                 f"{self.name}: no translation for {len(missing):,} of {len(batch):,} texts, such "
@@ -54,13 +55,32 @@ class TranslationFile(Engine):
             )
         return list(map(from_text, answers))
 
+    def _look_up(self, text: str) -> str | None:
+        """A text's first entry. One of several lines may also have an entry for each."""
+        if entries := self.list_entries(text):
+            return entries[0]
+        if "\n" not in text:
+            return None
+        lines = [self._look_up(line) if has_letters(line) else line for line in text.split("\n")]
+        return None if None in lines else "\n".join(map(str, lines))
+
+
+def translate_covered(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
+    """As `translate_all`, but passing over what a table lacks: it may cover the examples alone."""
+    asked = list(texts)
+    try:
+        return translate_all(translator, asked)
+    except MissingEntriesError as error:
+        missing = set(error.missing)
+        return translate_all(translator, (text for text in asked if text not in missing))
+
 
 def write_requests(path: StrPath, texts: Iterable[str]) -> int:
     """Write the table that, once filled in, translates these texts, and count its rows."""
     if Path(path).is_file() and _holds_work(path):
         raise OutputError(f"{path}: this file's contents would be lost; name a new file")
-    wanted = dict.fromkeys(map(_to_key, filter(has_letters, texts)))
-    write_table(path, ("source", "translation"), ((text, "") for text in wanted))
+    wanted = {_to_key(text): _tidy_lines(text) for text in texts if has_letters(text)}
+    write_table(path, ("source", "translation"), ((text, "") for text in wanted.values()))
     return len(wanted)
 
 
@@ -72,6 +92,10 @@ def _holds_work(path: StrPath) -> bool:
         return True
 
 
+def _tidy_lines(text: str) -> str:
+    return "\n".join(map(_to_key, text.strip().splitlines()))
+
+
 def _to_key(text: str) -> str:
-    """The form in which texts are listed and looked up: NFC, with single spaces."""
+    """The form in which texts are looked up: NFC, with single spaces."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())

@@ -1,7 +1,6 @@
 """`hf:MODEL`: neural translation on this machine, by CTranslate2.
 
-The file has the engine, then the well-known models that it offers, and then how each family of
-models is told its languages.
+The file has the engine, and then how each family of models is told its languages.
 """
 
 import logging
@@ -22,14 +21,15 @@ from langcodes import tag_is_valid
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import TranslatorError, explained
 from slu_port.core.extras import installed, require
-from slu_port.core.languages import base_language
-from slu_port.core.pretrained import Checkpoint, find_downloaded, quiet_transformers
+from slu_port.core.languages import base_language, language_tag
+from slu_port.core.pretrained import Checkpoint, quiet_transformers
 from slu_port.core.threads import CORES
-from slu_port.lang.punctuation import as_sentence
+from slu_port.lang.punctuation import as_sentence, is_abbreviation
 from slu_port.lang.tokens import tokenize
 from slu_port.translators.checks import has_letters
-from slu_port.translators.codes import find_code, is_same_language, require_code
-from slu_port.translators.engine import Answers, Engine, Offer, translate_in_parts
+from slu_port.translators.codes import is_same_language, require_code
+from slu_port.translators.engine import Answers, Engine, Grade, Offer, translate_in_parts
+from slu_port.translators.hf_models import check_pair, list_default_models, list_models
 from slu_port.translators.marks import Marked
 from slu_port.translators.shield.literals import Literal
 from slu_port.translators.shield.translator import STAND_IN, StandIns
@@ -37,33 +37,15 @@ from slu_port.translators.shield.translator import STAND_IN, StandIns
 _log = logging.getLogger(__name__)
 
 NEEDS_HF_EXTRA = "the hf extra"
-_LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
+LIBRARIES = ("ctranslate2", "sentencepiece", "torch", "transformers")
 _BEAM_SIZE = 1  # on short utterances a beam is slower and no better
 _BATCH_TOKENS = 1_024
 _PART_BYTES = 400
-_REVISION = 4  # raise it when a change to what we send changes the translations
+_REVISION = 5  # raise it when a change to what we send changes the translations
 _one_load_at_a_time = threading.Lock()  # the lazy imports of transformers are not thread-safe
 
 _MARIAN_TARGET = re.compile(r">>(\w+)<<")
 _NLLB_LANGUAGE = re.compile(r"([a-z]{3}_[A-Z][a-z]{3})")
-_OPUS_EACH_WAY = {"de", "en", "es", "fr"}
-_OPUS_WITH_ENGLISH = "ar ca cs da fi hi id it nl ru sv uk vi zh"
-_M2M100 = """
-    af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu ha
-    he hi hr ht hu hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms my
-    ne nl no ns=nso oc or pa pl ps pt ro ru sd si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur uz
-    vi wo xh yi yo zh zu
-"""
-_NLLB = """
-    ace ace_Arab acm_Arab acq_Arab aeb af ajp_Arab ak am apc ar ars ary arz as ast awa ay az
-    azb_Arab ba ban be bem bg bho bjn bjn_Arab bm bn bo bs bug ca ceb cjk ckb crh_Latn cs cy da de
-    din dyu dz ee el en eo es et eu fa ff fi fil fj fo fon fr fur ga gd gl gn gu ha he hi hne hr ht
-    hu hy id ig ilo is it ja jv ka kab kac kam kbp kea kg ki kk km kmb kn ko kr kr_Arab ks ks_Deva
-    ku ky lb lg li lij lmo ln lo lt ltg lua luo lus lv mag mai mg mi min mk ml mn mni mos mr ms mt
-    my nb ne nl nn nso nus ny oc om or pa pag pap pl ps pt qu rn ro ru rw sa sat_Beng sc scn sd sg
-    shn si sk sl sm sn so sq sr ss st su sv sw szl ta taq taq_Tfng te tg th ti tk tn tpi tr ts tt
-    tum tzm_Tfng ug uk umb ur uz vec vi war wo xh yi yo yue zh zh_Hant zu
-"""
 
 
 class Prompt(NamedTuple):
@@ -84,10 +66,12 @@ class NeuralModel(Engine):
     """Marian (Opus-MT), M2M100, NLLB or T5, by hub name or folder."""
 
     adds_style = True
+    grade = Grade.NEURAL
+    is_slow = True
 
     def __init__(self, model: str, source: str, target: str) -> None:
         self.name = f"hf:{model}"
-        require(*_LIBRARIES, purpose=self.name, extra="hf")
+        require(*LIBRARIES, purpose=self.name, extra="hf")
         check_pair(model, source, target)
         self._pair = source, target
         self._checkpoint = Checkpoint.find(model, self.name, TranslatorError)
@@ -98,13 +82,17 @@ class NeuralModel(Engine):
 
     @classmethod
     def list_offers(cls, source: str, target: str) -> Iterator[Offer]:
-        for model, licence, is_published in list_models(source, target):
-            if not installed(*_LIBRARIES):
+        is_installed = installed(*LIBRARIES)
+        defaults = list_default_models(source, target) if is_installed else []
+        default = next((model for model in defaults if not model.find_refusal()), None)
+        for model in dict.fromkeys([*defaults, *list_models(source, target)]):
+            needs = None
+            if not is_installed:
                 needs = NEEDS_HF_EXTRA
-            else:
-                needs = "" if find_downloaded(model) else "a download, made on first use"
-            if is_published or not needs:
-                yield Offer(f"hf:{model}", licence, needs or None)
+            elif not model.is_downloaded:
+                was_refused = model.find_refusal()
+                needs = "a download, " + ("refused lately" if was_refused else "made on first use")
+            yield Offer(model.spec, model.licence, needs, default=model == default)
 
     def make_batches(self, sentences: Sequence[Marked]) -> list[Sequence[Marked]]:
         """Put texts of like length together, so that the groups of equal length are large."""
@@ -124,7 +112,10 @@ class NeuralModel(Engine):
         A word with a letter that the model lacks would lose it, so it goes as a stand-in.
         """
         tokenizer = self._loaded.tokenizer
-        sentences = [as_sentence(text, self._pair[0]) for text in texts]
+        language = self._pair[0]
+        # A model reads `No.` as "number", and goes on with one.
+        short = {text for text in texts if is_abbreviation(text.rstrip("."), language)}
+        sentences = [as_sentence(t.rstrip(".") + "!" if t in short else t, language) for t in texts]
         words = {text[start:end] for text in sentences for start, end, _ in tokenize(text)}
         unknown = {word for word in words if tokenizer.unk_token_id in tokenizer.encode(word)}
         marks = {word for word in unknown if category(word[0]).startswith("P")}
@@ -139,7 +130,10 @@ class NeuralModel(Engine):
             None if text is None else it.restore(Marked(text, ()))
             for it, text in zip(stand_ins, answers, strict=True)
         )
-        return [answer.text if answer else None for answer in restored]
+        return [
+            answer and (answer.text.strip("¡! \xa0") + "." if text in short else answer.text)
+            for text, answer in zip(texts, restored, strict=True)
+        ]
 
     def _generate(self, texts: list[str]) -> list[str | None]:
         _, tokenizer, prompt = self._loaded
@@ -234,44 +228,6 @@ def _convert(folder: Path, target: Path) -> None:
     converter.convert(str(target), quantization="int8", force=True)
 
 
-class KnownModel(NamedTuple):
-    """A model on the hub. If it is not known to be published, only a local copy is offered."""
-
-    name: str
-    licence: str
-    is_published: bool = True
-
-
-def list_models(source: str, target: str) -> Iterator[KnownModel]:
-    """The models for a pair, those made for it first."""
-    first, second = pair = base_language(source), base_language(target)
-    others = set(pair) - {"en"}
-    published = others <= _OPUS_EACH_WAY or (
-        "en" in pair and others <= {*_OPUS_WITH_ENGLISH.split()}
-    )
-    yield KnownModel(f"Helsinki-NLP/opus-mt-{first}-{second}", "Apache-2.0 or CC BY 4.0", published)
-    if first == "en" and second in ("de", "fr", "ro"):
-        yield KnownModel("google-t5/t5-base", "Apache-2.0")
-        yield KnownModel("google-t5/t5-small", "Apache-2.0")
-    if _has_pair(_M2M100, source, target):
-        yield KnownModel("facebook/m2m100_418M", "MIT")
-    if _has_pair(_NLLB, source, target):
-        yield KnownModel("facebook/nllb-200-distilled-600M", "CC BY-NC 4.0, non-commercial")
-
-
-def check_pair(model: str, source: str, target: str) -> None:
-    """Refuse a language that a well-known model lacks, before it is downloaded."""
-    for family, codes in (("facebook/m2m100", _M2M100), ("facebook/nllb-200", _NLLB)):
-        if model.startswith(family):
-            require_code(source, codes.split(), f"hf:{model}", any_script=True)
-            require_code(target, codes.split(), f"hf:{model}")
-
-
-def _has_pair(codes: str, source: str, target: str) -> bool:
-    known = codes.split()
-    return bool(find_code(source, known, any_script=True) and find_code(target, known))
-
-
 def _read_config(name: str, folder: Path) -> dict[str, Any]:
     """The model's `config.json`, if it is of a family that translates."""
     try:
@@ -309,6 +265,8 @@ def make_prompt(
         reads, writes = tokenizer.source_lang, tokenizer.target_lang
         if not _may_be(reads, source) or not (tokens or _may_be(writes, target)):
             raise wrong_pair(f"{reads} to {writes}")
+        if "pob" in tokens and language_tag(target) == "pt-BR":  # OPUS's own code
+            return Prompt(source_tokens=(tokens["pob"],))
         return Prompt(source_tokens=(tokens[require_code(target, tokens, name)],) if tokens else ())
 
     # NLLB is an M2M100 network with other language tokens.

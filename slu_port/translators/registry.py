@@ -8,8 +8,10 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -44,6 +46,8 @@ MAX_DEFAULTS = 5
 _FORMS = {form.partition(":")[0]: form for form in KINDS}
 _LANGUAGE = r"[a-z]{2,3}(?:-[A-Z0-9][A-Za-z0-9]+)*"
 _JOINT = re.compile(rf"\+(?:({_LANGUAGE})\+)?(?=(?:{'|'.join(_FORMS)})(?:[:+]|$))")
+_OPTION = re.compile(r",\s*(?:([\w-]{1,30})\s*=|[\w-]*$)")
+_PHRASING = re.compile(r",phrasing=\d{1,3}$")
 _PHRASINGS = re.compile(r",phrasings=(\d{1,3})(?=\+|$)")
 
 
@@ -70,13 +74,13 @@ def open_translator(spec: object, source: str, target: str) -> Shielded:
     return Shielded(Route(name, tuple(hops)), Shield(base_language(source)))
 
 
-def open_translators(specs: Sequence[object] | None, source: str, target: str) -> list[Shielded]:
-    """Translators with distinct names; with no `specs`, up to five installed offline ones."""
+def open_translators(specs: Sequence[object], source: str, target: str) -> list[Shielded]:
+    """Open translators, with distinct names."""
     if isinstance(specs, str):
         raise TypeError("give a list of translators; write [spec]")
     seen: Counter[str] = Counter()
     translators: list[Shielded] = []
-    for named in specs or choose_default_specs(source, target):
+    for named in specs:
         for spec in _expand_phrasings(named) if isinstance(named, str) else [named]:
             opened = open_translator(spec, source, target)
             seen[opened.name] += 1
@@ -94,25 +98,18 @@ def list_translators(source: str, target: str) -> list[Offer]:
     """Offline translators, best first, then online services. This contacts nothing."""
     pair = language_tag(source), language_tag(target)
     offers = [offer for kind in _FORMS for offer in find_engine(kind).list_offers(*pair)]
-    offline = sorted((o for o in offers if not o.online), key=lambda o: o.needs is not None)
-    defaults = [offer for offer in offline if offer.needs is None][:MAX_DEFAULTS]
-    return [
-        *(msgspec.structs.replace(offer, default=offer in defaults) for offer in offline),
-        *(offer for offer in offers if offer.online),
-    ]
+    offline = [offer for offer in offers if not offer.online]
+    offline.sort(key=lambda offer: (not offer.default, offer.needs is not None))
+    routes = list_installed_routes(source, target)
+    defaults = [*(offer.spec for offer in offline if offer.default), *routes][:MAX_DEFAULTS]
+    offline = [msgspec.structs.replace(o, default=o.spec in defaults) for o in offline]
+    return [*offline, *(offer for offer in offers if offer.online)]
 
 
-def choose_default_specs(source: str, target: str) -> list[str]:
-    """Offline translators that are on this machine: neural models, then the shortest routes."""
-    offers = list_translators(source, target)
-    if specs := [offer.spec for offer in offers if offer.default]:
-        return specs
-    best_of_kind = {o.spec.partition(":")[0]: o for o in reversed(offers) if not o.online}
-    remedy = "".join(f"--translator {o.spec} {o.status}; " for o in best_of_kind.values())
-    raise TranslatorError(
-        f"no offline translator from {source} to {target} is installed; {remedy}"
-        f"for all choices, run: slu-port translators --from {source} --to {target}"
-    )
+def list_installed_routes(source: str, target: str) -> list[str]:
+    """The SPECs of Apertium's routes on this machine, shortest first."""
+    offers = find_engine("apertium").list_offers(source, target)
+    return [offer.spec for offer in offers if offer.needs is None]
 
 
 def find_engine(kind: str) -> Any:
@@ -159,12 +156,33 @@ def _expand_phrasings(spec: str) -> list[str]:
 def _split_kind(part: str) -> tuple[str, str]:
     """The kind of one engine's SPEC, and the argument after its colon."""
     kind, _, argument = part.partition(":")
+    _check_options(part, argument)
     form = _FORMS.get(kind.lower())
     if form is None or (":" in form and not argument):
         *forms, last = sorted(KINDS, key=lambda form: (":" not in form, form))
         # What follows the colon is left out, since it may be a key.
         raise SettingsError(f"{kind!r} is not a translator; write {', '.join(forms)} or {last}")
     return kind.lower(), argument
+
+
+def _check_options(part: str, argument: str) -> None:
+    """Refuse an option that would otherwise be taken for a part of a name or an address."""
+    kind = re.split("[:,]", part)[0].lower()
+    options = _OPTION.findall(_PHRASING.sub("", part) if kind == "llm" else part)
+    if options and kind in _FORMS and not _is_path(argument):
+        known = "its one option is ,phrasings=N" if kind == "llm" else "it takes none"
+        # Only a name before an equals sign is shown, since anything else may be a key.
+        name = f" {options[0]}" if options[0] else ""
+        raise SettingsError(
+            f"{kind}: the SPEC has an unknown option{name}; {known}, and --formality, --style "
+            "and keys are given apart from it"
+        )
+
+
+def _is_path(argument: str) -> bool:
+    with suppress(OSError, RuntimeError):  # it is too long, or starts with no user's ~name
+        return bool(argument) and Path(argument).expanduser().exists()
+    return False
 
 
 def _infer_pivot(before: tuple[str, str], after: tuple[str, str]) -> str:

@@ -6,7 +6,7 @@ for. So a damaged file is never replaced, and a damaged row is replaced only aft
 
 import logging
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,8 +18,8 @@ from slu_port.core.cache import TRANSLATIONS, checksum, database, fingerprint, t
 from slu_port.core.errors import OutputError
 from slu_port.core.progress import track
 from slu_port.core.threads import map_in_threads
-from slu_port.translators.checks import has_letters, is_usable, match_style
-from slu_port.translators.engine import Answers, Brief, Engine, drop_unknown_marks
+from slu_port.translators.checks import has_letters, is_usable, match_ending, match_style
+from slu_port.translators.engine import Answers, Brief, Engine, Grade, drop_unknown_marks
 from slu_port.translators.marks import Marked
 
 _REVISION = 1  # raise it when a change to what engines send or parse changes their answers
@@ -56,6 +56,13 @@ class Hop:
     engine: Engine
     source: str
     target: str
+    is_read: bool = False
+    """Whether people read a fluent engine's answers, which then keep its commas and capitals."""
+
+    def with_brief(self, brief: Brief) -> "Hop":
+        """The hop with its engine briefed."""
+        is_read = brief.responses is not None and self.engine.grade < Grade.RULES
+        return replace(self, engine=self.engine.with_brief(brief), is_read=is_read)
 
     @cached_property
     def key(self) -> str:
@@ -75,18 +82,26 @@ class Hop:
         """The answer in its source's style, or None if it is unusable."""
         if answer is None:
             return None
-        if self.engine.adds_style:
+        if self.engine.adds_style and self.is_read:
+            answer = match_ending(sentence.text, answer, self.target)
+        elif self.engine.adds_style:
             answer = match_style(sentence.text, answer)
         return answer if is_usable(sentence.text, answer.text, self.engine.name_words) else None
 
     def _ask_through_cache(self, sentences: Sequence[Marked]) -> dict[Marked, Marked]:
-        found = _look_up(self.key, sentences)
+        found = self._look_up(sentences)
         if missing := [sentence for sentence in sentences if sentence not in found]:
             # Routes and runs that share this hop wait here, and then find the first one's work.
             with turn(self.key):
-                found |= _look_up(self.key, missing)
+                found |= self._look_up(missing)
                 found |= self._ask([sentence for sentence in missing if sentence not in found])
         return found
+
+    def _look_up(self, sentences: Sequence[Marked]) -> dict[Marked, Marked]:
+        return _look_up(self.key, {self._file_under(each): each for each in sentences})
+
+    def _file_under(self, sentence: Marked) -> str:
+        return _encode(sentence) + self.engine.describe(sentence)
 
     def _ask(self, sentences: Sequence[Marked]) -> dict[Marked, Marked]:
         batches = self.engine.make_batches(sentences) if sentences else []
@@ -99,7 +114,7 @@ class Hop:
         # A server may do better next time. A local engine would only repeat its bad answer.
         found = {s: t for s, t in pairs if t and (not self.engine.online or self._finish(s, t))}
         if self.engine.cacheable:
-            _store(self.key, found)
+            _store(self.key, {self._file_under(s): answer for s, answer in found.items()})
         return found
 
 
@@ -131,9 +146,25 @@ class Route:
         return any(hop.engine.is_table for hop in self.hops)
 
     @property
-    def is_rule_based(self) -> bool:
-        """Whether any hop goes word by word."""
-        return any(hop.engine.is_rule_based for hop in self.hops)
+    def grade(self) -> Grade:
+        """That of its worst hop, or `CHAIN` if several go word by word."""
+        grades = [hop.engine.grade for hop in self.hops]
+        return Grade.CHAIN if grades.count(Grade.RULES) > 1 else max(grades)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether any hop is."""
+        return any(hop.engine.is_slow for hop in self.hops)
+
+    @property
+    def heeds(self) -> tuple[str, ...]:
+        """The wishes for responses that the last hop, which words them, follows."""
+        return self.hops[-1].engine.heeds
+
+    @property
+    def keeps_layout(self) -> bool:
+        """Whether every hop takes a text of several lines whole."""
+        return all(hop.engine.keeps_layout for hop in self.hops)
 
     @property
     def needs_stand_ins(self) -> bool:
@@ -141,10 +172,20 @@ class Route:
         return any(hop.engine.needs_stand_ins for hop in self.hops)
 
     def with_brief(self, brief: Brief) -> "Route":
-        """The route with its first hop briefed. A glossary is not in a pivot's language."""
-        first, *rest = self.hops
-        engine = first.engine.with_brief(brief._replace(glossary={}) if rest else brief)
-        return replace(self, hops=(replace(first, engine=engine), *rest))
+        """The route with its hops briefed. Terms and wordings are not in a pivot's language."""
+        if len(self.hops) > 1:
+            responses = brief.responses and brief.responses._replace(approved={})
+            brief = brief._replace(glossary={}, responses=responses)
+        return replace(self, hops=tuple(hop.with_brief(brief) for hop in self.hops))
+
+    def find_unknown_words(self, words: Sequence[str]) -> set[str]:
+        """Find the words that the first hop says it does not know. Only Apertium says."""
+        if not (first := self.hops[0]).engine.marks_unknown:
+            return set()
+        answers = first.translate([Marked(word, ()) for word in words])
+        return {
+            word for word, answer in zip(words, answers, strict=True) if answer and answer.marks
+        }
 
     def list_entries(self, text: str) -> list[str]:
         """List all that a lone table holds for a text, with "" for an entry that is unusable."""
@@ -167,9 +208,8 @@ class Route:
         return [answer and drop_unknown_marks(answer) for answer in answers]
 
 
-def _look_up(translator: str, sentences: Collection[Marked]) -> dict[Marked, Marked]:
+def _look_up(translator: str, by_key: Mapping[str, Marked]) -> dict[Marked, Marked]:
     """Read the stored translations of those sentences that have a sound one."""
-    by_key = {_encode(sentence): sentence for sentence in sentences}
     with _connect() as connection:
         (listed,) = connection.execute(_SELECT, (translator, _encode(list(by_key)))).fetchone()
     found, damaged = {}, 0
@@ -185,9 +225,9 @@ def _look_up(translator: str, sentences: Collection[Marked]) -> dict[Marked, Mar
     return found
 
 
-def _store(translator: str, translations: Mapping[Marked, Marked]) -> None:
+def _store(translator: str, translations: Mapping[str, Marked]) -> None:
     """Store all of these translations or, on a failure, none."""
-    rows = [(translator, _encode(s), _encode(t)) for s, t in translations.items()]
+    rows = [(translator, key, _encode(answer)) for key, answer in translations.items()]
     with _connect() as connection:
         insert = "INSERT OR REPLACE INTO translations VALUES (?, ?, ?, ?)"
         connection.executemany(insert, ((*row, _checksum(*row)) for row in rows))

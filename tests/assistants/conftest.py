@@ -11,6 +11,8 @@ from slu_port.porting.project import list_project_items, translate_project, writ
 from slu_port.porting.table import apply_verdicts, choose_drafts
 from slu_port.review.items import with_stable_ids
 from slu_port.transfer.settings import TransferSettings
+from slu_port.translators.engine import ResponseBrief
+from slu_port.translators.registry import open_translators
 
 PAIRS = (
     "hello hola, bye adiós, yes sí, yeah sí, red rojo, crimson carmesí, blue azul, big grande, "
@@ -84,9 +86,12 @@ def port(tmp_path_factory, words):
 
     def run(path, target="es", translators=(words,), rewrites=(), review=None, **settings):
         folder, opened = tmp_path_factory.mktemp("out"), open_project(path, "en", target)
+        translators = open_translators(translators, "en", target)
         items, sources = list_project_items(opened), with_stable_ids(opened.corpus)
         table = make_source_rows(sources, "en") + [translate(row, target) for row in sources]
-        table += translate_project(opened, translators) + make_given_rows(rewrites, target)
+        table += translate_project(opened, translators, ResponseBrief()) + make_given_rows(
+            rewrites, target
+        )
         verdicts = {item: found for item in items if review and (found := review.verdict(item))}
         table = apply_verdicts(table, verdicts, target)
         drafts = choose_drafts(items, table, [each.name for each in translators], target)

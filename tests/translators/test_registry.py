@@ -3,11 +3,8 @@ import json
 import pytest
 
 from slu_port.core.errors import SettingsError, TranslatorError
-from slu_port.translators import hf
-from slu_port.translators.apertium import engine as apertium
 from slu_port.translators.marks import Mark, Marked
 from slu_port.translators.registry import (
-    choose_default_specs,
     open_translator,
     open_translators,
     parse_spec,
@@ -94,15 +91,6 @@ def test_the_language_between_back_ends_is_named_or_implied(spec, legs):
 def test_a_wrong_spec_says_how_to_write_it(specs, message):
     with pytest.raises(SettingsError, match=message):
         open_translators(specs, "fr", "es")
-
-
-def test_the_defaults_are_five_offline_translators_on_the_machine_neural_first(monkeypatch):
-    monkeypatch.setattr(hf, "installed", lambda *modules: True)
-    monkeypatch.setattr(apertium, "find_installed_modes", lambda: apertium.PACKAGES)
-    monkeypatch.setattr(hf, "find_downloaded", lambda model: "opus-mt" in model)
-    specs = choose_default_specs("fr", "es")
-    assert specs[:2] == ["hf:Helsinki-NLP/opus-mt-fr-es", "apertium:fr-es"]
-    assert [spec.count("+") for spec in specs[2:]] == [1, 1, 2]
 
 
 def test_a_pair_with_nothing_installed_gets_a_command_and_licences(cli, tmp_path, monkeypatch):

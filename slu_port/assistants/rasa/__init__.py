@@ -211,7 +211,7 @@ def _edit_stories(path: str, file: YamlEditor, template: Template) -> _Edits:
         for key, node in (field for step in steps for field in step.items()):
             if key in ("user", "bot") and node.is_text and node.text()[:1] != "/":
                 name = f"story: {title.text() if title else story.file}"
-                text = template.response(name, _place_text(path, node))
+                text = template.response(name, _place_text(path, node), by_user=key == "user")
                 yield text.then(partial(file.set_text, node))
 
 

@@ -90,6 +90,11 @@ class Encoder:
         self.files = {**files, DESIGN_FILE: msgspec.json.encode(self._runtime.design)}
         self._run = partial(self._runtime.map, partial(States.of, self._runtime.design))
 
+    @property
+    def is_default(self) -> bool:
+        """Whether it is LaBSE, whose cosines we know the scale of."""
+        return self.name == DEFAULT_ENCODER
+
     @cached_property
     def key(self) -> str:
         """A key to its files, which is the same wherever they came from."""

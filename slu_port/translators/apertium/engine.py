@@ -25,7 +25,7 @@ from slu_port.translators.apertium.modes import (
     make_install_command,
 )
 from slu_port.translators.apertium.programs import BLANKS, CommandLine, read_stages, run_stages
-from slu_port.translators.engine import UNKNOWN, Answers, Engine, Offer, drop_unknown_marks
+from slu_port.translators.engine import UNKNOWN, Answers, Engine, Grade, Offer, drop_unknown_marks
 from slu_port.translators.marks import Mark, Marked, Piece, from_pieces, to_pieces
 
 _REVISION = 12  # raise it when a change to what we send or mend changes the translations
@@ -63,7 +63,7 @@ class Apertium(Engine):
 
     keeps_marks = True
     adds_style = True
-    is_rule_based = True
+    grade = Grade.RULES
     needs_stand_ins = True
     marks_unknown = True
     batch_size = 20_000

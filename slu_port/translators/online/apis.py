@@ -1,7 +1,9 @@
 """The translation services: DeepL, Google Cloud, Microsoft, LibreTranslate, MyMemory and Google."""
 
+import copy
 import html
 import os
+import re
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -10,11 +12,18 @@ from contextlib import contextmanager
 from typing import Any
 
 from slu_port.translators.codes import guess_code, require_code
-from slu_port.translators.engine import Answers, translate_in_parts, translate_plain_apart
+from slu_port.translators.engine import (
+    Answers,
+    Brief,
+    Grade,
+    translate_in_parts,
+    translate_plain_apart,
+)
 from slu_port.translators.marks import Marked, from_tagged, to_tagged
 from slu_port.translators.online import service
 from slu_port.translators.online.service import RefusalError, Service, post, retry
 
+_ROOT = re.compile(r"</?root>")
 _UNREADABLE = "its reply does not hold a translation of each text"
 
 
@@ -92,6 +101,7 @@ class DeepL(_ListService):
     form = "deepl"
     address = "https://api.deepl.com"
     key_variable = "DEEPL_API_KEY"
+    heeds = ("formality",)
     batch_size = 50
     batch_characters = 10_000  # even at twelve bytes of JSON each, under a request's 128 KiB
     special_codes = "en-US en-GB es es-419 pt-BR pt-PT zh-Hans zh-Hant tl kmr gom fa prs"
@@ -106,14 +116,25 @@ class DeepL(_ListService):
             self.url = "https://api-free.deepl.com"
         self.codes = self.codes[0].partition("-")[0], self.codes[1]  # a source has no variants
         self.keeps_marks = set(self.codes) <= set(self._WITH_TAGS.split())
+        self._options: dict[str, str] = {}
+
+    def with_brief(self, brief: Brief) -> "DeepL":
+        if not (brief.responses and (formality := brief.responses.formality)):
+            return self
+        briefed = copy.copy(self)
+        # Plain `more` and `less` are errors in a language that has one form of address.
+        briefed._options = {"formality": "prefer_more" if formality == "formal" else "prefer_less"}
+        briefed.version = f"{self.url} {formality}"
+        return briefed
 
     def request(self, texts: list[str], *, tagged: bool) -> list[Any]:
         import deepl
 
         client = deepl.Translator(self.key, server_url=self.url, send_platform_info=False)
-        options: dict[str, Any] = (
-            {"tag_handling": "xml", "non_splitting_tags": "span"} if tagged else {}
-        )
+        options: dict[str, Any] = dict(self._options)
+        if tagged:
+            options |= {"tag_handling": "xml", "non_splitting_tags": "span"}
+            texts = [f"<root>{text}</root>" for text in texts]  # XML has a single root element
         source, target = map(str.upper, self.codes)
 
         def ask() -> Any:
@@ -125,7 +146,8 @@ class DeepL(_ListService):
                 raise RefusalError(error.http_status_code, str(error)) from None
 
         # The client has its own back-off, of a quarter of a minute.
-        return [result.text for result in retry(self.name, ask, most_attempts=5)]
+        answers = [result.text for result in retry(self.name, ask, most_attempts=5)]
+        return [_ROOT.sub("", answer) for answer in answers] if tagged else answers
 
 
 class GoogleCloud(_ListService):
@@ -205,6 +227,7 @@ class Libre(_TextService):
     """A LibreTranslate server. deep-translator would put the key in the address, and so in logs."""
 
     form = "libre:URL"
+    grade = Grade.NEURAL
     licence = "its server's terms"
     needs = "a LibreTranslate server"
     key_variable = "LIBRE_API_KEY"

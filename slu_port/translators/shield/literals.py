@@ -12,13 +12,14 @@ import regex
 
 from slu_port.lang.addresses import EMAIL, NAME_PART, URL, URL_TAIL, WORD_CHARACTER
 
-LiteralKind = OneOf["markup", "exact", "name", "term"]
+LiteralKind = OneOf["markup", "exact", "name", "capital", "term"]
 
 
 class Literal(NamedTuple):
     """`text[start:end]` must come out as `wording`.
 
     Markup also keeps its order. A name is our guess, which a person's translation may overrule.
+    If nothing but a capital speaks for it, a fluent translation of a response may too.
     """
 
     start: int
@@ -93,6 +94,14 @@ def find_shaped_literals(text: str) -> Iterator[Literal]:
     for match in _compile_shapes().finditer(text, concurrent=False):
         kind = next(kind for kind in _SHAPES if match[kind])
         yield Literal(match.start(), match.end(), match[0], kind)
+
+
+def blank_literals(text: str) -> str:
+    """Put NULs in the place of what is neither language nor a figure."""
+    for start, end, wording, _ in find_shaped_literals(text):
+        if wording.strip("0123456789.+-"):
+            text = text[:start] + "\0" * (end - start) + text[end:]
+    return text
 
 
 @cache

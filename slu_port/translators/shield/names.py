@@ -22,13 +22,15 @@ from slu_port.lang.names import (
     list_never_names,
 )
 from slu_port.lang.tokens import fold
-from slu_port.translators.shield.literals import ACRONYM, find_shaped_literals
+from slu_port.translators.shield.literals import ACRONYM, blank_literals
 
 # With this many capitals, and this share of its uses, a word is a name in lower case too.
 _OFTEN, _LEAST_SHARE = 10, 0.2
 _LEAST_PLACE_SHARE = 0.25
 _LONGEST_PLACE_WORDS, _LONGEST_NAME_CHARS = 4, 100
 _LEAST_COPIED_SHARE, _LEAST_VALUES = 0.6, 8
+_MOST_CODE_LETTERS = 3
+_HEADING_END = regex.compile(r"\n|:\s")
 
 
 class LearnedNames(NamedTuple):
@@ -36,6 +38,8 @@ class LearnedNames(NamedTuple):
 
     spellings: frozenset[str] = frozenset()
     common: frozenset[str] = frozenset()
+    labelled: frozenset[str] = frozenset()
+    """The spellings that are values of a label for names. The others only have capitals."""
 
 
 class _Use(NamedTuple):
@@ -51,26 +55,45 @@ def learn_names(
     language: str,
     *,
     only_acronyms: bool,
+    codes: Collection[str] = (),
 ) -> LearnedNames:
     """Learn acronyms, words with a capital inside a sentence, and values of labels for names.
 
     Capitals count only as far as `lang.names` says that they do in this language.
     """
-    texts = [_blank_literals(text) for text in dict.fromkeys(row.text for row in rows)]
-    runs = [run for text in texts for run in _find_capitalised_runs(text)]
+    texts = [blank_literals(text) for text in dict.fromkeys(row.text for row in rows)]
+    parts = (part for text in texts for part in _HEADING_END.split(text))
+    runs = [run for part in parts for run in _find_capitalised_runs(part)]
     capitals = Counter(word for run in runs for word in run)
     words = (WORD.findall(text.lower() if _is_shouted(text) else text) for text in texts)
     lower = Counter(word for own in words for word in own if word.islower())
     common = {w for w, n in lower.items() if n > capitals[w.capitalize()] + capitals[w.upper()]}
     names = {match[0] for text in texts for match in find_acronyms(text, common, language)}
+    names.update(codes)
     has_capitals = capitals or any(row.surface(s)[:1].isupper() for row in rows for s in row.spans)
     if only_acronyms or not has_capitals or language not in LEAST_NAME_WORDS:
         return LearnedNames(frozenset(names), frozenset(common))
     if language in CAPITALS_MARK_NAMES:
         names |= _learn_from_capitals(set(runs), capitals, lower, language)
     values, places = _learn_from_labels(rows, listed, language)
-    spellings = {name for name in (names - places) | values if len(name) <= _LONGEST_NAME_CHARS}
-    return LearnedNames(frozenset(spellings), frozenset(common - spellings))
+    spellings = {
+        name for name in (names - places) | values | {*codes} if len(name) <= _LONGEST_NAME_CHARS
+    }
+    return LearnedNames(frozenset(spellings), frozenset(common - spellings), frozenset(values))
+
+
+def find_codes(lists: Iterable[Sequence[str]]) -> set[str]:
+    """Find the codes, such as `HI` for Hawaii, in lists of values or of one value's wordings.
+
+    A code is a word in capitals among words that are not, or in a list of nothing but short ones.
+    """
+    codes = set()
+    for texts in lists:
+        capitals = {text for text in texts if text.isupper() and WORD.fullmatch(text)}
+        words = {text.upper() for text in texts if not text.isupper()}
+        if words or all(len(text) <= _MOST_CODE_LETTERS for text in texts):
+            codes |= capitals - words
+    return codes
 
 
 def find_acronyms(text: str, common: Collection[str], language: str) -> Iterator[regex.Match[str]]:
@@ -81,13 +104,6 @@ def find_acronyms(text: str, common: Collection[str], language: str) -> Iterator
                 yield match
 
 
-def _blank_literals(text: str) -> str:
-    """The text with NULs in the place of what is not language."""
-    for start, end, *_ in find_shaped_literals(text):
-        text = text[:start] + "\0" * (end - start) + text[end:]
-    return text
-
-
 def _is_shouted(text: str) -> bool:
     """Whether several words are written in capitals alone."""
     words = WORD.findall(text)
@@ -96,7 +112,7 @@ def _is_shouted(text: str) -> bool:
 
 def _find_capitalised_runs(text: str) -> list[tuple[str, ...]]:
     """The runs of neighbouring words that have a capital inside a sentence."""
-    # In a title or on a button, every word has a capital.
+    # In a title, a heading or a button, every word has a capital.
     if text[1:].islower() or not any(word[0].islower() for word in text.split()):
         return []
     runs: list[tuple[str, ...]] = []

@@ -10,6 +10,7 @@ import msgspec
 
 from slu_port.core.bio import Token
 from slu_port.core.cache import fingerprint
+from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.core.files import StrPath
 from slu_port.core.languages import base_language, language_tag
@@ -27,6 +28,7 @@ from slu_port.translators.shield.literals import ACRONYM, Literal, find_shaped_l
 from slu_port.translators.shield.names import (
     LearnedNames,
     find_acronyms,
+    find_codes,
     learn_names,
 )
 
@@ -85,9 +87,9 @@ class Shield:
         target: str,
         keep_words: Iterable[str] = (),
         glossary: Mapping[str, str] | None = None,
-        listed: Mapping[str, Sequence[str]] | None = None,
+        resources: Resources | None = None,
     ) -> "Shield":
-        """The shield for a corpus, whose labels may have more values `listed`.
+        """The shield for a corpus, whose `resources` may list more values.
 
         Into another script, names are left to the translator, which can transliterate them.
         """
@@ -103,9 +105,18 @@ class Shield:
         utterances = [Utterance(text=row) if isinstance(row, str) else row for row in rows]
         language = base_language(source)
         same_script = _find_script(source) == _find_script(target)
-        names = learn_names(utterances, listed or {}, language, only_acronyms=not same_script)
+        lookups, synonyms = (resources.lookups, resources.synonyms) if resources else ({}, {})
+        codes = find_codes([*lookups.values(), *((v, *ways) for v, ways in synonyms.items())])
+        names = learn_names(
+            utterances, lookups, language, only_acronyms=not same_script, codes=codes
+        )
         intents = {row.text.strip(): row.intent for row in reversed(utterances) if row.intent}
         return cls(language, names, keep_words, glossary, intents)
+
+    def with_keep_words(self, more: Iterable[str]) -> "Shield":
+        """The same shield, keeping these words too."""
+        keep_words = (*self.keep_words, *more)
+        return Shield(self.language, self.names, keep_words, self.glossary, self.intents)
 
     @cached_property
     def version(self) -> str:
@@ -132,9 +143,9 @@ class Shield:
         ]
         asked_for = {index for term in terms for index in range(term.start, term.end)}
         guesses = [
-            Literal(start, end, text[start:end], "name")
+            Literal(start, end, name, "name" if name in self.names.labelled else "capital")
             for start, end in self._find_names(text, tokens)
-            if asked_for.isdisjoint(range(start, end))
+            if asked_for.isdisjoint(range(start, end)) and (name := text[start:end])
         ]
         literals: list[Literal] = []
         for each in sorted([*terms, *shaped, *guesses], key=lambda it: (it.start, -it.end)):

@@ -3,6 +3,7 @@
 A stand-in is an invented word, which translators copy, in the place of what they would spoil.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,10 +15,10 @@ from slu_port.core.errors import SettingsError
 from slu_port.lang.punctuation import ends_a_sentence
 from slu_port.lang.tokens import is_unspaced
 from slu_port.translators.checks import has_letters
-from slu_port.translators.engine import Answers, Brief
+from slu_port.translators.engine import Answers, Brief, Grade, ResponseBrief
 from slu_port.translators.marks import Mark, Marked, cut, join, reword, splice
 from slu_port.translators.route import Route
-from slu_port.translators.shield.literals import Literal, locate
+from slu_port.translators.shield.literals import Literal, LiteralKind, locate
 from slu_port.translators.shield.rules import Shield
 
 _LINE_START = r"[^\S\n]*+(?:(?:[-*+•>]|#{1,6}|\d{1,2}[.)])[^\S\n]++)*+"
@@ -44,10 +45,22 @@ class Shielded:
     literal; and last, the words between the literals go on their own.
     """
 
-    def __init__(self, route: Route, shield: Shield) -> None:
-        kept = {word: word for word in shield.keep_words}
-        self.route = route.with_brief(Brief({**kept, **shield.glossary}, shield.intents))
-        self.shield = shield
+    def __init__(
+        self,
+        route: Route,
+        shield: Shield,
+        responses: ResponseBrief | None = None,
+        placeholder: str = "",
+    ) -> None:
+        """For `responses`, `placeholder` is the pattern of what their platform fills in."""
+        terms = {word: word for word in shield.keep_words} | {**shield.glossary}
+        self.route = route.with_brief(Brief(terms, {} if responses else shield.intents, responses))
+        self.shield, self._placeholder = shield, placeholder
+        self._overruled: tuple[LiteralKind, ...] = ()
+        if route.is_table:
+            self._overruled = "name", "capital"
+        elif responses and route.grade < Grade.RULES:
+            self._overruled = ("capital",)
         self.name, self.online, self.keeps_marks = route.name, route.online, route.keeps_marks
         self.is_table = route.is_table
         """Whether a person translated these very texts. That person decides what is a name."""
@@ -80,12 +93,21 @@ class Shielded:
 
     def find_literals(self, text: str) -> Sequence[Literal]:
         """Find what this translator must carry across."""
-        found = self.shield.find(text)
-        return [each for each in found if each.kind != "name"] if found and self.is_table else found
+        found = (part for each in self.shield.find(text) for part in self._split_sign(each))
+        return [each for each in found if each.kind not in self._overruled]
+
+    def _split_sign(self, literal: Literal) -> Sequence[Literal]:
+        """Part `${amount}` where the platform fills in only `{amount}`: the `$` is then money."""
+        start, end, wording, kind = literal
+        if not (self._placeholder and wording[1:2] == "{") or re.match(self._placeholder, wording):
+            return [literal]
+        sign = Literal(start, start + 1, wording[0], "name")
+        return [sign, Literal(start + 1, end, wording[1:], kind)]
 
     def _translate(self, sentences: Sequence[Marked]) -> Answers:
         """Ask for all lines by one method, and by the next for those that lost a literal."""
-        texts = {s: self._split_lines(s) for s in dict.fromkeys(sentences)}
+        whole = self._translate_whole(sentences) if self.route.keeps_layout else {}
+        texts = {s: self._split_lines(s) for s in dict.fromkeys(sentences) if s not in whole}
         waiting = list(dict.fromkeys(line for text in texts.values() for line in text.asked))
         done: dict[Marked, Marked] = {}
         damaged: set[Marked] = set()
@@ -104,8 +126,24 @@ class Shielded:
                     done[line] = translation
             waiting = [line for line in waiting if line not in done and self.shield.find(line.text)]
         self.damaged.update(s.text for s, text in texts.items() if damaged.intersection(text.asked))
-        results = ((texts[s].finish, _get_all(texts[s].asked, done)) for s in sentences)
-        return [None if lines is None else finish(lines) for finish, lines in results]
+        for sentence, text in texts.items():
+            if (lines := _get_all(text.asked, done)) is not None:
+                whole[sentence] = text.finish(lines)
+        return list(map(whole.get, sentences))
+
+    def _translate_whole(self, sentences: Sequence[Marked]) -> dict[Marked, Marked | None]:
+        """Ask for texts as they are, and give those that keep their lines and literals."""
+        asked = list(dict.fromkeys(sentences))
+        return {
+            sentence: checked
+            for sentence, answer in zip(asked, self.route.translate_marked(asked), strict=True)
+            if answer and answer.text.count("\n") == sentence.text.count("\n")
+            if (
+                checked := _try_as_written(sentence, self.find_literals(sentence.text)).finish(
+                    [answer]
+                )
+            )
+        }
 
     def _list_methods(self) -> list[_Method]:
         """The ways to try, in order."""
