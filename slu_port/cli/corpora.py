@@ -126,7 +126,7 @@ def translate(
     if export:
         check_language(corpus.texts, source, corpus.place(0))
         whole = open_project(corpus_file, source, target)
-        responses = [each.text.strip() for each in whole.texts] if whole else []
+        responses = [each.text for each in whole.texts] if whole else []
         count = export_texts(whole.corpus if whole else corpus, export, settings, responses)
         logger.info(
             "Listed %d texts; add translations, then use --translator file:%s", count, export

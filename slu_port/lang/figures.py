@@ -14,7 +14,7 @@ from babel import Locale
 from babel.numbers import format_decimal, parse_decimal
 
 from slu_port.core.languages import base_language
-from slu_port.lang.numbers import write_in_digits
+from slu_port.lang.numbers import is_padded_code, write_in_digits
 from slu_port.lang.spelled import open_locale
 
 _SPACE = "[ \xa0\u202f]"
@@ -136,7 +136,7 @@ def _read_number(match: regex.Match[str], old: Locale, new: Locale) -> _Figure:
     A plain decimal that cannot be misread stays as it came, since `17.2` may be a version.
     """
     figure = match[0]
-    if (value := _parse(figure, old)) is None:
+    if is_padded_code(figure) or (value := _parse(figure, old)) is None:
         return _Figure(r"\D{1,3}".join(re.findall(r"\d+", figure)))
     whole, _, decimals = f"{value:f}".partition(".")
     groups = r"(?:[.,'’]|\s)?".join(whole) if len(whole) > 3 else f"0*{whole}"

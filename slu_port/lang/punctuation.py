@@ -90,6 +90,12 @@ def _compile_sentence_end(language: str) -> regex.Pattern[str]:
     )
 
 
+def lacks_opening_marks(texts: Iterable[str], language: str) -> bool:
+    """Whether these texts' writer asks or exclaims without ever the `¿` or `¡` of the language."""
+    marks = set("".join(texts)) if base_language(language) in _OPEN_WITH_A_MARK else set()
+    return not marks.isdisjoint("?!") and marks.isdisjoint("¿¡")
+
+
 def punctuate(translation: str, source: str, language: str) -> str:
     """Make each line open and end as the source's does, in the language's marks and spacing."""
     base = base_language(language)

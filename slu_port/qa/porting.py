@@ -144,11 +144,10 @@ def port_character(
     ported = replace(ported, responses=reword_responses(links.responses, drafts))
 
     notes += missed + repeats + copies + (review.notes if review else [])
-    notes += [
-        f"The response {each.id!r} has no fit translation, and stays as it was."
-        for each in responses
-        if not fit[make_response_item(each)]
-    ]
+    if unfit := [repr(each.id) for each in responses if not fit[make_response_item(each)]]:
+        notes.append(
+            f"These responses have no fit translation, and stay as they were: {', '.join(unfit)}."
+        )
     notes += [
         f"A character has one wording of a response, so the variants of {each.id!r} are not used."
         for each in responses

@@ -15,19 +15,13 @@ from slu_port.models.neural.encoder import Encoder
 from slu_port.porting.table import keep_fit, make_text_rows, withhold_repeats
 from slu_port.qa.character import Answer, Character
 from slu_port.qa.links import Links, Question, Response
-from slu_port.review.items import Item
+from slu_port.review.items import ANY_PLACEHOLDER, Item
 from slu_port.transfer.outcomes import make_blank
 from slu_port.transfer.responses import Responding
 from slu_port.translators.engine import Context, ResponseBrief, Translator
 from slu_port.translators.shield.translator import Shielded
 
 _log = logging.getLogger(__name__)
-
-# A character has no platform, so these are the usual ones: `{{x}}`, `${x}`, `$x`, `#a.b` and `%s`.
-_PLACEHOLDER = (
-    r"(?ia:\{\{[^{}]*\}\}|\$?\{[^{}]+\}|\$[a-z_][\w.-]*(?<![.-])|\#[a-z_][\w-]*\.\w+"
-    r"|(?<![\d%])%(?:\(\w+\))?[sd]\b)"
-)
 
 
 def make_question_item(question: Question) -> Item:
@@ -40,7 +34,7 @@ def make_question_item(question: Question) -> Item:
 def make_response_item(response: Response) -> Item:
     """A response as the table and the review know it."""
     name = "" if response.id == response.text else response.id
-    return Item("response", Utterance(text=response.wording), name, _PLACEHOLDER)
+    return Item("response", Utterance(text=response.wording), name)
 
 
 def _translate(texts: Sequence[str], translator: Translator, language: str) -> list[str]:
@@ -113,8 +107,11 @@ def translate_responses(
 ) -> list[Row]:
     """Make the translators' rows for these responses. An intent has no text to translate."""
     items = [make_response_item(each) for each in responses if each.text]
+    if all(each.is_table for each in translators):
+        for table in translators:  # nothing else can fill its gaps, so they are an error
+            table.route.translate([item.source.text.strip() for item in items])
     contexts = {item.source.text.strip(): Context(item.name) for item in items}
-    responding = Responding(*languages, brief._replace(contexts=contexts), _PLACEHOLDER, encoder)
+    responding = Responding(*languages, brief._replace(contexts=contexts), ANY_PLACEHOLDER, encoder)
     return responding.translate(make_text_rows(items, languages[0]), translators)
 
 

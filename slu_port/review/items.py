@@ -22,6 +22,12 @@ KINDS: tuple[ItemKind, ...] = ("response", "synonym", "utterance")
 
 Decision = Literal["approved", "corrected", "rejected"]
 
+ANY_PLACEHOLDER = (
+    r"(?ia:\{\{[^{}]*\}\}|\$?\{[^{}]+\}|\$[a-z_][\w.-]*(?<![.-])|\#[a-z_][\w-]*\.\w+"
+    r"|(?<![\d%])%(?:\(\w+\))?[sd]\b)"
+)
+"""For a response of no platform, the usual ones: `{{x}}`, `${x}`, `$x`, `#a.b` and `%s`."""
+
 _MIN_LIKENESS = 0.75
 
 
@@ -33,7 +39,7 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     """A response or a synonym is plain text. An utterance has its intent and spans."""
     name: str = msgspec.field(default="", name="place")
     """The name of a response, or of a synonym's value. It must not shift when others are added."""
-    placeholder: str = ""
+    placeholder: str = ANY_PLACEHOLDER
     """The pattern of what a response's platform fills in, which a correction must keep."""
 
     @property

@@ -288,8 +288,7 @@ def _parse_wording(item: Item, cell: str, place: str, labels: Collection[str]) -
 
 
 def _check_placeholders(item: Item, cell: str, place: str) -> None:
-    pattern = item.placeholder or "(?!)"
-    wanted, found = (find_placeholders(pattern, text) for text in (item.source.text, cell))
+    wanted, found = (find_placeholders(item.placeholder, text) for text in (item.source.text, cell))
     lost = [name for name in wanted if name not in found]
     invented = [name for name in found if name not in wanted]
     problems = [f"lacks {', '.join(lost)}"] * bool(lost)

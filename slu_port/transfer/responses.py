@@ -27,7 +27,7 @@ from slu_port.lang.plurals import (
     list_wordings,
     reword_choices,
 )
-from slu_port.lang.punctuation import punctuate, split_sentences
+from slu_port.lang.punctuation import lacks_opening_marks, punctuate, split_sentences
 from slu_port.lang.words import has_negation
 from slu_port.transfer.outcomes import make_blank
 from slu_port.translators.checks import has_letters
@@ -154,6 +154,9 @@ class Responding:
             reply, own = replies[text].text, [doubts[pair] for pair in pairs[text]]
             row = make_blank(source, translator, self.target)
             fault = next((doubt.fault for doubt in own if doubt.fault), None)
+            # `No` and `OK` are the same in many languages, and a person may keep any text.
+            if reply == text and len(text) >= _LEAST_TELLING_LETTERS and not translator.is_table:
+                fault = "left as it was"
             if len(reply) > (limit := self.brief.contexts[text].max_chars or len(reply)):
                 fault = f"longer than {limit} characters"
             wanted, kept = (set(find_placeholders(self.placeholder, t)) for t in (text, reply))
@@ -176,7 +179,9 @@ class Responding:
         wordings = {text: list_wordings(text, self.source, self.target) for text in texts}
         contexts = {each: self.brief.contexts[text] for text in texts for each in wordings[text]}
         found = self._ask_plain([*contexts], translator, self.brief._replace(contexts=contexts))
-        if translator.route.grade == Grade.RULES:
+        if translator.route.grade == Grade.RULES or lacks_opening_marks(
+            found.values(), self.target
+        ):
             found = {text: punctuate(reply, text, self.target) for text, reply in found.items()}
         return {
             text: _Reply(reply, [(each, found[each]) for each in wordings[text]])
@@ -216,20 +221,19 @@ class Responding:
     def _doubt(self, pairs: Sequence[_Pair], translator: Shielded) -> dict[_Pair, _Doubt]:
         """Judge each sentence. A service or a person knows more than the encoder, and is shown."""
         grade, odds = translator.route.grade, self._measure_odds(pairs, translator)
+        knows_scale = self.encoder and self.encoder.is_default
         unknown = _find_unknown([old for old, _ in pairs], translator)
 
         def find_fault(old: str, new: str) -> str | None:
             if old in unknown:
                 return f'the translator does not know "{unknown[old]}"'
-            if grade == Grade.NEURAL and old.lower() == new.lower() and _list_telling(old):
-                return "left as it was"
             if grade < Grade.NEURAL:
                 return None
             if has_negation(old, self.source) and has_negation(new, self.target) is False:
                 return "a negation is lost"
             if is_in_another_language(new, self.target):
                 return "in another language"
-            return "far in meaning" if odds.get((old, new), 0) > 1 else None
+            return "far in meaning" if knows_scale and odds.get((old, new), 0) > 1 else None
 
         return {pair: _Doubt(odds.get(pair, 0), find_fault(*pair)) for pair in pairs}
 
@@ -241,7 +245,7 @@ class Responding:
     def _measure_odds(self, pairs: Sequence[_Pair], translator: Shielded) -> dict[_Pair, float]:
         """Measure the odds that each translation means something other than its source."""
         pairs = [pair for pair in pairs if all(map(has_letters, pair))]
-        if not (self.encoder and self.encoder.is_default and pairs):
+        if not (self.encoder and pairs):
             return {}
         sources, texts = zip(*pairs, strict=True)
         cosines = (self.encoder.sentences(sources) * self.encoder.sentences(texts)).sum(1)

@@ -1,5 +1,6 @@
 """`file:PATH`: translations that the user supplies, and the list of those that are needed."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,8 @@ from slu_port.formats.table import write_table
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine, Grade, Translator, translate_all
 from slu_port.translators.marks import Marked, from_text
+
+_LINE = re.compile(r"\S(?:.*\S)?")
 
 
 class MissingEntriesError(TranslatorError):
@@ -56,13 +59,13 @@ class TranslationFile(Engine):
         return list(map(from_text, answers))
 
     def _look_up(self, text: str) -> str | None:
-        """A text's first entry. One of several lines may also have an entry for each."""
+        """A text's first entry or, if it has none, those of its lines in their places."""
         if entries := self.list_entries(text):
             return entries[0]
-        if "\n" not in text:
+        lines = {line: self.list_entries(line) for line in _LINE.findall(text) if has_letters(line)}
+        if not all(lines.values()):
             return None
-        lines = [self._look_up(line) if has_letters(line) else line for line in text.split("\n")]
-        return None if None in lines else "\n".join(map(str, lines))
+        return _LINE.sub(lambda line: lines.get(line[0], [line[0]])[0], text)
 
 
 def translate_covered(translator: Translator, texts: Iterable[str]) -> dict[str, str]:
@@ -79,8 +82,8 @@ def write_requests(path: StrPath, texts: Iterable[str]) -> int:
     """Write the table that, once filled in, translates these texts, and count its rows."""
     if Path(path).is_file() and _holds_work(path):
         raise OutputError(f"{path}: this file's contents would be lost; name a new file")
-    wanted = {_to_key(text): _tidy_lines(text) for text in texts if has_letters(text)}
-    write_table(path, ("source", "translation"), ((text, "") for text in wanted.values()))
+    wanted = dict.fromkeys(map(_to_key, filter(has_letters, texts)))
+    write_table(path, ("source", "translation"), ((text, "") for text in wanted))
     return len(wanted)
 
 
@@ -92,10 +95,6 @@ def _holds_work(path: StrPath) -> bool:
         return True
 
 
-def _tidy_lines(text: str) -> str:
-    return "\n".join(map(_to_key, text.strip().splitlines()))
-
-
 def _to_key(text: str) -> str:
-    """The form in which texts are looked up: NFC, with single spaces."""
+    """The form in which texts are listed and looked up: NFC, with single spaces."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())

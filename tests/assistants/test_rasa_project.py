@@ -13,6 +13,8 @@ from slu_port.porting.project import drop_unchanged_names, list_project_items, t
 from slu_port.porting.table import choose_drafts
 from slu_port.reading import read_corpus
 from slu_port.review.items import Verdict
+from slu_port.translators.engine import ResponseBrief
+from slu_port.translators.registry import open_translator
 
 NLU = """\
 version: "3.1"  # a comment
@@ -247,7 +249,7 @@ def test_a_long_list_of_names_that_stay_is_not_sent_for_review(project, words, n
     lookup = "- lookup: a\n  examples: |\n    - teal\n"
     lookup += "".join(f"    - Oslo {number}\n" for number in range(names))
     opened = open_project(project({"data/nlu.yml": HELLO + lookup}), "en", "es")
-    table = translate_project(opened, [words])
+    table = translate_project(opened, [open_translator(words, "en", "es")], ResponseBrief())
     drafts = choose_drafts(list_project_items(opened), table, ["words"], "es")
     assert len(drop_unchanged_names(drafts)) == reviewed
 
@@ -257,13 +259,13 @@ def test_a_translator_that_loses_a_placeholder_is_passed_over(project, port, wor
         name, is_table = "careless", False
 
         def translate(self, texts):
-            return ["Buenas" for _ in texts]
+            return [None if text == "Good" else "Buenas" for text in texts]
 
-    domain = "responses:\n  utter_a:\n  - text: Hello {name}\n  - text: Hello\n"
+    domain = "responses:\n  utter_a:\n  - text: Good {name}\n  - text: Hello\n"
     root = project({"data/nlu.yml": HELLO, "domain.yml": domain})
     unreviewed = port(root, translators=[Careless(), words]).result.unreviewed
     assert [(each.translation, each.translator) for each in unreviewed] == [
-        ("Hola {name}", "words"),
+        ("Bueno {name}", "words"),
         ("Buenas", "careless"),
     ]
     assert "still in the old language: utter_a" in port(root, translators=[Careless()]).to_do

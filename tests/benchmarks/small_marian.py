@@ -1,6 +1,6 @@
 """Train a small English-Spanish Marian model on Tatoeba, and lay it out as Opus-MT's are.
 
-    python -m tests.benchmarks.small_marian PAIRS.txt FOLDER MINUTES
+    python -m tests.benchmarks.small_marian PAIRS.txt FOLDER MINUTES [SEED]
 
 It stands in for Opus-MT where that cannot be downloaded. Every 50th pair is held out.
 """
@@ -81,9 +81,9 @@ def train(network, tokenizer, pairs, seconds):
         optimiser.step()
 
 
-def main(path, folder, minutes):
-    random.seed(0)
-    torch.manual_seed(0)
+def main(path, folder, minutes, seed=0):
+    random.seed(seed)
+    torch.manual_seed(int(seed))
     Path(folder).mkdir(parents=True, exist_ok=True)
     pairs, _ = read_pairs(path)
     tokenizer = write_tokenizer(pairs, Path(folder))

@@ -11,8 +11,9 @@ from slu_port.qa.links import Links, Question, Response
 from slu_port.qa.porting import open_character_review, port_character
 from slu_port.qa.settings import QaSettings, RankerKind
 from slu_port.qa.training import train_character
-from slu_port.qa.translation import ask_translated, open_first_translator
+from slu_port.qa.translation import ask_translated
 from slu_port.search.settings import SearchSettings
+from slu_port.transfer.ensemble import choose_translator
 
 LM = QaSettings(ranker=RankerKind.LM)
 
@@ -49,7 +50,7 @@ def test_dev_chooses_the_translator_of_questions_and_responses(keeper):
     assert results.selection.ranking == ["good", "bad"]
     assert results.test.accuracy > 60
     response = character.ask([foreign("your cat")])[0].response
-    assert response == f"{foreign('A grey cat called')} Bosun {foreign('lives with me.')}"
+    assert response == foreign("A grey cat called Bosun lives with me.")
 
 
 def test_a_translator_that_does_no_clear_harm_stays(keeper):
@@ -76,7 +77,7 @@ def test_what_cannot_be_translated_is_counted_or_kept(keeper, caplog):
     assert results.dropped == {"bad": ["Do you have a cat or a dog?", "What is your cat called?"]}
     assert len(links.questions) == 169
     assert Response("pet", "A grey cat called Bosun lives with me.") in links.responses
-    assert "'pet' has no usable translation" in caplog.text
+    assert "stay as they were: 'built', 'pet'" in caplog.text
 
 
 def test_a_translator_that_gives_nothing_is_an_error(keeper):
@@ -137,7 +138,7 @@ def test_intents_are_not_translated(keeper):
 def test_translated_input_is_answered_under_its_own_words(keeper):
     character = train_character(keeper("en.train"), "en", LM)
     question = Utterance(id=7, text=foreign("your cat"))
-    (answer,) = ask_translated(character, [question], open_first_translator(GOOD, "es", "en"))
+    (answer,) = ask_translated(character, [question], choose_translator(GOOD, "es", "en"))
     assert (answer.id, answer.question, answer.response_id) == (7, question.text, "pet")
 
 
@@ -193,11 +194,11 @@ def test_a_reviewers_response_counts_with_no_translator(keeper, saved):
     assert "the variants of 'pet' are not used" in " ".join(results.notes)
 
 
-def test_a_response_that_was_not_translated_has_no_trust(keeper, tmp_path):
+def test_a_response_that_was_not_translated_has_little_trust(keeper, tmp_path):
     links = keeper("en.train")
     links = replace(links, responses=(*links.responses, Response("more", "Go on.")))
     review = open_character_review(tmp_path, "en", "es", links)
     ported(links, [Stub("lazy", lambda t: t if t == "Go on." else foreign(t))], review=review)
     rows = read_table(tmp_path / review.write(tmp_path), ["source", "trust"])
     trust = {row["source"]: float(row["trust"]) for row in rows}
-    assert trust.pop("Go on.") == 0 < min(trust.values())
+    assert trust["Go on."] < 0.5 < trust["Safe crossing, and mind the wet steps."]

@@ -4,10 +4,11 @@ from hypothesis import strategies as st
 
 from slu_port.core.errors import SettingsError, TranslatorError
 from slu_port.core.threads import map_in_threads
+from slu_port.transfer.ensemble import choose_ensemble
 from slu_port.translators.apertium.engine import Apertium, decode, encode, part_words
 from slu_port.translators.apertium.modes import PACKAGES, find_installed_modes, find_routes
 from slu_port.translators.marks import Mark, Marked
-from slu_port.translators.registry import open_translator, open_translators
+from slu_port.translators.registry import open_translator
 
 MODES = {"eng-spa", "en-gl", "gl-es", "es-pt"}
 real = pytest.mark.skipif(
@@ -109,7 +110,7 @@ def test_a_missing_pair_names_its_package(missing, tmp_path, monkeypatch):
     with pytest.raises(TranslatorError, match="apt install apertium-oci-fra"):
         open_translator("apertium:fra-oci", "fr", "oc")
     with pytest.raises(TranslatorError, match="apt install apertium-br-fr"):
-        open_translators([], "br", "fr")
+        choose_ensemble([], "br", "fr")
 
 
 def test_each_installed_mode_is_filed_under_the_package_that_holds_it():

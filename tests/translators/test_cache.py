@@ -73,7 +73,9 @@ def test_a_cache_of_format_1_is_still_read():
     sample = Path(__file__).parent / "samples/translations-1.sqlite3"
     shutil.copy(sample, TRANSLATIONS.path)
     sentence = Marked("à Lyon", (Mark(2, 6, 0),))
-    assert route._look_up("sample", [sentence]) == {sentence: Marked("en Lyon", (Mark(3, 7, 0),))}
+    assert route._look_up("sample", {route._encode(sentence): sentence}) == {
+        sentence: Marked("en Lyon", (Mark(3, 7, 0),))
+    }
 
 
 @pytest.mark.parametrize("damaged", [b"TWO LIGHTS", b"TWO \xceIGHTS", b'TWO "IGHTS'])

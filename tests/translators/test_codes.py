@@ -93,7 +93,7 @@ def test_nllb_takes_every_language_that_it_lists_and_is_offered_for_it():
     codes = nllb.FAIRSEQ_LANGUAGE_CODES
     for code in codes:
         assert prompt("m2m_100", codes, "en", language_tag(code)).target_tokens == (code,)
-        assert any("nllb" in model.name for model in list_models("en", code)), code
+        assert any("nllb" in model.spec for model in list_models("en", code)), code
     found = [prompt("m2m_100", codes, "en", tag).target_tokens[0] for tag in ("ko", "ps", "no")]
     assert found == ["kor_Hang", "pbt_Arab", "nob_Latn"]
     with pytest.raises(TranslatorError, match="does not have the language kw"):
@@ -101,10 +101,17 @@ def test_nllb_takes_every_language_that_it_lists_and_is_offered_for_it():
 
 
 @pytest.mark.parametrize(
-    ("tag", "code"), [("zh", "cmn_Hans"), ("zh-TW", "cmn_Hant"), ("yue", "yue_Hant")]
+    ("tag", "code"),
+    [
+        ("zh", "cmn_Hans"),
+        ("zh-TW", "cmn_Hant"),
+        ("yue", "yue_Hant"),
+        ("pt-BR", "pob"),
+        ("pt-PT", "por"),
+    ],
 )
-def test_opus_mt_is_told_the_script(tag, code):
-    tokens = [f">>{each}<<" for each in ("cmn", "cmn_Hans", "cmn_Hant", "yue", "yue_Hant", "wuu")]
+def test_opus_mt_is_told_the_script_and_the_variety(tag, code):
+    tokens = [f">>{each}<<" for each in ["cmn", "cmn_Hans", "cmn_Hant", "yue", "yue_Hant", "pob", "por"]]
     assert prompt("marian", tokens, "en", tag, ("eng", "zho")).source_tokens == (f">>{code}<<",)
 
 

@@ -171,5 +171,6 @@ def test_t5_translates_transcripts_and_only_the_pairs_that_it_learned():
     assert several.startswith("Nein.")
     assert several.endswith("zwei Nächte.")
     assert name.endswith("ist Íñigo Muñoz")
+    assert open_translator("hf:google-t5/t5-small", "en", "fr").translate(["No"]) == ["Non"]
     with pytest.raises(TranslatorError, match="en to de, en to fr, en to ro, not en to es"):
         open_translator("hf:google-t5/t5-small", "en", "es").translate(["two nights"])

@@ -86,6 +86,10 @@ def test_the_language_between_back_ends_is_named_or_implied(spec, legs):
         (["file:"], "not a translator"),
         (["deepl+google"], "language between them"),
         (["google", "google"], "named twice"),
+        (["llm:m@http://localhost:9/v1,temperature=1"], "unknown option temperature; its one"),
+        (["llm:m@http://localhost:9/v1,phrasings=2,formal"], "unknown option"),
+        (["deepl,formality=more"], "unknown option formality; it takes none"),
+        (["hf:a/b,beam=4+en+google"], "unknown option beam"),
     ],
 )
 def test_a_wrong_spec_says_how_to_write_it(specs, message):
@@ -96,7 +100,7 @@ def test_a_wrong_spec_says_how_to_write_it(specs, message):
 def test_a_pair_with_nothing_installed_gets_a_command_and_licences(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     printed = cli("translators", "--from", "en", "--to", "ta").stdout
-    assert "--from en --to ta --translator hf:facebook/m2m100_418M" in printed
+    assert "--from en --to ta --translator hf:Helsinki-NLP/opus-mt-en-dra" in printed
     assert "non-commercial" in printed
     lines = cli("translators", "--from", "en", "--to", "ta", "--json").stdout.splitlines()
     assert not any(json.loads(line)["default"] for line in lines)

@@ -13,9 +13,12 @@ from hypothesis import strategies as st
 
 from slu_port.core.cache import cache_folder
 from slu_port.core.errors import TranslatorError
+from slu_port.translators.engine import ResponseBrief
 from slu_port.translators.marks import Mark, Marked, from_tagged, to_tagged
 from slu_port.translators.online import service
 from slu_port.translators.registry import list_translators, open_translator
+from slu_port.translators.shield.rules import Shield
+from slu_port.translators.shield.translator import Shielded
 
 KEY = "s3cr3t/key+1"
 KEY_VARIABLES = ("DEEPL_API_KEY", "MICROSOFT_API_KEY", "LIBRE_API_KEY", "LLM_API_KEY")
@@ -122,6 +125,19 @@ def test_only_marked_texts_travel_as_markup_and_the_key_as_a_header(connect, kin
     assert list(map(form, calls)) == forms
     assert any(KEY in value for value in calls[0].headers.values())
     assert "s3cr3t" not in str(calls[0].query)
+
+
+def test_deepl_gets_a_root_element_and_a_formality_for_responses_alone(connect):
+    translator, calls = connect("deepl")
+    translator.translate_marked([Marked("to Oslo", (Mark(3, 7, 0),)), Marked("to Rome", ())])
+    for formality in ("formal", "informal"):
+        Shielded(translator.route, Shield(), ResponseBrief(formality)).translate(["to Rome"])
+    assert [(*call.json["text"], call.json.get("formality")) for call in calls] == [
+        ("to Rome", None),
+        ('<root>to <span id="0">Oslo</span></root>', None),
+        ("to Rome", "prefer_more"),
+        ("to Rome", "prefer_less"),
+    ]
 
 
 @pytest.mark.parametrize("pair", [("en", "ta"), ("he", "en"), ("en", "es-MX")])

@@ -1,0 +1,58 @@
+import pytest
+
+from slu_port.lang.plurals import find_placeholders, list_wordings, reword_choices
+
+LAMPS = "We found {n, plural, =0 {no lamps} one {one lamp} other {# lamps}} here."
+BRACES = r"\{[^{}]*\}"
+
+
+def shout(text, target="es", source="en"):
+    return reword_choices(text, source, target, str.upper)
+
+
+def test_each_branch_is_translated_as_the_whole_message():
+    assert shout(LAMPS, "de") == (
+        "{n, plural, =0 {WE FOUND NO LAMPS HERE.} one {WE FOUND ONE LAMP HERE.} "
+        "other {WE FOUND # LAMPS HERE.}}"
+    )
+
+
+def test_the_branches_are_the_new_languages_with_a_number_of_each():
+    said = reword_choices(
+        "{n, plural, one {a lamp} other {# lamps}}", "en", "pl", lambda t: t + "!"
+    )
+    assert said == "{n, plural, one {a lamp!} few {# lamps!} many {# lamps!} other {# lamps!}}"
+    assert list_wordings(LAMPS, "en", "pl")[2:] == [
+        "We found 22 lamps here.",
+        "We found 21 lamps here.",
+    ]
+    assert shout(LAMPS, "ja").count("{") == 3
+
+
+@pytest.mark.parametrize(
+    ("target", "start"),
+    [("fr", "{n, plural, =1 {A LAMP} one {# LAMPS}"), ("ru", "{n, plural, one {# LAMPS}")],
+)
+def test_words_for_one_are_not_shown_for_another_number_of_its_category(target, start):
+    assert shout("{n, plural, one {a lamp} other {# lamps}}", target).startswith(start)
+
+
+def test_a_plural_within_another_keeps_its_own_number():
+    text = "{a, plural, other {# cats}} and {b, plural, other {# dogs}}"
+    assert shout(text, "ja") == "{a, plural, other {{b, plural, other {{a} CATS AND # DOGS}}}}"
+
+
+def test_a_select_keeps_its_keys_and_other_signs_stay_words():
+    text = "{who, select, she {her} other {their}} order #{id}: {n, plural, other {# cups}}"
+    assert shout(text, "ja").startswith(
+        "{who, select, she {{n, plural, other {HER ORDER '#'{ID}: # CUPS}}}"
+    )
+
+
+def test_a_branch_that_loses_its_number_fails_the_message():
+    assert reword_choices(LAMPS, "en", "de", lambda text: text.replace("21", "many")) is None
+
+
+def test_branches_are_no_placeholders():
+    text = "{n, plural, one {one lamp} other {# lamps for {name}}}"
+    assert find_placeholders(BRACES, text) == ["{n}", "{name}"]
