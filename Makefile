@@ -18,7 +18,7 @@ CHECK_PYTHON := import sys; sys.version_info >= (3, 11) or \
 
 include corpora/rules.mk recipes/common.mk lm/rules.mk $(wildcard recipes/*/rules.mk)
 
-# The tutorial, which follows the demo, ports from English.
+# The tutorial, which follows the demo, has Apertium routes from English in its ensemble.
 demo:
 	@$(APT_INSTALL) $(EN_ES_PACKAGES)
 	@$(MAKE) --no-print-directory --assume-new recipes/hotel/recipe.toml hotel

@@ -86,9 +86,9 @@ PRINTED = {
     "speech.md": [r"^ +1 +\d+\.\d +apertium\.txt", r"^ +2 +\d+\.\d +apertium\.txt \+ marian\.txt"],
     "translators.md": [r"apertium:fr-es +ready, default", "deepl .* on a server"],
     "tutorial.md": [
-        r"apertium:eng-spa +ready, default",
+        r"apertium:eng-spa\+es-fr +ready, default",
         "out/bicycles/review.xlsx",
-        'en Sevilla","intent":"rent_bike"',
+        'à Lyon","intent":"rent_bike"',
     ],
 }
 

@@ -1,2 +1,1 @@
 $(OUT)/en-de/results.json: $(MASSIVE_DIR)/en-US.jsonl $(MASSIVE_DIR)/de-DE.jsonl
-$(OUT)/en-de/results.json: | $(VENV)/installed-hf

@@ -9,6 +9,7 @@ HOME_TRANSLATOR_none := --translator none
 HOME_TRANSLATOR_t5 := --translator hf:google-t5/t5-base
 
 .PHONY: home
+home-es-apertium: export SLU_PORT_NEURAL_TRANSLATOR = none
 home: $(HOME_RUNS:%=home-%)
 	$(VENV)/bin/python recipes/home/score.py $(HOME_DIR) $(HOME_RUNS:%=$(OUT)/home/%)
 
@@ -21,4 +22,3 @@ home-%: FORCE | $(VENV)/installed-neural
 home-en: FORCE | $(VENV)/installed-neural
 	$(SLU_PORT) train $(HOME_TRAIN) --out $(OUT)/home/en/model --lang en
 
-home-de-t5: | $(VENV)/installed-hf

@@ -111,7 +111,9 @@ def test_nllb_takes_every_language_that_it_lists_and_is_offered_for_it():
     ],
 )
 def test_opus_mt_is_told_the_script_and_the_variety(tag, code):
-    tokens = [f">>{each}<<" for each in ["cmn", "cmn_Hans", "cmn_Hant", "yue", "yue_Hant", "pob", "por"]]
+    tokens = [
+        f">>{each}<<" for each in ["cmn", "cmn_Hans", "cmn_Hant", "yue", "yue_Hant", "pob", "por"]
+    ]
     assert prompt("marian", tokens, "en", tag, ("eng", "zho")).source_tokens == (f">>{code}<<",)
 
 
