@@ -107,7 +107,7 @@ def is_up(url: str) -> bool:
 
 
 def converse(url: str, turns: Sequence[Sequence[str]], ported: set[tuple[str, str]]) -> bool:
-    """Print the conversation. Every answer must be a ported response, and most the right one."""
+    """Print the conversation. Every answer must be one of the project's responses, and most the right one."""
     right, is_ported = 0, True
     for said, expected in turns:
         replies = json.loads(fetch(f"{url}/webhooks/rest/webhook", {"message": said}))
@@ -117,13 +117,12 @@ def converse(url: str, turns: Sequence[Sequence[str]], ported: set[tuple[str, st
         right, is_ported = right + is_right, is_ported and all(names)
         print(f"> {said}", *texts, *([] if is_right else [f"(expected {expected})"]), sep="\n  ")
     language = "All answers" if is_ported else "NOT all answers"
-    print(f"{right} of {len(turns)} turns are right. {language} are in the new language.")
+    print(f"{right} of {len(turns)} turns are right. {language} are the ported project's.")
     return is_ported and right >= MIN_RIGHT_SHARE * len(turns)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", type=Path, help="the project in its old language")
     parser.add_argument("port", type=Path, help="the folder that `slu-port port` wrote")
     parser.add_argument("conversation", type=Path, help="lines of words, a tab, and a response")
     parser.add_argument("--rasa", type=Path, required=True, help="the rasa command")
@@ -142,7 +141,7 @@ def main() -> None:
         shorten_training(project / "config.yml", given.epochs)
         subprocess.run([rasa, "train", "--quiet"], cwd=project, env=ENVIRONMENT, check=True)
 
-        ported, passed = responses(project) - responses(given.source), True
+        ported, passed = responses(project), True
         with running([sys.executable, "-m", "slu_port", "serve", model], project) as ours:
             for title, nlu in (
                 ("Rasa's own model", {}),

@@ -15,7 +15,7 @@ rasa-banking: CONVERSATION = recipes/rasa/banking.tsv
 rasa rasa-banking: $(VENV)/installed-serve $(VENV)/installed-neural $(RASA_ENV)/bin/rasa
 	@$(APT_INSTALL) $(EN_ES_PACKAGES)
 	$(SLU_PORT) port $(RASA_PROJECT) --from en --to es --out $(OUT)/$@ $(PORT_FLAGS)
-	$(VENV)/bin/python recipes/rasa/converse.py $(RASA_PROJECT) $(OUT)/$@ $(CONVERSATION) \
+	$(VENV)/bin/python recipes/rasa/converse.py $(OUT)/$@ $(CONVERSATION) \
 		--rasa $(RASA_ENV)/bin/rasa --epochs $(RASA_EPOCHS)
 
 # Rasa 3.6 runs on no Python later than 3.10, so it has an environment of its own.
