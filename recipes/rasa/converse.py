@@ -107,7 +107,7 @@ def is_up(url: str) -> bool:
 
 
 def converse(url: str, turns: Sequence[Sequence[str]], ported: set[tuple[str, str]]) -> bool:
-    """Print the conversation. Every answer must be one of the project's responses, and most the right one."""
+    """Print the conversation. Every answer must be the project's own, and most the right one."""
     right, is_ported = 0, True
     for said, expected in turns:
         replies = json.loads(fetch(f"{url}/webhooks/rest/webhook", {"message": said}))

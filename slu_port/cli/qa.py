@@ -140,8 +140,12 @@ def ask(
     if translator and not source:
         raise typer.BadParameter("give the questions' language", param_hint="--from")
     character = Character.load(folder)
-    inward = choose_translator(translator, source, character.language) if source else None
+    inward = None
     for batch in batch_inputs(stream_inputs(file, partition=partition), file):
+        if source and not inward:  # the first questions are its probe
+            inward = choose_translator(
+                translator, source, character.language, (q.text for q in batch)
+            )
         for answer in ask_translated(character, batch, inward) if inward else character.ask(batch):
             print_json(answer)
 

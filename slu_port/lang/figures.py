@@ -27,6 +27,7 @@ _FIGURE = regex.compile(
 )
 _DAY_AND_MONTH = re.compile(r"(?<![\d/])(?=0|\d\d?/0)(\d\d?)/(\d\d?)(?![\d/])")
 _UNIT_BEFORE, _UNIT_AFTER = regex.compile(r"(?<=\p{Sc}\s?)"), regex.compile(r"\s?[\p{Sc}%]")
+_MINUS = regex.compile(r"(?<=(?<![\w%])[-−–]\p{Sc}?)")
 _LEAST_INVENTED_DIGITS = 3  # a shorter number may be a word's translation, as `3月` is of March
 _MOST_DIGITS = 24
 
@@ -44,31 +45,47 @@ def list_figures(text: str) -> list[str]:
 
 
 def carry_figures(
-    text: str, translation: str, languages: tuple[str, str], hide: Callable[[str], str] = str
+    text: str,
+    translation: str,
+    languages: tuple[str, str],
+    hide: Callable[[str], str] = str,
+    *,
+    dates: bool = True,
 ) -> str | None:
     """Write the translation's figures as its readers do. None if one is lost, changed or invented.
 
-    `hide` blanks out, at the same length, the parts of a text that are not language.
+    `hide` blanks out, at the same length, the parts of a text that are not language. Without
+    `dates`, those are checked but never rewritten.
     """
     old, new = map(open_locale, languages)
     text, left = _to_ascii_digits(hide(text)), _to_ascii_digits(hide(translation))
-    edits = []
+    edits, least_invented = [], _LEAST_INVENTED_DIGITS
     for match in sorted(_FIGURE.finditer(text), key=lambda match: -len(match[0])):
         figure = _read_date(match, old, new) or _read_time(match) or _read_number(match, old, new)
         pattern = regex.compile(rf"(?<!\d|\d[.,])(?:{figure.pattern})(?![.,]?\d)", regex.I)
         if found := pattern.search(left):
-            if (written := figure.write(found[0])) != found[0]:
+            if (written := figure.write(found[0])) != found[0] and (dates or not match["date"]):
                 edits.append((*found.span(), written))
             left = left[: found.start()] + "\0" * len(found[0]) + left[found.end() :]
-        elif not pattern.search(write_in_digits(left, base_language(languages[1]))):
+        elif pattern.search(write_in_digits(left, base_language(languages[1]))):
+            least_invented = 1  # the word may be an article, and the figure changed after all
+        else:
             return None
     said = set(map(_keep_digits, list_figures(write_in_digits(text, base_language(languages[0])))))
     extra = set(map(_keep_digits, list_figures(left))) - said
-    if any(len(digits) >= _LEAST_INVENTED_DIGITS for digits in extra):
+    if any(len(digits) >= least_invented for digits in extra):
         return None
     for start, end, written in sorted(edits, reverse=True):
         translation = translation[:start] + written + translation[end:]
     return translation
+
+
+def keeps_figures(text: str, translation: str) -> bool:
+    """Whether the digits of each figure are somewhere in a translation that may repeat them."""
+    old, new = (
+        set(map(_keep_digits, list_figures(_to_ascii_digits(t)))) for t in (text, translation)
+    )
+    return old <= new
 
 
 def has_doubtful_date(text: str, source: str) -> bool:
@@ -97,7 +114,7 @@ def _find_order(locale: Locale) -> list[str]:
 
 def _read_date(match: regex.Match[str], old: Locale, new: Locale) -> _Figure | None:
     """A date may come back copied, in the new order, or with the name of its month."""
-    if not match["date"]:
+    if not match["date"] or old.date_formats["short"].pattern.startswith("y"):
         return None
     first, second, year = int(match["a"]), int(match["b"]), match["year"]
     month_leads = second > 12 or (first <= 12 and _find_order(old)[0] == "M")
@@ -127,7 +144,9 @@ def _read_time(match: regex.Match[str]) -> _Figure | None:
     half = match[0].lower().replace(".", "")[-2:]
     full = hour % 12 + 12 * (half == "pm") if half in ("am", "pm") else hour
     hours = "|".join(f"0?{each}" for each in {hour, full, full % 12 or 12})
-    return _Figure(rf"(?:{hours})(?:\D{{1,8}}{minute}){'?' * (minute == '00')}")
+    other_half = {"am": "p", "pm": "a"}.get(half, "(?!)")
+    minutes = rf"(?:\D{{1,8}}{minute}){'?+' * (minute == '00')}"
+    return _Figure(rf"(?:{hours}){minutes}(?!\ ?{other_half}\.?m\b)")
 
 
 def _read_number(match: regex.Match[str], old: Locale, new: Locale) -> _Figure:
@@ -140,7 +159,7 @@ def _read_number(match: regex.Match[str], old: Locale, new: Locale) -> _Figure:
         return _Figure(r"\D{1,3}".join(re.findall(r"\d+", figure)))
     whole, _, decimals = f"{value:f}".partition(".")
     groups = r"(?:[.,'’]|\s)?".join(whole) if len(whole) > 3 else f"0*{whole}"
-    pattern = groups + (f"[.,٫]{decimals}" if decimals else "")
+    pattern = groups + (f"(?:[.,٫]{decimals}){'?' * (not int(decimals))}" if decimals else "")
     is_grouped = len(re.findall("[.,'’]", figure)) > bool(decimals)
     text, start, end = match.string, *match.span()
     has_unit = _UNIT_BEFORE.match(text, start) or _UNIT_AFTER.match(text, end)
@@ -152,7 +171,8 @@ def _read_number(match: regex.Match[str], old: Locale, new: Locale) -> _Figure:
         notation = ("#,##0" if is_grouped else "0") + ("." + "0" * len(decimals)) * bool(decimals)
         return format_decimal(value, notation, new)
 
-    return _Figure(f"{re.escape(figure)}|{pattern}", write)
+    sign = _MINUS.pattern if _MINUS.match(text, start) else ""
+    return _Figure(f"{sign}(?:{re.escape(figure)}|{pattern})", write)
 
 
 def _parse(figure: str, locale: Locale) -> Decimal | None:

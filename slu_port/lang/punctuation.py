@@ -90,9 +90,9 @@ def _compile_sentence_end(language: str) -> regex.Pattern[str]:
     )
 
 
-def lacks_opening_marks(texts: Iterable[str], language: str) -> bool:
-    """Whether these texts' writer asks or exclaims without ever the `¿` or `¡` of the language."""
-    marks = set("".join(texts)) if base_language(language) in _OPEN_WITH_A_MARK else set()
+def lacks_opening_marks(text: str, language: str) -> bool:
+    """Whether a text asks or exclaims without ever the `¿` or `¡` that its language needs."""
+    marks = set(text) if base_language(language) in _OPEN_WITH_A_MARK else set()
     return not marks.isdisjoint("?!") and marks.isdisjoint("¿¡")
 
 

@@ -176,7 +176,8 @@ def translate(job: Job) -> list[Row]:
     for name in job.names:
         _check_translator(job, name, outcomes := _list_outcomes(name, table))
         if len(outcomes) < len(inputs.train):
-            job.note(
+            # With no other translator, the rest are in no output.
+            (job.warn if all(each.route.is_slow for each in job.translators) else job.note)(
                 f"{name} was given {len(outcomes):,} of the {len(inputs.train):,} examples, as it "
                 "is slow; --sample 0 gives it all of them."
             )

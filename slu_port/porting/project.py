@@ -16,16 +16,14 @@ from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
 from slu_port.formats.values import merge_lists
-from slu_port.lang.figures import has_doubtful_date
 from slu_port.lang.identifying import is_in_language
 from slu_port.lang.tokens import normalise
 from slu_port.porting.results import ProjectResult, UnreviewedResponse
 from slu_port.porting.table import keep_fit, make_text_rows, translate_texts
 from slu_port.review.items import Item
-from slu_port.transfer.responses import Responding
+from slu_port.transfer.responses import CHECK_DATES, Responding, needs_date_check
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.engine import ResponseBrief
-from slu_port.translators.shield.literals import blank_literals
 from slu_port.translators.shield.translator import Shielded
 
 if TYPE_CHECKING:
@@ -118,12 +116,10 @@ def write_project(
         "These responses have no fit translation, so they are still in the old language": [
             item.name for item, draft in responses.items() if draft is None
         ],
-        "Check which is the day and which the month in these responses": [
+        CHECK_DATES: [
             item.name
             for item, draft in responses.items()
-            if draft
-            and draft.is_translation
-            and has_doubtful_date(blank_literals(item.source.text), project.source or "und")
+            if needs_date_check(draft, project.source or "und")
         ],
         "For want of a usable translation, these intents keep examples in the old language": [
             str(row.utterance.intent) for row in choice.rows if row.language != project.target

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from slu_port.core.held_out import HeldOut
 from slu_port.core.rows import Origin, Row, Use, group_rows
 from slu_port.core.utterance import Utterance
-from slu_port.lang.plurals import find_placeholders
+from slu_port.lang.plurals import find_placeholder_fault
 from slu_port.lang.tokens import spoken_words
 from slu_port.review.items import Item, Verdict
 from slu_port.transfer.outcomes import make_blank
@@ -35,7 +35,7 @@ def make_text_rows(items: Iterable[Item], language: str) -> list[Row]:
 def translate_texts(
     sources: Sequence[Row], translator: Translator, language: str, placeholder: str
 ) -> list[Row]:
-    """Translate texts that users say, such as synonyms. One that lost a `placeholder` gets no use.
+    """Translate texts that users say, such as synonyms. One that lost a `placeholder` gets no row.
 
     A row's trust is how much of its source is gone from it, since nothing else vouches for it.
     """
@@ -45,8 +45,8 @@ def translate_texts(
             continue
         row, words = make_blank(source, translator, language), text
         if source.kind == "response":
-            kept, wanted = (set(find_placeholders(placeholder, each)) for each in (reply, text))
-            row = row if kept == wanted else replace(row, use=Use.NONE, fault="placeholder lost")
+            if find_placeholder_fault(placeholder, text, reply):
+                continue
             words, reply = re.sub(placeholder, " ", text), source.text.replace(text, reply)
         old = set(spoken_words(words))
         trust = len(old.difference(spoken_words(reply))) / (len(old) or 1)

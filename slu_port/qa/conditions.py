@@ -141,7 +141,7 @@ class ComparedData:
         if source_test:
             tests[SOURCE] = source_test.relink_to(links.responses)
             tests[MACHINE] = translate_questions(tests[SOURCE], opened[0], target)
-        if inward := _open_back_translator(back_translator, source, target):
+        if inward := _open_back_translator(back_translator, source, target, test.texts):
             tests[BACK] = translate_questions(tests[HUMAN], inward, source)
         if human:
             trains[HUMAN] = human.relink_to(links.responses)
@@ -161,9 +161,11 @@ class ComparedData:
                 yield condition
 
 
-def _open_back_translator(spec: object, source: str, target: str) -> Translator | None:
+def _open_back_translator(
+    spec: object, source: str, target: str, texts: Sequence[str]
+) -> Translator | None:
     try:
-        return choose_translator(spec, target, source)
+        return choose_translator(spec, target, source, texts)
     except TranslatorError as error:
         if spec:
             raise

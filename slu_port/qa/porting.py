@@ -53,7 +53,7 @@ from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
 from slu_port.transfer.corpus import report_translated_names
-from slu_port.transfer.responses import list_cautions, read_brief
+from slu_port.transfer.responses import CHECK_DATES, list_cautions, needs_date_check, read_brief
 from slu_port.transfer.trust import Meanings, list_fluent, read_meanings, weigh_rows
 from slu_port.translators.engine import Formality
 from slu_port.translators.shield.rules import Shield
@@ -148,6 +148,10 @@ def port_character(
         notes.append(
             f"These responses have no fit translation, and stay as they were: {', '.join(unfit)}."
         )
+    if dated := [
+        repr(r.id) for r in responses if needs_date_check(fit[make_response_item(r)], source)
+    ]:
+        notes.append(f"{CHECK_DATES}: {', '.join(dated)}.")
     notes += [
         f"A character has one wording of a response, so the variants of {each.id!r} are not used."
         for each in responses

@@ -18,7 +18,7 @@ from slu_port.core.utterance import Utterance
 from slu_port.core.written import RESULTS_NAME
 from slu_port.formats.cells import Faults, Languages, check_letters, parse_typed
 from slu_port.formats.markup import parse_markup
-from slu_port.lang.plurals import find_placeholders
+from slu_port.lang.plurals import find_placeholder_fault
 from slu_port.review.items import (
     Decision,
     Item,
@@ -288,15 +288,9 @@ def _parse_wording(item: Item, cell: str, place: str, labels: Collection[str]) -
 
 
 def _check_placeholders(item: Item, cell: str, place: str) -> None:
-    wanted, found = (find_placeholders(item.placeholder, text) for text in (item.source.text, cell))
-    lost = [name for name in wanted if name not in found]
-    invented = [name for name in found if name not in wanted]
-    problems = [f"lacks {', '.join(lost)}"] * bool(lost)
-    problems += [f"has {', '.join(invented)}, which the source has not"] * bool(invented)
-    if problems:
+    if problem := find_placeholder_fault(item.placeholder, item.source.text, cell):
         raise CorpusError(
-            f"{place}: the response {' and '.join(problems)}; "
-            "keep each placeholder exactly as the source has it"
+            f"{place}: the response {problem}; keep each placeholder exactly as the source has it"
         )
 
 

@@ -3,6 +3,7 @@
 A row with a `fault` is not shown to users. If it still has its use, a reviewer gets it as a draft.
 """
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,11 +18,11 @@ from slu_port.core.files import StrPath, read_text
 from slu_port.core.rows import Row, Use
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
-from slu_port.lang.figures import carry_figures, list_figures
+from slu_port.lang.figures import carry_figures, has_doubtful_date, keeps_figures, list_figures
 from slu_port.lang.identifying import is_in_another_language
 from slu_port.lang.names import WORD, is_inside_a_sentence
 from slu_port.lang.plurals import (
-    find_placeholders,
+    find_placeholder_fault,
     flatten_choices,
     has_choice,
     list_wordings,
@@ -39,6 +40,8 @@ from slu_port.translators.shield.translator import Shielded
 if TYPE_CHECKING:
     from slu_port.models.neural.encoder import Encoder, WordVectors
 
+_log = logging.getLogger(__name__)
+
 _MOST_TRUST = {Grade.TABLE: 1.0, Grade.SERVICE: 0.95, Grade.NEURAL: 0.9, Grade.RULES: 0.8}
 _TRUST_WITH_A_FAULT = 0.4
 # LaBSE's cosines at which a translation is as likely wrong as right. 1% of the translations that
@@ -47,6 +50,7 @@ _TRUST_WITH_A_FAULT = 0.4
 _EVEN_SENTENCE = _EVEN_WORD = 0.7
 _LEAST_TELLING_LETTERS = 4
 _MOST_STYLE_CHARS = 50_000
+_FILLER = "X"
 _WHOLE_WORD = re.compile(r"(?<![\w'’])\w++(?!['’]\w)")  # the `wasn` of `wasn't` is none
 
 
@@ -58,6 +62,7 @@ class _Reply(NamedTuple):
 
     text: str
     parts: Sequence[_Pair]
+    keeps_figures: bool
 
 
 class _Doubt(NamedTuple):
@@ -111,11 +116,18 @@ def list_cautions(translators: Sequence[Shielded], brief: ResponseBrief) -> list
             "The responses are not translated, since a chain of rule-based translators writes "
             f"nothing that users should read. {remedy}"
         )
-    elif all(each.route.grade == Grade.RULES for each in responders):
-        cautions.append(
-            f"The responses come from a rule-based translator, and read badly. {remedy}"
-        )
+    elif any(each.route.grade == Grade.RULES for each in responders):
+        cautions.append(f"A rule-based translator words responses, and those read badly. {remedy}")
     return cautions
+
+
+CHECK_DATES = "Check which is the day and which the month in these responses"
+
+
+def needs_date_check(draft: Row | None, source: str) -> bool:
+    """Whether a response's translation has a date whose order nobody has confirmed."""
+    text = draft.original.text if draft and draft.is_translation else ""
+    return has_doubtful_date(blank_literals(text), source)
 
 
 @dataclass(frozen=True)
@@ -134,6 +146,7 @@ class Responding:
     def translate(self, sources: Sequence[Row], translators: Sequence[Shielded]) -> list[Row]:
         """Make rows, with trust and faults. A kind is asked only where the better ones failed."""
         responders, rows = choose_responders(translators, self.brief), list[Row]()
+        sources = [row for row in sources if row.text.strip() not in self.brief.approved]
         for grade in sorted({each.route.grade for each in responders}):
             done = {row.source for row in rows if not row.fault}
             if waiting := [row for row in sources if row.source not in done]:
@@ -151,61 +164,85 @@ class Responding:
         for source in sources:
             if (text := source.text.strip()) not in replies:
                 continue
-            reply, own = replies[text].text, [doubts[pair] for pair in pairs[text]]
+            reply, own = replies[text], [doubts[pair] for pair in pairs[text]]
             row = make_blank(source, translator, self.target)
-            fault = next((doubt.fault for doubt in own if doubt.fault), None)
-            # `No` and `OK` are the same in many languages, and a person may keep any text.
-            if reply == text and len(text) >= _LEAST_TELLING_LETTERS and not translator.is_table:
-                fault = "left as it was"
-            if len(reply) > (limit := self.brief.contexts[text].max_chars or len(reply)):
-                fault = f"longer than {limit} characters"
-            wanted, kept = (set(find_placeholders(self.placeholder, t)) for t in (text, reply))
-            if wanted != kept:
-                row, fault = replace(row, use=Use.NONE), "placeholder lost"
-            trust = _MOST_TRUST[translator.route.grade] / (1 + max(doubt.odds for doubt in own))
+            fault = self._check(text, reply, translator.route.grade)
+            fault = fault or next((doubt.fault for doubt in own if doubt.fault), None)
+            if problem := find_placeholder_fault(self.placeholder, text, reply.text):
+                row, fault = replace(row, use=Use.NONE), f"it {problem}"
+            if fault and translator.is_table:
+                _log.warning('%s: "%s" is not used: %s', translator.name, reply.text, fault)
+            trust = _MOST_TRUST[translator.route.grade] / (
+                1 + max((doubt.odds for doubt in own), default=0)
+            )
             trust = round(trust * (_TRUST_WITH_A_FAULT if fault else 1), 3)
-            said = Utterance(text=source.text.replace(text, reply))
+            said = Utterance(text=source.text.replace(text, reply.text))
             rows.append(replace(row, utterance=said, trust=trust, fault=fault))
         return rows
 
+    def _check(self, text: str, reply: _Reply, grade: Grade) -> str | None:
+        """Find a fault of the translation as a whole."""
+        limit = self.brief.contexts[text].max_chars
+        if not reply.keeps_figures:
+            return "a number, time or date was changed"
+        if limit and any(len(part) > limit for _, part in reply.parts):
+            return f"longer than {limit} characters"
+        # A service may rightly keep one word, as `Hotel`. A small model also keeps what it lacks.
+        words = [word for word in WORD.findall(self._to_plain(text)) if word != _FILLER]
+        is_telling = len(words) > 1 or (grade == Grade.NEURAL and len("".join(words)) > len("OK"))
+        is_copied = reply.text == text and is_telling and grade != Grade.TABLE
+        return "left as it was" if is_copied else None
+
     def _ask(self, texts: Sequence[str], translator: Shielded) -> dict[str, _Reply]:
-        """Get the translations that kept their figures. A table has its plurals ready made."""
+        """Get the translations. A table has its plurals ready made."""
         if translator.is_table:
-            found = translate_covered(translator.route, filter(has_choice, texts))
-            found |= self._ask_plain(
-                [t for t in texts if not has_choice(t)], translator, self.brief
-            )
-            return {text: _Reply(reply, [(text, reply)]) for text, reply in found.items()}
+            messages = translate_covered(translator.route, filter(has_choice, texts))
+            plain = [text for text in texts if not has_choice(text)]
+            return self._ask_plain(plain, translator, self.brief) | {
+                text: _Reply(
+                    said, [(text, said)], keeps_figures(*map(flatten_choices, (text, said)))
+                )
+                for text, said in messages.items()
+            }
         wordings = {text: list_wordings(text, self.source, self.target) for text in texts}
         contexts = {each: self.brief.contexts[text] for text in texts for each in wordings[text]}
         found = self._ask_plain([*contexts], translator, self.brief._replace(contexts=contexts))
-        if translator.route.grade == Grade.RULES or lacks_opening_marks(
-            found.values(), self.target
-        ):
-            found = {text: punctuate(reply, text, self.target) for text, reply in found.items()}
+        said = {
+            old: punctuate(new, old, self.target)
+            if translator.route.grade == Grade.RULES or lacks_opening_marks(new, self.target)
+            else new
+            for old, (new, *_) in found.items()
+        }
         return {
-            text: _Reply(reply, [(each, found[each]) for each in wordings[text]])
-            for text in texts
-            if (reply := reword_choices(text, self.source, self.target, found.get))
+            text: _Reply(
+                reply, [(w, said[w]) for w in own], all(found[w].keeps_figures for w in own)
+            )
+            for text, own in wordings.items()
+            if (reply := reword_choices(text, self.source, self.target, said.get))
         }
 
     def _ask_plain(
         self, texts: Sequence[str], translator: Shielded, brief: ResponseBrief
-    ) -> dict[str, str]:
+    ) -> dict[str, _Reply]:
         """Ask as the shield does for a literal: where a figure is lost, again with it hidden."""
 
-        def ask(texts: Sequence[str], kept: Sequence[str]) -> dict[str, str | None]:
+        def carry(text: str, reply: str) -> _Reply:
+            # Where we could only guess a date's order, the person who wrote a table knows better.
+            dates = not (translator.is_table and has_doubtful_date(text, self.source))
+            pair = self.source, self.target
+            mended = carry_figures(text, reply, pair, blank_literals, dates=dates)
+            return _Reply(mended or reply, [(text, mended or reply)], mended is not None)
+
+        def ask(texts: Sequence[str], kept: Sequence[str]) -> dict[str, _Reply]:
             shield = translator.shield.with_keep_words(kept)
             briefed = Shielded(translator.route, shield, brief, self.placeholder)
-            return {
-                text: carry_figures(text, reply, (self.source, self.target), blank_literals)
-                for text, reply in translate_covered(briefed, texts).items()
-            }
+            return {old: carry(old, new) for old, new in translate_covered(briefed, texts).items()}
 
         found = ask(texts, ())
-        if (lost := [text for text in found if found[text] is None]) and not translator.is_table:
+        lost = [text for text, reply in found.items() if not reply.keeps_figures]
+        if lost and not translator.is_table:
             found |= ask(lost, [figure for text in lost for figure in list_figures(text)])
-        return {text: reply for text, reply in found.items() if reply}
+        return found
 
     def _pair_sentences(self, parts: Sequence[_Pair]) -> list[_Pair]:
         """Pair the words of lines and sentences, since one wrong one hides in a long text."""
@@ -239,7 +276,7 @@ class Responding:
 
     def _to_plain(self, text: str) -> str:
         """Leave a response's words alone, with a letter in the place of each placeholder."""
-        text = re.sub(self.placeholder, " X ", flatten_choices(text))
+        text = re.sub(self.placeholder, f" {_FILLER} ", flatten_choices(text))
         return " ".join(blank_literals(text).replace("\0", " ").split())
 
     def _measure_odds(self, pairs: Sequence[_Pair], translator: Shielded) -> dict[_Pair, float]:

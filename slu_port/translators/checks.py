@@ -33,11 +33,9 @@ def match_style(source: str, translation: Marked) -> Marked:
         translation = _remove(SENTENCE_MARK, translation)
     elif not ends_a_sentence(source):
         translation = _remove(FINAL_STOP, translation)
-    text = translation.text
-    if source.islower():
-        text = text.lower()
-    elif source[:1].islower() and text.partition(" ")[0] not in source:
-        text = text[:1].lower() + text[1:]
+    text = (
+        translation.text.lower() if source.islower() else _match_opening(source, translation.text)
+    )
     # Lowering a Turkish İ lengthens the text, which would shift the marks.
     return Marked(text, translation.marks) if len(text) == len(translation.text) else translation
 
@@ -45,13 +43,13 @@ def match_style(source: str, translation: Marked) -> Marked:
 def match_ending(source: str, translation: Marked, language: str) -> Marked:
     """A response without the full stop or opening capital that its source does without."""
     text = translation.text if ends_a_sentence(source) else FINAL_STOP.sub("", translation.text)
-    if (
-        source[:1].islower()
-        and base_language(language) not in CAPITALISE_NOUNS
-        and text.partition(" ")[0] not in source
-    ):
-        text = text[:1].lower() + text[1:]
-    return Marked(text, ())
+    keeps_capital = base_language(language) in CAPITALISE_NOUNS
+    return Marked(text if keeps_capital else _match_opening(source, text), ())
+
+
+def _match_opening(source: str, text: str) -> str:
+    is_added = source[:1].islower() and text.partition(" ")[0] not in source
+    return text[:1].lower() + text[1:] if is_added else text
 
 
 def _remove(pattern: regex.Pattern[str], sentence: Marked) -> Marked:

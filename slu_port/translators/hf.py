@@ -131,7 +131,7 @@ class NeuralModel(Engine):
             for it, text in zip(stand_ins, answers, strict=True)
         )
         return [
-            answer and (answer.text.strip("¡! \xa0") + "." if text in short else answer.text)
+            answer and (answer.text.strip("¡!！ \xa0") + "." if text in short else answer.text)
             for text, answer in zip(texts, restored, strict=True)
         ]
 

@@ -46,7 +46,6 @@ MAX_DEFAULTS = 5
 _FORMS = {form.partition(":")[0]: form for form in KINDS}
 _LANGUAGE = r"[a-z]{2,3}(?:-[A-Z0-9][A-Za-z0-9]+)*"
 _JOINT = re.compile(rf"\+(?:({_LANGUAGE})\+)?(?=(?:{'|'.join(_FORMS)})(?:[:+]|$))")
-_OPTION = re.compile(r",\s*(?:([\w-]{1,30})\s*=|[\w-]*$)")
 _PHRASING = re.compile(r",phrasing=\d{1,3}$")
 _PHRASINGS = re.compile(r",phrasings=(\d{1,3})(?=\+|$)")
 
@@ -168,11 +167,12 @@ def _split_kind(part: str) -> tuple[str, str]:
 def _check_options(part: str, argument: str) -> None:
     """Refuse an option that would otherwise be taken for a part of a name or an address."""
     kind = re.split("[:,]", part)[0].lower()
-    options = _OPTION.findall(_PHRASING.sub("", part) if kind == "llm" else part)
-    if options and kind in _FORMS and not _is_path(argument):
+    _, comma, options = (_PHRASING.sub("", part) if kind == "llm" else part).partition(",")
+    is_file = kind == "file" and "=" not in options  # one that is missing gets its own message
+    if comma and not (is_file or _is_path(argument)):
         known = "its one option is ,phrasings=N" if kind == "llm" else "it takes none"
-        # Only a name before an equals sign is shown, since anything else may be a key.
-        name = f" {options[0]}" if options[0] else ""
+        # Only a short name before an equals sign is shown, since anything else may be a key.
+        name = f" {found[0]}" if (found := re.match(r"[a-z_]{1,15}(?==[^=])", options)) else ""
         raise SettingsError(
             f"{kind}: the SPEC has an unknown option{name}; {known}, and --formality, --style "
             "and keys are given apart from it"

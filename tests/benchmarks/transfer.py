@@ -20,7 +20,7 @@ from slu_port.models.training import train_model
 from slu_port.reading import read_corpus
 from slu_port.transfer import corpus as transfer
 from slu_port.transfer.settings import TransferSettings
-from slu_port.translators.registry import open_translators
+from slu_port.translators.registry import list_installed_routes, open_translators
 
 CONDITIONS = {
     "auto": ("auto", {}),
@@ -52,7 +52,7 @@ def main():
     rows, dev = list(read_corpus(given.train, role="train")), read_corpus(given.dev, role="dev")
     random.Random(0).shuffle(rows)
     samples = [tuple(rows[n * given.rows : (n + 1) * given.rows]) for n in range(given.samples)]
-    translators = open_translators(None, *pair)[:3]
+    translators = open_translators(list_installed_routes(*pair)[:3], *pair)
     print("transfer", "concept accuracy", "slot F1", "intent accuracy", sep="\t")
     for name in given.only:
         method, patches = CONDITIONS[name]

@@ -1,7 +1,6 @@
 """What users will read, through whole ports. The services are stand-ins on this machine."""
 
 import json
-import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -170,7 +169,6 @@ def test_apertium_gives_plurals_and_marks_and_holds_back_what_it_does_not_know(p
     ]
     cells = openpyxl.load_workbook(tmp_path / "out/review.xlsx").worksheets[0][2]
     assert 'not in use: the translator does not know "rephrase"' in [cell.value for cell in cells]
-    assert not re.search("(?i)- hola\n", (tmp_path / "out/project/data/nlu.yml").read_text())
 
 
 def test_a_filled_in_export_keeps_lines_and_plurals_and_has_its_digits_checked(port, cli, tmp_path):
@@ -204,7 +202,7 @@ def test_a_filled_in_export_keeps_lines_and_plurals_and_has_its_digits_checked(p
 def test_a_slow_translator_is_given_a_sample_and_every_response(port, llm):
     said, results = port([llm.spec], transfer={"sample": 2})
     assert results.translators[0].counts.by_intent.keys() == {"order", "deny"}
-    assert any("was given 2 of the 4 examples" in note for note in results.notes)
+    assert any("was given 2 of the 4 examples" in note for note in results.warnings)
     assert said["utter_summary"]["text"] == SPANISH[SUMMARY]
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slu_port.core.corpus import Resources
 from slu_port.core.errors import CorpusError, SettingsError
 from slu_port.formats.markup import parse_markup
 from slu_port.translators.apertium.modes import find_installed_modes
@@ -261,3 +262,12 @@ def test_any_mixture_comes_back_with_its_literals(parts):
     translator = open_translator(Backwards(), "en", "es")
     [answer] = translator.translate([text := "".join(parts)])
     assert answer is None or all(each.wording in answer for each in translator.shield.find(text))
+
+
+def test_a_short_listed_value_in_capitals_is_a_code_unless_its_list_is_shouted(shouting):
+    lists = Resources(
+        {"HI": ("hawaii",), "SMALL": ("little",)}, {"a": ("OK", "CA"), "b": ("RED", "GREEN")}
+    )
+    shield = Shield.learn(["hi there", "ok then"], "en", "es", resources=lists)
+    translator = open_translator(shouting(), "en", "es").with_shield(shield)
+    assert translator.translate(["HI", "OK", "SMALL", "RED"]) == ["HI", "OK", "SMALL V1", "RED V1"]

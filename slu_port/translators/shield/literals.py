@@ -38,7 +38,7 @@ _EMOJI = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
 _SHAPES: dict[LiteralKind, list[str]] = {
     "markup": [
         r"(?s:<!--.{0,2000}?-->)",
-        r"(?!<(?:code|pre)>|<\w+://|<[^<>\s]+@)</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>",
+        r"(?!<(?:code|pre)>|<say-as[^<>]*+>[^<>\p{L}]++</|<\w+://|<[^<>\s]+@)</?[A-Za-z][\w:.-]*+(?:\s[^<>]*+)?/?>",
         r"!?\[(?=[^\[\]\n]++\]\([^\s()]++\))",  # a Markdown link's words are translated
         r"\]\([^\s()]++\)",
         rf"(?<![{_W}*])(?:\*{{1,3}}|~~)(?=[^\s*])|(?<=[^\s*])(?:\*{{1,3}}|~~)(?![{_W}*])",
@@ -51,6 +51,7 @@ _SHAPES: dict[LiteralKind, list[str]] = {
     ],
     "exact": [
         r"(?s:```.{0,10000}?```|<code>.{0,2000}?</code>|<pre>.{0,10000}?</pre>)|`[^`\n]++`",
+        r"<say-as[^<>]*+>[^<>\p{L}]++</say-as>",  # its attributes say how to read these very digits
         rf"[$#%@]?{_BRACES}\d*+",
         r"<[@#!][^<>\s]++>|<\w+://[^<>]++>|<%[^<>]++>|<<[^<>]++>>",
         rf"\[\[[^\[\]\n]++\]\]|\[{_ID}(?:[.-]{_ID})*+\](?!\()",

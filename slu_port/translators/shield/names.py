@@ -85,14 +85,13 @@ def learn_names(
 def find_codes(lists: Iterable[Sequence[str]]) -> set[str]:
     """Find the codes, such as `HI` for Hawaii, in lists of values or of one value's wordings.
 
-    A code is a word in capitals among words that are not, or in a list of nothing but short ones.
+    A code is a short word in capitals, unless it stands among longer ones that are in capitals too.
     """
     codes = set()
     for texts in lists:
-        capitals = {text for text in texts if text.isupper() and WORD.fullmatch(text)}
-        words = {text.upper() for text in texts if not text.isupper()}
-        if words or all(len(text) <= _MOST_CODE_LETTERS for text in texts):
-            codes |= capitals - words
+        capitals = [text for text in texts if text.isupper()]
+        short = [t for t in capitals if len(t) <= _MOST_CODE_LETTERS and WORD.fullmatch(t)]
+        codes |= set(short if 2 * len(short) > len(capitals) else ())
     return codes
 
 
