@@ -50,24 +50,30 @@ def carry_figures(
     languages: tuple[str, str],
     hide: Callable[[str], str] = str,
     *,
-    dates: bool = True,
+    by_person: bool = False,
 ) -> str | None:
     """Write the translation's figures as its readers do. None if one is lost, changed or invented.
 
-    `hide` blanks out, at the same length, the parts of a text that are not language. Without
-    `dates`, those are checked but never rewritten.
+    `hide` blanks out, at the same length, the parts of a text that are not language. A person may
+    say a figure in other words, as `midnight`, and knows a date's order where we could only guess.
     """
     old, new = map(open_locale, languages)
     text, left = _to_ascii_digits(hide(text)), _to_ascii_digits(hide(translation))
     edits, least_invented = [], _LEAST_INVENTED_DIGITS
+    keeps_dates = by_person and has_doubtful_date(text, languages[0])
+    old_signs, new_signs = (set(regex.findall(r"\p{Sc}", each)) for each in (text, left))
+    if old_signs and new_signs - old_signs and not by_person:
+        return None
     for match in sorted(_FIGURE.finditer(text), key=lambda match: -len(match[0])):
         figure = _read_date(match, old, new) or _read_time(match) or _read_number(match, old, new)
         pattern = regex.compile(rf"(?<!\d|\d[.,])(?:{figure.pattern})(?![.,]?\d)", regex.I)
         if found := pattern.search(left):
-            if (written := figure.write(found[0])) != found[0] and (dates or not match["date"]):
+            if (written := figure.write(found[0])) != found[0] and not (
+                keeps_dates and match["date"]
+            ):
                 edits.append((*found.span(), written))
             left = left[: found.start()] + "\0" * len(found[0]) + left[found.end() :]
-        elif pattern.search(write_in_digits(left, base_language(languages[1]))):
+        elif by_person or pattern.search(write_in_digits(left, base_language(languages[1]))):
             least_invented = 1  # the word may be an article, and the figure changed after all
         else:
             return None
@@ -86,6 +92,11 @@ def keeps_figures(text: str, translation: str) -> bool:
         set(map(_keep_digits, list_figures(_to_ascii_digits(t)))) for t in (text, translation)
     )
     return old <= new
+
+
+def has_doubtful_figure(text: str, languages: tuple[str, str]) -> bool:
+    """Whether a figure may have been misread: `3.100` may be a version, and `1,100` a list."""
+    return has_doubtful_date(text, languages[0]) or carry_figures(text, text, languages) != text
 
 
 def has_doubtful_date(text: str, source: str) -> bool:
@@ -146,7 +157,7 @@ def _read_time(match: regex.Match[str]) -> _Figure | None:
     hours = "|".join(f"0?{each}" for each in {hour, full, full % 12 or 12})
     other_half = {"am": "p", "pm": "a"}.get(half, "(?!)")
     minutes = rf"(?:\D{{1,8}}{minute}){'?+' * (minute == '00')}"
-    return _Figure(rf"(?:{hours}){minutes}(?!\ ?{other_half}\.?m\b)")
+    return _Figure(rf"(?:{hours}){minutes}(?!\ ?{other_half}\.?\ ?m\b)")
 
 
 def _read_number(match: regex.Match[str], old: Locale, new: Locale) -> _Figure:
@@ -158,15 +169,16 @@ def _read_number(match: regex.Match[str], old: Locale, new: Locale) -> _Figure:
     if is_padded_code(figure) or (value := _parse(figure, old)) is None:
         return _Figure(r"\D{1,3}".join(re.findall(r"\d+", figure)))
     whole, _, decimals = f"{value:f}".partition(".")
-    groups = r"(?:[.,'’]|\s)?".join(whole) if len(whole) > 3 else f"0*{whole}"
-    pattern = groups + (f"(?:[.,٫]{decimals}){'?' * (not int(decimals))}" if decimals else "")
+    groups = r"[.,'’]?\s?".join(whole) if len(whole) > 3 else f"0*{whole}"
+    fraction = f"(?:[.,٫]{decimals.rstrip('0')}0*){'?' * (not int(decimals))}" if decimals else ""
+    pattern = groups + fraction
     is_grouped = len(re.findall("[.,'’]", figure)) > bool(decimals)
     text, start, end = match.string, *match.span()
     has_unit = _UNIT_BEFORE.match(text, start) or _UNIT_AFTER.match(text, end)
 
     def write(found: str) -> str:
         read = _parse(found, new)
-        if read == value or (read is None and not (is_grouped or has_unit)):
+        if read == value or ", " in found or (read is None and not (is_grouped or has_unit)):
             return found
         notation = ("#,##0" if is_grouped else "0") + ("." + "0" * len(decimals)) * bool(decimals)
         return format_decimal(value, notation, new)

@@ -153,9 +153,7 @@ def _plan(
         # A category of fractions or millions is worded as a large number is.
         wordings = own or {examples[0]: _pick(branches, old(examples[0]))}
         counts = Counter(wordings.values())
-        usual = max(
-            counts, key=lambda words: (counts[words], "#" in words, words == branches.get("other"))
-        )
+        usual = max(counts, key=lambda w: (counts[w], "#" in w or w == branches.get("other")))
         # French `one` is also for 0, so "a lamp" needs a branch of its own.
         for number, words in wordings.items():
             if number <= _MOST_EXACT and words != usual and "#" not in words:

@@ -12,6 +12,7 @@ SENTENCE_MARK = regex.compile(r"[.,;:?!…]+(?![\p{L}\p{N}])|[¿¡。、！？�
 """Punctuation that is no part of a word, as it is in `7:30` or `example.com`."""
 FINAL_STOP = regex.compile(r"[.。।]+$")
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}\p{P}*\s*$")
+_WRAP = regex.compile(r"(?<=[^\n]{30}[\w,}]) ?\n(?=\p{Ll}+\b(?![.:@]\S))")
 _GAP_AFTER_WIDE_STOP = regex.compile(r"(?<=[。！？]) ")
 # Patterns for the short forms whose full stop ends no sentence. Some are borrowed by any language.
 _BORROWED_ABBREVIATIONS = "mrs?|ms|dr|prof|st|etc|vs"
@@ -56,6 +57,11 @@ def as_sentence(text: str, language: str) -> str:
     """The text with a capital and a full stop, if it lacks them."""
     text = text.strip()
     return capitalise(text, base_language(language)) + ("" if ends_a_sentence(text) else ".")
+
+
+def unwrap(text: str) -> str:
+    """Join the lines that were broken inside a sentence, only to keep them short."""
+    return _WRAP.sub(" ", text)
 
 
 def is_abbreviation(word: str, language: str) -> bool:

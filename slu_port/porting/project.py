@@ -20,8 +20,8 @@ from slu_port.lang.identifying import is_in_language
 from slu_port.lang.tokens import normalise
 from slu_port.porting.results import ProjectResult, UnreviewedResponse
 from slu_port.porting.table import keep_fit, make_text_rows, translate_texts
-from slu_port.review.items import Item
-from slu_port.transfer.responses import CHECK_DATES, Responding, needs_date_check
+from slu_port.review.items import Item, quote_some
+from slu_port.transfer.responses import CHECK_FIGURES, Responding, needs_figure_check
 from slu_port.transfer.settings import TransferSettings
 from slu_port.translators.engine import ResponseBrief
 from slu_port.translators.shield.translator import Shielded
@@ -112,14 +112,21 @@ def write_project(
         reviewed=set(reviewed_values),
         own_lists=dict.fromkeys(settings.keep) | settings.replace,
     )
+    sizes = Counter(item.name for item in responses)
+
+    def name(item: Item) -> str:
+        return (
+            f"{item.name} {quote_some([item.source.text])}" if sizes[item.name] > 1 else item.name
+        )
+
     gaps = {
         "These responses have no fit translation, so they are still in the old language": [
-            item.name for item, draft in responses.items() if draft is None
+            name(item) for item, draft in responses.items() if draft is None
         ],
-        CHECK_DATES: [
-            item.name
+        CHECK_FIGURES: [
+            name(item)
             for item, draft in responses.items()
-            if needs_date_check(draft, project.source or "und")
+            if needs_figure_check(draft, project.source or "und")
         ],
         "For want of a usable translation, these intents keep examples in the old language": [
             str(row.utterance.intent) for row in choice.rows if row.language != project.target

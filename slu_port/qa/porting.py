@@ -53,7 +53,7 @@ from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
 from slu_port.transfer.corpus import report_translated_names
-from slu_port.transfer.responses import CHECK_DATES, list_cautions, needs_date_check, read_brief
+from slu_port.transfer.responses import CHECK_FIGURES, list_cautions, needs_figure_check, read_brief
 from slu_port.transfer.trust import Meanings, list_fluent, read_meanings, weigh_rows
 from slu_port.translators.engine import Formality
 from slu_port.translators.shield.rules import Shield
@@ -109,7 +109,7 @@ def port_character(
     encoder = open_encoder(settings.encoder) if settings.ranker == RankerKind.NEURAL else None
     texts = [*links.texts, *(response.text for response in links.responses if response.text)]
     shield = Shield.learn(texts, source, target, keep_words, glossary)
-    opened, missed = _open_translators(translators, source, target, settings, texts)
+    opened, left_out, missed = _open_translators(translators, source, target, settings, texts)
     opened = [translator.with_shield(shield) for translator in opened]
     verdicts = review.verdicts() if review else {}
     responses = [
@@ -149,9 +149,9 @@ def port_character(
             f"These responses have no fit translation, and stay as they were: {', '.join(unfit)}."
         )
     if dated := [
-        repr(r.id) for r in responses if needs_date_check(fit[make_response_item(r)], source)
+        repr(r.id) for r in responses if needs_figure_check(fit[make_response_item(r)], source)
     ]:
-        notes.append(f"{CHECK_DATES}: {', '.join(dated)}.")
+        notes.append(f"{CHECK_FIGURES}: {', '.join(dated)}.")
     notes += [
         f"A character has one wording of a response, so the variants of {each.id!r} are not used."
         for each in responses
@@ -174,7 +174,7 @@ def port_character(
         selection=selection,
         dev=evaluate(character, replace(dev, is_dev=True)) if dev else None,
         test=test_scores,
-        notes=(*notes, *(test_scores.notes if test_scores else ())),
+        notes=(*left_out, *notes, *(test_scores.notes if test_scores else ())),
         translated_names=tuple(translated_names),
         unreviewed_responses=sum(row is None or row.is_translation for row in answers),
     )
@@ -206,7 +206,7 @@ def _open_translators(
     target: str,
     settings: QaSettings,
     texts: Sequence[str],
-) -> tuple[list[Shielded], list[str]]:
+) -> tuple[list[Shielded], list[str], list[str]]:
     """Open the translators. The neural ranker can do without, and a note then says what is lost."""
     is_known = all(knows_language(each, settings.encoder) for each in (source, target))
     is_optional = settings.ranker == RankerKind.NEURAL and is_known
@@ -220,7 +220,7 @@ def _open_translators(
         specs, source, target, is_optional, texts, encoder
     )
     note = f"The character understands {target}, but still answers in {source}: {reason}"
-    return opened, left_out if opened else [note]
+    return opened, left_out, [] if opened else [note]
 
 
 @dataclasses.dataclass(frozen=True)

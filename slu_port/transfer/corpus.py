@@ -18,6 +18,7 @@ from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
 from slu_port.lang.plurals import has_choice
+from slu_port.lang.punctuation import unwrap
 from slu_port.transfer.edges import trim_function_words
 from slu_port.transfer.ensemble import choose_examples_for, choose_translator
 from slu_port.transfer.methods import (
@@ -115,7 +116,9 @@ def export_texts(
         [] if settings.method == "projection" else list_segment_texts(corpus, settings.verbatim)
     )
     listed = list_resource_texts(corpus.resources, settings)
-    lines = (line for text in also for line in ([text] if has_choice(text) else text.split("\n")))
+    lines = (
+        line for text in also for line in ([text] if has_choice(text) else unwrap(text).split("\n"))
+    )
     return write_requests(path, [*corpus.texts, *segments, *listed, *lines])
 
 

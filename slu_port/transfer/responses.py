@@ -18,7 +18,7 @@ from slu_port.core.files import StrPath, read_text
 from slu_port.core.rows import Row, Use
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
-from slu_port.lang.figures import carry_figures, has_doubtful_date, keeps_figures, list_figures
+from slu_port.lang.figures import carry_figures, has_doubtful_figure, keeps_figures, list_figures
 from slu_port.lang.identifying import is_in_another_language
 from slu_port.lang.names import WORD, is_inside_a_sentence
 from slu_port.lang.plurals import (
@@ -28,7 +28,7 @@ from slu_port.lang.plurals import (
     list_wordings,
     reword_choices,
 )
-from slu_port.lang.punctuation import lacks_opening_marks, punctuate, split_sentences
+from slu_port.lang.punctuation import lacks_opening_marks, punctuate, split_sentences, unwrap
 from slu_port.lang.words import has_negation
 from slu_port.transfer.outcomes import make_blank
 from slu_port.translators.checks import has_letters
@@ -121,13 +121,15 @@ def list_cautions(translators: Sequence[Shielded], brief: ResponseBrief) -> list
     return cautions
 
 
-CHECK_DATES = "Check which is the day and which the month in these responses"
+CHECK_FIGURES = "Check the notation of numbers, and the order of day and month, in these responses"
 
 
-def needs_date_check(draft: Row | None, source: str) -> bool:
-    """Whether a response's translation has a date whose order nobody has confirmed."""
-    text = draft.original.text if draft and draft.is_translation else ""
-    return has_doubtful_date(blank_literals(text), source)
+def needs_figure_check(draft: Row | None, source: str) -> bool:
+    """Whether a response's translation has a figure whose reading nobody has confirmed."""
+    if not (draft and draft.is_translation):
+        return False
+    text = blank_literals(flatten_choices(draft.original.text))
+    return has_doubtful_figure(text, (source, draft.language))
 
 
 @dataclass(frozen=True)
@@ -184,7 +186,7 @@ class Responding:
         """Find a fault of the translation as a whole."""
         limit = self.brief.contexts[text].max_chars
         if not reply.keeps_figures:
-            return "a number, time or date was changed"
+            return "a number, currency, time or date was changed"
         if limit and any(len(part) > limit for _, part in reply.parts):
             return f"longer than {limit} characters"
         # A service may rightly keep one word, as `Hotel`. A small model also keeps what it lacks.
@@ -204,7 +206,7 @@ class Responding:
                 )
                 for text, said in messages.items()
             }
-        wordings = {text: list_wordings(text, self.source, self.target) for text in texts}
+        wordings = {text: list_wordings(unwrap(text), self.source, self.target) for text in texts}
         contexts = {each: self.brief.contexts[text] for text in texts for each in wordings[text]}
         found = self._ask_plain([*contexts], translator, self.brief._replace(contexts=contexts))
         said = {
@@ -218,7 +220,7 @@ class Responding:
                 reply, [(w, said[w]) for w in own], all(found[w].keeps_figures for w in own)
             )
             for text, own in wordings.items()
-            if (reply := reword_choices(text, self.source, self.target, said.get))
+            if (reply := reword_choices(unwrap(text), self.source, self.target, said.get))
         }
 
     def _ask_plain(
@@ -227,10 +229,8 @@ class Responding:
         """Ask as the shield does for a literal: where a figure is lost, again with it hidden."""
 
         def carry(text: str, reply: str) -> _Reply:
-            # Where we could only guess a date's order, the person who wrote a table knows better.
-            dates = not (translator.is_table and has_doubtful_date(text, self.source))
             pair = self.source, self.target
-            mended = carry_figures(text, reply, pair, blank_literals, dates=dates)
+            mended = carry_figures(text, reply, pair, blank_literals, by_person=translator.is_table)
             return _Reply(mended or reply, [(text, mended or reply)], mended is not None)
 
         def ask(texts: Sequence[str], kept: Sequence[str]) -> dict[str, _Reply]:
@@ -266,11 +266,13 @@ class Responding:
                 return f'the translator does not know "{unknown[old]}"'
             if grade < Grade.NEURAL:
                 return None
+            if old == new and sum(map(str.islower, WORD.findall(old))) > 1:
+                return "a line was left as it was"
+            if knows_scale and odds.get((old, new), 0) > 1:
+                return f'far in meaning: "{new}"'
             if has_negation(old, self.source) and has_negation(new, self.target) is False:
                 return "a negation is lost"
-            if is_in_another_language(new, self.target):
-                return "in another language"
-            return "far in meaning" if knows_scale and odds.get((old, new), 0) > 1 else None
+            return "in another language" if is_in_another_language(new, self.target) else None
 
         return {pair: _Doubt(odds.get(pair, 0), find_fault(*pair)) for pair in pairs}
 

@@ -11,6 +11,7 @@ from slu_port.core.errors import CorpusError, OutputError, TranslatorError
 from slu_port.core.files import StrPath
 from slu_port.formats.pairs import read_pairs
 from slu_port.formats.table import write_table
+from slu_port.lang.punctuation import unwrap
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine, Grade, Translator, translate_all
 from slu_port.translators.marks import Marked, from_text
@@ -62,6 +63,7 @@ class TranslationFile(Engine):
         """A text's first entry or, if it has none, those of its lines in their places."""
         if entries := self.list_entries(text):
             return entries[0]
+        text = unwrap(text)
         lines = {line: self.list_entries(line) for line in _LINE.findall(text) if has_letters(line)}
         if not all(lines.values()):
             return None

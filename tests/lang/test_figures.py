@@ -31,6 +31,7 @@ def test_copied_figures_take_the_readers_notation(languages, text, reply, right)
         ("de", "from 9:00 to 5:30 pm", "von 9 bis 17.30 Uhr"),
         ("fr", "at 5 pm, 1,500", "à 17h00, 1 500"),
         ("es", "$10.00, or -$5 for 3-4", "10 $, o -5 $ por 3 a 4"),
+        ("es", "1.250 m, sizes 100,200,300", "1,25 m, tallas 100, 200, 300"),
         ("es", "2 nights", "dos noches"),
         ("es", "two hundred", "200"),
         ("ar", "pay 1500", "ادفع ١٥٠٠"),
@@ -49,6 +50,7 @@ def test_a_right_translation_is_left_alone(target, text, reply):
         ("15", "150"),
         ("15", "1,5"),
         ("5 or 5", "5"),
+        ("$20", "20 €"),
         ("press 1 for an agent", "pulsa 7 para un agente"),
         ("it is -50", "es 50"),
         ("at 9 am", "a las 9 pm"),
@@ -60,6 +62,14 @@ def test_a_right_translation_is_left_alone(target, text, reply):
 )
 def test_a_lost_changed_or_invented_figure_is_refused(text, reply):
     assert carry_figures(text, reply, ("en", "es")) is None
+
+
+def test_a_person_may_say_a_figure_in_other_words_but_not_change_it():
+    def carry(reply):
+        return carry_figures("12 am on 03/04/2027", reply, ("en", "es"), by_person=True)
+
+    assert carry("medianoche del 03/04/2027") == "medianoche del 03/04/2027"
+    assert carry("las 11 del 03/04/2027") is None
 
 
 def test_a_date_is_doubtful_if_its_order_was_guessed_or_it_has_no_year():

@@ -40,6 +40,10 @@ def test_words_for_one_are_not_shown_for_another_number_of_its_category(target, 
     assert shout("{n, plural, one {a lamp} other {# lamps}}", target).startswith(start)
 
 
+def test_a_category_of_one_and_zero_is_worded_as_one():
+    assert "one {# CUP}" in shout("{n, plural, one {# cup} other {# cups}}", "fr")
+
+
 def test_a_plural_within_another_keeps_its_own_number():
     text = "{a, plural, other {# cats}} and {b, plural, other {# dogs}}"
     assert shout(text, "ja") == "{a, plural, other {{b, plural, other {{a} CATS AND # DOGS}}}}"

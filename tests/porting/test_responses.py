@@ -107,7 +107,7 @@ def test_the_best_kind_words_the_responses_and_its_text_stays_as_written(port, l
     }
     assert said["utter_summary"]["text"] == SPANISH[SUMMARY]
     assert said["utter_limit"]["text"] == "El límite es 1.500 hasta el 04/03/2027."
-    assert "which the month in these responses: utter_limit" in "\n".join(results.project.to_do)
+    assert "day and month, in these responses: utter_limit" in "\n".join(results.project.to_do)
 
 
 def test_a_language_model_is_told_each_responses_place_and_the_teams_wishes(port, llm, tmp_path):
@@ -145,10 +145,24 @@ def test_changed_digits_are_asked_for_again_behind_a_stand_in(port, llm):
     assert said["utter_pay"]["text"] == "Paga 1500 ya."
 
 
+def test_wrapped_sentences_go_whole_and_markup_keeps_its_words(port, llm):
+    wrapped = "I am sorry, but I could not find the order\nthat you asked about."
+    llm.knows |= {
+        wrapped.replace("\n", " "): "No lo encuentro.",
+        "See **this** one": "Mira esto ****",
+    }
+    said, _ = port(
+        [llm.spec], {"utter_a": {"text": wrapped}, "utter_b": {"text": "See **this** one"}}
+    )
+    assert [each["text"] for each in said.values()] == ["No lo encuentro.", "vale See **this** one"]
+
+
 def test_a_chain_of_rule_based_translators_words_no_response(port):
     said, results = port(["apertium:eng-cat+cat-spa"], formality="formal")
     assert said == RESPONSES
-    assert "old language: utter_confirm, utter_summary, utter_limit" in results.project.to_do[0]
+    assert (
+        'utter_confirm "Charge ${amount}?", utter_summary, utter_limit' in results.project.to_do[0]
+    )
     assert [text.split(",")[0] for text in results.warnings] == [
         "--formality has no effect",
         "The responses are not translated",
@@ -236,7 +250,7 @@ def test_one_wrong_sentence_or_word_takes_a_responses_trust():
         "en", "es", ResponseBrief(contexts=dict.fromkeys(texts, Context())), "(?!)", Encoder()
     )
     said = responding.translate(rows, [slu_port.open_translator("apertium:eng-spa", "en", "es")])
-    assert [(row.fault, row.trust < 0.1) for row in said] == [
+    assert [(row.fault and row.fault[:14], row.trust < 0.1) for row in said] == [
         *[("far in meaning", True)] * 2,
         (None, False),
     ]

@@ -40,6 +40,7 @@ class LearnedNames(NamedTuple):
     common: frozenset[str] = frozenset()
     labelled: frozenset[str] = frozenset()
     """The spellings that are values of a label for names. The others only have capitals."""
+    codes: frozenset[str] = frozenset()
 
 
 class _Use(NamedTuple):
@@ -55,7 +56,7 @@ def learn_names(
     language: str,
     *,
     only_acronyms: bool,
-    codes: Collection[str] = (),
+    codes: frozenset[str] = frozenset(),
 ) -> LearnedNames:
     """Learn acronyms, words with a capital inside a sentence, and values of labels for names.
 
@@ -72,17 +73,19 @@ def learn_names(
     names.update(codes)
     has_capitals = capitals or any(row.surface(s)[:1].isupper() for row in rows for s in row.spans)
     if only_acronyms or not has_capitals or language not in LEAST_NAME_WORDS:
-        return LearnedNames(frozenset(names), frozenset(common))
+        return LearnedNames(frozenset(names), frozenset(common), codes=codes)
     if language in CAPITALS_MARK_NAMES:
         names |= _learn_from_capitals(set(runs), capitals, lower, language)
     values, places = _learn_from_labels(rows, listed, language)
     spellings = {
         name for name in (names - places) | values | {*codes} if len(name) <= _LONGEST_NAME_CHARS
     }
-    return LearnedNames(frozenset(spellings), frozenset(common - spellings), frozenset(values))
+    return LearnedNames(
+        frozenset(spellings), frozenset(common - spellings), frozenset(values), codes
+    )
 
 
-def find_codes(lists: Iterable[Sequence[str]]) -> set[str]:
+def find_codes(lists: Iterable[Sequence[str]]) -> frozenset[str]:
     """Find the codes, such as `HI` for Hawaii, in lists of values or of one value's wordings.
 
     A code is a short word in capitals, unless it stands among longer ones that are in capitals too.
@@ -92,7 +95,7 @@ def find_codes(lists: Iterable[Sequence[str]]) -> set[str]:
         capitals = [text for text in texts if text.isupper()]
         short = [t for t in capitals if len(t) <= _MOST_CODE_LETTERS and WORD.fullmatch(t)]
         codes |= set(short if 2 * len(short) > len(capitals) else ())
-    return codes
+    return frozenset(codes)
 
 
 def find_acronyms(text: str, common: Collection[str], language: str) -> Iterator[regex.Match[str]]:

@@ -6,6 +6,7 @@ A stand-in is an invented word, which translators copy, in the place of what the
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -56,6 +57,7 @@ class Shielded:
         terms = {word: word for word in shield.keep_words} | {**shield.glossary}
         self.route = route.with_brief(Brief(terms, {} if responses else shield.intents, responses))
         self.shield, self._placeholder = shield, placeholder
+        self._codes = () if responses else shield.names.codes  # a button may well say OK
         self._overruled: tuple[LiteralKind, ...] = ()
         if route.is_table:
             self._overruled = "name", "capital"
@@ -133,16 +135,12 @@ class Shielded:
 
     def _translate_whole(self, sentences: Sequence[Marked]) -> dict[Marked, Marked | None]:
         """Ask for texts as they are, and give those that keep their lines and literals."""
-        asked = list(dict.fromkeys(sentences))
+        asked = [s for s in dict.fromkeys(sentences) if self._attempt(_try_as_written, s).asked]
         return {
             sentence: checked
             for sentence, answer in zip(asked, self.route.translate_marked(asked), strict=True)
             if answer and answer.text.count("\n") == sentence.text.count("\n")
-            if (
-                checked := _try_as_written(sentence, self.find_literals(sentence.text)).finish(
-                    [answer]
-                )
-            )
+            if (checked := self._attempt(_try_as_written, sentence).finish([answer]))
         }
 
     def _list_methods(self) -> list[_Method]:
@@ -155,12 +153,15 @@ class Shielded:
         return [_try_as_written, _try_with_stand_ins, _try_in_pieces]
 
     def _attempt(self, method: _Method, line: Marked) -> _Attempt:
+        if line.text in self._codes:
+            return _Attempt([], lambda _: line)
         literals = self.find_literals(line.text)
         if not literals:
             return _Attempt([line], _take_first)
         if not self.is_table and not (pieces := _try_in_pieces(line, literals)).asked:
             return pieces
-        return method(line, literals)
+        asked, finish = method(line, literals)
+        return _Attempt(asked, lambda answers: _keep_if_filled(literals, line, finish(answers)))
 
     def _split_lines(self, sentence: Marked) -> _Attempt:
         """Ask for each line on its own. Translators lose line breaks, indents and bullets."""
@@ -185,6 +186,21 @@ def _get_all(
     """The answer to each sentence, or None if any is missing."""
     found = [answer for sentence in asked if (answer := answers.get(sentence)) is not None]
     return found if len(found) == len(asked) else None
+
+
+def _keep_if_filled(
+    literals: Sequence[Literal], line: Marked, answer: Marked | None
+) -> Marked | None:
+    """Refuse an answer whose words have left their markup, as in `bold ****`."""
+    markup = [each for each in literals if each.kind == "markup"]
+    if not (answer and markup[1:] and (places := locate(markup, answer.text))):
+        return answer
+    gaps = zip(pairwise(markup), pairwise(places), strict=True)
+    is_emptied = any(
+        has_letters(line.text[a.end : b.start]) and not answer.text[end:start].strip()
+        for (a, b), ((_, end), (start, _)) in gaps
+    )
+    return None if is_emptied else answer
 
 
 def _try_as_written(line: Marked, literals: Sequence[Literal]) -> _Attempt:
