@@ -25,7 +25,7 @@ demo:
 	@echo 'quiero una habitación doble en Málaga para dos noches' | $(SLU_PORT) parse $(OUT)/hotel/model
 
 test: $(VENV)/installed-dev
-	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) curl procps sctk espeak-ng wordnet-base
+	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) curl gettext git procps sctk espeak-ng wordnet-base
 	-@$(APT_INSTALL) $(BROWSER)
 	-@$(MAKE) --no-print-directory --keep-going $(LMPLZ) $(VENV)/spacy-english
 	$(VENV)/bin/ruff check .

@@ -1,3 +1,4 @@
+from .api import check_port as check_port
 from .api import evaluate_speech as evaluate_speech
 from .api import parse_speech as parse_speech
 from .api import port as port

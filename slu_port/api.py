@@ -15,13 +15,14 @@ from slu_port.core.written import RESULTS_NAME, check_output, publishing
 from slu_port.formats.lists import GivenLists
 from slu_port.models.loading import load_model
 from slu_port.models.suggestion import pick_most_useful
-from slu_port.porting.inputs import prepare_job
+from slu_port.porting.inputs import Job, prepare_job
 from slu_port.porting.pipeline import check_out, open_review, run_port, run_search
 from slu_port.porting.recipe import command_words, make_recipe
 from slu_port.porting.results import Results, Searches
 from slu_port.reading import Data, as_corpus, as_texts
 from slu_port.report.page import write_results
-from slu_port.report.runs import REPORT_NAME, check_kind, read_results
+from slu_port.report.runs import REPORT_NAME, check_kind, check_min_score, check_score, read_results
+from slu_port.review.verdicts import Review
 from slu_port.speech.evaluation import measure_speech
 from slu_port.speech.listener import Understood, find_model, find_port, open_listener
 from slu_port.speech.manifest import list_recordings
@@ -38,18 +39,33 @@ def port(train: Data, **options: Any) -> Results:
     The options are the fields of `Recipe`, such as `source`, `target`, `out`, `dev` and
     `translators`. They override a recipe's.
     """
+    job, out, review = _open_port(train, options)
+    check_min_score(job.recipe.min_score, bool(job.inputs.dev or job.inputs.test))
+    check_out(job, out, (RESULTS_NAME, REPORT_NAME))
+    with review.publishing(spare=SPOKEN_SET_NAMES) as staged:
+        command = command_words(train, options | {"out": out})
+        results = replace(run_port(job, review, out, staged), command=command)
+        check_score(results, job.recipe.min_score)
+        write_results(results, staged)
+    return results
+
+
+def check_port(train: Data, **options: Any) -> list[str]:
+    """List what keeps the port in `out` from being released. The arguments are those of `port`.
+
+    That is each response which is not approved, and an output that is behind its source or its
+    review. Nothing is translated, trained or written.
+    """
+    return _open_port(train, options)[2].list_problems()
+
+
+def _open_port(train: Data, options: dict[str, Any]) -> tuple[Job, Path, Review]:
     recipe = make_recipe(train, options)
     if recipe.out is None:
         raise SettingsError("there is no folder to write to; add --out")
     out, job = Path(recipe.out), prepare_job(recipe)
     check_kind(out, "port")
-    review = open_review(job, out)
-    check_out(job, out, (RESULTS_NAME, REPORT_NAME))
-    with publishing(out, spare=SPOKEN_SET_NAMES) as staged:
-        command = command_words(train, options | {"out": out})
-        results = replace(run_port(job, review, out, staged), command=command)
-        write_results(results, staged)
-    return results
+    return job, out, open_review(job, out)
 
 
 def search_translators(train: Data, **options: Any) -> Searches:

@@ -126,7 +126,7 @@ def test_the_filled_sheets_of_a_released_port_still_count(filled):
     options = {"translators": ["apertium:eng-spa"], "models": ["crf"], "out": "port"}
     results = slu_port.port("port-source", source="en", target="es", **options)
     assert results.sizes.dev == before.sizes.dev > 0
-    assert "Reviewed in review.xlsx: 1 approved, 4 corrected, 1 rejected." in results.notes
+    assert "Reviewed in es.po: 1 approved, 4 corrected, 1 rejected." in results.notes
     assert "¿Qué bici prefieres?" in (filled / "port/project/domain.yml").read_text()
     examples = (filled / "port/project/data/nlu.yml").read_text()
     assert '¿hay bicis en [Londres]{"entity": "city", "value": "London"}?' in examples

@@ -14,6 +14,7 @@ from typing import ClassVar, NamedTuple
 
 from slu_port.assistants.files import ProjectFiles
 from slu_port.assistants.template import Entries, Filling, ProjectText, ProjectTranslation, Template
+from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import writing
@@ -158,6 +159,13 @@ class Project(ABC):
         """The paths that a port writes under `project/`."""
         names = {*self.template.files, *self.list_files_to_copy()} - self.template.dropped
         return [f"project/{name}" for name in sorted(names)]
+
+    def fingerprint(self) -> str:
+        """A key to the files that the new project is made from, whatever their line ends."""
+        names = sorted({*self.list_files_to_copy(), *self.corpus_files, *self.template.dropped})
+        return fingerprint(
+            {name: self.files.read_bytes(name).replace(b"\r", b"") for name in names}
+        )
 
     def check(self) -> None:
         """Raise now, before any training, whatever would stop the project from being written."""

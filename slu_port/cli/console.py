@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 import msgspec
 import typer
@@ -68,6 +68,15 @@ Formality = Annotated[
 Style = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your style guide for the responses. For llm:.")
 ]
+Check = Annotated[
+    bool,
+    typer.Option(
+        "--check", help="Write nothing; fail if a response is unapproved or the output is behind."
+    ),
+]
+MinScore = Annotated[
+    float | None, typer.Option(metavar="PERCENT", help="Fail, and write nothing, under this score.")
+]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Workers. Default: all cores.")]
 Lists = Annotated[
     Path | None,
@@ -89,6 +98,12 @@ def check_html(path: Path, option: str) -> None:
     """Refuse a report's name unless it is HTML, so that a slip cannot overwrite data."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("name an .html file", param_hint=option)
+
+
+def exit_with_problems(problems: Sequence[str]) -> NoReturn:
+    """End `--check`: print what it found, and fail if there is anything."""
+    print(*problems or ["Every response is approved, and the output is up to date."], sep="\n")
+    raise typer.Exit(int(bool(problems)))
 
 
 def print_json(value: object) -> None:

@@ -96,7 +96,9 @@ def translate(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write.")] = None,
     export: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Only list the texts that a file: translator needs."),
+        typer.Option(
+            metavar="FILE", help="Only list the texts for a file: translator, as a table or .po."
+        ),
     ] = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="auto, segments, markers or projection.")
@@ -126,8 +128,10 @@ def translate(
     if export:
         check_language(corpus.texts, source, corpus.place(0))
         whole = open_project(corpus_file, source, target)
-        responses = [each.text for each in whole.texts] if whole else []
-        count = export_texts(whole.corpus if whole else corpus, export, settings, responses)
+        responses = {each.text: each.name for each in whole.texts} if whole else {}
+        count = export_texts(
+            whole.corpus if whole else corpus, export, settings, (source, target), responses
+        )
         logger.info(
             "Listed %d texts; add translations, then use --translator file:%s", count, export
         )

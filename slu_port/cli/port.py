@@ -89,9 +89,13 @@ def port_or_search(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Search on this Dask cluster.")
     ] = None,
+    check: console.Check = False,
+    min_score: console.MinScore = None,
     as_json: console.AsJson = False,
 ) -> None:
     options = _collect_options(context.params)
+    if check:
+        console.exit_with_problems(slu_port.check_port(train, **options))
     if context.info_name == "search":
         (print_json if as_json else _print_searches)(slu_port.search_translators(train, **options))
     else:
@@ -117,7 +121,7 @@ def _collect_options(flags: Mapping[str, Any]) -> dict[str, Any]:
     from slu_port.transfer.values import read_local_values
 
     options = {name: value for name, value in flags.items() if value not in (None, (), [])}
-    del options["train"], options["as_json"]
+    del options["train"], options["as_json"], options["check"]
     if "local" in options:
         options["replace"] = read_local_values(options.pop("local"))
     tables = {"search": ("jobs", "scheduler"), "transfer": ("keep", "replace", "sample")}

@@ -171,23 +171,28 @@ def port(
     style: console.Style = None,
     jobs: console.Jobs = None,
     preset: Preset = "default",
+    check: console.Check = False,
+    min_score: console.MinScore = None,
 ) -> None:
-    """Translate a character. Writes model/, links.csv, review.xlsx and a report."""
+    """Translate a character. Writes model/, links.csv, a catalogue, review.xlsx and a report."""
     from slu_port.core.files import check_not_input
-    from slu_port.core.written import RESULTS_NAME, check_output, publishing
+    from slu_port.core.written import RESULTS_NAME, check_output
     from slu_port.porting.recipe import command_words
     from slu_port.qa.porting import open_character_review, port_character
     from slu_port.qa.reading import read_links, write_links
     from slu_port.report.page import write_results
-    from slu_port.report.runs import REPORT_NAME, check_kind
+    from slu_port.report.runs import REPORT_NAME, check_kind, check_min_score, check_score
     from slu_port.search.settings import SearchSettings
     from slu_port.translators.shield.rules import read_glossary
 
     check_not_input(out / "links.csv", links, dev, test)
     check_kind(out, "character")
-    check_output(out, ("model", "links.csv", RESULTS_NAME, REPORT_NAME))
     given = read_links(links)
     review = open_character_review(out, source, target, given)
+    if check:
+        console.exit_with_problems(review.list_problems(responses=not keep_responses))
+    check_output(out, ("model", "links.csv", RESULTS_NAME, REPORT_NAME))
+    check_min_score(min_score, bool(dev or test))
     character, ported, results = port_character(
         given,
         source,
@@ -210,7 +215,8 @@ def port(
     del flags["links"]
     if translators and results.dropped:
         flags["translators"] = list(results.dropped)  # their names, which hold no keys
-    with publishing(out) as staged:
+    check_score(results, min_score)
+    with review.publishing() as staged:
         character.save(staged / "model")
         if ported.questions:
             write_links(ported, staged / "links.csv")

@@ -16,6 +16,9 @@ RowKind = Literal["utterance", "sentence", "response", "synonym"]
 """An `utterance` is an example with its labels, and a `sentence` is one whose labels did not cross.
 A `response` is shown to users, and a `synonym` is a way of saying a listed value."""
 
+STALE = "stale"
+"""The `method` of a person's wording that is in use, but waits to be approved again."""
+
 SURELY_WRONG = 0.05
 """A row with less trust than this is in no project, and the neural model does not learn it."""
 
@@ -86,8 +89,15 @@ class Row(msgspec.Struct, frozen=True, gc=False):
         return self.origin in (Origin.MACHINE, Origin.TABLE)
 
     @property
+    def is_reviewed(self) -> bool:
+        """Whether a person stands behind it as the source is now."""
+        return self.origin == Origin.PERSON and self.method != STALE
+
+    @property
     def author(self) -> str:
         """Its translator, as sheets and reports name it. A person's row has none."""
+        if self.method == STALE:
+            return "an earlier review"
         return "the project" if self.origin == Origin.SOURCE else self.translator or ""
 
     def pair_spans(self) -> list[tuple[Span, Span]]:

@@ -1,6 +1,7 @@
 """The record of what we wrote in a folder, so that nothing else is ever replaced.
 
-A folder of several results keeps it in a hidden ledger. A saved model's manifest is its own.
+A folder of several results keeps it in two hidden ledgers: one for what belongs in version control,
+and one for what is made again in each checkout. A saved model's manifest is its own.
 """
 
 import hashlib
@@ -18,7 +19,16 @@ from slu_port.core.files import StrPath, scratch_beside, write_file, writing
 RESULTS_NAME = "results.json"
 MANIFEST_NAME = "manifest.json"
 _LEDGER_NAME = ".slu_port.json"
+_LOCAL_LEDGER_NAME = ".slu_port.local.json"
 _LOCK_NAME = ".slu_port.lock"
+_REMADE = (
+    *("model", "subsets", "audio", "manifest.jsonl", "lm.arpa", "train.jsonl", "project.zip"),
+    *(RESULTS_NAME, "report.html", _LOCAL_LEDGER_NAME, _LOCK_NAME),
+)
+_GIT_FILES = {
+    ".gitignore": "# A port makes these again.\n" + "".join(f"/{name}\n" for name in _REMADE),
+    ".gitattributes": "# Other line ends would look like someone's edits.\n* -text\n",
+}
 
 _Ledger = set[tuple[str, str]]
 """The relative path and the SHA-256 of each file that we wrote."""
@@ -37,6 +47,22 @@ def is_ours(path: Path) -> bool:
 def is_output_folder(folder: Path) -> bool:
     """Whether we have published results here."""
     return (folder / _LEDGER_NAME).is_file()
+
+
+def stage_git_files(staged: Path, out: Path) -> None:
+    """Tell git what to keep of this folder, unless the user has such files of their own there."""
+    for name, content in _GIT_FILES.items():
+        if not (out / name).exists() or is_ours(out / name):
+            write_file(staged / name, content)
+
+
+def list_altered(folder: Path, name: str) -> list[Path]:
+    """List the files that we published under this name, and that are missing or edited now."""
+    ours = {entry for entry in _read_ledger(folder) if Path(entry[0]).parts[0] == name}
+    paths = {path for path, _ in ours}
+    return [
+        folder / path for path in sorted(paths - {p for p, _ in _entries(folder, paths) & ours})
+    ]
 
 
 def check_output(folder: StrPath, names: Iterable[str]) -> None:
@@ -146,11 +172,15 @@ def _entries(root: Path, names: Iterable[str]) -> _Ledger:
 
 
 def _read_ledger(root: Path) -> _Ledger:
-    try:
-        return msgspec.json.decode((root / _LEDGER_NAME).read_bytes(), type=_Ledger)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return set()
+    ledger: _Ledger = set()
+    for name in (_LEDGER_NAME, _LOCAL_LEDGER_NAME):
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            ledger |= msgspec.json.decode((root / name).read_bytes(), type=_Ledger)
+    return ledger
 
 
 def _write_ledger(root: Path, ledger: _Ledger) -> None:
-    write_file(root / _LEDGER_NAME, msgspec.json.encode(sorted(ledger)))
+    local = {entry for entry in ledger if Path(entry[0]).parts[0] in _REMADE}
+    for name, entries in ((_LOCAL_LEDGER_NAME, local), (_LEDGER_NAME, ledger - local)):
+        lines = b",\n".join(map(msgspec.json.encode, sorted(entries)))
+        write_file(root / name, b"[\n" + lines + b"\n]\n")

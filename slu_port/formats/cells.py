@@ -29,7 +29,9 @@ DEV_COLUMNS = (
 
 _CODE = r"([a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8})*)"
 _APPROVAL = re.compile(r"(ok|okay|approved?|[✓✔✅]\ufe0f?)[.!]?", re.IGNORECASE)
-_REJECTION = re.compile(r"[\[(<]?(deleted?|reject(ed)?|removed?|-+|[✗✘❌])[\])>.!]?", re.IGNORECASE)
+_REJECTION = re.compile(r"[\[(<]?(deleted?|reject(ed)?|removed?|[✗✘❌])[\])>.!]?", re.IGNORECASE)
+_NOTHING = re.compile(r"[-‐‑–—−]+|n/a|n\.a\.", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#[¿¡]?[A-Z/0]+[?!]|#N/[ADV]|Err:\d{3}")
 _LOST_LETTERS = re.compile(r"[a-z]\?+[a-z]|(^|[\s\[])\?\?|^\?$", re.IGNORECASE)
 
 
@@ -74,10 +76,20 @@ def rejects(cell: str) -> bool:
     return _REJECTION.fullmatch(cell) is not None
 
 
+def read_typed(cell: str, place: str) -> str:
+    """Read what a person typed. A dash or `n/a` is nothing, and `#NAME?` is lost work."""
+    if _SPREADSHEET_ERROR.fullmatch(cell):
+        raise CorpusError(
+            f"{place}: {cell} is what a spreadsheet made of a text that it took for a formula; "
+            "type that again after an apostrophe, or empty the cell"
+        )
+    return "" if _NOTHING.fullmatch(cell) else cell
+
+
 def unquote_verdict(cell: str) -> str:
     """Take the quotation marks off a word such as `"OK"`, which they make a translation."""
     inside = cell.strip('"“”«»„ ')
-    return inside if approves(inside) or rejects(inside) else cell
+    return inside if approves(inside) or rejects(inside) or _NOTHING.fullmatch(inside) else cell
 
 
 def check_letters(cell: str, source: Utterance, place: str) -> None:
@@ -146,7 +158,10 @@ def read_rewrites(
 def get_rewrite(row: TableRow) -> str:
     """A dev row's rewrite, or else what was typed over its machine translation."""
     hint = row["machine translation"]
-    return row["rewrite"] or (hint if row["check"] not in ("", hash_cell(hint)) else "")
+    over = hint if row["check"] not in ("", hash_cell(hint)) else ""
+    return next(
+        (cell for cell in (row["rewrite"], over) if cell and not _NOTHING.fullmatch(cell)), ""
+    )
 
 
 def find_target_language(table: Sequence[TableRow]) -> str | None:
@@ -155,7 +170,8 @@ def find_target_language(table: Sequence[TableRow]) -> str | None:
 
 
 def _parse_rewrite(row: TableRow) -> tuple[Utterance | None, FileRow]:
-    source, cell = parse_markup(row["source"], row.place), unquote_verdict(get_rewrite(row))
+    source = parse_markup(row["source"], row.place)
+    cell = unquote_verdict(read_typed(get_rewrite(row), row.place))
     # For a source of a word or two, "ok" may well be what the speaker would say.
     if approves(get_rewrite(row)) and len(source.text.split()) > 2:
         cell = row["machine translation"] or cell

@@ -248,6 +248,7 @@ def encode_workbook(
 
     table, data = [header, *rows], io.BytesIO()
     with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # equal rows, equal bytes
         sheet = book.add_worksheet(title)
         sheet.freeze_panes(1, 0)
         sheet.set_row(0, None, book.add_format({"bold": True}))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus
 from slu_port.core.errors import OutputError, SettingsError, TranslatorError
 from slu_port.core.rows import Origin, Row, Use, group_rows, rows_for
@@ -89,7 +90,7 @@ def run_port(job: Job, review: Review, out: Path, staged: Path) -> Results:
         language_model=exported.language_model,
         mistakes=models.mistakes,
         project=exported.project,
-        review=ReviewResult(exported.review_sheet, *map(len, review.changes)),
+        review=ReviewResult(exported.review_sheet, *review.count_changes(), review.path.name),
         missed=job.missed,
         held_out=inputs.left_out,
         translated_names=translated_names,
@@ -143,9 +144,13 @@ def check_out(job: Job, out: Path, besides: Iterable[str]) -> None:
 
 
 def open_review(job: Job, out: Path) -> Review:
-    """Read the sheets in the port's folder. Faults, and a folder of another pair, are refused."""
+    """Read the catalogue and the sheets. Faults, and a folder of another pair, are refused."""
     items = [*_list_texts(job), *(Item("utterance", row) for row in job.inputs.train)]
-    review = read_review(out, Languages(job.recipe.source, job.recipe.target), items)
+    train, project = job.inputs.train, job.inputs.project
+    lists = dataclasses.replace(train.resources, passthrough={})
+    rewrites = job.inputs.dev.utterances if job.inputs.dev_is_rewritten else ()
+    source = fingerprint(train.utterances, lists, project and project.fingerprint(), rewrites)
+    review = read_review(out, Languages(job.recipe.source, job.recipe.target), items, source)
     for note in review.notes:
         job.note(note)
     return review
@@ -310,7 +315,7 @@ def apply_review(job: Job, table: list[Row], review: Review | None) -> tuple[Job
     examples = {item: verdict for item, verdict in verdicts.items() if item.kind == "utterance"}
     table = apply_verdicts(table, {i: v for i, v in verdicts.items() if i not in examples}, target)
     typed = [row.text for verdict in examples.values() for row in verdict.rows]
-    if note := inputs.held_out.kept(typed, "the review sheets")[1]:
+    if note := inputs.held_out.kept(typed, "the review")[1]:
         job.note(note)
     if not (examples or inputs.sheet_sources):
         return job, table

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from slu_port.assistants.choosing import MIN_TRUST, choose_examples
 from slu_port.assistants.project import Project
-from slu_port.assistants.template import ProjectTranslation, list_contexts
+from slu_port.assistants.template import ProjectText, ProjectTranslation, list_contexts
 from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
@@ -37,8 +37,16 @@ _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 def list_project_items(project: Project) -> list[Item]:
     """List the responses and values for the review."""
+    contexts = list_contexts(project.template.texts)
+
+    def part(text: ProjectText) -> str:
+        if text.kind != "response":
+            return ""
+        context = contexts.get(text.text.strip())
+        return "sample" if context is None else "button" * (context.button_of is not None)
+
     return [
-        Item(text.kind, Utterance(text=text.text), text.name, project.placeholder)
+        Item(text.kind, Utterance(text=text.text), text.name, project.placeholder, part(text))
         for text in project.texts
     ]
 
@@ -149,7 +157,7 @@ def write_project(
                 item.name, item.source.text, (row or item.source).text, row.author if row else ""
             )
             for item, row in responses.items()
-            if item.source.text not in reviewed_texts
+            if not (row and row.is_reviewed)
         ),
         to_do=written.to_do,
         left_behind=written.left_behind,

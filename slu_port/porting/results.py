@@ -93,12 +93,14 @@ class Sizes(msgspec.Struct, frozen=True):
 
 
 class ReviewResult(msgspec.Struct, frozen=True):
-    """The sheet of what is left to review, and how the source differs from the last port's."""
+    """The sheet of what is left to review, and how many of its texts are new or changed."""
 
     sheet: str | None
     new: int = 0
     changed: int = 0
     gone: int = 0
+    """How many reviewed texts the source no longer has."""
+    catalogue: str | None = None
 
 
 class UnreviewedResponse(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from slu_port.core.held_out import HeldOut
-from slu_port.core.rows import Origin, Row, Use, group_rows
+from slu_port.core.rows import STALE, Origin, Row, Use, group_rows
 from slu_port.core.utterance import Utterance
 from slu_port.lang.plurals import find_placeholder_fault
 from slu_port.lang.tokens import spoken_words
@@ -59,7 +59,7 @@ def list_approved(verdicts: Mapping[Item, Verdict]) -> dict[str, str]:
     return {
         item.source.text.strip(): verdict.rows[0].text
         for item, verdict in verdicts.items()
-        if item.kind == "response" and verdict.rows
+        if item.kind == "response" and verdict.rows and verdict.decision != "stale"
     }
 
 
@@ -98,6 +98,7 @@ def apply_verdicts(
         source = sources.get(key) if item.kind == "utterance" else None
         blank = Row(item.source, language, source=item.source, kind=item.kind)
         blank = replace(blank, source=source.source, use=source.use) if source else blank
+        blank = replace(blank, method=STALE) if verdict.decision == "stale" else blank
         added += [replace(blank, utterance=each) for each in verdict.rows]
         if not verdict.rows:
             added.append(replace(blank, use=Use.NONE, fault="rejected"))

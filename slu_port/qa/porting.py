@@ -71,11 +71,12 @@ class PortedCharacter(NamedTuple):
 
 
 def open_character_review(out: StrPath, source: str, target: str, links: Links) -> Review:
-    """Read what a speaker has said of the responses and questions, in the sheets of `out`."""
+    """Read what a speaker has said of the responses and questions, in the folder `out`."""
     responses = (make_response_item(each) for each in links.responses if each.text)
     questions = (make_question_item(each) for each in links.questions if each.response_ids)
     languages = Languages(language_tag(source), language_tag(target))
-    return read_review(out, languages, [*responses, *questions])
+    source_key = fingerprint(links.responses, [(q.text, q.response_ids) for q in links.questions])
+    return read_review(out, languages, [*responses, *questions], source_key)
 
 
 def port_character(
@@ -176,7 +177,7 @@ def port_character(
         test=test_scores,
         notes=(*left_out, *notes, *(test_scores.notes if test_scores else ())),
         translated_names=tuple(translated_names),
-        unreviewed_responses=sum(row is None or row.is_translation for row in answers),
+        unreviewed_responses=sum(not (row and row.is_reviewed) for row in answers),
     )
     return PortedCharacter(character, ported, results)
 

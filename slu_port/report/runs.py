@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from slu_port.core.errors import CorpusError, OutputError
+from slu_port.core.errors import CorpusError, OutputError, SettingsError
 from slu_port.core.files import StrPath, read_bytes
 from slu_port.core.written import RESULTS_NAME, is_ours
 from slu_port.metrics.paired import Difference, paired_test
@@ -92,6 +92,23 @@ class Headline(NamedTuple):
     def lead(self) -> Figure:
         """The leading figure."""
         return self.figures[self.measure]
+
+
+def check_min_score(least: float | None, is_measured: bool) -> None:
+    """Refuse, before any work, a `--min-score` that could not be held against the run."""
+    if least is not None and not (least == 0 or 1 <= least <= 100):
+        raise SettingsError("--min-score is in percent; give a number from 1 to 100, such as 85")
+    if least is not None and not is_measured:
+        raise SettingsError("--min-score needs a score; add --test or --dev")
+
+
+def check_score(run: Run, least: float | None) -> None:
+    """Fail a run whose leading score is under `least`."""
+    if least and (headline := find_headline(run)) and headline.lead.value < least:
+        raise OutputError(
+            f"{TITLES[headline.measure]} on {headline.partition} is {headline.lead.value:.2f}, "
+            f"under --min-score {least:g}; nothing was written, and any earlier results stand"
+        )
 
 
 def find_headline(run: Run) -> Headline | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.files import read_bytes, write_file
-from slu_port.core.written import RESULTS_NAME, is_ours
+from slu_port.core.written import RESULTS_NAME, is_ours, is_output_folder
 from slu_port.formats.cells import Languages
 from slu_port.formats.sheets import encode_workbook
 from slu_port.formats.table import TABLE_SUFFIXES
@@ -23,18 +23,18 @@ def list_returned_files(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]
     for path in sorted(folder.glob("[!.~]*")):
         if path.is_file():
             yield path
-        elif depth and path.name not in _PORTED and not any(path.glob(RESULTS_NAME)):
+        elif (
+            depth
+            and path.name not in _PORTED
+            and not (is_output_folder(path) or any(path.glob(RESULTS_NAME)))
+        ):
             yield from list_returned_files(path, depth - 1)
 
 
 def find_edited_tables(out: Path) -> list[Path]:
-    """Every table that is not as we published it, from the first saved to the last."""
-    tables = [
-        path
-        for path in list_returned_files(out)
-        if path.suffix.lower() in SHEET_SUFFIXES and not is_ours(path)
-    ]
-    return sorted(tables, key=lambda path: (path.stat().st_mtime_ns, path.name))
+    """Every table that is not as we published it."""
+    tables = (path for path in list_returned_files(out) if path.suffix.lower() in SHEET_SUFFIXES)
+    return [path for path in tables if not is_ours(path)]
 
 
 def is_free(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -20,7 +20,10 @@ ItemKind = Literal["response", "synonym", "utterance"]
 KINDS: tuple[ItemKind, ...] = ("response", "synonym", "utterance")
 """In the order of the sheet."""
 
-Decision = Literal["approved", "corrected", "rejected"]
+PARTS = ("button", "sample")
+"""What a response may be besides a message. A sample is what a user might answer."""
+
+Decision = Literal["approved", "corrected", "rejected", "stale"]
 
 ANY_PLACEHOLDER = (
     r"(?ia:\{\{[^{}]*\}\}|\$?\{[^{}]+\}|\$[a-z_][\w.-]*(?<![.-])|\#[a-z_][\w-]*\.\w+"
@@ -31,16 +34,18 @@ ANY_PLACEHOLDER = (
 _MIN_LIKENESS = 0.75
 
 
-class Item(msgspec.Struct, frozen=True, omit_defaults=True):
+class Item(msgspec.Struct, frozen=True):
     """A source text that a speaker is asked about. Its drafts are rows of the port's table."""
 
     kind: ItemKind
     source: Utterance
     """A response or a synonym is plain text. An utterance has its intent and spans."""
-    name: str = msgspec.field(default="", name="place")
+    name: str = ""
     """The name of a response, or of a synonym's value. It must not shift when others are added."""
     placeholder: str = ANY_PLACEHOLDER
     """The pattern of what a response's platform fills in, which a correction must keep."""
+    part: str = ""
+    """One of `PARTS`, or nothing."""
 
     @property
     def context(self) -> str:
@@ -54,10 +59,14 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.kind, " ".join(text.split()) if self.kind == "response" else to_source_key(text)
 
     @property
+    def meaning(self) -> tuple[object, ...]:
+        """A key that is equal for items of which one translation is right."""
+        return self.wording, list_concepts(self.source)
+
+    @property
     def identity(self) -> tuple[object, ...]:
         """A key that is equal for items that ask the reviewer the same question."""
-        context = "" if self.kind == "response" else self.context
-        return self.wording, context, list_concepts(self.source)
+        return self.meaning, "" if self.kind == "response" else self.context
 
     def cell(self, utterance: Utterance | None) -> str:
         """A version of this item as a sheet shows it. A link in a response is not markup."""
@@ -75,25 +84,6 @@ class Verdict(NamedTuple):
     place: str
     draft: Utterance | None = None
     """The machine's translation of an utterance, if the reviewer saw one."""
-
-
-class SourceChanges(NamedTuple):
-    """How the items differ from an earlier port's. A changed one comes with its earlier form."""
-
-    new: Sequence[Item] = ()
-    changed: Sequence[tuple[Item, Item]] = ()
-    gone: Sequence[Item] = ()
-
-    def summary(self) -> str:
-        """A sentence such as `2 responses are new; 1 utterance is gone`, with examples."""
-        groups = {"new": self.new, "changed": [now for _, now in self.changed], "gone": self.gone}
-        return "; ".join(
-            f"{len(found):,} {kind}{' is' if len(found) == 1 else 's are'} {what} "
-            f"({quote_some(item.source.text for item in found)})"
-            for what, items in groups.items()
-            for kind in KINDS
-            if (found := [item for item in items if item.kind == kind])
-        )
 
 
 def to_source_key(text: str) -> str:
@@ -129,43 +119,40 @@ def quote_some(texts: Iterable[str], most: int = 3) -> str:
     return ", ".join(shown) + (", ..." if len(lines) > most else "")
 
 
-def find_changes(earlier: Iterable[Item], current: Iterable[Item]) -> SourceChanges:
-    """Sort items into new, changed and gone.
+def pair_changed(gone: Sequence[Item], new: Sequence[Item]) -> list[tuple[Item, Item]]:
+    """Pair each item that is gone with the new one that it has become, if there is one.
 
-    An item has changed if it has other labels, or replaces one like it in the same context.
+    That has the same words under another intent or with other labels, or like words in its place.
     """
-    before, now = ({item.identity: item for item in items} for items in (earlier, current))
-    gone = [item for identity, item in before.items() if identity not in now]
-    new = [item for identity, item in now.items() if identity not in before]
-    by_wording = {item.wording: item for item in gone}
-    pairs = [(by_wording.pop(item.wording), item) for item in new if item.wording in by_wording]
-    pairs += _pair_reworded(*_drop_paired(gone, new, pairs))
-    gone, new = _drop_paired(gone, new, pairs)
-    return SourceChanges(new, pairs, gone)
-
-
-def _drop_paired(
-    gone: list[Item], new: list[Item], pairs: list[tuple[Item, Item]]
-) -> tuple[list[Item], list[Item]]:
-    paired = {item for pair in pairs for item in pair}
-    return [i for i in gone if i not in paired], [i for i in new if i not in paired]
-
-
-def _pair_reworded(gone: list[Item], new: list[Item]) -> Iterable[tuple[Item, Item]]:
     from rapidfuzz.distance.Indel import normalized_similarity
     from rapidfuzz.process import extractOne
 
-    left: dict[tuple[ItemKind, str], dict[Item, str]] = defaultdict(dict)
-    for item in gone:
-        left[item.kind, item.context][item] = item.source.text
-    for item in new:
-        choices = left[item.kind, item.context]
-        # A response's name says that it is the same one, however it is reworded.
-        cutoff = 0 if item.kind == "response" and item.name else _MIN_LIKENESS
-        text = item.source.text
-        if found := extractOne(text, choices, scorer=normalized_similarity, score_cutoff=cutoff):
-            del choices[found[2]]
-            yield found[2], item
+    def place(item: Item) -> object:
+        return item.kind, item.context, item.part
+
+    def is_message(item: Item) -> bool:
+        return item.kind == "response" and bool(item.name) and not item.part
+
+    pairs: dict[Item, Item] = {}
+    rules: list[tuple[Callable[[Item], object], Callable[[Item], float]]] = [
+        (lambda item: item.meaning, lambda _: 0),
+        (lambda item: item.wording, lambda _: 0),
+        (place, lambda _: _MIN_LIKENESS),
+        # A message's name says that it is the same one, however it is reworded.
+        (place, lambda item: 0 if is_message(item) else 1),
+    ]
+    for group, least in rules:
+        choices, taken = defaultdict[object, dict[Item, str]](dict), set(pairs.values())
+        for item in (item for item in new if item not in taken):
+            choices[group(item)][item] = item.source.text.lower()
+        for old in (old for old in gone if old not in pairs):
+            own, text = choices[group(old)], old.source.text.lower()
+            if found := extractOne(
+                text, own, scorer=normalized_similarity, score_cutoff=least(old)
+            ):
+                pairs[old] = found[2]
+                del own[found[2]]
+    return list(pairs.items())
 
 
 def with_stable_ids(corpus: Corpus) -> Corpus:

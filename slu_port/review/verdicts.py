@@ -1,298 +1,306 @@
-"""Which of the reviewers' remarks holds for each of a port's items, and what is left to ask.
+"""A port's review: the verdicts that it works with, and the catalogue and sheet that it leaves."""
 
-A remark belongs to its source text, wherever that now stands. If the source has changed since, the
-item goes back to the reviewer with the earlier work. Reading and writing rows is left to `sheets`.
-"""
-
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
+from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError, OutputError
-from slu_port.core.files import StrPath, write_file
-from slu_port.core.rows import Row
+from slu_port.core.files import StrPath, read_bytes, write_file
+from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Utterance
-from slu_port.core.written import RESULTS_NAME
-from slu_port.formats.cells import Faults, Languages, check_letters, parse_typed
+from slu_port.core.written import RESULTS_NAME, list_altered, publishing, stage_git_files
+from slu_port.formats.cells import Faults, Languages, check_letters, hash_cell, parse_typed
 from slu_port.formats.markup import parse_markup
+from slu_port.formats.po import is_po, read_po
+from slu_port.lang.figures import list_figures
 from slu_port.lang.plurals import find_placeholder_fault
+from slu_port.review.catalogue import FORMAT_KEY, Entry, encode_entries, follow_source, read_entries
+from slu_port.review.folder import list_returned_files
 from slu_port.review.items import (
+    KINDS,
     Decision,
     Item,
-    SourceChanges,
     Verdict,
     check_labels,
     file_under_source,
-    find_changes,
-    list_concepts,
     quote_some,
 )
-from slu_port.review.sheets import (
-    Remark,
-    Request,
-    Shown,
-    read_remarks,
-    split_variants,
-    stage_review_sheet,
-)
+from slu_port.review.merging import merge_sheets
+from slu_port.review.sheets import Request, read_sheets, show_draft, stage_review_sheet
 
-_MEMORY_NAME = ".review.json"
+_log = logging.getLogger(__name__)
+
+_STAMP_NAME = ".slu_port.inputs"
+_NEW = "new"
 
 
-class _Memory(msgspec.Struct):
-    """What the last port in a folder asked about. No verdict is kept here."""
+class _EarlierFolder(msgspec.Struct):
+    """What releases with no catalogue knew of a folder: 0.3.0 its drafts, and all its languages."""
 
     source: str
     target: str
-    items: list[Item] | None = None
-    shown: Shown = {}
+    shown: dict[str, set[str]] = {}
 
 
-def read_review(out: StrPath, languages: Languages, items: Iterable[Item]) -> "Review":
-    """Read what the sheets in `out` say about these items.
+def read_review(
+    out: StrPath, languages: Languages, items: Iterable[Item], source: str = ""
+) -> "Review":
+    """Read the catalogue in `out`, merge the sheets into it, and follow the source's changes.
 
-    All faults in all sheets are raised as one error, and so is a folder of another language pair.
+    Nothing is written yet. `source` is a key to all that is being ported. All faults are raised as
+    one error, and so is a folder of another language pair.
     """
     folder, asked, faults = Path(out), list(items), Faults()
-    memory = _read_memory(folder, languages)
-    review = Review(folder, languages, asked, memory)
-    review._match(read_remarks(folder, languages, asked, memory.shown, faults), faults)
+    shown = defaultdict(set, _read_earlier_drafts(folder, languages))
+    review = Review(folder, languages, asked, source)
+    for entry in review.earlier.values():
+        shown[hash_cell(entry.item.cell(entry.item.source))] |= entry.drafts
+
+    def drafts(source: str) -> set[str]:
+        return shown[hash_cell(source)]
+
+    sheets = read_sheets(folder, languages, asked, drafts, faults)
+    review.settle(merge_sheets(review.earlier, sheets, asked, drafts, faults), faults)
     faults.refuse()
     return review
 
 
-def _read_memory(out: Path, languages: Languages) -> _Memory:
-    # A folder from release 0.2.0 names its languages only in its results.
-    for name in (_MEMORY_NAME, RESULTS_NAME):
-        try:
-            memory = msgspec.json.decode((out / name).read_bytes(), type=_Memory)
-        except (OSError, msgspec.DecodeError):
-            continue
-        if not languages.matches(last := Languages(memory.source, memory.target)):
-            raise OutputError(
-                f"{out}: this folder holds a port from {last}, with its model and corrections; "
-                f"choose another --out for {languages}"
-            )
-        return memory
-    return _Memory(*languages)
+def _read_earlier_drafts(out: Path, languages: Languages) -> dict[str, set[str]]:
+    for name in (".review.json", RESULTS_NAME):
+        with suppress(OSError, msgspec.DecodeError):
+            earlier = msgspec.json.decode((out / name).read_bytes(), type=_EarlierFolder)
+            _check_pair(out, Languages(earlier.source, earlier.target), languages)
+            return earlier.shown
+    return {}
+
+
+def _check_pair(out: Path, held: Languages, languages: Languages) -> None:
+    if not languages.matches(held):
+        raise OutputError(
+            f"{out}: this folder holds a port from {held}, with its model and corrections; "
+            f"choose another --out for {languages}"
+        )
+
+
+def _find_catalogue(out: Path, languages: Languages) -> Path:
+    """Find the folder's catalogue. A second one would hold work that is not used."""
+    own = out / f"{languages.target}.po"
+    others = (path for path in list_returned_files(out) if is_po(path) and path != own)
+    found = [own] * own.exists() + [p for p in others if FORMAT_KEY.encode() in read_bytes(p)]
+    if found[1:]:
+        raise CorpusError(
+            f"{found[1]}: this is a second catalogue, and its work would not be used; put it in "
+            f"the place of {found[0]}, or move it out of this folder"
+        )
+    return found[0] if found else own
 
 
 class Review:
-    """The verdicts on a port's items, how the items have changed, and the next sheet."""
+    """The verdicts on a port's items, and what is left to ask."""
 
-    def __init__(self, out: Path, languages: Languages, items: list[Item], memory: _Memory) -> None:
-        self._out, self._languages, self._shown = out, languages, memory.shown
-        self.items = items
-        self._labels = {span.label for item in items for span in item.source.spans}
-        self._drafts: Mapping[Item, Row | None] = {}
-        self._remarks: dict[object, list[Remark]] = {}
-        """By an item's identity, the remarks that hold for it. They are all from one sheet."""
-        self._asked_again: dict[object, tuple[str, str]] = {}
-        """By an item's identity, why it is asked again, and the reviewer's earlier work."""
-        self.changes = (
-            SourceChanges() if memory.items is None else find_changes(memory.items, items)
-        )
+    def __init__(self, out: Path, languages: Languages, items: list[Item], source: str) -> None:
+        self._out, self._languages, self.items, self._source = out, languages, items, source
+        self.path = _find_catalogue(out, languages)
+        self._content = self._read_content()
+        self._header: dict[str, str] = {}
+        self.earlier: dict[object, Entry] = {}
+        """The entries as the file has them, by their items' identity."""
+        if self._content is not None:
+            file = read_po(self.path)
+            self._header, self.earlier = file.metadata, read_entries(file, self.path)
+            named = (self._header.get(key) for key in ("X-Source-Language", "Language"))
+            held = (tag or own for tag, own in zip(named, languages, strict=True))
+            _check_pair(out, Languages(*held), languages)
+        self._entries: dict[object, Entry] = {}
+        self._verdicts: dict[Item, Verdict] = {}
+        self._requests: list[Request] = []
         self.notes: list[str] = []
-        """Sentences for the user: what changed, what was reviewed, and what work is not in use."""
-        if summary := self.changes.summary():
-            self.notes.append(f"Since the last port, {summary}.")
+        """Sentences for the user, which hold until the source or the review changes."""
 
-    def verdict(self, item: Item) -> Verdict | None:
-        """The verdict on an item, or None if nobody has reviewed it as it is now."""
-        remarks = self._remarks.get(item.identity)
-        return _make_verdict(item, remarks, self._labels) if remarks else None
+    def settle(self, entries: Mapping[object, Entry], faults: Faults) -> None:
+        """Move these entries to the items, and check what people wrote in them."""
+        self._entries = follow_source(entries, self.items)
+        labels = {span.label for item in self.items for span in item.source.spans}
+        for item in self.items:
+            with faults.gather():
+                entry = self._entries.get(item.identity)
+                if entry and (verdict := _make_verdict(item, entry, labels)):
+                    self._verdicts[item] = verdict
+        counts = Counter({i.identity: v.decision for i, v in self._verdicts.items()}.values())
+        if said := ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items())):
+            self.notes.append(f"Reviewed in {self.path.name}: {said}.")
+        work = [entry for entry in self._entries.values() if entry.has_work]
+        for about, found in {
+            "The source has changed since these were reviewed, so they are asked again": [
+                e for e in work if e.was
+            ],
+            "These reviewed texts are no longer in the source, and stay in the catalogue unused": [
+                e for e in work if e.is_gone
+            ],
+        }.items():
+            if texts := sorted(entry.item.cell(entry.item.source) for entry in found):
+                self.notes.append(f"{about}: {quote_some(texts, 20)}.")
 
     def verdicts(self) -> dict[Item, Verdict]:
         """The verdict on each item that has one."""
-        return {item: verdict for item in self.items if (verdict := self.verdict(item))}
+        return self._verdicts
+
+    def get_draft(self, item: Item) -> str | None:
+        """The translation that the catalogue had for an item."""
+        entry = self.earlier.get(item.identity)
+        return entry.wordings[0] if entry and entry.wordings else None
 
     def ask_about(self, drafts: Mapping[Item, Row | None]) -> None:
-        """Name the items for the next sheet, each with its draft if it has one."""
-        self._drafts = drafts
+        """Give the items their drafts, if they have any. Of several, the least trusted is shown."""
+        worst: dict[object, tuple[Item, Row | None]] = {}
+        for item, draft in sorted(drafts.items(), key=lambda it: it[1].trust if it[1] else 0):
+            worst.setdefault(item.identity, (item, draft))
+        for key, (item, draft) in worst.items():
+            entry = self._entries.get(key) or Entry(item, note=_NEW * bool(self.earlier))
+            if draft and draft.origin != Origin.PERSON:
+                text, has_work = show_draft(item, draft), entry.has_work
+                fault = (
+                    f"; not in use: {draft.fault}"
+                    if item.kind == "response" and draft.fault
+                    else ""
+                )
+                entry = replace(entry, drafts=entry.drafts | {hash_cell(text)})
+                entry = (
+                    entry
+                    if has_work
+                    else replace(entry, wordings=(text,), hint=draft.author + fault)
+                )
+            elif not (draft or entry.has_work):
+                entry = replace(entry, wordings=(), hint="")
+            self._entries[key] = entry
+            if not entry.is_decided or (item.kind == "response" and not entry.wordings):
+                self._requests.append(Request(entry, draft))
+
+    def count_changes(self) -> tuple[int, int, int]:
+        """Count the open texts that are new, those that are changed, and the work that is gone."""
+        notes = [entry.note for entry, _ in self._requests if entry.note and not entry.is_decided]
+        gone = sum(entry.is_gone and entry.has_work for entry in self._entries.values())
+        return notes.count(_NEW), len(notes) - notes.count(_NEW), gone
+
+    def list_problems(self, *, responses: bool = True) -> list[str]:
+        """List the texts for users that are not approved, and what is behind in the folder."""
+        problems = []
+        for item in {item.identity: item for item in self.items if responses}.values():
+            entry = self._entries.get(item.identity, Entry(item))
+            if (
+                item.kind == "response"
+                and item.part != "sample"
+                and not (entry.is_decided and entry.wordings)
+            ):
+                state = "stale" if entry.was else "draft" if entry.wordings else "untranslated"
+                state = "rejected" if entry.is_decided else state
+                problems.append(
+                    " ".join(filter(None, (f"{state}:", item.name, quote_some([item.source.text]))))
+                )
+        stamp = self._out / _STAMP_NAME
+        written = read_bytes(stamp).split() if stamp.is_file() else []
+        for name, key in self._make_stamp().items():
+            if key.encode() not in written:
+                problems.append(f"behind: {self._out} was not ported from this {name}; port again")
+        altered = (
+            path for name in ("project", "links.csv") for path in list_altered(self._out, name)
+        )
+        return problems + [f"behind: {path} is not as the port wrote it" for path in altered]
 
     def write(self, staged: Path) -> str | None:
-        """Stage the sheet of the items that were asked about, and still need review.
-
-        Of several drafts for one item, the least trusted is shown. Call this last in the block of
-        `publishing`. Returns the sheet's name, or None if nothing is left to review.
-        """
-        requests = self._list_requests()
-        name = stage_review_sheet(staged, self._out, self._languages, requests, self._shown)
-        sources = [Item(item.kind, item.source, item.name) for item in self.items]
-        memory = _Memory(*self._languages, sources, self._shown)
-        write_file(staged / _MEMORY_NAME, msgspec.json.encode(memory, order="deterministic"))
-        return name
-
-    def _list_requests(self) -> list[Request]:
-        why: dict[object, tuple[str, str]] = {
-            **{item.identity: ("new", "") for item in self.changes.new},
-            **{now.identity: ("changed", "") for _, now in self.changes.changed},
-            **self._asked_again,
-        }
-        requests = []
-        for item, draft in self._drafts.items():
-            if item.identity in self._asked_again or item.identity not in self._remarks:
-                note, earlier_work = why.get(item.identity, ("", ""))
-                if draft and draft.fault and item.kind == "response":
-                    note = "; ".join(filter(None, (note, f"not in use: {draft.fault}")))
-                verdict = self.verdict(item)
-                accepted = verdict.rows[0] if verdict and verdict.rows else None
-                requests.append(Request(item, draft, note, earlier_work, accepted))
-        least_trusted: dict[object, Request] = {}
-        for request in sorted(requests, key=lambda request: request.trust):
-            least_trusted.setdefault(request.item.identity, request)
-        return list(least_trusted.values())
-
-    def _match(self, remarks: Sequence[Remark], faults: Faults) -> None:
-        """Give each item the remarks that were made on it, and account for all the others.
-
-        A remark is `exact` if its item is as it was, `moved` if only the intent differs, and
-        otherwise `loose`.
-        """
-        current: dict[object, list[Item]] = defaultdict(list)
-        for item in {item.identity: item for item in self.items}.values():
-            current[item.wording].append(item)
-        exact: dict[Item, list[Remark]] = defaultdict(list)
-        moved: dict[Item, list[Remark]] = defaultdict(list)
-        loose: dict[Item, list[Remark]] = defaultdict(list)
-        for remark in remarks:
-            pairs = [(seen, it) for seen in remark.subjects for it in current.get(seen.wording, ())]
-            alike = [
-                (seen, it)
-                for seen, it in pairs
-                if list_concepts(seen.source) == list_concepts(it.source)
-            ]
-            same = [it for seen, it in alike if seen.identity == it.identity or not seen.context]
-            for item in same or [item for _, item in alike]:
-                (exact if same else moved)[item].append(remark)
-            if not alike:
-                loose[pairs[0][0] if pairs else remark.subjects[-1]].append(remark)
-        for item, found in (moved | exact).items():
-            self._accept(item, found, item not in exact, faults)
-        self._note_verdicts(exact.values())
-        self._send_back(loose)
-
-    def _accept(self, item: Item, remarks: list[Remark], has_moved: bool, faults: Faults) -> None:
-        """Keep the remarks of the sheet that was saved last, and check what they say."""
-        if item.kind == "response":
-            # A rejected response is asked for again, so a correction answers its rejection.
-            corrected = any(remark.wording and not remark.is_draft for remark in remarks)
-            remarks = [remark for remark in remarks if remark.wording or not corrected]
-        last = [remark for remark in remarks if remark.sheet == remarks[-1].sheet]
-        is_rejected = _decide(last) == "rejected"
-        # A translation holds under any intent, but the old intent may be why a row was rejected.
-        if not (has_moved and is_rejected):
-            self._remarks[item.identity] = last
-        if has_moved:
-            was = last[0].subjects[0].context
-            self._asked_again[item.identity] = f"moved from {was}", _join_work(last)
-        elif item.kind == "response" and is_rejected:
-            self._asked_again[item.identity] = "rejected, but users need a response here", ""
-        with faults.gather():
-            self.verdict(item)
-
-    def _note_verdicts(self, groups: Iterable[list[Remark]]) -> None:
-        counts = Counter(map(_decide, self._remarks.values()))
-        if counts:
-            sheets = sorted(
-                {self._relative_place(remarks[0].sheet) for remarks in self._remarks.values()}
-            )
-            said = ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items()))
-            self.notes.append(f"Reviewed in {', '.join(sheets)}: {said}.")
-        overruled = [
-            remark
-            for remarks in groups
-            for remark in remarks
-            if remark.wording
-            and remark.work not in {m.work for m in remarks if m.sheet == remarks[-1].sheet}
-        ]
-        if overruled:
-            self.notes.append(
-                f"A sheet that was saved later overrules {self._list_places(overruled)}."
-            )
-
-    def _send_back(self, loose: dict[Item, list[Remark]]) -> None:
-        """Ask again about the items that took the place of reviewed ones, and name unused work."""
-        changes = find_changes(loose, self.items if loose else ())
-        returned, gone = list[Remark](), list(changes.gone)
-        for seen, item in changes.changed:
-            # Two rows that stood in one sheet are two items, however alike they are.
-            if (
-                item.cell(item.source) in loose[seen][-1].neighbours
-                and seen.wording != item.wording
-            ):
-                gone.append(seen)
-            elif item.identity not in self._remarks:
-                note = f"changed; the source was: {seen.cell(seen.source)}"
-                self._asked_again[item.identity] = note, _join_work(loose[seen])
-                returned += loose[seen]
-        if returned:
-            self.notes.append(
-                f"The source has changed since it was reviewed, so these go back to the reviewer: "
-                f"{self._list_places(returned)}."
-            )
-        if orphans := [remark for seen in gone for remark in loose[seen] if remark.wording]:
-            self.notes.append(
-                f"These reviewed rows match no source any more, and stay in their sheets unused: "
-                f"{self._list_places(orphans)}."
-            )
-
-    def _list_places(self, remarks: Sequence[Remark], most: int = 20) -> str:
-        names = [
-            f"{self._relative_place(m.place)} {quote_some([m.source])}" for m in remarks[:most]
-        ]
-        return ", ".join(names) + (
-            f" and {len(remarks) - most:,} more" if len(remarks) > most else ""
+        """Stage the sheet of what is left to review, if anything is, and give its name."""
+        write_file(
+            staged / _STAMP_NAME, "".join(f"{n} {k}\n" for n, k in self._make_stamp().items())
         )
+        stage_git_files(staged, self._out)
+        return stage_review_sheet(staged, self._out, self._languages, self._requests)
 
-    def _relative_place(self, place: StrPath) -> str:
-        return Path(place).relative_to(self._out).as_posix()
+    @contextmanager
+    def publishing(self, spare: Collection[str] = ()) -> Iterator[Path]:
+        """Publish a port as `written.publishing` does, and then save the catalogue.
+
+        That is people's file, so it is in no ledger, and no port ever removes it.
+        """
+        with publishing(self._out, spare=spare) as staged:
+            yield staged
+        order = dict.fromkeys(i.identity for kind in KINDS for i in self.items if i.kind == kind)
+        entries = [self._entries[key] for key in order if key in self._entries]
+        gone = (
+            e for e in self._entries.values() if e.is_gone and (e.has_work or e.merged or e.comment)
+        )
+        entries += sorted(gone, key=lambda entry: entry.item.cell(entry.item.source))
+        if self._read_content() != self._content:
+            _log.warning("%s was changed during the port, and is left so; port again", self.path)
+        elif entries or self._content:
+            write_file(self.path, encode_entries(entries, self._languages, self._header))
+            self._log_changes()
+
+    def _log_changes(self) -> None:
+        """Say how the source differs. This is in no file, as a rerun would have to change that."""
+        before, now = (
+            {key: e for key, e in each.items() if not e.is_gone}
+            for each in (self.earlier, self._entries)
+        )
+        added = [entry for key, entry in now.items() if key not in before]
+        changed = [entry for entry in added if entry.note not in ("", _NEW)]
+        counts = (
+            len(added) - len(changed),
+            len(changed),
+            len(before) + len(added) - len(changed) - len(now),
+        )
+        if before and any(counts):
+            _log.info(
+                "Since the last port, texts that are new: %d, changed: %d, gone: %d.", *counts
+            )
+
+    def _read_content(self) -> bytes | None:
+        return read_bytes(self.path) if self.path.exists() else None
+
+    def _make_stamp(self) -> dict[str, str]:
+        said = sorted(fingerprint(item.identity, v.rows) for item, v in self._verdicts.items())
+        return {"source": fingerprint(self._source), "review": fingerprint("review", said)}
 
 
-def _make_verdict(item: Item, remarks: Sequence[Remark], labels: Collection[str]) -> Verdict:
-    """Parse and check the wordings in one sheet's rows for an item. A copied row adds a variant."""
-    worded = [remark for remark in remarks if remark.wording]
-    rows, faults = [], Faults()
-    for remark in worded:
-        lines = [remark.wording] if item.kind == "response" else split_variants(remark.wording)
-        for cell in (*lines, *remark.variants):
-            with faults.gather():
-                typed = _parse_wording(item, cell, remark.place, labels)
-                rows.append(file_under_source(typed, item.source))
+def _make_verdict(item: Item, entry: Entry, labels: Collection[str]) -> Verdict | None:
+    """Parse and check an entry's wordings, if a person stands behind them."""
+    if not entry.is_decided:
+        return _keep_stale(item, entry) if item.kind == "response" and entry.has_work else None
+    rows, faults, draft = [], Faults(), None
+    for cell in entry.wordings:
+        with faults.gather():
+            rows.append(_parse_wording(item, cell, entry.place, labels))
     faults.refuse()
-    first, draft = (worded or remarks)[0], None
-    if first.draft and item.source.spans:
+    if item.source.spans and (seen := entry.wordings[0] if entry.is_draft else entry.seen):
         with suppress(CorpusError):
-            draft = parse_markup(first.draft)
-    return Verdict(_decide(remarks), tuple(dict.fromkeys(rows)), first.place, draft)
+            draft = parse_markup(seen)
+    decision: Decision = "approved" if entry.is_draft else "corrected" if rows else "rejected"
+    return Verdict(decision, tuple(dict.fromkeys(rows)), entry.place, draft)
 
 
-def _decide(remarks: Sequence[Remark]) -> Decision:
-    """Approved or corrected, by the first remark with a wording. Without one, rejected."""
-    first = next((remark for remark in remarks if remark.wording), None)
-    return "rejected" if first is None else "approved" if first.is_draft else "corrected"
+def _keep_stale(item: Item, entry: Entry) -> Verdict | None:
+    """Keep a person's wording while it fits: an old price is worse than a machine's sentence."""
+    if not entry.was or sorted(list_figures(entry.was)) == sorted(list_figures(item.source.text)):
+        with suppress(CorpusError):
+            rows = tuple(_parse_wording(item, cell, entry.place, ()) for cell in entry.wordings)
+            return Verdict("stale", rows, entry.place)
+    return None
 
 
 def _parse_wording(item: Item, cell: str, place: str, labels: Collection[str]) -> Utterance:
     if item.kind == "utterance":
-        typed = parse_typed(cell, item.source, place)
-        check_labels(typed, labels, place)
-        return typed
+        check_labels(typed := parse_typed(cell, item.source, place), labels, place)
+        return file_under_source(typed, item.source)
     check_letters(cell, item.source, place)
-    if item.kind == "response":
-        _check_placeholders(item, cell, place)
-    return Utterance(text=cell)
-
-
-def _check_placeholders(item: Item, cell: str, place: str) -> None:
-    if problem := find_placeholder_fault(item.placeholder, item.source.text, cell):
+    if item.kind == "response" and (
+        problem := find_placeholder_fault(item.placeholder, item.source.text, cell)
+    ):
         raise CorpusError(
             f"{place}: the response {problem}; keep each placeholder exactly as the source has it"
         )
-
-
-def _join_work(remarks: Iterable[Remark]) -> str:
-    return "\n".join(dict.fromkeys(remark.work for remark in remarks))
+    return Utterance(text=cell)

@@ -17,8 +17,6 @@ from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import MAX_UTTERANCE_CHARS, Utterance
 from slu_port.formats.values import with_canonical_values
 from slu_port.lang.identifying import check_language
-from slu_port.lang.plurals import has_choice
-from slu_port.lang.punctuation import unwrap
 from slu_port.transfer.edges import trim_function_words
 from slu_port.transfer.ensemble import choose_examples_for, choose_translator
 from slu_port.transfer.methods import (
@@ -102,12 +100,16 @@ def translate_corpus(
 
 
 def export_texts(
-    corpus: Corpus, path: StrPath, settings: TransferSettings, also: Iterable[str] = ()
+    corpus: Corpus,
+    path: StrPath,
+    settings: TransferSettings,
+    languages: tuple[str, str],
+    also: Mapping[str, str] = {},
 ) -> int:
-    """Write the table that a `file:` translator needs filled in, and count its texts.
+    """Write the file that a `file:` translator needs filled in, and count its texts.
 
-    It lists sentences, then segments unless the method is projection, listed values, and `also`.
-    Those have a row for each line, so that their layout cannot be lost, unless a plural spans them.
+    It lists sentences, then segments unless the method is projection, listed values, and `also`,
+    which has a project's own texts with their names.
     """
     if settings.method == "markers":
         raise SettingsError("a file cannot carry markers; choose auto, projection or segments")
@@ -116,10 +118,7 @@ def export_texts(
         [] if settings.method == "projection" else list_segment_texts(corpus, settings.verbatim)
     )
     listed = list_resource_texts(corpus.resources, settings)
-    lines = (
-        line for text in also for line in ([text] if has_choice(text) else unwrap(text).split("\n"))
-    )
-    return write_requests(path, [*corpus.texts, *segments, *listed, *lines])
+    return write_requests(path, [*corpus.texts, *segments, *listed], languages, also)
 
 
 def report_translated_names(shield: Shield, best: Iterable[Row]) -> list[TranslatedName]:

@@ -3,19 +3,22 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from slu_port.core.cache import fingerprint
 from slu_port.core.errors import CorpusError, OutputError, TranslatorError
-from slu_port.core.files import StrPath
+from slu_port.core.files import StrPath, write_file
 from slu_port.formats.pairs import read_pairs
-from slu_port.formats.table import write_table
+from slu_port.formats.po import encode_po, is_po
+from slu_port.formats.table import TABLE_SUFFIXES, write_table
+from slu_port.lang.plurals import has_choice
 from slu_port.lang.punctuation import unwrap
 from slu_port.translators.checks import has_letters
 from slu_port.translators.engine import Answers, Engine, Grade, Translator, translate_all
 from slu_port.translators.marks import Marked, from_text
 
+_SUFFIXES = (".po", *TABLE_SUFFIXES, ".txt")
 _LINE = re.compile(r"\S(?:.*\S)?")
 
 
@@ -80,11 +83,30 @@ def translate_covered(translator: Translator, texts: Iterable[str]) -> dict[str,
         return translate_all(translator, (text for text in asked if text not in missing))
 
 
-def write_requests(path: StrPath, texts: Iterable[str]) -> int:
-    """Write the table that, once filled in, translates these texts, and count its rows."""
+def write_requests(
+    path: StrPath, texts: Iterable[str], languages: tuple[str, str], named: Mapping[str, str] = {}
+) -> int:
+    """Write the table or catalogue that, once filled in, translates these texts, and count them.
+
+    `named` holds responses and their names. In a table, which easily loses a layout, each of
+    their lines is a row, unless a plural spans them.
+    """
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise OutputError(f"{path}: cannot write this format; name a {', '.join(_SUFFIXES)} file")
     if Path(path).is_file() and _holds_work(path):
         raise OutputError(f"{path}: this file's contents would be lost; name a new file")
     wanted = dict.fromkeys(map(_to_key, filter(has_letters, texts)))
+    if is_po(path):
+        from polib import POEntry
+
+        entries = {key: POEntry(msgid=key) for key in wanted}
+        entries |= {
+            _to_key(t): POEntry(msgid=t.strip(), msgctxt=n or None) for t, n in named.items()
+        }
+        write_file(path, encode_po(entries.values(), languages))
+        return len(entries)
+    lines = (each for t in named for each in ([t] if has_choice(t) else unwrap(t).split("\n")))
+    wanted |= dict.fromkeys(map(_to_key, filter(has_letters, lines)))
     write_table(path, ("source", "translation"), ((text, "") for text in wanted))
     return len(wanted)
 

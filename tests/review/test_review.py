@@ -1,4 +1,3 @@
-import os
 import shutil
 from pathlib import Path
 
@@ -63,7 +62,7 @@ def read(out, items=ITEMS, languages=SPANISH):
 
 def port(out, items=ITEMS, languages=SPANISH):
     review = read(out, items, languages)
-    with publishing(out) as staged:
+    with review.publishing() as staged:
         review.ask_about({item: DRAFTS.get(item) for item in items})
         name = review.write(staged)
     return name and out / name
@@ -95,7 +94,7 @@ def keep_columns(path, *names):
 
 
 def outcome(out, item, items=ITEMS):
-    verdict = read(out, items).verdict(item)
+    verdict = read(out, items).verdicts().get(item)
     return verdict and (verdict.decision, *(each.text for each in verdict.rows))
 
 
@@ -134,6 +133,10 @@ def test_equally_doubtful_utterances_are_spread_over_intents(tmp_path):
         ({"correction": "Delete"}, ("rejected",)),
         ({"correction": "hola", "verdict": "delete"}, ("rejected",)),
         ({"trust": "ask Ana"}, None),
+        ({"correction": "hola", "verdict": "ok", "variants": "-"}, ("corrected", "hola")),
+        ({"correction": "N/A", "verdict": "ok", "variants": "—"}, ("approved", "hola allí")),
+        ({"correction": "-", "verdict": "n/a"}, None),
+        ({"correction": '"n/a"'}, ("corrected", "n/a")),
     ],
 )
 def test_a_reviewer_approves_corrects_adds_or_rejects(sheet, cells, expected):
@@ -158,7 +161,6 @@ def test_nothing_left_to_review_writes_no_sheet_but_a_rejected_response_is_asked
     edit(sheet, GREET, verdict="delete")
     second = port(tmp_path, [GREET])
     edit(second, GREET, correction="¡Buenas {name}!\nMira [esto](url).")
-    os.utime(second, (0, 0))
     assert outcome(tmp_path, GREET) == ("corrected", "¡Buenas {name}!\nMira [esto](url).")
     assert port(tmp_path, [GREET]) is None
 
@@ -184,7 +186,7 @@ def test_a_sheet_counts_in_a_subfolder_that_is_no_port_or_output(sheet, saved, f
     saved("ca/results.json", "{}"), saved("data/reviews.csv", "text\ngood\n")
     (sheet.parent / folder).mkdir(parents=True, exist_ok=True)
     edit(shutil.copy(sheet, sheet.parent / folder), HELLO, correction="hola")
-    notes = [f"Reviewed in {folder}/review.xlsx: 1 corrected."]
+    notes = ["Reviewed in es.po: 1 corrected."]
     assert read(sheet.parent).notes == notes * counts
 
 
@@ -210,6 +212,10 @@ def test_other_tables_in_the_folder_are_left_alone(sheet, saved):
     ("name", "content", "message"),
     [
         ("review.ods", "?", "save it as xlsx"),
+        ("from Ana/final.numbers", "?", "save it as xlsx"),
+        ("a.csv", "source,correction\nhello there,#NAME?\n", "took for a formula"),
+        ("a.csv", "source,Ana,verdict\nhello there,hola,ok\n", "work under 'Ana' would be lost"),
+        ("a.csv", "source,correction,correction 2\nhello there,a,b\n", "two columns give a"),
         ("review.csv", "hello there,hola\n", "header back"),
         ("a.csv", "translation,correction\nhola allí,hola\n", "source column is gone"),
     ],
@@ -220,20 +226,11 @@ def test_work_that_cannot_be_read_is_never_passed_over(tmp_path, saved, name, co
         read(tmp_path)
 
 
-def test_the_sheet_saved_last_overrules_and_says_so(sheet):
-    final = Path(shutil.copy(sheet, sheet.with_name("a_final.xlsx")))
-    edit(sheet, HELLO, correction="ola")
-    edit(final, HELLO, correction="hola")
-    os.utime(sheet, (0, 0))
-    assert outcome(sheet.parent, HELLO) == ("corrected", "hola")
-    assert "overrules review.xlsx:5" in read(sheet.parent).notes[-1]
-
-
 def test_spanish_work_never_reaches_a_catalan_port(sheet):
     edit(sheet, HELLO, correction="hola")
     with pytest.raises(OutputError, match="holds a port from en to es"):
         read(sheet.parent, languages=CATALAN)
-    assert read(sheet.parent, languages=Languages("en-US", "es-MX")).verdict(HELLO)
+    assert read(sheet.parent, languages=Languages("en-US", "es-MX")).verdicts()
     keep_columns(sheet, "source", "correction")
     (other := sheet.parent / "catalan").mkdir()
     shutil.copy(sheet, other)
@@ -245,12 +242,12 @@ def test_a_relabelled_source_goes_back_with_the_earlier_work(sheet):
     edit(sheet, BANK, correction="mi [banco](account)")
     now = said("my [bank](place)", "mi [orilla](place)", 1.0)
     review = read(sheet.parent, [HELLO, now])
-    assert review.verdict(now) is None
-    assert 'go back to the reviewer: review.xlsx:4 "my [bank](account)"' in review.notes[-1]
+    assert not review.verdicts()
+    assert 'asked again: "my [bank](place)"' in review.notes[-1]
     second = port(sheet.parent, [HELLO, now])
     assert column(second, "earlier work") == ["mi [banco](account)", None]
     edit(second, now, correction="mi [banco](place)")
-    assert read(sheet.parent, [now]).verdict(now).rows == (row("mi [banco](place)", "1"),)
+    assert read(sheet.parent, [now]).verdicts()[now].rows == (row("mi [banco](place)", "1"),)
 
 
 def test_a_correction_follows_its_row_to_another_intent_and_a_rejection_does_not(sheet):
@@ -258,11 +255,8 @@ def test_a_correction_follows_its_row_to_another_intent_and_a_rejection_does_not
     edit(sheet, BANK, verdict="delete")
     items = [replace(item, source=replace(item.source, intent="y")) for item in (HELLO, BANK)]
     review = read(sheet.parent, items)
-    assert (review.verdict(items[0]).rows, review.verdict(items[1])) == (
-        (row("hola", "1", "y"),),
-        None,
-    )
-    assert column(port(sheet.parent, items), "note") == ["moved from x"] * 2
+    assert [verdict.rows for verdict in review.verdicts().values()] == [(row("hola", "1", "y"),)]
+    assert column(port(sheet.parent, items), "note") == ["moved from x"]
 
 
 def test_one_text_under_two_intents_has_two_verdicts(tmp_path):
@@ -271,26 +265,24 @@ def test_one_text_under_two_intents_has_two_verdicts(tmp_path):
     assert [outcome(tmp_path, item, items) for item in items] == [("rejected",), None]
 
 
-def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet):
+def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet, caplog):
+    caplog.set_level("INFO", "slu_port")
     for item in ITEMS:
         edit(sheet, item, verdict="ok")
     items = [BANK, said("good night"), CARD, plain("response", "Welcome", "Bienvenido", "hi")]
     review = read(sheet.parent, items)
-    assert review.changes.summary() == (
-        '1 utterance is new ("good night"); 1 response is changed ("Welcome"); '
-        '1 utterance is gone ("hello there")'
-    )
-    assert 'unused: review.xlsx:5 "hello there"' in review.notes[-1]
+    assert 'unused: "hello there"' in review.notes[-1]
     second = port(sheet.parent, items)
     assert column(second, "source") == ["Welcome", "good night"]
     assert column(second, "earlier work") == [DRAFTS[GREET].text, None]
-    assert not read(sheet.parent, items).changes.summary()
+    port(sheet.parent, items)
+    assert caplog.messages == ["Since the last port, texts that are new: 1, changed: 1, gone: 1."]
 
 
 def test_a_correction_of_a_deleted_row_is_not_passed_to_a_row_like_it(tmp_path):
     items = [said("turn on the light"), said("turn on the lights")]
     edit(port(tmp_path, items), items[0], correction="enciende la luz")
-    assert 'unused: review.xlsx:2 "turn on the light"' in read(tmp_path, items[1:]).notes[-1]
+    assert 'unused: "turn on the light"' in read(tmp_path, items[1:]).notes[-1]
 
 
 @pytest.mark.parametrize("damaged", ["dzie? dobry, pok?j", "??????", "?"])
@@ -417,7 +409,7 @@ def test_edited_sheets_of_0_2_0_open_whole(old):
     edit(out / "review.xlsx", 4, correction="aceptan [tarjeta](payment_method)")
     edit(out / "review.xlsx", 5, translation="una [doble](room_type)")
     edit(out / "dev.xlsx", 2, rewrite="el de [tres estrellas](stars)")
-    verdicts = filter(None, map(read(out, items, languages).verdict, items))
+    verdicts = filter(None, map(read(out, items, languages).verdicts().get, items))
     assert [verdict.rows[0].text for verdict in verdicts] == ["aceptan tarjeta", "una doble"]
     assert len(column(port(out, items, languages), "source")) == len(corpus) - 2
     assert not write_dev(out, corpus, languages=languages)
