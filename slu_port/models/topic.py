@@ -28,6 +28,7 @@ _FLAGGED_DEV, _SAFELY_FLAGGED = 0.08, 0.05
 _DEV_ROWS_WORTH_HALF = 60
 _SHARE_OF_GAP_WITH_DEV = 0.75
 _LEAST_SPREAD = 0.02
+_ORIGIN = np.float32(0)  # of the type that is read back, so that it is saved again as it was
 _VECTORS_AT_ONCE = 1_000
 _VECTOR_WEIGHTS = (1.0, 0.5, -0.5, 0.0)
 """Of the signals of `Neighbours`. The last is only for telling a form's answers."""
@@ -106,7 +107,7 @@ class Neighbours:
     unrelated: Floats | None = None
     answers: Floats | None = None
     """The vectors of the `Background`. Folders of release 0.3.0 have none."""
-    middle: Floats | float = 0.0
+    middle: Floats | np.float32 = _ORIGIN
     """Only those folders have another."""
     nearest: int = 5
 

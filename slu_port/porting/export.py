@@ -17,7 +17,7 @@ from slu_port.formats.registry import FORMATS, write_corpus
 from slu_port.porting.inputs import Job
 from slu_port.porting.project import OUTPUT_NAMES, drop_unchanged_names, write_project
 from slu_port.porting.results import LanguageModelResult, ProjectResult
-from slu_port.porting.table import choose_drafts, rank_translators
+from slu_port.porting.table import choose_drafts, hold_drafts, rank_translators
 from slu_port.porting.train import Models, port_lists, waits_for_final_fit
 from slu_port.review.dev import DEV_SHEET_NAME, stage_dev_sheet
 from slu_port.review.verdicts import Review
@@ -63,7 +63,6 @@ def export(
         return Exported(_write_dev_sheet(job, [], out, staged))
     # A model that translates its input learned from none of the translators, and then all count.
     names = tuple(name for name in job.names if name in models.results[0].translators) or job.names
-    row_count = _write_corpora(job, table, names, staged)
     language_model = _write_language_model(job, table, staged)
     if inputs.dev:
         save_subsets(
@@ -72,6 +71,8 @@ def export(
             job.settings.learners.values(),
             job.recipe.target,
         )
+    table = hold_drafts(table, review.list_earlier_drafts())
+    row_count = _write_corpora(job, table, names, staged)
     ranking = rank_translators(rows_for(Use.EXPORT, table), job.translators)
     # An example that is outside every translator's sample is no one's to review.
     asked = {row.original.id for row in table if row.origin != Origin.SOURCE}

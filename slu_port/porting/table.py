@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from slu_port.core.held_out import HeldOut
-from slu_port.core.rows import STALE, Origin, Row, Use, group_rows
+from slu_port.core.rows import STALE, Origin, Row, Use, group_rows, rows_for
 from slu_port.core.utterance import Utterance
 from slu_port.lang.plurals import find_placeholder_fault
 from slu_port.lang.tokens import spoken_words
@@ -17,6 +17,8 @@ from slu_port.translators.file import translate_covered
 from slu_port.translators.shield.translator import Shielded
 
 _Key = tuple[str, str | int | None, str]
+
+_CLEAR_LEAD = 0.1
 
 
 def _make_key(kind: str, source: Utterance) -> _Key:
@@ -108,6 +110,32 @@ def apply_verdicts(
         return row.is_translation and _make_key(kind, row.original) in judged
 
     return [replace(row, use=Use.NONE) if is_judged(row) else row for row in table] + added
+
+
+def hold_drafts(table: Sequence[Row], earlier: Mapping[object, Utterance]) -> list[Row]:
+    """Keep each example's `earlier` draft in the lead, by source id, unless another is far better.
+
+    An edit trains the teacher anew, which moves every trust and some edges a little. Drafts that
+    followed those would change all over the project and the catalogue.
+    """
+    changed: dict[Row, Row] = {}
+    for source, rows in group_rows(r for r in rows_for(Use.EXPORT, table) if r.is_translation):
+        if not (source and (old := earlier.get(source.id))):
+            continue
+        best, labels = max(rows, key=lambda row: row.trust), [span.label for span in old.spans]
+        alike = (
+            r for r in rows if r.text == old.text and [s.label for s in r.utterance.spans] == labels
+        )
+        held = max(alike, key=lambda row: row.trust, default=None)
+        if held and best.trust - held.trust <= _CLEAR_LEAD:
+            pairs = zip(held.utterance.spans, old.spans, strict=True)
+            said = held.utterance.with_spans(replace(s, start=o.start, end=o.end) for s, o in pairs)
+            if held is not best:
+                changed |= {
+                    r: replace(r, trust=best.trust - 1e-6) for r in rows if r.trust == best.trust
+                }
+            changed[held] = replace(held, utterance=said, trust=best.trust)
+    return [changed.get(row, row) for row in table]
 
 
 def rank_translators(rows: Iterable[Row], translators: Sequence[Shielded]) -> list[str]:

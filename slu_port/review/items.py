@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -34,7 +35,7 @@ ANY_PLACEHOLDER = (
 _MIN_LIKENESS = 0.75
 
 
-class Item(msgspec.Struct, frozen=True):
+class Item(msgspec.Struct, frozen=True, dict=True):
     """A source text that a speaker is asked about. Its drafts are rows of the port's table."""
 
     kind: ItemKind
@@ -58,12 +59,12 @@ class Item(msgspec.Struct, frozen=True):
         text = self.source.text
         return self.kind, " ".join(text.split()) if self.kind == "response" else to_source_key(text)
 
-    @property
+    @cached_property
     def meaning(self) -> tuple[object, ...]:
         """A key that is equal for items of which one translation is right."""
         return self.wording, list_concepts(self.source)
 
-    @property
+    @cached_property
     def identity(self) -> tuple[object, ...]:
         """A key that is equal for items that ask the reviewer the same question."""
         return self.meaning, "" if self.kind == "response" else self.context

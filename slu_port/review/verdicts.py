@@ -151,10 +151,17 @@ class Review:
         """The verdict on each item that has one."""
         return self._verdicts
 
-    def get_draft(self, item: Item) -> str | None:
-        """The translation that the catalogue had for an item."""
-        entry = self.earlier.get(item.identity)
-        return entry.wordings[0] if entry and entry.wordings else None
+    def list_earlier_drafts(self) -> dict[object, Utterance]:
+        """Give the catalogue's draft of each example, by its source's id."""
+        drafts: dict[object, Utterance] = {}
+        sizes = Counter(key for key, _ in {(i.identity, i.source.text) for i in self.items})
+        for item in self.items:
+            entry = self.earlier.get(item.identity)
+            # Texts that differ in case have one entry, which holds the draft of only one.
+            if entry and item.kind == "utterance" and entry.is_draft and sizes[item.identity] == 1:
+                with suppress(CorpusError):
+                    drafts[item.source.id] = parse_markup(entry.wordings[0])
+        return drafts
 
     def ask_about(self, drafts: Mapping[Item, Row | None]) -> None:
         """Give the items their drafts, if they have any. Of several, the least trusted is shown."""
@@ -178,7 +185,7 @@ class Review:
                 )
             elif not (draft or entry.has_work):
                 entry = replace(entry, wordings=(), hint="")
-            self._entries[key] = entry
+            self._entries[key] = entry = replace(entry, item=item)
             if not entry.is_decided or (item.kind == "response" and not entry.wordings):
                 self._requests.append(Request(entry, draft))
 
@@ -229,8 +236,10 @@ class Review:
         """
         with publishing(self._out, spare=spare) as staged:
             yield staged
-        order = dict.fromkeys(i.identity for kind in KINDS for i in self.items if i.kind == kind)
-        entries = [self._entries[key] for key in order if key in self._entries]
+        items = sorted(self.items, key=lambda item: KINDS.index(item.kind))
+        firsts = {item.identity: item for item in reversed(items)}
+        order = (key for key in dict.fromkeys(i.identity for i in items) if key in self._entries)
+        entries = [replace(self._entries[key], item=firsts[key]) for key in order]
         gone = (
             e for e in self._entries.values() if e.is_gone and (e.has_work or e.merged or e.comment)
         )
