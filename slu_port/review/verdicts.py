@@ -215,6 +215,7 @@ class Review:
         for name, key in self._make_stamp().items():
             if key.encode() not in written:
                 problems.append(f"behind: {self._out} was not ported from this {name}; port again")
+                break
         altered = (
             path for name in ("project", "links.csv") for path in list_altered(self._out, name)
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polib
 import pytest
+from msgspec.structs import replace
 
 import slu_port
 from slu_port.core.errors import OutputError, SettingsError
@@ -87,15 +88,16 @@ def test_the_loop_from_a_first_port_to_a_clone_that_passes_its_check(tmp_path, m
     assert "domain.yml is not as the port wrote it" in slu_port.check_port("bot", **PAIR)[-1]
 
 
-def test_a_port_under_its_least_score_leaves_the_earlier_results(french, spanish, options, poor):
+def test_a_port_under_its_least_score_leaves_the_earlier_results(french, spanish, options):
     with pytest.raises(SettingsError, match="needs a score"):
         slu_port.port(french, **options, min_score=50)
     with pytest.raises(SettingsError, match="in percent"):
         slu_port.port(french, **options, test=spanish, min_score=0.5)
     slu_port.port(french, **options, test=spanish, min_score=50)
     before = snapshot(options["out"])
+    harder = [replace(row, intent="cancel") for row in spanish if row.intent == "book"]
     with pytest.raises(OutputError, match=r"request accuracy on test is .* under --min-score 50"):
-        slu_port.port(french, **options | {"translators": [poor]}, test=spanish, min_score=50)
+        slu_port.port(french, **options, test=harder, min_score=50)
     assert snapshot(options["out"]) == before
 
 
