@@ -100,8 +100,10 @@ def check_html(path: Path, option: str) -> None:
         raise typer.BadParameter("name an .html file", param_hint=option)
 
 
-def exit_with_problems(problems: Sequence[str]) -> NoReturn:
+def exit_with_problems(problems: Sequence[str], min_score: float | None) -> NoReturn:
     """End `--check`: print what it found, and fail if there is anything."""
+    if min_score is not None:
+        raise typer.BadParameter("--check measures nothing, so give --min-score to the port itself")
     print(*problems or ["Every response is approved, and the output is up to date."], sep="\n")
     raise typer.Exit(int(bool(problems)))
 

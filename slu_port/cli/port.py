@@ -95,7 +95,7 @@ def port_or_search(
 ) -> None:
     options = _collect_options(context.params)
     if check:
-        console.exit_with_problems(slu_port.check_port(train, **options))
+        console.exit_with_problems(slu_port.check_port(train, **options), min_score)
     if context.info_name == "search":
         (print_json if as_json else _print_searches)(slu_port.search_translators(train, **options))
     else:

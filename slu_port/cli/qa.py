@@ -190,7 +190,7 @@ def port(
     given = read_links(links)
     review = open_character_review(out, source, target, given)
     if check:
-        console.exit_with_problems(review.list_problems(responses=not keep_responses))
+        console.exit_with_problems(review.list_problems(responses=not keep_responses), min_score)
     check_output(out, ("model", "links.csv", RESULTS_NAME, REPORT_NAME))
     check_min_score(min_score, bool(dev or test))
     character, ported, results = port_character(

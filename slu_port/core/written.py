@@ -103,7 +103,7 @@ def _refuse(root: Path, foreign: set[str]) -> None:
     if foreign:
         raise OutputError(
             f"{root / min(foreign)}: this file is yours, or was edited since slu-port wrote it, "
-            "and it would be lost; move it, or choose another --out"
+            "and it would be lost; move or delete it, or choose another --out"
         )
 
 

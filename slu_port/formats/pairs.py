@@ -8,7 +8,7 @@ from statistics import fmean
 
 from slu_port.core.errors import CorpusError
 from slu_port.core.files import StrPath
-from slu_port.formats.po import is_po, read_po
+from slu_port.formats.po import is_po, read_translations
 from slu_port.formats.sheets import HeaderLine, Sheet, choose_data_sheets
 from slu_port.formats.source import SourceFile
 from slu_port.formats.table import HEADER_WITHIN_ROWS, find_columns, read_sheets
@@ -34,9 +34,8 @@ def read_pairs(path: StrPath, languages: tuple[str, str] | None = None) -> list[
 
     Columns of ids are passed over. `languages`, source first, picks among columns named for them.
     """
-    if is_po(path):  # as in gettext, a fuzzy translation does not count
-        messages = (each for each in read_po(path) if not each.obsolete)
-        return [(each.msgid.strip(), each.msgstr.strip() * (not each.fuzzy)) for each in messages]
+    if is_po(path):
+        return read_translations(path)
     pairs = []
     wanted = [re.split("[-_]", tag.lower())[0] for tag in languages or ()]
     book = [(sheet, _find_header(sheet, wanted)) for sheet in read_sheets(SourceFile(path), _NAMES)]

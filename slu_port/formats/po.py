@@ -1,15 +1,22 @@
 """gettext's PO files, as polib reads and writes them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slu_port.core.errors import CorpusError
-from slu_port.core.files import StrPath
+from slu_port.core.files import StrPath, read_bytes
 from slu_port.formats.source import check_file_size
 
 if TYPE_CHECKING:
     from polib import POEntry, POFile
+
+REJECTED = "[delete]"
+BETWEEN_RESPONSES = "\n|\n"
+"""How a port's catalogue writes a rejection, and parts a response's variants."""
+
+_UNCLOSED = re.compile(rb'^(?:#~ )?(?:msg\w+ +)?"(?:[^"\\\n]|\\.)*+\\?$', re.MULTILINE)
 
 # msgfmt --check wants all of these. No date is a real one, so that a rerun changes nothing.
 _HEADER = {
@@ -32,13 +39,26 @@ def read_po(path: StrPath) -> "POFile":
     import polib
 
     check_file_size(Path(path))
+    content = read_bytes(path)
     try:
-        # polib would take the name of a missing file for a catalogue's text.
-        return polib.pofile(str(Path(path).resolve(strict=True)))
+        if unclosed := _UNCLOSED.search(content):  # polib would cut its last letter off
+            line = content.count(b"\n", 0, unclosed.start()) + 1
+            raise ValueError(f"line {line} lacks its closing quotation mark")
+        return polib.pofile(str(path))
     except (OSError, ValueError, LookupError) as error:
         raise CorpusError(
             f"{path}: not a readable PO file ({error}); mend it, as `msgfmt --check` shows"
         ) from None
+
+
+def read_translations(path: StrPath) -> list[tuple[str, str]]:
+    """Read each text with its first translation. As in gettext, a fuzzy one does not count."""
+    return [
+        (each.msgid.strip(), text.partition(BETWEEN_RESPONSES)[0] if text != REJECTED else "")
+        for each in read_po(path)
+        if not each.obsolete
+        for text in ["" if each.fuzzy else each.msgstr.strip()]
+    ]
 
 
 def encode_po(

@@ -71,8 +71,9 @@ def export(
             job.settings.learners.values(),
             job.recipe.target,
         )
+    row_count = _write_learned_rows(job, table, names, staged)
     table = hold_drafts(table, review.list_earlier_drafts())
-    row_count = _write_corpora(job, table, names, staged)
+    _write_native_corpus(job, table, names, staged)
     ranking = rank_translators(rows_for(Use.EXPORT, table), job.translators)
     # An example that is outside every translator's sample is no one's to review.
     asked = {row.original.id for row in table if row.origin != Origin.SOURCE}
@@ -86,18 +87,22 @@ def export(
     return Exported(dev_sheet, review.write(staged), row_count, language_model, project)
 
 
-def _write_corpora(job: Job, table: Sequence[Row], names: Subset, staged: Path) -> int:
-    """Write the rows that the model learned, and the trusted ones in the format that came in."""
-    inputs, resources = job.inputs, port_lists(job, table, names)
+def _write_learned_rows(job: Job, table: Sequence[Row], names: Subset, staged: Path) -> int:
     groups = group_rows(rows_by(rows_for(Use.FINAL_FIT, table), names))
     rows = [row for group in groups for row in group.utterances]
     if job.recipe.preset != "paper":
         rows = list(dict.fromkeys(rows))
     write_corpus(rows, staged / _ROWS)
-    if lost := _name_labels(inputs.train) - _name_labels(rows):
+    if lost := _name_labels(job.inputs.train) - _name_labels(rows):
         job.warn(
             f"No example survived of {', '.join(sorted(lost))}; correct one in the review sheet."
         )
+    return len(rows)
+
+
+def _write_native_corpus(job: Job, table: Sequence[Row], names: Subset, staged: Path) -> None:
+    """Write the trusted rows in the format that came in."""
+    inputs, resources = job.inputs, port_lists(job, table, names)
     if format := _find_native_format(job):
         choice = choose_examples(rows_for(Use.EXPORT, table))
         if not inputs.project:  # a project's own account says the same
@@ -107,7 +112,6 @@ def _write_corpora(job: Job, table: Sequence[Row], names: Subset, staged: Path) 
         native = Corpus(own, job.recipe.target, resources)
         for loss in write_corpus(native, staged / FORMATS[format].native_name, format=format):
             job.note(loss)
-    return len(rows)
 
 
 def _report_choice(job: Job, choice: Choice, name: str) -> None:

@@ -43,7 +43,7 @@ from slu_port.porting.table import apply_verdicts, list_approved, withhold_repea
 from slu_port.porting.train import port_lists, search_translators, train
 from slu_port.review.inheritance import Inheritance
 from slu_port.review.items import Item, Verdict
-from slu_port.review.verdicts import Review, read_review
+from slu_port.review.verdicts import Review
 from slu_port.search.workers import Workers, open_workers
 from slu_port.speech.language_model import search_language_model
 from slu_port.transfer.corpus import report_translated_names, transfer_corpus
@@ -90,7 +90,7 @@ def run_port(job: Job, review: Review, out: Path, staged: Path) -> Results:
         language_model=exported.language_model,
         mistakes=models.mistakes,
         project=exported.project,
-        review=ReviewResult(exported.review_sheet, *review.count_changes(), review.path.name),
+        review=ReviewResult(exported.review_sheet, *review.count_changes()),
         missed=job.missed,
         held_out=inputs.left_out,
         translated_names=translated_names,
@@ -149,8 +149,12 @@ def open_review(job: Job, out: Path) -> Review:
     train, project = job.inputs.train, job.inputs.project
     lists = dataclasses.replace(train.resources, passthrough={})
     rewrites = job.inputs.dev.utterances if job.inputs.dev_is_rewritten else ()
-    source = fingerprint(train.utterances, lists, project and project.fingerprint(), rewrites)
-    review = read_review(out, Languages(job.recipe.source, job.recipe.target), items, source)
+    own = job.settings.transfer
+    terms = own.keep, own.replace, own.keep_words, own.glossary
+    source = fingerprint(
+        train.utterances, lists, project and project.fingerprint(), rewrites, terms
+    )
+    review = Review(out, Languages(job.recipe.source, job.recipe.target), items, source)
     for note in review.notes:
         job.note(note)
     return review

@@ -157,7 +157,7 @@ def write_project(
                 item.name, item.source.text, (row or item.source).text, row.author if row else ""
             )
             for item, row in responses.items()
-            if not (row and row.is_reviewed)
+            if item.part != "sample" and not (row and row.is_reviewed)
         ),
         to_do=written.to_do,
         left_behind=written.left_behind,

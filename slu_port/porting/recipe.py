@@ -84,7 +84,7 @@ class Recipe(_ModelTables, Generic[Data, Spec], frozen=True, kw_only=True, renam
     preset: Literal["default", "paper"] = "default"
     fit_on_dev: bool = False
     min_score: float | None = None
-    """The leading score, in percent, under which the port fails and writes nothing."""
+    """The score, in percent, under which the port fails and writes nothing."""
     seed: int = 0
     out: Data | None = None
     # Each table changes some of the preset's settings.

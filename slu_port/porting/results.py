@@ -100,7 +100,6 @@ class ReviewResult(msgspec.Struct, frozen=True):
     changed: int = 0
     gone: int = 0
     """How many reviewed texts the source no longer has."""
-    catalogue: str | None = None
 
 
 class UnreviewedResponse(msgspec.Struct, frozen=True):

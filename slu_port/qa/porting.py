@@ -48,7 +48,7 @@ from slu_port.qa.translation import (
     translate_training,
 )
 from slu_port.review.items import Item
-from slu_port.review.verdicts import Review, read_review
+from slu_port.review.verdicts import Review
 from slu_port.search.settings import SearchSettings
 from slu_port.search.subsets import search_subsets
 from slu_port.search.workers import open_workers
@@ -76,7 +76,7 @@ def open_character_review(out: StrPath, source: str, target: str, links: Links) 
     questions = (make_question_item(each) for each in links.questions if each.response_ids)
     languages = Languages(language_tag(source), language_tag(target))
     source_key = fingerprint(links.responses, [(q.text, q.response_ids) for q in links.questions])
-    return read_review(out, languages, [*responses, *questions], source_key)
+    return Review(out, languages, [*responses, *questions], source_key)
 
 
 def port_character(

@@ -103,10 +103,14 @@ def check_min_score(least: float | None, is_measured: bool) -> None:
 
 
 def check_score(run: Run, least: float | None) -> None:
-    """Fail a run whose leading score is under `least`."""
-    if least and (headline := find_headline(run)) and headline.lead.value < least:
+    """Fail a run whose score, by the measure that chose its model, is under `least`."""
+    if not (least and (headline := find_headline(run))):
+        return
+    measure = run.measure if isinstance(run, Results) else headline.measure
+    measure = measure if measure in headline.figures else headline.measure
+    if (value := headline.figures[measure].value) < least:
         raise OutputError(
-            f"{TITLES[headline.measure]} on {headline.partition} is {headline.lead.value:.2f}, "
+            f"{TITLES[measure]} on {headline.partition} is {value:.2f}, "
             f"under --min-score {least:g}; nothing was written, and any earlier results stand"
         )
 

@@ -5,7 +5,7 @@ it was approved for as its previous one. Our own memory of an entry is in its co
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,20 +15,17 @@ from msgspec.structs import replace
 
 from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.utterance import Utterance
-from slu_port.formats.cells import Languages, hash_cell
+from slu_port.formats.cells import Languages, hash_cell, read_typed
 from slu_port.formats.markup import parse_markup, to_printable
-from slu_port.formats.po import encode_po
+from slu_port.formats.po import BETWEEN_RESPONSES, REJECTED, encode_po
 from slu_port.review.items import KINDS, PARTS, Item, pair_changed, quote_some
 
 FORMAT_KEY, FORMAT_VERSION = "X-Slu-Port-Format", 1
-REJECTED = "[delete]"
 
 _GUIDE = f"""\
 A fuzzy text is a draft. Correct it if need be, and clear the flag to approve it.
 Keep placeholders such as {{name}}, and marks such as [words](label). To reject, write {REJECTED}.
 Further wordings go on lines of their own; in a response, after a line that holds only a |."""
-_BETWEEN_VARIANTS = re.compile(r"\n|\s\|\s")
-_BETWEEN_RESPONSES = "\n|\n"
 _OURS = re.compile(r"^slu-port (\w+): (.*)\n?", re.MULTILINE)
 
 
@@ -42,6 +39,8 @@ class Entry(msgspec.Struct, frozen=True):
     """Whether a person approved the wordings or, if there are none, rejected the text."""
     was: str = ""
     """For a stale entry, the source that its wordings were written for."""
+    approved: str = ""
+    """For a stale entry, the checksum of its work then, so that it counts again if that returns."""
     note: str = ""
     """Why it is urgent, such as `new`, until it is decided."""
     hint: str = ""
@@ -61,7 +60,7 @@ class Entry(msgspec.Struct, frozen=True):
     @property
     def has_work(self) -> bool:
         """Whether it holds anything of a person's, finished or not."""
-        is_typed = self.wordings and (self.was or not self.is_draft or self.wordings[1:])
+        is_typed = self.wordings and (self.was or hash_cell(self.work) not in self.drafts)
         return self.is_decided or bool(is_typed)
 
     @property
@@ -70,15 +69,17 @@ class Entry(msgspec.Struct, frozen=True):
         return any(hash_cell(first) in self.drafts for first in self.wordings[:1])
 
     @property
+    def state(self) -> str:
+        """Its state, as `port --check` names it."""
+        if self.is_decided:
+            return "approved" if self.wordings else "rejected"
+        return "stale" if self.was else "draft" if self.wordings else "untranslated"
+
+    @property
     def work(self) -> str:
         """Its wordings as one text."""
-        between = _BETWEEN_RESPONSES if self.item.kind == "response" else "\n"
+        between = BETWEEN_RESPONSES if self.item.kind == "response" else "\n"
         return between.join(self.wordings) or REJECTED * self.is_decided
-
-
-def split_variants(cell: str) -> list[str]:
-    """The wordings in a text, which stand one on each line or with ` | ` between them."""
-    return [line for line in map(str.strip, _BETWEEN_VARIANTS.split(cell)) if line]
 
 
 def parse_source(kind: str, cell: str, context: str) -> Item:
@@ -113,19 +114,25 @@ def _read_entry(message: Any, path: Path) -> Entry:
     if kind not in (*KINDS, *PARTS):
         raise CorpusError(f"{place}: its msgctxt is lost or changed; put it back")
     item, text = parse_source(kind, message.msgid, context), message.msgstr.strip()
-    wordings = text.split(_BETWEEN_RESPONSES) if item.kind == "response" else split_variants(text)
+    wordings = text.split(BETWEEN_RESPONSES if item.kind == "response" else "\n")
+    is_fuzzy = "fuzzy" in message.flags
     ours = _OURS.findall(f"{message.comment}\n{message.tcomment}")
     fields = dict(ours)
+    merged = (value.partition(" ") for name, value in ours if name == "merged")
+    is_typed_here = text and not is_fuzzy and "merged" not in fields and text != message.msgid
+    if is_typed_here and (text == "delete" or not read_typed(text, place)):
+        raise CorpusError(f"{place}: {text!r} is no translation; empty it, or write {REJECTED}")
     return Entry(
         item,
-        () if text.lower() in ("", REJECTED) else tuple(map(str.strip, wordings)),
-        is_decided=bool(text) and "fuzzy" not in message.flags,
-        was=(message.previous_msgid or "") * ("fuzzy" in message.flags and bool(text)),
+        () if text.lower() == REJECTED else tuple(filter(None, map(str.strip, wordings))),
+        is_decided=bool(text) and not is_fuzzy,
+        was=(message.previous_msgid or "") if is_fuzzy and text else "",
+        approved=fields.get("approved", ""),
         note=fields.get("note", ""),
         hint=fields.get("draft", ""),
         drafts=frozenset(fields.get("checks", "").split()),
         seen=fields.get("corrects", ""),
-        merged=dict(value.partition(" ")[::-2] for name, value in ours if name == "merged"),
+        merged={sheet: checksum for checksum, _, sheet in merged},
         comment=_OURS.sub("", message.tcomment).strip(),
         flags=tuple(flag for flag in message.flags if flag != "fuzzy"),
         is_gone=bool(message.obsolete),
@@ -146,9 +153,10 @@ def _to_message(entry: Entry) -> Any:
 
     item, is_open = entry.item, not entry.is_decided
     fields = [
-        ("note", entry.note * is_open),
-        ("draft", entry.hint * is_open),
+        ("note", entry.note if is_open else ""),
+        ("draft", entry.hint if is_open else ""),
         ("checks", " ".join(sorted(entry.drafts))),
+        ("approved", entry.approved if entry.was else ""),
         ("corrects", entry.seen),
         *(("merged", f"{check} {sheet}") for sheet, check in sorted(entry.merged.items())),
     ]
@@ -166,27 +174,39 @@ def _to_message(entry: Entry) -> Any:
     )
 
 
-def follow_source(entries: Mapping[object, Entry], items: Sequence[Item]) -> dict[object, Entry]:
+def follow_source(
+    entries: Mapping[object, Entry], items: Sequence[Item], in_file: Collection[object]
+) -> dict[object, Entry]:
     """Move the entries to the items as they are now, as gettext's `msgmerge` does.
 
-    An item that has never had an entry gets none here. An entry with no item is marked as gone.
+    An entry with no item is marked as gone. One that was not `in_file` is a sheet's.
     """
     current = {item.identity: item for item in reversed(items)}
     found = {key: entry for key, entry in entries.items() if key in current}
     left = {_retire(e).item: e for key, e in entries.items() if key not in current}
-    recent = sorted((i for i in left if not left[i].is_gone), key=lambda i: not left[i].has_work)
-    meanings = {item.meaning for item in recent}
-    # An item that stood beside another, however alike, is not what that one has become.
-    free = [
-        item
-        for key, item in reversed(current.items())
-        if (own := found.get(key)) is None
-        or (not own.has_work and (own.note or item.meaning in meanings))
-    ]
-    for old, item in pair_changed(recent, free):
-        entry = _retire(left.pop(old))
-        drafts = entry.drafts | found.get(item.identity, entry).drafts
-        found[item.identity] = replace(_move(entry, item), drafts=drafts)
+    for is_late in (False, True):
+        old = [
+            i for i, e in left.items() if not e.is_gone and is_late != (e.item.identity in in_file)
+        ]
+        meanings = {item.meaning for item in old}
+        # An item that stood beside another, however alike, is not what that one has become. But a
+        # sheet may come back after the port that saw the change.
+        free = [
+            item
+            for key, item in reversed(current.items())
+            if (own := found.get(key)) is None
+            or (not own.has_work and (item.meaning in meanings or (is_late and own.note)))
+        ]
+        for was, item in pair_changed(sorted(old, key=lambda i: not left[i].has_work), free):
+            entry = _retire(left.pop(was))
+            drafts = entry.drafts | found.get(item.identity, entry).drafts
+            found[item.identity] = replace(_move(entry, item), drafts=drafts)
+    # Of several responses with one text, one may change while the others stay.
+    shared = {e.item.source.text.lower(): e for e in found.values() if e.is_decided and e.wordings}
+    for key, item in current.items():
+        twin = shared.get(item.source.text.lower())
+        if twin and key not in found and item.kind == twin.item.kind == "response":
+            found[key] = replace(_move(twin, item), merged={}, comment="")
     return {
         **{item.identity: _retire(entry) for item, entry in left.items()},
         **{key: replace(entry, item=current[key], is_gone=False) for key, entry in found.items()},
@@ -195,18 +215,17 @@ def follow_source(entries: Mapping[object, Entry], items: Sequence[Item]) -> dic
 
 def _move(entry: Entry, item: Item) -> Entry:
     """Give an entry the item that its own has become."""
-    old = entry.item
+    old, is_approved = entry.item, entry.is_decided and bool(entry.wordings)
     if old.meaning != item.meaning:
-        was = old.cell(old.source) if entry.has_work and entry.wordings else ""
-        return replace(entry, is_decided=False, was=was, note="changed")
+        was, approved = old.cell(old.source) if is_approved else "", hash_cell(entry.work)
+        return replace(entry, is_decided=False, was=was, approved=approved, note="changed")
     # A translation holds under any intent, but the old intent may be why a text was rejected.
-    is_decided = entry.is_decided and bool(entry.wordings)
-    return replace(entry, is_decided=is_decided, note=f"moved from {old.context}")
+    return replace(entry, is_decided=is_approved, note=f"moved from {old.context}")
 
 
 def _retire(entry: Entry) -> Entry:
-    """Mark an entry as gone. A stale one goes under the source that it was written for."""
-    if not entry.was:
-        return replace(entry, is_gone=True)
+    """Mark an entry as gone. A stale one that nobody retyped is again its old source's."""
+    if not (entry.was and entry.approved == hash_cell(entry.work)):
+        return replace(entry, is_gone=True, was="")
     item = parse_source(entry.item.part or entry.item.kind, entry.was, entry.item.context)
     return replace(entry, item=item, is_gone=True, is_decided=True, was="")

@@ -32,7 +32,7 @@ ANY_PLACEHOLDER = (
 )
 """For a response of no platform, the usual ones: `{{x}}`, `${x}`, `$x`, `#a.b` and `%s`."""
 
-_MIN_LIKENESS = 0.75
+_MIN_LIKENESS, _LIKENESS_IF_RENAMED = 0.75, 0.9
 
 
 class Item(msgspec.Struct, frozen=True, dict=True):
@@ -55,7 +55,7 @@ class Item(msgspec.Struct, frozen=True, dict=True):
 
     @property
     def wording(self) -> tuple[ItemKind, str]:
-        """What links a sheet's row to the item. Case matters only in what users will read."""
+        """Its kind and its words. Case matters only in what users will read."""
         text = self.source.text
         return self.kind, " ".join(text.split()) if self.kind == "response" else to_source_key(text)
 
@@ -139,6 +139,7 @@ def pair_changed(gone: Sequence[Item], new: Sequence[Item]) -> list[tuple[Item, 
         (lambda item: item.meaning, lambda _: 0),
         (lambda item: item.wording, lambda _: 0),
         (place, lambda _: _MIN_LIKENESS),
+        (lambda item: (item.part, item.kind == "response" or item), lambda _: _LIKENESS_IF_RENAMED),
         # A message's name says that it is the same one, however it is reworded.
         (place, lambda item: 0 if is_message(item) else 1),
     ]

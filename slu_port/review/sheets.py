@@ -8,7 +8,7 @@ import re
 import zipfile
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path
@@ -29,7 +29,7 @@ from slu_port.formats.cells import (
 )
 from slu_port.formats.table import NoHeaderError, TableRow, read_table
 from slu_port.lang.identifying import check_language
-from slu_port.review.catalogue import Entry, split_variants
+from slu_port.review.catalogue import Entry
 from slu_port.review.folder import find_edited_tables, is_free, list_returned_files, stage_sheet
 from slu_port.review.inheritance import INHERITED_HINT, describe_inherited, without_inherited
 from slu_port.review.items import KINDS, Item
@@ -49,12 +49,14 @@ _HINTS = {
     "variants": "Type other ways to say it, one on each line or with | between them.",
     "values": INHERITED_HINT,
 }
+_BETWEEN_VARIANTS = re.compile(r"\n|\s\|\s")
 _SPREAD = 2
 """How many places a row falls for each row of its intent that is more doubtful."""
+_COMMENT = re.compile("comment|note", re.IGNORECASE)
 _UNREADABLE = (".ods", ".fods", ".xls", ".xlsm", ".xlsb", ".numbers")
 
-Drafts = Callable[[str], Collection[str]]
-"""Gives the checksums of the drafts that a source cell has had."""
+Drafts = Mapping[str, Collection[str]]
+"""The checksums of the drafts that each source cell has had, by its own checksum."""
 
 
 class Request(NamedTuple):
@@ -78,6 +80,8 @@ class Remark(NamedTuple):
     context: str
     draft: str
     """The machine's translation, unless it was typed over or the row showed earlier work."""
+    drafts: frozenset[str]
+    """The checksum of that draft, which may be of an earlier port."""
     wordings: tuple[str, ...] | None = None
 
 
@@ -100,13 +104,20 @@ def show_draft(item: Item, draft: Row | None) -> str:
     return item.cell(without_inherited(draft.utterance, item.source) if draft else None)
 
 
+def describe_fault(draft: Row | None) -> str:
+    """Say why a response's draft is not in the project, if it is not."""
+    return (
+        f"not in use: {draft.fault}" if draft and draft.kind == "response" and draft.fault else ""
+    )
+
+
 def _format_row(request: Request, languages: Languages) -> dict[str, Any]:
     entry, draft = request
     item, translation = entry.item, show_draft(entry.item, draft)
     notes = (
         "rejected, but users need a response here" if entry.is_decided else entry.note,
         entry.was and f"the source was: {entry.was}",
-        draft and item.kind == "response" and draft.fault and f"not in use: {draft.fault}",
+        describe_fault(draft),
     )
     return dict.fromkeys(_COLUMNS, "") | {
         "source": item.cell(item.source),
@@ -114,7 +125,7 @@ def _format_row(request: Request, languages: Languages) -> dict[str, Any]:
         "values": describe_inherited(draft.utterance) if draft else "",
         "intent": item.context,
         "kind": item.part or item.kind,
-        "note": "; ".join(each for each in notes if isinstance(each, str) and each),
+        "note": "; ".join(filter(None, notes)),
         "earlier work": "\n".join(entry.wordings) * entry.has_work,
         "trust": round(request.trust, 2),
         "translator": draft.author if draft else "",
@@ -194,8 +205,8 @@ def _read_rows(path: Path) -> list[TableRow]:
         name: column
         for name in dict.fromkeys(name for row in table for name in row.others)
         for column in ("source", "translation", *_TYPED_IN)
-        if re.search(rf"(?<![a-z]){column.removesuffix('s')}", name.lower())
-        if column in _TYPED_IN or column not in table[0].cells
+        if re.match(rf"{column.removesuffix('s')}s?\W*(\(.*\)|\d*)$", name.lower())
+        or (column not in table[0].cells and name.lower().startswith(column))
     }
 
     def rename(row: TableRow) -> TableRow:
@@ -239,24 +250,25 @@ def _is_review_sheet(path: Path, table: Sequence[TableRow], drafts: Drafts) -> b
     columns = table[0].cells.keys()
     if columns & {"correction", "verdict"} or columns >= {"translation", "check"}:
         return True
-    return 2 * sum(hash_cell(row["translation"]) in drafts(row["source"]) for row in table) > len(
-        table
-    )
+    ours = (hash_cell(r["translation"]) in drafts.get(hash_cell(r["source"]), ()) for r in table)
+    return 2 * sum(ours) > len(table)
 
 
 def _read_sheet(
     path: Path, table: Sequence[TableRow], languages: Languages, drafts: Drafts, faults: Faults
 ) -> list[Remark]:
     """Read one sheet's rows. Any work in it must be of this port's languages."""
-    if "correction" not in table[0].cells and (names := [n for row in table for n in row.others]):
-        raise CorpusError(
-            f"{path}: no column is named correction, and the work under {names[0]!r} would be "
-            "lost; name that column correction, or delete it"
-        )
     remarks: list[Remark] = []
     for row in table:
         with faults.gather():
             remarks.append(_parse_row(row, drafts))
+    for row in table:
+        names = [name for name in row.others if not _COMMENT.match(name)]
+        if names and not row["correction"]:
+            raise CorpusError(
+                f"{row.place}: the work under {names[0]!r} would be lost; name that column "
+                "correction, verdict or variants, or comment if it only holds remarks"
+            )
     worked = [remark for remark in remarks if remark.wordings is not None]
     if worked and "source" not in table[0].cells:
         raise CorpusError(f"{path}: the source column is gone, and corrections need it; restore it")
@@ -278,8 +290,9 @@ def _read_sheet(
 def _parse_row(row: TableRow, drafts: Drafts) -> Remark:
     overtyped = _is_overtyped(row, drafts)
     draft = "" if overtyped else row["translation"]
-    remark = Remark(row.place, row["source"], row["kind"].lower(), row["intent"], draft)
-    remark = remark._replace(draft="") if row["earlier work"] else remark
+    seen = "" if row["earlier work"] else draft
+    about = row["source"], row["kind"].lower(), row["intent"]
+    remark = Remark(row.place, *about, seen, frozenset([hash_cell(seen)] if seen else ()))
     typed = row["verdict"], row["correction"], row["translation"] * overtyped
     verdict, correction, over, *variants = (
         read_typed(cell, row.place) for cell in (*typed, *split_variants(row["variants"]))
@@ -306,6 +319,11 @@ def _parse_row(row: TableRow, drafts: Drafts) -> Remark:
     return remark._replace(wordings=wordings)
 
 
+def split_variants(cell: str) -> list[str]:
+    """The wordings in a cell, which stand one on each line or with ` | ` between them."""
+    return [line for line in map(str.strip, _BETWEEN_VARIANTS.split(cell)) if line]
+
+
 def _is_overtyped(row: TableRow, drafts: Drafts) -> bool:
     """Whether the translation cell was changed, or emptied."""
     if "translation" not in row.cells:
@@ -313,6 +331,6 @@ def _is_overtyped(row: TableRow, drafts: Drafts) -> bool:
     found = hash_cell(row["translation"])
     if row["check"]:
         return found != row["check"].partition("-")[0]
-    if known := drafts(row["source"]):
+    if known := drafts.get(hash_cell(row["source"])):
         return found not in known
     return bool(row["translation"]) and row.cells.keys().isdisjoint(_TYPED_IN)

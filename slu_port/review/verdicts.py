@@ -1,8 +1,9 @@
 """A port's review: the verdicts that it works with, and the catalogue and sheet that it leaves."""
 
 import logging
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,13 +15,13 @@ from slu_port.core.errors import CorpusError, OutputError
 from slu_port.core.files import StrPath, read_bytes, write_file
 from slu_port.core.rows import Origin, Row
 from slu_port.core.utterance import Utterance
-from slu_port.core.written import RESULTS_NAME, list_altered, publishing, stage_git_files
+from slu_port.core.written import RESULTS_NAME, is_ours, list_altered, publishing, stage_git_files
 from slu_port.formats.cells import Faults, Languages, check_letters, hash_cell, parse_typed
 from slu_port.formats.markup import parse_markup
 from slu_port.formats.po import is_po, read_po
 from slu_port.lang.figures import list_figures
 from slu_port.lang.plurals import find_placeholder_fault
-from slu_port.review.catalogue import FORMAT_KEY, Entry, encode_entries, follow_source, read_entries
+from slu_port.review.catalogue import Entry, encode_entries, follow_source, read_entries
 from slu_port.review.folder import list_returned_files
 from slu_port.review.items import (
     KINDS,
@@ -32,12 +33,19 @@ from slu_port.review.items import (
     quote_some,
 )
 from slu_port.review.merging import merge_sheets
-from slu_port.review.sheets import Request, read_sheets, show_draft, stage_review_sheet
+from slu_port.review.sheets import (
+    Request,
+    describe_fault,
+    read_sheets,
+    show_draft,
+    stage_review_sheet,
+)
 
 _log = logging.getLogger(__name__)
 
 _STAMP_NAME = ".slu_port.inputs"
 _NEW = "new"
+_OUR_CONTEXT = re.compile(rb'^msgctxt "(response|button|synonym|utterance)[:"]', re.MULTILINE)
 
 
 class _EarlierFolder(msgspec.Struct):
@@ -46,29 +54,6 @@ class _EarlierFolder(msgspec.Struct):
     source: str
     target: str
     shown: dict[str, set[str]] = {}
-
-
-def read_review(
-    out: StrPath, languages: Languages, items: Iterable[Item], source: str = ""
-) -> "Review":
-    """Read the catalogue in `out`, merge the sheets into it, and follow the source's changes.
-
-    Nothing is written yet. `source` is a key to all that is being ported. All faults are raised as
-    one error, and so is a folder of another language pair.
-    """
-    folder, asked, faults = Path(out), list(items), Faults()
-    shown = defaultdict(set, _read_earlier_drafts(folder, languages))
-    review = Review(folder, languages, asked, source)
-    for entry in review.earlier.values():
-        shown[hash_cell(entry.item.cell(entry.item.source))] |= entry.drafts
-
-    def drafts(source: str) -> set[str]:
-        return shown[hash_cell(source)]
-
-    sheets = read_sheets(folder, languages, asked, drafts, faults)
-    review.settle(merge_sheets(review.earlier, sheets, asked, drafts, faults), faults)
-    faults.refuse()
-    return review
 
 
 def _read_earlier_drafts(out: Path, languages: Languages) -> dict[str, set[str]]:
@@ -92,7 +77,7 @@ def _find_catalogue(out: Path, languages: Languages) -> Path:
     """Find the folder's catalogue. A second one would hold work that is not used."""
     own = out / f"{languages.target}.po"
     others = (path for path in list_returned_files(out) if is_po(path) and path != own)
-    found = [own] * own.exists() + [p for p in others if FORMAT_KEY.encode() in read_bytes(p)]
+    found = [own] * own.exists() + [p for p in others if _OUR_CONTEXT.search(read_bytes(p))]
     if found[1:]:
         raise CorpusError(
             f"{found[1]}: this is a second catalogue, and its work would not be used; put it in "
@@ -101,51 +86,63 @@ def _find_catalogue(out: Path, languages: Languages) -> Path:
     return found[0] if found else own
 
 
+def _read_catalogue(path: Path, languages: Languages) -> tuple[dict[str, str], dict[object, Entry]]:
+    file = read_po(path)
+    named = (file.metadata.get(key) for key in ("X-Source-Language", "Language"))
+    held = (tag or own for tag, own in zip(named, languages, strict=True))
+    _check_pair(path.parent, Languages(*held), languages)
+    return file.metadata, read_entries(file, path)
+
+
 class Review:
     """The verdicts on a port's items, and what is left to ask."""
 
-    def __init__(self, out: Path, languages: Languages, items: list[Item], source: str) -> None:
-        self._out, self._languages, self.items, self._source = out, languages, items, source
-        self.path = _find_catalogue(out, languages)
-        self._content = self._read_content()
-        self._header: dict[str, str] = {}
-        self.earlier: dict[object, Entry] = {}
-        """The entries as the file has them, by their items' identity."""
-        if self._content is not None:
-            file = read_po(self.path)
-            self._header, self.earlier = file.metadata, read_entries(file, self.path)
-            named = (self._header.get(key) for key in ("X-Source-Language", "Language"))
-            held = (tag or own for tag, own in zip(named, languages, strict=True))
-            _check_pair(out, Languages(*held), languages)
-        self._entries: dict[object, Entry] = {}
-        self._verdicts: dict[Item, Verdict] = {}
-        self._requests: list[Request] = []
-        self.notes: list[str] = []
-        """Sentences for the user, which hold until the source or the review changes."""
+    def __init__(
+        self, out: StrPath, languages: Languages, items: Iterable[Item], source: str = ""
+    ) -> None:
+        """Read the catalogue in `out`, merge the sheets into it, and follow the source's changes.
 
-    def settle(self, entries: Mapping[object, Entry], faults: Faults) -> None:
-        """Move these entries to the items, and check what people wrote in them."""
-        self._entries = follow_source(entries, self.items)
-        labels = {span.label for item in self.items for span in item.source.spans}
-        for item in self.items:
-            with faults.gather():
-                entry = self._entries.get(item.identity)
-                if entry and (verdict := _make_verdict(item, entry, labels)):
-                    self._verdicts[item] = verdict
+        Nothing is written yet. `source` is a key to all that is being ported. All faults are
+        raised as one error, and so is a folder of another language pair.
+        """
+        self._out, self._languages, self.items = Path(out), languages, list(items)
+        self._shown = defaultdict(set, _read_earlier_drafts(self._out, languages))
+        self._path, faults = _find_catalogue(self._out, languages), Faults()
+        self._content = _read_if_there(self._path)
+        self._header, self._earlier = (
+            _read_catalogue(self._path, languages) if self._content else ({}, {})
+        )
+        for entry in self._earlier.values():
+            self._shown[hash_cell(entry.item.cell(entry.item.source))] |= entry.drafts
+        self._last_stamp = _read_if_there(self._out / _STAMP_NAME).decode(errors="replace").split()
+        sheets = read_sheets(self._out, languages, self.items, self._shown, faults)
+        merged, states = merge_sheets(self._earlier, sheets, self.items, self._last_stamp, faults)
+        self._entries = follow_source(merged, self.items, self._earlier)
+        self._verdicts = _make_verdicts(self.items, self._entries, faults)
+        faults.refuse()
+        self._requests: list[Request] = []
+        said = sorted(fingerprint(item.identity, v.rows) for item, v in self._verdicts.items())
+        self._stamp = [("source", fingerprint(source)), ("review", fingerprint(said))]
+        self._stamp += [("sheet", state) for state in states]
+        if not self._content and self._last_stamp and fingerprint([]) not in self._last_stamp:
+            _log.warning("%s is missing, and its work with it; restore it if you can", self._path)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for the user, which hold until the source or the review changes."""
         counts = Counter({i.identity: v.decision for i, v in self._verdicts.items()}.values())
-        if said := ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items())):
-            self.notes.append(f"Reviewed in {self.path.name}: {said}.")
+        said = ", ".join(f"{number:,} {name}" for name, number in sorted(counts.items()))
         work = [entry for entry in self._entries.values() if entry.has_work]
-        for about, found in {
-            "The source has changed since these were reviewed, so they are asked again": [
-                e for e in work if e.was
-            ],
-            "These reviewed texts are no longer in the source, and stay in the catalogue unused": [
-                e for e in work if e.is_gone
-            ],
-        }.items():
-            if texts := sorted(entry.item.cell(entry.item.source) for entry in found):
-                self.notes.append(f"{about}: {quote_some(texts, 20)}.")
+        stale, gone = (
+            quote_some(sorted(entry.item.cell(entry.item.source) for entry in found), 20)
+            for found in ((e for e in work if e.was), (e for e in work if e.is_gone))
+        )
+        notes = {
+            f"Reviewed in {self._path.name}": said,
+            "The source has changed since these were reviewed, so they are asked again": stale,
+            "These reviewed texts have left the source, and stay in the catalogue unused": gone,
+        }
+        return [f"{about}: {what}." for about, what in notes.items() if what]
 
     def verdicts(self) -> dict[Item, Verdict]:
         """The verdict on each item that has one."""
@@ -156,7 +153,7 @@ class Review:
         drafts: dict[object, Utterance] = {}
         sizes = Counter(key for key, _ in {(i.identity, i.source.text) for i in self.items})
         for item in self.items:
-            entry = self.earlier.get(item.identity)
+            entry = self._earlier.get(item.identity)
             # Texts that differ in case have one entry, which holds the draft of only one.
             if entry and item.kind == "utterance" and entry.is_draft and sizes[item.identity] == 1:
                 with suppress(CorpusError):
@@ -169,23 +166,16 @@ class Review:
         for item, draft in sorted(drafts.items(), key=lambda it: it[1].trust if it[1] else 0):
             worst.setdefault(item.identity, (item, draft))
         for key, (item, draft) in worst.items():
-            entry = self._entries.get(key) or Entry(item, note=_NEW * bool(self.earlier))
-            if draft and draft.origin != Origin.PERSON:
-                text, has_work = show_draft(item, draft), entry.has_work
-                fault = (
-                    f"; not in use: {draft.fault}"
-                    if item.kind == "response" and draft.fault
-                    else ""
+            entry = self._entries.get(key) or Entry(item, note=_NEW if self._earlier else "")
+            is_machines = draft and draft.origin != Origin.PERSON
+            wordings = (show_draft(item, draft),) if is_machines else ()
+            if not entry.has_work:
+                hint = "; ".join(
+                    filter(None, (draft.author if draft else "", describe_fault(draft)))
                 )
-                entry = replace(entry, drafts=entry.drafts | {hash_cell(text)})
-                entry = (
-                    entry
-                    if has_work
-                    else replace(entry, wordings=(text,), hint=draft.author + fault)
-                )
-            elif not (draft or entry.has_work):
-                entry = replace(entry, wordings=(), hint="")
-            self._entries[key] = entry = replace(entry, item=item)
+                entry = replace(entry, wordings=wordings, hint=hint)
+            shown = {*self._shown[hash_cell(item.cell(item.source))], *map(hash_cell, wordings)}
+            self._entries[key] = entry = replace(entry, item=item, drafts=entry.drafts | shown)
             if not entry.is_decided or (item.kind == "response" and not entry.wordings):
                 self._requests.append(Request(entry, draft))
 
@@ -197,35 +187,24 @@ class Review:
 
     def list_problems(self, *, responses: bool = True) -> list[str]:
         """List the texts for users that are not approved, and what is behind in the folder."""
-        problems = []
-        for item in {item.identity: item for item in self.items if responses}.values():
-            entry = self._entries.get(item.identity, Entry(item))
-            if (
-                item.kind == "response"
-                and item.part != "sample"
-                and not (entry.is_decided and entry.wordings)
-            ):
-                state = "stale" if entry.was else "draft" if entry.wordings else "untranslated"
-                state = "rejected" if entry.is_decided else state
-                problems.append(
-                    " ".join(filter(None, (f"{state}:", item.name, quote_some([item.source.text]))))
-                )
-        stamp = self._out / _STAMP_NAME
-        written = read_bytes(stamp).split() if stamp.is_file() else []
-        for name, key in self._make_stamp().items():
-            if key.encode() not in written:
-                problems.append(f"behind: {self._out} was not ported from this {name}; port again")
-                break
-        altered = (
-            path for name in ("project", "links.csv") for path in list_altered(self._out, name)
-        )
+        read = (i for i in self.items if responses and i.kind == "response" and i.part != "sample")
+        problems = [
+            " ".join(filter(None, (f"{state}:", item.name, quote_some([item.source.text]))))
+            for key, item in {item.identity: item for item in read}.items()
+            if (state := self._entries.get(key, Entry(item)).state) != "approved"
+        ]
+        # A stamp that the ledger does not vouch for is a merge's, or says nothing of these files.
+        last = self._last_stamp if is_ours(self._out / _STAMP_NAME) else []
+        behind = [name for name, key in self._stamp[:2] if key not in last][:1]
+        problems += [
+            f"behind: {self._out} was not ported from this {n}; port again" for n in behind
+        ]
+        altered = (p for name in ("project", "links.csv") for p in list_altered(self._out, name))
         return problems + [f"behind: {path} is not as the port wrote it" for path in altered]
 
     def write(self, staged: Path) -> str | None:
         """Stage the sheet of what is left to review, if anything is, and give its name."""
-        write_file(
-            staged / _STAMP_NAME, "".join(f"{n} {k}\n" for n, k in self._make_stamp().items())
-        )
+        write_file(staged / _STAMP_NAME, "".join(f"{name} {key}\n" for name, key in self._stamp))
         stage_git_files(staged, self._out)
         return stage_review_sheet(staged, self._out, self._languages, self._requests)
 
@@ -245,42 +224,31 @@ class Review:
             e for e in self._entries.values() if e.is_gone and (e.has_work or e.merged or e.comment)
         )
         entries += sorted(gone, key=lambda entry: entry.item.cell(entry.item.source))
-        if self._read_content() != self._content:
-            _log.warning("%s was changed during the port, and is left so; port again", self.path)
+        if _read_if_there(self._path) != self._content:
+            _log.warning("%s was changed during the port, and is left so; port again", self._path)
         elif entries or self._content:
-            write_file(self.path, encode_entries(entries, self._languages, self._header))
-            self._log_changes()
+            write_file(self._path, encode_entries(entries, self._languages, self._header))
 
-    def _log_changes(self) -> None:
-        """Say how the source differs. This is in no file, as a rerun would have to change that."""
-        before, now = (
-            {key: e for key, e in each.items() if not e.is_gone}
-            for each in (self.earlier, self._entries)
-        )
-        added = [entry for key, entry in now.items() if key not in before]
-        changed = [entry for entry in added if entry.note not in ("", _NEW)]
-        counts = (
-            len(added) - len(changed),
-            len(changed),
-            len(before) + len(added) - len(changed) - len(now),
-        )
-        if before and any(counts):
-            _log.info(
-                "Since the last port, texts that are new: %d, changed: %d, gone: %d.", *counts
-            )
 
-    def _read_content(self) -> bytes | None:
-        return read_bytes(self.path) if self.path.exists() else None
+def _read_if_there(path: Path) -> bytes:
+    return read_bytes(path) if path.exists() else b""
 
-    def _make_stamp(self) -> dict[str, str]:
-        said = sorted(fingerprint(item.identity, v.rows) for item, v in self._verdicts.items())
-        return {"source": fingerprint(self._source), "review": fingerprint("review", said)}
+
+def _make_verdicts(
+    items: Sequence[Item], entries: Mapping[object, Entry], faults: Faults
+) -> dict[Item, Verdict]:
+    labels, verdicts = {span.label for item in items for span in item.source.spans}, {}
+    for item in items:
+        with faults.gather():
+            if verdict := _make_verdict(item, entries.get(item.identity, Entry(item)), labels):
+                verdicts[item] = verdict
+    return verdicts
 
 
 def _make_verdict(item: Item, entry: Entry, labels: Collection[str]) -> Verdict | None:
     """Parse and check an entry's wordings, if a person stands behind them."""
     if not entry.is_decided:
-        return _keep_stale(item, entry) if item.kind == "response" and entry.has_work else None
+        return _keep_stale(item, entry) if item.kind == "response" and entry.was else None
     rows, faults, draft = [], Faults(), None
     for cell in entry.wordings:
         with faults.gather():
@@ -295,7 +263,7 @@ def _make_verdict(item: Item, entry: Entry, labels: Collection[str]) -> Verdict 
 
 def _keep_stale(item: Item, entry: Entry) -> Verdict | None:
     """Keep a person's wording while it fits: an old price is worse than a machine's sentence."""
-    if not entry.was or sorted(list_figures(entry.was)) == sorted(list_figures(item.source.text)):
+    if sorted(list_figures(entry.was)) == sorted(list_figures(item.source.text)):
         with suppress(CorpusError):
             rows = tuple(_parse_wording(item, cell, entry.place, ()) for cell in entry.wordings)
             return Verdict("stale", rows, entry.place)

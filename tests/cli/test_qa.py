@@ -61,7 +61,7 @@ def test_a_port_writes_its_results_and_spares_edited_links(tmp_path):
         qa(*command)
 
 
-def test_a_speakers_verdicts_reach_the_character_and_only_new_text_is_asked_again(tmp_path):
+def test_a_speakers_verdicts_reach_the_character_and_only_new_text_is_asked_again(tmp_path, cli):
     rows = "question,response\nWho are you?,I am the keeper.\nWhere is the cat?,It is asleep.\n"
     (links := tmp_path / "links.csv").write_text(rows)
     out = tmp_path / "out"
@@ -88,6 +88,11 @@ def test_a_speakers_verdicts_reach_the_character_and_only_new_text_is_asked_agai
     results = json.loads((out / "results.json").read_bytes())
     assert (results["kind"], results["unreviewed_responses"]) == ("character", 1)
     assert sorted(results["command"]) == sorted(map(str, command[1:]))
+    checked = cli("qa", *command, "--check")
+    assert (checked.returncode, checked.stdout) == (1, 'draft: "It is cold."\n')
+    (test := tmp_path / "test.csv").write_text("question,response\n¿Hace frío ya?,It is asleep.\n")
+    with pytest.raises(OutputError, match="under --min-score 50"):
+        qa(*command, "--test", test, "--min-score", "50")
     with pytest.raises(OutputError, match="holds a port from en to es"):
         qa("port", links, "--from", "en", "--to", "ca", "--out", out)
 

@@ -158,7 +158,21 @@ def test_a_reviewer_goes_on_in_a_merged_sheet_and_can_undo(out):
     assert entry(out, HELLO).msgstr == "hola allí"
 
 
-def test_another_copy_saved_over_a_merged_sheet_undoes_nothing(out):
+def test_several_cells_are_undone_at_once_and_can_be_approved_again(out):
+    for verdict in ("ok", None):
+        for item in (HELLO, CARD):
+            edit(out / "review.xlsx", item, verdict=verdict)
+        second = port(out)
+    assert not read(out).verdicts()
+    edit(second, HELLO, verdict="ok")
+    port(out)
+    type_in(out, HELLO, "")
+    edit(port(out), HELLO, verdict="ok")
+    assert outcome(out, HELLO) == ("approved", "hola allí")
+
+
+def test_another_copy_saved_over_a_merged_sheet_undoes_nothing(out, caplog):
+    edit(out / "review.xlsx", GREET, verdict="ok")
     bens = copy(out, "~ben.xlsx")
     edit(out / "review.xlsx", HELLO, correction="hola")
     port(out)
@@ -167,6 +181,28 @@ def test_another_copy_saved_over_a_merged_sheet_undoes_nothing(out):
     for _ in range(2):
         port(out)
         assert [outcome(out, each)[1] for each in (HELLO, CARD)] == ["hola", "tarjeta"]
+    assert "may be another copy, so its work stands" in caplog.text
+
+
+def test_a_stale_wording_that_was_retyped_is_not_approved_by_going_back(out):
+    type_in(out, ZIP, CODE)
+    port(out, [now := plain("response", "No zip {zip} for 5 days.", "x", "ask")])
+    type_in(out, now, "No hay {zip}.", fuzzy=True)
+    port(out, [ZIP])
+    assert (outcome(out, ZIP, [ZIP]), entry(out, ZIP).msgstr) == (None, "No hay {zip}.")
+
+
+@pytest.mark.parametrize(("name", "others"), [("renamed", []), ("other", [ZIP])])
+def test_a_small_change_under_another_name_keeps_the_wording(out, name, others):
+    type_in(out, ZIP, CODE)
+    now = plain("response", ZIP.source.text.replace("zip is", "ZIP is"), "x", name)
+    assert outcome(out, now, [*others, now]) == ("stale", CODE)
+
+
+def test_a_deleted_messages_wording_does_not_go_to_one_that_stood_beside_it(out):
+    type_in(out, ZIP, CODE)
+    port(out, [ZIP, other := plain("response", "Bye {zip}, 5 days.", "x", "ask")])
+    assert outcome(out, other, [other]) is None
 
 
 @pytest.mark.parametrize("other", [{"correction": "ey"}, {"verdict": "ok"}, {"verdict": "delete"}])
@@ -189,7 +225,7 @@ def test_a_later_sheet_overrules_aloud_but_not_by_approving_the_old_draft(out, c
         port(out)
     assert outcome(out, HELLO) == ("corrected", "ey")
     assert "ben.xlsx:6: this replaces the rejection" in caplog.text
-    assert "eva.xlsx:6: this draft was corrected since" in caplog.text
+    assert "eva.xlsx:6: this was corrected since" in caplog.text
     assert entry(out, HELLO).tcomment == "Replaced: [delete]"
 
 
@@ -205,6 +241,8 @@ def test_a_header_with_a_reviewers_name_is_still_read(out):
     ("damage", "message"),
     [
         (lambda text: text.replace('msgstr "hola', '<<<<<<< HEAD\nmsgstr "hola'), r"line \d+"),
+        (lambda text: text.replace('allí"', "allí"), "lacks its closing quotation mark"),
+        (lambda text: text.replace("#, fuzzy\n", "").replace("hola allí", "n/a"), "no translation"),
         (lambda text: text.replace('msgctxt "utterance: x"\n', ""), "msgctxt is lost"),
         (
             lambda text: text.replace("#, fuzzy\n", "").replace("Hola {name}", "Hola"),

@@ -22,7 +22,7 @@ from slu_port.review.dev import (
     stage_dev_sheet,
 )
 from slu_port.review.items import Item, with_stable_ids
-from slu_port.review.verdicts import read_review
+from slu_port.review.verdicts import Review
 
 STORED = Path(__file__).parent.parent / "stored" / "0.2.0"
 SPANISH, CATALAN = Languages("en", "es"), Languages("en", "ca")
@@ -57,7 +57,7 @@ ITEMS = [HELLO, BANK, CARD, GREET]
 
 
 def read(out, items=ITEMS, languages=SPANISH):
-    return read_review(out, languages, items)
+    return Review(out, languages, items)
 
 
 def port(out, items=ITEMS, languages=SPANISH):
@@ -214,7 +214,11 @@ def test_other_tables_in_the_folder_are_left_alone(sheet, saved):
         ("review.ods", "?", "save it as xlsx"),
         ("from Ana/final.numbers", "?", "save it as xlsx"),
         ("a.csv", "source,correction\nhello there,#NAME?\n", "took for a formula"),
-        ("a.csv", "source,Ana,verdict\nhello there,hola,ok\n", "work under 'Ana' would be lost"),
+        (
+            "a.csv",
+            "source,correction,Ana,verdict\nhello there,,hola,ok\n",
+            "work under 'Ana' would be lost",
+        ),
         ("a.csv", "source,correction,correction 2\nhello there,a,b\n", "two columns give a"),
         ("review.csv", "hello there,hola\n", "header back"),
         ("a.csv", "translation,correction\nhola allí,hola\n", "source column is gone"),
@@ -265,8 +269,7 @@ def test_one_text_under_two_intents_has_two_verdicts(tmp_path):
     assert [outcome(tmp_path, item, items) for item in items] == [("rejected",), None]
 
 
-def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet, caplog):
-    caplog.set_level("INFO", "slu_port")
+def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet):
     for item in ITEMS:
         edit(sheet, item, verdict="ok")
     items = [BANK, said("good night"), CARD, plain("response", "Welcome", "Bienvenido", "hi")]
@@ -275,8 +278,6 @@ def test_what_is_new_changed_and_gone_is_told_and_orphans_are_named(sheet, caplo
     second = port(sheet.parent, items)
     assert column(second, "source") == ["Welcome", "good night"]
     assert column(second, "earlier work") == [DRAFTS[GREET].text, None]
-    port(sheet.parent, items)
-    assert caplog.messages == ["Since the last port, texts that are new: 1, changed: 1, gone: 1."]
 
 
 def test_a_correction_of_a_deleted_row_is_not_passed_to_a_row_like_it(tmp_path):

@@ -106,6 +106,7 @@ def teach(network, examples):
 @pytest.fixture(scope="module", params=[marian, m2m100, nllb])
 def tiny_model(request, tmp_path_factory):
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # threads only wait for each other in so small a network
     tokenizer, network, examples = request.param(tmp_path_factory.mktemp("vocabulary"))
     teach(network, examples)
     folder = tmp_path_factory.mktemp("model")
