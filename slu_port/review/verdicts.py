@@ -106,16 +106,17 @@ class Review:
         raised as one error, and so is a folder of another language pair.
         """
         self._out, self._languages, self.items = Path(out), languages, list(items)
-        self._shown = defaultdict(set, _read_earlier_drafts(self._out, languages))
+        self._shown = _read_earlier_drafts(self._out, languages)
         self._path, faults = _find_catalogue(self._out, languages), Faults()
         self._content = _read_if_there(self._path)
         self._header, self._earlier = (
             _read_catalogue(self._path, languages) if self._content else ({}, {})
         )
+        drafts = defaultdict(frozenset[str], {c: frozenset(d) for c, d in self._shown.items()})
         for entry in self._earlier.values():
-            self._shown[hash_cell(entry.item.cell(entry.item.source))] |= entry.drafts
+            drafts[hash_cell(entry.item.cell(entry.item.source))] |= entry.drafts
         self._last_stamp = _read_if_there(self._out / _STAMP_NAME).decode(errors="replace").split()
-        sheets = read_sheets(self._out, languages, self.items, self._shown, faults)
+        sheets = read_sheets(self._out, languages, self.items, drafts, faults)
         merged, states = merge_sheets(self._earlier, sheets, self.items, self._last_stamp, faults)
         self._entries = follow_source(merged, self.items, self._earlier)
         self._verdicts = _make_verdicts(self.items, self._entries, faults)
@@ -174,7 +175,10 @@ class Review:
                     filter(None, (draft.author if draft else "", describe_fault(draft)))
                 )
                 entry = replace(entry, wordings=wordings, hint=hint)
-            shown = {*self._shown[hash_cell(item.cell(item.source))], *map(hash_cell, wordings)}
+            shown = {
+                *self._shown.get(hash_cell(item.cell(item.source)), ()),
+                *map(hash_cell, wordings),
+            }
             self._entries[key] = entry = replace(entry, item=item, drafts=entry.drafts | shown)
             if not entry.is_decided or (item.kind == "response" and not entry.wordings):
                 self._requests.append(Request(entry, draft))

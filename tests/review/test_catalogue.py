@@ -61,6 +61,7 @@ def test_gettext_accepts_every_state_and_a_rerun_changes_no_byte(out):
     items = [
         odd,
         BANK,
+        said("my [bank](account)", "mi [banco](account)", intent="y"),
         HELLO,
         plain("response", "Your ZIP is {zip}, for 5 days.", "x {zip}", "ask"),
     ]
@@ -70,7 +71,7 @@ def test_gettext_accepts_every_state_and_a_rerun_changes_no_byte(out):
     assert {path: path.read_bytes() for path in out.iterdir()} == before
     command = ["msgfmt", "--check", "--statistics", "--output=-", out / "es.po"]
     done = subprocess.run(command, capture_output=True, env={"LC_ALL": "C"}, check=True)
-    assert done.stderr.endswith(b"1 translated message, 3 fuzzy translations.\n")
+    assert done.stderr.endswith(b"1 translated message, 4 fuzzy translations.\n")
     assert outcome(out, CARD) == ("corrected", "tarjeta", "visa")
 
 
