@@ -163,7 +163,9 @@ def test_the_examples_run(page, readers_folder, tmp_path):
     shutil.copytree(readers_folder, tmp_path, symlinks=True, dirs_exist_ok=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     no_models = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
-    own = {"PATH": path, "APERTIUM_DATADIR": str(tmp_path)}
+    # A reader has one cache too, and several pages port the same corpus.
+    cache = readers_folder.with_name("readers-cache")
+    own = {"PATH": path, "APERTIUM_DATADIR": str(readers_folder), "SLU_PORT_CACHE": str(cache)}
     place = {"cwd": tmp_path, "env": os.environ | no_models | own, "text": True}
     printed = ""
     with ExitStack() as servers:
