@@ -24,6 +24,9 @@ demo:
 	@$(MAKE) --no-print-directory --assume-new recipes/hotel/recipe.toml hotel
 	@echo 'quiero una habitación doble en Málaga para dos noches' | $(SLU_PORT) parse $(OUT)/hotel/model
 
+# The workers fill the cores already, and threads of their own would only wait for each other.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE
+
 test: $(VENV)/installed-dev
 	@$(APT_INSTALL) $(FR_ES_PACKAGES) $(EN_ES_PACKAGES) curl gettext git procps sctk espeak-ng wordnet-base
 	-@$(APT_INSTALL) $(BROWSER)
@@ -32,7 +35,7 @@ test: $(VENV)/installed-dev
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
-	$(VENV)/bin/pytest -n auto --maxprocesses 4 --dist loadfile -rfEs
+	$(ONE_THREAD) $(VENV)/bin/pytest -n 3 --dist loadfile -rfEs
 
 # The lock file hides what the newest releases break, and the extras hide what the base install lacks.
 test-wheel: $(VENV)/installed

@@ -232,7 +232,7 @@ def test_a_recipe_runs_from_the_command_line(cli, french, spanish, saved, tmp_pa
     saved("fr.jsonl", french), saved("es.conll", spanish)
     (tmp_path / "recipe.toml").write_text(
         'from = "fr"\nto = "es"\ntrain = "fr.jsonl"\ndev = "es.conll"\n'
-        'translators = ["apertium:fr-es", "apertium:fra-cat+cat-spa"]\n'
+        'translators = ["apertium:fr-es", "apertium:fr-es+es-gl+gl-es"]\n'
         'models = ["crf", "two-level"]\ntransfer = {embeddings = false}\n'
     )
     ported = cli("port", tmp_path / "recipe.toml", "--out", tmp_path / "out", "--jobs", 2)
