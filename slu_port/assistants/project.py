@@ -13,7 +13,14 @@ from pathlib import Path, PurePosixPath
 from typing import ClassVar, NamedTuple
 
 from slu_port.assistants.files import ProjectFiles
-from slu_port.assistants.template import Entries, Filling, ProjectText, ProjectTranslation, Template
+from slu_port.assistants.template import (
+    Entries,
+    Filling,
+    ProjectText,
+    ProjectTranslation,
+    Template,
+    list_contexts,
+)
 from slu_port.core.cache import fingerprint
 from slu_port.core.corpus import Corpus, Resources
 from slu_port.core.errors import CorpusError
@@ -26,6 +33,7 @@ from slu_port.lang.identifying import find_closest_locale
 from slu_port.lang.plurals import flatten_choices
 from slu_port.lang.tokens import spoken_words
 from slu_port.translators.checks import has_letters
+from slu_port.translators.engine import Context
 
 logger = logging.getLogger(__name__)
 
@@ -153,6 +161,11 @@ class Project(ABC):
             for (kind, words), text in firsts.items()
             if has_letters(fixed.sub("", flatten_choices(words)) if kind == "response" else words)
         ]
+
+    @cached_property
+    def contexts(self) -> Mapping[str, Context]:
+        """Where each text that users read stands, by its words."""
+        return list_contexts(self.template.texts)
 
     @property
     def outputs(self) -> list[str]:

@@ -102,14 +102,14 @@ def _write_learned_rows(job: Job, table: Sequence[Row], names: Subset, staged: P
 
 def _write_native_corpus(job: Job, table: Sequence[Row], names: Subset, staged: Path) -> None:
     """Write the trusted rows in the format that came in."""
-    inputs, resources = job.inputs, port_lists(job, table, names)
+    inputs = job.inputs
     if format := _find_native_format(job):
         choice = choose_examples(rows_for(Use.EXPORT, table))
         if not inputs.project:  # a project's own account says the same
             _report_choice(job, choice, FORMATS[format].native_name)
         trusted = (row.utterance for row in choice.rows)
         own = tuple(row if inputs.had_ids else replace(row, id=None) for row in trusted)
-        native = Corpus(own, job.recipe.target, resources)
+        native = Corpus(own, job.recipe.target, port_lists(job, table, names))
         for loss in write_corpus(native, staged / FORMATS[format].native_name, format=format):
             job.note(loss)
 

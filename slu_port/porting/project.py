@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from slu_port.assistants.choosing import MIN_TRUST, choose_examples
 from slu_port.assistants.project import Project
-from slu_port.assistants.template import ProjectText, ProjectTranslation, list_contexts
+from slu_port.assistants.template import ProjectText, ProjectTranslation
 from slu_port.core.rows import Origin, Row, RowKind, Use, group_rows, rows_for
 from slu_port.core.threads import map_in_threads
 from slu_port.core.utterance import Utterance
@@ -37,12 +37,11 @@ _MIN_WORDING_SHARE, _SAME_WORDS = 0.25, 0.8
 
 def list_project_items(project: Project) -> list[Item]:
     """List the responses and values for the review."""
-    contexts = list_contexts(project.template.texts)
 
     def part(text: ProjectText) -> str:
         if text.kind != "response":
             return ""
-        context = contexts.get(text.text.strip())
+        context = project.contexts.get(text.text.strip())
         return "sample" if context is None else "button" * (context.button_of is not None)
 
     return [
@@ -58,7 +57,7 @@ def translate_project(
     encoder: "Encoder | None" = None,
 ) -> list[Row]:
     """Make the rows of the responses and values. A response in the new language stays as it is."""
-    language, contexts = _get_old_language(project), list_contexts(project.template.texts)
+    language, contexts = _get_old_language(project), project.contexts
     sources = [
         replace(row, language=project.target)
         if row.kind == "response" and _is_in_new_language(row, project)

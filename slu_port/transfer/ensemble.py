@@ -8,6 +8,7 @@ wrong language token gives fluent text and no error.
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from slu_port.core.cache import fingerprint
@@ -15,7 +16,7 @@ from slu_port.core.errors import TranslatorError
 from slu_port.core.extras import extra_remedy, installed
 from slu_port.core.rows import Row
 from slu_port.lang.identifying import is_in_another_language
-from slu_port.translators.engine import keep_usable_replies
+from slu_port.translators.engine import translate_all
 from slu_port.translators.hf import LIBRARIES, NeuralModel
 from slu_port.translators.hf_models import KnownModel, list_default_models
 from slu_port.translators.registry import (
@@ -54,7 +55,7 @@ class _Probe(NamedTuple):
         is_local = any(isinstance(hop.engine, NeuralModel) for hop in translator.route.hops)
         if not is_local or translator.is_table or not self.texts:
             return None
-        found = keep_usable_replies(self.texts, translator.translate(self.texts))
+        found = translate_all(translator, self.texts)
         if len(self.texts) < _LEAST_PROBES:
             return None
         if 2 * len(found) < len(self.texts):
@@ -163,7 +164,7 @@ def _pick_probes(texts: Iterable[str]) -> list[str]:
     """Pick plain sentences of middling length, by a hash so that an edit seldom changes them."""
     fit = {text for text in texts if len(text.encode()) in _PROBE_BYTES}
     plain = (t for t in sorted(fit, key=fingerprint) if not any(find_shaped_literals(t)))
-    return [text for text, _ in zip(plain, range(_PROBES), strict=False)]
+    return list(islice(plain, _PROBES))
 
 
 def choose_examples_for(translator: Shielded, sources: Sequence[Row], most: int) -> Sequence[Row]:
